@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-install lint bench schema
+.PHONY: demo test test-slow test-install lint bench schema
 
 demo: $(VENV)/.installed
 	$(BIN)/arena run configs/quickstart.yaml
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal $(TESTS)
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m slow $(TESTS)
 
 # Builds a wheel and installs it afresh, so it needs the package index.
 test-install: $(VENV)/.installed-dev

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 import arena
+from arena.config.flags import entrant_from, variant_from
 from arena.plugins.catalog import Catalog
 from arena.referee.referee import sandbox_unavailable
-from arena.tournament.casual import entrant_from, variant_from
 
 ROOT = Path(__file__).parents[1]
 ARENA = [sys.executable, "-P", "-m", "arena"]

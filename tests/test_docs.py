@@ -8,7 +8,7 @@ import sys
 import pytest
 from support import ROOT, invoke, write
 
-from arena.tournament.plan import read_plan
+from arena.config.plan import read_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

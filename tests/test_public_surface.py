@@ -11,8 +11,8 @@ from support import command, games, invoke, play, read_json
 
 import arena
 from arena.cli import app
+from arena.config.keys import BotSpec, Config, VariantSpec
 from arena.plugins.catalog import Catalog
-from arena.tournament.config import BotSpec, Config, VariantSpec
 
 NAMES = """
     ArenaError Bot Chance Event Field Format InputError Limits MoreWarRules MoreWarView Pairing
@@ -135,13 +135,13 @@ def modules_after(code):
 def test_help_imports_nothing_heavy_and_no_bot():
     loaded = modules_after("import arena.cli; sys.argv = ['arena', '--help']; arena.cli.main()")
     assert "arena.cli.run" in loaded
-    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.referee.loading"}
+    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.isolation.loading"}
     assert not any(name.startswith("_arena_bot") for name in loaded)
 
 
 def test_what_only_linux_has_is_imported_only_when_a_host_is_started():
-    loaded = modules_after("import arena.cli, arena.referee.spawned; arena.run, arena.check_bot")
-    only_linux = {f"arena.referee.{name}" for name in ("sandbox", "template", "forked")}
+    loaded = modules_after("import arena.cli, arena.isolation.spawned; arena.run, arena.check_bot")
+    only_linux = {f"arena.isolation.{name}" for name in ("sandbox", "fork_server", "forked")}
     assert "arena.referee.referee" in loaded
     assert not loaded & {*only_linux, "py_landlock", "seccompy"}
 

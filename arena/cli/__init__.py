@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from arena import __version__
 from arena.cli.options import say
 from arena.errors import ArenaError
+from arena.version import __version__
 
 _COMMANDS = {
     "Run a contest": ("init", "run", "standings", "log", "replay", "verify", "report", "schema"),

@@ -4,9 +4,9 @@ from arena.reports.tables import Style, Table, render
 
 def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the bots that a config can name, and where each comes from."""
-    from arena.plugins.submissions import Unusable
+    from arena.config.flags import open_catalog, variant_from
     from arena.referee.referee import Referee, choose_isolation
-    from arena.tournament.casual import open_catalog, variant_from
+    from arena.submissions.reading import Unusable
 
     catalog = open_catalog(plugins)
     for failure in catalog.failures:

@@ -29,11 +29,12 @@ def check(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Try submissions in the sandbox, and exit with 1 if any fails."""
+    from arena.config.entries import find_bots
+    from arena.config.flags import open_catalog, variant_from
+    from arena.config.plan import read_plan
     from arena.referee.referee import Referee, choose_isolation
     from arena.reports.checks import render_checks
-    from arena.tournament.casual import open_catalog, variant_from
-    from arena.tournament.check import check_all
-    from arena.tournament.plan import find_bots, read_plan
+    from arena.tools.check import check_all
 
     if rules and not variants:
         raise InputError("--rule needs a --variant to apply to")

@@ -21,8 +21,8 @@ from arena.cli.options import (
 )
 from arena.errors import InputError
 from arena.formats.duel import BUDGET, MAX_MARGIN, Duel
-from arena.records.lines import MAX_DEALS
 from arena.reports.tables import Style
+from arena.runs.lines import MAX_DEALS
 
 
 def duel(
@@ -51,8 +51,8 @@ def duel(
 ) -> None:
     """Play A against B until it is clear which is better. Exits 0 only if A is."""
     from arena.cli.progress import progress_bar
+    from arena.config.flags import casual_plan, entrant_from, open_catalog, variant_from
     from arena.reports.duel import duel_result, first_row, render_duel
-    from arena.tournament.casual import casual_plan, entrant_from, open_catalog, variant_from
     from arena.tournament.runner import run_plan
 
     if margin is not None and not abs(margin) <= MAX_MARGIN:

@@ -6,7 +6,7 @@ import typer
 
 from arena.cli.options import FormatFlag, RunArgument
 from arena.reports.tables import Style
-from arena.reports.verdict import Verdict
+from arena.runs.game_outcome import GameOutcome
 
 
 def log(
@@ -21,7 +21,7 @@ def log(
         str | None, typer.Option("--variant", metavar="NAME", help="Only games of this variant.")
     ] = None,
     outcome: Annotated[
-        Verdict | None,
+        GameOutcome | None,
         typer.Option("--outcome", case_sensitive=False, help="How the game went for --bot."),
     ] = None,
     fault: Annotated[
@@ -44,8 +44,8 @@ def log(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """List the games of a run."""
-    from arena.records.folder import RunFolder
     from arena.reports.game_list import Filter, listing
+    from arena.runs.folder import RunFolder
 
     folder = RunFolder(run)
     wanted = Filter(

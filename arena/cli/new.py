@@ -23,7 +23,7 @@ def new(
     """Write a working bot to start from, in ./bots."""
     from arena.cli.scaffold.files import bot_source, package_files, write_new
     from arena.cli.scaffold.names import Names
-    from arena.tournament.casual import open_catalog, variant_from
+    from arena.config.flags import open_catalog, variant_from
 
     names = Names.of(name)
     catalog = open_catalog(plugin or [])

@@ -29,11 +29,11 @@ def play(
     out: OutFlag = None,
 ) -> None:
     """Take a seat and play a game against a bot."""
-    from arena.cli.person.game import play_game
+    from arena.config.flags import entrant_from, open_catalog, variant_from
+    from arena.config.plan import new_seed, normal_seed
     from arena.referee.referee import Referee, choose_isolation
-    from arena.reports.study.card_table import CardTable
-    from arena.tournament.casual import entrant_from, open_catalog, variant_from
-    from arena.tournament.plan import new_seed, normal_seed
+    from arena.tools.play.game import play_game
+    from arena.tools.study.line_up import CardTable
 
     catalog = open_catalog(plugin)
     chosen = variant_from(catalog, variant, rule)

@@ -31,10 +31,10 @@ def replay(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show one game, round by round."""
-    from arena.records.folder import RunFolder
     from arena.reports.commentary import ending, forfeit
     from arena.reports.transcript import Transcript
-    from arena.tournament.reopen import rules_of
+    from arena.runs.folder import RunFolder
+    from arena.runs.reopen import rules_of
 
     if isolation and bot is None:
         raise InputError("--isolation goes with --rerun BOT; a plain replay runs no bot")
@@ -52,7 +52,7 @@ def replay(
         raise InputError("\n".join([str(error), ending(game), *known])) from None
     turns = None
     if bot is not None:
-        from arena.tournament.rerun import rerun
+        from arena.tools.rerun import rerun
 
         turns = rerun(folder, game, bot, isolation, plugins or (), warn)
     for line in transcript.lines(style, turns):

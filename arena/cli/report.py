@@ -27,9 +27,9 @@ def report(
     plugins: PluginFlag = None,
 ) -> None:
     """Write a run's standings, charts and replays as one HTML file."""
-    from arena.records.folder import RunFolder
-    from arena.records.writer import write_whole
     from arena.reports.html.page import report_page
+    from arena.runs.folder import RunFolder
+    from arena.runs.writer import write_whole
 
     folder = RunFolder(run)
     path = out or folder.path

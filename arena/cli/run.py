@@ -28,9 +28,9 @@ def run(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Play a tournament and print the standings."""
+    from arena.config.plan import read_plan
     from arena.reports.standings import render_standings
     from arena.tournament import runner
-    from arena.tournament.plan import read_plan
 
     plan = runner.overridden(read_plan(config), seed, isolation and isolation.value)
     if dry_run:

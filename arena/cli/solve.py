@@ -33,9 +33,9 @@ def solve(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show the best play in a position of Sporadic Missile Fire."""
+    from arena.config.flags import open_catalog, variant_from
     from arena.solver.answer import answer, best_reply, smf_rules
     from arena.solver.cache import solution
-    from arena.tournament.casual import open_catalog, variant_from
 
     chosen = variant_from(open_catalog(plugin), variant, rule)
     rules = smf_rules(chosen.rules, "solve")

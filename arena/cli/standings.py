@@ -18,9 +18,9 @@ def standings(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Print a run's standings, also while it is still going."""
-    from arena.records.folder import RunFolder
     from arena.reports.standings import render_standings
-    from arena.tournament.standings import build_standings
+    from arena.runs.folder import RunFolder
+    from arena.runs.standings import build_standings
 
     folder = RunFolder(run)
     earlier = build_standings(RunFolder(since)) if since else None

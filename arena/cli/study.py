@@ -70,13 +70,13 @@ def study(
 ) -> None:
     """Measure what a set of rules is like to play."""
     from arena.cli.progress import progress_bar
+    from arena.config.flags import entrant_from, open_catalog
+    from arena.config.plan import new_seed, normal_seed
     from arena.referee.referee import Referee, choose_isolation
-    from arena.reports.study.card_table import CardTable
-    from arena.reports.study.measure import Request, run_study
     from arena.reports.study.text import show
-    from arena.reports.study.variants import columns
-    from arena.tournament.casual import entrant_from, open_catalog
-    from arena.tournament.plan import new_seed, normal_seed
+    from arena.tools.study.line_up import CardTable
+    from arena.tools.study.measure import Request, run_study
+    from arena.tools.study.variants import columns
 
     catalog = open_catalog(plugin or [])
     compared = columns(catalog, variants, rule or [], sweeps or [])

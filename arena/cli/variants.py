@@ -4,7 +4,7 @@ from arena.reports.tables import Style, Table, render
 
 def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the games and their named variants, with their options."""
-    from arena.tournament.casual import open_catalog, variant_from
+    from arena.config.flags import open_catalog, variant_from
 
     catalog = open_catalog(plugins)
     for failure in catalog.failures:

@@ -5,8 +5,8 @@ from arena.text import count
 
 def verify(run: RunArgument, plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """Replay the logged moves under the rules and check every result. No bot is run."""
-    from arena.records.folder import RunFolder
-    from arena.tournament import verify
+    from arena.runs import verify
+    from arena.runs.folder import RunFolder
 
     found = verify.verify(RunFolder(run), plugins)
     notes = [f"Verified {count(found.games, 'game')}: none is altered or missing."]

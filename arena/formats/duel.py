@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, to_builtins
 
 from arena.formats.base import Field, Format, Pairing
 from arena.formats.tables import need_two_seats
-from arena.ratings.match import summarise
+from arena.ratings.head_to_head import summarise
 from arena.ratings.scale import CONFIDENCE
 from arena.ratings.sequential import ELO_STEPS, betting_evidence, margin_evidence
 from arena.text import count

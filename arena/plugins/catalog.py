@@ -1,7 +1,6 @@
 """Everything that a run could name. One is built for each run; nothing here is global."""
 
 import importlib.util
-import os
 import traceback
 from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
@@ -14,35 +13,12 @@ from arena.bot import Bot
 from arena.errors import InputError, unknown
 from arena.formats.base import Format
 from arena.games.core import Rules
-from arena.plugins.entrant import Entrant, Packaged, content_hash
-from arena.plugins.origin import SHIPPED, Origin, bot_name, package_paths
-from arena.plugins.submissions import name_of, read_submission, submissions_in
-from arena.text import keyword, printable
+from arena.plugins.entrant import Packaged
+from arena.plugins.listing import DropIns, Listing
+from arena.plugins.origin import SHIPPED, Origin, bot_name
+from arena.text import keyword
 
 T = TypeVar("T")
-
-
-class Listing(Struct, frozen=True):
-    """A bot that has been found, and not yet read."""
-
-    name: str
-    source: str
-    code: Path | Packaged
-    trusted: bool = False
-
-    def enter(
-        self,
-        name: str | None = None,
-        params: Mapping[str, Any] | None = None,
-        without: Path | None = None,
-    ) -> Entrant:
-        """Snapshot and hash it, `without` a config that lies among its files. Raises `Unusable`."""
-        params = dict(params or {})
-        code = read_submission(self.code, without) if isinstance(self.code, Path) else self.code
-        files = _plugin_files(code.origin) if isinstance(code, Packaged) else code.files
-        use = self.name if self.trusted else str(self.code)
-        digest = content_hash(files, params)
-        return Entrant(name or self.name, self.source, use, digest, code, params, self.trusted)
 
 
 class NamedVariant(Struct, frozen=True):
@@ -62,7 +38,7 @@ class Failure(Struct, frozen=True):
 
 
 class Catalog:
-    def __init__(self, plugins: Sequence[Path] = (), drop_ins: Path = Path("bots")) -> None:
+    def __init__(self, plugins: Sequence[Path] = (), drop_ins: Path | None = Path("bots")) -> None:
         """`plugins` are named by the user, so one that fails is an error, not a `failure`."""
         self.bots: dict[str, Listing] = {}
         self.variants: dict[str, NamedVariant] = {}
@@ -85,22 +61,9 @@ class Catalog:
             if failure := self._try(Origin(path.name, str(path), text)):
                 raise InputError(str(failure))
 
-        self._supplied = {bot.code: bot for bot in self.bots.values()}
-        self._taken = set(map(keyword, self.bots))
-        for path in submissions_in(drop_ins) if drop_ins.is_dir() else ():
-            listing = self.drop_in(path, Path.cwd())
+        self.drop_ins = DropIns(self.bots.values())
+        for listing in self.drop_ins.in_folder(drop_ins, Path.cwd()) if drop_ins else ():
             self.bots.setdefault(listing.name, listing)
-
-    def drop_in(self, path: Path, base: Path) -> Listing:
-        """The bot at `path`. Its source is shown relative to `base`."""
-        path = Path(os.path.abspath(path))
-        if supplied := self._supplied.get(path.resolve()):
-            return supplied
-        name = name_of(path)
-        if keyword(name) in self._taken:
-            name = f"{printable(path.parent.name)}/{name}"
-        shown = path.relative_to(base) if path.is_relative_to(base) else path
-        return Listing(name, printable(shown.as_posix()), path)
 
     def bot(self, name: str) -> Listing:
         return self._look_up("bot", name, self.bots)[1]
@@ -133,7 +96,7 @@ class Catalog:
         bots, variants, formats = dict(self.bots), dict(self.variants), dict(self.formats)
         for bot in origin.supplied("arena_bots"):
             if isinstance(bot, Path):
-                listing = Listing(name_of(bot), origin.label, bot.resolve(), trusted=True)
+                listing = Listing.supplied_file(bot, origin)
             else:
                 name = bot_name(_subclass(bot, Bot, "arena_bots"))
                 listing = Listing(name, origin.label, Packaged(origin, name), trusted=True)
@@ -171,14 +134,3 @@ def _cause(error: BaseException) -> str:
     ]
     where = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{where}"
-
-
-def _plugin_files(origin: Origin) -> dict[str, bytes]:
-    if origin.package is None:
-        return {"": (origin.text or "").encode()}
-    return {
-        path.relative_to(root.parent).as_posix(): path.read_bytes()
-        for root in package_paths(origin.package)
-        for path in (root.rglob("*") if root.is_dir() else [root])
-        if path.is_file() and "__pycache__" not in path.parts
-    }

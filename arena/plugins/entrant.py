@@ -8,24 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from arena.plugins.origin import Origin
-
-
-class DropIn(Struct, frozen=True, tag=True):
-    """Python files, of which `entry` defines the bot."""
-
-    files: dict[str, bytes]
-    entry: str
-    home: str = ""
-    """The folder that they were read from, for a debugger's sake."""
-
-
-class Program(Struct, frozen=True, tag=True):
-    """An outside program that speaks JSON lines."""
-
-    files: dict[str, bytes]
-    command: list[str]
-    games: list[str] | None
-    about: str = ""
+from arena.submissions.code import DropIn, Program
 
 
 class Packaged(Struct, frozen=True, tag=True):
@@ -48,6 +31,8 @@ class Entrant(Struct, frozen=True):
     params: dict[str, Any] = {}
     trusted: bool = False
     """Shipped, or installed by the organiser."""
+    in_process: bool = False
+    """It is the caller's own code, and runs in the referee whatever the others' isolation."""
 
 
 def content_hash(files: Mapping[str, bytes], params: Mapping[str, Any]) -> str:

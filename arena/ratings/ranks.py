@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.ratings.fit import Ratings
-from arena.ratings.match import Z
+from arena.ratings.head_to_head import Z
 from arena.ratings.scale import CONFIDENCE
 from arena.ratings.scorebook import Floats, Ints
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.ratings.match import Z
+from arena.ratings.head_to_head import Z
 from arena.ratings.scorebook import Block, Floats, Ints, Scorebook
 
 _GRAIN = 2.0**28

@@ -1,1 +1,1 @@
-"""Seats bots at games: in this process, in a host process, or as an outside program."""
+"""Seats bots at games, and the loop that plays them."""

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from arena.referee.faults import Trouble
-from arena.referee.loading import Chooser
-from arena.referee.match import Match
+from arena.isolation.faults import Trouble
+from arena.isolation.loading import Chooser
+from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
 
 BATCH = 100
 """Games in step. Fewer means more messages, and more no longer fit in the processor's cache."""
 
 
-def play_all(matches: Iterator[Match], seats: Sequence[Seat], *, one_by_one: bool) -> None:
+def play_all(games: Iterator[LiveGame], seats: Sequence[Seat], *, one_by_one: bool) -> None:
     with _collecting_seldom():
         if not (one_by_one or any(seat.one_by_one for seat in seats)):
-            _play_in_step(matches, seats)
-        for match in matches:
-            _play_out(match, seats)
+            _play_in_step(games, seats)
+        for game in games:
+            _play_out(game, seats)
 
 
 @contextmanager
@@ -33,62 +33,62 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(first, *older)
 
 
-def _play_in_step(matches: Iterator[Match], seats: Sequence[Seat]) -> None:
-    """Play until `matches` runs out, or a seat can take batches no longer."""
-    live: list[Match] = []
+def _play_in_step(games: Iterator[LiveGame], seats: Sequence[Seat]) -> None:
+    """Play until `games` runs out, or a seat can take batches no longer."""
+    live: list[LiveGame] = []
     while True:
-        for match in islice((m for m in matches if m.state.places is None), BATCH - len(live)):
-            live.append(match)
+        for game in islice((m for m in games if m.state.places is None), BATCH - len(live)):
+            live.append(game)
             for player in seats:
-                player.arrive(match)
+                player.arrive(game)
         if not live:
             return
         for seat, player in enumerate(seats):
             if not _gather(live, seat, player):
-                for match in live:
-                    _play_out(match, seats, first=seat)
+                for game in live:
+                    _play_out(game, seats, first=seat)
                 return
         going = []
-        for match in live:
-            state = match.state
-            if match.failing:
-                match.forfeit()
+        for game in live:
+            state = game.state
+            if game.failing:
+                game.forfeit()
             else:
-                state.advance(match.step)
+                state.advance(game.step)
             if state.places is None:
-                going.append(match)
+                going.append(game)
             else:
                 for player in seats:
-                    player.leave(match)
+                    player.leave(game)
         live = going
 
 
-def _gather(live: list[Match], seat: int, player: Seat) -> bool:
+def _gather(live: list[LiveGame], seat: int, player: Seat) -> bool:
     """Take this seat's move in every game where it has a choice. False if the batch was lost."""
-    asked = [match for match in live if len(match.state.choices[seat]) > 1]
+    asked = [game for game in live if len(game.state.choices[seat]) > 1]
     if not asked:
         return True
-    views = [match.state.view(seat) for match in asked]
+    views = [game.state.view(seat) for game in asked]
     reply = player.ask(asked, views)
     if reply is None:
         return False
     answers, troubles = reply
-    for match, view, answer in zip(asked, views, answers):
+    for game, view, answer in zip(asked, views, answers):
         try:
-            match.step[seat] = move = view.legal[answer]
+            game.step[seat] = move = view.legal[answer]
         except IndexError:
             move = ""
-            troubles[asked.index(match)] = Trouble("garbled", "answered with no move of this game")
-        match.moves[seat].append(move)
+            troubles[asked.index(game)] = Trouble("garbled", "answered with no move of this game")
+        game.moves[seat].append(move)
     for position, trouble in troubles.items():
         asked[position].moves[seat].pop()
         asked[position].blame(seat, trouble)
     return True
 
 
-def _play_out(match: Match, seats: Sequence[Seat], first: int = 0) -> None:
+def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
     """Finish one game. The seats before `first` have already answered at the present step."""
-    state, step, moves = match.state, match.step, match.moves
+    state, step, moves = game.state, game.step, game.moves
     choosers: list[Chooser | None] = [None] * len(seats)
     everyone = tuple(range(len(seats)))
     waiting = everyone[first:]
@@ -102,19 +102,19 @@ def _play_out(match: Match, seats: Sequence[Seat], first: int = 0) -> None:
             try:
                 choose = choosers[seat]
                 if choose is None:
-                    choose = choosers[seat] = seats[seat].chooser(match)
+                    choose = choosers[seat] = seats[seat].chooser(game)
                 move = choose(view)
                 if type(move) is not str or move not in legal:
                     move = legal[seats[seat].index(move, legal)]
             except BaseException as error:
-                match.blame(seat, seats[seat].trouble(error))
+                game.blame(seat, seats[seat].trouble(error))
             else:
                 step[seat] = move
                 moves[seat].append(move)
         waiting = everyone
-        if match.failing:
-            match.forfeit()
+        if game.failing:
+            game.forfeit()
         else:
             state.advance(step)
     for player in seats:
-        player.leave(match)
+        player.leave(game)

@@ -14,21 +14,22 @@ from msgspec import Struct
 from arena.bot import Limits
 from arena.errors import ArenaError, InputError
 from arena.games.core import View
-from arena.plugins.entrant import DropIn, Entrant, Packaged, Program
+from arena.isolation.faults import LOAD, Forfeit, Trouble
+from arena.isolation.limits import Broken, Watch
+from arena.isolation.loading import Description, Unpacked, code_root
+from arena.isolation.messages import Setup
+from arena.isolation.process import Launch, Launcher
+from arena.isolation.protocols import HostLink, Link, ProgramLink
+from arena.plugins.entrant import Entrant, Packaged
 from arena.plugins.origin import Variant
-from arena.plugins.submissions import Unusable
-from arena.records.lines import Game
-from arena.records.manifest import Finding
 from arena.referee.batches import play_all
-from arena.referee.faults import LOAD, Forfeit, Trouble
-from arena.referee.links import HostLink, Link, ProgramLink
-from arena.referee.loading import Description, Unpacked, code_root
-from arena.referee.match import Match
-from arena.referee.messages import Setup
-from arena.referee.process import Launch, Launcher
+from arena.referee.live_game import LiveGame
 from arena.referee.remote import RemoteSeat
 from arena.referee.seats import Guest, GuestSeat, LocalBot, LocalSeat, RetiredSeat, Seat, Usage
-from arena.referee.watch import Broken, Watch
+from arena.runs.lines import Game
+from arena.runs.manifest import Finding
+from arena.submissions.code import DropIn, Program
+from arena.submissions.reading import Unusable
 
 __all__ = ["Guest", "Played", "Referee", "Sitting", "choose_isolation", "sandbox_unavailable"]
 
@@ -56,7 +57,7 @@ def sandbox_unavailable() -> str:
     """Why this machine cannot confine bots; empty if it can."""
     if sys.platform != "linux":
         return "it needs Linux"
-    from arena.referee import sandbox
+    from arena.isolation import sandbox
 
     return sandbox.unavailable()
 
@@ -81,10 +82,10 @@ def choose_isolation(
 
 def new_launcher() -> Launcher:
     if sys.platform == "linux":
-        from arena.referee.forked import Template
+        from arena.isolation.forked import ForkServer
 
-        return Template()
-    from arena.referee.spawned import Spawner
+        return ForkServer()
+    from arena.isolation.spawned import Spawner
 
     return Spawner()
 
@@ -113,6 +114,16 @@ class Referee:
         self._cleanup.callback(launcher.close)
         return launcher
 
+    def runs_here(self, entrant: Entrant) -> bool:
+        """Whether the bot is imported into this process."""
+        unhosted = self.isolation == "none" or entrant.in_process
+        return unhosted and not isinstance(entrant.code, Program)
+
+    def keep(self, entrant: Entrant) -> None:
+        """Unpack the entrant's files. From then on only their names are read, never their bytes."""
+        if not isinstance(entrant.code, Packaged):
+            self._unpack(entrant, entrant.code)
+
     def describe(self, entrant: Entrant, variants: Sequence[Variant]) -> Description:
         """Load the bot, and ask which of `variants` it plays. Raises `Unusable`."""
         code = entrant.code
@@ -121,7 +132,7 @@ class Referee:
                 self._command(entrant, code)
                 plays = [code.games is None or v.game in code.games for v in variants]
                 return Description(code.about, code.games, plays)
-            if self.isolation == "none":
+            if self.runs_here(entrant):
                 bot = self._local_bot(entrant, code)
                 with bot.at_home():
                     return bot.loaded.describe([variant.rules.public() for variant in variants])
@@ -140,14 +151,14 @@ class Referee:
         variant, players = sitting.variant, sitting.players
         names, hashes = tuple(p.name for p in players), tuple(p.hash for p in players)
         games: list[Game] = []
-        unrecorded: list[Match] = []
+        unrecorded: list[LiveGame] = []
 
-        def matches() -> Iterator[Match]:
+        def matches() -> Iterator[LiveGame]:
             for number, deal in enumerate(deals, 1):
                 # A finished game's state can be large, so it is let go as soon as may be.
                 while unrecorded and unrecorded[0].state.places is not None:
                     games.append(unrecorded.pop(0).record(sitting.rotation, hashes))
-                match = Match(number, variant.rules, sitting.seed, variant.name, deal, names)
+                match = LiveGame(number, variant.rules, sitting.seed, variant.name, deal, names)
                 unrecorded.append(match)
                 yield match
 
@@ -160,7 +171,7 @@ class Referee:
     def advise(self, entrant: Entrant, variant: Variant, seat: int, views: Sequence[View]) -> str:
         """The bot's move at the last of `views`, which are all that `seat` has been shown."""
         names = (entrant.name,) * variant.rules.seats
-        match = Match(1, variant.rules, "advice", variant.name, 0, names)
+        match = LiveGame(1, variant.rules, "advice", variant.name, 0, names)
         with self.seat(Sitting(variant, [entrant] * len(names), "", one_by_one=True), seat) as bot:
             try:
                 moves = [
@@ -191,7 +202,7 @@ class Referee:
         if finding.retired:
             return RetiredSeat(seat, finding.retired)
         code = player.code
-        if self.isolation == "none" and not isinstance(code, Program):
+        if self.runs_here(player) and not isinstance(code, Program):
             try:
                 return LocalSeat(seat, self._local_bot(player, code), rules)
             except Forfeit as failure:

@@ -5,13 +5,13 @@ from functools import partial
 from time import monotonic
 
 from arena.games.core import View
-from arena.referee.faults import LOAD, Forfeit, Trouble
-from arena.referee.links import SHARING, Answers, Link
-from arena.referee.loading import Chooser
-from arena.referee.match import Match
-from arena.referee.process import KEPT_OUTPUT
+from arena.isolation.faults import LOAD, Forfeit, Trouble
+from arena.isolation.limits import Broken, Watch
+from arena.isolation.loading import Chooser
+from arena.isolation.process import KEPT_OUTPUT
+from arena.isolation.protocols import SHARING, Answers, Link
+from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
-from arena.referee.watch import Broken, Watch
 
 _MOST_FAILED_STARTS = 2
 
@@ -38,27 +38,27 @@ class RemoteSeat(Seat):
         self._open: set[int] = set()
         """The games that the present process knows."""
         self._served = 0
-        self._arrivals: list[Match] = []
+        self._arrivals: list[LiveGame] = []
         self._doomed: dict[int, Trouble] = {}
         self._failed_starts: list[Trouble] = []
 
-    def arrive(self, match: Match) -> None:
-        self._arrivals.append(match)
+    def arrive(self, game: LiveGame) -> None:
+        self._arrivals.append(game)
 
-    def leave(self, match: Match) -> None:
-        super().leave(match)
-        if self._link is not None and match.number in self._open:
-            self._open.remove(match.number)
-            self._link.close(match.number)
+    def leave(self, game: LiveGame) -> None:
+        super().leave(game)
+        if self._link is not None and game.number in self._open:
+            self._open.remove(game.number)
+            self._link.close(game.number)
 
-    def ask(self, matches: list[Match], views: list[View]) -> Answers | None:
+    def ask(self, games: list[LiveGame], views: list[View]) -> Answers | None:
         try:
             link = self._connected()
-            for match in self._arrivals:
-                if match.state.places is None:
-                    self._introduce(link, match)
+            for game in self._arrivals:
+                if game.state.places is None:
+                    self._introduce(link, game)
             self._arrivals.clear()
-            return link.ask([match.number for match in matches], views)
+            return link.ask([game.number for game in games], views)
         except Broken as broken:
             self.give_up(broken)
             return None
@@ -71,38 +71,38 @@ class RemoteSeat(Seat):
         if broken.game is not None:
             self._doomed[broken.game] = broken.trouble
 
-    def begin(self, match: Match) -> Chooser:
-        return partial(self._choose, match)
+    def begin(self, game: LiveGame) -> Chooser:
+        return partial(self._choose, game)
 
-    def _choose(self, match: Match, view: View) -> str:
-        while match.number not in self._doomed:
+    def _choose(self, game: LiveGame, view: View) -> str:
+        while game.number not in self._doomed:
             interleaving = not self.one_by_one
             try:
                 link = self._connected()
-                if match.number not in self._open:
-                    self._introduce(link, match)
-                    for past in match.past_views(self.seat):
-                        self._answer(link, match, past)  # the move that it made then stands
-                return self._answer(link, match, view)
+                if game.number not in self._open:
+                    self._introduce(link, game)
+                    for past in game.past_views(self.seat):
+                        self._answer(link, game, past)  # the move that it made then stands
+                return self._answer(link, game, view)
             except Broken as broken:
                 # Memory, or a garbled reply, may be other games' doing: it must recur alone.
                 alone = self._served <= 1 and not interleaving
                 self.give_up(broken)
                 if alone or broken.trouble.kind == LOAD:
-                    self._doomed[match.number] = broken.trouble
-        raise Forfeit(self._doomed.pop(match.number))
+                    self._doomed[game.number] = broken.trouble
+        raise Forfeit(self._doomed.pop(game.number))
 
-    def _answer(self, link: Link, match: Match, view: View) -> str:
-        [answer], troubles = link.ask([match.number], [view])
+    def _answer(self, link: Link, game: LiveGame, view: View) -> str:
+        [answer], troubles = link.ask([game.number], [view])
         if troubles:
             raise Forfeit(troubles[0])
         if answer >= len(view.legal):
             raise link.watch.garbled("sent a reply that does not fit the question")
         return view.legal[answer]
 
-    def _introduce(self, link: Link, match: Match) -> None:
-        link.open(match.number, match.seed_for(self.seat))
-        self._open.add(match.number)
+    def _introduce(self, link: Link, game: LiveGame) -> None:
+        link.open(game.number, game.seed_for(self.seat))
+        self._open.add(game.number)
         self._served += 1
 
     def _connected(self) -> Link:

@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from arena.bot import Bot, Limits, new_bot
 from arena.games.core import Rules, View
+from arena.isolation.faults import Forfeit, Resign, Trouble, illegal
+from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
+from arena.isolation.protocols import Answers
 from arena.plugins.entrant import Packaged
-from arena.referee.faults import Forfeit, Resign, Trouble, illegal
-from arena.referee.links import Answers
-from arena.referee.loading import Chooser, LoadedBot, Unpacked, add_to_path
-from arena.referee.match import Match
+from arena.referee.live_game import LiveGame
 
 __all__ = ["Guest", "GuestSeat", "LocalBot", "LocalSeat", "Resign", "RetiredSeat", "Seat", "Usage"]
 
@@ -53,28 +53,28 @@ class Seat:
         self.usage = Usage()
         self._choosers: dict[int, Chooser] = {}
 
-    def chooser(self, match: Match) -> Chooser:
-        """What answers this seat's views in `match`, from where the game stands."""
-        if match.number not in self._choosers:
-            self._choosers[match.number] = self.begin(match)
-        return self._choosers[match.number]
+    def chooser(self, game: LiveGame) -> Chooser:
+        """What answers this seat's views in `game`, from where the game stands."""
+        if game.number not in self._choosers:
+            self._choosers[game.number] = self.begin(game)
+        return self._choosers[game.number]
 
-    def begin(self, match: Match) -> Chooser:
+    def begin(self, game: LiveGame) -> Chooser:
         raise NotImplementedError
 
-    def arrive(self, match: Match) -> None:
-        """`match` has joined the batch."""
+    def arrive(self, game: LiveGame) -> None:
+        """`game` has joined the batch."""
 
-    def leave(self, match: Match) -> None:
-        self._choosers.pop(match.number, None)
+    def leave(self, game: LiveGame) -> None:
+        self._choosers.pop(game.number, None)
 
-    def ask(self, matches: list[Match], views: list[View]) -> Answers | None:
+    def ask(self, games: list[LiveGame], views: list[View]) -> Answers | None:
         """None if the batch was lost, and each of its games must be asked again by itself."""
         answers: list[int] = []
         troubles: dict[int, Trouble] = {}
-        for match, view in zip(matches, views):
+        for game, view in zip(games, views):
             try:
-                answers.append(self.index(self.chooser(match)(view), view.legal))
+                answers.append(self.index(self.chooser(game)(view), view.legal))
             except BaseException as error:
                 troubles[len(answers)] = self.trouble(error)
                 answers.append(0)
@@ -107,7 +107,7 @@ class RetiredSeat(Seat):
         super().__init__(seat)
         self._trouble = Trouble("retired", f"it failed every probe game: {cause}")
 
-    def begin(self, match: Match) -> Chooser:
+    def begin(self, game: LiveGame) -> Chooser:
         raise Forfeit(self._trouble)
 
 
@@ -116,8 +116,8 @@ class GuestSeat(Seat):
         super().__init__(seat)
         self._guest, self._rules, self._limits = guest, rules, limits
 
-    def begin(self, match: Match) -> Chooser:
-        guest, rng = self._guest, Random(int.from_bytes(match.seed_for(self.seat), "big"))
+    def begin(self, game: LiveGame) -> Chooser:
+        guest, rng = self._guest, Random(int.from_bytes(game.seed_for(self.seat), "big"))
         return new_bot(guest.bot, guest.params, self._rules, self.seat, self._limits, rng).choose
 
 
@@ -168,12 +168,12 @@ class LocalSeat(Seat):
         super().__init__(seat)
         self._bot, self._rules = bot, rules
 
-    def begin(self, match: Match) -> Chooser:
+    def begin(self, game: LiveGame) -> Chooser:
         bot = self._bot
         if not bot.folder:
-            return bot.loaded.chooser(self._rules, self.seat, match.seed_for(self.seat))
+            return bot.loaded.chooser(self._rules, self.seat, game.seed_for(self.seat))
         with bot.at_home():
-            choose = bot.loaded.chooser(self._rules, self.seat, match.seed_for(self.seat))
+            choose = bot.loaded.chooser(self._rules, self.seat, game.seed_for(self.seat))
 
         def choose_at_home(view: View) -> str:
             with bot.at_home():

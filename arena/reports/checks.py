@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from arena.reports.tables import Cell, Style, Table, render
+from arena.runs.lines import Fault
 from arena.text import duration, shorten
-from arena.tournament.check import BotCheck
 
 _HEADERS = (
     "Bot",
@@ -18,6 +20,31 @@ _HEADERS = (
     "Leaks",
 )
 _ANSWERS = {True: "yes", False: "no", None: ""}
+
+
+class VariantCheck(Struct):
+    variant: str
+    games: int = 0
+    score: float | None = None
+    """Against `random`, a draw counting half."""
+    move_seconds: float = 0.0
+    slowest_move_seconds: float = 0.0
+    faults: list[Fault] = []
+    repeats: bool | None = None
+    """Whether one seed gives the same moves twice; None if it could not be tried."""
+    leaks: bool | None = None
+    """Whether its moves depend on the games that it played before."""
+    one_by_one: str = ""
+
+
+class BotCheck(Struct):
+    bot: str
+    source: str
+    passed: bool = False
+    problems: list[str] = []
+    variants: list[VariantCheck] = []
+    output: str = ""
+    """The first of what it printed."""
 
 
 def render_checks(checks: Sequence[BotCheck], style: Style) -> str:

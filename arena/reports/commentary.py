@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from arena.games.cards import UNSEEN, show_card
 from arena.games.core import Event, Scene
-from arena.records.lines import Fault, Result
+from arena.runs.lines import Fault, Result
 from arena.text import count, listed, printable
 
 Names = Sequence[str]

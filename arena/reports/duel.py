@@ -7,8 +7,8 @@ import msgspec
 from arena.formats.duel import DuelResult
 from arena.reports.standings import troubles
 from arena.reports.tables import Cell, Style, Table, render
+from arena.runs.standings import Row, Standings
 from arena.text import count
-from arena.tournament.standings import Row, Standings
 
 
 def duel_result(standings: Standings) -> DuelResult:

@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from arena.errors import InputError, unknown
-from arena.records.folder import RunFolder
-from arena.records.lines import Fault, Result
 from arena.reports.tables import Cell, Style, Table, csv_line, render, to_json
-from arena.reports.verdict import Verdict, verdict
+from arena.runs.folder import RunFolder
+from arena.runs.game_outcome import GameOutcome, outcome_for
+from arena.runs.lines import Fault, Result
+from arena.runs.schedule import new_ledger
 from arena.text import count, keyword, shorten
-from arena.tournament.schedule import new_ledger
 
 PAGE = 50
 _FAULT_WIDTH = 120
@@ -30,7 +30,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     bot: str | None = None
     opponent: str | None = None
     variant: str | None = None
-    outcome: Verdict | None = None
+    outcome: GameOutcome | None = None
     fault: bool = False
     fault_kind: str | None = None
 
@@ -42,7 +42,7 @@ class Filter(Struct, frozen=True, kw_only=True):
                 raise InputError(f"{left_out.bot} played no games: {left_out.cause}")
         bot, opponent = spelled("bot", self.bot, bots), spelled("bot", self.opponent, bots)
         variant = spelled("variant", self.variant, [v.name for v in folder.manifest.variants])
-        if bot is None and self.outcome in (Verdict.WIN, Verdict.LOSS):
+        if bot is None and self.outcome in (GameOutcome.WIN, GameOutcome.LOSS):
             raise InputError(f"--outcome {self.outcome} needs --bot, to say whose {self.outcome}")
         if bot is not None and bot == opponent:
             raise InputError(f"{bot} never plays itself; give --opponent another bot")
@@ -69,7 +69,7 @@ class Filter(Struct, frozen=True, kw_only=True):
             return False
         seat = None if self.bot is None else game.bots.index(self.bot)
         judged = game.places.index(min(game.places)) if seat is None else seat
-        if self.outcome and self.outcome != verdict(game.places, judged):
+        if self.outcome and self.outcome != outcome_for(game.places, judged):
             return False
         return not (self.fault or self.fault_kind) or any(
             seat in (None, fault.seat) and self.fault_kind in (None, keyword(fault.kind))

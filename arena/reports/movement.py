@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from arena.ratings.scale import ELO_PER_NAT
 from arena.reports.tables import Cell, Table
-from arena.tournament.standings import Analysis, Meeting, Row, Standings
+from arena.runs.standings import Analysis, Meeting, Row, Standings
 
 
 class Move(Struct):

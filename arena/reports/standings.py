@@ -7,8 +7,8 @@ import msgspec
 from arena.reports.bracket import draw_bracket
 from arena.reports.movement import Move, movement, movement_table
 from arena.reports.tables import WIDTH, Cell, Style, Table, render
+from arena.runs.standings import Analysis, Row, Standings, Verdict, groups_of
 from arena.text import count, printable, shorten
-from arena.tournament.standings import Analysis, Row, Standings, Verdict, groups_of
 
 _CROSS_NAME = 20
 _LEAST_NAME = 14

@@ -3,23 +3,29 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, show_card
-from arena.games.core import Rules
-from arena.records.lines import Game
-from arena.records.replay import set_up, story
+from arena.games.core import Rules, View
 from arena.reports.commentary import commentary, describe, ending, forfeit, rounds_of, show_cards
 from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
+from arena.runs.lines import Fault, Game
+from arena.runs.replay import set_up, story
 from arena.text import count, printable
 
-if TYPE_CHECKING:
-    from arena.tournament.rerun import Turn
-
 _MOVE_WIDTH = 30
+
+
+class Turn(Struct, frozen=True):
+    view: View
+    logged: str | None
+    """The move in the log; None where the seat forfeited."""
+    move: str | None
+    printed: str
+    fault: Fault | None
 
 
 class _Row(NamedTuple):
@@ -46,7 +52,7 @@ class Transcript:
         ]
         self._asked = self._changed = 0
 
-    def lines(self, style: Style, rerun: "Iterable[Turn] | None" = None) -> Iterator[str]:
+    def lines(self, style: Style, rerun: Iterable[Turn] | None = None) -> Iterator[str]:
         """The text to print. A table comes a line at a time, so a debugger stops in its place."""
         if style is Style.JSON:
             yield to_json(self._data(rerun))
@@ -95,7 +101,7 @@ class Transcript:
             yield _Row(played.number, _held(played.held), sentences[0])
             yield from (_Row(played.number, "", sentence) for sentence in sentences[1:])
 
-    def _retold(self, turns: Iterator["Turn"]) -> Iterator[_Row]:
+    def _retold(self, turns: Iterator[Turn]) -> Iterator[_Row]:
         """Each turn after the events that its view brought, since a seat sees every event once."""
         untold = deque(
             _Row(played.number, _held(played.held) * (number == len(played.events)), text)
@@ -132,7 +138,7 @@ class Transcript:
         for text in self._closing(rerun):
             yield "\n    ".join(wrap(text, WIDTH - 4))
 
-    def _data(self, rerun: "Iterable[Turn] | None") -> dict[str, Any]:
+    def _data(self, rerun: Iterable[Turn] | None) -> dict[str, Any]:
         game = self.game
         data = {key: getattr(game, key) for key in ("id", "variant", "deal", "rotation", "bots")}
         data |= {key: getattr(game, key) for key in ("places", "winner", "rounds", "end", "faults")}
@@ -163,11 +169,11 @@ def _held(held: Sequence[int]) -> str:
     return " v ".join(map(str, held)) if len(held) == 2 else " ".join(map(str, held))
 
 
-def _differs(turn: "Turn") -> bool:
+def _differs(turn: Turn) -> bool:
     return turn.move != turn.logged
 
 
-def _move(turn: "Turn") -> str:
+def _move(turn: Turn) -> str:
     now = "fault" if turn.move is None else show_card(turn.move)
     then = "a fault" if turn.logged is None else show_card(turn.logged)
     text = f"{turn.view.decision}: {now}"

@@ -1,1 +1,1 @@
-"""From a config to a finished run: the plan, the schedule, the workers and the standings."""
+"""The one way to play games, and whole tournaments played through it."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from math import isqrt
 
+from arena.config.plan import Plan
 from arena.formats.base import Pairing
-from arena.records.ledger import Ledger
-from arena.records.manifest import Manifest
-from arena.tournament.plan import Plan
+from arena.runs.ledger import Ledger
+from arena.runs.manifest import Manifest
 from arena.tournament.tasks import Chunk
 
 MOST_DEALS, FEWEST_DEALS = 500, 25

@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from arena import __version__
 from arena.bot import Limits
 from arena.errors import ArenaError, InputError, missing_extra
 from arena.referee.referee import Referee, sandbox_unavailable
 from arena.tournament.tasks import Done, Failed, Task
 from arena.tournament.worker import decode_done, perform
+from arena.version import __version__
 
 _CONNECT_SECONDS = 10
 _WAIT_SECONDS = 60

@@ -6,10 +6,10 @@ from time import process_time
 
 from msgspec import Struct
 
+from arena.config.plan import Plan
 from arena.games.core import Rules
-from arena.records.manifest import LeftOut
+from arena.runs.manifest import LeftOut
 from arena.tournament.chunks import MOST_DEALS
-from arena.tournament.plan import Plan
 from arena.tournament.runner import Prepared, games_planned
 
 

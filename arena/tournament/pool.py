@@ -13,9 +13,9 @@ import msgspec
 
 from arena.bot import Limits
 from arena.errors import ArenaError
-from arena.referee.messages import frame, read_frame
-from arena.referee.process import import_path, python_command
-from arena.referee.reaper import DETACHED
+from arena.isolation.messages import frame, read_frame
+from arena.isolation.process import import_path, python_command
+from arena.isolation.reaper import DETACHED
 from arena.referee.referee import Referee, sandbox_unavailable
 from arena.text import prints_aside
 from arena.tournament.tasks import Done, Failed, Task

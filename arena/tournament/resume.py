@@ -2,15 +2,15 @@
 
 from itertools import islice
 
+from arena.config.plan import Plan
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.plugins.origin import SHIPPED
-from arena.records.folder import RunFolder
-from arena.records.ledger import Ledger
-from arena.records.manifest import Manifest, RunConfig
-from arena.tournament.plan import Plan
-from arena.tournament.schedule import empty_ledger, walk
-from arena.tournament.verify import game_problem
+from arena.runs.folder import RunFolder
+from arena.runs.ledger import Ledger
+from arena.runs.manifest import Manifest, RunConfig
+from arena.runs.schedule import empty_ledger, walk
+from arena.runs.verify import game_problem
 
 _SAMPLE = 200
 

@@ -11,24 +11,24 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct, structs
 
+from arena.config.plan import ConfigSource, Plan, new_seed, normal_seed, read_plan
 from arena.errors import ArenaError, InputError, unknown
-from arena.records import writer
-from arena.records.folder import MANIFEST, STANDINGS, RunFolder
-from arena.records.ledger import Ledger
-from arena.records.lines import Result
-from arena.records.manifest import Manifest
-from arena.referee.readable import is_exposed
+from arena.isolation.readable import is_exposed
 from arena.referee.referee import choose_isolation
+from arena.runs import writer
+from arena.runs.folder import MANIFEST, STANDINGS, RunFolder
+from arena.runs.ledger import Ledger
+from arena.runs.lines import Result
+from arena.runs.manifest import Manifest
+from arena.runs.schedule import empty_ledger, field_of, rounds, walk
+from arena.tournament.admission import Warn, check_playable, draw_up, probe_all, remarks
 from arena.tournament.chunks import chunks
-from arena.tournament.entry import Warn, check_playable, draw_up, probe_all, remarks
-from arena.tournament.plan import ConfigSource, Plan, new_seed, normal_seed, read_plan
 from arena.tournament.pool import Pool, ThisProcess, Workers, cores
 from arena.tournament.resume import carry_over, changes
-from arena.tournament.schedule import empty_ledger, field_of, rounds, walk
 from arena.tournament.tasks import Lines, Probed
 
 if TYPE_CHECKING:
-    from arena.tournament.standings import Standings
+    from arena.runs.standings import Standings
 
 RESULTS = Path("results")
 ISOLATIONS = ("sandbox", "process", "none")
@@ -104,7 +104,7 @@ def run_plan(
     progress: OnProgress | None = None,
     warn: Warn = _python_warning,
 ) -> Run:
-    from arena.tournament.standings import build_standings
+    from arena.runs.standings import build_standings
 
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))

@@ -4,11 +4,11 @@ from msgspec import Struct
 
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
-from arena.plugins.submissions import Unusable
-from arena.records.lines import encode_line
-from arena.records.manifest import Finding
+from arena.referee.probe import Trial, probe
 from arena.referee.referee import Referee, Sitting
-from arena.tournament.probe import Trial, probe
+from arena.runs.lines import encode_line
+from arena.runs.manifest import Finding
+from arena.submissions.reading import Unusable
 
 
 class Probed(Struct, tag=True):

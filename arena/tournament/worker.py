@@ -11,7 +11,7 @@ import msgspec
 
 from arena.bot import Limits
 from arena.errors import ArenaError
-from arena.referee.messages import frame, read_frame
+from arena.isolation.messages import frame, read_frame
 from arena.referee.referee import Referee
 from arena.text import prints_aside
 from arena.tournament.tasks import Done, Failed, Task

@@ -13,15 +13,15 @@ from time import process_time
 
 import numpy as np
 
+from arena.config.plan import read_plan
 from arena.plugins.shipped import BOTS_FOLDER
-from arena.ratings.match import summarise
+from arena.ratings.head_to_head import summarise
 from arena.referee.referee import Referee, Sitting
+from arena.runs.schedule import blocks
 from arena.solver import fitted
 from arena.solver.exact import Graph
 from arena.solver.positions import HAND, Law, opening, uniform
 from arena.tournament.chunks import MOST_DEALS
-from arena.tournament.plan import read_plan
-from arena.tournament.schedule import blocks
 
 TESTS = Path(__file__).parents[1]
 sys.path += [str(TESTS / "bots"), str(TESTS / "solver"), str(BOTS_FOLDER / "nash")]

@@ -6,8 +6,8 @@ import pytest
 from support import command, games, invoke, play, write, write_bot
 
 import arena
-from arena.records.folder import RunFolder
-from arena.tournament.rerun import rerun
+from arena.runs.folder import RunFolder
+from arena.tools.rerun import rerun
 
 
 def test_check_tells_each_kind_of_bad_bot_from_a_good_one(here):

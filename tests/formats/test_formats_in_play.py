@@ -3,7 +3,7 @@
 import pytest
 
 import arena
-from arena.records.folder import RunFolder
+from arena.runs.folder import RunFolder
 
 BOTS = ["random", "sniper", "highest", "counter", "thrifty"]
 

@@ -8,11 +8,11 @@ import msgspec
 import pytest
 from support import entrant, lines, play, variant
 
-from arena.records.folder import RunFolder
-from arena.records.replay import set_up, story, turns
 from arena.referee.batches import BATCH
 from arena.referee.referee import Referee, Sitting
-from arena.tournament.reopen import rules_of
+from arena.runs.folder import RunFolder
+from arena.runs.reopen import rules_of
+from arena.runs.replay import set_up, story, turns
 
 PINNED = json.loads(Path(__file__).with_name("digests.json").read_text(encoding="utf-8"))
 

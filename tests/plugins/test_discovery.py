@@ -141,10 +141,10 @@ def test_every_shipped_bot_loads_and_a_checkout_lists_it_once(monkeypatch):
 
 def test_a_run_plays_the_snapshot_and_not_later_edits(here):
     bot = write_bot("a.py")
-    entered = Catalog().drop_in(bot, here).enter()
+    entered = Catalog().drop_ins.at(bot, here).enter()
     write_bot(bot, "1 / 0")
     assert b"1 / 0" not in entered.code.files["a.py"]
-    changed = Catalog().drop_in(bot, here)
+    changed = Catalog().drop_ins.at(bot, here)
     assert len({entered.hash, changed.enter().hash, changed.enter(params={"x": 1}).hash}) == 3
 
 

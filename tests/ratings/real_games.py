@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from arena.config.flags import entrant_from, open_catalog, variant_from
 from arena.formats.base import Field
 from arena.formats.duel import Duel
 from arena.ratings.fit import bradley_terry, rate
@@ -19,7 +20,6 @@ from arena.ratings.scorebook import Scorebook
 from arena.ratings.tally import Tally
 from arena.ratings.uneven import allow_for_schedule
 from arena.referee.referee import Referee, Sitting
-from arena.tournament.casual import entrant_from, open_catalog, variant_from
 
 
 class Pool(NamedTuple):

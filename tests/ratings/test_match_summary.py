@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from arena.ratings.match import summarise
+from arena.ratings.head_to_head import summarise
 from arena.ratings.sequential import betting_evidence, gsprt_evidence
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arena.ratings.fit import PRIOR, bradley_terry, chances, rate
-from arena.ratings.match import Z, summarise
+from arena.ratings.head_to_head import Z, summarise
 from arena.ratings.ranks import max_t
 from arena.ratings.scale import ELO_PER_NAT, classic_update
 from arena.ratings.scorebook import Scorebook

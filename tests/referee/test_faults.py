@@ -8,11 +8,11 @@ import pytest
 from support import entrant, games, lines, play, read_json, variant, write, write_bot
 
 import arena
-from arena.records.replay import bot_seed
+from arena.isolation.spawned import Spawner
 from arena.referee import referee as referee_module
+from arena.referee.probe import probe
 from arena.referee.referee import Referee, Sitting, choose_isolation
-from arena.referee.spawned import Spawner
-from arena.tournament.probe import probe
+from arena.runs.replay import bot_seed
 
 LIMITS = {"move_seconds": 0.2, "game_seconds": 0.5, "startup_seconds": 3, "memory_mb": 100}
 SPIN = "until = time.process_time() + 20\nwhile time.process_time() < until: pass"

@@ -19,12 +19,12 @@ from support import (
 )
 
 import arena
-from arena.plugins.submissions import Unusable
-from arena.records.manifest import Finding
+from arena.isolation.spawned import Spawner
 from arena.referee import referee as referee_module
+from arena.referee.probe import probe
 from arena.referee.referee import Referee, Sitting
-from arena.referee.spawned import Spawner
-from arena.tournament.probe import probe
+from arena.runs.manifest import Finding
+from arena.submissions.reading import Unusable
 
 
 def faults(run):

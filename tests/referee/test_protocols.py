@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from support import entrant, variant, write
 
 import arena
-from arena.referee.links import HostLink, ProgramLink
-from arena.referee.loading import Description
-from arena.referee.messages import Reply, frame
+from arena.isolation.limits import Broken, Watch
+from arena.isolation.loading import Description
+from arena.isolation.messages import Reply, frame
+from arena.isolation.protocols import HostLink, ProgramLink
 from arena.referee.referee import Referee, Sitting
-from arena.referee.watch import Broken, Watch
 
 RULES = arena.SmfRules()
 VIEW = RULES.new_game(Random(0)).view(0)

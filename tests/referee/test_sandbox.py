@@ -11,7 +11,7 @@ from support import entrant, needs_sandbox, play, read_json, variant, write, wri
 
 import arena
 from arena.games.chance import derive
-from arena.referee import readable
+from arena.isolation import readable
 from arena.referee.referee import Referee, Sitting
 from arena.tournament import pool
 

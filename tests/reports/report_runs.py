@@ -3,7 +3,7 @@
 import json
 
 import arena
-from arena.records.folder import RunFolder
+from arena.runs.folder import RunFolder
 
 TRIPPER = """
 from arena import Bot

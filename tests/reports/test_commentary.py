@@ -7,8 +7,8 @@ from arena.games.more_war import MoreWarRules
 from arena.games.smf import SmfRules
 from arena.games.starr import StarrRules
 from arena.games.war import WarRules
-from arena.records.lines import Fault, Result
 from arena.reports.commentary import Round, commentary, describe, ending, forfeit, rounds_of
+from arena.runs.lines import Fault, Result
 
 NAMES = ("ann", "bob", "cy")
 

@@ -15,13 +15,13 @@ from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.records.folder import RunFolder
-from arena.records.lines import Fault
-from arena.reports.html import charts, page, reel
-from arena.reports.html.film import film
+from arena.reports.html import charts, embedded_games, page
+from arena.reports.html.highlights import Survey
 from arena.reports.html.page import report_page
-from arena.reports.html.survey import Survey
-from arena.tournament.reopen import rules_of
+from arena.reports.html.replay_data import film
+from arena.runs.folder import RunFolder
+from arena.runs.lines import Fault
+from arena.runs.reopen import rules_of
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
 SEED = "918273645546372819"
@@ -117,7 +117,7 @@ def test_games_stay_out_once_the_page_is_full(club, monkeypatch):
 
 
 def test_replaying_stops_at_its_budget_of_rounds(club, monkeypatch):
-    monkeypatch.setattr(reel, "MOST_ROUNDS", 60)
+    monkeypatch.setattr(embedded_games, "MOST_ROUNDS", 60)
     assert 0 < sum(len(f["held"]) - 1 for f in films(report_page(club)).values()) <= 60
 
 

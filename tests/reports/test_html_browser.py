@@ -6,11 +6,11 @@ import shutil
 import pytest
 from report_runs import crowd, play, tripper
 
-from arena.records.replay import story
 from arena.reports.commentary import ending, rounds_of
 from arena.reports.html.page import report_page
-from arena.tournament.reopen import rules_of
-from arena.tournament.standings import build_standings
+from arena.runs.reopen import rules_of
+from arena.runs.replay import story
+from arena.runs.standings import build_standings
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect

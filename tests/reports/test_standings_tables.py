@@ -11,11 +11,11 @@ from rich.cells import cell_len
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.records.manifest import LeftOut
 from arena.reports.movement import movement
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
-from arena.tournament.standings import Standings
+from arena.runs.manifest import LeftOut
+from arena.runs.standings import Standings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tournament"))
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support import ROOT, invoke, write, write_bot
 
 from arena import InputError
+from arena.config.keys import Config
+from arena.config.plan import read_plan
+from arena.config.schema import config_schema
 from arena.plugins.catalog import Catalog
 from arena.settings import reader
 from arena.settings.convert import convert
-from arena.tournament.config import Config
-from arena.tournament.plan import read_plan
-from arena.tournament.schema import config_schema
 
 CLEAN = """\
 name: café

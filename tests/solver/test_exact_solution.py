@@ -15,6 +15,7 @@ def test_the_small_game_has_456070_positions(table):
     assert len(table.keys) == 456_070
 
 
+@pytest.mark.slow
 def test_the_best_reply_to_the_solved_strategy_scores_a_half():
     assert best_reply(SMALL) == pytest.approx(0.5, abs=1e-6)
 

@@ -104,6 +104,7 @@ def test_a_mistake_fills_its_purse(nash):
     assert bot.purse > before
 
 
+@pytest.mark.slow
 def test_it_beats_random_play(nash):
     scores = [play(FULL, (nash.bot, {}), (AnyCard, {}), seed)[0] for seed in range(80)]
     assert np.mean(scores) > 0.75

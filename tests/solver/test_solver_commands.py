@@ -56,6 +56,7 @@ def test_without_numba_the_extra_is_named():
     assert "'solver' extra" in result.stderr
 
 
+@pytest.mark.slow
 def test_exploit_routs_a_bot_that_plays_its_highest_card():
     result = arena("exploit", "highest", *SMALL_BUDGET, "--format", "json")
     found = json.loads(result.stdout)
@@ -78,6 +79,7 @@ def test_exploit_reports_forfeits(tmp_path):
     assert "'pass'" in text
 
 
+@pytest.mark.slow
 def test_a_result_under_house_rules_says_which():
     assert "smf with open_wars=true," in arena("solve", "smf", "--rule", "open_wars=true").stdout
     result = arena("exploit", "random", "--rule", "max_rounds=2", *SMALL_BUDGET, "--format", "csv")

@@ -6,10 +6,10 @@ from random import Random
 import msgspec
 
 from arena.ratings.scale import expected_score
-from arena.records.folder import RunFolder
-from arena.records.lines import Game, encode_line
-from arena.records.manifest import BotEntry, Manifest, RunConfig, VariantEntry
-from arena.tournament.standings import build_standings
+from arena.runs.folder import RunFolder
+from arena.runs.lines import Game, encode_line
+from arena.runs.manifest import BotEntry, Manifest, RunConfig, VariantEntry
+from arena.runs.standings import build_standings
 
 
 def game(bots, places, deal=0, rotation=0, variant="smf", faults=()):

@@ -50,6 +50,7 @@ def kill(process):
 
 
 @needs_sandbox
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_plays_the_same_games(tmp_path, cluster):
     address, workers = cluster
     contest = tmp_path / "contest"

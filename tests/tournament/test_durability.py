@@ -24,7 +24,7 @@ from support import (
 )
 
 import arena
-from arena.records import writer
+from arena.runs import writer
 
 CONFIG = "seed: 5\ndeals: 300\nvariants: [smf]\nbots: [random, sniper, {use: random, name: twin}]"
 
@@ -115,7 +115,7 @@ def test_no_process_or_file_outlives_a_run(tmp_path, stop, workers, launcher):
     config = "variants: smf\nbots: [random, stubborn.py]\nisolation: process\n"
     write(tmp_path / "c.yaml", config + "limits: {move_seconds: 60, game_seconds: 60}")
     (temporary := tmp_path / "tmp").mkdir()
-    script = "import arena.cli, arena.referee.referee as r, arena.referee.spawned as s\n"
+    script = "import arena.cli, arena.referee.referee as r, arena.isolation.spawned as s\n"
     script += "r.new_launcher = s.Spawner\n" * (launcher == "spawner") + "arena.cli.main()"
     runner = subprocess.Popen(
         [sys.executable, "-P", "-c", script, "run", "c.yaml", "--workers", str(workers)],

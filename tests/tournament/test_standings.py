@@ -5,8 +5,8 @@ from made_up_runs import game, round_robin, standings_of
 from msgspec.structs import replace
 
 from arena.ratings import scorebook
-from arena.records.lines import Fault
-from arena.records.manifest import Finding
+from arena.runs.lines import Fault
+from arena.runs.manifest import Finding
 
 FIVE = {"ace": 300, "king": 100, "queen": 90, "jack": -100, "ten": -390}
 

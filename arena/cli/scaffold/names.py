@@ -45,7 +45,7 @@ class Names(Struct, frozen=True):
         name = "".join(word[0].upper() + word[1:] for word in self.words)
         if not name.isidentifier():
             return f"Bot{name}"
-        return f"My{name}" if keyword.iskeyword(name) or name in arena.__all__ else name
+        return f"My{name}" if keyword.iskeyword(name) or name in dir(arena) else name
 
     @property
     def module(self) -> str:

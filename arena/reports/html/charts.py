@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from arena.reports.standings import whole_percent
-from arena.tournament.standings import Meeting, Row
+from arena.runs.standings import Meeting, Row
 
 NAMED_LINES = 8
 _FAINT_LINES = 40

@@ -14,16 +14,16 @@ from markupsafe import Markup
 from msgspec import structs
 
 from arena.games.heckadeck import COLOURS
-from arena.records.folder import RunFolder
-from arena.records.manifest import BY_HAND
 from arena.reports import standings as words
 from arena.reports.commentary import whose
 from arena.reports.html import charts
-from arena.reports.html.reel import Reel, chosen_reel, named_reel
-from arena.reports.html.survey import NAMED, Pick, Survey
+from arena.reports.html.embedded_games import Reel, chosen_reel, named_reel
+from arena.reports.html.highlights import NAMED, Pick, Survey
 from arena.reports.tables import to_json
+from arena.runs.folder import RunFolder
+from arena.runs.manifest import BY_HAND
+from arena.runs.standings import Analysis, Standings, build_standings, groups_of
 from arena.text import count, printable, shorten
-from arena.tournament.standings import Analysis, Standings, build_standings, groups_of
 
 MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000

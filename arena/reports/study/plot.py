@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from arena.errors import InputError
-from arena.reports.study.estimates import Estimate
-from arena.reports.study.measure import Findings, Match, Study
+from arena.ratings.estimates import Estimate
+from arena.reports.study.findings import Findings, SkillScore, Study
 from arena.reports.study.text import end_label, rules_set
 from arena.text import printable
 
@@ -110,7 +110,7 @@ def _figure(variants: Sequence[Findings], remark: str) -> Figure:
     return figure
 
 
-def _score(match: Match | None) -> Estimate | None:
+def _score(match: SkillScore | None) -> Estimate | None:
     return match.score if match else None
 
 

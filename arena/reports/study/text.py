@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from rich.cells import cell_len
 
-from arena.reports.study.estimates import Estimate
+from arena.ratings.estimates import Estimate
+from arena.reports.study.findings import Findings, SkillScore, Study
 from arena.reports.study.histogram import Bin
-from arena.reports.study.measure import Findings, Match, Study
 from arena.reports.tables import WIDTH, Cell, Style, Table, render
 from arena.text import shorten
 
@@ -90,7 +90,7 @@ def _figures(study: Study) -> Table:
     return Table(["", *(found.name for found in variants)], rows, rules_set(study), notes)
 
 
-def _of(match: Match | None, field: str) -> str:
+def _of(match: SkillScore | None, field: str) -> str:
     value = getattr(match, field, "")
     return f"{value:,}" if isinstance(value, int) else value
 

@@ -1,0 +1,1 @@
+"""A config or a command's flags, checked into a plan."""

@@ -1,0 +1,80 @@
+"""Variants, bots and plans for the commands that take no config."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from arena.config.entries import find_bots
+from arena.config.plan import Plan, make_variant, normal_seed
+from arena.errors import InputError
+from arena.formats.base import Format
+from arena.plugins.catalog import Catalog
+from arena.plugins.entrant import Entrant
+from arena.plugins.origin import Variant
+from arena.settings.reader import parse_flag
+from arena.settings.setting import Setting
+from arena.submissions.reading import Unusable
+
+
+def open_catalog(plugins: Sequence[Path] | None = None) -> Catalog:
+    return Catalog(plugins or ())
+
+
+def variant_from(
+    catalog: Catalog, name: str, rule_flags: Sequence[str] | None = None, swept: Sequence[str] = ()
+) -> Variant:
+    """The variant `name`, with each `KEY=VALUE` of `rule_flags` and of `swept` set."""
+    options: dict[str, Setting] = {}
+    given = {"--rule": rule_flags or (), "--sweep": swept}
+    for flag, settings in given.items():
+        for written in settings:
+            key, equals, text = (part.strip() for part in written.partition("="))
+            if not equals:
+                raise InputError(f"{flag} {written}: expected KEY=VALUE, as in max_rounds=200")
+            if key in options:
+                raise InputError(f"{flag}: {key} is given twice")
+            options[key] = structs.replace(parse_flag(flag, text), key=key)
+    place = " with ".join(flag for flag in given if given[flag]) or "--rule"
+    return make_variant(catalog, name, Setting(options, place), None)
+
+
+def entrant_from(catalog: Catalog, name_or_path: str) -> Entrant:
+    listings, many = find_bots(catalog, str(name_or_path), Path.cwd())
+    if many and len(listings) != 1:
+        raise InputError(f"{name_or_path} holds {len(listings)} bots; name one")
+    try:
+        return listings[0].enter()
+    except Unusable as cause:
+        raise InputError(f"{listings[0].source} did not load: {cause}") from None
+
+
+def casual_plan(
+    catalog: Catalog,
+    name: str,
+    variants: Sequence[Variant],
+    entrants: Sequence[Entrant],
+    *,
+    format: Format | None = None,
+    deals: int = 100,
+    seed: str | int | None = None,
+    isolation: str | None = None,
+) -> Plan:
+    """A plan in which a bot that is entered again is called `NAME-2`, `NAME-3` and so on."""
+    named: dict[str, Entrant] = {}
+    for entrant in entrants:
+        label, copy = entrant.name, 1
+        while label in named:
+            copy += 1
+            label = f"{entrant.name}-{copy}"
+        named[label] = structs.replace(entrant, name=label)
+    return Plan(
+        name=name,
+        format=format or catalog.format("round-robin")(),
+        variants=list(variants),
+        entrants=list(named.values()),
+        deals=deals,
+        seed=normal_seed(seed),
+        isolation=None if isolation is None else str(isolation),
+        plugins=catalog.plugins,
+    )

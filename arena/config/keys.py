@@ -1,0 +1,56 @@
+"""The keys of a config. The reader and the JSON Schema are both made from these types."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from arena.bot import Limits
+from arena.runs.lines import MAX_DEALS
+
+MAX_BOTS = 1000
+MAX_VARIANTS = 100
+MAX_NAME = 100
+
+
+class VariantSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    """A game with house rules."""
+
+    game: Annotated[str, Meta(description="A game or a named variant.")]
+    name: Annotated[str | None, Meta(description="What the tables call it.")] = None
+    rules: Annotated[dict[str, Any], Meta(description="The options to set.")] = {}
+
+
+class BotSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    """A bot under another name, or with params."""
+
+    use: Annotated[str, Meta(description="A bot's name, or a path relative to this file.")]
+    name: Annotated[str | None, Meta(description="What the tables call it.")] = None
+    params: Annotated[dict[str, Any], Meta(description="Keyword arguments for the bot.")] = {}
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True):
+    """A war-arena tournament."""
+
+    variants: Annotated[
+        list[str | VariantSpec],
+        Meta(min_length=1, max_length=MAX_VARIANTS, description="The games to play."),
+    ]
+    bots: Annotated[
+        list[str | BotSpec],
+        Meta(min_length=1, max_length=MAX_BOTS, description="Names, or paths of drop-ins."),
+    ]
+    name: Annotated[str | None, Meta(description="By default, the file's name.")] = None
+    format: Annotated[str | dict[str, Any], Meta(description="Who plays whom.")] = "round-robin"
+    seed: Annotated[str | None, Meta(description="Leave it out for a contest.")] = None
+    deals: Annotated[
+        int, Meta(ge=1, le=MAX_DEALS // 10, description="For each pairing and variant.")
+    ] = 100
+    plugins: Annotated[list[str], Meta(description="Trusted .py files with hooks.")] = []
+    limits: Limits = Limits()
+    isolation: Annotated[
+        Literal["sandbox", "process", "none"] | None,
+        Meta(description="By default sandbox, or process where there is no sandbox."),
+    ] = None
+    log: Annotated[
+        Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")
+    ] = "moves"

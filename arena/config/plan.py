@@ -1,0 +1,131 @@
+"""A config with every name looked up and every submission read, but no bot yet loaded."""
+
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from arena.bot import Limits
+from arena.config.entries import claim_name, locate, read_entries
+from arena.config.keys import Config, VariantSpec
+from arena.errors import InputError
+from arena.formats.base import Format
+from arena.plugins.catalog import Catalog
+from arena.plugins.entrant import Entrant
+from arena.plugins.origin import Variant
+from arena.runs.manifest import LeftOut
+from arena.settings import reader
+from arena.settings.convert import convert, convert_options
+from arena.settings.setting import Setting
+
+ConfigSource = str | PathLike[str] | Mapping[str, Any]
+
+NOWHERE = Setting(None, "")
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    name: str
+    format: Format
+    variants: list[Variant]
+    entrants: list[Entrant]
+    deals: int
+    seed: str | None = None
+    """None: draw one, or keep that of the run being resumed."""
+    limits: Limits = Limits()
+    isolation: str | None = None
+    log: str = "moves"
+    plugins: list[Path] = []
+    optional: frozenset[str] = frozenset()
+    """Bots from a folder of many. One that does not load is left out, and is no error."""
+    left_out: list[LeftOut] = []
+    warnings: list[str] = []
+    file: Path | None = None
+    written_at: dict[tuple[str, str], Setting] = {}
+    """Where the config names each `bot` and `variant`, and its `format`."""
+
+    def place_of(self, what: str, name: str = "") -> Setting:
+        return self.written_at.get((what, name), NOWHERE)
+
+
+def normal_seed(seed: str | int | None) -> str | None:
+    """`7`, `"7"` and `007` are one seed."""
+    text = "" if seed is None else str(seed).strip()
+    if re.fullmatch(r"\d[\d_]*", text, re.ASCII):
+        return text.replace("_", "").lstrip("0") or "0"
+    if text.lower() in ("none", "null", "random", "auto"):
+        raise InputError(f"{text!r} would be a fixed seed; for a random one, leave the seed out")
+    return text or None
+
+
+def new_seed() -> str:
+    return str(secrets.randbits(128))
+
+
+def read_plan(source: ConfigSource) -> Plan:
+    """Raises InputError, with the file and line, for any mistake."""
+    file = None if isinstance(source, Mapping) else Path(source)
+    root = Setting.of(source, "config") if file is None else reader.read(file)
+    base = Path(os.path.abspath(file.parent if file else "."))
+    config = convert(root, Config)
+
+    with root.get("seed").blamed():
+        seed = normal_seed(config.seed)
+    with root.get("plugins").blamed():
+        catalog = Catalog([locate(text, base) for text in config.plugins])
+    written_at = {("format", ""): root.get("format")}
+    variants = []
+    for spec, setting in zip(config.variants, root.get("variants").items()):
+        variants.append(variant := _variant(catalog, spec, setting))
+        claim_name(written_at, "variant", variant.name, setting)
+
+    entries = read_entries(catalog, config.bots, root.get("bots"), base, file, written_at)
+
+    return Plan(
+        name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
+        format=_format(catalog, root.get("format")),
+        variants=variants,
+        entrants=entries.entrants,
+        deals=config.deals,
+        seed=seed,
+        limits=config.limits,
+        isolation=config.isolation,
+        log=config.log,
+        plugins=catalog.plugins,
+        optional=entries.optional,
+        left_out=entries.left_out,
+        warnings=[*map(str, catalog.failures), *entries.warnings],
+        file=file,
+        written_at=written_at,
+    )
+
+
+def make_variant(catalog: Catalog, game: str, options: Setting, name: str | None) -> Variant:
+    known_as, named = catalog.variant(game)
+    rules = convert_options(named.game, named.options, options)
+    return Variant.of(name or known_as, rules, named.origin)
+
+
+def _variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) -> Variant:
+    game, name = (spec, None) if isinstance(spec, str) else (spec.game, spec.name)
+    with (setting if isinstance(spec, str) else setting.get("game")).blamed():
+        catalog.variant(game)
+    return make_variant(catalog, game, setting.get("rules"), name)
+
+
+def _format(catalog: Catalog, setting: Setting) -> Format:
+    options: dict[str, Setting] = {}
+    use = setting
+    if isinstance(setting.value, dict):
+        use = setting.get("use")
+        if use.is_empty:
+            raise setting.error("the key 'use' is missing, as in {use: elo, budget: 5000}")
+        options = {key: item for key, item in setting.value.items() if item is not use}
+    name = "round-robin" if use.is_empty else convert(use, str)
+    with use.blamed():
+        kind = catalog.format(name)
+    return convert_options(kind, {}, Setting(options, setting.place, setting.key))

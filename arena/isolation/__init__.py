@@ -1,0 +1,1 @@
+"""Bots in processes of their own: hosts, the fork server, the sandbox, limits and protocols."""

@@ -1,0 +1,128 @@
+"""Putting a bot's failure into words that are the same on every machine."""
+
+import linecache
+import os
+import re
+import reprlib
+import signal
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from arena.runs.lines import Fault
+from arena.text import printable, shorten
+
+LOAD = "startup"
+"""The kind of fault of a bot that could not be loaded."""
+
+
+class Trouble(Struct, frozen=True, array_like=True):
+    """A fault that has not yet been given its seat and round."""
+
+    kind: str
+    message: str
+    where: str = ""
+    code: str = ""
+
+    def __str__(self) -> str:
+        return self.message + (f" ({self.where})" if self.where else "")
+
+    def as_fault(self, seat: int, round: int) -> Fault:
+        return Fault(seat, self.kind, self.message, round, self.where, self.code)
+
+    def tidied(self, *folders: str) -> Self:
+        """Without temporary paths and addresses, and short enough for a log."""
+        message = self.message[:5000]
+        for folder in filter(None, folders):
+            message = message.replace(folder + "/", "").replace(folder, ".")
+        message = re.sub(r" at 0x[0-9a-fA-F]+", "", message)
+        parts = (self.kind, 20), (message, 500), (self.where, 200), (self.code, 200)
+        return type(self)(*(shorten(printable(text, lines=True), most) for text, most in parts))
+
+
+class Forfeit(Exception):
+    """Raised in place of a move."""
+
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
+
+
+class Resign(Forfeit):
+    """A guest gives the game up."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Trouble("resigned", message))
+
+
+def own_line(frames: Sequence[tuple[str, int | None]], root: str) -> tuple[str, str]:
+    """The innermost of `frames` that is under `root`, as `bot.py:12`, and its text."""
+    for file, line in reversed(frames):
+        path = Path(file)
+        # A host's stack is text that the bot could have printed itself.
+        is_own = root and path.is_relative_to(root) and ".." not in path.parts
+        if line and is_own and (file == root or os.path.isfile(file)):
+            name = path.name if file == root else path.relative_to(root).as_posix()
+            return f"{name}:{line}", linecache.getline(file, line).strip()
+    return "", ""
+
+
+def from_exception(error: BaseException, root: str) -> Trouble:
+    frames: list[tuple[str, int | None]] = [
+        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    if isinstance(error, SyntaxError):
+        frames.append((str(error.filename), error.lineno))
+        text = str(error.msg)
+    if isinstance(error, ImportError):
+        text = re.sub(r" \(/[^)]*\)$", "", text)  # where this machine keeps the module
+    if isinstance(error, RecursionError):
+        text = "maximum recursion depth exceeded"  # the rest depends on how deep the caller was
+    if isinstance(error, SystemExit):
+        kind, message = "exit", f"called sys.exit({text})"
+    elif isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == 12):
+        kind, message = "memory", "ran out of memory"
+    else:
+        kind, message = "exception", type(error).__name__ + (f": {text}" if text else "")
+    return Trouble(kind, message, *own_line(frames, root)).tidied(root)
+
+
+def illegal(move: object, legal: Sequence[str], where: tuple[str, str] = ("", "")) -> Trouble:
+    moves = ", ".join(legal[:12]) + (", ..." if len(legal) > 12 else "")
+    if move is None:
+        problem = "returned None (is a return missing?)"
+    elif isinstance(move, str):
+        problem = f"played {reprlib.repr(str.__str__(move))}"
+    else:
+        problem = f"returned {reprlib.repr(move)}, of type {type(move).__name__}, not a string"
+    return Trouble("illegal", f"{problem}; the legal moves were {moves}", *where).tidied()
+
+
+def from_exit(status: int | None) -> Trouble:
+    """Why a bot's process is gone, from its exit status."""
+    if status is None:
+        return Trouble("garbled", "closed its connection to the referee")
+    if 0 <= status < 0xC0000000:  # above are Windows' codes for a crash
+        return Trouble("exit", f"its process exited with status {status}")
+    names = {-int(number): number.name for number in signal.Signals}
+    return Trouble("crash", f"its process was killed by {names.get(status, f'status {status}')}")
+
+
+def last_stack(output: bytes) -> list[tuple[str, int | None]]:
+    """The frames, outermost first, of the last stack that faulthandler wrote to `output`."""
+    dump = output.decode(errors="replace").rpartition("(most recent call first):")
+    found = re.findall(r'^  File "(.*)", line (\d{1,9}) in', dump[2] if dump[1] else "", re.M)
+    return [(_unescaped(file), int(line)) for file, line in reversed(found)]
+
+
+def _unescaped(file: str) -> str:
+    """faulthandler writes ASCII only."""
+    return re.sub(
+        r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4}))", lambda m: chr(int(m[1] or m[2], 16)), file
+    )

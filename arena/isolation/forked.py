@@ -1,0 +1,130 @@
+"""The referee's end of a template and of the processes that it forks (Linux)."""
+
+import fcntl
+import os
+import select
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import termios
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from arena.errors import ArenaError
+from arena.isolation.host import MARK_BYTES
+from arena.isolation.process import PIPE_BYTES, Launch, Output, environment, python_command
+
+
+class ForkServer:
+    def __init__(self) -> None:
+        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            # A session of its own keeps it alive, to clean up, when the runner's group is killed.
+            self._process = subprocess.Popen(
+                python_command("arena.isolation.fork_server", str(theirs.fileno()), self.folder),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=environment(),
+                cwd=self.folder,
+                start_new_session=True,
+            )
+        self._in_step = True
+
+    def ask(self, request: object, fds: tuple[int, ...] = ()) -> Any:
+        reply = b""
+        if self._in_step:  # a request that Ctrl-C cut short leaves a reply behind
+            self._in_step = False
+            with suppress(ConnectionError):
+                socket.send_fds(self._control, [msgspec.msgpack.encode(request)], fds)
+                reply = self._control.recv(1 << 16)
+        if not reply:
+            raise ArenaError("the process that starts the bots has died")
+        self._in_step = True
+        return msgspec.msgpack.decode(reply)
+
+    def start(self, launch: Launch) -> "ForkedProcess":
+        return ForkedProcess(self, launch)
+
+    def close(self) -> None:
+        self._control.close()
+        if self._process.wait():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class ForkedProcess:
+    def __init__(self, template: ForkServer, launch: Launch) -> None:
+        self._template = template
+        its_input, self._input = os.pipe()
+        self._replies, its_replies = os.pipe()
+        self._printed, its_printed = os.pipe()
+        self._mark = os.memfd_create("mark")
+        os.ftruncate(self._mark, MARK_BYTES)
+        try:
+            self.pid, self.scratch = template.ask(
+                launch, (its_input, its_replies, its_printed, self._mark)
+            )
+        finally:
+            for fd in its_input, its_replies, its_printed:
+                os.close(fd)
+        self.output = Output()
+        self._unsent = b""
+        self._poll = select.poll()
+        self._poll.register(self._replies, select.POLLIN)
+        self._poll.register(self._printed, select.POLLIN)
+        os.set_blocking(self._input, False)
+        os.set_blocking(self._printed, False)
+
+    def send(self, data: bytes) -> None:
+        data = self._unsent + data
+        try:
+            left = data[os.write(self._input, data) :]
+        except BlockingIOError:
+            left = data
+        except BrokenPipeError:
+            left = b""
+        if left and not self._unsent:
+            self._poll.register(self._input, select.POLLOUT)
+        elif self._unsent and not left:
+            self._poll.unregister(self._input)
+        self._unsent = left
+
+    def receive(self, timeout: float) -> bytes | None:
+        reply = None
+        for fd, _ in self._poll.poll(timeout * 1000):
+            if fd == self._replies:
+                reply = os.read(fd, PIPE_BYTES)
+            elif fd == self._input:
+                self.send(b"")
+            elif data := os.read(fd, PIPE_BYTES):
+                self.output.add(data)
+            else:
+                self._poll.unregister(fd)
+        return reply
+
+    def drain(self) -> None:
+        with suppress(BlockingIOError):
+            self.output.add(os.read(self._printed, PIPE_BYTES))
+
+    def has_read(self) -> bool:
+        waiting = fcntl.ioctl(self._input, termios.FIONREAD, bytes(4))
+        return not self._unsent and not any(waiting)
+
+    def mark(self) -> int:
+        # Not mapped here: a bot that shrank the file would crash the referee.
+        return int.from_bytes(os.pread(self._mark, MARK_BYTES, 0), sys.byteorder)
+
+    def stop(self, patience: float = 0) -> int | None:
+        try:
+            self.drain()  # it may need the room to write its last words
+            status: int | None = self._template.ask((self.pid, float(patience)))
+            self.drain()
+            return status
+        finally:
+            for fd in self._input, self._replies, self._printed, self._mark:
+                os.close(fd)

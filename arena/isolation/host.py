@@ -1,0 +1,132 @@
+"""The inside of a host: one bot, in one seat, answering batches of views."""
+
+import faulthandler
+import mmap
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, BinaryIO, NoReturn
+
+import msgspec
+
+from arena.games.core import View
+from arena.isolation.faults import Forfeit, illegal
+from arena.isolation.global_random import GlobalRandom
+from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
+from arena.isolation.messages import Batch, Reply, Setup, frame, read_frame
+from arena.isolation.shared_state import SharedState
+
+MARK_BYTES = 4
+
+
+@cache
+def batch_decoder(view_type: type[View]) -> Callable[[bytes], Batch[View]]:
+    return msgspec.msgpack.Decoder(Batch[view_type]).decode  # type: ignore[valid-type]
+
+
+decode_setup = msgspec.msgpack.Decoder(Setup).decode
+
+
+def serve(mark_fd: int) -> NoReturn:
+    """Speak to the referee on what were stdin and stdout. The bot's own both lead to stderr."""
+    leave = os._exit
+    try:
+        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        _show_stack_on_death()
+        _Host(requests, replies, memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I")).run()
+    except MemoryError:
+        leave(OUT_OF_MEMORY)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+        leave(1)
+    leave(0)
+
+
+OUT_OF_MEMORY = 213
+"""The exit status of a host that has no memory left even to say so."""
+
+
+def _show_stack_on_death() -> None:
+    """The referee reads the bot's line from these dumps."""
+    faulthandler.enable(2, all_threads=False)
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGTERM, 2, all_threads=False, chain=True)
+    leave = os._exit
+
+    def _exit(status: int) -> NoReturn:
+        faulthandler.dump_traceback(2, all_threads=False)
+        leave(status)
+
+    os._exit = _exit
+
+
+class _Host:
+    def __init__(self, requests: BinaryIO, replies: BinaryIO, mark: "memoryview[int]") -> None:
+        self.requests, self.replies, self.mark = requests, replies, mark
+        self.choosers: dict[int, Chooser] = {}
+
+    def send(self, reply: Reply) -> None:
+        self.replies.write(frame(reply))
+        self.replies.flush()
+
+    def run(self) -> None:
+        self.setup = setup = decode_setup(read_frame(self.requests))
+        variants = [variant.rules for variant in setup.variants]
+        self.rules = variants[0]
+        decode = batch_decoder(self.rules.view_type)
+        if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
+            add_to_path(setup.code.folder)
+        self.generators = GlobalRandom()
+        try:
+            self.bot = LoadedBot(setup.code, setup.params, setup.limits)
+            description = self.bot.describe(variants)
+        except Forfeit as forfeit:
+            self.send(Reply(0, troubles={0: forfeit.trouble}))
+            return
+        self.generators.watch()
+        self.shared = SharedState(self.bot.root) if setup.probing else None
+        self.send(Reply(0, description=description))
+        while message := read_frame(self.requests):
+            self.send(self.answer(decode(message)))
+
+    def answer(self, batch: Batch[View]) -> Reply:
+        choosers, mark = self.choosers, self.mark
+        for game, seed in batch.seeds:
+            choosers[game] = partial(self.first_move, game, seed)
+        for game in batch.finished:
+            choosers.pop(game, None)
+        reply = Reply(batch.turn)
+        answers = reply.answers
+        for game, view in zip(batch.games, batch.views):
+            mark[0] = game
+            try:
+                move: Any = choosers[game](view)
+            except BaseException as error:
+                reply.troubles[len(answers)] = trouble = self.bot.trouble(error)
+                answers.append(0)
+                if trouble.kind == "memory":
+                    break
+                continue
+            if isinstance(move, str):
+                try:
+                    answers.append(view.legal.index(move))
+                    continue
+                except ValueError:
+                    pass
+            reply.troubles[len(answers)] = illegal(move, view.legal, self.bot.choose_line())
+            answers.append(0)
+        if not self.setup.one_by_one and self.generators.was_used():
+            reply.shares = "random"
+        elif self.shared and batch.turn.bit_count() < 3 and self.shared.has_changed():
+            reply.shares = "notes"  # looked for ever more seldom, as a bot's data can be large
+        return reply
+
+    def first_move(self, game: int, seed: bytes, view: View) -> str:
+        if self.setup.one_by_one:
+            self.generators.seed(seed)
+        choose = self.choosers[game] = self.bot.chooser(self.rules, self.setup.seat, seed)
+        return choose(view)

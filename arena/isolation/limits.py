@@ -1,0 +1,207 @@
+"""Waiting for a bot's reply while holding it to its limits, all from outside its process.
+
+Every few milliseconds of waiting, the watch looks at the process, as a sampling profiler would, and
+charges the game that it is working on. A bot pays for the processor time it used and the time it
+spent asleep, but not for time spent waiting for a core.
+"""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+import psutil
+
+from arena.bot import Limits
+from arena.isolation.faults import Trouble, from_exit, last_stack, own_line
+from arena.isolation.host import OUT_OF_MEMORY
+from arena.isolation.messages import MAX_REPLY
+from arena.isolation.process import Process
+
+SCRATCH_BYTES = 32_000_000
+_MOST_EXCUSED = 1.0
+"""Seconds that a process may spend, uncharged, waiting for its printing to be read."""
+_INTERPRETER_MB = 64
+"""What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
+
+
+class Broken(Exception):
+    """The process is of no more use. `game` is the one to blame, if that is clear."""
+
+    def __init__(self, trouble: Trouble, game: int | None = None) -> None:
+        self.trouble = trouble
+        self.game = game
+
+
+class Watch:
+    def __init__(self, process: Process, limits: Limits, root: str) -> None:
+        self.process = process
+        self.limits = limits
+        self.root = root
+        self.starting = True
+        """While true, time counts towards `startup_seconds` only."""
+        self.starts_by_reading = False
+        self.stopped = False
+        self.spent: defaultdict[int, float] = defaultdict(float)
+        self.waited = self.slowest = 0.0
+        self._tick = min(0.01, limits.move_seconds / 10)
+        self._since_look = self._cpu = self._startup = self._this_move = self._since_scratch = 0.0
+        self._excused = 0.0
+        self._exchanges = 0
+        self._last_seen = (0, 0)
+        self._handles: list[psutil.Process] = []
+
+    def exchange(
+        self, message: bytes, games: Sequence[int], is_whole: Callable[[bytes], bool]
+    ) -> bytes:
+        """Send `message`, which asks about `games`, and return the reply. Raises `Broken`."""
+        process = self.process
+        self._exchanges += 1
+        reply = b""
+        began = last = monotonic()
+        process.send(message)
+        while True:
+            data = process.receive(max(0.0, self._tick - self._since_look))
+            now = monotonic()
+            self._since_look += now - last
+            last = now
+            if data == b"":
+                raise self._died(games)
+            if data:
+                reply += data
+                if len(reply) > MAX_REPLY:
+                    raise self.garbled(f"sent a reply of over {MAX_REPLY:,} bytes")
+            done = bool(data) and is_whole(reply)
+            if self._since_look >= self._tick or (done and self.starting):
+                self._look(games, done)
+            if done:
+                if not self.starting:
+                    self.waited += now - began
+                    self.slowest = max(self.slowest, (now - began) / len(games))
+                self.starting = False
+                return reply
+
+    def _look(self, games: Sequence[int], done: bool) -> None:
+        waited, self._since_look = self._since_look, 0.0
+        try:
+            cpu, memory, running = self._measure()
+        except (psutil.Error, OSError):
+            return  # it has died, and its pipe will say so
+        used, self._cpu = max(0.0, cpu - self._cpu), cpu
+        asleep = not (running if sys.platform == "linux" else used)
+        output = self.process.output
+        if asleep and not done:
+            # A long gap since the last look means that the referee itself was kept waiting.
+            slept = min(waited, 2 * self._tick)
+            if output.flooded and self._excused < _MOST_EXCUSED:
+                self._excused += slept
+            else:
+                used = max(used, slept)
+        output.flooded = False
+
+        limits = self.limits
+        if memory > (limits.memory_mb + _INTERPRETER_MB) << 20:
+            raise self._halt("memory", f"used more than {limits.memory_mb} MB (memory_mb)")
+        self._since_scratch += waited
+        if self._since_scratch > 0.05:
+            self._since_scratch = 0
+            if _is_overfull(self.process.scratch):
+                raise self._halt("memory", f"wrote more than {SCRATCH_BYTES // 10**6} MB of files")
+        if self.starting:
+            self._startup += used
+            if self._startup > limits.startup_seconds:
+                seconds = f"{limits.startup_seconds:g} s"
+                raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
+            self.starting = done or not (self.starts_by_reading and self.process.has_read())
+        else:
+            self._charge(self._current(games) or games[0], used)
+
+    def _charge(self, game: int, used: float) -> None:
+        if self._last_seen == (self._exchanges, game):
+            self._this_move += used
+        else:  # other moves were made since the last look, and this one may have just begun
+            self._last_seen, self._this_move = (self._exchanges, game), 0.0
+            used = min(used, 2 * self._tick)
+        self.spent[game] += used
+        limits = self.limits
+        if self._this_move > limits.move_seconds + 0.01:  # a process's clock ticks in hundredths
+            message = f"took over {limits.move_seconds:g} s for one move (move_seconds)"
+            raise self._halt("timeout", message, game)
+        if self.spent[game] > limits.game_seconds + 2 * self._tick:
+            message = f"took over {limits.game_seconds:g} s for one game (game_seconds)"
+            raise self._halt("timeout", message, game)
+
+    def _measure(self) -> tuple[float, int, bool]:
+        if not self._handles or (self.starting and sys.platform == "win32"):
+            # In a Windows environment, python.exe only launches the real one.
+            main = psutil.Process(self.process.pid)
+            self._handles = [main, *(main.children() if sys.platform == "win32" else ())]
+        cpu, memory, running = 0.0, 0, False
+        for handle in self._handles:
+            with handle.oneshot():
+                times = handle.cpu_times()
+                cpu += times.user + times.system
+                memory += handle.memory_info().rss
+                running |= handle.status() == psutil.STATUS_RUNNING
+                if not running and sys.platform == "linux" and handle.num_threads() > 1:
+                    running = _has_running_thread(handle.pid)
+        return cpu, memory, running
+
+    def _current(self, games: Sequence[int]) -> int | None:
+        mark = games[0] if len(games) == 1 else self.process.mark()
+        return mark if mark in games else None
+
+    def _halt(self, kind: str, message: str, game: int | None = None) -> Broken:
+        with suppress(psutil.Error):
+            self._handles[-1].terminate()  # a host answers this with its stack
+        self.stop(patience=0.5)
+        return Broken(self._located(Trouble(kind, message)), game)
+
+    def _died(self, games: Sequence[int]) -> Broken:
+        game = self._current(games)
+        status = self.stop(patience=1.0)
+        last_words = self.process.output.tail
+        if status == OUT_OF_MEMORY or (status and b"out of memory" in last_words):
+            return Broken(Trouble("memory", "ran out of memory"))
+        trouble = self._located(from_exit(status))
+        if status and not trouble.where and (words := last_words[-400:].strip()):
+            text = f"{trouble.message}. Its last output: {words.decode(errors='replace')}"
+            trouble = Trouble(trouble.kind, text)
+        return Broken(trouble.tidied(self.root, self.process.scratch), game)
+
+    def garbled(self, message: str) -> Broken:
+        return Broken(Trouble("garbled", message).tidied())
+
+    def _located(self, trouble: Trouble) -> Trouble:
+        where = own_line(last_stack(self.process.output.tail), self.root)
+        return Trouble(trouble.kind, trouble.message, *where).tidied()
+
+    def stop(self, patience: float = 0) -> int | None:
+        if self.stopped:
+            return None
+        self.stopped = True
+        return self.process.stop(patience)
+
+
+def _has_running_thread(pid: int) -> bool:
+    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
+        with suppress(OSError):
+            if stat.read_bytes().rpartition(b") ")[2].startswith(b"R"):
+                return True
+    return False
+
+
+def _is_overfull(folder: str) -> bool:
+    left, folders = SCRATCH_BYTES, [folder]
+    while folders and left > 0:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                left -= max(entry.stat(follow_symlinks=False).st_size, 32_000)
+                if left < 0:
+                    break
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return left < 0

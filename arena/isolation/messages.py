@@ -1,0 +1,67 @@
+"""What the referee and a host say to each other: msgpack, behind a four-byte length."""
+
+from typing import IO, Annotated, Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from arena.bot import Limits
+from arena.isolation.faults import Trouble
+from arena.isolation.loading import Description, Unpacked
+from arena.plugins.entrant import Packaged
+from arena.plugins.origin import Variant
+
+V = TypeVar("V")
+
+HEADER = 4
+MAX_REPLY = 1 << 20
+
+
+class Setup(Struct):
+    """The first message. A host plays under the first of `variants`."""
+
+    code: Unpacked | Packaged
+    params: dict[str, Any]
+    limits: Limits
+    variants: list[Variant]
+    seat: int
+    one_by_one: bool
+    probing: bool = False
+    """Whether to look for notes kept outside the instance, which is too slow to do always."""
+
+
+class Batch(Struct, Generic[V], array_like=True):
+    """A view for each of `games`, which are numbers that mean nothing outside this host."""
+
+    turn: int
+    games: list[int]
+    views: list[V]
+    seeds: list[tuple[int, bytes]]
+    """For the games that are new."""
+    finished: list[int]
+
+
+class Reply(Struct, array_like=True):
+    turn: int
+    answers: list[Annotated[int, Meta(ge=0)]] = []
+    """Indexes into each view's `legal`."""
+    troubles: dict[int, Trouble] = {}
+    """By position in the batch."""
+    shares: Literal["", "random", "notes"] = ""
+    """What the games of this host turn out to have in common."""
+    description: Description | None = None
+
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def frame(message: object) -> bytes:
+    body = _encode(message)
+    return len(body).to_bytes(HEADER, "little") + body
+
+
+def read_frame(stream: IO[bytes]) -> bytes:
+    """The next message from a trusted sender; empty once it has hung up."""
+    size = int.from_bytes(stream.read(HEADER), "little")
+    body = stream.read(size)
+    return body if len(body) == size else b""

@@ -1,0 +1,100 @@
+"""Figures with 95% intervals. One observation is a deal, with all its seatings."""
+
+import math
+from collections import Counter
+
+from msgspec import Struct
+
+from arena.ratings.head_to_head import Z, summarise
+
+
+class Estimate(Struct, frozen=True):
+    """A bound is None where there are too few deals to give one."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Mean:
+    """A running mean of one number for each deal."""
+
+    def __init__(self) -> None:
+        self.deals = 0
+        self.total = 0.0
+        self.squares = 0.0
+
+    def add(self, value: float) -> None:
+        self.deals += 1
+        self.total += value
+        self.squares += value * value
+
+    @property
+    def value(self) -> float:
+        return self.total / self.deals
+
+    @property
+    def variance(self) -> float:
+        """Of the mean, which needs two deals."""
+        return max(self.squares - self.total * self.value, 0) / (self.deals - 1) / self.deals
+
+    def estimate(self) -> Estimate:
+        """For amounts that cannot be negative and have a long upper tail, as lengths do."""
+        if self.deals < 2:
+            return Estimate(self.value, None, None)
+        if not self.total:
+            return Estimate(0, 0, share(0, self.deals).high)
+        return _on_log_scale(self.value, self.variance / self.value**2, self.deals)
+
+
+def score_of(deals: Counter[float]) -> Estimate:
+    """From how many deals had each score, with the same interval as a duel's."""
+    match = summarise(deals)
+    return Estimate(match.score, match.low, match.high)
+
+
+def ratio(top: Mean, bottom: Mean) -> Estimate:
+    """Of two independent positive means."""
+    value, deals = top.value / bottom.value, min(top.deals, bottom.deals)
+    if deals < 2:
+        return Estimate(value, None, None)
+    return _on_log_scale(value, sum(m.variance / m.value**2 for m in (top, bottom)), deals)
+
+
+def share(value: float, deals: int) -> Estimate:
+    """Wilson's interval. It allows that a deal's seatings may all end alike."""
+    weight = Z * Z / deals
+    centre = (value + weight / 2) / (1 + weight)
+    margin = Z * math.sqrt((value * (1 - value) + weight / 4) / deals) / (1 + weight)
+    return Estimate(value, centre - margin if value else 0, centre + margin if value < 1 else 1)
+
+
+def quantile(lengths: Counter[int], level: float, deals: int) -> Estimate:
+    """The interval is a pair of order statistics, so it assumes nothing of the shape."""
+
+    def at(level: float) -> int:
+        wanted = level * lengths.total() - 1e-9
+        for length in sorted(lengths):
+            wanted -= lengths[length]
+            if wanted <= 0:
+                break
+        return length
+
+    margin = Z * math.sqrt(level * (1 - level) / deals) + 0.5 / deals
+    return Estimate(
+        at(level),
+        at(level - margin) if level - margin > 0 else None,
+        at(level + margin) if level + margin < 1 else None,
+    )
+
+
+def _on_log_scale(value: float, relative_variance: float, deals: int) -> Estimate:
+    factor = math.exp(_student(deals - 1) * math.sqrt(relative_variance))
+    return Estimate(value, value / factor, value * factor)
+
+
+def _student(freedom: int) -> float:
+    """The 97.5th percentile of Student's t: tabled at first, then by its series in 1/freedom."""
+    if freedom <= 4:
+        return (12.706, 4.303, 3.182, 2.776)[freedom - 1]
+    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)

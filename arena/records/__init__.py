@@ -1,1 +1,0 @@
-"""The run folder: what is written to it, and how it is read back."""

@@ -1,0 +1,120 @@
+"""A few fixed games that try a bot before any are scheduled.
+
+They alone can retire a bot, so that no result depends on the order in which games finish.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from time import monotonic
+
+from msgspec import Struct
+
+from arena.bot import Bot
+from arena.games.core import View
+from arena.plugins.entrant import Entrant
+from arena.plugins.origin import Variant
+from arena.referee.referee import Guest, Played, Referee, Sitting
+from arena.runs.lines import Game
+from arena.runs.manifest import Finding
+from arena.submissions.code import Program
+
+SEED = "probe"
+GAMES = 4
+_MOST_FAILURES, _MOST_TIMEOUTS, _MOST_DEALS = 20, 4, 60
+
+
+class Dummy(Bot):
+    """Plays as the shipped `random` does, and needs no host."""
+
+    def choose(self, view: View) -> str:
+        return self.rng.choice(view.legal)
+
+
+class Trial(Struct, frozen=True):
+    finding: Finding
+    game_seconds: float = 0.0
+    """The bot's own time in an average game."""
+    move_seconds: float = 0.0
+    startup_seconds: float = 0.0
+    output: str = ""
+
+
+def against_dummies(
+    referee: Referee,
+    entrant: Entrant,
+    variant: Variant,
+    deals: Sequence[int],
+    *,
+    seat: int = 0,
+    one_by_one: bool,
+    seed: str = SEED,
+) -> Played:
+    players: list[Entrant | Guest] = [Guest("random", Dummy)] * variant.rules.seats
+    players[seat] = entrant
+    return referee.play(Sitting(variant, players, seed, seat, {}, one_by_one, probing=True), deals)
+
+
+def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:
+    """Whether the same deals got the same moves. A game cut short by a limit proves nothing."""
+    others = {game.deal: game for game in second}
+    pairs = [(game, others[game.deal]) for game in first if game.deal in others]
+    return all(a.moves == b.moves for a, b in pairs if not (_hit_limit(a) or _hit_limit(b)))
+
+
+def _hit_limit(game: Game) -> bool:
+    return any(fault.kind in ("timeout", "memory", "startup") for fault in game.faults)
+
+
+def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
+    began = monotonic()
+    alone = against_dummies(referee, entrant, variant, range(GAMES), one_by_one=True)
+    elapsed, usage = monotonic() - began, alone.usage[0]
+    if cause := _always_fails(referee, entrant, variant, alone.games):
+        return Trial(Finding(retired=cause), output=usage.output)
+
+    why = ""
+    if isinstance(entrant.code, Program):
+        why = "it is an outside program"
+    elif not referee.runs_here(entrant) and variant.rules.has_choices:
+        deals = [game.deal for game in alone.games if not _hit_limit(game)]
+        together = against_dummies(referee, entrant, variant, deals, one_by_one=False)
+        why = together.usage[0].shares
+        if not (why or same_play(alone.games, together.games)):
+            why = "it plays differently when its games are interleaved; keep its notes on self"
+        if not why:
+            usage.seconds = together.usage[0].seconds
+            other_seat = against_dummies(referee, entrant, variant, deals, seat=1, one_by_one=False)
+            why = other_seat.usage[1].shares
+    if referee.runs_here(entrant):
+        usage.seconds = elapsed
+    moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
+    return Trial(
+        Finding(one_by_one=why),
+        game_seconds=usage.seconds / GAMES,
+        move_seconds=usage.seconds / max(moves, 1),
+        startup_seconds=usage.startup,
+        output=usage.output,
+    )
+
+
+def _always_fails(referee: Referee, entrant: Entrant, variant: Variant, games: list[Game]) -> str:
+    """The first fault, if the bot gets through no game. Quick failures earn it more tries."""
+    if not variant.rules.has_choices:
+        return ""
+    games = list(games)
+    for deal in count(GAMES):
+        if any(map(_got_through, games)):
+            return ""
+        faults = [fault for game in games for fault in game.faults]
+        slow = sum(fault.kind in ("timeout", "startup") for fault in faults)
+        if len(faults) >= _MOST_FAILURES or slow >= _MOST_TIMEOUTS or deal >= _MOST_DEALS:
+            break
+        seat = deal % variant.rules.seats
+        games += against_dummies(
+            referee, entrant, variant, [deal], seat=seat, one_by_one=True
+        ).games
+    return str(faults[0]) if faults else ""
+
+
+def _got_through(game: Game) -> bool:
+    return not game.faults and bool(game.moves and game.moves[game.rotation])

@@ -1,0 +1,1 @@
+"""The run folder: writing it, opening it, its standings, and verifying it."""

@@ -1,0 +1,141 @@
+"""Checking a run against its seed and its rules. No bot is run."""
+
+import math
+from collections.abc import Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from arena.errors import ArenaError, InputError
+from arena.games.core import Rules
+from arena.runs.folder import GAMES, STANDINGS, DamagedLog, RunFolder
+from arena.runs.lines import Game, game_id, is_intact, winner_of
+from arena.runs.manifest import BY_HAND, Manifest
+from arena.runs.reopen import format_of, rules_of
+from arena.runs.replay import ReplayError, set_up, turns
+from arena.runs.schedule import empty_ledger, walk
+from arena.version import __version__
+
+_COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score")
+
+
+class Verified(Struct):
+    games: int = 0
+    replayed: int = 0
+    superseded: int = 0
+    """Lines of bots that have since changed or left. They are checked, and do not count."""
+
+
+def verify(folder: RunFolder, plugins: Sequence[Path] | None = None) -> Verified:
+    """Raises ArenaError, naming the first game that is altered or missing."""
+    manifest = folder.manifest
+    rules = {variant.name: rules_of(folder, variant.name, plugins) for variant in manifest.variants}
+    format = format_of(folder, plugins)
+    if format is None and (name := manifest.config.format.get("use")) != BY_HAND:
+        raise InputError(f"the format {name} is not here; install it, or name it with --plugin")
+    ledger, verified = empty_ledger(format), Verified()
+    try:
+        for number, game in folder.lines(Game):
+            problem = game_problem(game, manifest, rules.get(game.variant))
+            if not problem and folder.counts(game) and not ledger.add(game):
+                problem = "it is in the log twice"
+            if problem:
+                raise ArenaError(f"{folder.path / GAMES}:{number}: game {game.id}: {problem}")
+            verified.superseded += not folder.counts(game)
+            verified.replayed += folder.counts(game) and game.moves is not None
+    except DamagedLog as error:
+        raise ArenaError(str(error)) from None
+    verified.games = ledger.size
+
+    hashes = {bot.name: bot.hash for bot in manifest.bots}
+    scheduled = 0
+    for variant in manifest.variants if format else ():
+        assert format is not None
+        progress = walk(manifest, variant, format, ledger)
+        scheduled += progress.found
+        if gap := progress.first_missing:
+            bots = gap.bots
+            lost = game_id(variant.name, gap.deal, gap.rotation, bots, [hashes[b] for b in bots])
+            raise ArenaError(
+                f"game {lost} is missing: deal {gap.deal} of {variant.name}, {' v '.join(bots)}"
+                + (f", and {progress.missing - 1:,} more" if progress.missing > 1 else "")
+                + ". If the run was stopped, --resume finishes it"
+            )
+    if format and scheduled < ledger.size:
+        raise ArenaError(f"the log has {ledger.size - scheduled:,} games that were never scheduled")
+    _check_standings(folder)
+    return verified
+
+
+def game_problem(game: Game, manifest: Manifest, rules: Rules | None) -> str:
+    if rules is None:
+        return f"the run has no variant {game.variant!r}"
+    if len(game.bots) != rules.seats:
+        return f"it has {len(game.bots)} bots for {rules.seats} seats"
+    if game.id != game_id(game.variant, game.deal, game.rotation, game.bots, game.hashes):
+        return "its id does not fit its variant, deal, rotation and bots"
+    if game.winner != winner_of(game.places):
+        return f"its winner is {game.winner}, but its places are {list(game.places)}"
+    if manifest.config.log == "moves" and (game.start is None or game.moves is None):
+        return "its cards or moves have been removed"
+    if game.moves is not None or not rules.has_choices:
+        start, state = set_up(rules, manifest.seed, game.variant, game.deal)
+        if game.start is not None and list(map(list, start)) != list(map(list, game.start)):
+            return f"its start is not deal {game.deal} of this seed"
+        try:
+            forfeits = [(view.seat, view.round) for view, move in turns(state, game) if not move]
+        except ReplayError as error:
+            return f"its moves do not replay: {error}"
+        for what, logged, played in (
+            ("places", list(game.places), list(state.places or ())),
+            ("rounds", game.rounds, state.round),
+            ("end", game.end, state.end),
+            ("forfeits (seat, round)", [(f.seat, f.round) for f in game.faults], forfeits),
+        ):
+            if logged != played:
+                return f"the log has {what} {logged}, but its moves give {played}"
+    return "" if is_intact(game) else "the line has been edited: its check does not fit"
+
+
+class _Stored(Struct):
+    variants: dict[str, list[dict[str, Any]]]
+    overall: list[dict[str, Any]]
+
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        return {**self.variants, "the overall table": self.overall}
+
+
+def _check_standings(folder: RunFolder) -> None:
+    from arena.runs.standings import build_standings
+
+    path = folder.path / STANDINGS
+    if not path.exists():
+        return
+    decode = msgspec.json.Decoder(_Stored).decode
+    try:
+        stored = decode(path.read_bytes()).tables()
+    except ValueError as error:
+        raise ArenaError(f"{path} is damaged: {error}") from None
+    derived = decode(msgspec.json.encode(build_standings(folder))).tables()
+    # Another release may estimate ratings in a better way, but it must count alike.
+    same_release = folder.manifest.arena_version == __version__
+    for table in {**derived, **stored}:
+        was, now = stored.get(table, []), derived.get(table, [])
+        if not same_release:
+            was, now = (sorted(rows, key=lambda row: str(row.get("bot"))) for rows in (was, now))
+        for old, new in zip_longest(was, now, fillvalue=dict[str, Any]()):
+            keys = {**new, **old} if same_release else _COUNTS
+            if key := next((k for k in keys if not _agree(old.get(k), new.get(k))), None):
+                raise ArenaError(
+                    f"{path}: in {table}, the row of {old.get('bot', new.get('bot'))} has {key} "
+                    f"{old.get(key)}, but the games give {new.get(key)}"
+                )
+
+
+def _agree(stored: object, derived: object) -> bool:
+    if isinstance(stored, float) and isinstance(derived, float):  # machines round differently
+        return math.isclose(stored, derived, rel_tol=1e-4)
+    return stored == derived

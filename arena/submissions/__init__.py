@@ -1,0 +1,1 @@
+"""From what people hand in to each person's code."""

@@ -1,0 +1,23 @@
+"""A submission as it was when it was read. None of it has been imported."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+
+class DropIn(Struct, frozen=True, tag=True):
+    """Python files, of which `entry` defines the bot."""
+
+    files: Mapping[str, bytes]
+    entry: str
+    home: str = ""
+    """The folder that they were read from, for a debugger's sake."""
+
+
+class Program(Struct, frozen=True, tag=True):
+    """An outside program that speaks JSON lines."""
+
+    files: Mapping[str, bytes]
+    command: list[str]
+    games: list[str] | None
+    about: str = ""

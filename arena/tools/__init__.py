@@ -1,0 +1,1 @@
+"""What is built on playing games: check, rerun, study and play."""

@@ -1,0 +1,1 @@
+"""Measuring what a set of rules is like to play."""

@@ -1,0 +1,113 @@
+"""From a plan to a manifest: load and probe the bots, and see that every variant can be played."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+
+import msgspec
+
+from arena.config.plan import Plan
+from arena.runs.ledger import Ledger
+from arena.runs.manifest import (
+    FORMAT_VERSION,
+    BotEntry,
+    Finding,
+    LeftOut,
+    Manifest,
+    RunConfig,
+    VariantEntry,
+)
+from arena.runs.schedule import field_of
+from arena.tournament.pool import Pool
+from arena.tournament.tasks import Probe, Probed
+from arena.version import __version__
+
+Warn = Callable[[str], None]
+
+
+def probe_all(plan: Plan, pool: Pool, earlier: Manifest | None) -> dict[str, Probed]:
+    """By bot, in the plan's order. A bot that is unchanged since `earlier` keeps its findings."""
+
+    def known(name: str, digest: str) -> dict[str, Finding]:
+        if earlier is None or (name, digest) not in {(b.name, b.hash) for b in earlier.bots}:
+            return {}
+        return {v.name: v.probe.get(name, Finding()) for v in earlier.variants if name in v.bots}
+
+    tasks = (Probe(bot, plan.variants, known(bot.name, bot.hash)) for bot in plan.entrants)
+    probed = {done.bot: done for done in pool.run(tasks) if isinstance(done, Probed)}
+    return {bot.name: probed[bot.name] for bot in plan.entrants}
+
+
+def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
+    """Raises InputError for a bot that the config names and that did not load."""
+    bots, left_out = [], list(plan.left_out)
+    for bot in plan.entrants:
+        found = probed[bot.name]
+        if not found.cause:
+            bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
+        elif bot.name in plan.optional:
+            left_out.append(LeftOut(bot.name, bot.source, found.cause))
+        else:
+            what = bot.name if bot.trusted else bot.source
+            raise plan.place_of("bot", bot.name).error(f"{what} did not load: {found.cause}")
+
+    variants = []
+    for variant in plan.variants:
+        rules = variant.rules
+        trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
+        findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
+        entry = variant.name, variant.game, variant.options, rules.version, rules.seats
+        variants.append(VariantEntry(*entry, list(trials), findings))
+
+    config = RunConfig(
+        name=plan.name,
+        format={"use": plan.format.name, **msgspec.json.decode(msgspec.json.encode(plan.format))},
+        seed=seed,
+        deals=plan.deals,
+        variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
+        bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
+        plugins=list(map(str, plan.plugins)),
+        limits=msgspec.structs.asdict(plan.limits),
+        isolation=isolation,
+        log=plan.log,
+    )
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    return Manifest(
+        FORMAT_VERSION, __version__, started, seed, isolation, config, variants, bots, left_out
+    )
+
+
+def check_playable(plan: Plan, manifest: Manifest) -> None:
+    for variant in manifest.variants:
+        place = plan.place_of("variant", variant.name)
+        if len(variant.bots) < variant.seats:
+            others = [bot.name for bot in manifest.bots if bot.name not in variant.bots]
+            raise place.error(
+                f"too few bots for {variant.name}: it needs {variant.seats}, and has "
+                + (", ".join(variant.bots) or "none")
+                + (f"; not playing it: {', '.join(others[:20])}" if others else "")
+                + "".join(f"\n{o.source} did not load: {o.cause}" for o in manifest.left_out)
+            )
+        try:
+            plan.format.check(field_of(manifest, variant, plan.format, Ledger()))
+        except ValueError as error:
+            raise place.error(f"{plan.format.name} cannot run {variant.name}: {error}") from None
+
+
+def remarks(plan: Plan, manifest: Manifest) -> list[str]:
+    """What the organiser should hear before the games begin."""
+    said = [f"{o.source} is left out: {o.cause}" for o in manifest.left_out]
+    for bot in manifest.bots:
+        if not any(bot.name in variant.bots for variant in manifest.variants):
+            said.append(f"{bot.name} plays none of these variants")
+    for variant in manifest.variants:
+        for name, finding in variant.probe.items():
+            if finding.retired:
+                said.append(f"{name} is retired from {variant.name}: {finding.retired}")
+    strangers = any(not bot.trusted for bot in plan.entrants)
+    shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
+    if strangers and shuffled and len(manifest.seed) < 20:
+        said.append(
+            f"the seed {manifest.seed} is small enough to guess, so a submission could work out "
+            f"the deals of {', '.join(shuffled)}. For a contest, leave the seed out"
+        )
+    return said
