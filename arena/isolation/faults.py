@@ -116,7 +116,7 @@ def from_exit(status: int | None) -> Trouble:
 
 def last_stack(output: bytes) -> list[tuple[str, int | None]]:
     """The frames, outermost first, of the last stack that faulthandler wrote to `output`."""
-    dump = output.decode(errors="replace").rpartition("(most recent call first):")
+    dump = output.decode(errors="replace").rpartition("Stack (most recent call first):")
     found = re.findall(r'^  File "(.*)", line (\d{1,9}) in', dump[2] if dump[1] else "", re.M)
     return [(_unescaped(file), int(line)) for file, line in reversed(found)]
 

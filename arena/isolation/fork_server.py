@@ -9,7 +9,6 @@ import gc
 import importlib
 import os
 import resource
-import select
 import signal
 import socket
 import sys
@@ -97,8 +96,7 @@ def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
     in_use = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
     # RLIMIT_AS would count address space that is only reserved, and kill Node and OpenBLAS.
     most = (launch.memory_mb << 20) + (_RUNTIME_MB << 20 if launch.command else in_use)
-    with suppress(ValueError):  # the limit in force is lower already
-        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+    sandbox.lower_limit(resource.RLIMIT_DATA, most)
 
     if launch.sandbox:
         own = [str(path) for name in launch.packages for path in package_paths(name)]
@@ -112,17 +110,19 @@ def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
 
 
 def _stop(pid: int, patience: float) -> int | None:
-    ended = False
-    if patience:
-        with suppress(OSError):
-            handle = os.pidfd_open(pid)
-            ended = bool(select.select([handle], [], [], patience)[0])
-            os.close(handle)
+    deadline = time.monotonic() + patience
+    while not (ended := _has_ended(pid)) and time.monotonic() < deadline:
+        time.sleep(0.001)  # not every Python has pidfd_open, to wait on
     os.kill(pid, signal.SIGKILL)
     with suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     return status if ended or status != -signal.SIGKILL else None
+
+
+def _has_ended(pid: int) -> bool:
+    """It is not reaped yet, so that its number stays its own."""
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 def _kill_strays() -> None:

@@ -63,7 +63,8 @@ class ForkedProcess:
         its_input, self._input = os.pipe()
         self._replies, its_replies = os.pipe()
         self._printed, its_printed = os.pipe()
-        self._mark = os.memfd_create("mark")
+        with tempfile.TemporaryFile(dir=template.folder) as file:  # not every Python has memfd
+            self._mark = os.dup(file.fileno())
         os.ftruncate(self._mark, MARK_BYTES)
         try:
             self.pid, self.scratch = template.ask(

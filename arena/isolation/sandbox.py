@@ -120,6 +120,13 @@ def _let_read(files: Landlock, paths: Sequence[str]) -> None:
             files.add_path_rule(path, access=_READ)
 
 
+def lower_limit(which: int, most: int) -> None:
+    """Set one of this process's limits for good. A lower one, from `ulimit`, stands."""
+    hard = resource.getrlimit(which)[1]
+    most = most if hard == resource.RLIM_INFINITY else min(most, hard)
+    resource.setrlimit(which, (most, most))
+
+
 def prepare() -> None:
     """Do in a template the work that every host would repeat."""
     if not unavailable():
@@ -132,8 +139,8 @@ def confine(own: Sequence[str], scratch: str, program: str | None) -> None:
 
     Call it before any thread is started. `program` is what the process is about to exec, if any.
     """
-    resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES, MAX_FILE_BYTES))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_OPEN_FILES, MAX_OPEN_FILES))
+    lower_limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
+    lower_limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
 
     files = _shared_files()
     _let_read(files, [*own, *(readable.for_program(program) if program else ())])

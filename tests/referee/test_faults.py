@@ -44,7 +44,8 @@ FAULTS = {
         5,
     ),
     "forged-stack": (
-        "print(f'(most recent call first):\\n  File \"{__file__}\\0\", line 1 in x', flush=True)\n"
+        "print('Stack (most recent call first):')\n"
+        "print(f'  File \"{__file__}\\0\", line 1 in x', flush=True)\n"
         "os.kill(os.getpid(), 9)",
         "crash",
         "SIGKILL",
