@@ -23,6 +23,10 @@ from .games.starr import StarrRules as StarrRules
 from .games.starr import StarrView as StarrView
 from .games.war import WarRules as WarRules
 from .plugins.hooks import hookimpl as hookimpl
-from .tools.check import check_bot as check_bot
-from .tournament.runner import run as run
+from .runs.run import Run as Run
+from .runs.run import open_run as open_run
+from .tools.python_api import ask as ask
+from .tools.python_api import check_bot as check_bot
+from .tools.python_api import play as play
+from .tools.python_api import run as run
 from .version import __version__ as __version__

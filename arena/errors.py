@@ -1,6 +1,8 @@
 """The errors that a user is meant to read. Each says what went wrong and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from arena.text import keyword
 
 
 class ArenaError(Exception):
@@ -28,6 +30,16 @@ def unknown(what: str, word: str, known: Iterable[str]) -> str:
     else:
         advice = "there are none"
     return f"unknown {what} {word[:80]!r}; {advice}"
+
+
+def spelled(what: str, word: str, known: Collection[str]) -> str:
+    """`word` as it stands in `known`, whatever its case."""
+    if word in known:
+        return word
+    alike = [name for name in known if keyword(name) == keyword(word)]
+    if len(alike) != 1:
+        raise InputError(unknown(what, word, known))
+    return alike[0]
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

@@ -1,6 +1,7 @@
 """The `arena` command. Each module parses, calls and prints, and imports what it needs late."""
 
 import functools
+import gc
 import io
 import os
 import sys
@@ -59,6 +60,8 @@ for _panel, _names in _COMMANDS.items():
 def main() -> None:
     # The arena's matrices are small, and idle BLAS threads would spin beside the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Games make no cycles, and by default a twentieth of the time goes on looking for them.
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream on Windows would otherwise be in a code page that lacks most names.
         encoding = None if sys.stdout.isatty() else "utf-8"

@@ -5,20 +5,24 @@ from arena.reports.tables import Style, Table, render
 def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the bots that a config can name, and where each comes from."""
     from arena.config.flags import open_catalog, variant_from
-    from arena.referee.referee import Referee, choose_isolation
     from arena.submissions.reading import Unusable
+    from arena.tournament.runner import Runner
 
     catalog = open_catalog(plugins)
     for failure in catalog.failures:
         warn(str(failure))
-    any_variant = [variant_from(catalog, "war")]
+    any_variant = [variant_from(catalog, next(iter(catalog.variants)))]
     found, rows = [], []
-    with Referee(choose_isolation(None, warn)) as referee:
+    with Runner(None, warn) as runner:
         for name, listing in catalog.bots.items():
             games, about, error = None, "", None
             try:
-                description = referee.describe(listing.enter(), any_variant)
-                games, about = description.games, description.about
+                description = runner.describe(listing.enter(), any_variant)
+                games, about, error = (
+                    description.games,
+                    description.about,
+                    description.cause or None,
+                )
             except Unusable as cause:
                 error = str(cause)
             source = listing.source

@@ -3,11 +3,10 @@ from typing import Annotated
 
 import typer
 
-from arena.cli.options import FormatFlag, IsolationFlag, PluginFlag, RuleFlag, warn
-from arena.cli.progress import progress_bar
+from arena.cli.options import FormatFlag, IsolationFlag, PluginFlag, RuleFlag
+from arena.cli.playing import playing
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.text import prints_aside
 
 
 def check(
@@ -32,7 +31,6 @@ def check(
     from arena.config.entries import find_bots
     from arena.config.flags import open_catalog, variant_from
     from arena.config.plan import read_plan
-    from arena.referee.referee import Referee, choose_isolation
     from arena.reports.checks import render_checks
     from arena.tools.check import check_all
 
@@ -45,14 +43,9 @@ def check(
     if not listings:
         raise InputError(f"{path} holds no submission")
     checks = []
-    mode = choose_isolation(isolation, warn)
-    with (
-        Referee(mode, plan.limits if plan else None) as referee,
-        progress_bar("Checking", hidden=mode == "none") as progress,
-        prints_aside(),
-    ):
+    with playing(isolation, "Checking", plan.limits if plan else None) as (runner, progress):
         for done in check_all(
-            referee, catalog, listings, chosen or (plan.variants if plan else ()), deals
+            runner, catalog, listings, chosen or (plan.variants if plan else ()), deals
         ):
             checks.append(done)
             progress(len(checks), len(listings))

@@ -50,10 +50,10 @@ def duel(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Play A against B until it is clear which is better. Exits 0 only if A is."""
-    from arena.cli.progress import progress_bar
+    from arena.cli.playing import in_view
     from arena.config.flags import casual_plan, entrant_from, open_catalog, variant_from
     from arena.reports.duel import duel_result, first_row, render_duel
-    from arena.tournament.runner import run_plan
+    from arena.tournament.tournaments import run_plan
 
     if margin is not None and not abs(margin) <= MAX_MARGIN:
         raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN} Elo, not {margin:g}")
@@ -78,7 +78,7 @@ def duel(
         seed=seed,
         isolation=isolation,
     )
-    with progress_bar(hidden=plan.isolation == "none" and workers in (None, 1)) as progress:
+    with in_view(plan.isolation, workers) as progress:
         run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
     with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
         print(render_duel(run.standings, run.path, style))

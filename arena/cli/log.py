@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from arena.cli.options import FormatFlag, RunArgument
+from arena.cli.options import FormatFlag, PluginFlag, RunArgument
 from arena.reports.tables import Style
 from arena.runs.game_outcome import GameOutcome
 
@@ -41,21 +41,24 @@ def log(
             help="How many to list; 0 is all. By default 50, or all as csv and json.",
         ),
     ] = None,
+    plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """List the games of a run."""
-    from arena.reports.game_list import Filter, listing
-    from arena.runs.folder import RunFolder
+    from arena.reports.game_list import listing
+    from arena.runs.game_filter import GameFilter
+    from arena.runs.lines import Result
+    from arena.runs.run import Run
 
-    folder = RunFolder(run)
-    wanted = Filter(
+    opened = Run(run, plugins or ())
+    wanted = GameFilter(
         bot=bot,
         opponent=opponent,
         variant=variant,
         outcome=outcome,
         fault=fault,
         fault_kind=fault_kind,
-    ).checked(folder)
-    seats = max(entry.seats for entry in folder.manifest.variants)
-    for line in listing(wanted.games(folder), style, limit, str(run), seats):
+    )
+    seats = max(entry.seats for entry in opened.manifest.variants)
+    for line in listing(opened.select(Result, wanted), style, limit, str(run), seats):
         print(line)

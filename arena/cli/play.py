@@ -31,13 +31,13 @@ def play(
     """Take a seat and play a game against a bot."""
     from arena.config.flags import entrant_from, open_catalog, variant_from
     from arena.config.plan import new_seed, normal_seed
-    from arena.referee.referee import Referee, choose_isolation
     from arena.tools.play.game import play_game
     from arena.tools.study.line_up import CardTable
+    from arena.tournament.runner import Runner
 
     catalog = open_catalog(plugin)
     chosen = variant_from(catalog, variant, rule)
     opponents = [entrant_from(catalog, name) for name in against or []]
-    with Referee(choose_isolation(isolation, warn)) as referee:
-        table = CardTable(catalog, referee, chosen, normal_seed(seed) or new_seed())
+    with Runner(isolation, warn) as runner:
+        table = CardTable(catalog, runner, chosen, normal_seed(seed) or new_seed())
         play_game(table, opponents, seat, out)

@@ -33,18 +33,17 @@ def replay(
     """Show one game, round by round."""
     from arena.reports.commentary import ending, forfeit
     from arena.reports.transcript import Transcript
-    from arena.runs.folder import RunFolder
-    from arena.runs.reopen import rules_of
+    from arena.runs.run import Run
 
     if isolation and bot is None:
         raise InputError("--isolation goes with --rerun BOT; a plain replay runs no bot")
-    folder = RunFolder(run)
-    game = folder.find(game_id)
-    if not folder.counts(game):
+    opened = Run(run, plugins or ())
+    game = opened.find(game_id)
+    if not opened.counts(game):
         warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
-    rules = rules_of(folder, game.variant, plugins or ())
+    rules = opened.rules(game.variant)
     try:
-        transcript = Transcript(rules, folder.manifest.seed, game, seat)
+        transcript = Transcript(rules, opened.manifest.seed, game, seat)
     except InputError as error:
         if game.moves is not None:
             raise
@@ -54,6 +53,6 @@ def replay(
     if bot is not None:
         from arena.tools.rerun import rerun
 
-        turns = rerun(folder, game, bot, isolation, plugins or (), warn)
+        turns = rerun(opened, game, bot, isolation, warn)
     for line in transcript.lines(style, turns):
         print(line, flush=turns is not None)

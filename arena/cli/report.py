@@ -28,16 +28,16 @@ def report(
 ) -> None:
     """Write a run's standings, charts and replays as one HTML file."""
     from arena.reports.html.page import report_page
-    from arena.runs.folder import RunFolder
+    from arena.runs.run import Run
     from arena.runs.writer import write_whole
 
-    folder = RunFolder(run)
-    path = out or folder.path
+    opened = Run(run, plugins or ())
+    path = out or opened.path
     if path.is_dir():
         path /= "report.html"
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {path} must be an existing folder, or a name that ends in .html")
-    page = report_page(folder, games or (), plugins or (), warn)
+    page = report_page(opened, games or (), warn)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, page)

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from arena.cli.options import FormatFlag, IsolationFlag, OutFlag, SeedFlag, WorkersFlag, say, warn
-from arena.cli.progress import progress_bar
+from arena.cli.playing import in_view
 from arena.reports.tables import Style
+from arena.text import prints_aside
 
 
 def run(
@@ -30,22 +31,25 @@ def run(
     """Play a tournament and print the standings."""
     from arena.config.plan import read_plan
     from arena.reports.standings import render_standings
-    from arena.tournament import runner
+    from arena.tournament import tournaments
 
-    plan = runner.overridden(read_plan(config), seed, isolation and isolation.value)
+    plan = read_plan(config, seed=seed, isolation=isolation and isolation.value)
     if dry_run:
         from arena.reports.forecast import render_forecast
         from arena.tournament.forecast import forecast
 
-        with runner.prepare(plan, out, workers, resume, cluster, warn) as ready:
-            print(render_forecast(forecast(plan, ready), style))
+        with (
+            prints_aside(),
+            tournaments.prepare(plan, out, workers, resume, cluster, warn) as ready,
+        ):
+            expected = forecast(plan, ready)
+        print(render_forecast(expected, style))
         return
 
     began = time.monotonic()
-    debugging = plan.isolation == "none" and workers in (None, 1)  # a bar would hide the prompt
     try:
-        with progress_bar(hidden=debugging) as progress:
-            done = runner.run_plan(
+        with in_view(plan.isolation, workers) as progress:
+            done = tournaments.run_plan(
                 plan,
                 out=out,
                 workers=workers,
@@ -54,7 +58,7 @@ def run(
                 progress=progress,
                 warn=warn,
             )
-    except runner.Interrupted as stop:
+    except tournaments.Interrupted as stop:
         say(f"Interrupted. The games so far are safe; continue with --resume --out {stop.path}")
         raise
     print(render_standings(done.standings, style), flush=True)

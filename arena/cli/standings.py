@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from arena.cli.options import FormatFlag, RunArgument
+from arena.cli.options import FormatFlag, PluginFlag, RunArgument
 from arena.reports.tables import Style
 
 
@@ -15,13 +15,13 @@ def standings(
         Path | None,
         typer.Option("--since", metavar="EARLIER_RUN", help="Show how each bot has moved."),
     ] = None,
+    plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Print a run's standings, also while it is still going."""
     from arena.reports.standings import render_standings
-    from arena.runs.folder import RunFolder
-    from arena.runs.standings import build_standings
+    from arena.runs.run import Run
 
-    folder = RunFolder(run)
-    earlier = build_standings(RunFolder(since)) if since else None
-    print(render_standings(build_standings(folder), style, earlier))
+    now = Run(run, plugins or ())
+    earlier = Run(since, plugins or ()).standings if since else None
+    print(render_standings(now.standings, style, earlier))

@@ -8,7 +8,6 @@ import typer
 
 from arena.cli.options import FormatFlag, IsolationFlag, PluginFlag, RuleFlag, SeedFlag, say, warn
 from arena.reports.tables import Style
-from arena.text import prints_aside
 
 _MOST_DEALS = 10_000_000
 
@@ -69,10 +68,9 @@ def study(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Measure what a set of rules is like to play."""
-    from arena.cli.progress import progress_bar
+    from arena.cli.playing import playing
     from arena.config.flags import entrant_from, open_catalog
     from arena.config.plan import new_seed, normal_seed
-    from arena.referee.referee import Referee, choose_isolation
     from arena.reports.study.text import show
     from arena.tools.study.line_up import CardTable
     from arena.tools.study.measure import Request, run_study
@@ -94,9 +92,8 @@ def study(
         check_target(plot)
     seed = normal_seed(seed) or new_seed()
 
-    mode = choose_isolation(isolation, warn)
-    with Referee(mode) as referee, progress_bar(hidden=mode == "none") as progress, prints_aside():
-        tables = [CardTable(catalog, referee, variant, seed) for variant in compared]
+    with playing(isolation) as (runner, progress):
+        tables = [CardTable(catalog, runner, variant, seed) for variant in compared]
         found = run_study(tables, request, progress)
     print(show(found, style))
     if style is Style.CSV:

@@ -6,9 +6,9 @@ from arena.text import count
 def verify(run: RunArgument, plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """Replay the logged moves under the rules and check every result. No bot is run."""
     from arena.runs import verify
-    from arena.runs.folder import RunFolder
+    from arena.runs.run import Run
 
-    found = verify.verify(RunFolder(run), plugins)
+    found = verify.verify(Run(run, plugins or ()))
     notes = [f"Verified {count(found.games, 'game')}: none is altered or missing."]
     if found.replayed < found.games:
         notes.append("The run kept no moves, so its results were checked by their digests alone.")

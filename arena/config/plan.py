@@ -13,6 +13,7 @@ from msgspec import Struct
 from arena.bot import Limits
 from arena.config.entries import claim_name, locate, read_entries
 from arena.config.keys import Config, VariantSpec
+from arena.config.objects import Objects
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.plugins.catalog import Catalog
@@ -22,10 +23,12 @@ from arena.runs.manifest import LeftOut
 from arena.settings import reader
 from arena.settings.convert import convert, convert_options
 from arena.settings.setting import Setting
+from arena.text import keyword
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
 NOWHERE = Setting(None, "")
+_TAKE_OBJECTS = {"bots": Objects.bot, "variants": Objects.variant}
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -66,21 +69,43 @@ def new_seed() -> str:
     return str(secrets.randbits(128))
 
 
-def read_plan(source: ConfigSource) -> Plan:
-    """Raises InputError, with the file and line, for any mistake."""
+def read_plan(
+    source: ConfigSource,
+    *,
+    seed: int | str | None = None,
+    isolation: str | None = None,
+    spread: bool = False,
+) -> Plan:
+    """Raises InputError, with the file and line, for any mistake.
+
+    `seed` and `isolation` override the config's. `spread`: whether workers were asked for.
+    """
     file = None if isinstance(source, Mapping) else Path(source)
-    root = Setting.of(source, "config") if file is None else reader.read(file)
     base = Path(os.path.abspath(file.parent if file else "."))
+    given = dict(source) if isinstance(source, Mapping) else {}
+    lists = {key: given.pop(key) for key in list(given) if keyword(str(key)) in _TAKE_OBJECTS}
+    root = Setting.of(given, "config") if file is None else reader.read(file)
+
+    plugins = [convert(item, str) for item in root.get("plugins").items()]
+    with root.get("plugins").blamed():
+        catalog = Catalog([locate(text, base) for text in plugins])
+    if file is None:
+        asked = isolation or root.get("isolation").value
+        mode = None if asked is None else keyword(str(asked))
+        objects = Objects(catalog, mode, copied=spread or mode != "none")
+        for key, items in lists.items():
+            swap = _TAKE_OBJECTS[keyword(key)]
+            many = isinstance(items, list | tuple)
+            given[key] = [swap(objects, item) for item in items] if many else swap(objects, items)
+        root = Setting.of(given, "config")
     config = convert(root, Config)
 
     with root.get("seed").blamed():
-        seed = normal_seed(config.seed)
-    with root.get("plugins").blamed():
-        catalog = Catalog([locate(text, base) for text in config.plugins])
+        own_seed = normal_seed(config.seed)
     written_at = {("format", ""): root.get("format")}
     variants = []
     for spec, setting in zip(config.variants, root.get("variants").items()):
-        variants.append(variant := _variant(catalog, spec, setting))
+        variants.append(variant := read_variant(catalog, spec, setting))
         claim_name(written_at, "variant", variant.name, setting)
 
     entries = read_entries(catalog, config.bots, root.get("bots"), base, file, written_at)
@@ -91,9 +116,9 @@ def read_plan(source: ConfigSource) -> Plan:
         variants=variants,
         entrants=entries.entrants,
         deals=config.deals,
-        seed=seed,
+        seed=normal_seed(seed) or own_seed,
         limits=config.limits,
-        isolation=config.isolation,
+        isolation=isolation or config.isolation,
         log=config.log,
         plugins=catalog.plugins,
         optional=entries.optional,
@@ -110,7 +135,7 @@ def make_variant(catalog: Catalog, game: str, options: Setting, name: str | None
     return Variant.of(name or known_as, rules, named.origin)
 
 
-def _variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) -> Variant:
+def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) -> Variant:
     game, name = (spec, None) if isinstance(spec, str) else (spec.game, spec.name)
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)

@@ -1,6 +1,5 @@
 """Everything that a run could name. One is built for each run; nothing here is global."""
 
-import importlib.util
 import traceback
 from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
@@ -10,13 +9,13 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from arena.bot import Bot
-from arena.errors import InputError, unknown
+from arena.errors import InputError, spelled
 from arena.formats.base import Format
 from arena.games.core import Rules
+from arena.plugins import trust
 from arena.plugins.entrant import Packaged
 from arena.plugins.listing import DropIns, Listing
 from arena.plugins.origin import SHIPPED, Origin, bot_name
-from arena.text import keyword
 
 T = TypeVar("T")
 
@@ -54,16 +53,23 @@ class Catalog:
                 self.failures.append(failure)
         for path in dict.fromkeys(self.plugins):
             try:
-                text = importlib.util.decode_source(path.read_bytes())
-            except (OSError, SyntaxError, ValueError) as error:
-                cause = error.strerror if isinstance(error, OSError) else error
-                raise InputError(f"the plugin {path} cannot be read: {cause}") from None
-            if failure := self._try(Origin(path.name, str(path), text)):
+                source = path.read_bytes()
+            except OSError as error:
+                raise InputError(f"the plugin {path} cannot be read: {error.strerror}") from None
+            if failure := self._try(Origin.of_file(path, source)):
                 raise InputError(str(failure))
+            trust.remember(path, source)
 
         self.drop_ins = DropIns(self.bots.values())
         for listing in self.drop_ins.in_folder(drop_ins, Path.cwd()) if drop_ins else ():
             self.bots.setdefault(listing.name, listing)
+
+    def add_if_trusted(self, path: Path) -> None:
+        """Load a file that a run names, if the user has named that very content before."""
+        if (named := trust.if_named_before(path)) and (
+            failure := self._try(Origin.of_file(*named))
+        ):
+            self.failures.append(failure)
 
     def bot(self, name: str) -> Listing:
         return self._look_up("bot", name, self.bots)[1]
@@ -76,13 +82,12 @@ class Catalog:
         return self._look_up("format", name, self.formats)[1]
 
     def _look_up(self, what: str, name: str, known: Mapping[str, T]) -> tuple[str, T]:
-        if name in known:
-            return name, known[name]
-        alike = [item for item in known.items() if keyword(item[0]) == keyword(name)]
-        if len(alike) == 1:
-            return alike[0]
-        failures = "".join(f"\nIt may be missing because {failure}" for failure in self.failures)
-        raise InputError(unknown(what, name, known) + failures)
+        try:
+            name = spelled(what, name, known)
+        except InputError as error:
+            causes = "".join(f"\nIt may be missing because {failure}" for failure in self.failures)
+            raise InputError(f"{error}{causes}") from None
+        return name, known[name]
 
     def _try(self, origin: Origin) -> Failure | None:
         try:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import linecache
+import pickle
 import pkgutil
 import re
 import sys
@@ -10,13 +11,15 @@ from hashlib import blake2b
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
+from uuid import uuid4
+from weakref import WeakValueDictionary
 
 import msgspec
 import pluggy
 from msgspec import Struct
 
 from arena.bot import Bot
-from arena.errors import ArenaError
+from arena.errors import ArenaError, InputError
 from arena.games.core import Rules
 from arena.plugins import hooks
 
@@ -27,11 +30,37 @@ class Origin(Struct, frozen=True):
     target: str
     """`module` or `module:attribute` of an installed plugin; the path of a file."""
     text: str | None = None
-    """A file's source. It travels along, as sandboxes and cluster workers cannot read the file."""
+    """A file's source, which travels along as hosts and cluster workers cannot read the file.
+
+    For a class, a digest that stands in for its source.
+    """
+    token: str = ""
+    """For a class of the calling program, its key in `_CLASSES`."""
+    copy: bytes = b""
+    """That class pickled, if another process will need it."""
+
+    @classmethod
+    def of_file(cls, path: Path, source: bytes) -> Self:
+        try:
+            return cls(path.name, str(path), importlib.util.decode_source(source))
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"the plugin {path} cannot be read: {error}") from None
+
+    @classmethod
+    def of_class(cls, kind: type, digest: str = "", *, copied: bool) -> Self:
+        """A `Bot` or `Rules` class that has no hook, and perhaps no file."""
+        from arena.plugins.copying import pickled
+
+        _CLASSES[token := uuid4().hex] = kind
+        label = f"class {kind.__name__}"
+        return cls(label, file_of(kind), digest, token, pickled(kind) if copied else b"")
 
     def supplied(self, hook: str) -> list[Any]:
         """What the plugin's `hook` returns. Raises whatever the plugin does."""
-        return _supplied(self, hook)
+        if not self.token:
+            return _supplied(self, hook)
+        kind = _CLASSES.get(self.token) or _unpickled(self.copy)
+        return [kind] if hook == ("arena_bots" if issubclass(kind, Bot) else "arena_games") else []
 
     @property
     def package(self) -> str | None:
@@ -40,6 +69,16 @@ class Origin(Struct, frozen=True):
 
 
 SHIPPED = Origin("shipped", "arena.plugins.shipped")
+
+_CLASSES: WeakValueDictionary[str, type] = WeakValueDictionary()
+_unpickled = cache(pickle.loads)
+
+
+def file_of(kind: type) -> str:
+    """Where a class was written. That of a notebook's cell is known only to its methods."""
+    codes = (getattr(member, "__code__", None) for member in vars(kind).values())
+    module = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return str(module or next((code.co_filename for code in codes if code), ""))
 
 
 @cache
@@ -80,8 +119,12 @@ def package_paths(package: str) -> list[Path]:
 
 def bot_name(bot: type[Bot]) -> str:
     """A packaged bot's own `name`, or else its class name in kebab case."""
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+", "-", bot.__name__)
-    return str(vars(bot).get("name") or words.strip("-").lower())
+    return str(vars(bot).get("name") or kebab_case(bot.__name__))
+
+
+def kebab_case(name: str) -> str:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+", "-", name)
+    return words.strip("-").lower()
 
 
 class Variant(Struct, frozen=True, dict=True):

@@ -1,90 +1,15 @@
-"""The games of a run that match a filter, as lines of text. Nothing is held but one page."""
+"""A list of games as lines of text. Nothing is held but one page."""
 
 import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-import msgspec
-from msgspec import Struct
-
-from arena.errors import InputError, unknown
 from arena.reports.tables import Cell, Style, Table, csv_line, render, to_json
-from arena.runs.folder import RunFolder
-from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Fault, Result
-from arena.runs.schedule import new_ledger
-from arena.text import count, keyword, shorten
+from arena.text import count, shorten
 
 PAGE = 50
 _FAULT_WIDTH = 120
-
-
-def counted(folder: RunFolder) -> Iterator[Result]:
-    """The games behind the standings: a line that was written twice comes once."""
-    return filter(new_ledger(folder).add, folder.results())
-
-
-class Filter(Struct, frozen=True, kw_only=True):
-    """With a `bot`, the outcome and the fault are that bot's own."""
-
-    bot: str | None = None
-    opponent: str | None = None
-    variant: str | None = None
-    outcome: GameOutcome | None = None
-    fault: bool = False
-    fault_kind: str | None = None
-
-    def checked(self, folder: RunFolder) -> "Filter":
-        """This filter with each name as the run spells it. Raises if it could never match."""
-        bots = [bot.name for bot in folder.manifest.bots]
-        for left_out in folder.manifest.left_out:
-            if left_out.bot in (self.bot, self.opponent) and left_out.bot not in bots:
-                raise InputError(f"{left_out.bot} played no games: {left_out.cause}")
-        bot, opponent = spelled("bot", self.bot, bots), spelled("bot", self.opponent, bots)
-        variant = spelled("variant", self.variant, [v.name for v in folder.manifest.variants])
-        if bot is None and self.outcome in (GameOutcome.WIN, GameOutcome.LOSS):
-            raise InputError(f"--outcome {self.outcome} needs --bot, to say whose {self.outcome}")
-        if bot is not None and bot == opponent:
-            raise InputError(f"{bot} never plays itself; give --opponent another bot")
-        kind = self.fault_kind and keyword(self.fault_kind)
-        return msgspec.structs.replace(
-            self, bot=bot, opponent=opponent, variant=variant, fault_kind=kind
-        )
-
-    def games(self, folder: RunFolder) -> Iterator[Result]:
-        kinds: set[str] = set()
-        for game in counted(folder):
-            if game.faults:
-                kinds.update(fault.kind for fault in game.faults)
-            if self._matches(game):
-                yield game
-        # Kinds are an open set, so a typo shows only once the whole log has been read.
-        if kinds and self.fault_kind and self.fault_kind not in map(keyword, kinds):
-            raise InputError(f"in this run: {unknown('fault kind', self.fault_kind, kinds)}")
-
-    def _matches(self, game: Result) -> bool:
-        if self.variant not in (None, game.variant):
-            return False
-        if any(bot is not None and bot not in game.bots for bot in (self.bot, self.opponent)):
-            return False
-        seat = None if self.bot is None else game.bots.index(self.bot)
-        judged = game.places.index(min(game.places)) if seat is None else seat
-        if self.outcome and self.outcome != outcome_for(game.places, judged):
-            return False
-        return not (self.fault or self.fault_kind) or any(
-            seat in (None, fault.seat) and self.fault_kind in (None, keyword(fault.kind))
-            for fault in game.faults
-        )
-
-
-def spelled(what: str, word: str | None, known: list[str]) -> str | None:
-    """`word` as it stands in `known`, whatever its case."""
-    if word is None or word in known:
-        return word
-    alike = [name for name in known if keyword(name) == keyword(word)]
-    if len(alike) != 1:
-        raise InputError(unknown(what, word, known))
-    return alike[0]
 
 
 def listing(

@@ -75,7 +75,7 @@ def whole_percent(score: float) -> int:
 def verdict_text(verdict: Verdict, analysis: Analysis) -> str:
     """Where the format's own rules give the places, it says that it speaks of the ratings."""
     sentence = verdict.sentence
-    if not (analysis.outcome.places and verdict.group):
+    if analysis.outcome.verdict or not (analysis.outcome.places and verdict.group):
         return sentence
     if not verdict.leader:  # a leader's name opens the sentence, and keeps its case
         sentence = sentence[0].lower() + sentence[1:]

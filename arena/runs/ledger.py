@@ -13,8 +13,13 @@ class Ledger:
     """For deals that every pairing shares: one bit a game, and no places."""
 
     def __init__(self) -> None:
-        self.size = 0
+        self.sizes: defaultdict[str, int] = defaultdict(int)
+        """By variant."""
         self._bits: defaultdict[tuple[str, Seating, int], bytearray] = defaultdict(bytearray)
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes.values())
 
     def add(self, game: Result) -> bool:
         """Note `game`. False if it was there already."""
@@ -25,7 +30,7 @@ class Ledger:
         if bits[byte] & bit:
             return False
         bits[byte] |= bit
-        self.size += 1
+        self.sizes[game.variant] += 1
         return True
 
     def missing(self, variant: str, seating: Seating, rotation: int, deals: range) -> list[int]:
@@ -57,7 +62,7 @@ class FreshLedger(Ledger):
             self._code_of[outcome] = len(self._outcomes)
             self._outcomes.append(outcome)
         codes[game.deal] = self._code_of[outcome]
-        self.size += 1
+        self.sizes[game.variant] += 1
         return True
 
     def missing(self, variant: str, seating: Seating, rotation: int, deals: range) -> list[int]:

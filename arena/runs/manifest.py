@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from arena.errors import spelled
 from arena.runs.lines import MAX_DEALS, MAX_SEATS
 
 FORMAT_VERSION = 1
@@ -42,6 +43,8 @@ class VariantEntry(Struct, frozen=True):
     bots: list[str]
     """Those that play it, in the config's order. The run's other bots sit it out."""
     probe: dict[str, Finding] = {}
+    rules_class: str = ""
+    """The name of a class that a program passed in, which may share its `game` with another."""
 
 
 class LeftOut(Struct, frozen=True):
@@ -79,6 +82,8 @@ class Manifest(Struct, frozen=True):
     variants: list[VariantEntry]
     bots: list[BotEntry]
     left_out: list[LeftOut] = []
+    adaptive: bool = False
+    """Whether the format paired by results. It is here for a reader that lacks the format."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):
@@ -91,4 +96,5 @@ class Manifest(Struct, frozen=True):
                 raise ValueError(f"the seats or the bots of {variant.name} do not fit the run")
 
     def variant(self, name: str) -> VariantEntry:
-        return next(variant for variant in self.variants if variant.name == name)
+        variants = {variant.name: variant for variant in self.variants}
+        return variants[spelled("variant", name, variants)]

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from random import Random
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from arena.errors import ArenaError
 from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.games.chance import derive
-from arena.runs.folder import RunFolder
+from arena.plugins.origin import file_of
 from arena.runs.ledger import FreshLedger, Ledger
-from arena.runs.manifest import BY_HAND, Manifest, VariantEntry
-from arena.runs.reopen import format_of
+from arena.runs.lines import game_id
+from arena.runs.manifest import Manifest, VariantEntry
 
 
 class Gap(Struct, frozen=True):
@@ -41,10 +43,6 @@ def empty_ledger(format: Format | None) -> Ledger:
     return FreshLedger() if format is not None and format.adaptive else Ledger()
 
 
-def new_ledger(folder: RunFolder) -> Ledger:
-    return empty_ledger(format_of(folder))
-
-
 def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Field:
     rng = Random(int.from_bytes(derive(manifest.seed, "format", variant.name), "big"))
     places = partial(ledger.places, variant.name)
@@ -63,17 +61,44 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
 def rounds(format: Format, field: Field) -> Iterator[Sequence[Pairing]]:
     """The format's rounds. Shared deals do not depend on results, so they make one round."""
     try:
-        if format.adaptive:
-            yield from map(list, format.schedule(field))
-            return
         longest: dict[tuple[str, ...], Pairing] = {}
-        for pairings in format.schedule(field):
+        for pairings in map(list, format.schedule(field)):
+            _check_round(pairings, field.outcome)
+            if format.adaptive:
+                yield pairings
+                continue
             for pairing in pairings:
                 if len(pairing.deals) > len(longest.setdefault(pairing.bots, pairing).deals):
                     longest[pairing.bots] = pairing
-        yield list(longest.values())
+        _check_round([], field.outcome)
+        if not format.adaptive:
+            yield list(longest.values())
     except Exception as error:
-        raise ArenaError(f"the format {format.name} failed: {error!r}") from error
+        where = f"the format {format.name} ({file_of(type(format))})"
+        cause = error if isinstance(error, ArenaError) else repr(error)
+        raise ArenaError(f"{where} failed: {cause}") from error
+
+
+_OUTCOME = {
+    "places": (dict[str, float], "a dict from each bot's name to its place"),
+    "columns": (dict[str, dict[str, float]], "a dict of headings, each with a number by bot"),
+    "verdict": (str, "one sentence"),
+    "notes": (list[str], "a list of sentences"),
+    "details": (dict[str, Any], "a dict of plain data"),
+}
+
+
+def _check_round(pairings: Sequence[object], outcome: Outcome) -> None:
+    if not all(isinstance(pairing, Pairing) for pairing in pairings):
+        raise ArenaError("schedule() must yield lists of what field.pair() returns")
+    for name, (kind, wanted) in _OUTCOME.items():
+        value = getattr(outcome, name)
+        try:
+            # A ladder's details grow with every round, so they are gone through once, at the end.
+            if value and not (pairings and name == "details"):
+                msgspec.convert(msgspec.to_builtins(value), kind)
+        except (TypeError, msgspec.ValidationError) as error:
+            raise ArenaError(f"field.outcome.{name} must be {wanted}: {error}") from None
 
 
 def walk(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Progress:
@@ -99,11 +124,23 @@ def blocks(deals: range, size: int) -> Iterator[range]:
     return (deals[start : start + size] for start in range(0, len(deals), size))
 
 
-def outcomes(folder: RunFolder, ledger: Ledger) -> dict[str, Progress]:
-    """How far each variant has got."""
-    manifest, format = folder.manifest, format_of(folder)
-    if format is None:
-        name = manifest.config.format.get("use")
-        notes = [] if name == BY_HAND else [f"The format {name} is not installed here."]
-        return {variant.name: Progress(Outcome(notes=notes)) for variant in manifest.variants}
-    return {variant.name: walk(manifest, variant, format, ledger) for variant in manifest.variants}
+def missing_game(manifest: Manifest, variant: str, progress: Progress) -> str:
+    """Words for the first gap in the schedule."""
+    gap, hashes = progress.first_missing, {bot.name: bot.hash for bot in manifest.bots}
+    assert gap is not None
+    lost = game_id(variant, gap.deal, gap.rotation, gap.bots, [hashes[bot] for bot in gap.bots])
+    more = f", and {progress.missing - 1:,} more" if progress.missing > 1 else ""
+    return f"game {lost} is missing: deal {gap.deal} of {variant}, {' v '.join(gap.bots)}{more}"
+
+
+def hole_in_log(manifest: Manifest, format: Format, ledger: Ledger) -> str:
+    """A missing game that later pairings rest on. No crash leaves one, and no resume fills it."""
+    for variant in manifest.variants if format.adaptive else ():
+        progress = walk(manifest, variant, format, ledger)
+        if progress.missing and progress.found < ledger.sizes[variant.name]:
+            return (
+                f"{missing_game(manifest, variant.name, progress)}. Later games were paired from "
+                "its result, so it was played and has been taken out of the log. Restore "
+                "games.jsonl from a copy, or start a new run"
+            )
+    return ""

@@ -1,19 +1,14 @@
-"""A run's standings, worked out from its log. `Standings` is the shape of standings.json."""
+"""A run's standings. `Standings` is the shape of standings.json."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from arena.formats.base import Outcome
-from arena.runs.folder import RunFolder
-from arena.runs.ledger import FreshLedger
 from arena.runs.manifest import LeftOut
-
-if TYPE_CHECKING:
-    from arena.ratings.tally import Tally
 
 
 class Row(Struct):
@@ -131,99 +126,16 @@ class Standings(Struct):
     overall_analysis: Analysis
     left_out: list[LeftOut]
 
+    def rows(self) -> list[dict[str, Any]]:
+        """Every variant's rows as plain data, as for `pandas.DataFrame`."""
+        tables = self.variants.items()
+        return [{"variant": name, **asdict(row)} for name, rows in tables for row in rows]
+
 
 Faults = defaultdict[str, Counter[str]]
-
-
-def build_standings(folder: RunFolder) -> Standings:
-    """Read the log once. The order of its lines, and any repeated line, make no difference."""
-    from arena.ratings.scorebook import Scorebook
-    from arena.ratings.tally import Tally
-    from arena.runs.analysis import analyse
-    from arena.runs.schedule import new_ledger, outcomes
-
-    manifest = folder.manifest
-    ledger = new_ledger(folder)
-    books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
-    faults: dict[str, Faults] = {name: defaultdict(Counter) for name in books}
-    for game in folder.results():
-        if ledger.add(game):
-            books[game.variant].add(game.deal, game.bots, game.places)
-            for fault in game.faults:
-                faults[game.variant][game.bots[fault.seat]][fault.kind] += 1
-    progress = outcomes(folder, ledger)
-    adaptive = isinstance(ledger, FreshLedger)
-    del ledger
-
-    sources = {bot.name: bot.source for bot in manifest.bots}
-    tallies = {name: Tally(book) for name, book in books.items()}
-    overall, whole = analyse(list(tallies.values()), list(faults.values()), sources, adaptive)
-    rows, analyses = {}, {}
-    for variant in manifest.variants:
-        name = variant.name
-        if len(tallies) == 1:  # the same fit; what follows is added to a copy
-            rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
-        else:
-            rows[name], analysis = analyse([tallies[name]], [faults[name]], sources, adaptive)
-        analysis.finished, analysis.outcome = progress[name].finished, progress[name].outcome
-        analysis.seats = _seat_results(tallies[name])
-        analysis.sat_out = sorted(set(sources) - set(variant.bots))
-        if analysis.sat_out:
-            analysis.notes.append(f"Sitting this variant out: {', '.join(analysis.sat_out)}.")
-        findings = sorted(variant.probe.items())
-        analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
-        analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
-        _defer_to_format(rows[name], analysis, analysis.outcome)
-        analyses[name] = analysis
-
-    whole.finished = all(analysis.finished for analysis in analyses.values())
-    whole.sat_out = sorted(set(sources).difference(row.bot for row in overall))
-    if len(rows) == 1:
-        [only] = analyses.values()
-        _defer_to_format(overall, whole, only.outcome)
-    elif any(analysis.sat_out for analysis in analyses.values()):
-        whole.notes.append(
-            "A bot is rated on the variants that it played, allowing for whom it met there and "
-            "for how much skill tells in each. Sitting one out is neither a win nor a loss."
-        )
-    return Standings(
-        name=manifest.config.name,
-        format=manifest.config.format["use"],
-        finished=whole.finished,
-        games=whole.games,
-        variants=rows,
-        overall=overall,
-        analysis=analyses,
-        overall_analysis=whole,
-        left_out=manifest.left_out,
-    )
 
 
 def groups_of(rows: Sequence[Row]) -> list[list[Row]]:
     """The rows of each group, in order. Bots with no games come last."""
     numbers = sorted({row.group for row in rows}, key=lambda number: (not number, number))
     return [[row for row in rows if row.group == number] for number in numbers]
-
-
-def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> None:
-    if outcome.verdict:
-        analysis.verdicts = [Verdict(1, outcome.verdict)]
-    if places := outcome.places:
-        for row in rows:
-            row.place = places.get(row.bot, len(places) + 1)
-        rows.sort(key=lambda row: row.place)
-
-
-def _seat_results(tally: "Tally") -> list[SeatResult]:
-    scores, reaches = (figures.tolist() for figures in tally.seat_scores())
-    return [
-        SeatResult(
-            seat,
-            int(tally.seat_wins[seat]),
-            round(score, 6),
-            round(max(score - reach, 0.0), 6),
-            round(min(score + reach, 1.0), 6),
-        )
-        for seat, (score, reach) in enumerate(zip(scores, reaches))
-        if tally.total_games
-    ]

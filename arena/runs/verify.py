@@ -1,22 +1,22 @@
 """Checking a run against its seed and its rules. No bot is run."""
 
 import math
-from collections.abc import Sequence
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError
+from arena.formats.base import Format
 from arena.games.core import Rules
-from arena.runs.folder import GAMES, STANDINGS, DamagedLog, RunFolder
+from arena.runs.folder import STANDINGS, DamagedLog
+from arena.runs.ledger import Ledger
 from arena.runs.lines import Game, game_id, is_intact, winner_of
-from arena.runs.manifest import BY_HAND, Manifest
-from arena.runs.reopen import format_of, rules_of
+from arena.runs.manifest import Manifest
 from arena.runs.replay import ReplayError, set_up, turns
-from arena.runs.schedule import empty_ledger, walk
+from arena.runs.run import Run
+from arena.runs.schedule import empty_ledger, hole_in_log, missing_game, walk
 from arena.version import __version__
 
 _COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score")
@@ -29,45 +29,42 @@ class Verified(Struct):
     """Lines of bots that have since changed or left. They are checked, and do not count."""
 
 
-def verify(folder: RunFolder, plugins: Sequence[Path] | None = None) -> Verified:
+def verify(run: Run) -> Verified:
     """Raises ArenaError, naming the first game that is altered or missing."""
-    manifest = folder.manifest
-    rules = {variant.name: rules_of(folder, variant.name, plugins) for variant in manifest.variants}
-    format = format_of(folder, plugins)
-    if format is None and (name := manifest.config.format.get("use")) != BY_HAND:
-        raise InputError(f"the format {name} is not here; install it, or name it with --plugin")
+    manifest, format = run.manifest, run.format
+    rules = {variant.name: run.rules(variant.name) for variant in manifest.variants}
     ledger, verified = empty_ledger(format), Verified()
     try:
-        for number, game in folder.lines(Game):
+        for offset, game in run.lines(Game):
             problem = game_problem(game, manifest, rules.get(game.variant))
-            if not problem and folder.counts(game) and not ledger.add(game):
+            if not problem and run.counts(game) and not ledger.add(game):
                 problem = "it is in the log twice"
             if problem:
-                raise ArenaError(f"{folder.path / GAMES}:{number}: game {game.id}: {problem}")
-            verified.superseded += not folder.counts(game)
-            verified.replayed += folder.counts(game) and game.moves is not None
+                raise ArenaError(f"{run.line_name(offset)}: game {game.id}: {problem}")
+            verified.superseded += not run.counts(game)
+            verified.replayed += run.counts(game) and game.moves is not None
     except DamagedLog as error:
         raise ArenaError(str(error)) from None
     verified.games = ledger.size
+    if format is not None:
+        _check_schedule(manifest, format, ledger)
+    _check_standings(run)
+    return verified
 
-    hashes = {bot.name: bot.hash for bot in manifest.bots}
+
+def _check_schedule(manifest: Manifest, format: Format, ledger: Ledger) -> None:
     scheduled = 0
-    for variant in manifest.variants if format else ():
-        assert format is not None
+    for variant in manifest.variants:
         progress = walk(manifest, variant, format, ledger)
         scheduled += progress.found
-        if gap := progress.first_missing:
-            bots = gap.bots
-            lost = game_id(variant.name, gap.deal, gap.rotation, bots, [hashes[b] for b in bots])
+        if progress.missing:
+            gap = missing_game(manifest, variant.name, progress)
             raise ArenaError(
-                f"game {lost} is missing: deal {gap.deal} of {variant.name}, {' v '.join(bots)}"
-                + (f", and {progress.missing - 1:,} more" if progress.missing > 1 else "")
-                + ". If the run was stopped, --resume finishes it"
+                hole_in_log(manifest, format, ledger)
+                or f"{gap}. If the run was stopped, --resume finishes it"
             )
-    if format and scheduled < ledger.size:
+    if scheduled < ledger.size:
         raise ArenaError(f"the log has {ledger.size - scheduled:,} games that were never scheduled")
-    _check_standings(folder)
-    return verified
 
 
 def game_problem(game: Game, manifest: Manifest, rules: Rules | None) -> str:
@@ -108,20 +105,18 @@ class _Stored(Struct):
         return {**self.variants, "the overall table": self.overall}
 
 
-def _check_standings(folder: RunFolder) -> None:
-    from arena.runs.standings import build_standings
-
-    path = folder.path / STANDINGS
-    if not path.exists():
+def _check_standings(run: Run) -> None:
+    path, text = run.path / STANDINGS, run.stored_standings()
+    if text is None:
         return
     decode = msgspec.json.Decoder(_Stored).decode
     try:
-        stored = decode(path.read_bytes()).tables()
+        stored = decode(text).tables()
     except ValueError as error:
         raise ArenaError(f"{path} is damaged: {error}") from None
-    derived = decode(msgspec.json.encode(build_standings(folder))).tables()
+    derived = decode(msgspec.json.encode(run.standings)).tables()
     # Another release may estimate ratings in a better way, but it must count alike.
-    same_release = folder.manifest.arena_version == __version__
+    same_release = run.manifest.arena_version == __version__
     for table in {**derived, **stored}:
         was, now = stored.get(table, []), derived.get(table, [])
         if not same_release:

@@ -60,7 +60,8 @@ def is_unused(path: Path) -> bool:
 def write_whole(path: Path, data: bytes) -> None:
     """Replace `path` in one step: a reader finds the old content or the new."""
     part = path.with_name(f".{path.name}.part")
-    with part.open("wb") as file:
+    part.unlink(missing_ok=True)  # in a folder from someone else it could be a link
+    with part.open("xb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -76,6 +77,9 @@ def locked(path: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system lets go if this process dies."""
     from filelock import FileLock, Timeout
 
+    for name in _LOCK, GAMES, OUTPUT:
+        if (path / name).is_symlink():
+            raise InputError(f"{path / name} is a link, so writing there could change other files")
     lock = FileLock(path / _LOCK, blocking=False)
     try:
         lock.acquire()

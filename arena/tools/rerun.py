@@ -1,9 +1,11 @@
 """Showing a bot the views of a logged game again, to hear what it prints."""
 
 import io
+import os
+import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from collections.abc import Iterator
+from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import msgspec
@@ -13,15 +15,12 @@ from arena.config.entries import find_bots
 from arena.errors import InputError
 from arena.isolation.process import KEPT_OUTPUT
 from arena.plugins.entrant import Entrant
-from arena.referee.live_game import LiveGame
-from arena.referee.referee import Referee, Sitting, choose_isolation
 from arena.reports.transcript import Turn
-from arena.runs.folder import RunFolder
 from arena.runs.lines import Game
-from arena.runs.reopen import catalog_of, variant_of
 from arena.runs.replay import set_up, turns
+from arena.runs.run import Run
 from arena.submissions.reading import Unusable
-from arena.tournament.admission import Warn
+from arena.tournament.runner import Runner, Warn
 
 
 class _Capture(io.StringIO):
@@ -37,65 +36,64 @@ class _Capture(io.StringIO):
         return len(text)
 
 
-def rerun(
-    folder: RunFolder,
-    game: Game,
-    bot: str,
-    isolation: str | None,
-    plugins: Sequence[Path] | None,
-    warn: Warn,
-) -> Iterator[Turn]:
-    """The game follows the log whatever the bot answers now. `bot` is its name in the run."""
-    manifest, variant = folder.manifest, variant_of(folder, game.variant, plugins)
-    seat, entrant = _find(folder, game, bot, plugins)
-    if entrant.hash != game.hashes[seat]:
-        warn(f"{entrant.name} has changed since this game; this is the present version")
-    _, state = set_up(variant.rules, manifest.seed, game.variant, game.deal)
-    logged_turns = [turn for turn in turns(state, game) if turn[0].seat == seat]
-
-    limits = msgspec.convert(manifest.config.limits, Limits)
-    match = LiveGame(1, variant.rules, manifest.seed, game.variant, game.deal, game.bots)
-    sitting = Sitting(variant, [entrant] * len(game.bots), manifest.seed, one_by_one=True)
-    capture = _Capture()
-    with ExitStack() as stack:
-        referee = stack.enter_context(Referee(choose_isolation(isolation, warn), limits))
-        try:
-            with redirect_stdout(capture), redirect_stderr(capture):
-                referee.describe(entrant, [variant])
-        except Unusable as cause:
-            raise InputError(f"{entrant.source} did not load: {cause}") from None
-        player = stack.enter_context(referee.seat(sitting, seat))
-        for view, logged in logged_turns:
-            move = fault = None
-            try:
+def rerun(run: Run, game: Game, bot: str, isolation: str | None, warn: Warn) -> Iterator[Turn]:
+    """The game follows the log whatever the bot answers now. `bot` is its name or its path."""
+    manifest, variant = run.manifest, run.variant(game.variant)
+    with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
+        seat, entrant = _find(run, game, bot, confined=runner.isolation == "sandbox")
+        if entrant.hash != game.hashes[seat]:
+            warn(f"{entrant.name} has changed since this game; this is the present version")
+        _, state = set_up(variant.rules, manifest.seed, game.variant, game.deal)
+        logged = [turn for turn in turns(state, game) if turn[0].seat == seat]
+        views = [view for view, _ in logged]
+        capture = _Capture()
+        with redirect_stdout(capture), redirect_stderr(capture):
+            runner.admits(entrant, variant)
+        with closing(
+            runner.ask(entrant, variant, views, manifest.seed, game.deal, game.bots)
+        ) as answers:
+            for view, move in logged:
                 with redirect_stdout(capture), redirect_stderr(capture):
-                    move = view.legal[player.index(player.chooser(match)(view), view.legal)]
-            except BaseException as error:
-                fault = player.trouble(error).as_fault(seat, view.round)
-            yield Turn(view, logged, move, capture.getvalue() + player.printed(), fault)
-            if fault:
-                return
-            capture = _Capture()
+                    answer = next(answers)
+                yield Turn(
+                    view, move, answer.move, capture.getvalue() + answer.printed, answer.fault
+                )
+                if answer.fault:
+                    return
+                capture = _Capture()
 
 
-def _find(
-    folder: RunFolder, game: Game, bot: str, plugins: Sequence[Path] | None
-) -> tuple[int, Entrant]:
+def _find(run: Run, game: Game, bot: str, *, confined: bool) -> tuple[int, Entrant]:
     """By its name in the run, or by the path where its code is now."""
-    catalog = catalog_of(folder, plugins)
-    entries = {entry.name: entry for entry in folder.manifest.bots}
+    catalog, here = run.catalog, Path.cwd()
+    entries = {entry.name: entry for entry in run.manifest.bots if entry.name in game.bots}
     name, use = bot, entries[bot].use if bot in entries else bot
-    if bot not in game.bots and Path(bot).exists():
-        name = catalog.drop_ins.at(Path(bot), Path.cwd()).name
+    if bot not in entries and os.path.lexists(bot):
+        named = (e.name for e in entries.values() if e.use == os.path.abspath(bot))
+        name = next(named, None) or catalog.drop_ins.at(Path(bot), here).name
     if name not in game.bots:
         raise InputError(f"{bot} did not play game {game.id}; its bots are {', '.join(game.bots)}")
     if not use:
         raise InputError(f"{bot} is not a bot that can be run again")
     try:
-        listings, many = find_bots(catalog, use, Path.cwd())
+        listings, many = find_bots(catalog, use, here)
         if many:
             raise InputError(f"{use} is a folder of bots")
-        params = entries[name].params if name in entries else {}
-        return game.bots.index(name), listings[0].enter(name, params)
+        entrant = listings[0].enter(name, entries[name].params if name in entries else {})
     except (Unusable, InputError) as cause:
         raise InputError(f"{name} cannot be loaded: {cause}") from None
+    if not (confined or entrant.trusted or bot not in entries or _is_users_own(run, bot, entrant)):
+        raise InputError(
+            f"the run says that {name} is {use}, which would run outside the sandbox. "
+            f"If you trust that file, name it yourself: --rerun {shlex.quote(use)}"
+        )
+    return game.bots.index(name), entrant
+
+
+def _is_users_own(run: Run, name: str, entrant: Entrant) -> bool:
+    """Whether the name that was typed means that very file here, whatever run.json says."""
+    try:
+        [listing], _ = find_bots(run.catalog, name, Path.cwd())
+    except (InputError, ValueError):
+        return False
+    return str(listing.code) == entrant.use and not Path.cwd().is_relative_to(run.path.resolve())

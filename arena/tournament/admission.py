@@ -1,7 +1,8 @@
 """From a plan to a manifest: load and probe the bots, and see that every variant can be played."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import product
 
 import msgspec
 
@@ -16,25 +17,22 @@ from arena.runs.manifest import (
     RunConfig,
     VariantEntry,
 )
-from arena.runs.schedule import field_of
-from arena.tournament.pool import Pool
-from arena.tournament.tasks import Probe, Probed
+from arena.runs.schedule import field_of, walk
+from arena.tournament.runner import Runner
+from arena.tournament.tasks import Probed
 from arena.version import __version__
 
-Warn = Callable[[str], None]
 
-
-def probe_all(plan: Plan, pool: Pool, earlier: Manifest | None) -> dict[str, Probed]:
+def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str, Probed]:
     """By bot, in the plan's order. A bot that is unchanged since `earlier` keeps its findings."""
-
-    def known(name: str, digest: str) -> dict[str, Finding]:
-        if earlier is None or (name, digest) not in {(b.name, b.hash) for b in earlier.bots}:
-            return {}
-        return {v.name: v.probe.get(name, Finding()) for v in earlier.variants if name in v.bots}
-
-    tasks = (Probe(bot, plan.variants, known(bot.name, bot.hash)) for bot in plan.entrants)
-    probed = {done.bot: done for done in pool.run(tasks) if isinstance(done, Probed)}
-    return {bot.name: probed[bot.name] for bot in plan.entrants}
+    if earlier is not None:
+        unchanged = {(bot.name, bot.hash) for bot in earlier.bots}
+        entries = {entry.name: entry for entry in earlier.variants}
+        for bot, variant in product(plan.entrants, plan.variants):
+            entry = entries.get(variant.name)
+            if entry and (bot.name, bot.hash) in unchanged and bot.name in entry.bots:
+                runner.recall(bot, variant, entry.probe.get(bot.name, Finding()))
+    return runner.probe(plan.entrants, plan.variants)
 
 
 def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
@@ -56,7 +54,8 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
         findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
         entry = variant.name, variant.game, variant.options, rules.version, rules.seats
-        variants.append(VariantEntry(*entry, list(trials), findings))
+        rules_class = type(rules).__name__ if variant.origin.token else ""
+        variants.append(VariantEntry(*entry, list(trials), findings, rules_class))
 
     config = RunConfig(
         name=plan.name,
@@ -72,8 +71,29 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
     )
     started = datetime.now(UTC).isoformat(timespec="seconds")
     return Manifest(
-        FORMAT_VERSION, __version__, started, seed, isolation, config, variants, bots, left_out
+        FORMAT_VERSION,
+        __version__,
+        started,
+        seed,
+        isolation,
+        config,
+        variants,
+        bots,
+        left_out,
+        plan.format.adaptive,
     )
+
+
+def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:
+    """For each variant, the most games it will take; None if the format cannot tell."""
+    planned: dict[str, int | None] = {}
+    for variant in manifest.variants:
+        if plan.format.adaptive:
+            deals = plan.format.most_deals(field_of(manifest, variant, plan.format, Ledger()))
+            planned[variant.name] = deals and deals * variant.seats
+        else:
+            planned[variant.name] = walk(manifest, variant, plan.format, Ledger()).missing
+    return planned
 
 
 def check_playable(plan: Plan, manifest: Manifest) -> None:

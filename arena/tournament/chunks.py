@@ -6,6 +6,7 @@ from math import isqrt
 
 from arena.config.plan import Plan
 from arena.formats.base import Pairing
+from arena.plugins.entrant import Entrant
 from arena.runs.ledger import Ledger
 from arena.runs.manifest import Manifest
 from arena.tournament.tasks import Chunk
@@ -16,7 +17,7 @@ _ENOUGH_CHUNKS = 16
 
 def chunks(
     plan: Plan, manifest: Manifest, ledger: Ledger, name: str, pairings: Sequence[Pairing]
-) -> Iterator[Chunk]:
+) -> Iterator[Chunk[Entrant]]:
     """The games of one round of the variant `name` that `ledger` lacks, early deals first."""
     variant = next(variant for variant in plan.variants if variant.name == name)
     entry = manifest.variant(name)
@@ -33,5 +34,4 @@ def chunks(
             deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
             if any(deals):
                 players = [entrants[bot] for bot in pairing.bots]
-                findings = {bot: entry.probe[bot] for bot in pairing.bots if bot in entry.probe}
-                yield Chunk(variant, players, findings, manifest.seed, deals, plan.log == "moves")
+                yield Chunk(variant, players, manifest.seed, deals, plan.log == "moves")

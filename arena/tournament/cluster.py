@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,7 +12,7 @@ from arena.bot import Limits
 from arena.errors import ArenaError, InputError, missing_extra
 from arena.referee.referee import Referee, sandbox_unavailable
 from arena.tournament.tasks import Done, Failed, Task
-from arena.tournament.worker import decode_done, perform
+from arena.tournament.worker import decode_done, packed, perform
 from arena.version import __version__
 
 _CONNECT_SECONDS = 10
@@ -74,7 +74,7 @@ def _perform(message: bytes, isolation: str, limits: Limits, version: str) -> by
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, warn: Callable[[str], None]) -> None:
         try:
             import distributed
         except ImportError:
@@ -129,7 +129,7 @@ class Cluster:
 
     def _submit(self, task: Task) -> Any:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # a large submission
-            message = msgspec.msgpack.encode(task)
+            message = msgspec.msgpack.encode(packed(task))
             return self._client.submit(_perform, message, *self._settings, pure=False)
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from arena.config.plan import Plan
 from arena.games.core import Rules
 from arena.runs.manifest import LeftOut
 from arena.tournament.chunks import MOST_DEALS
-from arena.tournament.runner import Prepared, games_planned
+from arena.tournament.tournaments import Prepared
 
 
 class VariantForecast(Struct):
@@ -44,7 +44,7 @@ class Forecast(Struct):
 
 def forecast(plan: Plan, ready: Prepared) -> Forecast:
     manifest = ready.manifest
-    planned = games_planned(plan, manifest)
+    planned = ready.planned
     known = None not in planned.values()
     total = sum(filter(None, planned.values()))
     share_left = 1 - ready.ledger.size / total if total else 1
@@ -62,14 +62,14 @@ def forecast(plan: Plan, ready: Prepared) -> Forecast:
             start_up = fmean(t.startup_seconds for t in trials.values()) / chunk
             thinking = fmean(trial.game_seconds for trial in trials.values())
             a_game = _referee_seconds(variant.rules) + entry.seats * (thinking + start_up)
-            seconds = share_left * games * a_game / ready.pool.size
+            seconds = share_left * games * a_game / ready.runner.workers
         others = [bot.name for bot in manifest.bots if bot.name not in entry.bots]
         variants.append(VariantForecast(variant.name, entry.bots, others, games, seconds))
     return Forecast(
         games=total - ready.ledger.size if known else None,
         played=ready.ledger.size,
         seconds=sum(variant.seconds or 0 for variant in variants) if known else None,
-        workers=ready.pool.size,
+        workers=ready.runner.workers,
         isolation=manifest.isolation,
         variants=variants,
         slowest=sorted(paces, key=lambda pace: -pace.game_seconds)[:5],

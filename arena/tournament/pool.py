@@ -1,9 +1,8 @@
-"""Where tasks are done: in this process, or in workers that are replaced if they die."""
+"""Workers on this machine, which are replaced if they die."""
 
 import os
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,18 +15,14 @@ from arena.errors import ArenaError
 from arena.isolation.messages import frame, read_frame
 from arena.isolation.process import import_path, python_command
 from arena.isolation.reaper import DETACHED
-from arena.referee.referee import Referee, sandbox_unavailable
-from arena.text import prints_aside
 from arena.tournament.tasks import Done, Failed, Task
-from arena.tournament.worker import decode_done
+from arena.tournament.worker import decode_done, packed
 
 MOST_TRIES = 3
 
 
 class Pool(Protocol):
     size: int
-
-    def sandbox_obstacle(self) -> str: ...
 
     def start(self, isolation: str, limits: Limits) -> None: ...
 
@@ -37,42 +32,12 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-class _Local:
-    def sandbox_obstacle(self) -> str:
-        return sandbox_unavailable()
-
-
-class ThisProcess(_Local):
-    size = 1
-    _referee: Referee | None = None
-
-    def start(self, isolation: str, limits: Limits) -> None:
-        self._referee = Referee(isolation, limits)
-
-    def run(self, tasks: Iterable[Task]) -> Iterator[Done]:
-        assert self._referee is not None
-        for task in tasks:
-            with prints_aside():
-                done = task.perform(self._referee)
-            yield done
-
-    def close(self) -> None:
-        if self._referee is not None:
-            self._referee.close()
-
-
-class Workers(_Local):
+class Workers:
     """Started with `subprocess`: multiprocessing would import a caller's script again."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._waiting: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Done] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._processes: set[subprocess.Popen[bytes]] = set()
@@ -85,7 +50,7 @@ class Workers(_Local):
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Done]:
         for task in tasks:
-            self._waiting.put(frame(task))
+            self._waiting.put(task)
             self._pending += 1
             if len(self._threads) < min(self.size, self._pending):
                 self._threads.append(threading.Thread(target=self._drive, daemon=True))
@@ -108,19 +73,23 @@ class Workers(_Local):
     def _drive(self) -> None:
         """Feed one worker."""
         worker: subprocess.Popen[bytes] | None = None
+        sent: set[str] = set()
         while (task := self._waiting.get()) and not self._closing:
             done: Done = Failed(f"a worker died {MOST_TRIES} times on the same task")
             for _ in range(MOST_TRIES):
                 try:
                     worker = worker or self._spawn()
-                except OSError as error:
-                    done = Failed(f"a worker could not be started: {error}")
+                    message = frame(packed(task, sent))
+                except (OSError, MemoryError) as error:
+                    done = Failed(f"a worker could not be set to work: {error!r}")
                     break
-                if not self._closing and (reply := _exchange(worker, task)):
+                if not self._closing and (reply := _exchange(worker, message)):
                     done = decode_done(reply)
+                    sent.update(player.hash for player in task.players)
                     break
                 self._dismiss(worker)
                 worker = None
+                sent.clear()
                 if self._closing:
                     break
             self._finished.put(done)

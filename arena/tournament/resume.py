@@ -6,26 +6,32 @@ from arena.config.plan import Plan
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.plugins.origin import SHIPPED
-from arena.runs.folder import RunFolder
 from arena.runs.ledger import Ledger
+from arena.runs.lines import Game, Result
 from arena.runs.manifest import Manifest, RunConfig
-from arena.runs.schedule import empty_ledger, walk
+from arena.runs.run import Run
+from arena.runs.schedule import empty_ledger, hole_in_log, walk
 from arena.runs.verify import game_problem
 
 _SAMPLE = 200
 
 
-def carry_over(earlier: RunFolder, manifest: Manifest, plan: Plan) -> Ledger:
+def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
     """The games that still count under `manifest`. Raises InputError if it cannot be merged."""
     format = plan.format
     if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
         raise _refusal(earlier, reason)
     ledger = empty_ledger(format)
-    for result in RunFolder(earlier.path, manifest).results():
+    for _, result in Run(earlier.path, manifest=manifest).counted(Result):
         ledger.add(result)
     scheduled = sum(walk(manifest, v, format, ledger).found for v in manifest.variants)
     if scheduled < ledger.size:
-        cause = _why_rescheduled(earlier.manifest.config, manifest.config)
+        was, now = earlier.manifest.config, manifest.config
+        if (was.deals, was.format) == (now.deals, now.format) and (
+            hole := hole_in_log(manifest, format, ledger)
+        ):
+            raise InputError(f"{earlier.path} cannot be resumed: {hole}")
+        cause = _why_rescheduled(was, now)
         raise _refusal(earlier, f"{cause}, so {ledger.size - scheduled:,} games would be dropped")
     return ledger
 
@@ -37,22 +43,24 @@ def _why_rescheduled(old: RunConfig, new: RunConfig) -> str:
         if was != (now := new.format.get(option)):
             return f"{option} was {was} and is now {now}, which changes the pairings"
     if old.bots == new.bots:
+        if old.deals == new.deals:
+            return "the format does not schedule some of the games in the log"
         return f"deals was {old.deals} and is now {new.deals}, which changes the pairings"
     return "there are more tables than max_tables, and other bots give another sample of them"
 
 
-def _edited_rules(earlier: RunFolder, plan: Plan) -> str:
+def _edited_rules(earlier: Run, plan: Plan) -> str:
     """A plugin's code can change while its `version` does not, so some old games are replayed."""
     for variant in plan.variants:
         if variant.origin != SHIPPED:
-            games = (game for game in earlier.games() if game.variant == variant.name)
+            games = (game for _, game in earlier.counted(Game) if game.variant == variant.name)
             for game in islice(games, _SAMPLE):
                 if problem := game_problem(game, earlier.manifest, variant.rules):
                     return f"the rules of {variant.name} have changed (game {game.id}: {problem})"
     return ""
 
 
-def _refusal(earlier: RunFolder, reason: str) -> InputError:
+def _refusal(earlier: Run, reason: str) -> InputError:
     return InputError(
         f"{earlier.path} cannot be resumed: {reason}. Undo that change, or start a new run"
     )

@@ -1,265 +1,201 @@
-"""Playing a tournament from start to finish, or from where it stopped."""
+"""The one way to play games. A runner owns the workers, the isolation and the probe.
+
+It prints nothing, reads no working directory and changes nothing process-wide.
+"""
 
 import os
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from itertools import groupby
+from typing import Any, Self
 
 import msgspec
 from msgspec import Struct, structs
 
-from arena.config.plan import ConfigSource, Plan, new_seed, normal_seed, read_plan
-from arena.errors import ArenaError, InputError, unknown
-from arena.isolation.readable import is_exposed
-from arena.referee.referee import choose_isolation
-from arena.runs import writer
-from arena.runs.folder import MANIFEST, STANDINGS, RunFolder
-from arena.runs.ledger import Ledger
-from arena.runs.lines import Result
-from arena.runs.manifest import Manifest
-from arena.runs.schedule import empty_ledger, field_of, rounds, walk
-from arena.tournament.admission import Warn, check_playable, draw_up, probe_all, remarks
-from arena.tournament.chunks import chunks
-from arena.tournament.pool import Pool, ThisProcess, Workers, cores
-from arena.tournament.resume import carry_over, changes
-from arena.tournament.tasks import Lines, Probed
+from arena.bot import Limits
+from arena.errors import InputError, unknown
+from arena.games.core import View
+from arena.plugins.entrant import Entrant
+from arena.plugins.origin import Variant
+from arena.referee.live_game import LiveGame
+from arena.referee.probe import Trial
+from arena.referee.referee import Referee, Sitting, choose_isolation
+from arena.referee.seats import Guest
+from arena.runs.lines import Fault, Game
+from arena.runs.manifest import Finding
+from arena.tournament.pool import Pool, Workers
+from arena.tournament.tasks import Chunk, Done, PlayedChunk, Probe, Probed
 
-if TYPE_CHECKING:
-    from arena.runs.standings import Standings
-
-RESULTS = Path("results")
 ISOLATIONS = ("sandbox", "process", "none")
+_DEALS_AT_ONCE = 250
 
-OnProgress = Callable[[int, int | None], None]
-"""Called with the games played so far, and how many there will be, if that is known."""
-
-_decode_results = msgspec.json.Decoder(Result).decode_lines
-
-
-class Run(Struct, frozen=True):
-    """A finished run."""
-
-    path: Path
-    standings: "Standings"
-
-    def __fspath__(self) -> str:
-        return str(self.path)
+Warn = Callable[[str], None]
+Players = Sequence[Entrant | Guest]
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, once there is a folder to resume."""
+class Answer(Struct, frozen=True):
+    """A bot's reply to one view: a move, or else a fault."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-
-class Prepared(Struct, frozen=True):
-    """A run that has passed every check, and has written nothing."""
-
-    pool: Pool
-    manifest: Manifest
-    ledger: Ledger
-    probed: Mapping[str, Probed]
-    out: Path | None
-    resumed: bool
+    move: str | None
+    fault: Fault | None
+    printed: str
 
 
-def run(
-    config: ConfigSource,
-    *,
-    out: str | PathLike[str] | None = None,
-    seed: int | str | None = None,
-    workers: int | None = None,
-    isolation: str | None = None,
-    resume: bool = False,
-    cluster: str | None = None,
-) -> Run:
-    """Play the tournament in `config`, a YAML file's path or a dict, as `arena run` does."""
-    plan = overridden(read_plan(config), seed, isolation)
-    return run_plan(plan, out=out, workers=workers, resume=resume, cluster=cluster)
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def overridden(plan: Plan, seed: int | str | None, isolation: str | None) -> Plan:
-    if isolation is not None and isolation not in ISOLATIONS:
-        raise InputError(unknown("isolation", isolation, ISOLATIONS))
-    return structs.replace(
-        plan, seed=normal_seed(seed) or plan.seed, isolation=isolation or plan.isolation
-    )
+class Runner:
+    def __init__(
+        self,
+        isolation: str | None,
+        warn: Warn,
+        limits: Limits | None = None,
+        *,
+        workers: int | None = 1,
+        cluster: str | None = None,
+    ) -> None:
+        """With one worker, games are played in this process. None is one for each core."""
+        if isolation is not None and isolation not in ISOLATIONS:
+            raise InputError(unknown("isolation", isolation, ISOLATIONS))
+        if workers is not None and workers < 1:
+            raise InputError("workers must be at least 1")
+        limits = limits or Limits()
+        self._pool: Pool | None = None
+        self._trials: dict[bytes, Trial] = {}
+        with ExitStack() as stack:
+            obstacle = None
+            if cluster:
+                from arena.tournament.cluster import Cluster
 
+                self._pool = spread = stack.enter_context(closing(Cluster(cluster, warn)))
+                obstacle = spread.sandbox_obstacle()
+            elif (size := workers or (1 if isolation == "none" else cores())) > 1:
+                self._pool = stack.enter_context(closing(Workers(size)))
+            self.isolation = choose_isolation(isolation, warn, obstacle)
+            self._referee = stack.enter_context(Referee(self.isolation, limits))
+            if self._pool:
+                self._pool.start(self.isolation, limits)
+            self.close = stack.pop_all().close
 
-def _python_warning(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-def run_plan(
-    plan: Plan,
-    *,
-    out: str | PathLike[str] | None = None,
-    workers: int | None = None,
-    resume: bool = False,
-    cluster: str | None = None,
-    progress: OnProgress | None = None,
-    warn: Warn = _python_warning,
-) -> Run:
-    from arena.runs.standings import build_standings
+    @property
+    def workers(self) -> int:
+        return self._pool.size if self._pool else 1
 
-    with ExitStack() as stack:
-        ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
-        path = (
-            ready.out
-            if ready.resumed and ready.out
-            else stack.enter_context(claim(plan, ready.out))
-        )
-        try:
-            with closing(writer.RunWriter(path, ready.manifest)) as log:
-                _play(plan, ready, log, progress or (lambda done, total: None))
-            standings = build_standings(RunFolder(path))
-            writer.write_json(path / STANDINGS, standings)
-        except KeyboardInterrupt:
-            raise Interrupted(path) from None
-        except (OSError, ArenaError) as error:
-            raise ArenaError(
-                f"the run could not finish: {error}\n"
-                f"The games so far are safe; continue with --resume --out {path}"
-            ) from error
-    return Run(path, standings)
+    def describe(self, bot: Entrant, variants: Sequence[Variant]) -> Probed:
+        """Load a bot, and ask which of `variants` it plays. It is not probed."""
+        [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
+        assert isinstance(done, Probed)
+        return done
 
-
-@contextmanager
-def prepare(
-    plan: Plan,
-    out: str | PathLike[str] | None,
-    workers: int | None,
-    resume: bool,
-    cluster: str | None,
-    warn: Warn,
-) -> Iterator[Prepared]:
-    """Check everything, with the pool started and a folder that is being resumed locked."""
-    path = None if out is None else Path(out)
-    with ExitStack() as stack:
-        earlier = None
-        if resume:
-            path = path or _latest_run(plan)
-            # A run that was killed before it had written anything is simply begun again.
-            if not writer.is_unused(path):
-                path = RunFolder(path).path
-                stack.enter_context(writer.locked(path))
-                earlier = RunFolder(path)
-            else:
-                warn(f"{path} holds no run to resume, so this one starts from the beginning")
-        elif path is not None:
-            _require_unused(path)
-        for message in plan.warnings:
-            warn(message)
-
-        old = earlier.manifest if earlier else None
-        asked = plan.isolation or (old.isolation if old else None)
-        pool = stack.enter_context(closing(_pool(asked, workers, cluster)))
-        obstacle = pool.sandbox_obstacle() if asked in (None, "sandbox") else ""
-        isolation = choose_isolation(asked, warn, obstacle)
-        if isolation == "sandbox":
-            _require_hidden(plan.file, path or RESULTS)
-        pool.start(isolation, plan.limits)
-        probed = probe_all(plan, pool, old)
-        manifest = draw_up(plan, probed, plan.seed or (old.seed if old else new_seed()), isolation)
-        check_playable(plan, manifest)
-
-        ledger = empty_ledger(plan.format)
-        said = remarks(plan, manifest)
-        if earlier:
-            manifest = structs.replace(manifest, started=earlier.manifest.started)
-            ledger = carry_over(earlier, manifest, plan)
-            said += changes(earlier.manifest, manifest)
-        for message in said:
-            warn(message)
-        yield Prepared(pool, manifest, ledger, probed, path, resumed=earlier is not None)
-
-
-@contextmanager
-def claim(plan: Plan, out: str | PathLike[str] | None) -> Iterator[Path]:
-    """A new, locked run folder."""
-    try:
-        path = writer.new_folder(RESULTS, plan.name) if out is None else Path(out)
-        _require_unused(path)
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be made: {error.strerror}") from None
-    with writer.locked(path):
-        _require_unused(path)
-        yield path
-
-
-def _require_unused(path: Path) -> None:
-    if (path / MANIFEST).exists():
-        raise InputError(
-            f"{path} already holds a run; choose another --out, or use `arena run --resume`"
-        )
-    if not writer.is_unused(path):
-        raise InputError(f"{path} is not an empty folder; choose another --out")
-
-
-def _require_hidden(*paths: Path | None) -> None:
-    for path in filter(None, paths):
-        if is_exposed(path):
+    def admits(self, bot: Entrant, variant: Variant) -> bool:
+        """Whether a bot that the user named plays `variant`. It must load."""
+        found = self.describe(bot, [variant])
+        if found.cause:
             raise InputError(
-                f"{os.path.abspath(path)} lies among the libraries that bots may read, so they "
-                "could learn the seed; keep the contest in another folder"
+                f"{bot.name if bot.trusted else bot.source} did not load: {found.cause}"
             )
+        return bool(found.trials)
+
+    def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
+        """By name, in the order of `bots`. No bot is probed twice in one variant."""
+
+        def known(bot: Entrant) -> dict[str, Trial]:
+            return {v.name: t for v in variants if (t := self._trials.get(_key(v, bot)))}
+
+        tasks = (Probe((bot,), variants, known(bot)) for bot in bots)
+        found = {done.bot: done for done in self._do(tasks) if isinstance(done, Probed)}
+        for bot in bots:
+            for variant in variants:
+                if trial := found[bot.name].trials.get(variant.name):
+                    self._trials[_key(variant, bot)] = trial
+        return {bot.name: found[bot.name] for bot in bots}
+
+    def recall(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
+        """Let what an earlier run's probe found stand."""
+        self._trials[_key(variant, bot)] = Trial(finding)
+
+    def play(self, chunks: Iterable[Chunk[Any]]) -> Iterator[PlayedChunk]:
+        """In the order of finishing. `chunks` is read only a little ahead."""
+        tasks = (structs.replace(chunk, findings=self._findings(chunk)) for chunk in chunks)
+        return (done for done in self._do(tasks) if isinstance(done, PlayedChunk))
+
+    def deals(
+        self,
+        variant: Variant,
+        players: Players,
+        seed: str,
+        deals: Sequence[int],
+        rotations: Sequence[int] | None = None,
+    ) -> Iterator[list[Game]]:
+        """Each deal's games as it finishes: one for each of `rotations`, by default all."""
+        seats = range(len(players))
+        size = _DEALS_AT_ONCE
+        chunks = (
+            Chunk(variant, players, seed, [block * (r in (rotations or seats)) for r in seats])
+            for block in (list(deals[i : i + size]) for i in range(0, len(deals), size))
+        )
+        for played in self.play(chunks):
+            in_order = sorted(played.games(), key=lambda game: game.deal)
+            yield from (list(games) for _, games in groupby(in_order, lambda game: game.deal))
+
+    def ask(
+        self,
+        bot: Entrant | Guest,
+        variant: Variant,
+        views: Sequence[View],
+        seed: str,
+        deal: int = 0,
+        table: tuple[str, ...] = (),
+    ) -> Generator[Answer, None, None]:
+        """Show one instance of a bot all that a seat saw, until it fails.
+
+        It has the random stream that it would have in that `deal`, among the bots of `table`.
+        """
+        if not views:
+            return
+        seat, seats = views[0].seat, variant.rules.seats
+        game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
+        sitting = Sitting(variant, [bot] * seats, seed, one_by_one=True)
+        with self._referee.seat(sitting, seat) as player:
+            for view in views:
+                try:
+                    move = view.legal[player.index(player.chooser(game)(view), view.legal)]
+                except BaseException as error:
+                    fault = player.trouble(error).as_fault(seat, view.round)
+                    yield Answer(None, fault, player.printed())
+                    return
+                yield Answer(move, None, player.printed())
+
+    def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
+        variant, findings = chunk.variant, {}
+        for bot in () if chunk.one_by_one else chunk.players:
+            if isinstance(bot, Entrant):
+                if (key := _key(variant, bot)) not in self._trials:
+                    # Here, as the workers may be in the middle of other chunks.
+                    found = Probe((bot,), [variant]).perform(self._referee)
+                    self._trials[key] = found.trials.get(variant.name, Trial(Finding()))
+                findings[bot.name] = self._trials[key].finding
+        return findings
+
+    def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:
+        def needs_this_process(task: Probe | Chunk[Any]) -> bool:
+            return any(isinstance(p, Guest) or p.in_process for p in task.players)
+
+        for here, group in groupby(tasks, needs_this_process):
+            if here or self._pool is None:
+                yield from (task.perform(self._referee) for task in group)
+            else:
+                yield from self._pool.run(group)
 
 
-def _latest_run(plan: Plan) -> Path:
-    if runs := writer.runs_named(RESULTS, plan.name):
-        return runs[-1]
-    raise InputError(f"--resume: {RESULTS}/ has no run of {plan.name}; name its folder with --out")
-
-
-def _pool(isolation: str | None, workers: int | None, cluster: str | None) -> Pool:
-    if cluster:
-        from arena.tournament.cluster import Cluster
-
-        return Cluster(cluster)
-    if workers is not None and workers < 1:
-        raise InputError("workers must be at least 1")
-    size = workers or (1 if isolation == "none" else cores())  # a debugger needs this process
-    return ThisProcess() if size == 1 else Workers(size)
-
-
-def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:
-    """For each variant, the most games it will take; None if the format cannot tell."""
-    planned: dict[str, int | None] = {}
-    for variant in manifest.variants:
-        if plan.format.adaptive:
-            deals = plan.format.most_deals(field_of(manifest, variant, plan.format, Ledger()))
-            planned[variant.name] = deals and deals * variant.seats
-        else:
-            planned[variant.name] = walk(manifest, variant, plan.format, Ledger()).missing
-    return planned
-
-
-def _play(plan: Plan, ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
-    manifest, ledger = ready.manifest, ready.ledger
-    for name, probed in ready.probed.items():
-        for trial in probed.trials.values():
-            if trial.finding.retired and trial.output:
-                log.keep_output(name, trial.output)
-    planned = games_planned(plan, manifest).values()
-    total = None if None in planned else sum(filter(None, planned))
-    progress(ledger.size, total)
-    schedules = {
-        variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
-        for variant in manifest.variants
-    }
-    # The variants' rounds are played side by side, to keep the workers busy.
-    while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
-        tasks = (c for name, p in wave.items() for c in chunks(plan, manifest, ledger, name, p))
-        for done in ready.pool.run(tasks):
-            assert isinstance(done, Lines)
-            log.append(done.data)
-            for result in _decode_results(done.data):
-                ledger.add(result)
-            for name, text in done.output.items():
-                log.keep_output(name, text)
-            progress(ledger.size, total)
+def _key(variant: Variant, bot: Entrant | None = None) -> bytes:
+    rules = variant.name, variant.origin.target, variant.origin.token, variant.options
+    return msgspec.msgpack.encode((rules, bot and (bot.name, bot.hash)))

@@ -1,19 +1,32 @@
 """The units of work. Each carries all that it needs, so it can be done on any machine."""
 
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
+
+import msgspec
 from msgspec import Struct
 
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
 from arena.referee.probe import Trial, probe
 from arena.referee.referee import Referee, Sitting
-from arena.runs.lines import encode_line
+from arena.referee.seats import Guest, Usage
+from arena.runs.lines import Game, Result, encode_line
 from arena.runs.manifest import Finding
 from arena.submissions.reading import Unusable
 
+Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
+
+_decode_results = msgspec.json.Decoder(Result).decode_lines
+_decode_games = msgspec.json.Decoder(Game).decode_lines
+
 
 class Probed(Struct, tag=True):
+    """What loading a bot, and perhaps probing it, showed."""
+
     bot: str
     about: str = ""
+    games: list[str] | None = None
     trials: dict[str, Trial] = {}
     """For each variant that it plays."""
     cause: str = ""
@@ -21,58 +34,70 @@ class Probed(Struct, tag=True):
 
 
 class Probe(Struct, tag=True):
-    entrant: Entrant
-    variants: list[Variant]
-    known: dict[str, Finding] = {}
-    """What an earlier part of the run found, which stands."""
+    players: tuple[Entrant]
+    variants: Sequence[Variant]
+    known: Mapping[str, Trial] = {}
+    """By variant. Where there is one, the bot is only loaded."""
 
     def perform(self, referee: Referee) -> Probed:
+        [entrant] = self.players
         try:
-            description = referee.describe(self.entrant, self.variants)
+            description = referee.describe(entrant, self.variants)
         except Unusable as cause:
-            return Probed(self.entrant.name, cause=str(cause))
+            return Probed(entrant.name, cause=str(cause))
         trials = {
-            variant.name: Trial(self.known[variant.name])
-            if variant.name in self.known
-            else probe(referee, self.entrant, variant)
+            variant.name: self.known.get(variant.name) or probe(referee, entrant, variant)
             for variant, plays in zip(self.variants, description.plays)
             if plays
         }
-        return Probed(self.entrant.name, description.about, trials)
+        return Probed(entrant.name, description.about, description.games, trials)
 
 
-class Lines(Struct, tag=True):
-    data: bytes
-    output: dict[str, str]
-    """What each bot printed, if anything."""
+class PlayedChunk(Struct, tag=True):
+    lines: bytes
+    """As they go into games.jsonl, a rotation at a time."""
+    usage: list[tuple[str, Usage]]
+    """Each bot's name and what it took, for each rotation that had deals and then by seat."""
+
+    def results(self) -> list[Result]:
+        return _decode_results(self.lines)
+
+    def games(self) -> list[Game]:
+        return _decode_games(self.lines)
 
 
-class Chunk(Struct, tag=True):
-    """One pairing in one variant, over a run of deals."""
+class Chunk(Struct, Generic[Player], tag=True):
+    """Some deals of one variant, for one table of players."""
 
     variant: Variant
-    entrants: list[Entrant]
-    findings: dict[str, Finding]
+    players: Sequence[Player]
+    """By seat in rotation 0. Each later rotation moves them one seat towards seat 0."""
     seed: str
-    deals: list[list[int]]
-    """For each rotation, the deals still to play."""
-    keep_moves: bool
+    deals: Sequence[Sequence[int]]
+    """For each rotation."""
+    keep_moves: bool = True
+    one_by_one: bool = False
+    """If so, the bots are not probed, and so none is retired."""
+    findings: Mapping[str, Finding] = {}
+    """The runner fills these in."""
 
-    def perform(self, referee: Referee) -> Lines:
+    def perform(self, referee: Referee) -> PlayedChunk:
         lines: list[bytes] = []
-        output: dict[str, str] = {}
+        usage: list[tuple[str, Usage]] = []
         for rotation, deals in enumerate(self.deals):
-            players = self.entrants[rotation:] + self.entrants[:rotation]
-            sitting = Sitting(self.variant, players, self.seed, rotation, self.findings)
-            played = referee.play(sitting, deals)
+            if not deals:
+                continue
+            players = [*self.players[rotation:], *self.players[:rotation]]
+            played = referee.play(
+                Sitting(self.variant, players, self.seed, rotation, self.findings, self.one_by_one),
+                deals,
+            )
             if not self.keep_moves:
                 for game in played.games:
                     game.start = game.moves = None
             lines += map(encode_line, played.games)
-            for player, usage in zip(players, played.usage):
-                if usage.output:
-                    output.setdefault(player.name, usage.output)
-        return Lines(b"".join(lines), output)
+            usage += zip((player.name for player in players), played.usage)
+        return PlayedChunk(b"".join(lines), usage)
 
 
 class Failed(Struct, tag=True):
@@ -81,5 +106,6 @@ class Failed(Struct, tag=True):
     message: str
 
 
-Task = Probe | Chunk
-Done = Probed | Lines | Failed
+Task = Probe | Chunk[Entrant]
+"""What can be sent to a worker."""
+Done = Probed | PlayedChunk | Failed

@@ -1,17 +1,21 @@
 """A worker process: does tasks from stdin until that closes, as it does if the runner dies."""
 
+import gc
 import os
 import queue
 import sys
 import threading
 import traceback
+from collections.abc import Container
 from typing import BinaryIO
 
 import msgspec
+from msgspec import structs
 
 from arena.bot import Limits
 from arena.errors import ArenaError
 from arena.isolation.messages import frame, read_frame
+from arena.plugins.entrant import Entrant, Packaged
 from arena.referee.referee import Referee
 from arena.text import prints_aside
 from arena.tournament.tasks import Done, Failed, Task
@@ -22,9 +26,25 @@ decode_task = msgspec.msgpack.Decoder(Task).decode
 decode_done = msgspec.msgpack.Decoder(Done).decode
 
 
+def packed(task: Task, sent: Container[str] = ()) -> Task:
+    """`task` with its bots' files in it, but only the names of those whose hash was `sent`."""
+
+    def pack(bot: Entrant) -> Entrant:
+        if isinstance(bot.code, Packaged):
+            return bot
+        files = bot.code.files
+        files = dict.fromkeys(files, b"") if bot.hash in sent else dict(files)
+        return structs.replace(bot, code=structs.replace(bot.code, files=files))
+
+    return structs.replace(task, players=tuple(map(pack, task.players)))
+
+
 def perform(message: bytes, referee: Referee) -> Done:
     try:
-        done: Done = decode_task(message).perform(referee)
+        task = decode_task(message)
+        for player in task.players:
+            referee.keep(player)
+        done: Done = task.perform(referee)
     except (ArenaError, OSError) as error:
         return Failed(str(error))
     except Exception:
@@ -36,6 +56,7 @@ def main(isolation: str, limits: Limits) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(20_000)  # as the command does
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     with Referee(isolation, limits) as referee, prints_aside():

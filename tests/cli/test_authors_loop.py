@@ -6,7 +6,7 @@ import pytest
 from support import command, games, invoke, play, write, write_bot
 
 import arena
-from arena.runs.folder import RunFolder
+from arena.runs.run import Run
 from arena.tools.rerun import rerun
 
 
@@ -63,15 +63,15 @@ def test_a_dry_run_counts_the_games_names_the_slowest_bot_and_writes_nothing(her
 @pytest.mark.parametrize("isolation", [None, "none"])
 def test_a_rerun_has_the_same_stream_and_hears_each_move(here, isolation):
     bot = write_bot("a.py", "print('round', view.round, self.rng.random() < 1)")
-    folder = RunFolder(play("run", [bot, "random"], deals=1))
+    folder = Run(play("run", [bot, "random"], deals=1))
     for game in folder.games():
-        turns = list(rerun(folder, game, "a", isolation, (), pytest.fail))
+        turns = list(rerun(folder, game, "a", isolation, pytest.fail))
         assert [turn.move for turn in turns] == list(game.moves[game.bots.index("a")])
         assert [turn.printed for turn in turns] == [f"round {t.view.round} True\n" for t in turns]
 
     write_bot(bot, "assert view.round < 2")
     warned = []
-    last = list(rerun(folder, game, "a.py", isolation, (), warned.append))[-1]
+    last = list(rerun(folder, game, "a.py", isolation, warned.append))[-1]
     assert "has changed" in warned[0] and last.logged and last.fault.where == "a.py:4"
 
 

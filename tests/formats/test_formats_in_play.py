@@ -3,7 +3,7 @@
 import pytest
 
 import arena
-from arena.runs.folder import RunFolder
+from arena.runs.run import Run
 
 BOTS = ["random", "sniper", "highest", "counter", "thrifty"]
 
@@ -47,7 +47,7 @@ def test_a_late_challenger_plays_only_its_own_games(tmp_path):
     run = arena.run(config | {"bots": BOTS[:4]}, resume=True, **options)
     assert set(before) < set(lines(run))
     assert len(lines(run)) == 24
-    assert sum("counter" in game.bots for game in RunFolder(run.path).results()) == 12
+    assert sum("counter" in game.bots for game in Run(run.path).games()) == 12
 
 
 def test_the_formats_own_places_order_the_table(tmp_path):

@@ -10,9 +10,8 @@ from support import entrant, lines, play, variant
 
 from arena.referee.batches import BATCH
 from arena.referee.referee import Referee, Sitting
-from arena.runs.folder import RunFolder
-from arena.runs.reopen import rules_of
 from arena.runs.replay import set_up, story, turns
+from arena.runs.run import Run
 
 PINNED = json.loads(Path(__file__).with_name("digests.json").read_text(encoding="utf-8"))
 
@@ -23,10 +22,10 @@ def digest(things):
 
 def digests(folder, case):
     path = play(folder, case["bots"], variants=[case["variant"]], deals=case["deals"]).path
-    run = RunFolder(path)
+    run = Run(path)
     views, scenes = [], []
     for game in sorted(run.games(), key=lambda game: game.id):
-        rules, seed = rules_of(run, game.variant), run.manifest.seed
+        rules, seed = run.rules(game.variant), run.manifest.seed
         views += turns(set_up(rules, seed, game.variant, game.deal)[1], game)
         scenes += [(scene.event, scene.seen, scene.held) for scene in story(rules, seed, game)]
     return {"lines": digest(lines(path)), "views": digest(views), "scenes": digest(scenes)}

@@ -3,7 +3,7 @@
 import json
 
 import arena
-from arena.runs.folder import RunFolder
+from arena.runs.run import Run
 
 TRIPPER = """
 from arena import Bot
@@ -28,7 +28,7 @@ def play(folder, variants=("smf",), bots=("random", "sniper", "thrifty"), **conf
         "variants": [*variants],
         "bots": [*bots],
     } | config
-    return RunFolder(arena.run(config, out=folder / "run", isolation="none", workers=1).path)
+    return Run(arena.run(config, out=folder / "run", isolation="none", workers=1).path)
 
 
 def tripper(folder, about="Trips.", message="tripped"):

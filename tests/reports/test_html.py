@@ -19,9 +19,8 @@ from arena.reports.html import charts, embedded_games, page
 from arena.reports.html.highlights import Survey
 from arena.reports.html.page import report_page
 from arena.reports.html.replay_data import film
-from arena.runs.folder import RunFolder
 from arena.runs.lines import Fault
-from arena.runs.reopen import rules_of
+from arena.runs.run import Run
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
 SEED = "918273645546372819"
@@ -35,7 +34,7 @@ def club(tmp_path_factory):
 
 @pytest.fixture
 def copy(club, tmp_path):
-    return RunFolder(shutil.copytree(club.path, tmp_path / "copy"))
+    return Run(shutil.copytree(club.path, tmp_path / "copy"))
 
 
 def films(html):
@@ -70,7 +69,7 @@ def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
 
             alike = [
                 game
-                for game in club.results()
+                for game in club.games()
                 if game.winner is not None and not game.faults
                 if dict(zip(game.bots, game.places)).get(bot) == place
             ]
@@ -89,7 +88,7 @@ def test_an_embedded_game_ends_as_the_log_says(club):
 
 
 def test_named_games_replace_the_chosen_ones(club, tmp_path):
-    first, second, *_ = (game.id for game in club.results())
+    first, second, *_ = (game.id for game in club.games())
     out = tmp_path / "new" / "two.html"
     assert report(club.path, "--game", first[:9], "--game", second, "--out", out).exit_code == 0
     assert list(films(out.read_bytes())) == [first, second]
@@ -199,7 +198,7 @@ def test_the_heat_map_shades_a_score_and_its_mirror_alike():
 @pytest.mark.parametrize("rules", [{}, {"copies": 1, "stakes": 1}, {"open_wars": True}])
 def test_what_a_seat_is_shown_of_its_opponent_is_true_and_complete(tmp_path, rules):
     run = play(tmp_path, [{"game": "smf", "rules": rules}], crowd(2), deals=60)
-    rules = rules_of(run, "smf")
+    rules = run.rules("smf")
     for game in run.games():
         found = film(rules, run.manifest.seed, game)
         hidden = False
@@ -219,7 +218,7 @@ def test_a_seats_view_does_not_betray_a_stake_that_it_never_saw(club):
         moves = [[*"J9TQ9"], [*f"J{stakes}KKQ"]]
         resigned = [Fault(0, "resigned", "quit", round=3)]
         game = structs.replace(next(club.games()), moves=moves, faults=resigned, places=(2, 1))
-        holdings = film(rules_of(club, "smf"), club.manifest.seed, game)["holdings"]
+        holdings = film(club.rules("smf"), club.manifest.seed, game)["holdings"]
         return [views[1][1] for views in holdings]
 
     assert seen("99") == seen("AT")
@@ -229,7 +228,7 @@ def test_a_seats_view_does_not_betray_a_stake_that_it_never_saw(club):
 def test_a_played_game_is_reported_as_a_game_and_not_as_a_tournament(tmp_path):
     words = "play starr --against top --rule start=[AKQ,234] --isolation none --out"
     CliRunner().invoke(app, [*words.split(), str(tmp_path)], input="b\nt\n")
-    html = report_page(RunFolder(tmp_path)).decode()
+    html = report_page(Run(tmp_path)).decode()
     assert re.findall(r'<section id="(\w+)"', html) == ["replays", "bots", "run"]
     assert "<h1>you v top</h1>" in html and html.count(" · 3 rounds</option>") == 1
     assert not re.search("Elo|Tournament|guest|best win", html[html.index("<header") :])

@@ -8,9 +8,7 @@ from report_runs import crowd, play, tripper
 
 from arena.reports.commentary import ending, rounds_of
 from arena.reports.html.page import report_page
-from arena.runs.reopen import rules_of
 from arena.runs.replay import story
-from arena.runs.standings import build_standings
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect
@@ -81,7 +79,7 @@ def club(tmp_path_factory):
 
 
 def rounds(run, game):
-    return list(rounds_of(story(rules_of(run, game.variant), run.manifest.seed, game)))
+    return list(rounds_of(story(run.rules(game.variant), run.manifest.seed, game)))
 
 
 @pytest.fixture(scope="module")
@@ -223,7 +221,7 @@ def test_tabs_show_one_variant_at_a_time(show, club):
     page = show(club)
     page.get_by_role("button", name="starr").click()
     expect(page.locator(".variant:visible")).to_have_attribute("data-name", "starr")
-    rows = build_standings(club).variants["starr"]
+    rows = club.standings.variants["starr"]
     ratings = page.locator(".standings:visible td > b").all_inner_texts()
     assert [text.lstrip("≥≤") for text in ratings] == [f"{row.elo:.0f}" for row in rows]
 
@@ -265,7 +263,7 @@ def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
     short = {"game": "smf", "rules": {"max_rounds": 1, "at_limit": "most_cards"}}
     run = play(tmp_path, [short], crowd(22), deals=1)
     page = show(run)
-    standings = build_standings(run)
+    standings = run.standings
     first, *_, last = (row.bot for row in standings.overall)
     canvas = page.locator(".map canvas")
     canvas.hover(position={"x": canvas.bounding_box()["width"] - 3, "y": 3})

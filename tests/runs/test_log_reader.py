@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from support import ROOT, invoke, read_json
 
 from arena import ArenaError, InputError
-from arena.runs.folder import RunFolder
-from arena.runs.standings import build_standings
+from arena.runs.run import Run
 from arena.runs.verify import verify
 
 EXAMPLE = ROOT / "results/example"
@@ -45,12 +44,12 @@ def test_a_run_from_a_newer_format_is_refused(tmp_path, name):
 
 def test_what_is_not_a_run_is_refused(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
-        RunFolder(tmp_path / "nothing")
+        Run(tmp_path / "nothing")
     with pytest.raises(InputError, match=r"has no run\.json"):
-        RunFolder(tmp_path)
+        Run(tmp_path)
     (tmp_path / "run.json").write_text('{"format_version": 1')
     with pytest.raises(InputError, match="is damaged"):
-        RunFolder(tmp_path)
+        Run(tmp_path)
 
 
 @seeded
@@ -58,7 +57,7 @@ def test_what_is_not_a_run_is_refused(tmp_path):
 def test_a_log_cut_anywhere_gives_just_its_whole_games(copy, size):
     (copy / "games.jsonl").write_bytes(LOG[:size])
     whole = LOG[: size + 1].split(b"\n")[:-1]
-    assert [game.id for game in RunFolder(copy).games()] == [json.loads(g)["id"] for g in whole]
+    assert [game.id for game in Run(copy).games()] == [json.loads(g)["id"] for g in whole]
 
 
 VALUES = st.recursive(
@@ -77,9 +76,9 @@ def test_any_altered_field_fails_verify_and_never_crashes_the_standings(copy, ke
         return
     (copy / "games.jsonl").write_bytes(json.dumps(game | {key: value}).encode() + b"\n" + rest)
     with pytest.raises(ArenaError, match=r"games\.jsonl:1:"):
-        verify(RunFolder(copy))
+        verify(Run(copy))
     try:
-        assert build_standings(RunFolder(copy)).overall
+        assert Run(copy).standings.overall
     except InputError as error:
         assert "games.jsonl:1:" in str(error)
 
@@ -99,4 +98,4 @@ def test_a_manifest_that_contradicts_itself_is_damaged(tmp_path, damage):
     damage(manifest)
     (tmp_path / "run.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match="is damaged"):
-        RunFolder(tmp_path)
+        Run(tmp_path)

@@ -6,10 +6,9 @@ from random import Random
 import msgspec
 
 from arena.ratings.scale import expected_score
-from arena.runs.folder import RunFolder
 from arena.runs.lines import Game, encode_line
 from arena.runs.manifest import BotEntry, Manifest, RunConfig, VariantEntry
-from arena.runs.standings import build_standings
+from arena.runs.run import Run
 
 
 def game(bots, places, deal=0, rotation=0, variant="smf", faults=()):
@@ -54,4 +53,4 @@ def write_run(path, games, *, variants=None, format=None, probe=None, left_out=(
 
 
 def standings_of(path, games, **options):
-    return build_standings(RunFolder(write_run(path, games, **options)))
+    return Run(write_run(path, games, **options)).standings

@@ -6,10 +6,9 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
-from arena.runs.folder import RunFolder
 from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Fault, Result
-from arena.runs.schedule import new_ledger
+from arena.runs.run import Run
 
 FAULT, NAMED = "fault", "chosen"
 REASONS = {GameOutcome.WIN: "best win", GameOutcome.LOSS: "worst loss", GameOutcome.DRAW: "draw"}
@@ -19,7 +18,7 @@ _WATCHABLE_ROUNDS = 30
 class Pick(Struct, frozen=True):
     """A game worth showing, and whose it is."""
 
-    line: int
+    offset: int
     game: Result
     bot: str
     reason: str
@@ -39,25 +38,23 @@ class FaultGroup(Struct):
 
 
 class Survey:
-    def __init__(self, folder: RunFolder, ratings: Mapping[str, Mapping[str, float]]) -> None:
+    def __init__(self, run: Run, ratings: Mapping[str, Mapping[str, float]]) -> None:
         """`ratings` are by variant and bot. They say which win is the best."""
         self.lengths: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self.endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.faults: dict[tuple[str, str, str], FaultGroup] = {}
         self._best: dict[tuple[str, str, GameOutcome], tuple[tuple[float, ...], int, Result]] = {}
-        ledger = new_ledger(folder)
-        for line, game in folder.lines(Result):
-            if folder.counts(game) and ledger.add(game):
-                self._note(line, game, ratings.get(game.variant, {}))
+        for offset, game in run.counted(Result):
+            self._note(offset, game, ratings.get(game.variant, {}))
 
-    def _note(self, line: int, game: Result, ratings: Mapping[str, float]) -> None:
+    def _note(self, offset: int, game: Result, ratings: Mapping[str, float]) -> None:
         self.lengths[game.variant][game.rounds] += 1
         self.endings[game.variant][game.end] += 1
         for fault in game.faults:
             bot = game.bots[fault.seat]
             key = bot, game.variant, fault.kind
             if key not in self.faults:
-                self.faults[key] = FaultGroup(Pick(line, game, bot, FAULT, fault.kind), fault)
+                self.faults[key] = FaultGroup(Pick(offset, game, bot, FAULT, fault.kind), fault)
             self.faults[key].count += 1
         strengths = [ratings.get(bot, 0.0) for bot in game.bots]
         table = sum(strengths)
@@ -74,7 +71,7 @@ class Survey:
             )
             best = self._best.get((bot, game.variant, result))
             if best is None or merit > best[0]:
-                self._best[bot, game.variant, result] = merit, line, game
+                self._best[bot, game.variant, result] = merit, offset, game
 
     def picks(self, bots: Sequence[str], variants: Sequence[str]) -> Iterator[Pick]:
         """The games to embed, most wanted first: no bot has a second before each has a first."""

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -20,9 +19,9 @@ from arena.reports.html import charts
 from arena.reports.html.embedded_games import Reel, chosen_reel, named_reel
 from arena.reports.html.highlights import NAMED, Pick, Survey
 from arena.reports.tables import to_json
-from arena.runs.folder import RunFolder
 from arena.runs.manifest import BY_HAND
-from arena.runs.standings import Analysis, Standings, build_standings, groups_of
+from arena.runs.run import Run
+from arena.runs.standings import Analysis, Standings, groups_of
 from arena.text import count, printable, shorten
 
 MOST_BYTES = 10_000_000
@@ -33,29 +32,28 @@ _SCRIPTS = ("cards.js", "graph.js", "viewer.js", "page.js")
 
 
 def report_page(
-    folder: RunFolder,
+    run: Run,
     games: Sequence[str] = (),
-    plugins: Sequence[Path] = (),
     warn: Callable[[str], None] = lambda message: None,
 ) -> bytes:
     """The report. It embeds the `games` with these ids, or else a choice of each bot's."""
-    reel = named_reel(folder, [folder.find(game) for game in games], plugins)
-    standings = build_standings(folder)
+    reel = named_reel(run, [run.find(game) for game in games])
+    standings = run.standings
     ratings = {name: {r.bot: r.elo for r in rows} for name, rows in standings.variants.items()}
-    survey = Survey(folder, ratings)
+    survey = Survey(run, ratings)
     if not games:
-        spare = MOST_BYTES - 200_000 - len(_render(folder, standings, survey, reel))
+        spare = MOST_BYTES - 200_000 - len(_render(run, standings, survey, reel))
         wishes = survey.picks([row.bot for row in standings.overall], list(standings.variants))
         if standings.format == BY_HAND:  # one game is nobody's best or worst
-            wishes = iter({p.line: Pick(p.line, p.game, "", NAMED) for p in wishes}.values())
-        reel = chosen_reel(folder, wishes, min(spare, _ROOM_FOR_GAMES), plugins, warn)
-    page = _render(folder, standings, survey, reel)
+            wishes = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wishes}.values())
+        reel = chosen_reel(run, wishes, min(spare, _ROOM_FOR_GAMES), warn)
+    page = _render(run, standings, survey, reel)
     if len(page) > MOST_BYTES:
         warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
     return page
 
 
-def _render(folder: RunFolder, standings: Standings, survey: Survey, reel: Reel) -> bytes:
+def _render(run: Run, standings: Standings, survey: Survey, reel: Reel) -> bytes:
     picks: defaultdict[str, list[Pick]] = defaultdict(list)
     for pick in reel.picks:
         picks[pick.bot].append(pick)
@@ -63,8 +61,8 @@ def _render(folder: RunFolder, standings: Standings, survey: Survey, reel: Reel)
     script = '"use strict";\n' + _static(_SCRIPTS)
     page = _templates().get_template("report.html")
     return page.render(
-        manifest=folder.manifest,
-        bots=sorted(folder.manifest.bots, key=lambda bot: rank.get(bot.name, len(rank))),
+        manifest=run.manifest,
+        bots=sorted(run.manifest.bots, key=lambda bot: rank.get(bot.name, len(rank))),
         standings=standings,
         by_hand=standings.format == BY_HAND,
         survey=survey,

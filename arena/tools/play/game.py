@@ -16,20 +16,21 @@ from arena.errors import ArenaError, InputError
 from arena.games.cards import show_card
 from arena.games.core import View
 from arena.plugins.entrant import Entrant
-from arena.referee.referee import Guest, Sitting
+from arena.referee.referee import Guest
 from arena.runs.replay import story
 from arena.runs.writer import is_unused
 from arena.text import count, listed, printable, prints_aside
 from arena.tools.play.saving import save_games
 from arena.tools.play.seat import Conversation, Person, tell
 from arena.tools.study.line_up import CardTable
-from arena.tournament.runner import RESULTS
+from arena.tournament.tasks import Chunk
+from arena.tournament.tournaments import RESULTS
 
 YOU = "you"
 
 
 def play_game(table: CardTable, against: Sequence[Entrant], seat: int, out: Path | None) -> None:
-    variant, referee = table.variant, table.referee
+    variant, runner = table.variant, table.runner
     if seat >= variant.rules.seats:
         raise InputError(f"--seat {seat}: {variant.name} has seats 0 to {variant.rules.seats - 1}")
     # Qualifying games stay off deal 0, which is the person's.
@@ -43,7 +44,7 @@ def play_game(table: CardTable, against: Sequence[Entrant], seat: int, out: Path
         opponents,
         deals=1,
         seed=table.seed,
-        isolation=referee.isolation,
+        isolation=runner.isolation,
     )
     names = [bot.name for bot in plan.entrants]
     names.insert(seat, YOU)
@@ -54,9 +55,10 @@ def play_game(table: CardTable, against: Sequence[Entrant], seat: int, out: Path
     _check_folder(out)
     _welcome(table, names)
     with prints_aside():
-        (game,) = referee.play(Sitting(variant, players, table.seed, one_by_one=True), [0]).games
+        [played] = runner.play([Chunk(variant, players, table.seed, [[0]], one_by_one=True)])
+    [game] = played.games()
     talk.close(game, story(variant.rules, table.seed, game))
-    path = save_games(plan, [game], out)
+    path = save_games(plan, played, out)
     plugins = [word for file in plan.plugins for word in ("--plugin", str(file))]
     tell("To see it again with nothing hidden:")
     print(printable("  " + shlex.join(["arena", "replay", str(path), game.id, *plugins])))
@@ -110,7 +112,9 @@ def _hint(table: CardTable, strongest: Callable[[], Entrant | None], views: Sequ
             bot = strongest()
             if bot is None:
                 return "There is no hint: no bot but random plays this game."
-            move = table.referee.advise(bot, table.variant, views[-1].seat, views)
+            *_, answer = table.runner.ask(bot, table.variant, views, "advice")
     except ArenaError as error:
         return str(error)
-    return f"{bot.name} would play {show_card(move)}."
+    if answer.move is None:
+        return f"{bot.name} has no advice: {answer.fault}"
+    return f"{bot.name} would play {show_card(answer.move)}."

@@ -1,6 +1,5 @@
-"""Saving games that were played outside the runner, as a person's are."""
+"""Saving games that were played outside a tournament, as a person's are."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -9,23 +8,22 @@ from msgspec import structs
 
 from arena.config.plan import Plan
 from arena.referee.probe import Trial
-from arena.runs.folder import STANDINGS, RunFolder
-from arena.runs.lines import Game, encode_line
 from arena.runs.manifest import BY_HAND, BotEntry, Finding
-from arena.runs.standings import build_standings
-from arena.runs.writer import RunWriter, write_json
+from arena.runs.writer import RunWriter
 from arena.tournament.admission import draw_up
-from arena.tournament.runner import claim
-from arena.tournament.tasks import Probed
+from arena.tournament.tasks import PlayedChunk, Probed
+from arena.tournament.tournaments import claim, finish
 
 
-def save_games(plan: Plan, games: Sequence[Game], out: str | PathLike[str] | None = None) -> Path:
-    """`plan` has the seed and the isolation that `games` were played with. Guests are added."""
+def save_games(plan: Plan, played: PlayedChunk, out: str | PathLike[str] | None = None) -> Path:
+    """`plan` has the seed and the isolation that the games were played with. Guests are added."""
     assert plan.seed is not None
     trials = {variant.name: Trial(Finding()) for variant in plan.variants}
     probed = {bot.name: Probed(bot.name, trials=trials) for bot in plan.entrants}
     manifest = draw_up(plan, probed, plan.seed, plan.isolation or "sandbox")
-    seated = {name: digest for game in games for name, digest in zip(game.bots, game.hashes)}
+    seated = {
+        name: digest for game in played.results() for name, digest in zip(game.bots, game.hashes)
+    }
     guests = [
         BotEntry(name, "guest", digest) for name, digest in seated.items() if name not in probed
     ]
@@ -38,6 +36,6 @@ def save_games(plan: Plan, games: Sequence[Game], out: str | PathLike[str] | Non
     )
     with claim(plan, out) as path:
         with closing(RunWriter(path, manifest)) as log:
-            log.append(b"".join(map(encode_line, games)))
-        write_json(path / STANDINGS, build_standings(RunFolder(path)))
+            log.append(played.lines)
+        finish(plan, path)
     return path

@@ -11,11 +11,10 @@ from arena.plugins.entrant import Entrant
 from arena.plugins.origin import SHIPPED, Variant
 from arena.ratings.estimates import Estimate, score_of
 from arena.ratings.scale import score
-from arena.referee.referee import Referee, Sitting
 from arena.runs.lines import Game
 from arena.submissions.reading import Unusable
+from arena.tournament.runner import Runner
 
-BATCH = 250
 QUALIFYING_DEALS = 20
 
 # For each shipped game, strongest first. `nash` declines rules that it was not solved for.
@@ -24,35 +23,26 @@ _SIMPLEST = {"smf": ("highest",), "starr": ("top",)}
 
 
 class CardTable:
-    """One variant, with a referee to play it."""
+    """One variant, with a runner to play it."""
 
-    def __init__(self, catalog: Catalog, referee: Referee, variant: Variant, seed: str) -> None:
-        self.catalog, self.referee, self.variant, self.seed = catalog, referee, variant, seed
+    def __init__(self, catalog: Catalog, runner: Runner, variant: Variant, seed: str) -> None:
+        self.catalog, self.runner, self.variant, self.seed = catalog, runner, variant, seed
         self.random = catalog.bot("random").enter()
         self.forfeits: Counter[str] = Counter()
         self.first_fault: dict[str, str] = {}
 
     def admits(self, bot: Entrant) -> bool:
-        try:
-            return bool(self.referee.describe(bot, [self.variant]).plays[0])
-        except Unusable as cause:
-            raise InputError(f"{bot.name} cannot be loaded: {cause}") from None
+        return self.runner.admits(bot, self.variant)
 
     def play(self, bots: Sequence[Entrant], deals: range) -> Iterator[Sequence[Game]]:
         """Each deal's games: one for each rotation, or one alone if a bot is playing itself."""
-        rotations = range(len(bots) if any(bot != bots[0] for bot in bots) else 1)
-        for start in range(0, len(deals), BATCH):
-            batch = deals[start : start + BATCH]
-            sittings = [
-                Sitting(self.variant, (*bots[turn:], *bots[:turn]), self.seed, turn)
-                for turn in rotations
-            ]
-            for games in zip(*[self.referee.play(sitting, batch).games for sitting in sittings]):
-                for game in games:
-                    for fault in game.faults:
-                        self.forfeits[game.bots[fault.seat]] += 1
-                        self.first_fault.setdefault(game.bots[fault.seat], str(fault))
-                yield games
+        rotations = None if len({(bot.name, bot.hash) for bot in bots}) > 1 else [0]
+        for games in self.runner.deals(self.variant, bots, self.seed, deals, rotations):
+            for game in games:
+                for fault in game.faults:
+                    self.forfeits[game.bots[fault.seat]] += 1
+                    self.first_fault.setdefault(game.bots[fault.seat], str(fault))
+            yield games
 
     def match(
         self, bot: Entrant, rival: Entrant, deals: range, tick: Callable[[], None] = lambda: None
@@ -73,7 +63,7 @@ class CardTable:
         `others` and the plugins' bots, on deals from `first_deal`."""
         if champion := self._first(_CHAMPIONS):
             return champion
-        field = {bot.name: bot for bot in others if bot != self.random}
+        field = {bot.name: bot for bot in others if bot.hash != self.random.hash}
         for listing in self.catalog.bots.values():
             if listing.trusted and listing.source != SHIPPED.label:
                 with suppress(InputError, Unusable):  # nobody asked for this bot

@@ -1,0 +1,124 @@
+"""Bots and rules that a program passes as classes and objects, where a config would have names."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+from types import CodeType
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from arena.bot import Bot
+from arena.config.keys import MAX_NAME
+from arena.errors import InputError
+from arena.games.core import Rules
+from arena.plugins.catalog import Catalog, NamedVariant
+from arena.plugins.entrant import Entrant, Packaged
+from arena.plugins.listing import Listing
+from arena.plugins.origin import Origin, bot_name, kebab_case
+from arena.text import shorten
+
+
+class _ClassListing(Listing, frozen=True):
+    in_process: bool = False
+
+    def enter(self, *arguments: Any, **keywords: Any) -> Entrant:
+        entrant = super().enter(*arguments, **keywords)
+        return structs.replace(entrant, use="", in_process=self.in_process)
+
+
+class Objects:
+    """Puts each into a catalog under a key of its own, for the config to be read as usual."""
+
+    def __init__(self, catalog: Catalog, isolation: str | None, *, copied: bool) -> None:
+        """`copied`: whether any process but this one may need them."""
+        self._catalog, self._copied = catalog, copied
+        self._in_process = isolation is None
+
+    def bot(self, given: Any) -> Any:
+        if isinstance(given, Mapping) and "use" in given:
+            return {**given, "use": self.bot(given["use"])}
+        if isinstance(given, Bot):
+            name = type(given).__name__
+            raise InputError(
+                f"pass the class {name}, not an instance, as each game makes its own. "
+                f'For arguments, pass {{"use": {name}, "params": {{...}}}}'
+            )
+        if not isinstance(given, type):
+            return given
+        if not issubclass(given, Bot):
+            raise InputError(f"{given.__name__} is not a subclass of arena.Bot")
+        copied = self._copied and not self._in_process
+        origin = Origin.of_class(given, _fingerprint(given), copied=copied)
+        key, name = f"{origin.label} {origin.token}", bot_name(given)
+        self._catalog.bots[key] = _ClassListing(
+            name, origin.label, Packaged(origin, name), trusted=True, in_process=self._in_process
+        )
+        return key
+
+    def variant(self, given: Any) -> Any:
+        if isinstance(given, Mapping) and "game" in given:
+            if not isinstance(spec := self.variant(given["game"]), dict):
+                return given
+            rules = spec["rules"] | dict(given.get("rules") or {})
+            return spec | {**given, "game": spec["game"], "rules": rules}
+        rules = given() if isinstance(given, type) and issubclass(given, Rules) else given
+        if not isinstance(rules, Rules):
+            return given
+        kind = type(rules)
+        if not hasattr(kind, "game"):
+            raise InputError(f'{kind.__name__} needs a name, as in: game = "my-game"')
+        known = {n: v for n, v in self._catalog.variants.items() if v.game is kind}
+        for name, named in known.items():
+            if msgspec.convert(named.options, kind) == rules:
+                return {"game": name, "rules": {}}
+        key = name = kind.game
+        if not known:
+            origin = Origin.of_class(kind, copied=self._copied)
+            key = f"{origin.label} {origin.token}"
+            self._catalog.variants[key] = NamedVariant(kind, {}, origin)
+            name = name if "game" in vars(kind) else kebab_case(kind.__name__)
+        options = msgspec.json.decode(msgspec.json.encode(rules))
+        changed = [
+            f"{field.encode_name}={msgspec.json.encode(value).decode()}".replace('"', "")
+            for field in structs.fields(kind)
+            if (value := getattr(rules, field.name)) != field.default
+        ]
+        return {
+            "game": key,
+            "name": shorten(" ".join([name, *changed]), MAX_NAME),
+            "rules": options,
+        }
+
+
+def _fingerprint(bot: type[Bot]) -> str:
+    """Of its methods and plain values, as a class in a notebook has no file to hash."""
+
+    def parts(value: object) -> Iterator[object]:
+        value = getattr(value, "__func__", value)
+        if isinstance(value, CodeType):
+            yield value.co_code, value.co_names
+            yield from (part for constant in value.co_consts for part in parts(constant))
+        elif inspect.isfunction(value):
+            yield from parts(value.__code__)
+            yield from parts(value.__defaults__)
+            yield from (v for v in inspect.getclosurevars(value).nonlocals.values() if _is_plain(v))
+        elif isinstance(value, frozenset):
+            yield sorted(map(repr, value))
+        elif _is_plain(value):
+            yield value
+
+    members = [
+        (name, *parts(value))
+        for kind in bot.__mro__[: bot.__mro__.index(Bot)]
+        for name, value in vars(kind).items()
+        if inspect.isfunction(value) or not name.startswith("__")
+    ]
+    return blake2b(repr(members).encode(errors="replace")).hexdigest()
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | bytes | int | float | None)

@@ -1,0 +1,65 @@
+"""A game as a program meets it. These are dataclasses, which pandas takes as rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import InitVar, dataclass, field
+from typing import Any
+
+from msgspec import structs
+
+from arena.games.core import Rules
+from arena.runs.lines import Fault, Game
+from arena.runs.replay import set_up, turns
+
+
+@dataclass
+class Decision:
+    """What a seat saw when it was asked for a move, and what it chose."""
+
+    game: str
+    """The game's id."""
+    bot: str
+    seat: int
+    round: int
+    decision: str
+    move: str
+    view: Any
+
+
+@dataclass
+class PlayedGame:
+    """The fields of a line of games.jsonl. Tuples are by seat."""
+
+    id: str
+    variant: str
+    deal: int
+    rotation: int
+    bots: tuple[str, ...]
+    hashes: tuple[str, ...]
+    places: tuple[int, ...]
+    winner: int | None
+    rounds: int
+    end: str
+    faults: tuple[Fault, ...]
+    start: Sequence[str | Sequence[str]] | None = field(repr=False)
+    moves: Sequence[Sequence[str]] | None = field(repr=False)
+    check: str = field(repr=False)
+    seed: InitVar[str]
+    rules_of: InitVar[Callable[[str], Rules]]
+    """Called only to replay, so that games can be listed without their plugin."""
+
+    def __post_init__(self, seed: str, rules_of: Callable[[str], Rules]) -> None:
+        self._seed, self._rules_of = seed, rules_of
+
+    @classmethod
+    def of(cls, line: Game, seed: str, rules_of: Callable[[str], Rules]) -> "PlayedGame":
+        return cls(**structs.asdict(line), seed=seed, rules_of=rules_of)
+
+    def decisions(self) -> Iterator[Decision]:
+        """Every move that a seat chose, in order. Forced moves and forfeits are not among them."""
+        line = Game(*(getattr(self, name) for name in Game.__struct_fields__))
+        _, state = set_up(self._rules_of(self.variant), self._seed, self.variant, self.deal)
+        return (
+            Decision(self.id, self.bots[v.seat], v.seat, v.round, v.decision, move, v)
+            for v, move in turns(state, line)
+            if move is not None
+        )

@@ -1,0 +1,111 @@
+"""From a run's games to its standings, in one pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from arena.formats.base import Format, Outcome
+from arena.ratings.scorebook import Scorebook
+from arena.ratings.tally import Tally
+from arena.runs.analysis import analyse
+from arena.runs.ledger import FreshLedger, Ledger
+from arena.runs.lines import Result
+from arena.runs.manifest import Manifest
+from arena.runs.schedule import Progress, walk
+from arena.runs.standings import Analysis, Faults, Row, SeatResult, Standings, Verdict
+
+
+def build_standings(
+    manifest: Manifest,
+    games: Iterable[Result],
+    format: Format | None,
+    note: str = "",
+    finished: bool = True,
+) -> Standings:
+    """Neither the order of `games` nor a repeated one makes a difference.
+
+    Without a `format` to tell them, `note` and `finished` stand for its outcome.
+    """
+    adaptive = format.adaptive if format else manifest.adaptive
+    ledger = FreshLedger() if adaptive else Ledger()
+    books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
+    faults: dict[str, Faults] = {name: defaultdict(Counter) for name in books}
+    for game in games:
+        if ledger.add(game):
+            books[game.variant].add(game.deal, game.bots, game.places)
+            for fault in game.faults:
+                faults[game.variant][game.bots[fault.seat]][fault.kind] += 1
+    unscheduled = Progress(Outcome(notes=[note] if note else []), missing=not finished)
+    progress = {
+        v.name: walk(manifest, v, format, ledger) if format else unscheduled
+        for v in manifest.variants
+    }
+    del ledger
+
+    sources = {bot.name: bot.source for bot in manifest.bots}
+    tallies = {name: Tally(book) for name, book in books.items()}
+    overall, whole = analyse(list(tallies.values()), list(faults.values()), sources, adaptive)
+    rows, analyses = {}, {}
+    for variant in manifest.variants:
+        name = variant.name
+        if len(tallies) == 1:  # the same fit; what follows is added to a copy
+            rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
+        else:
+            rows[name], analysis = analyse([tallies[name]], [faults[name]], sources, adaptive)
+        analysis.finished, analysis.outcome = progress[name].finished, progress[name].outcome
+        analysis.seats = _seat_results(tallies[name])
+        analysis.sat_out = sorted(set(sources) - set(variant.bots))
+        if analysis.sat_out:
+            analysis.notes.append(f"Sitting this variant out: {', '.join(analysis.sat_out)}.")
+        findings = sorted(variant.probe.items())
+        analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
+        analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
+        _defer_to_format(rows[name], analysis, analysis.outcome)
+        analyses[name] = analysis
+
+    whole.finished = all(analysis.finished for analysis in analyses.values())
+    whole.sat_out = sorted(set(sources).difference(row.bot for row in overall))
+    if len(rows) == 1:
+        [only] = analyses.values()
+        _defer_to_format(overall, whole, only.outcome)
+    elif any(analysis.sat_out for analysis in analyses.values()):
+        whole.notes.append(
+            "A bot is rated on the variants that it played, allowing for whom it met there and "
+            "for how much skill tells in each. Sitting one out is neither a win nor a loss."
+        )
+    return Standings(
+        name=manifest.config.name,
+        format=manifest.config.format["use"],
+        finished=whole.finished,
+        games=whole.games,
+        variants=rows,
+        overall=overall,
+        analysis=analyses,
+        overall_analysis=whole,
+        left_out=manifest.left_out,
+    )
+
+
+def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> None:
+    if outcome.verdict:
+        analysis.verdicts = [Verdict(1, outcome.verdict)]
+    if places := outcome.places:
+        for row in rows:
+            row.place = places.get(row.bot, len(places) + 1)
+        rows.sort(key=lambda row: row.place)
+
+
+def _seat_results(tally: Tally) -> list[SeatResult]:
+    scores, reaches = (figures.tolist() for figures in tally.seat_scores())
+    return [
+        SeatResult(
+            seat,
+            int(tally.seat_wins[seat]),
+            round(score, 6),
+            round(max(score - reach, 0.0), 6),
+            round(min(score + reach, 1.0), 6),
+        )
+        for seat, (score, reach) in enumerate(zip(scores, reaches))
+        if tally.total_games
+    ]

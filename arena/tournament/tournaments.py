@@ -1,0 +1,208 @@
+"""Playing a tournament from start to finish, or from where it stopped."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from os import PathLike
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from arena.config.plan import Plan, new_seed
+from arena.errors import ArenaError, InputError
+from arena.isolation.readable import is_exposed
+from arena.runs import writer
+from arena.runs.folder import MANIFEST, STANDINGS
+from arena.runs.ledger import Ledger
+from arena.runs.manifest import Manifest
+from arena.runs.run import Run
+from arena.runs.schedule import empty_ledger, field_of, rounds
+from arena.tournament.admission import check_playable, draw_up, games_planned, probe_all, remarks
+from arena.tournament.chunks import chunks
+from arena.tournament.resume import carry_over, changes
+from arena.tournament.runner import Runner, Warn
+from arena.tournament.tasks import Probed
+
+RESULTS = Path("results")
+
+OnProgress = Callable[[int, int | None], None]
+"""Called with the games played so far, and how many there will be, if that is known."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, once there is a folder to resume."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+class Prepared(Struct, frozen=True):
+    """A run that has passed every check, and has written nothing."""
+
+    runner: Runner
+    manifest: Manifest
+    ledger: Ledger
+    probed: Mapping[str, Probed]
+    planned: Mapping[str, int | None]
+    """For each variant, the most games it will take; None if the format cannot tell."""
+    out: Path | None
+    resumed: bool
+
+
+def run_plan(
+    plan: Plan,
+    *,
+    out: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    resume: bool = False,
+    cluster: str | None = None,
+    progress: OnProgress | None = None,
+    warn: Warn,
+) -> Run:
+    with ExitStack() as stack:
+        ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
+        path = (
+            ready.out
+            if ready.resumed and ready.out
+            else stack.enter_context(claim(plan, ready.out))
+        )
+        try:
+            with closing(writer.RunWriter(path, ready.manifest)) as log:
+                _play(plan, ready, log, progress or (lambda done, total: None))
+            run = finish(plan, path)
+        except KeyboardInterrupt:
+            raise Interrupted(path) from None
+        except (OSError, ArenaError) as error:
+            raise ArenaError(
+                f"the run could not finish: {error}\n"
+                f"The games so far are safe; continue with --resume --out {path}"
+            ) from error
+    return run
+
+
+def finish(plan: Plan, path: Path) -> Run:
+    """Write the standings of the games in `path`."""
+    run = Run(path)
+    run.played_with(plan.variants, plan.format)
+    writer.write_json(path / STANDINGS, run.standings)
+    return run
+
+
+@contextmanager
+def prepare(
+    plan: Plan,
+    out: str | PathLike[str] | None,
+    workers: int | None,
+    resume: bool,
+    cluster: str | None,
+    warn: Warn,
+) -> Iterator[Prepared]:
+    """Check everything, with the runner started and a folder that is being resumed locked."""
+    path = None if out is None else Path(out)
+    with ExitStack() as stack:
+        earlier = None
+        if resume:
+            path = path or _latest_run(plan)
+            # A run that was killed before it had written anything is simply begun again.
+            if not writer.is_unused(path):
+                path = Run(path).path
+                stack.enter_context(writer.locked(path))
+                earlier = Run(path)
+            else:
+                warn(f"{path} holds no run to resume, so this one starts from the beginning")
+        elif path is not None:
+            _require_unused(path)
+        for message in plan.warnings:
+            warn(message)
+
+        old = earlier.manifest if earlier else None
+        asked = plan.isolation or (old.isolation if old else None)
+        runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
+        isolation = stack.enter_context(runner).isolation
+        if isolation == "sandbox":
+            _require_hidden(plan.file, path or RESULTS)
+        probed = probe_all(plan, runner, old)
+        manifest = draw_up(plan, probed, plan.seed or (old.seed if old else new_seed()), isolation)
+        check_playable(plan, manifest)
+
+        ledger = empty_ledger(plan.format)
+        said = remarks(plan, manifest)
+        if earlier:
+            manifest = structs.replace(manifest, started=earlier.manifest.started)
+            ledger = carry_over(earlier, manifest, plan)
+            said += changes(earlier.manifest, manifest)
+        for message in said:
+            warn(message)
+        yield Prepared(
+            runner,
+            manifest,
+            ledger,
+            probed,
+            games_planned(plan, manifest),
+            path,
+            resumed=earlier is not None,
+        )
+
+
+@contextmanager
+def claim(plan: Plan, out: str | PathLike[str] | None) -> Iterator[Path]:
+    """A new, locked run folder."""
+    try:
+        path = writer.new_folder(RESULTS, plan.name) if out is None else Path(out)
+        _require_unused(path)
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be made: {error.strerror}") from None
+    with writer.locked(path):
+        _require_unused(path)
+        yield path
+
+
+def _require_unused(path: Path) -> None:
+    if (path / MANIFEST).exists():
+        raise InputError(
+            f"{path} already holds a run; choose another --out, or use `arena run --resume`"
+        )
+    if not writer.is_unused(path):
+        raise InputError(f"{path} is not an empty folder; choose another --out")
+
+
+def _require_hidden(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        if is_exposed(path):
+            raise InputError(
+                f"{os.path.abspath(path)} lies among the libraries that bots may read, so they "
+                "could learn the seed; keep the contest in another folder"
+            )
+
+
+def _latest_run(plan: Plan) -> Path:
+    if runs := writer.runs_named(RESULTS, plan.name):
+        return runs[-1]
+    raise InputError(f"--resume: {RESULTS}/ has no run of {plan.name}; name its folder with --out")
+
+
+def _play(plan: Plan, ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
+    manifest, ledger = ready.manifest, ready.ledger
+    for name, probed in ready.probed.items():
+        for trial in probed.trials.values():
+            if trial.finding.retired and trial.output:
+                log.keep_output(name, trial.output)
+    planned = ready.planned.values()
+    total = None if None in planned else sum(filter(None, planned))
+    progress(ledger.size, total)
+    schedules = {
+        variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
+        for variant in manifest.variants
+    }
+    # The variants' rounds are played side by side, to keep the workers busy.
+    while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
+        tasks = (c for name, p in wave.items() for c in chunks(plan, manifest, ledger, name, p))
+        for played in ready.runner.play(tasks):
+            log.append(played.lines)
+            for result in played.results():
+                ledger.add(result)
+            for name, usage in played.usage:
+                if usage.output:
+                    log.keep_output(name, usage.output)
+            progress(ledger.size, total)
