@@ -1,6 +1,8 @@
-"""Which plugin files this user has named before. A path in a run.json is not permission."""
+"""What this user has named before. A path in a run.json is not permission."""
 
+import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -10,15 +12,32 @@ import platformdirs
 _MOST_BYTES = 10_000_000
 
 
-def _record(source: bytes) -> Path:
-    return platformdirs.user_state_path("war-arena") / "plugins" / sha256(source).hexdigest()
+def _record(content: bytes) -> Path:
+    return platformdirs.user_state_path("war-arena") / "trusted" / sha256(content).hexdigest()
+
+
+def _write(content: bytes, note: bytes) -> None:
+    with suppress(OSError):  # the user will have to name it again, and is told so
+        record = _record(content)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_bytes(note)
+
+
+def remember_entered(bots: Mapping[str, str]) -> None:
+    """`bots` has the name and the path of each bot of a run that this user began."""
+    _write(_listed(bots), b"")
+
+
+def were_entered(bots: Mapping[str, str]) -> bool:
+    return os.path.exists(_record(_listed(bots)))
+
+
+def _listed(bots: Mapping[str, str]) -> bytes:
+    return b"\0" + json.dumps(bots, sort_keys=True).encode()  # no plugin's source has a NUL
 
 
 def remember(path: Path, source: bytes) -> None:
-    with suppress(OSError):  # the user will have to name it again, and is told so
-        record = _record(source)
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_bytes(os.fsencode(path))
+    _write(source, os.fsencode(path))
 
 
 def if_named_before(path: Path) -> tuple[Path, bytes] | None:
@@ -29,5 +48,6 @@ def if_named_before(path: Path) -> tuple[Path, bytes] | None:
     with suppress(OSError, ValueError):
         if path.is_file() and path.stat().st_size <= _MOST_BYTES:
             source = path.read_bytes()
-            return Path(os.fsdecode(_record(source).read_bytes())), source
+            if named_at := _record(source).read_bytes():
+                return Path(os.fsdecode(named_at)), source
     return None

@@ -13,6 +13,7 @@ from typing import BinaryIO
 import msgspec
 
 from arena.errors import InputError
+from arena.plugins import trust
 from arena.runs.folder import GAMES, MANIFEST, OUTPUT, STANDINGS
 from arena.runs.lines import Result
 from arena.runs.manifest import Manifest
@@ -98,6 +99,7 @@ class RunWriter:
         self.path = path
         (path / STANDINGS).unlink(missing_ok=True)  # it would not match the games to come
         write_json(path / MANIFEST, manifest)
+        trust.remember_entered({bot.name: bot.use for bot in manifest.bots})
         self._games = (path / GAMES).open("a+b", buffering=0)
         _mend_last_line(self._games)
         self._synced = time.monotonic()

@@ -14,6 +14,7 @@ from arena.bot import Limits
 from arena.config.entries import find_bots
 from arena.errors import InputError
 from arena.isolation.process import KEPT_OUTPUT
+from arena.plugins import trust
 from arena.plugins.entrant import Entrant
 from arena.reports.transcript import Turn
 from arena.runs.lines import Game
@@ -82,18 +83,10 @@ def _find(run: Run, game: Game, bot: str, *, confined: bool) -> tuple[int, Entra
         entrant = listings[0].enter(name, entries[name].params if name in entries else {})
     except (Unusable, InputError) as cause:
         raise InputError(f"{name} cannot be loaded: {cause}") from None
-    if not (confined or entrant.trusted or bot not in entries or _is_users_own(run, bot, entrant)):
+    users_own = trust.were_entered({entry.name: entry.use for entry in run.manifest.bots})
+    if not (confined or entrant.trusted or users_own or bot not in entries):
         raise InputError(
             f"the run says that {name} is {use}, which would run outside the sandbox. "
             f"If you trust that file, name it yourself: --rerun {shlex.quote(use)}"
         )
     return game.bots.index(name), entrant
-
-
-def _is_users_own(run: Run, name: str, entrant: Entrant) -> bool:
-    """Whether the name that was typed means that very file here, whatever run.json says."""
-    try:
-        [listing], _ = find_bots(run.catalog, name, Path.cwd())
-    except (InputError, ValueError):
-        return False
-    return str(listing.code) == entrant.use and not Path.cwd().is_relative_to(run.path.resolve())

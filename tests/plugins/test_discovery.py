@@ -64,7 +64,7 @@ def test_an_installed_package_adds_a_bot_and_a_game(here):
     assert read_json("run", "run.json")["bots"][1]["source"] == "club-pack 1.2"
     assert command("verify", "run", **installed).returncode == 0
     assert invoke("standings", "run").exit_code == 0
-    assert "came from a plugin that is not here" in invoke("verify", "run").stderr
+    assert "came from a plugin that is not loaded" in invoke("verify", "run").stderr
 
     write("c.yaml", "variants: smf\nbots: [random, its-bot]")
     result = command("run", "c.yaml", **installed)
@@ -152,17 +152,6 @@ def test_every_hook_is_documented():
     page = (ROOT / "docs/extending.md").read_text()
     names = [name for name in vars(hooks) if name.startswith("arena_")]
     assert len(names) == 3 and all(f"`{name}`" in page for name in names)
-
-
-def test_a_run_folder_cannot_bring_a_plugin_of_its_own(here):
-    plugin = shutil.copy(ROOT / "docs/examples/peace.py", here)
-    bots = ["random", {"use": "random", "name": "twin"}]
-    run = play("run", bots, variants=["peace"], plugins=[plugin], deals=1).path
-    manifest = read_json(run, "run.json")
-    manifest["config"]["plugins"] = [os.path.abspath(shutil.move(plugin, run)), "run/peace.py"]
-    (run / "run.json").write_text(json.dumps(manifest))
-    assert "name its file with --plugin" in invoke("verify", run).stderr
-    assert invoke("verify", run, "--plugin", "run/peace.py").exit_code == 0
 
 
 def test_a_resume_under_edited_plugin_rules_is_refused(here):

@@ -19,7 +19,7 @@ from arena.reports.html import charts, embedded_games, page
 from arena.reports.html.highlights import Survey
 from arena.reports.html.page import report_page
 from arena.reports.html.replay_data import film
-from arena.runs.lines import Fault
+from arena.runs.lines import Fault, Result
 from arena.runs.run import Run
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
@@ -69,7 +69,7 @@ def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
 
             alike = [
                 game
-                for game in club.games()
+                for _, game in club.counted(Result)
                 if game.winner is not None and not game.faults
                 if dict(zip(game.bots, game.places)).get(bot) == place
             ]
@@ -168,9 +168,9 @@ def test_a_plugins_game_replays_and_without_the_plugin_the_rest_remains(tmp_path
         "attack" in step[-1] for f in films(report_page(run)).values() for step in f["steps"]
     )
     plugin.unlink()
-    html = report_page(run)
+    html = report_page(Run(run.path))
     assert not films(html) and b"No replays of peace" in html and b"Crosstable" in html
-    assert films(report_page(run, plugins=[PEACE]))
+    assert films(report_page(Run(run.path, [PEACE])))
     assert report(run.path, "--plugin", plugin).exit_code == 2
 
 
@@ -217,7 +217,7 @@ def test_a_seats_view_does_not_betray_a_stake_that_it_never_saw(club):
     def seen(stakes):
         moves = [[*"J9TQ9"], [*f"J{stakes}KKQ"]]
         resigned = [Fault(0, "resigned", "quit", round=3)]
-        game = structs.replace(next(club.games()), moves=moves, faults=resigned, places=(2, 1))
+        game = structs.replace(club.line_at(0), moves=moves, faults=resigned, places=(2, 1))
         holdings = film(club.rules("smf"), club.manifest.seed, game)["holdings"]
         return [views[1][1] for views in holdings]
 

@@ -254,7 +254,7 @@ def test_the_plot_names_every_variant():
         ("smf --bots top", "top does not play smf"),
         ("smf --best seer", "seer does not play smf"),
         ("smf --bots random,highest,sniper", "has 2 seats"),
-        ("smf --bots bad.py", "bad cannot be loaded"),
+        ("smf --bots bad.py", "bad.py did not load"),
         ("smf --plot out.txt", "must end in"),
         ("smf --plot nowhere/out.png", "no folder"),
     ],
