@@ -2,12 +2,14 @@
 
 import inspect
 import io
+import marshal
 import site
 import sys
 import sysconfig
 import threading
+from functools import partial
 from pathlib import Path
-from types import MemberDescriptorType, ModuleType
+from types import CodeType, MemberDescriptorType, ModuleType
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -64,6 +66,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._own_modules = {"__main__", *own_modules}
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, CodeType):  # cloudpickle would drop the file, which a fault names
+            return marshal.loads, (marshal.dumps(thing),)
+        if isinstance(thing, msgspec.Meta):
+            return partial(msgspec.Meta, **dict(thing.__rich_repr__())), ()
         if not (isinstance(thing, type) and issubclass(thing, Struct)):
             return super().reducer_override(thing)
         if thing.__module__ in sys.modules and thing.__module__ not in self._own_modules:
