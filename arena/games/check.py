@@ -1,8 +1,10 @@
 """The properties that every game must have, tried on seeded random play."""
 
+import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from random import Random
 from typing import Any, NamedTuple, NoReturn
 
@@ -30,7 +32,45 @@ def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str =
         except _Broken as broken:
             raise AssertionError(trial.report(str(broken))) from broken.__cause__
         except Exception as error:
-            raise AssertionError(trial.report(f"the game raised {error!r}")) from error
+            missing = isinstance(error, NotImplementedError) and lacks(rules)
+            raise AssertionError(missing or trial.report(f"the game raised {error!r}")) from error
+
+
+def lacks(rules: Rules) -> str:
+    """What a game is missing that would stop a run or be blamed on a bot; empty if nothing.
+
+    It plays one deal as far as the first choice, so it is quick enough to go before every run.
+    """
+    problem = ""
+    try:
+        if rules.has_choices:
+            problem = _try_first_choice(rules.new_game(Random(0)))
+        else:
+            rules.lay_out(rules.deal(Chance(b"")), Chance(b"")).held()
+    except NotImplementedError as error:
+        method = traceback.extract_tb(error.__traceback__)[-1].name
+        owner = "Rules" if hasattr(Rules, method) else "State"
+        problem = f"its {owner} class has no {method}()"
+        if method == "withdraw":
+            problem += f", which a game of {rules.seats} seats needs to play on after a forfeit"
+    except Exception:  # a bug rather than a lack, and `check_game` is what finds those
+        pass
+    file = getattr(sys.modules.get(type(rules).__module__), "__file__", None)
+    name = getattr(rules, "game", type(rules).__name__)
+    return problem and f"the game {name}{f' in {file}' if file else ''} cannot be played: {problem}"
+
+
+def _try_first_choice(state: State[Any]) -> str:
+    for seat in _asked(state)[:1]:
+        kind, declared = type(state.view(seat)), state.rules.view_type
+        if issubclass(kind, View) and kind.__struct_fields__ != declared.__struct_fields__:
+            return (
+                f"its views are of class {kind.__name__}, but bots would be sent a "
+                f"{declared.__name__}; add `view_type = {kind.__name__}` to its Rules class"
+            )
+        state.copy().step([legal[0] if legal else None for legal in state.choices])
+        state.forfeit([seat])
+    return ""
 
 
 class _Broken(Exception):
@@ -194,11 +234,20 @@ class _Trial:
         other_deal = self.dealt("other deal")
         if self.rules.blind or other_deal != self.deal:  # everyone knows a deal that never varies
             undealt = _less(chain(*other_deal), chain(*self.deal))
+            piles = range(len(self.deal) + 1)  # the seats', any stock, and the cards not dealt
+            hidden = [[pile for pile in piles if self.rules.blind or pile != s] for s in seats]
             for _ in range(_CARD_SWAPS):
                 seat = self.rng.choice(seats)
                 self.doing = f"replaying with two cards swapped that seat {seat} was not shown"
-                hidden = [other for other in seats if self.rules.blind or other != seat]
-                self.watch(turns, [seat], _swapped(self.deal, hidden, undealt, self.rng), self.key)
+                deal = _mixed(self.deal, undealt, hidden[seat], self.rng, 2)
+                self.watch(turns, [seat], deal, self.key)
+            # A swap seldom moves the one card that leaks, and a shuffle nearly always does.
+            for seat in seats:
+                self.doing = f"replaying with the cards shuffled that seat {seat} was not shown"
+                for mixed in hidden[seat], piles[len(seats) :]:
+                    deal = _mixed(self.deal, undealt, mixed, self.rng)
+                    if deal != list(self.deal):
+                        self.watch(turns, [seat], deal, self.key)
 
         by_decision: dict[str, list[tuple[int, int]]] = {}
         for seat in seats:
@@ -228,7 +277,7 @@ class _Trial:
                     _fail(
                         f"a view leaks what is hidden from seat {seat}: it has seen the same "
                         f"events, yet {_difference(turn.view, view)}. If the seat may know this, "
-                        "tell() it an event"
+                        "tell() it an event, or list the field in the view's face_up"
                     )
                 legal = state.legal(seat)
                 moves[seat] = turn.move if turn and turn.move in legal else self.rng.choice(legal)
@@ -262,12 +311,14 @@ def _difference(expected: View, found: View) -> str:
     return f"the view is a {type(found).__name__}, not a {type(expected).__name__}"
 
 
-def _swapped(deal: Deal, seats: Sequence[int], undealt: list[str], rng: Random) -> Deal:
-    """`deal` with two cards exchanged, from among those of `seats` and those not dealt."""
+def _mixed(
+    deal: Deal, undealt: list[str], piles: Sequence[int], rng: Random, most: int | None = None
+) -> Deal:
+    """`deal` with the cards of `piles`, or `most` of them, moved round. `undealt` is the last."""
     hands = [*map(list, deal), undealt[:]]
-    spots = [(hand, index) for hand in (*seats, -1) for index in range(len(hands[hand]))]
-    if len(spots) > 1:
-        (a, i), (b, j) = rng.sample(spots, 2)
+    spots = [(pile, index) for pile in piles for index in range(len(hands[pile]))]
+    rng.shuffle(spots)
+    for (a, i), (b, j) in pairwise(spots[:most]):
         hands[a][i], hands[b][j] = hands[b][j], hands[a][i]
     return ["".join(new) if isinstance(old, str) else new for old, new in zip(deal, hands)]
 

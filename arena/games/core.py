@@ -2,15 +2,20 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from random import Random
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 
 from arena.games.chance import Chance
+from arena.games.positions import read_deal
 
 Deal = Sequence[Sequence[str]]
-"""Each seat's cards, top first: a string of ranks, or a list of card names."""
+"""Each seat's cards, top first: a string of ranks, or a list of card names. Any stock follows."""
+
+Points = tuple[float | None, ...]
+"""By seat; None for a seat that was out."""
 
 RoundLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
 
@@ -26,6 +31,8 @@ class Event(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     take     a war is over, and `seat` takes `cards`; with None they leave the game
     pickup   `seat` picks up its reserve, or shuffles its discards into a new pile
     out      `seat` is out, and `note` says why: `all_cards`, `short_war` or `forfeit`
+    play     `seat` lays `cards` on the table, in its turn
+    trick    `seat` wins the `cards` that were played
     """
 
     kind: str
@@ -69,6 +76,8 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Names for sets of options."""
     view_type: ClassVar[type[View]] = View
+    presentation_type: ClassVar[type[Any] | str | None] = None
+    """A `Presentation` subclass; or `module:Class`, which keeps it out of bots' processes."""
     blind: ClassVar[bool] = False
     """Whether a seat is dealt its own cards unseen."""
 
@@ -121,6 +130,18 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """A freshly dealt game, outside any tournament."""
         return self.begin(self.deal(Chance.from_rng(rng)), Chance.from_rng(rng), record=record)
 
+    def position(self, text: str) -> "State[Any]":
+        """A game at its first move, forced or not, from a deal that is written out.
+
+        Commas part the seats and spaces the cards, as in `Ah 9s, Kh Qs`. A stock may follow, or
+        else has the other cards. Games may have a notation of their own. Raises `InputError`.
+        """
+        state = self.lay_out(read_deal(text, self.seats, self.deal), Chance(b"position"))
+        state.start_round()
+        while state.places is None and not any(state.choices):
+            state.play([""] * self.seats)
+        return state
+
 
 R = TypeVar("R", bound=Rules)
 
@@ -131,6 +152,9 @@ class State(Generic[R]):
     A game writes `start_round`, `play`, `view`, `held` and `cards`. The first two either set
     `decision` and `choices` for the next step, or call `end_round` or `knock_out`.
     """
+
+    final_points: Points | None = None
+    """What the game gave to `finish`, if it ended on points."""
 
     def __init__(self, rules: R, chance: Chance) -> None:
         self.rules = rules
@@ -256,6 +280,9 @@ class State(Generic[R]):
                 return
         if self.round >= self.rules.max_rounds:
             self.finish("round_limit", held if self.rules.at_limit == "most_cards" else None)
+            counts = tuple([None if out else cards for cards, out in zip(held, self.out_in)])
+            if self.final_points == counts:
+                self.final_points = None  # a count of cards that broke a tie is not a score
             return
         if self.story is not None:
             self._close_scene()
@@ -274,12 +301,15 @@ class State(Generic[R]):
             self.finish(why)
 
     def finish(self, end: str, merit: Sequence[float] | None = None) -> None:
-        """End the game. Seats still in are placed by `merit` or tie, ahead of those that left."""
+        """End the game. Seats still in are placed by their points, `merit`, or else tie. They
+        are all ahead of those that left."""
         standing = [
             (1, merit[seat] if merit else 0) if out is None else (0, out)
             for seat, out in enumerate(self.out_in)
         ]
         self.places = tuple([1 + sum([other > own for other in standing]) for own in standing])
+        if merit and all(isinstance(points, Real) for _, points in standing):
+            self.final_points = tuple([_plain(p) if is_in else None for is_in, p in standing])
         self.end = end
         self.decision = ""
         self.choices = ((),) * len(standing)
@@ -289,3 +319,8 @@ class State(Generic[R]):
     def _close_scene(self) -> None:
         assert self.story is not None
         self.story.append(Scene(Event("round", self.round), held=tuple(self.held())))
+
+
+def _plain(number: float) -> float:
+    """A number of any library as one that JSON can hold."""
+    return int(number) if number % 1 == 0 else float(number)

@@ -1,6 +1,6 @@
 """The Heckadeck: its cards, and which of two beats the other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 COLOURS = {
@@ -69,7 +69,9 @@ def _colours(suits: Sequence[str]) -> list[str]:
     return [COLOURS.get(suit, suit) for suit in suits]
 
 
-def best(cards: Sequence[str], travelers: str) -> list[int]:
+def best(
+    cards: Sequence[str], travelers: str, beats: Callable[[str, str, str, bool], bool] = beats
+) -> list[int]:
     """The positions of the smallest group of `cards` in which each beats every card outside it."""
     ace_high = not FACE_CARDS.isdisjoint(cards)
     if len(cards) == 2:  # the usual case, and much quicker

@@ -1,5 +1,6 @@
 """More War: two to eight seats and the Heckadeck."""
 
+import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -117,8 +118,9 @@ class MoreWarState(State[MoreWarRules]):
         self.flipped: list[str | None] = [None] * len(deal)
         self.contenders: list[int] = []
         self.gone: list[str] = []
+        self.usual_order = type(rules).beats is MoreWarRules.beats
         # With no Wheel nobody is ever asked, so only an onlooker needs events.
-        self.plain = {"wheel", "destroy"}.isdisjoint(rules.extras)
+        self.plain = self.usual_order and {"wheel", "destroy"}.isdisjoint(rules.extras)
 
     def start_round(self) -> None:
         self.contenders = self.still_in()
@@ -170,13 +172,27 @@ class MoreWarState(State[MoreWarRules]):
             return
         cards = [self._toss(seat) if card == "omnihedron" else card for seat, card in flip.items()]
         seats = list(flip)
-        tied = [seats[position] for position in heckadeck.best(cards, self.rules.travelers)]
+        tied = [seats[position] for position in self._best(cards)]
         winner = tied[0] if len(tied) == 1 else None
         self.tell(Event("flip", self.round, winner, tuple(self.flipped), moves))
         if winner is None:
             self._break_tie(tied)
         else:
             self._take(winner, after_war=len(self.tables[winner]) > 1)
+
+    def _best(self, cards: list[str]) -> list[int]:
+        rules = self.rules
+        if self.usual_order:
+            return heckadeck.best(cards, rules.travelers)
+        # A subclass may have written `beats` with the two arguments of `Rules.beats`.
+        others = [cards] if len(inspect.signature(rules.beats).parameters) > 2 else []
+
+        def beats(a: str, b: str, travelers: str, ace_high: bool) -> bool:
+            if {a, b} & {LUCKY, UNLUCKY}:  # a coin decides, which `rules.beats` cannot know
+                return heckadeck.beats(a, b, travelers, ace_high)
+            return rules.beats(a, b, *others) and not rules.beats(b, a, *others)
+
+        return heckadeck.best(cards, rules.travelers, beats)
 
     def _toss(self, seat: int) -> str:
         heads = self.chance.coin()

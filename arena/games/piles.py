@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from msgspec import structs
 
+from arena.errors import InputError
 from arena.games.cards import DECK, RANKS, UNSEEN, read_cards
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, Rules, State, View
@@ -27,6 +28,17 @@ def shown(cards: str) -> str:
 def masked(cards: str) -> str:
     """`cards` as the seats know them."""
     return cards.translate(_MASK)
+
+
+def _filled(places: Sequence[str], rng: Random) -> list[str]:
+    """`places` with a face-down card from the rest of the deck for each `?`."""
+    everything = "".join(places)
+    unseen = list((Counter(DECK) - Counter(everything)).elements())
+    while len(unseen) < everything.count(UNSEEN):  # a `start` can be more than one deck
+        unseen += DECK
+    rng.shuffle(unseen)
+    backs = iter("".join(unseen).translate(_HIDE))
+    return ["".join([next(backs) if c == UNSEEN else c for c in cards]) for cards in places]
 
 
 class PileView(View, frozen=True):
@@ -65,16 +77,27 @@ class PileRules(Rules, frozen=True, kw_only=True):
         deck = "".join(chance.shuffled(DECK))
         return deck[0::2], deck[1::2]
 
-    def sample(self, view: Any, rng: Random) -> "PileState[Any]":
-        places = view.pile, view.opponent_pile, view.table, view.opponent_table
-        everything = "".join(places)
-        unseen = list((Counter(DECK) - Counter(everything)).elements())
-        while len(unseen) < everything.count(UNSEEN):  # a `start` can be more than one deck
-            unseen += DECK
-        rng.shuffle(unseen)
-        backs = iter("".join(unseen).translate(_HIDE))
-        filled = ["".join([next(backs) if c == UNSEEN else c for c in cards]) for cards in places]
+    def position(self, text: str) -> "PileState[Any]":
+        """A game from its two piles, top first, as in `A??2,K???`.
 
+        Both seats know the cards that are named. A `?` is one that nobody has seen.
+        """
+        try:
+            piles = [UNSEEN.join(map(read_cards, pile.split(UNSEEN))) for pile in text.split(",")]
+        except ValueError as error:
+            raise InputError(f"position: {error}") from None
+        if len(piles) != 2 or not all(piles):
+            raise InputError(
+                f"position: write two piles, top first, like A??2,K???, not {text[:80]!r}"
+            )
+        state = self.lay_out(("", ""), Chance(b"position"))
+        assert isinstance(state, PileState)
+        state.piles = _filled(piles, Random(0))
+        state.start_round()
+        return state
+
+    def sample(self, view: Any, rng: Random) -> "PileState[Any]":
+        filled = _filled((view.pile, view.opponent_pile, view.table, view.opponent_table), rng)
         state = self.lay_out(("", ""), Chance.from_rng(rng))
         assert isinstance(state, PileState)
         for side, seat in enumerate((view.seat, 1 - view.seat)):

@@ -1,6 +1,6 @@
 """Sporadic Missile Fire: no shuffle, a chosen card every flip, and two upsets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import combinations
 from random import Random
@@ -8,8 +8,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta, structs
 
+from arena.errors import InputError
 from arena.games.bags import DISTINCT, ONE, RANKS, SIZE, SORTED, bag, tabulate
-from arena.games.cards import UNSEEN, read_cards
+from arena.games.cards import UNSEEN, read_cards, show_card
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, Rules, Scene, State, View
 from arena.games.smf_side import NO_DOUBTS, Side
@@ -58,7 +59,7 @@ class SmfRules(Rules, frozen=True, kw_only=True):
         return False
 
     def beats(self, a: str, b: str) -> bool:
-        return _flips(self.upsets)[a][b][0] == 0
+        return _usual_flips(self.upsets)[a][b][0] == 0
 
     def deal(self, chance: Chance) -> Deal:
         hand = _full_hand(self.copies)
@@ -67,6 +68,18 @@ class SmfRules(Rules, frozen=True, kw_only=True):
     def lay_out(self, deal: Deal, chance: Chance) -> "SmfState":
         first, second = _dealt("".join(deal[0]), "".join(deal[1]))
         return SmfState(self, Side(first, first), Side(second, second), chance)
+
+    def position(self, text: str) -> "SmfState":
+        """A game between rounds, from each seat's `HAND/RESERVE`, as in `TJQKA/9A,9TJQK/`.
+
+        Every card must be somewhere. A seat with an empty hand picks up its reserve.
+        """
+        hand, reserve, other_hand, other_reserve = map(bag, _read_piles(text, self.copies))
+        tabulate(2 * self.copies)
+        sides = Side(hand, hand, reserve), Side(other_hand, other_hand, other_reserve)
+        state = SmfState(self, *sides, Chance(b"position"))
+        state.start_round()
+        return state
 
     def sample(self, view: SmfView, rng: Random) -> "SmfState":
         cards_in_play = view.hand + view.reserve + view.table + view.opponent_cards
@@ -96,20 +109,51 @@ class SmfRules(Rules, frozen=True, kw_only=True):
         return state
 
 
-@cache
-def _flips(
-    upsets: tuple[str, ...],
-) -> dict[str, dict[str, tuple[int | None, tuple[str, str], str]]]:
-    """For each two cards, the seat that wins, the two, and whether that is an upset."""
+def _read_piles(text: str, copies: int) -> list[str]:
+    seats = [seat.split("/") for seat in text.split(",")]
+    if [len(piles) for piles in seats] != [2, 2]:
+        hand = _full_hand(copies)
+        raise InputError(
+            f"position: write HAND/RESERVE,HAND/RESERVE, like {hand}/,{hand}/, not {text[:80]!r}"
+        )
+    try:
+        piles = [read_cards(pile) for seat in seats for pile in seat]
+    except ValueError:
+        piles = [UNSEEN]
+    cards = "".join(piles)
+    if not set(cards) <= set(RANKS):
+        raise InputError(f"position: the cards are 9, T or 10, J, Q, K and A, not {text[:80]!r}")
+    if wrong := [rank for rank in RANKS if cards.count(rank) != 2 * copies]:
+        found = ", ".join(f"{cards.count(rank)} of {show_card(rank)}" for rank in wrong)
+        raise InputError(
+            f"position: the seats must hold {2 * copies} of each rank between them, "
+            f"but they have {found}"
+        )
+    if not (piles[0] + piles[1] and piles[2] + piles[3]):
+        raise InputError("position: one seat has every card, so the game is already over")
+    return piles
 
+
+_Flips = dict[str, dict[str, tuple[int | None, tuple[str, str], str]]]
+"""For each two cards, the seat that wins, the two, and whether that is an upset."""
+
+
+def _flips(beats: Callable[[str, str], bool], upsets: tuple[str, ...]) -> _Flips:
     def judge(a: str, b: str) -> tuple[int | None, tuple[str, str], str]:
-        if a == b:
+        if beats(a, b) == beats(b, a):
             return None, (a, b), ""
-        if a + b in upsets or b + a in upsets:
-            return (0 if a + b in upsets else 1), (a, b), "upset"
-        return (0 if RANKS.index(a) > RANKS.index(b) else 1), (a, b), ""
+        winner, pair = (0, a + b) if beats(a, b) else (1, b + a)
+        return winner, (a, b), "upset" if pair in upsets else ""
 
     return {a: {b: judge(a, b) for b in RANKS} for a in RANKS}
+
+
+@cache
+def _usual_flips(upsets: tuple[str, ...]) -> _Flips:
+    def beats(a: str, b: str) -> bool:
+        return a + b in upsets or (RANKS.index(a) > RANKS.index(b) and b + a not in upsets)
+
+    return _flips(beats, upsets)
 
 
 @cache
@@ -129,7 +173,8 @@ class SmfState(State[SmfRules]):
     def __init__(self, rules: SmfRules, first: Side, second: Side, chance: Chance) -> None:
         super().__init__(rules, chance)
         self.first, self.second = first, second
-        self.flips = _flips(rules.upsets)
+        usual = type(rules).beats is SmfRules.beats
+        self.flips = _usual_flips(rules.upsets) if usual else _flips(rules.beats, rules.upsets)
 
     def start_round(self) -> None:
         self.offer("flip")
@@ -181,7 +226,7 @@ class SmfState(State[SmfRules]):
         winner, cards, note = self.flips[a][b]
         self.tell(Event("flip", self.round, winner, cards, (), note))
         if winner is None:
-            self._tie(a)
+            self._tie(a, b)
             return
 
         if first.table:
@@ -196,8 +241,8 @@ class SmfState(State[SmfRules]):
         else:
             self.end_round()
 
-    def _tie(self, card: str) -> None:
-        for side in self.first, self.second:
+    def _tie(self, a: str, b: str) -> None:
+        for side, card in (self.first, a), (self.second, b):
             side.table += card
             side.shown += card
         stakes, held = self.rules.stakes, self.held()

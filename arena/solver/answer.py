@@ -7,7 +7,6 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.games.bags import RANKS
-from arena.games.cards import read_cards, show_card
 from arena.games.core import Rules
 from arena.games.smf import SmfRules
 from arena.plugins.shipped import BOTS_FOLDER
@@ -48,8 +47,9 @@ class Answer(NamedTuple):
 def smf_rules(rules: Rules, command: str) -> SmfRules:
     """A subclass may play differently, and the compiled rules would not know."""
     if type(rules) is not SmfRules:
+        name = f"its subclass {type(rules).__name__}" if isinstance(rules, SmfRules) else rules.game
         raise InputError(
-            f"{command} knows only Sporadic Missile Fire, not {rules.game}; use smf or smf-small"
+            f"{command} knows only Sporadic Missile Fire, not {name}; use smf or smf-small"
         )
     return rules
 
@@ -60,6 +60,7 @@ def nash_network() -> Network:
 
 def is_exact(rules: SmfRules) -> bool:
     """True if the game can be solved, and False if it can be estimated. Others are refused."""
+    smf_rules(rules, "solve")
     if rules.max_rounds < FULL.max_rounds:
         raise InputError(
             f"max_rounds: the solver ignores the round limit, so it must be {FULL.max_rounds} "
@@ -77,27 +78,8 @@ def is_exact(rules: SmfRules) -> bool:
 
 
 def read_position(text: str, rules: SmfRules) -> Positions:
-    seats = [seat.split("/") for seat in text.split(",")]
-    if [len(piles) for piles in seats] != [2, 2]:
-        hand = cards_in(Law.of(rules).deck // 2)
-        raise InputError(
-            f"--position: write HAND/RESERVE,HAND/RESERVE, like {hand}/,{hand}/, not {text[:80]!r}"
-        )
-    try:
-        piles = [read_cards(pile) for seat in seats for pile in seat]
-    except ValueError:
-        piles = ["?"]
-    cards = "".join(piles)
-    if not set(cards) <= set(RANKS):
-        raise InputError(f"--position: the cards are 9, T or 10, J, Q, K and A, not {text[:80]!r}")
-    if wrong := [rank for rank in RANKS if cards.count(rank) != 2 * rules.copies]:
-        found = ", ".join(f"{cards.count(rank)} of {show_card(rank)}" for rank in wrong)
-        raise InputError(
-            f"--position: the seats must hold {2 * rules.copies} of each rank between them, "
-            f"but they have {found}"
-        )
-    if not (piles[0] + piles[1] and piles[2] + piles[3]):
-        raise InputError("--position: one seat has every card, so the game is already over")
+    state = rules.position(text)
+    piles = [pile for view in map(state.view, (0, 1)) for pile in (view.hand, view.reserve)]
     return between_rounds(np.array([[bag(pile) for pile in piles]]))
 
 
