@@ -1,6 +1,6 @@
 """From the bytes of a YAML file to settings."""
 
-import codecs
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -41,16 +41,8 @@ def parse_flag(flag: str, text: str) -> Setting:
 
 
 def _decode(data: bytes, file: str) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{file}:{line}: this is not UTF-8 text; save the file as UTF-8") from None

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -9,6 +10,7 @@ import pytest
 from support import ARENA, invoke, lines, needs_sandbox, read_json, wait_for, write, write_bot
 
 import arena
+from arena.tournament import cluster as cluster_module
 
 distributed = pytest.importorskip("distributed")
 
@@ -73,6 +75,31 @@ def test_a_cluster_that_loses_a_worker_plays_the_same_games(tmp_path, cluster):
     assert runner.wait(200) == 0
     assert lines(out) == lines(local)
     assert read_json(out, "standings.json") == read_json(local, "standings.json")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fate", ["die", "freeze"])
+def test_a_cluster_with_no_worker_left_warns_and_then_stops(here, cluster, monkeypatch, fate):
+    address, workers = cluster
+    monkeypatch.setattr(cluster_module, "_WARN_SECONDS", 3)
+    monkeypatch.setattr(cluster_module, "_WAIT_SECONDS", 8)
+    write("c.yaml", "deals: 20000\nvariants: smf\nbots: [highest, random]")
+
+    def lose_them():
+        wait_for(lambda: (here / "run/games.jsonl").exists() and lines("run"))
+        for worker in workers:
+            if fate == "die":
+                kill(worker)
+            else:
+                for process in psutil.Process(worker.pid).children():
+                    process.suspend()
+
+    with ThreadPoolExecutor() as threads:
+        losing = threads.submit(lose_them)
+        result = invoke("run", "c.yaml", "--out", "run", "--cluster", address)
+        losing.result()
+    assert result.exit_code == 1 and "the run stops if none does within 8 s" in result.stderr
+    assert "--resume --out run" in result.stderr.splitlines()[-1]
 
 
 def test_without_dask_the_flag_names_its_extra(here, monkeypatch):
