@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from support import ROOT, games, write
@@ -17,17 +18,24 @@ def sh(*command, code=0):
     return done.stdout + done.stderr if code else done.stdout
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+def lowest_versions():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert all(">=" in requirement for requirement in project["dependencies"])
+    return [requirement.replace(">=", "==") for requirement in project["dependencies"]]
+
+
+@pytest.fixture(scope="module", params=["wheel", "git", "lowest"])
 def scripts(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    if request.param == "wheel":
+    if request.param != "git":
         sh(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
         [source] = folder.glob("*.whl")
     else:
         source = f"git+{ROOT.as_uri()}"
     sh(sys.executable, "-m", "venv", folder / "env")
+    pins = lowest_versions() if request.param == "lowest" else []
     scripts = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
-    sh(scripts / "python", "-m", "pip", "install", "--quiet", source)
+    sh(scripts / "python", "-m", "pip", "install", "--quiet", source, *pins)
     return scripts
 
 
@@ -38,6 +46,26 @@ def test_a_contest_runs_from_init_to_its_report(scripts, here):
     assert "Elo" in sh(scripts / "arena", "run", "contest.yaml", "--out", "run")
     sh(scripts / "arena", "report", "run")
     assert "<svg" in (here / "run/report.html").read_text(encoding="utf-8")
+
+
+def test_each_command_explains_itself(scripts, here):
+    assert "CONFIG" in sh(scripts / "arena", "run", code=2)
+    assert "--resume" in sh(scripts / "arena", "run", "--help")
+    assert "standings" in sh(scripts / "arena", "--help")
+
+
+def test_a_study_is_drawn_and_a_class_is_checked(scripts, here):
+    sh(scripts / "arena", "study", "smf", "--deals", 5, "--skill-deals", 0, "--plot", "smf.png")
+    assert (here / "smf.png").read_bytes().startswith(b"\x89PNG")
+    script = """
+        import arena
+        class Brief(arena.SmfRules, frozen=True, kw_only=True):
+            max_rounds: int = 9
+        class First(arena.Bot):
+            def choose(self, view): return view.legal[0]
+        print(arena.check_bot(First, variants=[Brief()], deals=2)[0].passed)
+    """
+    assert sh(scripts / "python", write("main.py", script)).split() == ["True"]
 
 
 def test_every_shipped_bot_plays(scripts, here):
