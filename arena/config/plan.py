@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from arena.bot import Limits
 from arena.config.entries import claim_name, locate, read_entries
+from arena.config.formats import read_format
 from arena.config.keys import Config, VariantSpec
 from arena.config.objects import Objects
 from arena.errors import InputError
@@ -112,7 +113,7 @@ def read_plan(
 
     return Plan(
         name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
-        format=_format(catalog, root.get("format")),
+        format=read_format(catalog, root.get("format"), base, variants, entries.entrants),
         variants=variants,
         entrants=entries.entrants,
         deals=config.deals,
@@ -140,17 +141,3 @@ def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) ->
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)
     return make_variant(catalog, game, setting.get("rules"), name)
-
-
-def _format(catalog: Catalog, setting: Setting) -> Format:
-    options: dict[str, Setting] = {}
-    use = setting
-    if isinstance(setting.value, dict):
-        use = setting.get("use")
-        if use.is_empty:
-            raise setting.error("the key 'use' is missing, as in {use: elo, budget: 5000}")
-        options = {key: item for key, item in setting.value.items() if item is not use}
-    name = "round-robin" if use.is_empty else convert(use, str)
-    with use.blamed():
-        kind = catalog.format(name)
-    return convert_options(kind, {}, Setting(options, setting.place, setting.key))

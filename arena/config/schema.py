@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from arena.config.keys import Config
+from arena.formats.knockout import SEEDINGS
 from arena.plugins.catalog import Catalog
 
 Schema = dict[str, Any]
@@ -29,6 +30,7 @@ def config_schema(catalog: Catalog) -> Schema:
 
     for kind in catalog.formats.values():
         parts[kind.__name__].setdefault("properties", {})["use"] = {"const": kind.name}
+    parts["Knockout"]["properties"]["seeding"] = suggesting(SEEDINGS) | {"default": "config"}
     with_options = {
         "type": "object",
         "properties": {"use": suggesting(catalog.formats)},

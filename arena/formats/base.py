@@ -49,7 +49,10 @@ class Field:
         adaptive: bool,
         places: Callable[[Seating, int, int], Places | None],
         entered: Sequence[str] = (),
+        variant: str = "",
     ) -> None:
+        self.variant = variant
+        """Its name."""
         self.bots = tuple(bots)
         """In the config's order."""
         self.entered = tuple(entered or bots)

@@ -1,16 +1,18 @@
 """A seeded knockout."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
 from arena.formats.base import Field, Format, Pairing
 from arena.formats.tables import drawn, need_two_seats
-from arena.text import count
+from arena.text import count, listed
 
 Match = dict[str, Any]
+Seeding = Literal["config", "random"]
 
+SEEDINGS = get_args(Seeding)
 _STAGES = {2: "Final", 4: "Semi-finals", 8: "Quarter-finals"}
 
 
@@ -20,8 +22,10 @@ class Knockout(Format, frozen=True, kw_only=True):
     name: ClassVar[str] = "knockout"
     adaptive: ClassVar[bool] = True
 
-    seeding: Literal["config", "random"] = "config"
-    """The config's order, best first, or by lot."""
+    seeding: Seeding = "config"
+    """The config's order, best first, or by lot. A config may name an earlier run instead."""
+    seeds: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
+    """Names, best first, or such a list for each variant. Other bots follow them by `seeding`."""
     tiebreaks: Annotated[int, Meta(ge=0, le=100)] = 3
     """How often a level match goes on for a quarter as many deals, before the seeds decide it."""
 
@@ -32,9 +36,7 @@ class Knockout(Format, frozen=True, kw_only=True):
         return (len(field.bots) - 1) * (field.deals + self.tiebreaks * _extra_deals(field))
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
-        bots = list(field.bots)
-        if self.seeding == "random":
-            bots = drawn(sorted(bots), len(bots), field.rng)
+        bots = self._seeded(field)
         seeds = {bot: seed for seed, bot in enumerate(bots, 1)}
         outcome = field.outcome
         outcome.places = dict.fromkeys(bots, 1)
@@ -44,7 +46,10 @@ class Knockout(Format, frozen=True, kw_only=True):
             "Each bot meets few others, so the ratings hold only if no bots beat each other in a "
             "circle, which a knockout cannot show."
         )
+        if (named := self._named(field)) and (late := bots[len(named) :]):
+            outcome.notes.append(f"Not among the given seeds, so seeded last: {listed(late)}.")
         bracket = outcome.details["bracket"] = []
+        outcome.details["champion"] = None
 
         draw = [bots[seed - 1] if seed <= len(bots) else None for seed in _seed_order(len(bots))]
         while len(draw) > 1:
@@ -57,7 +62,19 @@ class Knockout(Format, frozen=True, kw_only=True):
                 losers = (bot for bot in match["bots"] if bot != match["winner"])
                 outcome.places |= dict.fromkeys(losers, len(matches) + 1)
             draw = [match["winner"] for match in matches]
+        outcome.details["champion"] = draw[0]
         outcome.notes.insert(0, f"{draw[0]} wins the knockout.")
+
+    def _named(self, field: Field) -> list[str]:
+        seeds = self.seeds.get(field.variant, ()) if isinstance(self.seeds, dict) else self.seeds
+        return [bot for bot in dict.fromkeys(seeds) if bot in field.bots]
+
+    def _seeded(self, field: Field) -> list[str]:
+        named = self._named(field)
+        rest = [bot for bot in field.bots if bot not in named]
+        if self.seeding == "random":
+            rest = drawn(sorted(rest), len(rest), field.rng)
+        return named + rest
 
     def _settle(self, field: Field, matches: list[Match]) -> Iterator[Sequence[Pairing]]:
         level = [match for match in matches if not match["winner"]]

@@ -3,7 +3,7 @@
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,18 @@ class Scorebook:
             rows = np.concatenate([self._unpack(piece) for piece in pieces]).astype(np.int64)
             deals, deal = np.unique(rows[:, 0], return_inverse=True)
             yield Block(len(deals), deal, rows[:, 1 : 1 + self.seats], rows[:, 1 + self.seats :])
+
+    def among(self, bots: Collection[str]) -> "Scorebook":
+        """The games in which every seat was one of `bots`."""
+        book = Scorebook([bot for bot in self.bots if bot in bots], self.seats)
+        kept = np.array([bot in bots for bot in self.bots])
+        numbers, first = kept.cumsum() - 1, 0
+        for block in self.blocks():
+            rows = np.column_stack([first + block.deal, numbers[block.bots], block.places])
+            book._rows.frombytes(rows[kept[block.bots].all(axis=1)].astype(np.intc).tobytes())
+            book._put_away()
+            first += block.deals
+        return book
 
     def _put_away(self) -> None:
         if self._rows:

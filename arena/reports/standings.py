@@ -7,7 +7,7 @@ import msgspec
 from arena.reports.bracket import draw_bracket
 from arena.reports.movement import Move, movement, movement_table
 from arena.reports.tables import WIDTH, Cell, Style, Table, render
-from arena.runs.standings import Analysis, Row, Standings, Verdict, groups_of
+from arena.runs.standings import Analysis, Overall, Row, Standings, Verdict, groups_of
 from arena.text import count, printable, shorten
 
 _CROSS_NAME = 20
@@ -37,8 +37,7 @@ def render_standings(standings: Standings, style: Style, since: Standings | None
         changed = moves.variants[name] if moves else None
         parts += _section(name, rows, standings.analysis[name], changed, style)
     if len(standings.variants) > 1:
-        changed = moves.overall if moves else None
-        parts += _section("Overall", standings.overall, standings.overall_analysis, changed, style)
+        parts += _overall_section(standings, since, style)
     if standings.left_out:
         cells = [(entry.bot, entry.source, entry.cause) for entry in standings.left_out]
         title = "Submissions that did not load"
@@ -104,6 +103,25 @@ def troubles(analysis: Analysis) -> list[str]:
     for bot, cause in analysis.one_by_one.items():
         notes.append(f"{bot} plays one game after another, which is slower: {cause}")
     return notes
+
+
+def _overall_section(standings: Standings, since: Standings | None, style: Style) -> Iterator[str]:
+    overall = standings.overall_ranking
+    if isinstance(overall, str):
+        yield render([Table([], [], notes=[overall])], style)
+    else:
+        moves = movement(_as_shown(standings), _as_shown(since)).overall if since else None
+        yield from _section("Overall", overall.rows, overall.analysis, moves, style)
+
+
+def _as_shown(standings: Standings) -> Standings:
+    """With no table but the overall ranking, which is empty if there is none."""
+    overall = standings.overall_ranking
+    if isinstance(overall, str):
+        overall = Overall([], standings.overall_analysis)
+    return msgspec.structs.replace(
+        standings, variants={}, overall=overall.rows, overall_analysis=overall.analysis
+    )
 
 
 def _section(

@@ -55,6 +55,7 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
         adaptive=format.adaptive,
         places=places,
         entered=entered,
+        variant=variant.name,
     )
 
 

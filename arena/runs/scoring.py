@@ -1,7 +1,7 @@
 """From a run's games to its standings, in one pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -13,7 +13,11 @@ from arena.runs.ledger import FreshLedger, Ledger
 from arena.runs.lines import Result
 from arena.runs.manifest import Manifest
 from arena.runs.schedule import Progress, walk
-from arena.runs.standings import Analysis, Faults, Row, SeatResult, Standings, Verdict
+from arena.runs.standings import Analysis, Faults, Overall, Row, SeatResult, Standings, Verdict
+from arena.text import listed
+
+Forfeit = tuple[tuple[str, ...], int, str]
+"""A game's seating, the seat at fault, and the kind of fault."""
 
 
 def build_standings(
@@ -30,12 +34,12 @@ def build_standings(
     adaptive = format.adaptive if format else manifest.adaptive
     ledger = FreshLedger() if adaptive else Ledger()
     books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
-    faults: dict[str, Faults] = {name: defaultdict(Counter) for name in books}
+    forfeits: dict[str, Counter[Forfeit]] = {name: Counter() for name in books}
     for game in games:
         if ledger.add(game):
             books[game.variant].add(game.deal, game.bots, game.places)
             for fault in game.faults:
-                faults[game.variant][game.bots[fault.seat]][fault.kind] += 1
+                forfeits[game.variant][game.bots, fault.seat, fault.kind] += 1
     unscheduled = Progress(Outcome(notes=[note] if note else []), missing=not finished)
     progress = {
         v.name: walk(manifest, v, format, ledger) if format else unscheduled
@@ -44,6 +48,7 @@ def build_standings(
     del ledger
 
     sources = {bot.name: bot.source for bot in manifest.bots}
+    faults = {name: _faults(forfeits[name], sources) for name in books}
     tallies = {name: Tally(book) for name, book in books.items()}
     overall, whole = analyse(list(tallies.values()), list(faults.values()), sources, adaptive)
     rows, analyses = {}, {}
@@ -74,7 +79,7 @@ def build_standings(
             "A bot is rated on the variants that it played, allowing for whom it met there and "
             "for how much skill tells in each. Sitting one out is neither a win nor a loss."
         )
-    return Standings(
+    standings = Standings(
         name=manifest.config.name,
         format=manifest.config.format["use"],
         finished=whole.finished,
@@ -85,6 +90,39 @@ def build_standings(
         overall_analysis=whole,
         left_out=manifest.left_out,
     )
+    if 1 < len(bots := set(standings.played_every_variant())) < len(overall):
+        among = {name: Tally(book.among(bots)) for name, book in books.items()}
+        own_faults = [_faults(forfeits[name], bots) for name in books]
+        standings.overall_ranking = _overall_among(among, own_faults, sources, adaptive)
+    return standings
+
+
+def _faults(forfeits: Counter[Forfeit], bots: Collection[str]) -> Faults:
+    """Those in games among `bots`."""
+    faults: Faults = defaultdict(Counter)
+    for (seating, seat, kind), games in forfeits.items():
+        if all(bot in bots for bot in seating):
+            faults[seating[seat]][kind] += games
+    return faults
+
+
+def _overall_among(
+    tallies: Mapping[str, Tally], faults: list[Faults], sources: Mapping[str, str], adaptive: bool
+) -> Overall | str:
+    """From the games among the bots that played every variant, which are not all the bots."""
+    for name, tally in tallies.items():
+        if not tally.games.all():
+            return (
+                f"There is no overall ranking: {len(tally.games)} bots have played every variant, "
+                f"but in {name} they have too few games among themselves."
+            )
+    rows, analysis = analyse(list(tallies.values()), faults, sources, adaptive)
+    analysis.sat_out = sorted(set(sources).difference(row.bot for row in rows))
+    analysis.notes.append(
+        f"This table has the {len(rows)} bots that played every variant, rated on their games "
+        f"with each other. It leaves out {listed(analysis.sat_out)}."
+    )
+    return Overall(rows, analysis)
 
 
 def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> None:

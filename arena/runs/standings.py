@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -113,7 +114,14 @@ class Analysis(Struct):
         return " ".join(verdict.sentence for verdict in self.verdicts)
 
 
-class Standings(Struct):
+class Overall(Struct):
+    """A table over all the variants."""
+
+    rows: list[Row]
+    analysis: Analysis
+
+
+class Standings(Struct, dict=True):
     name: str
     format: str
     finished: bool
@@ -125,6 +133,25 @@ class Standings(Struct):
     """By variant."""
     overall_analysis: Analysis
     left_out: list[LeftOut]
+
+    @cached_property
+    def overall_ranking(self) -> Overall | str:
+        """The overall table to show, or a sentence on why there is none.
+
+        It has the bots that played every variant, rated on their games with each other, while
+        `overall` also compares bots that never played the same game. It is not in the JSON.
+        """
+        bots = self.played_every_variant()
+        if len(bots) < 2:
+            who = f"only {bots[0]}" if bots else "no bot"
+            return f"There is no overall ranking, because {who} has played every variant."
+        if len(bots) < len(self.overall):  # `build_standings` has the games, and does better
+            return "There is no overall ranking, because not every bot has played every variant."
+        return Overall(self.overall, self.overall_analysis)
+
+    def played_every_variant(self) -> list[str]:
+        played = [{row.bot for row in rows if row.games} for rows in self.variants.values()]
+        return sorted(set.intersection(*played))
 
     def rows(self) -> list[dict[str, Any]]:
         """Every variant's rows as plain data, as for `pandas.DataFrame`."""

@@ -26,10 +26,17 @@ def by_luck(seating, rotation, deal):
     return tuple(1 + sum(other > own for other in merit) for own in merit)
 
 
-def walk(format, bots, places=by_luck, *, seats=2, deals=4, seed=1, entered=()):
+def walk(format, bots, places=by_luck, *, seats=2, deals=4, seed=1, entered=(), variant=""):
     """Every round of pairings, and the outcome."""
     field = Field(
-        bots, seats, deals, Random(seed), adaptive=format.adaptive, places=places, entered=entered
+        bots,
+        seats,
+        deals,
+        Random(seed),
+        adaptive=format.adaptive,
+        places=places,
+        entered=entered,
+        variant=variant,
     )
     format.check(field)
     rounds = [list(pairings) for pairings in format.schedule(field)]

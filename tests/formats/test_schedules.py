@@ -265,6 +265,16 @@ def test_the_best_bot_wins_a_knockout_from_the_last_seed(bots):
     assert [bot for bot, place in outcome.places.items() if place == 1] == ["b00"]
 
 
+@pytest.mark.parametrize(
+    "seeds", [("b03", "gone", "b01", "b03"), {"smf": ("b03", "b01"), "starr": ("b00",)}]
+)
+def test_given_seeds_come_first_and_the_other_bots_follow(seeds):
+    _, outcome = walk(Knockout(seeds=seeds), names(4), by_name, variant="smf")
+    assert list(outcome.columns["Seed"]) == ["b03", "b01", "b00", "b02"]
+    assert "seeded last: b00 and b02." in " ".join(outcome.notes)
+    assert outcome.details["champion"] == "b00"
+
+
 def test_a_level_knockout_match_goes_on_and_then_to_the_better_seed():
     rounds, outcome = walk(Knockout(), ["b01", "b00"], all_drawn, deals=8)
     [match] = outcome.details["bracket"][0]["matches"]

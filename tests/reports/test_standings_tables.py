@@ -76,11 +76,33 @@ def test_a_perfect_score_is_shown_as_a_bound(tmp_path):
 
 
 def test_groups_that_never_met_get_a_table_each(tmp_path):
-    games = round_robin(THREE, 9) + round_robin({"x": 0, "y": 0}, 9, variant="starr")
+    games = round_robin(THREE, 9) + round_robin({"x": 0, "y": 0}, 9)
     standings = standings_of(tmp_path, games, left_out=[LeftOut("bad", "bad.py", "SyntaxError")])
     text = render_standings(standings, Style.TABLE)
-    assert re.findall(r"^Overall.*\(group (\d)\)", text, re.M) == ["1", "2"]
+    assert re.findall(r"^smf.*\(group (\d)\)", text, re.M) == ["1", "2"]
     assert re.search(r"did not load\n.*\n.*\nbad +bad.py +SyntaxError", text)
+
+
+@pytest.mark.parametrize(("other", "who"), [("x", "no bot"), ("king", "only king")])
+def test_bots_that_never_played_the_same_game_get_no_overall_ranking(tmp_path, other, who):
+    games = round_robin(THREE, 9) + round_robin({other: 0, "y": 0}, 9, variant="starr")
+    standings = standings_of(tmp_path, games)
+    text = render_standings(standings, Style.TABLE, standings)
+    assert "Overall" not in text
+    assert text.endswith(f"There is no overall ranking, because {who} has played every variant.")
+    assert "overall,y," in render_standings(standings, Style.CSV)
+    assert "y" in [
+        row["bot"] for row in json.loads(render_standings(standings, Style.JSON))["overall"]
+    ]
+
+
+def test_the_overall_table_has_only_the_bots_that_played_every_variant(tmp_path):
+    games = round_robin(THREE | {"x": 900}, 9) + round_robin(THREE, 9, variant="starr")
+    standings = standings_of(tmp_path, games)
+    overall = render_standings(standings, Style.TABLE, standings).partition("Overall: ")[2]
+    assert overall.startswith("108 games")
+    assert re.findall(r"\bx\b", overall) == ["x"]
+    assert "leaves out x." in " ".join(overall.split())
 
 
 def test_csv_is_one_table_and_names_stay_text(tmp_path):

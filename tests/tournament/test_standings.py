@@ -150,6 +150,28 @@ def test_a_variant_with_more_games_counts_no_more_overall(tmp_path):
     assert [row.elo for row in standings.overall] == [1500, 1500]
 
 
+@pytest.mark.parametrize(
+    "format", [{"use": "round-robin"}, {"use": "elo"}], ids=["shared", "fresh"]
+)
+def test_the_overall_ranking_is_that_of_a_run_without_the_other_bots(tmp_path, format, monkeypatch):
+    monkeypatch.setattr(scorebook, "_BLOCK_SEATS", 128)
+    games = round_robin(FIVE | {"x": 0}, 20) + round_robin(FIVE | {"y": 0}, 30, variant="other")
+    for played in games:
+        played.faults = (Fault(0, "timeout", "", 1),) * (played.deal == 3)
+        if format["use"] == "elo":
+            played.deal += 30 * sum(2 ** [*FIVE, "x", "y"].index(bot) for bot in played.bots)
+    ranking = standings_of(tmp_path, games, format=format).overall_ranking
+    without = standings_of(tmp_path, [g for g in games if set(g.bots) <= set(FIVE)], format=format)
+    assert ranking.rows == without.overall == without.overall_ranking.rows
+    assert ranking.analysis.faults == without.overall_analysis.faults
+    assert ranking.analysis.sat_out == ["x", "y"]
+
+
+def test_two_bots_that_shared_every_table_with_others_get_no_overall_ranking(tmp_path):
+    games = [*round_robin({"a": 0, "b": 0}, 5), game("abc", (1, 2, 3), variant="three")]
+    assert "in three they have too few games" in standings_of(tmp_path, games).overall_ranking
+
+
 def circle(edge):
     beaten = {"rock": "scissors", "scissors": "paper", "paper": "rock"}
     return round_robin(beaten, 100, lambda a, b: edge if beaten[a] == b else 1 - edge)
