@@ -1,0 +1,87 @@
+import pytest
+
+from arena import InputError
+from arena.submissions.roster import Student, parse_roster
+
+PLAIN = 'id,name,alias\n1001,Student Åsa,Red Fox\n0072,"Student B, Jr",\n'
+STUDENTS = [Student("1001", "Student Åsa", "Red Fox"), Student("0072", "Student B, Jr")]
+
+
+def read(text, encoding="utf-8"):
+    return parse_roster(text.encode(encoding), "r.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        "Class list, spring\n\n" + PLAIN + ",,\n\n",
+        "sep=;\nID;Name;Alias\n1001,0;Student Åsa;Red Fox\n'0072;Student B, Jr;\n",
+        'Alias\t Name \tId\t\nRed Fox\t Student\xa0Åsa\t1001.0\t\n\tStudent B, Jr\t="0072"\n',
+        PLAIN + PLAIN,
+    ],
+)
+def test_a_roster_is_the_same_after_a_trip_through_a_spreadsheet(text, encoding):
+    assert read(text, encoding) == STUDENTS
+
+
+GRADEBOOKS = {
+    "canvas": (
+        "Student,ID,SIS User ID,SIS Login ID,Section,Week 1 (771)\n,,,,,Manual Posting\n"
+        '    Points Possible,,,,,10.00\n"A, Student",101,2026001,sa,One,9.50\n'
+        '"Student, Test",999,,f00,One,\n',
+        Student("101", "A, Student", other_ids=("2026001", "sa")),
+    ),
+    "moodle": (
+        '"First name","Last name","ID number",Institution,"Email address","Course total (Real)"\n'
+        "Student,A,,,sa@example.org,-\n",
+        Student("sa@example.org", "Student A"),
+    ),
+    "moodle-worksheet": (
+        'Identifier,"Full name","Email address",Status\n'
+        '"Participant 13","Student A",sa@example.org,"No submission"\n',
+        Student("Participant 13", "Student A", other_ids=("sa@example.org",)),
+    ),
+    "blackboard": (
+        '"Last Name"\t"First Name"\t"Username"\t"Student ID"\t"Week 1 [Total Pts: 10] |66"\n'
+        '"A"\t"Student"\t"sa"\t"2026001"\t""\n',
+        Student("sa", "Student A", other_ids=("2026001",)),
+    ),
+    "gradescope": (
+        "Name,SID,Email,Total Score\nStudent A,2026001,sa@example.org,\n",
+        Student("2026001", "Student A", other_ids=("sa@example.org",)),
+    ),
+    "github-classroom": (
+        '"identifier","github_username","github_id","name"\n"2026001","student-a","7",""\n',
+        Student("2026001", "2026001", other_ids=("student-a",)),
+    ),
+    "names-alone": ("Name\nStudent A\n", Student("Student A", "Student A")),
+}
+
+
+@pytest.mark.parametrize("system", GRADEBOOKS)
+def test_a_gradebook_is_read_as_it_was_exported(system):
+    text, student = GRADEBOOKS[system]
+    assert read(text) == [student]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1,Student A\n", "r.csv:1: a roster needs a line of headings"),
+        ("id,name\n", "nobody"),
+        ("id,name\n1,Student A\n1,Student B\n", "r.csv:3: the id '1' is also on line 2"),
+        ("id,name,alias\n1,A,Fox\n2,B,fox\n", "r.csv:3: the alias 'fox' is also on line 2"),
+        ("id,name\n1,Student A\n,Student B\n", "r.csv:3: this row has no id"),
+        ("id,name\n2.026E+11,Student A\n", "r.csv:2: a spreadsheet has rounded the id"),
+        ("id,name\n1,A, Student\n", "r.csv:2: more cells than headings"),
+        ('id,name\n1,"Student A\n2,Student B\n', "not closed"),
+        ("PK\3\4\0\0", "save it as CSV UTF-8"),
+    ],
+)
+def test_what_could_be_misread_is_refused_with_its_line(text, words):
+    with pytest.raises(InputError, match=words):
+        read(text)
