@@ -20,7 +20,14 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/writing-a-bot.md", "docs/running-a-contest.md", "docs/extending.md"]
+    "page",
+    [
+        "README.md",
+        "docs/writing-a-bot.md",
+        "docs/running-a-contest.md",
+        "docs/extending.md",
+        "docs/python.md",
+    ],
 )
 def test_the_examples_run(page, here, monkeypatch):
     ran = 0
@@ -29,6 +36,7 @@ def test_the_examples_run(page, here, monkeypatch):
             write(file, text)
         elif language == "python":
             subprocess.run([sys.executable, "-c", text], check=True)
+            ran += 1
         elif language == "sh":
             for program, *arguments in (shlex.split(line, True) for line in text.splitlines()):
                 if program == "cd":

@@ -18,6 +18,7 @@ NAMES = """
     ArenaError Bot Chance Event Field Format InputError Limits MoreWarRules MoreWarView Pairing
     PileRules PileState PileView Rules SmfRules SmfView StarrRules StarrView State View WarRules
     check_bot check_game hookimpl run
+    Run ask open_run play
 """
 FIELDS = {
     Config: "variants bots name format seed deals plugins limits isolation log",
@@ -43,18 +44,22 @@ METHODS = {
     arena.State: "legal view step copy tell end_round knock_out finish",
     arena.PileState: "flip stake take can_lay restore view_fields",
     arena.Format: "adaptive check schedule most_deals",
+    arena.Run: "standings games game rules",
     arena.Field: "pair games points",
 }
 ARGUMENTS = {
     "run": "config out seed workers isolation resume cluster",
-    "check_bot": "bot variants deals limits isolation",
+    "check_bot": "bot variants deals limits isolation plugins",
+    "play": "variant bots seed deal limits isolation plugins",
+    "ask": "bot state seat seed isolation plugins",
+    "open_run": "path plugins",
     "check_game": "rules games seed",
 }
 FLAGS = {
     "init": "",
     "run": "--out --seed --workers --isolation --resume --dry-run --cluster --format",
-    "standings": "--since --format",
-    "log": "--bot --opponent --variant --outcome --fault --fault-kind --limit --format",
+    "standings": "--since --plugin --format",
+    "log": "--bot --opponent --variant --outcome --fault --fault-kind --limit --plugin --format",
     "replay": "--seat --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
     "report": "--game --out --plugin",

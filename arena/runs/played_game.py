@@ -1,12 +1,13 @@
 """A game as a program meets it. These are dataclasses, which pandas takes as rows."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import InitVar, dataclass, field
 from typing import Any
 
 from msgspec import structs
 
-from arena.games.core import Rules
+from arena.games.core import Points, Rules, State, View
 from arena.runs.lines import Fault, Game
 from arena.runs.replay import set_up, turns
 
@@ -56,10 +57,20 @@ class PlayedGame:
 
     def decisions(self) -> Iterator[Decision]:
         """Every move that a seat chose, in order. Forced moves and forfeits are not among them."""
-        line = Game(*(getattr(self, name) for name in Game.__struct_fields__))
-        _, state = set_up(self._rules_of(self.variant), self._seed, self.variant, self.deal)
+        _, steps = self._replay()
         return (
             Decision(self.id, self.bots[v.seat], v.seat, v.round, v.decision, move, v)
-            for v, move in turns(state, line)
+            for v, move in steps
             if move is not None
         )
+
+    def points(self) -> Points | None:
+        """Each seat's points, if the game ended on points."""
+        state, steps = self._replay()
+        deque(steps, 0)
+        return state.final_points
+
+    def _replay(self) -> tuple[State[Any], Iterator[tuple[View, str | None]]]:
+        line = Game(*(getattr(self, name) for name in Game.__struct_fields__))
+        _, state = set_up(self._rules_of(self.variant), self._seed, self.variant, self.deal)
+        return state, turns(state, line)

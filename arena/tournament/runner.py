@@ -15,9 +15,10 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.errors import InputError, unknown
+from arena.games.check import lacks
 from arena.games.core import View
 from arena.plugins.entrant import Entrant
-from arena.plugins.origin import Variant
+from arena.plugins.origin import SHIPPED, Variant
 from arena.referee.live_game import LiveGame
 from arena.referee.probe import Trial
 from arena.referee.referee import Referee, Sitting, choose_isolation
@@ -64,6 +65,7 @@ class Runner:
         limits = limits or Limits()
         self._pool: Pool | None = None
         self._trials: dict[bytes, Trial] = {}
+        self._sound: set[bytes] = set()
         with ExitStack() as stack:
             obstacle = None
             if cluster:
@@ -91,6 +93,7 @@ class Runner:
 
     def describe(self, bot: Entrant, variants: Sequence[Variant]) -> Probed:
         """Load a bot, and ask which of `variants` it plays. It is not probed."""
+        self._require_sound(variants)
         [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
         assert isinstance(done, Probed)
         return done
@@ -106,6 +109,7 @@ class Runner:
 
     def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
         """By name, in the order of `bots`. No bot is probed twice in one variant."""
+        self._require_sound(variants)
 
         def known(bot: Entrant) -> dict[str, Trial]:
             return {v.name: t for v in variants if (t := self._trials.get(_key(v, bot)))}
@@ -176,6 +180,7 @@ class Runner:
 
     def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
         variant, findings = chunk.variant, {}
+        self._require_sound([variant])
         for bot in () if chunk.one_by_one else chunk.players:
             if isinstance(bot, Entrant):
                 if (key := _key(variant, bot)) not in self._trials:
@@ -184,6 +189,14 @@ class Runner:
                     self._trials[key] = found.trials.get(variant.name, Trial(Finding()))
                 findings[bot.name] = self._trials[key].finding
         return findings
+
+    def _require_sound(self, variants: Sequence[Variant]) -> None:
+        """What a plugin's game lacks is said before a bot can be blamed for it."""
+        for variant in variants:
+            if variant.origin != SHIPPED and _key(variant) not in self._sound:
+                if problem := lacks(variant.rules):
+                    raise InputError(problem)
+                self._sound.add(_key(variant))
 
     def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:
         def needs_this_process(task: Probe | Chunk[Any]) -> bool:

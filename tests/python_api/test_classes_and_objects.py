@@ -169,7 +169,7 @@ def test_a_class_that_cannot_be_copied_says_so_and_plays_here():
 
 
 def test_a_bot_is_asked_for_its_move_in_a_chosen_position():
-    state = arena.SmfRules().position("9TJ/QKA,9TJQKA/")
+    state = arena.SmfRules().position("99TTJJ/QQKKAA,99TTJJQQKKAA/")
     assert (arena.ask(Last, state), arena.ask(Last, state, seat=1)) == ("J", "A")
     assert arena.ask("highest", state, isolation="process") == "J"
     with pytest.raises(IndexError):

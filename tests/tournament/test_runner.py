@@ -7,8 +7,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import entrant, invoke, variant, write_bot
+from support import entrant, invoke, play, variant, write_bot
 
+import arena
 from arena.tournament.runner import Runner
 
 NOTES = "N.append(view.round)\nreturn view.legal[len(N) % len(view.legal)]"
@@ -60,3 +61,12 @@ def test_a_server_can_hold_runners_in_threads(here, capfd, workers):
         first, second = threads.map(play, range(2))
     assert first == second and len(first) == 8 and not any(game.faults for game in first)
     assert capfd.readouterr() == ("", "")
+
+
+def test_what_a_game_lacks_is_said_before_any_game(here):
+    class NoViewType(arena.StarrRules, frozen=True, kw_only=True):
+        view_type = arena.View
+
+    with pytest.raises(arena.InputError, match=r"test_runner\.py cannot be played.*view_type"):
+        play("run", ["random", "top"], variants=[NoViewType])
+    assert not (here / "run").exists()
