@@ -19,7 +19,7 @@ LOAD = "startup"
 """The kind of fault of a bot that could not be loaded."""
 
 
-class Trouble(Struct, frozen=True, array_like=True):
+class Cause(Struct, frozen=True, array_like=True):
     """A fault that has not yet been given its seat and round."""
 
     kind: str
@@ -46,15 +46,15 @@ class Trouble(Struct, frozen=True, array_like=True):
 class Forfeit(Exception):
     """Raised in place of a move."""
 
-    def __init__(self, trouble: Trouble) -> None:
-        self.trouble = trouble
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause
 
 
 class Resign(Forfeit):
     """A guest gives the game up."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(Trouble("resigned", message))
+        super().__init__(Cause("resigned", message))
 
 
 def own_line(frames: Sequence[tuple[str, int | None]], root: str) -> tuple[str, str]:
@@ -69,7 +69,7 @@ def own_line(frames: Sequence[tuple[str, int | None]], root: str) -> tuple[str, 
     return "", ""
 
 
-def from_exception(error: BaseException, root: str) -> Trouble:
+def from_exception(error: BaseException, root: str) -> Cause:
     frames: list[tuple[str, int | None]] = [
         (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
     ]
@@ -90,10 +90,10 @@ def from_exception(error: BaseException, root: str) -> Trouble:
         kind, message = "memory", "ran out of memory"
     else:
         kind, message = "exception", type(error).__name__ + (f": {text}" if text else "")
-    return Trouble(kind, message, *own_line(frames, root)).tidied(root)
+    return Cause(kind, message, *own_line(frames, root)).tidied(root)
 
 
-def illegal(move: object, legal: Sequence[str], where: tuple[str, str] = ("", "")) -> Trouble:
+def illegal(move: object, legal: Sequence[str], where: tuple[str, str] = ("", "")) -> Cause:
     moves = ", ".join(legal[:12]) + (", ..." if len(legal) > 12 else "")
     if move is None:
         problem = "returned None (is a return missing?)"
@@ -101,17 +101,17 @@ def illegal(move: object, legal: Sequence[str], where: tuple[str, str] = ("", ""
         problem = f"played {reprlib.repr(str.__str__(move))}"
     else:
         problem = f"returned {reprlib.repr(move)}, of type {type(move).__name__}, not a string"
-    return Trouble("illegal", f"{problem}; the legal moves were {moves}", *where).tidied()
+    return Cause("illegal", f"{problem}; the legal moves were {moves}", *where).tidied()
 
 
-def from_exit(status: int | None) -> Trouble:
+def from_exit(status: int | None) -> Cause:
     """Why a bot's process is gone, from its exit status."""
     if status is None:
-        return Trouble("garbled", "closed its connection to the referee")
+        return Cause("garbled", "closed its connection to the referee")
     if 0 <= status < 0xC0000000:  # above are Windows' codes for a crash
-        return Trouble("exit", f"its process exited with status {status}")
+        return Cause("exit", f"its process exited with status {status}")
     names = {-int(number): number.name for number in signal.Signals}
-    return Trouble("crash", f"its process was killed by {names.get(status, f'status {status}')}")
+    return Cause("crash", f"its process was killed by {names.get(status, f'status {status}')}")
 
 
 def last_stack(output: bytes) -> list[tuple[str, int | None]]:

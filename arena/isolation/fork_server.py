@@ -70,7 +70,7 @@ def main(control: socket.socket, folder: str) -> None:
 def _fork(launch: Launch, fds: list[int], scratch: str) -> int:
     if launch.uses_numpy:
         importlib.import_module("numpy.random")
-    gc.freeze()  # or a host's collector would copy every page that it shares with the template
+    gc.freeze()  # or a host's collector would copy every page that it shares with the fork server
     if not (pid := os.fork()):
         try:
             _become(launch, fds, scratch)

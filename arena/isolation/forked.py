@@ -1,4 +1,4 @@
-"""The referee's end of a template and of the processes that it forks (Linux)."""
+"""The referee's end of a fork server and of the processes that it forks (Linux)."""
 
 import fcntl
 import os
@@ -58,16 +58,16 @@ class ForkServer:
 
 
 class ForkedProcess:
-    def __init__(self, template: ForkServer, launch: Launch) -> None:
-        self._template = template
+    def __init__(self, server: ForkServer, launch: Launch) -> None:
+        self._server = server
         its_input, self._input = os.pipe()
         self._replies, its_replies = os.pipe()
         self._printed, its_printed = os.pipe()
-        with tempfile.TemporaryFile(dir=template.folder) as file:  # not every Python has memfd
+        with tempfile.TemporaryFile(dir=server.folder) as file:  # not every Python has memfd
             self._mark = os.dup(file.fileno())
         os.ftruncate(self._mark, MARK_BYTES)
         try:
-            self.pid, self.scratch = template.ask(
+            self.pid, self.scratch = server.ask(
                 launch, (its_input, its_replies, its_printed, self._mark)
             )
         finally:
@@ -123,7 +123,7 @@ class ForkedProcess:
     def stop(self, patience: float = 0) -> int | None:
         try:
             self.drain()  # it may need the room to write its last words
-            status: int | None = self._template.ask((self.pid, float(patience)))
+            status: int | None = self._server.ask((self.pid, float(patience)))
             self.drain()
             return status
         finally:

@@ -12,11 +12,12 @@ from typing import Any, BinaryIO, NoReturn
 import msgspec
 
 from arena.games.core import View
-from arena.isolation.faults import Forfeit, illegal
+from arena.isolation.faults import Forfeit, from_exception, illegal
 from arena.isolation.global_random import GlobalRandom
-from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
+from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path, origin_root
 from arena.isolation.messages import Batch, Reply, Setup, frame, read_frame
 from arena.isolation.shared_state import SharedState
+from arena.plugins.origin import Variant
 
 MARK_BYTES = 4
 
@@ -26,6 +27,7 @@ def batch_decoder(view_type: type[View]) -> Callable[[bytes], Batch[View]]:
     return msgspec.msgpack.Decoder(Batch[view_type]).decode  # type: ignore[valid-type]
 
 
+decode_variants = msgspec.msgpack.Decoder(list[Variant]).decode
 decode_setup = msgspec.msgpack.Decoder(Setup).decode
 
 
@@ -74,10 +76,22 @@ class _Host:
         self.replies.flush()
 
     def run(self) -> None:
-        self.setup = setup = decode_setup(read_frame(self.requests))
-        variants = [variant.rules for variant in setup.variants]
+        variants = []
+        for variant in decode_variants(read_frame(self.requests)):
+            try:
+                variants.append(variant.rules)
+                batch_decoder(variant.rules.view_type)
+            except Exception as error:
+                cause = from_exception(error, origin_root(variant.origin))
+                problem = f"the game {variant.game}, of {variant.origin.label}, cannot be set up"
+                cause = msgspec.structs.replace(cause, message=f"{problem}: {cause.message}")
+                self.send(Reply(0, causes={0: cause}))
+                return
         self.rules = variants[0]
         decode = batch_decoder(self.rules.view_type)
+        self.send(Reply(0))
+
+        self.setup = setup = decode_setup(read_frame(self.requests))
         if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
             add_to_path(setup.code.folder)
         self.generators = GlobalRandom()
@@ -85,7 +99,7 @@ class _Host:
             self.bot = LoadedBot(setup.code, setup.params, setup.limits)
             description = self.bot.describe(variants)
         except Forfeit as forfeit:
-            self.send(Reply(0, troubles={0: forfeit.trouble}))
+            self.send(Reply(0, causes={0: forfeit.cause}))
             return
         self.generators.watch()
         self.shared = SharedState(self.bot.root) if setup.probing else None
@@ -106,9 +120,9 @@ class _Host:
             try:
                 move: Any = choosers[game](view)
             except BaseException as error:
-                reply.troubles[len(answers)] = trouble = self.bot.trouble(error)
+                reply.causes[len(answers)] = cause = self.bot.cause_of(error)
                 answers.append(0)
-                if trouble.kind == "memory":
+                if cause.kind == "memory":
                     break
                 continue
             if isinstance(move, str):
@@ -117,7 +131,7 @@ class _Host:
                     continue
                 except ValueError:
                     pass
-            reply.troubles[len(answers)] = illegal(move, view.legal, self.bot.choose_line())
+            reply.causes[len(answers)] = illegal(move, view.legal, self.bot.choose_line())
             answers.append(0)
         if not self.setup.one_by_one and self.generators.was_used():
             reply.shares = "random"

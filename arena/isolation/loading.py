@@ -14,9 +14,9 @@ from msgspec import Struct, structs
 
 from arena.bot import Bot, Limits, new_bot, takes_part
 from arena.games.core import Rules, View
-from arena.isolation.faults import LOAD, Forfeit, Trouble, from_exception, own_line
+from arena.isolation.faults import LOAD, Cause, Forfeit, from_exception, own_line
 from arena.plugins.entrant import Packaged
-from arena.plugins.origin import bot_name, package_paths
+from arena.plugins.origin import Origin, bot_name, package_paths
 
 Chooser = Callable[[View], str]
 
@@ -41,10 +41,12 @@ class Unpacked(Struct, frozen=True, tag=True):
 
 def code_root(code: Unpacked | Packaged) -> str:
     """The folder or file that holds the bot's own lines."""
-    if isinstance(code, Unpacked):
-        return code.folder
-    paths = package_paths(code.origin.package) if code.origin.package else []
-    return str(paths[0]) if paths else code.origin.target
+    return code.folder if isinstance(code, Unpacked) else origin_root(code.origin)
+
+
+def origin_root(origin: Origin) -> str:
+    paths = package_paths(origin.package) if origin.package else []
+    return str(paths[0]) if paths else origin.target
 
 
 def add_to_path(folder: str) -> None:
@@ -89,11 +91,11 @@ class LoadedBot:
             raise self._failure(error) from None
 
     def _failure(self, error: BaseException) -> Forfeit:
-        return Forfeit(structs.replace(self.trouble(error), kind=LOAD))
+        return Forfeit(structs.replace(self.cause_of(error), kind=LOAD))
 
-    def trouble(self, error: BaseException) -> Trouble:
-        trouble = from_exception(error, self.root)
-        return structs.replace(trouble, message=trouble.message + _advice(self.code, error))
+    def cause_of(self, error: BaseException) -> Cause:
+        cause = from_exception(error, self.root)
+        return structs.replace(cause, message=cause.message + _advice(self.code, error))
 
     def describe(self, variants: Sequence[Rules]) -> Description:
         kind = self.kind
@@ -146,26 +148,26 @@ def _import(code: Unpacked) -> type[Bot]:
     if len(bots) == 1:
         return bots[0]
     if not bots:
-        raise Forfeit(Trouble(LOAD, f"{code.entry} defines no subclass of arena.Bot"))
+        raise Forfeit(Cause(LOAD, f"{code.entry} defines no subclass of arena.Bot"))
     names = ", ".join(bot.__name__ for bot in bots)
     problem = f"{code.entry} defines several bots ({names}); start the others' names with _"
-    raise Forfeit(Trouble(LOAD, problem))
+    raise Forfeit(Cause(LOAD, problem))
 
 
 def _supplied(code: Packaged) -> type[Bot]:
     for bot in code.origin.supplied("arena_bots"):
         if isinstance(bot, type) and issubclass(bot, Bot) and bot_name(bot) == code.name:
             return bot
-    raise Forfeit(Trouble(LOAD, f"{code.origin.label} no longer supplies {code.name!r}"))
+    raise Forfeit(Cause(LOAD, f"{code.origin.label} no longer supplies {code.name!r}"))
 
 
 def _check(bot: type[Bot], params: dict[str, Any]) -> None:
     if bot.choose is Bot.choose:
-        raise Forfeit(Trouble(LOAD, f"{bot.__name__} has no choose(self, view) method"))
+        raise Forfeit(Cause(LOAD, f"{bot.__name__} has no choose(self, view) method"))
     try:
         if bot.__init__ is not object.__init__:
             inspect.signature(bot.__init__).bind(None, **params)
         elif params:
             raise TypeError("it takes none")
     except TypeError as error:
-        raise Forfeit(Trouble(LOAD, f"the params do not fit {bot.__name__}: {error}")) from None
+        raise Forfeit(Cause(LOAD, f"the params do not fit {bot.__name__}: {error}")) from None

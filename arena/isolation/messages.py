@@ -6,10 +6,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from arena.bot import Limits
-from arena.isolation.faults import Trouble
+from arena.isolation.faults import Cause
 from arena.isolation.loading import Description, Unpacked
 from arena.plugins.entrant import Packaged
-from arena.plugins.origin import Variant
 
 V = TypeVar("V")
 
@@ -18,12 +17,11 @@ MAX_REPLY = 1 << 20
 
 
 class Setup(Struct):
-    """The first message. A host plays under the first of `variants`."""
+    """The second message. The first is a list of variants, and a host plays the first of those."""
 
     code: Unpacked | Packaged
     params: dict[str, Any]
     limits: Limits
-    variants: list[Variant]
     seat: int
     one_by_one: bool
     probing: bool = False
@@ -45,7 +43,7 @@ class Reply(Struct, array_like=True):
     turn: int
     answers: list[Annotated[int, Meta(ge=0)]] = []
     """Indexes into each view's `legal`."""
-    troubles: dict[int, Trouble] = {}
+    causes: dict[int, Cause] = {}
     """By position in the batch."""
     shares: Literal["", "random", "notes"] = ""
     """What the games of this host turn out to have in common."""

@@ -8,31 +8,33 @@ import msgspec
 from msgspec import structs
 
 from arena.bot import Limits
+from arena.errors import ArenaError
 from arena.games.core import Rules, View
-from arena.isolation.faults import LOAD, Trouble, illegal
-from arena.isolation.limits import Broken, Watch
+from arena.isolation.faults import LOAD, Cause, illegal
 from arena.isolation.loading import Description
 from arena.isolation.messages import HEADER, MAX_REPLY, Batch, Reply, Setup, frame
+from arena.isolation.supervisor import ProcessLost, Supervisor
+from arena.plugins.origin import Variant
 
 SHARING = {
-    "random": Trouble("garbled", "it uses the global random generator, not self.rng"),
-    "notes": Trouble("garbled", "it changes global or class data; keep a game's notes on self"),
+    "random": Cause("garbled", "it uses the global random generator, not self.rng"),
+    "notes": Cause("garbled", "it changes global or class data; keep a game's notes on self"),
 }
 """Why a bot's games cannot be interleaved. These are faults only if a bot forges them."""
 
-Answers = tuple[list[int], dict[int, Trouble]]
+Answers = tuple[list[int], dict[int, Cause]]
 """An index into each view's `legal`, and by position the games that were forfeited instead."""
 
 
-class Link(Protocol):
-    watch: Watch
+class Connection(Protocol):
+    supervisor: Supervisor
 
     def open(self, game: int, seed: bytes) -> None: ...
 
     def close(self, game: int) -> None: ...
 
     def ask(self, games: list[int], views: list[View]) -> Answers:
-        """Raises `Broken`."""
+        """Raises `ProcessLost`."""
 
 
 _decode_reply = msgspec.msgpack.Decoder(Reply).decode
@@ -43,26 +45,39 @@ def _is_frame(data: bytes) -> bool:
     return len(data) >= HEADER and (len(data) >= HEADER + size or size > MAX_REPLY)
 
 
-class HostLink:
-    def __init__(self, watch: Watch, setup: Setup) -> None:
-        self.watch = watch
+class HostConnection:
+    def __init__(self, supervisor: Supervisor, variants: list[Variant], setup: Setup) -> None:
+        self.supervisor = supervisor
         self._turn = 0
         self._seeds: list[tuple[int, bytes]] = []
         self._finished: list[int] = []
         try:
+            self._greet(variants)
             reply = self._exchange(setup, [0])
             if reply.description is None:
-                raise Broken(reply.troubles.get(0, Trouble(LOAD, "it did not load")))
-        except Broken as broken:
-            raise Broken(structs.replace(broken.trouble, kind=LOAD)) from None
+                raise ProcessLost(reply.causes.get(0, Cause(LOAD, "it did not load")))
+        except ProcessLost as lost:
+            raise ProcessLost(structs.replace(lost.cause, kind=LOAD)) from None
         self.description: Description = reply.description
+
+    def _greet(self, variants: list[Variant]) -> None:
+        """No line of the bot's has run yet, so what goes wrong is not the bot's doing."""
+        try:
+            cause = self._exchange(variants, [0]).causes.get(0)
+        except ProcessLost as lost:
+            if lost.cause.kind != "exit":  # a limit, or a kill from outside
+                raise
+            cause = lost.cause
+        if cause:
+            raise ArenaError(f"a process for a bot could not be started: {cause}")
+        self.supervisor.starting = True
 
     def open(self, game: int, seed: bytes) -> None:
         self._seeds.append((game, seed))
 
     def close(self, game: int) -> None:
         self._finished.append(game)
-        self.watch.spent.pop(game, None)
+        self.supervisor.spent.pop(game, None)
 
     def ask(self, games: list[int], views: list[View]) -> Answers:
         self._turn += 1
@@ -70,25 +85,25 @@ class HostLink:
         self._seeds, self._finished = [], []
         reply = self._exchange(batch, games)
         if reply.shares:
-            raise Broken(SHARING[reply.shares])
-        for trouble in reply.troubles.values():
-            if trouble.kind == "memory":
-                limit = f"used more than {self.watch.limits.memory_mb} MB (memory_mb)"
-                raise Broken(structs.replace(trouble, message=limit))
-        if len(reply.answers) != len(games) or not all(0 <= i < len(games) for i in reply.troubles):
-            raise self.watch.garbled("sent a reply that does not fit the question")
-        return reply.answers, reply.troubles
+            raise ProcessLost(SHARING[reply.shares])
+        for cause in reply.causes.values():
+            if cause.kind == "memory":
+                limit = f"used more than {self.supervisor.limits.memory_mb} MB (memory_mb)"
+                raise ProcessLost(structs.replace(cause, message=limit))
+        if len(reply.answers) != len(games) or not all(0 <= i < len(games) for i in reply.causes):
+            raise self.supervisor.garbled("sent a reply that does not fit the question")
+        return reply.answers, reply.causes
 
     def _exchange(self, message: object, games: Sequence[int]) -> Reply:
-        data = self.watch.exchange(frame(message), games, _is_frame)
+        data = self.supervisor.exchange(frame(message), games, _is_frame)
         try:
             reply = _decode_reply(data[HEADER:])
         except (ValueError, RecursionError):
             reply = None
         if reply is None or reply.turn != self._turn:
-            raise self.watch.garbled("wrote to the referee's connection")
-        for position, trouble in reply.troubles.items():
-            reply.troubles[position] = trouble.tidied(self.watch.process.scratch)
+            raise self.supervisor.garbled("wrote to the referee's connection")
+        for position, cause in reply.causes.items():
+            reply.causes[position] = cause.tidied(self.supervisor.process.scratch)
         return reply
 
 
@@ -96,12 +111,14 @@ def _is_line(data: bytes) -> bool:
     return b"\n" in data.lstrip()
 
 
-class ProgramLink:
+class ProgramConnection:
     """A program gets its games one after another, a line for each move."""
 
-    def __init__(self, watch: Watch, rules: Rules, limits: Limits, params: object) -> None:
-        self.watch = watch
-        watch.starts_by_reading = True
+    def __init__(
+        self, supervisor: Supervisor, rules: Rules, limits: Limits, params: object
+    ) -> None:
+        self.supervisor = supervisor
+        supervisor.starts_by_reading = True
         options = {"game": rules.game, **structs.asdict(rules)}
         self._fixed = {"rules": options, "limits": limits, "params": params}
         self._new: dict[int, bytes] = {}
@@ -111,20 +128,20 @@ class ProgramLink:
 
     def close(self, game: int) -> None:
         self._new.pop(game, None)
-        self.watch.spent.pop(game, None)
+        self.supervisor.spent.pop(game, None)
 
     def ask(self, games: list[int], views: list[View]) -> Answers:
         [game], [view] = games, views
         request = structs.asdict(view) | {"events": list(map(structs.asdict, view.events))}
         seed = self._new.pop(game, None)
         request["new_game"] = seed and {"seed": seed.hex(), **self._fixed}
-        line = self.watch.exchange(msgspec.json.encode(request) + b"\n", games, _is_line)
+        line = self.supervisor.exchange(msgspec.json.encode(request) + b"\n", games, _is_line)
         try:
             move = msgspec.json.decode(line)
         except (ValueError, RecursionError):
             shown = reprlib.repr(line.strip().decode(errors="replace").partition("\n")[0])
             problem = f"wrote {shown}, which is not one line of JSON; print anything else to stderr"
-            raise self.watch.garbled(problem) from None
+            raise self.supervisor.garbled(problem) from None
         if isinstance(move, dict) and "move" in move:
             move = move["move"]
         if move in view.legal:

@@ -1,4 +1,4 @@
-"""Where there is no template: a process that outlives the referee just long enough to clean up.
+"""Where there is no server: a process that outlives the referee just long enough to clean up.
 
 It reads `+PID` and `-PID` lines, and at the end of its input kills the processes still listed.
 """

@@ -72,7 +72,7 @@ def unavailable() -> str:
 
 @cache
 def allowlist(*, may_exec: bool) -> Filter:
-    """Cached so that a template compiles it once for all its hosts."""
+    """Cached so that a fork server compiles it once for all its hosts."""
     calls = Filter(default=Action.ERRNO | errno.EPERM)
     narrowed_in_confine = "kill", "tgkill"
     for name in (*_ALLOWED.split(), *narrowed_in_confine, *(["execve"] if may_exec else [])):
@@ -128,7 +128,7 @@ def lower_limit(which: int, most: int) -> None:
 
 
 def prepare() -> None:
-    """Do in a template the work that every host would repeat."""
+    """Do in a fork server the work that every host would repeat."""
     if not unavailable():
         _shared_files()
         allowlist(may_exec=False)

@@ -1,12 +1,11 @@
 """The two loops that play games: many in step, or one after another. They give the same games."""
 
-import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 
-from arena.isolation.faults import Trouble
+from arena.isolation.faults import Cause, Forfeit
 from arena.isolation.loading import Chooser
+from arena.referee.game_bugs import check_view
 from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
 
@@ -15,29 +14,17 @@ BATCH = 100
 
 
 def play_all(games: Iterator[LiveGame], seats: Sequence[Seat], *, one_by_one: bool) -> None:
-    with _collecting_seldom():
-        if not (one_by_one or any(seat.one_by_one for seat in seats)):
-            _play_in_step(games, seats)
-        for game in games:
-            _play_out(game, seats)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Games make no cycles, and by default a twentieth of the time goes on looking for them."""
-    first, *older = gc.get_threshold()
-    gc.set_threshold(first and max(first, 20_000), *older)
-    try:
-        yield
-    finally:
-        gc.set_threshold(first, *older)
+    if not (one_by_one or any(seat.one_by_one for seat in seats)):
+        _play_in_step(games, seats)
+    for game in games:
+        _play_out(game, seats)
 
 
 def _play_in_step(games: Iterator[LiveGame], seats: Sequence[Seat]) -> None:
     """Play until `games` runs out, or a seat can take batches no longer."""
     live: list[LiveGame] = []
     while True:
-        for game in islice((m for m in games if m.state.places is None), BATCH - len(live)):
+        for game in islice((g for g in games if g.state.places is None), BATCH - len(live)):
             live.append(game)
             for player in seats:
                 player.arrive(game)
@@ -69,20 +56,27 @@ def _gather(live: list[LiveGame], seat: int, player: Seat) -> bool:
     if not asked:
         return True
     views = [game.state.view(seat) for game in asked]
-    reply = player.ask(asked, views)
+    try:
+        reply = player.ask(asked, views)
+    except Exception:
+        for game, view in zip(asked, views):
+            check_view(game.state, seat, view, sent=player.is_remote, failure="")
+        raise
     if reply is None:
         return False
-    answers, troubles = reply
+    answers, causes = reply
     for game, view, answer in zip(asked, views, answers):
         try:
             game.step[seat] = move = view.legal[answer]
         except IndexError:
             move = ""
-            troubles[asked.index(game)] = Trouble("garbled", "answered with no move of this game")
+            causes[asked.index(game)] = Cause("garbled", "answered with no move of this game")
         game.moves[seat].append(move)
-    for position, trouble in troubles.items():
-        asked[position].moves[seat].pop()
-        asked[position].blame(seat, trouble)
+    for position, cause in causes.items():
+        game = asked[position]
+        check_view(game.state, seat, views[position], sent=player.is_remote, failure=cause.message)
+        game.moves[seat].pop()
+        game.blame(seat, cause)
     return True
 
 
@@ -107,6 +101,7 @@ def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
                 if type(move) is not str or move not in legal:
                     move = legal[seats[seat].index(move, legal)]
             except BaseException as error:
+                check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
                 game.blame(seat, seats[seat].trouble(error))
             else:
                 step[seat] = move
@@ -118,3 +113,7 @@ def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
             state.advance(step)
     for player in seats:
         player.leave(game)
+
+
+def _message(error: BaseException) -> str:
+    return error.cause.message if isinstance(error, Forfeit) else ""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from arena.games.core import Rules, View
-from arena.isolation.faults import Trouble
+from arena.isolation.faults import Cause
 from arena.runs.lines import Fault, Game, game_id, winner_of
 from arena.runs.replay import ReplayError, bot_seed, retrace, set_up
 
@@ -32,9 +32,9 @@ class LiveGame:
     def seed_for(self, seat: int) -> bytes:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)
 
-    def blame(self, seat: int, trouble: Trouble) -> None:
+    def blame(self, seat: int, cause: Cause) -> None:
         """The seat forfeits once every other has answered at this step."""
-        self.faults.append(trouble.as_fault(seat, self.state.round))
+        self.faults.append(cause.as_fault(seat, self.state.round))
         self.failing.append(seat)
 
     def forfeit(self) -> None:

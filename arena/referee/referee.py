@@ -14,15 +14,16 @@ from msgspec import Struct
 from arena.bot import Limits
 from arena.errors import ArenaError, InputError
 from arena.games.core import View
-from arena.isolation.faults import LOAD, Forfeit, Trouble
-from arena.isolation.limits import Broken, Watch
+from arena.isolation.faults import LOAD, Cause, Forfeit
 from arena.isolation.loading import Description, Unpacked, code_root
 from arena.isolation.messages import Setup
 from arena.isolation.process import Launch, Launcher
-from arena.isolation.protocols import HostLink, Link, ProgramLink
+from arena.isolation.protocols import Connection, HostConnection, ProgramConnection
+from arena.isolation.supervisor import ProcessLost, Supervisor
 from arena.plugins.entrant import Entrant, Packaged
 from arena.plugins.origin import Variant
 from arena.referee.batches import play_all
+from arena.referee.game_bugs import reporting_game_bugs
 from arena.referee.live_game import LiveGame
 from arena.referee.remote import RemoteSeat
 from arena.referee.seats import Guest, GuestSeat, LocalBot, LocalSeat, RetiredSeat, Seat, Usage
@@ -124,6 +125,7 @@ class Referee:
         if not isinstance(entrant.code, Packaged):
             self._unpack(entrant, entrant.code)
 
+    @reporting_game_bugs()
     def describe(self, entrant: Entrant, variants: Sequence[Variant]) -> Description:
         """Load the bot, and ask which of `variants` it plays. Raises `Unusable`."""
         code = entrant.code
@@ -136,46 +138,48 @@ class Referee:
                 bot = self._local_bot(entrant, code)
                 with bot.at_home():
                     return bot.loaded.describe([variant.rules.public() for variant in variants])
-            watch = self._start(entrant, variants)
+            supervisor = self._start(entrant, variants)
             try:
-                description = self._host_link(entrant, code, variants, watch).description
+                description = self._connect_host(entrant, code, variants, supervisor).description
             finally:
-                watch.stop()
-        except (Broken, Forfeit) as failure:
-            raise Unusable(str(failure.trouble)) from None
+                supervisor.stop()
+        except (ProcessLost, Forfeit) as failure:
+            raise Unusable(str(failure.cause)) from None
         if len(description.plays) != len(variants):
             raise Unusable("it wrote to the referee's connection")
         return description
 
+    @reporting_game_bugs()
     def play(self, sitting: Sitting, deals: Iterable[int]) -> Played:
         variant, players = sitting.variant, sitting.players
         names, hashes = tuple(p.name for p in players), tuple(p.hash for p in players)
         games: list[Game] = []
         unrecorded: list[LiveGame] = []
 
-        def matches() -> Iterator[LiveGame]:
+        def dealt() -> Iterator[LiveGame]:
             for number, deal in enumerate(deals, 1):
                 # A finished game's state can be large, so it is let go as soon as may be.
                 while unrecorded and unrecorded[0].state.places is not None:
                     games.append(unrecorded.pop(0).record(sitting.rotation, hashes))
-                match = LiveGame(number, variant.rules, sitting.seed, variant.name, deal, names)
-                unrecorded.append(match)
-                yield match
+                game = LiveGame(number, variant.rules, sitting.seed, variant.name, deal, names)
+                unrecorded.append(game)
+                yield game
 
         with ExitStack() as stack:
             seats = [stack.enter_context(self.seat(sitting, seat)) for seat in range(len(players))]
-            play_all(matches(), seats, one_by_one=sitting.one_by_one)
-        games += [match.record(sitting.rotation, hashes) for match in unrecorded]
+            play_all(dealt(), seats, one_by_one=sitting.one_by_one)
+        games += [game.record(sitting.rotation, hashes) for game in unrecorded]
         return Played(games, [seat.usage for seat in seats])
 
+    @reporting_game_bugs()
     def advise(self, entrant: Entrant, variant: Variant, seat: int, views: Sequence[View]) -> str:
         """The bot's move at the last of `views`, which are all that `seat` has been shown."""
         names = (entrant.name,) * variant.rules.seats
-        match = LiveGame(1, variant.rules, "advice", variant.name, 0, names)
+        game = LiveGame(1, variant.rules, "advice", variant.name, 0, names)
         with self.seat(Sitting(variant, [entrant] * len(names), "", one_by_one=True), seat) as bot:
             try:
                 moves = [
-                    view.legal[bot.index(bot.chooser(match)(view), view.legal)] for view in views
+                    view.legal[bot.index(bot.chooser(game)(view), view.legal)] for view in views
                 ]
             except BaseException as error:
                 raise ArenaError(f"{entrant.name} has no advice: {bot.trouble(error)}") from None
@@ -206,18 +210,20 @@ class Referee:
             try:
                 return LocalSeat(seat, self._local_bot(player, code), rules)
             except Forfeit as failure:
-                return RetiredSeat(seat, str(failure.trouble))
+                return RetiredSeat(seat, str(failure.cause))
 
-        def connect(watch: Watch, one_by_one: bool) -> Link:
+        def connect(supervisor: Supervisor, one_by_one: bool) -> Connection:
             probing = sitting.probing and not one_by_one
             if isinstance(code, Program):
-                return ProgramLink(watch, rules, self.limits, player.params)
-            return self._host_link(player, code, [variant], watch, seat, one_by_one, probing)
+                return ProgramConnection(supervisor, rules, self.limits, player.params)
+            return self._connect_host(
+                player, code, [variant], supervisor, seat, one_by_one, probing
+            )
 
         alone = sitting.one_by_one or bool(finding.one_by_one) or isinstance(code, Program)
         return RemoteSeat(seat, partial(self._start, player, [variant]), connect, one_by_one=alone)
 
-    def _start(self, entrant: Entrant, variants: Sequence[Variant]) -> Watch:
+    def _start(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         code = entrant.code
         origins = [variant.origin for variant in variants]
         if isinstance(code, Packaged):
@@ -236,27 +242,27 @@ class Referee:
         except OSError as error:
             if launch.command is None:
                 raise
-            raise Broken(Trouble(LOAD, f"could not start: {error.strerror}")) from None
-        return Watch(
+            raise ProcessLost(Cause(LOAD, f"could not start: {error.strerror}")) from None
+        return Supervisor(
             process, self.limits, code_root(code) if isinstance(code, Packaged) else folder
         )
 
-    def _host_link(
+    def _connect_host(
         self,
         entrant: Entrant,
         code: DropIn | Packaged,
         variants: Sequence[Variant],
-        watch: Watch,
+        supervisor: Supervisor,
         seat: int = 0,
         one_by_one: bool = False,
         probing: bool = False,
-    ) -> HostLink:
+    ) -> HostConnection:
         found = code if isinstance(code, Packaged) else _unpacked(code, self._unpack(entrant, code))
         public = [variant.public() for variant in variants]
-        setup = Setup(found, entrant.params, self.limits, public, seat, one_by_one, probing)
-        link = HostLink(watch, setup)
-        self._uses_numpy |= link.description.uses_numpy  # from now on the template imports it
-        return link
+        setup = Setup(found, entrant.params, self.limits, seat, one_by_one, probing)
+        connection = HostConnection(supervisor, public, setup)
+        self._uses_numpy |= connection.description.uses_numpy  # the fork server will import it
+        return connection
 
     def _local_bot(self, entrant: Entrant, code: DropIn | Packaged) -> LocalBot:
         key = entrant.name, entrant.hash
@@ -293,7 +299,7 @@ class Referee:
             # A path could name any file, and the sandbox lets a program read its own executable.
             program = shutil.which(name) if os.path.basename(name) == name else _on_path(name)
         if program is None:
-            raise Broken(Trouble(LOAD, f"its command {name!r} is not in its folder or on PATH"))
+            raise ProcessLost(Cause(LOAD, f"its command {name!r} is not in its folder or on PATH"))
         return [program, *arguments]
 
 

@@ -1,144 +1,194 @@
-"""A seat filled by another process, which is replaced when it breaks."""
+"""A seat filled by another process, which is replaced when it is lost.
 
+Games that share a process share its time, memory, files and threads. So a failure counts only if
+it happens in a new process that has been shown no other game.
+"""
+
+import re
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from time import monotonic
 
 from arena.games.core import View
-from arena.isolation.faults import LOAD, Forfeit, Trouble
-from arena.isolation.limits import Broken, Watch
+from arena.isolation.faults import LOAD, Cause, Forfeit
 from arena.isolation.loading import Chooser
 from arena.isolation.process import KEPT_OUTPUT
-from arena.isolation.protocols import SHARING, Answers, Link
+from arena.isolation.protocols import SHARING, Answers, Connection
+from arena.isolation.supervisor import ProcessLost, Supervisor
 from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
 
 _MOST_FAILED_STARTS = 2
+_FROM_THE_SYSTEM = re.compile(r"\[Errno |\[WinError |new thread|OperationalError")
 
 
 class RemoteSeat(Seat):
-    """Once a process breaks, the remaining games are played one by one.
+    """Once a process is lost, the remaining games are played one by one.
 
-    So a second break costs one new process and nothing else, and it is plain which game caused it.
+    So a second loss costs one new process and nothing else, and it is plain which game it was in.
     """
+
+    is_remote = True
 
     def __init__(
         self,
         seat: int,
-        start: Callable[[], Watch],
-        connect: Callable[[Watch, bool], Link],
+        start: Callable[[], Supervisor],
+        connect: Callable[[Supervisor, bool], Connection],
         *,
         one_by_one: bool,
     ) -> None:
         super().__init__(seat)
         self.one_by_one = one_by_one
         self._start, self._connect = start, connect
-        self._watch: Watch | None = None
-        self._link: Link | None = None
+        self._supervisor: Supervisor | None = None
+        self._connection: Connection | None = None
         self._open: set[int] = set()
         """The games that the present process knows."""
         self._served = 0
         self._arrivals: list[LiveGame] = []
-        self._doomed: dict[int, Trouble] = {}
-        self._failed_starts: list[Trouble] = []
+        self._failed_starts: list[Cause] = []
+        self._bugs: set[tuple[str, ...]] = set()
+        """Errors that have happened with a game alone, and need not be tried again."""
+        self._suspect: int | None = None
+        """The game that the last process was lost in."""
+        self._spare_seconds = 0.0
+        """What may be spent on giving games a process each, to spare a bot that hangs two waits."""
 
     def arrive(self, game: LiveGame) -> None:
         self._arrivals.append(game)
 
     def leave(self, game: LiveGame) -> None:
         super().leave(game)
-        if self._link is not None and game.number in self._open:
+        if self._connection is not None and game.number in self._open:
             self._open.remove(game.number)
-            self._link.close(game.number)
+            self._connection.close(game.number)
 
     def ask(self, games: list[LiveGame], views: list[View]) -> Answers | None:
         try:
-            link = self._connected()
+            connection = self._connected()
             for game in self._arrivals:
                 if game.state.places is None:
-                    self._introduce(link, game)
+                    self._introduce(connection, game)
             self._arrivals.clear()
-            return link.ask([game.number for game in games], views)
-        except Broken as broken:
-            self.give_up(broken)
+            answers, causes = connection.ask([game.number for game in games], views)
+        except ProcessLost as lost:
+            self._give_up(lost)
             return None
-
-    def give_up(self, broken: Broken) -> None:
-        self.close()
-        self.one_by_one = True
-        if broken.trouble in SHARING.values():
-            self.usage.shares = broken.trouble.message
-        if broken.game is not None:
-            self._doomed[broken.game] = broken.trouble
+        for position, cause in causes.items():
+            if not (confirmed := self._confirm(cause, games[position], views[position])):
+                return None
+            causes[position] = confirmed
+        return answers, causes
 
     def begin(self, game: LiveGame) -> Chooser:
+        if self._supervisor and self._spare_seconds > 0:
+            self._spare_seconds -= max(self.usage.startup, self._supervisor.startup)
+            self.close()
+        elif game.number == self._suspect:
+            self.close()
         return partial(self._choose, game)
 
     def _choose(self, game: LiveGame, view: View) -> str:
-        while game.number not in self._doomed:
-            interleaving = not self.one_by_one
+        while True:
             try:
-                link = self._connected()
+                connection = self._connected()
                 if game.number not in self._open:
-                    self._introduce(link, game)
+                    self._introduce(connection, game)
                     for past in game.past_views(self.seat):
-                        self._answer(link, game, past)  # the move that it made then stands
-                return self._answer(link, game, view)
-            except Broken as broken:
-                # Memory, or a garbled reply, may be other games' doing: it must recur alone.
-                alone = self._served <= 1 and not interleaving
-                self.give_up(broken)
-                if alone or broken.trouble.kind == LOAD:
-                    self._doomed[game.number] = broken.trouble
-        raise Forfeit(self._doomed.pop(game.number))
+                        self._answer(connection, game, past)  # the move that it made then stands
+                return self._answer(connection, game, view)
+            except ProcessLost as lost:
+                stands = self._is_alone() or lost.cause.kind == LOAD
+                self._give_up(lost)
+                if stands:
+                    raise Forfeit(lost.cause) from None
+            except Forfeit as forfeit:
+                if self._is_alone():
+                    self._bugs.add(_signature(forfeit.cause))
+                    raise
+                if confirmed := self._confirm(forfeit.cause, game, view):
+                    raise Forfeit(confirmed) from None
 
-    def _answer(self, link: Link, game: LiveGame, view: View) -> str:
-        [answer], troubles = link.ask([game.number], [view])
-        if troubles:
-            raise Forfeit(troubles[0])
+    def _is_alone(self) -> bool:
+        return self.one_by_one and self._served <= 1
+
+    def _confirm(self, cause: Cause, game: LiveGame, view: View) -> Cause | None:
+        """How `game` fails in a process of its own. If it does not, this one is given up."""
+        if _signature(cause) in self._bugs and not _FROM_THE_SYSTEM.search(cause.message):
+            return cause
+        with closing(RemoteSeat(self.seat, self._start, self._connect, one_by_one=True)) as alone:
+            try:
+                alone.chooser(game)(view)
+            except Forfeit as forfeit:
+                self._bugs.add(_signature(forfeit.cause))
+                return forfeit.cause
+        self._give_up(ProcessLost(cause))
+        return None
+
+    def _give_up(self, lost: ProcessLost) -> None:
+        if self._supervisor and lost.game is not None:
+            self._suspect = lost.game
+            if lost.cause.kind == "timeout":
+                self._spare_seconds = self._supervisor.spent[lost.game] / 2
+        self.close()
+        self.one_by_one = True
+        if lost.cause in SHARING.values():
+            self.usage.shares = lost.cause.message
+
+    def _answer(self, connection: Connection, game: LiveGame, view: View) -> str:
+        [answer], causes = connection.ask([game.number], [view])
+        if causes:
+            raise Forfeit(causes[0])
         if answer >= len(view.legal):
-            raise link.watch.garbled("sent a reply that does not fit the question")
+            raise connection.supervisor.garbled("sent a reply that does not fit the question")
         return view.legal[answer]
 
-    def _introduce(self, link: Link, game: LiveGame) -> None:
-        link.open(game.number, game.seed_for(self.seat))
+    def _introduce(self, connection: Connection, game: LiveGame) -> None:
+        connection.open(game.number, game.seed_for(self.seat))
         self._open.add(game.number)
         self._served += 1
 
-    def _connected(self) -> Link:
-        if self._link is None:
+    def _connected(self) -> Connection:
+        if self._connection is None:
             if len(self._failed_starts) >= _MOST_FAILED_STARTS:
-                raise Broken(self._failed_starts[-1])
+                raise ProcessLost(self._failed_starts[-1])
             began = monotonic()
             try:
-                self._watch = self._start()
-                self._link = self._connect(self._watch, self.one_by_one)
-            except Broken as broken:
-                self._failed_starts.append(broken.trouble)
+                self._supervisor = self._start()
+                self._connection = self._connect(self._supervisor, self.one_by_one)
+            except ProcessLost as lost:
+                self._failed_starts.append(lost.cause)
                 raise
             self._failed_starts.clear()
             self.usage.startup = monotonic() - began
-        return self._link
+        return self._connection
 
     def _collect_output(self) -> None:
-        if self._watch is not None:
-            head = self._watch.process.output.head
+        if self._supervisor is not None:
+            head = self._supervisor.process.output.head
             self.usage.output = (self.usage.output + head.decode(errors="replace"))[:KEPT_OUTPUT]
             head.clear()
 
     def printed(self) -> str:
-        if self._watch is not None and not self._watch.stopped:
-            self._watch.process.drain()
+        if self._supervisor is not None and not self._supervisor.stopped:
+            self._supervisor.process.drain()
         self._collect_output()
         text, self.usage.output = self.usage.output, ""
         return text
 
     def close(self) -> None:
-        if self._watch is not None:
-            self._watch.stop()
+        if self._supervisor is not None:
+            self._supervisor.stop()
             self._collect_output()
-            self.usage.seconds += self._watch.waited
-            self.usage.slowest = max(self.usage.slowest, self._watch.slowest)
-        self._watch = self._link = None
+            self.usage.seconds += self._supervisor.waited
+            self.usage.slowest = max(self.usage.slowest, self._supervisor.slowest)
+        self._supervisor = self._connection = None
         self._open.clear()
         self._served = 0
+
+
+def _signature(cause: Cause) -> tuple[str, ...]:
+    """What the faults of one bug have in common. A message starts with the exception's type."""
+    return cause.kind, cause.where, cause.message.partition(" ")[0]

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from arena.bot import Bot, Limits, new_bot
 from arena.games.core import Rules, View
-from arena.isolation.faults import Forfeit, Resign, Trouble, illegal
+from arena.isolation.faults import Cause, Forfeit, Resign, illegal
 from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
 from arena.isolation.protocols import Answers
 from arena.plugins.entrant import Packaged
@@ -47,6 +47,8 @@ class Seat:
 
     one_by_one = False
     """True if its games must not be interleaved. It can become so in the middle of a batch."""
+    is_remote = False
+    """True if its views are sent to another process."""
 
     def __init__(self, seat: int) -> None:
         self.seat = seat
@@ -71,14 +73,14 @@ class Seat:
     def ask(self, games: list[LiveGame], views: list[View]) -> Answers | None:
         """None if the batch was lost, and each of its games must be asked again by itself."""
         answers: list[int] = []
-        troubles: dict[int, Trouble] = {}
+        causes: dict[int, Cause] = {}
         for game, view in zip(games, views):
             try:
                 answers.append(self.index(self.chooser(game)(view), view.legal))
             except BaseException as error:
-                troubles[len(answers)] = self.trouble(error)
+                causes[len(answers)] = self.trouble(error)
                 answers.append(0)
-        return answers, troubles
+        return answers, causes
 
     def index(self, move: object, legal: tuple[str, ...]) -> int:
         if isinstance(move, str) and move in legal:
@@ -88,10 +90,10 @@ class Seat:
     def choose_line(self) -> tuple[str, str]:
         return "", ""
 
-    def trouble(self, error: BaseException) -> Trouble:
+    def trouble(self, error: BaseException) -> Cause:
         """The fault that `error` amounts to. One that is not the bot's doing is raised again."""
         if isinstance(error, Forfeit):
-            return error.trouble
+            return error.cause
         raise error
 
     def printed(self) -> str:
@@ -105,10 +107,10 @@ class Seat:
 class RetiredSeat(Seat):
     def __init__(self, seat: int, cause: str) -> None:
         super().__init__(seat)
-        self._trouble = Trouble("retired", f"it failed every probe game: {cause}")
+        self._cause = Cause("retired", f"it failed every probe game: {cause}")
 
     def begin(self, game: LiveGame) -> Chooser:
-        raise Forfeit(self._trouble)
+        raise Forfeit(self._cause)
 
 
 class GuestSeat(Seat):
@@ -184,9 +186,9 @@ class LocalSeat(Seat):
     def choose_line(self) -> tuple[str, str]:
         return self._bot.loaded.choose_line()
 
-    def trouble(self, error: BaseException) -> Trouble:
+    def trouble(self, error: BaseException) -> Cause:
         if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
             raise KeyboardInterrupt from None
         if isinstance(error, Forfeit):
-            return error.trouble
-        return self._bot.loaded.trouble(error)
+            return error.cause
+        return self._bot.loaded.cause_of(error)

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from support import entrant, variant, write
 
 import arena
-from arena.isolation.limits import Broken, Watch
 from arena.isolation.loading import Description
 from arena.isolation.messages import Reply, frame
-from arena.isolation.protocols import HostLink, ProgramLink
+from arena.isolation.protocols import HostConnection, ProgramConnection
+from arena.isolation.supervisor import ProcessLost, Supervisor
 from arena.referee.referee import Referee, Sitting
 
 RULES = arena.SmfRules()
@@ -26,7 +26,7 @@ DATA = st.recursive(
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 
-class Scripted(Watch):
+class Scripted(Supervisor):
     def __init__(self, *replies):
         super().__init__(SimpleNamespace(scratch=""), arena.Limits(), "")
         self.replies = list(replies)
@@ -42,13 +42,13 @@ class Scripted(Watch):
 @example(b'"A"\r')
 @example(b'{"move": "9"}')
 def test_any_line_from_a_program_is_its_move_or_a_fault(line):
-    link = ProgramLink(Scripted(line + b"\n"), RULES, arena.Limits(), {})
+    connection = ProgramConnection(Scripted(line + b"\n"), RULES, arena.Limits(), {})
     try:
-        [answer], troubles = link.ask([1], [VIEW])
-    except Broken as broken:
-        troubles = {0: broken.trouble}
-    if troubles:
-        assert troubles[0].kind in ("illegal", "garbled") and msgspec.json.encode(troubles)
+        [answer], causes = connection.ask([1], [VIEW])
+    except ProcessLost as lost:
+        causes = {0: lost.cause}
+    if causes:
+        assert causes[0].kind in ("illegal", "garbled") and msgspec.json.encode(causes)
     else:
         assert json.loads(line) in (VIEW.legal[answer], {"move": VIEW.legal[answer]})
 
@@ -57,13 +57,13 @@ def test_any_line_from_a_program_is_its_move_or_a_fault(line):
 @given(st.binary() | DATA.map(frame) | st.lists(DATA, max_size=4).map(lambda r: frame([1, *r])))
 def test_any_reply_from_a_host_fits_the_question_or_is_garbled(reply):
     hello = frame(Reply(0, description=Description("", None, [True])))
-    link = HostLink(Scripted(hello, reply), None)
+    connection = HostConnection(Scripted(frame(Reply(0)), hello, reply), [], None)
     try:
-        answers, troubles = link.ask([1, 2], [VIEW, VIEW])
-    except Broken as broken:
-        assert broken.trouble.kind == "garbled"
+        answers, causes = connection.ask([1, 2], [VIEW, VIEW])
+    except ProcessLost as lost:
+        assert lost.cause.kind == "garbled"
     else:
-        assert len(answers) == 2 and min(answers) >= 0 and set(troubles) <= {0, 1}
+        assert len(answers) == 2 and min(answers) >= 0 and set(causes) <= {0, 1}
 
 
 def test_the_lines_that_a_program_is_sent(tmp_path):

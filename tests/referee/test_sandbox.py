@@ -126,15 +126,22 @@ def test_a_host_holds_no_secret_anywhere(tmp_path, monkeypatch):
 def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
     init = """
         note = os.path.join(os.environ['TMPDIR'], 'note')
-        assert not SEATS - {self.seat} and (SEATS or not os.path.exists(note))
+        if SEATS - {self.seat} or (not SEATS and os.path.exists(note)):
+            raise SystemExit(print('carried'))
         SEATS.add(self.seat)
         open(note, 'w').close()
         print(note)
     """
     bot = write_bot(tmp_path / "a.py", init=init, top="SEATS = set()")
-    run = play(tmp_path / "run", [bot, "random"])
-    assert [row.faults for row in run.standings.overall] == [0, 0]
-    assert not os.path.exists((run.path / "output/a.txt").read_text().split()[0])
+    with Referee("sandbox") as referee:
+        players = [entrant(bot), entrant("random")]
+        heard = [
+            referee.play(Sitting(variant("smf"), order, "seed", seat), range(3)).usage[seat].output
+            for seat, order in enumerate([players, players[::-1]])
+        ]
+        first, second = (set(output.splitlines()) for output in heard)
+        assert len(first) == len(second) == 1 and first != second
+        assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
 
 
 def test_the_scratch_folder_is_small(tmp_path):

@@ -1,8 +1,8 @@
 """Waiting for a bot's reply while holding it to its limits, all from outside its process.
 
-Every few milliseconds of waiting, the watch looks at the process, as a sampling profiler would, and
-charges the game that it is working on. A bot pays for the processor time it used and the time it
-spent asleep, but not for time spent waiting for a core.
+Every few milliseconds of waiting, the supervisor looks at the process, as a sampling profiler
+would, and charges the game that it is working on. A bot pays for the processor time it used and
+the time it spent asleep, but not for time spent waiting for a core.
 """
 
 import os
@@ -16,7 +16,7 @@ from time import monotonic
 import psutil
 
 from arena.bot import Limits
-from arena.isolation.faults import Trouble, from_exit, last_stack, own_line
+from arena.isolation.faults import Cause, from_exit, last_stack, own_line
 from arena.isolation.host import OUT_OF_MEMORY
 from arena.isolation.messages import MAX_REPLY
 from arena.isolation.process import Process
@@ -28,15 +28,15 @@ _INTERPRETER_MB = 64
 """What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
 
 
-class Broken(Exception):
-    """The process is of no more use. `game` is the one to blame, if that is clear."""
+class ProcessLost(Exception):
+    """The process is of no more use. `game` is the one it was in, if that is clear."""
 
-    def __init__(self, trouble: Trouble, game: int | None = None) -> None:
-        self.trouble = trouble
+    def __init__(self, cause: Cause, game: int | None = None) -> None:
+        self.cause = cause
         self.game = game
 
 
-class Watch:
+class Supervisor:
     def __init__(self, process: Process, limits: Limits, root: str) -> None:
         self.process = process
         self.limits = limits
@@ -46,9 +46,9 @@ class Watch:
         self.starts_by_reading = False
         self.stopped = False
         self.spent: defaultdict[int, float] = defaultdict(float)
-        self.waited = self.slowest = 0.0
+        self.waited = self.slowest = self.startup = 0.0
         self._tick = min(0.01, limits.move_seconds / 10)
-        self._since_look = self._cpu = self._startup = self._this_move = self._since_scratch = 0.0
+        self._since_look = self._cpu = self._this_move = self._since_scratch = 0.0
         self._excused = 0.0
         self._exchanges = 0
         self._last_seen = (0, 0)
@@ -57,7 +57,7 @@ class Watch:
     def exchange(
         self, message: bytes, games: Sequence[int], is_whole: Callable[[bytes], bool]
     ) -> bytes:
-        """Send `message`, which asks about `games`, and return the reply. Raises `Broken`."""
+        """Send `message`, which asks about `games`, and return the reply. Raises `ProcessLost`."""
         process = self.process
         self._exchanges += 1
         reply = b""
@@ -111,8 +111,8 @@ class Watch:
             if _is_overfull(self.process.scratch):
                 raise self._halt("memory", f"wrote more than {SCRATCH_BYTES // 10**6} MB of files")
         if self.starting:
-            self._startup += used
-            if self._startup > limits.startup_seconds:
+            self.startup += used
+            if self.startup > limits.startup_seconds:
                 seconds = f"{limits.startup_seconds:g} s"
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
             self.starting = done or not (self.starts_by_reading and self.process.has_read())
@@ -154,30 +154,30 @@ class Watch:
         mark = games[0] if len(games) == 1 else self.process.mark()
         return mark if mark in games else None
 
-    def _halt(self, kind: str, message: str, game: int | None = None) -> Broken:
+    def _halt(self, kind: str, message: str, game: int | None = None) -> ProcessLost:
         with suppress(psutil.Error):
             self._handles[-1].terminate()  # a host answers this with its stack
         self.stop(patience=0.5)
-        return Broken(self._located(Trouble(kind, message)), game)
+        return ProcessLost(self._located(Cause(kind, message)), game)
 
-    def _died(self, games: Sequence[int]) -> Broken:
+    def _died(self, games: Sequence[int]) -> ProcessLost:
         game = self._current(games)
         status = self.stop(patience=1.0)
         last_words = self.process.output.tail
         if status == OUT_OF_MEMORY or (status and b"out of memory" in last_words):
-            return Broken(Trouble("memory", "ran out of memory"))
-        trouble = self._located(from_exit(status))
-        if status and not trouble.where and (words := last_words[-400:].strip()):
-            text = f"{trouble.message}. Its last output: {words.decode(errors='replace')}"
-            trouble = Trouble(trouble.kind, text)
-        return Broken(trouble.tidied(self.root, self.process.scratch), game)
+            return ProcessLost(Cause("memory", "ran out of memory"))
+        cause = self._located(from_exit(status))
+        if status and not cause.where and (words := last_words[-400:].strip()):
+            text = f"{cause.message}. Its last output: {words.decode(errors='replace')}"
+            cause = Cause(cause.kind, text)
+        return ProcessLost(cause.tidied(self.root, self.process.scratch), game)
 
-    def garbled(self, message: str) -> Broken:
-        return Broken(Trouble("garbled", message).tidied())
+    def garbled(self, message: str) -> ProcessLost:
+        return ProcessLost(Cause("garbled", message).tidied())
 
-    def _located(self, trouble: Trouble) -> Trouble:
+    def _located(self, cause: Cause) -> Cause:
         where = own_line(last_stack(self.process.output.tail), self.root)
-        return Trouble(trouble.kind, trouble.message, *where).tidied()
+        return Cause(cause.kind, cause.message, *where).tidied()
 
     def stop(self, patience: float = 0) -> int | None:
         if self.stopped:

@@ -1,0 +1,122 @@
+"""What games share in a process counts against a bot only if it happens with one game alone."""
+
+import pytest
+from support import entrant, needs_sandbox, variant, write, write_bot
+
+import arena
+from arena.referee.referee import Referee, Sitting, choose_isolation
+
+SCRATCH = "os.environ['TMPDIR']"
+PATIENT = {"move_seconds": 30, "game_seconds": 60}
+THINK = "until = time.process_time() + {}\nwhile time.process_time() < until: pass"
+
+
+def sit(bot, deals, *, one_by_one=False, game="smf-small", **limits):
+    with Referee(choose_isolation(None, print), arena.Limits(**limits)) as referee:
+        players = [entrant(bot), entrant("random")]
+        return referee.play(Sitting(variant(game), players, "s", 0, {}, one_by_one), range(deals))
+
+
+def moves(played):
+    return [(game.moves, game.faults) for game in played.games]
+
+
+# What each game takes and never gives back, and enough deals to run out of it.
+KEPT = {
+    "files": ("KEPT.append([open(__file__) for _ in range(20)])", 8),
+    "threads": (
+        "from threading import Thread\n"
+        "for _ in range(5): Thread(target=time.sleep, args=[20], daemon=True).start()",
+        8,
+    ),
+    "memory": ("KEPT.append(b'x' * 30_000_000)", 6),
+    "one-file": (f"with open({SCRATCH} + '/log', 'ab') as log: log.write(bytes(6_000_000))", 4),
+    "scratch": (
+        f"with open({SCRATCH} + f'/{{id(self)}}', 'wb') as f: f.write(bytes(15_000_000))\n"
+        "KEPT.append(self); time.sleep(0.07)",
+        4,
+    ),
+    "a-name": (f"os.mkdir({SCRATCH} + '/work')", 4),
+    "a-hidden-error": ("KEPT.append(1)\nif len(KEPT) > 1: self.choose = lambda view: None", 4),
+}
+
+
+@needs_sandbox
+@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize("name", KEPT)
+def test_what_only_many_games_use_up_is_no_fault(tmp_path, name, one_by_one):
+    init, deals = KEPT[name]
+    greedy = write_bot(tmp_path / "1/a.py", init=init, top="KEPT = []")
+    played = sit(greedy, deals, one_by_one=one_by_one, memory_mb=100, **PATIENT)
+    assert moves(played) == moves(sit(write_bot(tmp_path / "2/a.py"), deals))
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_pause_that_other_games_cause_is_no_timeout(tmp_path, one_by_one):
+    """As the collector's is, which grows with every game that is alive."""
+    pause = "if view.round == 2 and len(ALIVE) > 2: time.sleep(20)"
+    bot = write_bot(tmp_path / "a.py", pause, init="ALIVE.append(self)", top="ALIVE = []")
+    played = sit(bot, 5, one_by_one=one_by_one, move_seconds=0.1)
+    assert not any(game.faults for game in played.games)
+
+
+@pytest.mark.slow
+@needs_sandbox
+def test_a_memory_map_for_each_game_is_no_fault(tmp_path):
+    import numpy
+
+    init = "self.table = numpy.load('table.npy', mmap_mode='r')"
+    write_bot(tmp_path / "a/bot.py", init=init, top="import numpy")
+    numpy.save(tmp_path / "a/table.npy", numpy.zeros(9))
+    assert not any(game.faults for game in sit(tmp_path / "a", 300).games)
+
+
+@pytest.mark.slow
+def test_a_tree_that_grows_all_game_is_no_timeout(tmp_path):
+    grow = "self.tree += [[view] for _ in range(8000)]"
+    played = sit(write_bot(tmp_path / "a.py", grow, init="self.tree = []"), 100, move_seconds=0.1)
+    assert not any(game.faults for game in played.games)
+
+
+@pytest.mark.slow
+def test_a_bot_may_use_most_of_a_games_time(tmp_path):
+    think = "if self.left:\n    self.left -= 1\n    " + THINK.format(0.004).replace("\n", "\n    ")
+    bot = write_bot(tmp_path / "a.py", think, init="self.left = 26")
+    assert not any(game.faults for game in sit(bot, 50, game="smf", game_seconds=0.125).games)
+
+
+def test_a_bot_that_often_hangs_is_waited_for_once_a_game(tmp_path):
+    hang = "if self.hangs: print('hang'); time.sleep(20)"
+    bot = write_bot(tmp_path / "a.py", hang, init="self.hangs = self.rng.random() < 0.5")
+    played = sit(bot, 10, move_seconds=0.3)
+    forfeits = sum(bool(game.faults) for game in played.games)
+    assert forfeits > 2 and played.usage[0].output.split().count("hang") <= forfeits + 1
+
+
+def test_a_plain_bug_is_confirmed_once_and_keeps_the_batch(tmp_path):
+    bot = write_bot(tmp_path / "a.py", "1 / 0", top="print('loaded')")
+    played = sit(bot, 30)
+    assert all(game.faults for game in played.games) and played.usage[0].output == "loaded\n"
+
+
+@needs_sandbox
+def test_too_many_files_in_one_game_is_a_fault_in_that_game_only(tmp_path):
+    init = "self.files = [open(__file__) for _ in range(99 if self.rng.random() < 0.3 else 30)]"
+    bot = write_bot(tmp_path / "a.py", init=init)
+    together = sit(bot, 8)
+    assert 0 < sum(bool(game.faults) for game in together.games) < 8
+    assert moves(together) == moves(sit(bot, 8, one_by_one=True))
+
+
+def test_a_program_that_wears_out_is_started_again(tmp_path):
+    write(tmp_path / "p/bot.yaml", "command: python main.py")
+    script = """
+        import json, sys
+        games = 0
+        for view in map(json.loads, sys.stdin):
+            games += bool(view["new_game"])
+            assert games < 3
+            print(json.dumps(view["legal"][0]))
+    """
+    write(tmp_path / "p/main.py", script)
+    assert not any(game.faults for game in sit(tmp_path / "p", 5).games)
