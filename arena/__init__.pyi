@@ -12,11 +12,13 @@ from .games.core import Event as Event
 from .games.core import Rules as Rules
 from .games.core import State as State
 from .games.core import View as View
+from .games.layout import Group as Group
 from .games.more_war import MoreWarRules as MoreWarRules
 from .games.more_war import MoreWarView as MoreWarView
 from .games.piles import PileRules as PileRules
 from .games.piles import PileState as PileState
 from .games.piles import PileView as PileView
+from .games.presentation import Presentation as Presentation
 from .games.smf import SmfRules as SmfRules
 from .games.smf import SmfView as SmfView
 from .games.starr import StarrRules as StarrRules

@@ -28,7 +28,7 @@ def new(
     names = Names.of(name)
     catalog = open_catalog(plugin or [])
     variant = variant_from(catalog, game, [])
-    rules = type(variant.rules)
+    rules = variant.rules
     for other in catalog.bots.values():
         if keyword(other.name) == keyword(names.bot):
             raise InputError(

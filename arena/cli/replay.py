@@ -31,7 +31,7 @@ def replay(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show one game, round by round."""
-    from arena.reports.commentary import ending, forfeit
+    from arena.reports.commentary import as_seen, ending, forfeit
     from arena.reports.transcript import Transcript
     from arena.runs.run import Run
 
@@ -47,7 +47,7 @@ def replay(
     except InputError as error:
         if game.moves is not None:
             raise
-        known = [line for fault in game.faults for line in forfeit(fault, game.bots)]
+        known = [line for f in game.faults for line in forfeit(as_seen(f, seat), game.bots)]
         raise InputError("\n".join([str(error), ending(game), *known])) from None
     turns = None
     if bot is not None:

@@ -32,6 +32,7 @@ class MoreWarRules(Rules, frozen=True, kw_only=True):
 
     game: ClassVar[str] = "more-war"
     view_type: ClassVar[type[View]] = MoreWarView
+    presentation_type: ClassVar[Any] = "arena.games.more_war_presentation:MoreWarPresentation"
     blind: ClassVar[bool] = True
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "more-war-basic": {"deck": "basic"},

@@ -54,6 +54,7 @@ class PileRules(Rules, frozen=True, kw_only=True):
     """52 cards dealt in turn to two seats, Ace highest."""
 
     view_type: ClassVar[type[View]] = PileView
+    presentation_type: ClassVar[Any] = "arena.games.piles_presentation:PilePresentation"
     blind: ClassVar[bool] = True
 
     start: tuple[str, str] | None = None

@@ -35,6 +35,7 @@ class SmfRules(Rules, frozen=True, kw_only=True):
 
     game: ClassVar[str] = "smf"
     view_type: ClassVar[type[View]] = SmfView
+    presentation_type: ClassVar[Any] = "arena.games.smf_presentation:SmfPresentation"
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smf-small": {"copies": 1, "open_wars": True},
     }

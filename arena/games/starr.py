@@ -23,6 +23,7 @@ class StarrRules(PileRules, frozen=True, kw_only=True):
 
     game: ClassVar[str] = "starr"
     view_type: ClassVar[type[View]] = StarrView
+    presentation_type: ClassVar[Any] = "arena.games.starr_presentation:StarrPresentation"
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "starr-open": {"open_wars": True},
         "starr-free": {"free_draw": True},

@@ -23,6 +23,9 @@ _BOTS = (
     "wheelwright.py",
 )
 
+FIRST_GAME = SmfRules
+"""The game of the contest that `arena init` writes."""
+
 
 @hookimpl
 def arena_bots() -> list[Path]:

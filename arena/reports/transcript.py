@@ -2,18 +2,28 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, show_card
-from arena.games.core import Rules, View
-from arena.reports.commentary import commentary, describe, ending, forfeit, rounds_of, show_cards
+from arena.games.core import Event, Rules, View
+from arena.games.wording import show_cards
+from arena.reports.commentary import (
+    Round,
+    Story,
+    as_seen,
+    commentary,
+    describe,
+    ending,
+    figure,
+    forfeit,
+)
 from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
 from arena.runs.lines import Fault, Game
-from arena.runs.replay import set_up, story
+from arena.runs.replay import ReplayError
 from arena.text import count, printable
 
 _MOVE_WIDTH = 30
@@ -30,7 +40,7 @@ class Turn(Struct, frozen=True):
 
 class _Row(NamedTuple):
     round: int | None
-    held: str
+    standing: str
     text: str
     printed: str = ""
 
@@ -43,12 +53,17 @@ class Transcript:
             seats = ", ".join(f"{number} is {bot}" for number, bot in enumerate(game.bots))
             raise InputError(f"game {game.id} has no seat {seat}: {seats}")
         self.game, self.seat = game, seat
-        self.rounds = list(rounds_of(story(rules, seed, game), seat))
+        try:
+            self.story = Story(rules, seed, game)
+        except ReplayError as error:
+            raise ReplayError(f"game {game.id} does not replay: {error}") from None
+        self.rounds = self.story.rounds(seat)
+        self.faults = [as_seen(fault, seat) for fault in game.faults]
         self.start = [
             list(cards)
             if seat is None or (seat == own and not rules.blind)
             else [UNSEEN] * len(cards)
-            for own, cards in enumerate(set_up(rules, seed, game.variant, game.deal)[0])
+            for own, cards in enumerate(self.story.deal)
         ]
         self._asked = self._changed = 0
 
@@ -62,7 +77,8 @@ class Transcript:
             first = list(islice(rows, 1))  # a bot that cannot be rerun fails before any heading
             yield from self._plain(chain(first, rows), rerun is not None)
             return
-        headers = ["round", "cards held", "what happened", "printed"][: 3 if rerun is None else 4]
+        standing = "points" if self.story.first_points else "cards held"
+        headers = ["round", standing, "what happened", "printed"][: 3 if rerun is None else 4]
         cells: list[Sequence[Cell]] = [row[: len(headers)] for row in rows]
         notes = [*self._closing(rerun is not None)]
         tables = [Table(headers, cells, notes=notes, left=(2, 3))]
@@ -76,15 +92,16 @@ class Transcript:
         return f"Game {game.id}: {game.variant}, deal {game.deal}{view}"
 
     def _opening(self) -> list[str]:
+        seats = [f"Seat {seat}, {bot}" for seat, bot in enumerate(self.game.bots)]
         return [
-            f"Seat {seat}, {bot}: "
-            + (f"{count(len(cards), 'card')}" if UNSEEN in cards else show_cards(cards))
-            for seat, (bot, cards) in enumerate(zip(self.game.bots, self.start))
+            f"{owner}: {count(len(cards), 'card') if UNSEEN in cards else show_cards(cards)}"
+            for owner, cards in zip(chain(seats, repeat("Stock")), self.start)
+            if cards
         ]
 
     def _closing(self, rerun: bool) -> Iterator[str]:
-        yield ending(self.game)
-        for fault in self.game.faults:
+        yield ending(self.game, self.story.final_points)
+        for fault in self.faults:
             yield from forfeit(fault, self.game.bots)
         if rerun and not self._asked:
             yield "Rerun: the bot was never asked for a move in this game."
@@ -96,17 +113,21 @@ class Transcript:
                 "with !). The game above follows the logged moves."
             )
 
+    def _describe(self, event: Event) -> str:
+        return describe(self.story.presentation, event, self.game.bots)
+
     def _told(self) -> Iterator[_Row]:
-        for played, sentences in commentary(self.rounds, self.game.bots):
-            yield _Row(played.number, _held(played.held), sentences[0])
+        story, names = self.story, self.game.bots
+        for played, sentences in commentary(story.presentation, self.rounds, names, story.has_lead):
+            yield _Row(played.number, _standing(played), sentences[0])
             yield from (_Row(played.number, "", sentence) for sentence in sentences[1:])
 
     def _retold(self, turns: Iterator[Turn]) -> Iterator[_Row]:
         """Each turn after the events that its view brought, since a seat sees every event once."""
         untold = deque(
-            _Row(played.number, _held(played.held) * (number == len(played.events)), text)
+            _Row(played.number, _standing(played) * (number == len(played.events)), text)
             for played in self.rounds
-            for number, text in enumerate((describe(e, self.game.bots) for e in played.events), 1)
+            for number, text in enumerate(map(self._describe, played.events), 1)
         )
         for turn in turns:
             for _ in range(min(len(turn.view.events), len(untold))):
@@ -115,7 +136,7 @@ class Transcript:
             self._changed += _differs(turn)
             yield _Row(turn.view.round, "", _move(turn), turn.printed.rstrip("\n"))
             if turn.fault:
-                for line in forfeit(turn.fault, self.game.bots):
+                for line in forfeit(as_seen(turn.fault, self.seat), self.game.bots):
                     yield _Row(turn.view.round, "", f"  {line}")
         yield from untold
 
@@ -124,13 +145,14 @@ class Transcript:
             yield "\n    ".join(wrap(printable(text), WIDTH - 4))
         yield ""
         numbers = max(len("round"), len(f"{self.game.rounds:,}"))
-        cards = max([len("cards"), *(len(_held(played.held)) for played in self.rounds)])
+        heading = "points" if self.story.first_points else "cards"
+        cards = max([len(heading), *(len(_standing(played)) for played in self.rounds)])
         room = max(WIDTH - numbers - cards - 4, 2 * _MOVE_WIDTH)
-        yield f"{'round':>{numbers}}  {'cards':^{cards}}".rstrip()
+        yield f"{'round':>{numbers}}  {heading:^{cards}}".rstrip()
         last = None
         for row in rows:
             label = f"{row.round:,}" if row.round != last else ""
-            margin, last = f"{label:>{numbers}}  {row.held:^{cards}}  ", row.round
+            margin, last = f"{label:>{numbers}}  {row.standing:^{cards}}  ", row.round
             for line in _beside(row.text, row.printed, room):
                 yield margin + line
                 margin = " " * len(margin)
@@ -141,12 +163,14 @@ class Transcript:
     def _data(self, rerun: Iterable[Turn] | None) -> dict[str, Any]:
         game = self.game
         data = {key: getattr(game, key) for key in ("id", "variant", "deal", "rotation", "bots")}
-        data |= {key: getattr(game, key) for key in ("places", "winner", "rounds", "end", "faults")}
+        data |= {key: getattr(game, key) for key in ("places", "winner", "rounds", "end")}
+        data |= {"faults": self.faults, "points": self.story.final_points}
         data |= {"seat": self.seat, "start": self.start, "events": []}
         for played in self.rounds:
             for event in played.events:
-                data["events"].append(structs.asdict(event) | {"text": describe(event, game.bots)})
-            data["events"].append({"kind": "round", "round": played.number, "held": played.held})
+                data["events"].append(structs.asdict(event) | {"text": self._describe(event)})
+            closing = {"kind": "round", "round": played.number, "held": played.held}
+            data["events"].append(closing | ({"points": played.points} if played.points else {}))
         if rerun is not None:
             data["rerun"] = [
                 {
@@ -157,16 +181,16 @@ class Transcript:
                     "move": turn.move,
                     "differs": _differs(turn),
                     "printed": turn.printed,
-                    "fault": turn.fault,
+                    "fault": turn.fault and as_seen(turn.fault, self.seat),
                 }
                 for turn in rerun
             ]
         return data
 
 
-def _held(held: Sequence[int]) -> str:
+def _standing(played: Round) -> str:
     # A colon or a hyphen would become a time or a date in a spreadsheet.
-    return " v ".join(map(str, held)) if len(held) == 2 else " ".join(map(str, held))
+    return (" v " if len(played.standing) == 2 else " ").join(map(figure, played.standing))
 
 
 def _differs(turn: Turn) -> bool:

@@ -1,4 +1,4 @@
-"""Sporadic Missile Fire and Starr for reinforcement learning.
+"""Any game that gives an encoding, for reinforcement learning.
 
 `observe` and `actions` need numpy alone, so a submission can use them. `parallel_env` needs the
 `rl` extra.
@@ -7,6 +7,7 @@
 from typing import TYPE_CHECKING, Any
 
 from arena.errors import missing_extra
+from arena.games.core import Rules
 from arena.rl.encoding import actions, observe
 
 if TYPE_CHECKING:
@@ -15,8 +16,10 @@ if TYPE_CHECKING:
 __all__ = ["actions", "observe", "parallel_env"]
 
 
-def parallel_env(variant: str, *, render_mode: str | None = None, **options: Any) -> "Environment":
-    """A PettingZoo parallel environment for `variant`, with the game's `options` changed."""
+def parallel_env(
+    variant: str | Rules, *, render_mode: str | None = None, **options: Any
+) -> "Environment":
+    """A PettingZoo environment for a variant's name or its rules, with `options` changed."""
     try:
         from arena.rl.environment import Environment, rules_for
     except ModuleNotFoundError as error:

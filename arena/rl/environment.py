@@ -5,39 +5,41 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
+import msgspec
 import numpy as np
 from gymnasium import spaces
-from msgspec import structs
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from arena.errors import ArenaError, InputError, unknown
+from arena.games.check import lacks
 from arena.games.core import Rules, State, View
-from arena.games.smf import SmfRules
-from arena.games.starr import StarrRules
+from arena.games.presentation import in_words, presentation_of
+from arena.plugins.catalog import Catalog
+from arena.ratings.scale import score
 from arena.rl.encoding import Observation, actions, observe
 from arena.settings.convert import convert_options
 from arena.settings.setting import Setting
-from arena.text import keyword
-
-_VARIANTS: dict[str, tuple[type[Rules], Mapping[str, Any]]] = {
-    name: (game, options)
-    for game in (SmfRules, StarrRules)
-    for name, options in {game.game: {}, **game.variants}.items()
-}
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 
-def rules_for(variant: str, options: Mapping[str, Any]) -> Rules:
-    if keyword(variant) not in _VARIANTS:
-        raise InputError(unknown("environment", variant, _VARIANTS))
-    game, defaults = _VARIANTS[keyword(variant)]
-    return convert_options(game, defaults, Setting.of(options, "parallel_env"))
+def rules_for(variant: str | Rules, options: Mapping[str, Any]) -> Rules:
+    given = Setting.of(options, "parallel_env")
+    if isinstance(variant, Rules):
+        defaults = msgspec.json.decode(msgspec.json.encode(variant)) if options else None
+        return convert_options(type(variant), defaults, given) if defaults else variant
+    if not isinstance(variant, str):
+        raise InputError(f"give a variant's name or a Rules object, not {variant!r}")
+    _, named = Catalog(drop_ins=None).variant(variant)
+    return convert_options(named.game, named.options, given)
 
 
 class Environment(ParallelEnv):  # type: ignore[misc]
-    """Both seats act at every step. A win is rewarded 1, a loss -1 and a draw 0, at the end."""
+    """Every seat is an agent at every step, and one with no choice to make is not listened to.
+
+    The reward comes at the end: from 1 for beating every other seat to -1 for losing to them all.
+    """
 
     def __init__(self, rules: Rules, render_mode: str | None = None) -> None:
         self.metadata = {
@@ -54,6 +56,9 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         self._rng = Random()
         self._state: State[Any] | None = None
 
+        if missing := lacks(rules):
+            raise InputError(missing)
+        self._illegal: set[int] = set()
         trial = rules.new_game(Random(0))
         if trial.places is not None:
             raise InputError("with these options the game is over before any seat has a choice")
@@ -80,13 +85,17 @@ class Environment(ParallelEnv):  # type: ignore[misc]
             self._rng = Random(operator.index(seed))
         self._state = self.rules.new_game(self._rng)
         self.agents = self.possible_agents[:]
+        self._illegal = set()
         return self._observations(), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, Any]) -> Step:
         state, agents = self._game(), self.agents
         if not agents:
             return {}, {}, {}, {}, {}
-        moves = [self._move(actions.get(agent)) for agent in agents]
+        moves = [
+            self._move(actions.get(agent)) if legal else ""
+            for agent, legal in zip(agents, state.choices)
+        ]
         # As at a tournament, a seat with one legal move is not asked, so it cannot go wrong.
         illegal = [
             seat
@@ -94,6 +103,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
             if len(legal) > 1 and moves[seat] not in legal
         ]
         if illegal:
+            self._illegal.update(illegal)
             state.forfeit(illegal)
         else:
             state.advance(moves)
@@ -103,8 +113,9 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         if state.places is not None:
             self.agents = []
             for seat, agent in enumerate(agents):
-                rewards[agent] = float(state.places[1 - seat] - state.places[seat])
-                infos[agent] = {"end": state.end, "rounds": state.round, "illegal": seat in illegal}
+                rewards[agent] = 2.0 * score(state.places, seat) - 1
+                forfeited = seat in self._illegal
+                infos[agent] = {"end": state.end, "rounds": state.round, "illegal": forfeited}
         over = dict.fromkeys(agents, state.places is not None)
         return self._observations(), rewards, over, dict.fromkeys(agents, False), infos
 
@@ -117,10 +128,10 @@ class Environment(ParallelEnv):  # type: ignore[misc]
             return None
         state = self._game()
         lines = [f"round {state.round}: {state.end or state.decision}"]
-        for agent in self.possible_agents:
-            fields = structs.asdict(self.view(agent))
-            own = [name for name in ("hand", "reserve", "pile", "table") if name in fields]
-            lines.append(f"{agent}: " + ", ".join(f"{name} {fields[name] or '-'}" for name in own))
+        for seat, agent in enumerate(self.possible_agents):
+            groups = presentation_of(self.rules).table(state.view(seat))
+            own = [f"{group.label}: {in_words(group)}" for group in groups if group.seat == seat]
+            lines.append(f"{agent}: {'; '.join(own)}")
         if self.render_mode == "ansi":
             return "\n".join(lines)
         print(*lines, sep="\n")
@@ -142,4 +153,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
     def _observations(self) -> dict[str, Observation]:
         if self.render_mode == "human":
             self.render()
+        offered = {move for legal in self._game().choices if len(legal) > 1 for move in legal}
+        if unlisted := offered.difference(self._moves):
+            raise InputError(f"{self.rules.game}: actions() lacks the move {min(unlisted)!r}")
         return {agent: observe(self.view(agent), self.rules) for agent in self.possible_agents}

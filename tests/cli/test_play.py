@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from arena import SmfRules
 from arena.cli import app
 from arena.games.heckadeck import WHEEL_NAMES
-from arena.tools.play.position import facts
+from arena.games.presentation import presentation_of
 from arena.tools.play.typed import families, read_move
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")
@@ -186,11 +186,11 @@ def test_q_is_a_queen_and_never_quits():
     assert game["moves"][0] == ["Q", "9"]
 
 
-def test_a_bots_fault_is_explained_as_plain_text():
+def test_a_person_is_told_only_the_kind_of_a_bots_fault():
     write_bot("you.py", r"exit('\x1b[2J')")
     text, game = play("smf --against you.py", typed="a\n")
     assert game["winner"] == 0
-    assert "you-bot forfeits in round 1" in text
+    assert "you-bot forfeits in round 1 (exit)." in text and "2J" not in text
     assert "\x1b" not in text
 
 
@@ -198,12 +198,12 @@ def test_a_doubtful_hand_is_shown_as_doubtful():
     state = SmfRules(copies=1).new_game(Random(0))
     state.step(["J", "J"])
     state.step(["9", "A"])
-    assert dict(facts(state.view(0), ["you", "it"])) == {
+    assert dict(presentation_of(state.rules).facts(state.view(0), ["you", "it"])) == {
         "it's hand": "4 cards from among [9 10 Q K A]",
-        "it's reserve": "0 cards",
+        "it's reserve": "empty",
         "all it owns": "9 10 Q K A",
-        "it has laid": "J ?",
-        "you have laid": "J 9",
+        "it's table": "J ?",
+        "your table": "J 9",
         "your reserve": "empty",
         "your hand": "10 Q K A",
     }

@@ -1,16 +1,21 @@
 import random
+from functools import partial
 
 import pytest
 
 from arena.games.core import Event, Scene
 from arena.games.more_war import MoreWarRules
+from arena.games.presentation import presentation_of
 from arena.games.smf import SmfRules
 from arena.games.starr import StarrRules
 from arena.games.war import WarRules
-from arena.reports.commentary import Round, commentary, describe, ending, forfeit, rounds_of
+from arena.reports import commentary as words
+from arena.reports.commentary import Round, ending, forfeit, rounds_of
 from arena.runs.lines import Fault, Result
 
 NAMES = ("ann", "bob", "cy")
+describe = partial(words.describe, presentation_of(MoreWarRules()))
+commentary = partial(words.commentary, presentation_of(MoreWarRules()))
 
 
 @pytest.mark.parametrize(
@@ -19,10 +24,10 @@ NAMES = ("ann", "bob", "cy")
         (Event("flip", 1, 1, ("9", "T")), "bob's 10 beats ann's 9."),
         (Event("flip", 1, 0, ("9", "A"), note="upset"), "ann's 9 beats bob's A: an upset!"),
         (Event("flip", 1, None, ("K", "K")), "ann's K ties with bob's K: war!"),
-        (
-            Event("flip", 1, 0, ("K", "2"), ("bottom", "top")),
-            "ann's K from the bottom beats bob's 2.",
-        ),
+        (Event("play", 1, 0, ("Ah",)), "ann plays Ah."),
+        (Event("draw", 1, 0, ("?", "?")), "ann draws 2 cards."),
+        (Event("pass", 1, 1), "bob passes."),
+        (Event("trick", 1, 1, ("9h", "Ah")), "bob takes the trick (9h Ah)."),
         (
             Event("flip", 1, 2, ("T-acorns-clubs", None, "wheel"), (None, None, "watcher")),
             "cy's wheel (as watcher) beats ann's T-acorns-clubs.",
@@ -56,11 +61,19 @@ def test_an_event_reads_as(event, sentence):
     assert describe(event, NAMES) == sentence
 
 
-@pytest.mark.parametrize("kind", ["flip", "stake", "choice", "coin", "take", "pickup", "out"])
+@pytest.mark.parametrize(
+    "kind", ["flip", "stake", "choice", "coin", "take", "pickup", "out", "play"]
+)
 @pytest.mark.parametrize("seat", [None, 0, 7])
 def test_a_plugin_may_leave_out_any_part_of_a_shared_kind(kind, seat):
     sentence = describe(Event(kind, 1, seat), NAMES)
     assert sentence.endswith(".") and "None" not in sentence
+
+
+def test_a_flip_says_which_end_of_a_pile_it_came_from():
+    event = Event("flip", 1, 0, ("K", "2"), ("bottom", "top"))
+    told = words.describe(presentation_of(StarrRules()), event, NAMES)
+    assert told == "ann's K from the bottom beats bob's 2."
 
 
 def test_a_person_is_spoken_to():

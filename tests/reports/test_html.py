@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 
 from arena.cli import app
 from arena.reports.html import charts, embedded_games, page
-from arena.reports.html.highlights import Survey
+from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import report_page
-from arena.reports.html.replay_data import film
+from arena.reports.html.replay_data import replay_data
 from arena.runs.lines import Fault, Result
 from arena.runs.run import Run
 
@@ -37,8 +37,8 @@ def copy(club, tmp_path):
     return Run(shutil.copytree(club.path, tmp_path / "copy"))
 
 
-def films(html):
-    found = re.findall(rb'id="film-(\w+)">([^<]*)<', html)
+def replays(html):
+    found = re.findall(rb'id="replay-(\w+)">([^<]*)<', html)
     return {id.decode(): json.loads(gzip.decompress(base64.b64decode(text))) for id, text in found}
 
 
@@ -57,7 +57,7 @@ def test_the_page_keeps_the_seed_secret(club):
 
 def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
     ratings = {"random": 1, "tripper": 2, "thrifty": 3, "sniper": 4}
-    picks = list(Survey(club, {"smf": ratings}).picks(list(ratings), ["smf"]))
+    picks = list(Highlights(club, {"smf": ratings}).picks(list(ratings), ["smf"]))
     assert [pick.bot for pick in picks[:4]] == list(ratings)
     by_reason = {(pick.bot, pick.reason): pick.game for pick in picks}
     assert [key for key in by_reason if key[1] == "fault"] == [("tripper", "fault")]
@@ -78,20 +78,20 @@ def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
 
 
 def test_an_embedded_game_ends_as_the_log_says(club):
-    embedded = films(report_page(club))
+    embedded = replays(report_page(club))
     assert len(embedded) >= 5
     for id, found in embedded.items():
         game = club.find(id)
         assert len(found["held"]) == game.rounds + 1
         assert found["steps"][-1][:3] == ["end", game.rounds, game.winner]
-        assert len(found["holdings"]) == len(found["steps"])
+        assert len(found["tables"]) == len(found["steps"])
 
 
 def test_named_games_replace_the_chosen_ones(club, tmp_path):
     first, second, *_ = (game.id for game in club.games())
     out = tmp_path / "new" / "two.html"
     assert report(club.path, "--game", first[:9], "--game", second, "--out", out).exit_code == 0
-    assert list(films(out.read_bytes())) == [first, second]
+    assert list(replays(out.read_bytes())) == [first, second]
 
 
 def test_an_unknown_game_is_bad_input(copy):
@@ -110,14 +110,14 @@ def test_games_stay_out_once_the_page_is_full(club, monkeypatch):
     whole = report_page(club)
     monkeypatch.setattr(page, "_ROOM_FOR_GAMES", 5000)
     small = report_page(club)
-    assert 0 < len(films(small)) < len(films(whole))
+    assert 0 < len(replays(small)) < len(replays(whole))
     assert b"had to stay out" in small and b"had to stay out" not in whole
-    assert set(re.findall(r'href="#game-(\w+)"', small.decode())) == set(films(small))
+    assert set(re.findall(r'href="#game-(\w+)"', small.decode())) == set(replays(small))
 
 
 def test_replaying_stops_at_its_budget_of_rounds(club, monkeypatch):
     monkeypatch.setattr(embedded_games, "MOST_ROUNDS", 60)
-    assert 0 < sum(len(f["held"]) - 1 for f in films(report_page(club)).values()) <= 60
+    assert 0 < sum(len(f["held"]) - 1 for f in replays(report_page(club)).values()) <= 60
 
 
 def test_a_run_still_going_says_so(copy):
@@ -125,7 +125,7 @@ def test_a_run_still_going_says_so(copy):
     with (copy.path / "games.jsonl").open("a") as log:
         log.write('{"id": "half a li')
     html = report_page(copy)
-    assert b"not finished: these are the results after 7 games" in html and films(html)
+    assert b"not finished: these are the results after 7 games" in html and replays(html)
 
 
 @pytest.mark.parametrize("format", ["round-robin", {"use": "elo", "budget": 30}, "knockout"])
@@ -146,16 +146,16 @@ def test_without_moves_only_games_with_no_choices_replay(tmp_path):
         tmp_path, ["smf", {"game": "war", "rules": {"max_rounds": 20}}], crowd(2), log="results"
     )
     html = report_page(run)
-    assert {run.find(id).variant for id in films(html)} == {"war"}
+    assert {run.find(id).variant for id in replays(html)} == {"war"}
     assert b"This run kept no moves" in html
 
 
 def test_an_altered_game_costs_only_its_replay(copy):
-    before = list(films(report_page(copy)))
+    before = list(replays(report_page(copy)))
     spoil = {"moves": [["2"], ["2"]]}
     rewrite_log(copy, lambda games: [g | spoil if g["id"] == before[0] else g for g in games])
     warnings = []
-    assert list(films(report_page(copy, warn=warnings.append))) == before[1:]
+    assert list(replays(report_page(copy, warn=warnings.append))) == before[1:]
     assert f"Game {before[0]} does not replay" in warnings[0]
     assert report(copy.path, "--game", before[0]).exit_code == 1
 
@@ -165,12 +165,12 @@ def test_a_plugins_game_replays_and_without_the_plugin_the_rest_remains(tmp_path
     peace = {"game": "peace", "rules": {"max_rounds": 20}}
     run = play(tmp_path, [peace], crowd(2), plugins=[str(plugin)])
     assert any(
-        "attack" in step[-1] for f in films(report_page(run)).values() for step in f["steps"]
+        "attack" in step[-1] for f in replays(report_page(run)).values() for step in f["steps"]
     )
     plugin.unlink()
     html = report_page(Run(run.path))
-    assert not films(html) and b"No replays of peace" in html and b"Crosstable" in html
-    assert films(report_page(Run(run.path, [PEACE])))
+    assert not replays(html) and b"No replays of peace" in html and b"Crosstable" in html
+    assert replays(report_page(Run(run.path, [PEACE])))
     assert report(run.path, "--plugin", plugin).exit_code == 2
 
 
@@ -195,14 +195,23 @@ def test_the_heat_map_shades_a_score_and_its_mirror_alike():
     assert [charts.shade(score) for score in (0, 0.5, 1)] == [0, 5, 10]
 
 
+def holdings(found):
+    """By step, viewer and seat: the hand and the reserve. A doubtful hand comes with its size."""
+
+    def of(groups, seat):
+        return tuple((g.cards, g.size) if g.size else g.cards for g in groups if g.seat == seat)
+
+    return [[(of(seen, 0), of(seen, 1)) for seen in table.groups] for table in found["tables"]]
+
+
 @pytest.mark.parametrize("rules", [{}, {"copies": 1, "stakes": 1}, {"open_wars": True}])
 def test_what_a_seat_is_shown_of_its_opponent_is_true_and_complete(tmp_path, rules):
     run = play(tmp_path, [{"game": "smf", "rules": rules}], crowd(2), deals=60)
     rules = run.rules("smf")
     for game in run.games():
-        found = film(rules, run.manifest.seed, game)
+        found = replay_data(rules, run.manifest.seed, game)
         hidden = False
-        for (kind, *_), (truth, *views) in zip(found["steps"], found["holdings"]):
+        for (kind, *_), (truth, *views) in zip(found["steps"], holdings(found)):
             hidden |= kind == "stake" and not rules.open_wars
             assert hidden or views == [truth, truth]
             for other, view in zip((1, 0), views):
@@ -218,8 +227,8 @@ def test_a_seats_view_does_not_betray_a_stake_that_it_never_saw(club):
         moves = [[*"J9TQ9"], [*f"J{stakes}KKQ"]]
         resigned = [Fault(0, "resigned", "quit", round=3)]
         game = structs.replace(club.line_at(0), moves=moves, faults=resigned, places=(2, 1))
-        holdings = film(club.rules("smf"), club.manifest.seed, game)["holdings"]
-        return [views[1][1] for views in holdings]
+        found = replay_data(club.rules("smf"), club.manifest.seed, game)
+        return [views[1][1] for views in holdings(found)]
 
     assert seen("99") == seen("AT")
     assert seen("99")[-1] == (("99TTJQQAA", 7), "99TJJQKK??")

@@ -207,7 +207,8 @@ def test_what_users_wrote_stays_text(show, club):
     page.wait_for_function("() => '#game-' + viewer.dataset.game === location.hash")
     page.click("[data-do=end]")
     spelled_out = r"</pre><script>hit()</script>\x1b[2J\u202e"
-    expect(page.locator("#now")).to_contain_text(spelled_out)
+    expect(page.locator("#now")).to_contain_text("(exception).")
+    assert "hit()</script>" not in page.inner_text("#now")
     expect(page.locator("#faults pre").first).to_contain_text(spelled_out)
     expect(page.locator("#bots")).to_contain_text(ABOUT)
     assert page.locator("h1").all_inner_texts() == ["</title><h1>club"]

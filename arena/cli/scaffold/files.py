@@ -1,5 +1,6 @@
 """Fill in templates, and write them without replacing anything."""
 
+import json
 import os
 import shlex
 import textwrap
@@ -11,50 +12,53 @@ from string import Template
 from arena.cli.scaffold.names import Names
 from arena.errors import InputError
 from arena.games.core import Rules
+from arena.games.presentation import presentation_of
+from arena.plugins.shipped import FIRST_GAME
 
 _TEMPLATES = resources.files(__package__) / "templates"
-_TAILORED = ("smf", "starr", "more-war")
 
 
 def contest_files() -> dict[str, str]:
+    rules = FIRST_GAME()
     return {
-        "contest.yaml": _fill("contest/contest.yaml"),
-        "README.md": _fill("contest/README.md"),
+        "contest.yaml": _fill(
+            "contest/contest.yaml", game=rules.game, simple=presentation_of(rules).simple_bots[0]
+        ),
+        "README.md": _fill("contest/README.md", game=rules.game),
         ".gitignore": "results/\n__pycache__/\n",
-        "bots/example.py": _fill("bots/smf.py", class_name="Example", imports="", name=""),
-        "submissions/sample.py": _fill("contest/sample.py"),
+        "bots/example.py": bot_source(Names.of("example"), rules),
+        "submissions/sample.py": _fill("contest/sample.py", game=rules.game),
     }
 
 
-def bot_source(names: Names, game: type[Rules], *, packaged: bool = False) -> str:
-    fields = ", ".join(game.view_type.__struct_fields__)
+def bot_source(names: Names, rules: Rules, *, packaged: bool = False) -> str:
+    fields = ", ".join(rules.view_type.__struct_fields__)
     indent = " " * 8 + "# "
-    return _fill(
-        f"bots/{game.game if game.game in _TAILORED else 'any'}.py",
+    games = f"({json.dumps(rules.game, ensure_ascii=False)},)"
+    source = Template(presentation_of(rules).starter).safe_substitute(
         class_name=names.class_name,
-        game=repr(game.game).replace("'", '"') if game.game.isidentifier() else repr(game.game),
+        games=games + (f'\n    name = "{names.bot}"' if packaged else ""),
         fields=textwrap.fill(
             f"The view has: {fields}.", 88, initial_indent=indent, subsequent_indent=indent
         ),
-        imports=", hookimpl" if packaged else "",
-        name=f'\n    name = "{names.bot}"' if packaged else "",
     )
+    return "import arena\n" + source if packaged else source
 
 
-def package_files(names: Names, game: type[Rules]) -> dict[str, str]:
+def package_files(names: Names, rules: Rules) -> dict[str, str]:
     module = names.module
     values = {
         "bot": names.bot,
         "class_name": names.class_name,
         "module": module,
         "distribution": module.replace("_", "-"),
-        "game": shlex.quote(game.game),
+        "game": shlex.quote(rules.game),
     }
     hook = _fill("package/hook.py", **values)
     return {
         "pyproject.toml": _fill("package/pyproject.toml", **values),
         "README.md": _fill("package/README.md", **values),
-        f"src/{module}/__init__.py": bot_source(names, game, packaged=True) + "\n\n" + hook,
+        f"src/{module}/__init__.py": bot_source(names, rules, packaged=True) + "\n\n" + hook,
         f"tests/test_{module}.py": _fill("package/test.py", **values),
     }
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from arena.errors import ArenaError, InputError
 from arena.games.core import Rules
 from arena.reports.html.highlights import NAMED, Pick
-from arena.reports.html.replay_data import film, packed
+from arena.reports.html.replay_data import packed, replay_data
 from arena.runs.lines import Game
 from arena.runs.run import Run
 from arena.text import count
@@ -20,75 +20,75 @@ LONGEST_GAME = 100_000
 _MARKUP_BYTES = 500
 
 
-class Reel(Struct):
+class EmbeddedGames(Struct):
     picks: list[Pick] = []
-    films: dict[str, str] = {}
+    data: dict[str, str] = {}
     """By game id."""
     notes: list[str] = []
     """Why a game that a reader would look for is not here."""
 
 
-def named_reel(run: Run, games: Sequence[Game]) -> Reel:
+def embed_named(run: Run, games: Sequence[Game]) -> EmbeddedGames:
     """The games that the user asked for: all of them, or an error."""
-    reel = Reel()
+    embedded = EmbeddedGames()
     for game in {game.id: game for game in games}.values():
         rules = run.rules(game.variant)
         try:
-            reel.films[game.id] = packed(film(rules, run.manifest.seed, game))
+            embedded.data[game.id] = packed(replay_data(rules, run.manifest.seed, game))
         except InputError:
             raise
         except ArenaError as error:
             raise ArenaError(f"game {game.id} does not replay: {error}") from None
-        reel.picks.append(Pick(0, game, "", NAMED))
-    return reel
+        embedded.picks.append(Pick(0, game, "", NAMED))
+    return embedded
 
 
-def chosen_reel(
+def embed_chosen(
     run: Run,
     wishes: Iterable[Pick],
     room: int,
     warn: Callable[[str], None],
-) -> Reel:
+) -> EmbeddedGames:
     """As many of `wishes` as fit in `room` bytes. One that cannot be shown costs only itself."""
-    reel, picks = Reel(), list(wishes)
-    rules = _rules(run, {pick.game.variant for pick in picks}, reel.notes)
+    embedded, picks = EmbeddedGames(), list(wishes)
+    rules = _rules(run, {pick.game.variant for pick in picks}, embedded.notes)
     picks = [pick for pick in picks if pick.game.variant in rules]
     rounds_left, broken = MOST_ROUNDS, set()
     for pick in picks[:MOST_PICKS]:
         result = pick.game
         if result.id in broken:
             continue
-        if result.id not in reel.films:
+        if result.id not in embedded.data:
             if result.rounds > min(rounds_left, LONGEST_GAME) or room <= 0:
                 continue
             rounds_left -= result.rounds
             try:
                 game = run.line_at(pick.offset)
-                text = packed(film(rules[game.variant], run.manifest.seed, game))
+                text = packed(replay_data(rules[game.variant], run.manifest.seed, game))
             except ArenaError as error:
                 broken.add(result.id)
-                reel.notes.append(f"Game {result.id} does not replay: {error}.")
+                embedded.notes.append(f"Game {result.id} does not replay: {error}.")
                 continue
             if len(text) > room:
                 continue
             room -= len(text)
-            reel.films[result.id] = text
+            embedded.data[result.id] = text
         room -= _MARKUP_BYTES + len("".join(result.bots).encode())
-        reel.picks.append(pick)
-    if len(reel.notes) > 5:
-        reel.notes[5:] = [f"And {len(reel.notes) - 5:,} more like these."]
-    for note in reel.notes:
+        embedded.picks.append(pick)
+    if len(embedded.notes) > 5:
+        embedded.notes[5:] = [f"And {len(embedded.notes) - 5:,} more like these."]
+    for note in embedded.notes:
         warn(note)
     if run.manifest.config.log == "results" and len(rules) < len(run.manifest.variants):
-        reel.notes.append(
+        embedded.notes.append(
             "This run kept no moves (log: results), so games with choices cannot be replayed."
         )
-    if crowded_out := len({pick.game.id for pick in picks}.difference(reel.films, broken)):
-        reel.notes.append(
+    if crowded_out := len({pick.game.id for pick in picks}.difference(embedded.data, broken)):
+        embedded.notes.append(
             f"To keep this file small, {count(crowded_out, 'more game')} had to stay out. "
             "Whoever has the run's folder can embed any game, with arena report RUN --game ID."
         )
-    return reel
+    return embedded
 
 
 def _rules(run: Run, variants: set[str], notes: list[str]) -> dict[str, Rules]:

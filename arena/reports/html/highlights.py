@@ -37,7 +37,7 @@ class FaultGroup(Struct):
     count: int = 0
 
 
-class Survey:
+class Highlights:
     def __init__(self, run: Run, ratings: Mapping[str, Mapping[str, float]]) -> None:
         """`ratings` are by variant and bot. They say which win is the best."""
         self.lengths: defaultdict[str, Counter[int]] = defaultdict(Counter)

@@ -12,12 +12,11 @@ import jinja2
 from markupsafe import Markup
 from msgspec import structs
 
-from arena.games.heckadeck import COLOURS
+from arena.games.wording import whose
 from arena.reports import standings as words
-from arena.reports.commentary import whose
 from arena.reports.html import charts
-from arena.reports.html.embedded_games import Reel, chosen_reel, named_reel
-from arena.reports.html.highlights import NAMED, Pick, Survey
+from arena.reports.html.embedded_games import EmbeddedGames, embed_chosen, embed_named
+from arena.reports.html.highlights import NAMED, Highlights, Pick
 from arena.reports.tables import to_json
 from arena.runs.manifest import BY_HAND
 from arena.runs.run import Run
@@ -37,25 +36,27 @@ def report_page(
     warn: Callable[[str], None] = lambda message: None,
 ) -> bytes:
     """The report. It embeds the `games` with these ids, or else a choice of each bot's."""
-    reel = named_reel(run, [run.find(game) for game in games])
+    embedded = embed_named(run, [run.find(game) for game in games])
     standings = run.standings
     ratings = {name: {r.bot: r.elo for r in rows} for name, rows in standings.variants.items()}
-    survey = Survey(run, ratings)
+    highlights = Highlights(run, ratings)
     if not games:
-        spare = MOST_BYTES - 200_000 - len(_render(run, standings, survey, reel))
-        wishes = survey.picks([row.bot for row in standings.overall], list(standings.variants))
+        spare = MOST_BYTES - 200_000 - len(_render(run, standings, highlights, embedded))
+        wishes = highlights.picks([row.bot for row in standings.overall], list(standings.variants))
         if standings.format == BY_HAND:  # one game is nobody's best or worst
             wishes = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wishes}.values())
-        reel = chosen_reel(run, wishes, min(spare, _ROOM_FOR_GAMES), warn)
-    page = _render(run, standings, survey, reel)
+        embedded = embed_chosen(run, wishes, min(spare, _ROOM_FOR_GAMES), warn)
+    page = _render(run, standings, highlights, embedded)
     if len(page) > MOST_BYTES:
         warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
     return page
 
 
-def _render(run: Run, standings: Standings, survey: Survey, reel: Reel) -> bytes:
+def _render(
+    run: Run, standings: Standings, highlights: Highlights, embedded: EmbeddedGames
+) -> bytes:
     picks: defaultdict[str, list[Pick]] = defaultdict(list)
-    for pick in reel.picks:
+    for pick in embedded.picks:
         picks[pick.bot].append(pick)
     rank = {row.bot: number for number, row in enumerate(standings.overall)}
     script = '"use strict";\n' + _static(_SCRIPTS)
@@ -65,13 +66,12 @@ def _render(run: Run, standings: Standings, survey: Survey, reel: Reel) -> bytes
         bots=sorted(run.manifest.bots, key=lambda bot: rank.get(bot.name, len(rank))),
         standings=standings,
         by_hand=standings.format == BY_HAND,
-        survey=survey,
-        lengths={name: charts.Lengths.of(games) for name, games in survey.lengths.items()},
-        faults=sorted(survey.faults.values(), key=lambda group: -group.count),
-        reel=reel,
+        highlights=highlights,
+        lengths={name: charts.Lengths.of(games) for name, games in highlights.lengths.items()},
+        faults=sorted(highlights.faults.values(), key=lambda group: -group.count),
+        embedded=embedded,
         picks=picks,
         playlist=list(picks.items()),
-        suit_colours=COLOURS,
         style=Markup(_static(_STYLES)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

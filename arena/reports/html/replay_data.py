@@ -2,101 +2,120 @@
 
 import base64
 import gzip
-from collections import Counter
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
-from arena.games.cards import UNSEEN
 from arena.games.core import Event, Rules, Scene, State
-from arena.games.piles import PileState, masked, shown
-from arena.games.smf import SmfState, SmfView
-from arena.reports.commentary import describe, ending, forfeit, rounds_of
+from arena.games.layout import Group
+from arena.games.presentation import has_views, presentation_of
+from arena.reports.commentary import Story, as_seen, describe, ending, forfeit, without_text
 from arena.runs.lines import Game
-from arena.runs.replay import ReplayError, set_up, turns
 from arena.text import printable
 
-Group = str | tuple[str, int]
-"""Cards; or the cards that a group may hold, and how many of them it does."""
-Holdings = list[list[tuple[Group, ...]]]
-"""For an onlooker and then for each seat: every seat's groups of cards, as that viewer has them."""
+LAYING = ("flip", "stake", "play", "lead", "follow")
+"""The kinds of event whose cards the viewer lays on the table."""
 
 
-class _Watched(list[Scene]):
-    """A story that also notes what the seats hold as each scene is added."""
-
-    def __init__(self, state: State[Any]) -> None:
-        super().__init__(state.story or ())
-        self._state = state
-        self.holdings: list[Holdings | None] = [None] * len(self)
-        self.holdings.append(_holdings(state))
-
-    def append(self, scene: Scene) -> None:
-        held = _holdings(self._state)
-        if self and self[-1].event.kind == "take" and isinstance(self._state, SmfState):
-            self.holdings[-1] = held  # a take is told while its stakes still count as on the table
-        super().append(scene)
-        self.holdings.append(held)
+class _Table(NamedTuple):
+    held: Sequence[int]
+    groups: list[list[Group]]
+    """As an onlooker sees them, and then as each seat does."""
 
 
-def _holdings(state: State[Any]) -> Holdings | None:
-    if isinstance(state, SmfState):
-        first, second = state.view(0), state.view(1)
-        own = [(view.hand, view.reserve) for view in (first, second)]
-        return [[*own], [own[0], _opponent(first)], [_opponent(second), own[1]]]
-    if isinstance(state, PileState) and state.rules.has_choices:
-        known: list[tuple[Group, ...]] = [(masked(pile),) for pile in state.piles]
-        return [[(shown(pile),) for pile in state.piles], known, known]
-    return None
+def replay_data(
+    rules: Rules, seed: str, game: Game, faults_of: Collection[str] = ()
+) -> dict[str, Any]:
+    """The game as steps: the deal, each event, and the ending. Raises if it does not replay.
 
+    Only the bots in `faults_of` have the text of a fault included: its message, file and line of
+    code. Of any other bot's fault there is just the kind.
+    """
+    presentation, seats = presentation_of(rules), range(len(game.bots))
+    tables: dict[int, _Table] = {}
 
-def _opponent(view: SmfView) -> tuple[Group, Group]:
-    may_hold, size = view.opponent_may_hold, view.opponent_hand_size
-    hand = may_hold[:size] if size in (0, len(may_hold)) else (may_hold, size)
-    # What cannot be in the hand is in the reserve, unless a pickup in mid-war has emptied that.
-    rest = "".join((Counter(view.opponent_cards) - Counter(may_hold)).elements())
-    reserve = view.opponent_reserve_size
-    return hand, rest.ljust(reserve, UNSEEN) if reserve else ""
-
-
-def film(rules: Rules, seed: str, game: Game) -> dict[str, Any]:
-    """The game as steps: the deal, each event, and the ending. Raises if it does not replay."""
-    deal, state = set_up(rules, seed, game.variant, game.deal, record=True)
-    state.story = story = _Watched(state)
-    for _ in turns(state, game):
-        pass
-    if state.places != game.places:
-        raise ReplayError(f"its moves give the places {state.places}, not {game.places}")
+    def look(state: State[Any], scenes: int) -> None:
+        at_start = not tables and state.round == 1 and state.places is None
+        if has_views(state) and (whole := _frozen(presentation.open_table(state))):
+            own = [_frozen(presentation.table(state.view(seat))) for seat in seats]
+            tables[scenes] = table = _Table(tuple(state.held()), [whole, *own])
+            if at_start:  # what was told before the first choice is shown on this table too
+                tables.update(dict.fromkeys(range(scenes), table))
 
     def step(event: Event, text: str = "") -> tuple[Any, ...]:
-        return (*msgspec.structs.astuple(event), text or describe(event, game.bots))
+        return (*msgspec.structs.astuple(event), text or describe(presentation, event, game.bots))
 
-    steps = [step(Event("start", 0), "The cards are dealt.")]
-    holdings = [story.holdings[0]]
-    seen: list[dict[int, tuple[Any, ...]]] = [{} for _ in game.bots]
-    for scene, held in zip(story, story.holdings[1:]):
+    story = Story(rules, seed, game, look)
+    faults = [f if game.bots[f.seat] in faults_of else without_text(f) for f in game.faults]
+
+    def last_step(seat: int | None) -> tuple[Any, ...]:
+        causes = [line for fault in faults for line in forfeit(as_seen(fault, seat), game.bots)]
+        text = "\n".join([ending(game, story.final_points), *causes])
+        return step(Event("end", game.rounds, game.winner), text)
+
+    steps, moments = [step(Event("start", 0), "The cards are dealt.")], [0]
+    seen: list[dict[int, tuple[Any, ...]]] = [{} for _ in seats]
+    settled = [0]
+    for number, scene in enumerate(story.scenes, 1):
         if scene.event.kind == "round":
             continue
         for versions, version in zip(seen, scene.seen):
             if version != scene.event:
                 versions[len(steps)] = step(version)
+        closing = _closing(story.scenes, number)
         steps.append(step(scene.event))
-        holdings.append(held)
-    causes = [line for fault in game.faults for line in forfeit(fault, game.bots)]
-    steps.append(step(Event("end", game.rounds, game.winner), "\n".join([ending(game), *causes])))
-    holdings.append(story.holdings[-1])
+        moments.append(closing or number)
+        settled.append(int(bool(closing)))
+    for seat in seats:
+        if last_step(seat) != last_step(None):
+            seen[seat][len(steps)] = last_step(seat)
+    steps.append(last_step(None))
+    moments.append(len(story.scenes))
+    settled.append(1)
 
-    rounds = list(rounds_of(story))
+    laid = any(scene.event.kind in LAYING for scene in story.scenes)
+    rounds = story.rounds()
+    dealt = tables[0].held if 0 in tables else [len(cards) for cards in story.deal][: len(seats)]
     return {
         "bots": [printable(bot) for bot in game.bots],
+        "suits": dict(presentation.suits),
+        "laying": LAYING,
         "steps": steps,
         "seen": seen,
-        "groups": ["hand", "reserve"] if isinstance(state, SmfState) else ["pile, top first"],
-        "holdings": holdings if any(holdings) else [],
-        "held": [[len(cards) for cards in deal], *(played.held for played in rounds)],
+        "settled": settled,
+        "tables": [_drawn(tables.get(moment), laid) for moment in moments] if tables else [],
+        "held": [dealt, *(played.held for played in rounds)],
+        "points": story.first_points and [story.first_points, *(r.points for r in rounds)],
+        "flips": story.has_flips,
         "wars": [played.number for played in rounds if played.has_war],
         "upsets": [played.number for played in rounds if played.has_upset],
     }
+
+
+def _frozen(groups: Any) -> list[Group]:
+    """A group may hold one of the state's own lists, which the next move changes."""
+    return [
+        msgspec.structs.replace(g, cards=tuple(g.cards)) if isinstance(g.cards, list) else g
+        for g in groups
+    ]
+
+
+def _closing(scenes: Sequence[Scene], told: int) -> int | None:
+    """If the round is over after `told` scenes, but for seats going out, when it closes.
+
+    A game tells of a win before it moves the cards, so such a step shows that later table.
+    """
+    while told < len(scenes) and scenes[told].event.kind == "out":
+        told += 1
+    return told + 1 if told < len(scenes) and scenes[told].event.kind == "round" else None
+
+
+def _drawn(table: _Table | None, laid: bool) -> _Table | None:
+    if table is None:
+        return None
+    groups = [[group for group in seen if not (laid and group.played)] for seen in table.groups]
+    return _Table(table.held, groups)
 
 
 def packed(data: object) -> str:

@@ -32,12 +32,15 @@ class Findings(Struct, frozen=True):
     histogram: list[Bin]
     ends: dict[str, Estimate]
     draws: Estimate
-    wars: Estimate
-    upsets: Estimate
-    lead_changes: Estimate
+    wars: Estimate | None
+    """None, like the next two, in a game to which it does not apply."""
+    upsets: Estimate | None
+    lead_changes: Estimate | None
     choices: Estimate
     """For each seat."""
     seat_scores: list[Estimate]
+    seat_points: list[Estimate | None]
+    """Empty unless games ended on points."""
     best_vs_random: SkillScore | None
     best_vs_simple: SkillScore | None
     forfeits: dict[str, int]

@@ -76,7 +76,7 @@ def _figure(variants: Sequence[Findings], remark: str) -> Figure:
         "lead changes": [found.lead_changes for found in variants],
         "choices a seat": [found.choices for found in variants],
     }
-    _dots(panels["A"], "In one game", amounts)
+    _dots(panels["A"], "In one game", {name: row for name, row in amounts.items() if any(row)})
     if max(e.value for row in amounts.values() for e in row if e) > 100:
         panels["A"].set_xscale("symlog", linthresh=1, linscale=0.4)
         panels["A"].xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}"))

@@ -56,6 +56,9 @@ def _figures_of(found: Findings, seats: int) -> Iterator[_Figure]:
     for seat in range(seats):
         score = found.seat_scores[seat] if seat < len(found.seat_scores) else None
         yield _Figure(f"seat_{seat}_score", f"seat {seat} scores", score, True)
+    for seat in range(max(seats, 2)):
+        points = found.seat_points[seat] if seat < len(found.seat_points) else None
+        yield _Figure(f"seat_{seat}_points", f"seat {seat} points", points)
     for role, match in ("random", found.best_vs_random), ("simple", found.best_vs_simple):
         yield _Figure(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
 
@@ -110,7 +113,8 @@ def _cell(figure: _Figure) -> str:
         return "?" if value is None else f"{value * scale:,.{digits}f}"
 
     value, low, high = map(number, (estimate.value, estimate.low, estimate.high))
-    return value + unit + ("" if low == high != "?" else f" ({low}–{high})")
+    between = " to " if low.startswith("-") else "–"
+    return value + unit + ("" if low == high != "?" else f" ({low}{between}{high})")
 
 
 def _span(bin: Bin) -> str:

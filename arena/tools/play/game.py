@@ -17,7 +17,7 @@ from arena.games.cards import show_card
 from arena.games.core import View
 from arena.plugins.entrant import Entrant
 from arena.referee.referee import Guest
-from arena.runs.replay import story
+from arena.reports.commentary import Story
 from arena.runs.writer import is_unused
 from arena.text import count, listed, printable, prints_aside
 from arena.tools.play.saving import save_games
@@ -48,7 +48,7 @@ def play_game(table: CardTable, against: Sequence[Entrant], seat: int, out: Path
     )
     names = [bot.name for bot in plan.entrants]
     names.insert(seat, YOU)
-    talk = Conversation(names, seat, lambda views: _hint(table, strongest, views))
+    talk = Conversation(variant.rules, names, seat, lambda views: _hint(table, strongest, views))
     players: list[Entrant | Guest] = [*plan.entrants]
     players.insert(seat, Guest(YOU, Person, {"conversation": talk}))
 
@@ -57,7 +57,7 @@ def play_game(table: CardTable, against: Sequence[Entrant], seat: int, out: Path
     with prints_aside():
         [played] = runner.play([Chunk(variant, players, table.seed, [[0]], one_by_one=True)])
     [game] = played.games()
-    talk.close(game, story(variant.rules, table.seed, game))
+    talk.close(game, Story(variant.rules, table.seed, game))
     path = save_games(plan, played, out)
     plugins = [word for file in plan.plugins for word in ("--plugin", str(file))]
     tell("To see it again with nothing hidden:")

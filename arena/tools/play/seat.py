@@ -10,14 +10,14 @@ from rich.cells import cell_len
 
 from arena.bot import Bot
 from arena.games.cards import show_card
-from arena.games.core import Scene, View
+from arena.games.core import Rules, View
+from arena.games.presentation import presentation_of
 from arena.referee.seats import Resign
-from arena.reports.commentary import ending, forfeit, rounds_of
+from arena.reports.commentary import Story, as_seen, ending, forfeit
 from arena.reports.tables import WIDTH, wrap
 from arena.runs.lines import Game
 from arena.text import keyword, printable
 from arena.tools.play.narration import narrate
-from arena.tools.play.position import Fact, facts
 from arena.tools.play.typed import MOVES_LISTED, either, families, read_move
 
 _QUIT = ("quit", "exit", "resign")  # never `q`, which is a Queen
@@ -39,9 +39,10 @@ class Conversation:
     """It is handed only its own seat's views until the game is over."""
 
     def __init__(
-        self, names: Sequence[str], seat: int, hint: Callable[[Sequence[View]], str]
+        self, rules: Rules, names: Sequence[str], seat: int, hint: Callable[[Sequence[View]], str]
     ) -> None:
         self.names, self.seat, self._hint = names, seat, hint
+        self._presentation = presentation_of(rules)
         self._views: list[View] = []
         self.screen = sys.stdout
         if sys.stdin is not None and sys.stdin.isatty():
@@ -50,7 +51,7 @@ class Conversation:
 
     def ask(self, view: View) -> str:
         self._views.append(view)
-        self._tell_all(narrate(view.events, self.names))
+        self._tell_all(narrate(self._presentation, view.events, self.names))
         self._show(view)
         while True:
             typed = self._read(view)
@@ -73,18 +74,18 @@ class Conversation:
                 except ValueError as error:
                     tell(str(error))
 
-    def close(self, game: Game, story: Sequence[Scene]) -> None:
+    def close(self, game: Game, story: Story) -> None:
         """Tell the rest of the game as this seat saw it, and the result."""
-        rounds = list(rounds_of(story, self.seat))
+        rounds = story.rounds(self.seat)
         seen = [event for played in rounds for event in played.events]
-        held = {played.number: played.held for played in rounds}
+        closed = {played.number: played for played in rounds}
         told = sum(len(view.events) for view in self._views)
-        self._tell_all(narrate(seen[told:], self.names, held))
+        self._tell_all(narrate(self._presentation, seen[told:], self.names, closed))
         tell()
         for fault in game.faults:
             if fault.kind != "resigned":
-                self._tell_all(forfeit(fault, self.names))
-        tell(ending(structs.replace(game, bots=tuple(self.names))))
+                self._tell_all(forfeit(as_seen(fault, self.seat), self.names))
+        tell(ending(structs.replace(game, bots=tuple(self.names)), story.final_points))
 
     def _tell_all(self, paragraphs: Iterable[str]) -> None:
         for paragraph in paragraphs:
@@ -98,9 +99,9 @@ class Conversation:
             tell(" ".join(map(show_card, legal)))
 
     def _show(self, view: View) -> None:
-        self._tabulate(list(facts(view, self.names)))
+        self._tabulate(list(self._presentation.facts(view, self.names)))
 
-    def _tabulate(self, lines: Sequence[Fact]) -> None:
+    def _tabulate(self, lines: Sequence[tuple[str, str]]) -> None:
         widest = max([cell_len(label) for label, _ in lines], default=0)
         tell()
         for label, text in lines:

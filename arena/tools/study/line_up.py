@@ -1,11 +1,12 @@
 """Seats bots at one variant, and knows which of them is the strongest."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import permutations
 
 from arena.errors import InputError
+from arena.games.presentation import presentation_of
 from arena.plugins.catalog import Catalog
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import SHIPPED, Variant
@@ -16,10 +17,6 @@ from arena.submissions.reading import Unusable
 from arena.tournament.runner import Runner
 
 QUALIFYING_DEALS = 20
-
-# For each shipped game, strongest first. `nash` declines rules that it was not solved for.
-_CHAMPIONS = {"smf": ("nash", "tracker"), "starr": ("seer",), "more-war": ("wheelwright",)}
-_SIMPLEST = {"smf": ("highest",), "starr": ("top",)}
 
 
 class CardTable:
@@ -56,12 +53,12 @@ class CardTable:
         return score_of(scores)
 
     def simplest(self) -> Entrant | None:
-        return self._first(_SIMPLEST)
+        return self._first(presentation_of(self.variant.rules).simple_bots)
 
     def strongest(self, others: Sequence[Entrant] = (), first_deal: int = 0) -> Entrant | None:
-        """A shipped game's champion. For another game, the winner of a short round-robin among
-        `others` and the plugins' bots, on deals from `first_deal`."""
-        if champion := self._first(_CHAMPIONS):
+        """The bot that the game names as its best. Failing that, the winner of a short round-robin
+        among `others` and the plugins' bots, on deals from `first_deal`."""
+        if champion := self._first(presentation_of(self.variant.rules).best_bots):
             return champion
         field = {bot.name: bot for bot in others if bot.hash != self.random.hash}
         for listing in self.catalog.bots.values():
@@ -75,6 +72,6 @@ class CardTable:
             points[name] += self.match(field[name], field[rival], deals).value
         return field[max(points, key=points.__getitem__)] if field else None
 
-    def _first(self, ranked: Mapping[str, Sequence[str]]) -> Entrant | None:
-        bots = (self.catalog.bot(name).enter() for name in ranked.get(self.variant.game, ()))
+    def _first(self, names: Sequence[str]) -> Entrant | None:
+        bots = (self.catalog.bot(name).enter() for name in names)
         return next(filter(self.admits, bots), None)

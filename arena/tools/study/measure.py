@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from arena.errors import InputError
 from arena.plugins.entrant import Entrant
-from arena.ratings.estimates import Estimate, Mean, quantile, ratio, score_of, share
+from arena.ratings.estimates import Estimate, Mean, _student, quantile, ratio, score_of, share
+from arena.reports.commentary import Story
 from arena.reports.study.findings import Findings, SkillScore, Study
 from arena.reports.study.histogram import bin_edges, binned
-from arena.runs.replay import story
 from arena.text import count
 from arena.tools.study.counts import Counts
 from arena.tools.study.line_up import CardTable
@@ -82,7 +82,7 @@ class _Column:
     def play(self, tick: Callable[[], None]) -> None:
         table = self.table
         for games in table.play(self.bots, range(_TRIAL_DEALS, _TRIAL_DEALS + self.deals)):
-            self.tally.add(games, (story(table.variant.rules, table.seed, g) for g in games))
+            self.tally.add(games, (Story(table.variant.rules, table.seed, g) for g in games))
             tick()
         for role, rival in self.rivals.items():
             assert self.best is not None and self.skill_deals
@@ -92,7 +92,8 @@ class _Column:
     def findings(self, edges: Sequence[int], ends: Sequence[str], first: Mean) -> Findings:
         tally, variant = self.tally, self.table.variant
         games, rounds = tally.lengths.total(), tally.means["rounds"]
-        has_choices = variant.rules.has_choices
+        has_choices, upsets = variant.rules.has_choices, tally.means["upsets"].estimate()
+        points = list(map(_points, tally.points))
         return Findings(
             name=variant.name,
             game=variant.game,
@@ -107,11 +108,12 @@ class _Column:
             histogram=binned(tally.lengths, edges),
             ends={end: share(tally.ends[end] / games, tally.deals) for end in ends},
             draws=share(tally.draws / games, tally.deals),
-            wars=tally.means["wars"].estimate(),
-            upsets=tally.means["upsets"].estimate(),
-            lead_changes=tally.means["lead_changes"].estimate(),
+            wars=tally.means["wars"].estimate() if tally.has_flips else None,
+            upsets=upsets if tally.has_flips or upsets.value else None,
+            lead_changes=tally.means["lead_changes"].estimate() if tally.has_lead else None,
             choices=tally.means["choices"].estimate() if has_choices else Estimate(0, 0, 0),
             seat_scores=list(map(score_of, tally.seats)),
+            seat_points=points if any(points) else [],
             best_vs_random=self.matches.get("random"),
             best_vs_simple=self.matches.get("simple"),
             forfeits=dict(self.table.forfeits),
@@ -134,6 +136,14 @@ class _Column:
         if rules.has_choices and self.skill_deals and self.best is None:
             notes.append("to measure skill, name a bot that plays it with --best.")
         return [f"{table.variant.name}: {note}" for note in notes]
+
+
+def _points(mean: Mean) -> Estimate | None:
+    """Points may be negative, so their interval is not on the log scale."""
+    if mean.deals < 2:
+        return Estimate(mean.value, None, None) if mean.deals else None
+    margin = _student(mean.deals - 1) * mean.variance**0.5
+    return Estimate(mean.value, mean.value - margin, mean.value + margin)
 
 
 def run_study(

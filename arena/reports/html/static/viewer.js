@@ -2,23 +2,48 @@
 
 const TOLD_STEPS = 9;
 const SIZING_STEPS = 12;
+const NAME_WIDTH = 24;
 
 async function unpack(id) {
-  const text = document.getElementById(`film-${id}`).textContent;
+  const text = document.getElementById(`replay-${id}`).textContent;
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
 }
 
+// A list cuts a long line off at its end, which may be all that tells two names apart.
+function shortNames(names) {
+  const short = new Map();
+  const sorted = [...new Set(names)].sort();
+  sorted.forEach((name, index) => {
+    const shared = (other = "") => [...name].findIndex((letter, at) => letter !== [...other][at]);
+    const letters = [...name];
+    const from = Math.min(Math.max(shared(sorted[index - 1]), shared(sorted[index + 1])) - 4, letters.length - 14);
+    const kept = from < 10 ? letters : [...letters.slice(0, 8), "…", ...letters.slice(from)];
+    const cut = kept.length > NAME_WIDTH ? [...kept.slice(0, NAME_WIDTH - 1), "…"] : kept;
+    short.set(name, letters.length > NAME_WIDTH ? cut.join("") : name);
+  });
+  const all = [...short.values()];
+  for (const [name, text] of short) if (all.indexOf(text) !== all.lastIndexOf(text)) short.set(name, name);
+  return short;
+}
+
 class Viewer {
   constructor(root) {
     this.root = root;
-    for (const name of ["choice", "eyes", "speed", "scrub", "felt", "told", "where", "flags", "now"]) {
+    for (const name of ["choice", "eyes", "speed", "scrub", "felt", "told", "where", "flags", "now", "lost"]) {
       this[name] = root.querySelector(`#${name}`);
     }
     this.game = this.timer = null;
     this.at = 0;
     this.pointed = false;
+    this.seat = ""; // whose view was asked for, which outlasts a change of game
+    const options = [...this.choice.options].map((option) => [option, JSON.parse(option.dataset.bots)]);
+    this.short = shortNames(options.flatMap(([, bots]) => bots));
+    for (const [option, bots] of options) {
+      option.title = option.textContent;
+      option.text = bots.map((bot) => this.short.get(bot)).join(" v ") + option.title.slice(bots.join(" v ").length);
+    }
     this.actions = {
       start: () => this.go(0),
       back: () => this.go(this.at - 1),
@@ -41,8 +66,14 @@ class Viewer {
     addEventListener("resize", () => (this.felt.style.minHeight = ""));
     document.addEventListener("keydown", (event) => this.press(event));
     this.root.addEventListener("pointerdown", () => (this.pointed = true));
-    this.choice.addEventListener("change", () => this.open(this.choice.value));
-    this.eyes.addEventListener("change", () => this.draw());
+    this.choice.addEventListener("change", () => {
+      history.replaceState(null, "", `#game-${this.choice.value}`);
+      this.open(this.choice.value);
+    });
+    this.eyes.addEventListener("change", () => {
+      this.seat = this.eyes.value;
+      this.draw();
+    });
     this.speed.addEventListener("change", () => this.timer && this.play());
     this.scrub.addEventListener("input", () => this.goToRound(this.scrub.valueAsNumber));
     for (const button of this.root.querySelectorAll("[data-do]")) {
@@ -63,16 +94,30 @@ class Viewer {
   }
 
   follow() {
-    const id = location.hash.replace(/^#game-/, "");
-    if ([...this.choice.options].some((option) => option.value === id)) {
-      if (this.choice.value !== id) this.choice.value = id;
-      this.open(id).then(() => {
+    const asked = location.hash.match(/^#game-(.*)/)?.[1].toLowerCase();
+    if (asked === undefined) {
+      if (!this.game && this.choice.value) this.open(this.choice.value);
+      return;
+    }
+    const ids = [...new Set([...this.choice.options].map((option) => option.value))].filter((id) => id.startsWith(asked));
+    if (ids.length === 1) {
+      if (this.choice.value !== ids[0]) this.choice.value = ids[0];
+      this.open(ids[0]).then(() => {
         this.root.scrollIntoView();
         this.felt.focus({ preventScroll: true });
       });
-    } else if (!this.game) {
-      this.open(this.choice.value);
+      return;
     }
+    this.pause();
+    this.game = null;
+    this.choice.selectedIndex = -1;
+    delete this.root.dataset.game;
+    this.lost.textContent = ids.length
+      ? `${ids.length} games in this page have an id that starts with “${asked}”. Give more of it, or choose a game above.`
+      : `No game in this page has the id “${asked}”. Choose one above. Whoever has the run's folder can show any game, with arena report RUN --game ID.`;
+    this.lost.hidden = false;
+    this.root.classList.add("lost");
+    this.root.scrollIntoView();
   }
 
   async open(id) {
@@ -80,10 +125,13 @@ class Viewer {
     const game = await unpack(id);
     if (this.choice.value !== id) return; // another was chosen meanwhile
     this.game = game;
+    this.root.classList.remove("lost");
+    this.lost.hidden = true;
     this.eyes.replaceChildren(
       new Option("everything", ""),
-      ...game.bots.map((bot, seat) => new Option(`what ${bot} saw`, seat)),
+      ...game.bots.map((bot, seat) => new Option(`what ${this.short.get(bot)} saw`, seat)),
     );
+    this.eyes.value = this.seat < game.bots.length ? this.seat : "0";
     this.scrub.max = game.held.length - 1;
     this.felt.classList.toggle("crowded", game.bots.length > 2);
     drawGraph(this.root, game);
@@ -180,18 +228,20 @@ class Viewer {
     const { round } = this.step(this.at);
     let first = this.at;
     while (first > 0 && this.game.steps[first - 1][1] === round) first--;
-    const sides = this.game.bots.map(() => ({ laid: [], said: "", takes: false, cleared: false }));
+    const sides = this.game.bots.map(() => ({ laid: [], said: "", takes: false }));
     for (let at = first; at <= this.at; at++) {
       const step = this.step(at);
       sides.forEach((side, seat) => {
-        const card = step.cards[seat];
-        if ((step.kind === "flip" || step.kind === "stake") && card != null) {
+        // A flip or a stake has a card for each seat, and the other kinds have one seat's cards.
+        const own = step.kind === "flip" || step.kind === "stake" ? [step.cards[seat]] : step.seat === seat ? step.cards : [];
+        for (const card of this.game.laying.includes(step.kind) ? own : []) {
+          if (card == null) continue;
           const wins = step.kind === "flip" && step.seat === seat;
           side.laid.push({ card, wins, staked: step.kind === "stake", gone: step.note === "destroy", fresh: at === this.at });
         }
         if (step.kind === "flip" || step.kind === "choice") side.said = step.moves[seat] ?? "";
-        if (step.kind === "flip" || step.kind === "take") side.takes = step.seat === seat;
-        if (step.kind === "take") side.cleared = true;
+        if (["flip", "take", "trick"].includes(step.kind)) side.takes = step.seat === seat;
+        if (step.kind === "trick" && side.takes && side.laid.length) side.laid.at(-1).wins = true;
       });
     }
     return sides;
@@ -199,10 +249,10 @@ class Viewer {
 
   drawSeat(side, seat, step) {
     const { game } = this;
-    const holding = game.holdings[this.at]?.[this.eyes.value ? Number(this.eyes.value) + 1 : 0][seat];
-    const settled = side.cleared || step.kind === "end" || step.kind === "start";
-    let held = settled ? game.held[step.round][seat] : game.held[step.round - 1][seat] - side.laid.length;
-    if (holding) held = holding.reduce((sum, group) => sum + sizeOf(group), 0);
+    const settled = game.settled[this.at] || step.kind === "start";
+    const held =
+      game.tables[this.at]?.[0][seat] ??
+      (settled ? game.held[step.round][seat] : game.held[step.round - 1][seat] - side.laid.length);
 
     const who = make("div", "who");
     who.append(seatKey(seat), make("bdi", "name", game.bots[seat]));
@@ -218,25 +268,32 @@ class Viewer {
     pile.append(make("span", "size", held));
     laid.append(pile);
     for (const entry of side.laid) {
-      const card = drawCard(entry.card);
+      const card = drawCard(entry.card, game.suits);
       for (const look of ["wins", "staked", "gone", "fresh"]) card.classList.toggle(look, entry[look]);
       laid.appendChild(make("span", "spot")).append(card);
     }
 
     const place = make("div", "seat");
     place.append(who, laid);
-    if (holding) {
-      const groups = make("div", "holdings");
-      groups.append(...holding.map((cards, group) => drawHolding(game.groups[group], cards)));
-      place.append(groups);
-    }
+    if (game.tables.length) place.append(this.drawGroups(seat));
     return place;
   }
 
+  // A seat's groups, or with null those in the middle of the table.
+  drawGroups(seat) {
+    const groups = this.game.tables[this.at]?.[1][this.eyes.value ? Number(this.eyes.value) + 1 : 0] ?? [];
+    const drawn = make("div", seat === null ? "holdings middle" : "holdings");
+    drawn.append(...groups.filter((group) => (group[1] ?? null) === seat).map((group) => drawGroup(group, this.game.suits)));
+    return drawn;
+  }
+
   draw() {
+    if (!this.game) return;
     const step = this.step(this.at);
     const rounds = this.game.held.length - 1;
     this.felt.replaceChildren(...this.table().map((side, seat) => this.drawSeat(side, seat, step)));
+    const middle = this.drawGroups(null);
+    if (middle.firstChild) this.felt.append(middle);
     this.felt.style.minHeight = `${this.felt.getBoundingClientRect().height}px`;
     this.where.textContent = step.round
       ? `Round ${step.round.toLocaleString("en")} of ${rounds.toLocaleString("en")}`

@@ -1,0 +1,30 @@
+"""How a game of two face-down piles is shown."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from arena.games.layout import Group
+from arena.games.piles import P, PileState, PileView, shown
+from arena.games.presentation import Presentation
+
+_PILE = "pile, top first"
+
+
+class PilePresentation(Presentation[P]):
+    def table(self, view: Any) -> Iterable[Group]:
+        own, other = view.seat, 1 - view.seat
+        yield Group(_PILE, other, view.opponent_pile)
+        yield Group("table", other, view.opponent_table, played=True)
+        yield Group("table", own, view.table, played=True)
+        yield Group(_PILE, own, view.pile)
+        yield from self.more(view)
+
+    def more(self, view: Any) -> Iterable[Group]:
+        return self.added_to(PileView, view)
+
+    def open_table(self, state: PileState[P]) -> Iterable[Group]:
+        for group in super().open_table(state):
+            if group.label == _PILE and group.seat is not None:
+                yield Group(_PILE, group.seat, shown(state.piles[group.seat]))
+            else:
+                yield group

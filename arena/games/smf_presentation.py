@@ -1,0 +1,83 @@
+"""How Sporadic Missile Fire is shown and encoded."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from arena.games.bags import RANKS
+from arena.games.cards import UNSEEN
+from arena.games.layout import Group
+from arena.games.presentation import Presentation, cards_in_words
+from arena.games.smf import SmfRules, SmfView
+
+_STARTER = '''\
+from arena import Bot, SmfView
+
+
+class $class_name(Bot):
+    """Flips the card that beats most of what the opponent may hold, and stakes its lowest."""
+
+    games = $games
+
+    def choose(self, view: SmfView) -> str:
+        # Return one of view.legal: the ranks in your hand, lowest first, out of 9TJQKA.
+        # Also see view.hand, .reserve, .table, .opponent_cards, .opponent_table and .events.
+        if view.decision == "stake":
+            return view.legal[0]
+
+        def wins(card: str) -> int:
+            return sum(self.rules.beats(card, other) for other in view.opponent_may_hold)
+
+        # Chance from self.rng is the same whenever the game is played again.
+        return max(view.legal, key=lambda card: wins(card) + self.rng.random())
+'''
+
+
+class SmfPresentation(Presentation[SmfRules]):
+    best_bots = ("nash", "tracker")  # `nash` declines rules that it was not solved for
+    simple_bots = ("highest",)
+    starter = _STARTER
+
+    def table(self, view: SmfView) -> Iterable[Group]:
+        own, other = view.seat, 1 - view.seat
+        may_hold, size = view.opponent_may_hold, view.opponent_hand_size
+        if size in (0, len(may_hold)):
+            yield Group("hand", other, may_hold[:size])
+        else:
+            yield Group("hand", other, may_hold, size=size)
+        # What cannot be in the hand is in the reserve, unless a pickup in mid-war has emptied that.
+        rest = "".join((Counter(view.opponent_cards) - Counter(may_hold)).elements())
+        reserve = view.opponent_reserve_size
+        yield Group("reserve", other, rest.ljust(reserve, UNSEEN) if reserve else "")
+        yield Group("table", other, view.opponent_table, played=True)
+        yield Group("table", own, view.table, played=True)
+        yield Group("hand", own, view.hand)
+        yield Group("reserve", own, view.reserve)
+        yield from self.added_to(SmfView, view)
+
+    def facts(self, view: SmfView, names: Sequence[str]) -> Iterable[tuple[str, str]]:
+        if len(view.opponent_may_hold) != view.opponent_hand_size:
+            yield f"all {names[1 - view.seat]} owns", cards_in_words(view.opponent_cards)
+        yield from super().facts(view, names)
+
+    def actions(self) -> Sequence[str]:
+        return RANKS
+
+    def encode(self, view: SmfView) -> Sequence[float]:
+        """Trained weights depend on this layout, so it must never change."""
+        rules = self.rules
+        of_a_rank = 2 * rules.copies
+        unseen = view.opponent_table.count(UNSEEN)
+        sizes = view.opponent_hand_size, view.opponent_reserve_size, unseen
+        places = (
+            *(view.hand, view.reserve, view.table),
+            *(view.opponent_may_hold, view.opponent_cards, view.opponent_table),
+        )
+        stakes_due = -len(view.table) % (rules.stakes + 1)
+        return [
+            view.decision == "flip",
+            view.decision == "stake",
+            view.round / rules.max_rounds,
+            stakes_due / max(rules.stakes, 1),
+            *[size / (of_a_rank * len(RANKS)) for size in sizes],
+            *[place.count(rank) / of_a_rank for place in places for rank in RANKS],
+        ]
