@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from arena.cli.options import FormatFlag, IsolationFlag, PluginFlag, RuleFlag
+from arena.cli.options import FormatFlag, IsolationFlag, PluginFlag, RuleFlag, warn
 from arena.cli.playing import playing
 from arena.errors import InputError
 from arena.reports.tables import Style
@@ -11,7 +11,10 @@ from arena.reports.tables import Style
 
 def check(
     path: Annotated[
-        str, typer.Argument(metavar="PATH", help="A submission, a folder of them, or a bot's name.")
+        str,
+        typer.Argument(
+            metavar="PATH", help="A submission, a folder or download of them, or a bot's name."
+        ),
     ],
     variants: Annotated[
         list[str] | None,
@@ -39,14 +42,13 @@ def check(
     plan = read_plan(config) if config else None
     catalog = open_catalog([*(plugins or ()), *(plan.plugins if plan else ())])
     chosen = [variant_from(catalog, name, rules) for name in variants or ()]
-    listings, _ = find_bots(catalog, path, Path.cwd())
+    listings, _ = find_bots(catalog, path, Path.cwd(), warn)
     if not listings:
         raise InputError(f"{path} holds no submission")
     checks = []
     with playing(isolation, "Checking", plan.limits if plan else None) as (runner, progress):
-        for done in check_all(
-            runner, catalog, listings, chosen or (plan.variants if plan else ()), deals
-        ):
+        tried = chosen or (plan.variants if plan else ())
+        for done in check_all(runner, catalog, listings, tried, deals, config, warn):
             checks.append(done)
             progress(len(checks), len(listings))
     print(render_checks(checks, style))

@@ -3,24 +3,35 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from arena.config.keys import MAX_BOTS, MAX_NAME, BotSpec
 from arena.errors import InputError, unknown
+from arena.formats.base import Format
+from arena.formats.gauntlet import Gauntlet
+from arena.formats.knockout import Knockout
 from arena.plugins.catalog import Catalog
 from arena.plugins.entrant import Entrant
-from arena.plugins.listing import Listing
+from arena.plugins.listing import WITHIN, Listing, qualified
 from arena.runs.manifest import LeftOut
 from arena.settings.setting import Setting
-from arena.submissions.reading import Unusable, is_submission, strays_in, submissions_in
+from arena.submissions.code import Unusable
+from arena.submissions.files import OnDisk, as_path, as_text, blame
+from arena.submissions.folders import unused_name
+from arena.submissions.layout import as_class
+from arena.submissions.reading import Warn, unheard
+from arena.text import printable
 
 
 class Entries(Struct, frozen=True):
     entrants: list[Entrant]
-    optional: frozenset[str]
+    from_folders: dict[str, Listing]
+    """By name, those who are left out too."""
     left_out: list[LeftOut]
     warnings: list[str]
 
@@ -33,74 +44,111 @@ def read_entries(
     file: Path | None,
     written_at: dict[tuple[str, str], Setting],
 ) -> Entries:
-    warnings = []
-    entrants: list[Entrant] = []
-    optional, left_out = set(), []
+    entries = Entries([], {}, [], [])
+    warn = entries.warnings.append
+    found: list[tuple[Listing, BotSpec, Setting, bool]] = []
     for entry, setting in zip(bots, written.items()):
         bot = BotSpec(entry) if isinstance(entry, str) else entry
         with setting.blamed():
-            listings, many = find_bots(catalog, bot.use, base)
+            listings, many = find_bots(catalog, bot.use, base, warn)
         if not listings:
-            warnings.append(f"{bot.use} holds no submission")
+            warn(f"{bot.use} holds no submission")
         if many and bot.name:
             raise setting.error(f"{bot.use} is a folder of bots, so it cannot be given one name")
-        for listing in listings:
-            name = bot.name or listing.name
-            claim_name(written_at, "bot", name, setting)
-            if len(entrants) >= MAX_BOTS:
-                raise setting.error(f"more than the limit of {MAX_BOTS:,} bots")
-            try:
-                entrants.append(listing.enter(name, bot.params, without=file))
-            except Unusable as cause:
-                if not many:
-                    raise setting.error(f"{listing.source} did not load: {cause}") from None
-                left_out.append(LeftOut(name, listing.source, str(cause)))
-            if many:
-                optional.add(name)
+        found += [(listing, bot, setting, many) for listing in listings]
+        if len(found) > MAX_BOTS:
+            raise setting.error(f"more than the limit of {MAX_BOTS:,} bots")
 
-    return Entries(entrants, frozenset(optional), left_out, warnings)
+    # The organiser's own names go first, so that no entry can take one.
+    sources = {bot.name or one.name: one.source for one, bot, _, many in found if not many}
+    for listing, bot, setting, many in found:
+        name = bot.name or listing.name
+        if many and sources.setdefault(name, listing.source) != listing.source:
+            name = unused_name(qualified(name, listing.folder or base), sources)
+            warn(f"{listing.source} enters as {name}, since {listing.name} is another bot's name")
+            sources[name] = listing.source
+        claim_name(written_at, "bot", name, setting, limited=not many)
+        try:
+            entries.entrants.append(listing.enter(name, bot.params, file, warn))
+        except Unusable as cause:
+            if not many:
+                raise setting.error(f"{listing.source} did not load: {cause}") from None
+            entries.left_out.append(LeftOut(name, listing.source, str(cause)))
+        if many:
+            entries.from_folders[name] = listing
+    return entries
 
 
 def claim_name(
-    known: dict[tuple[str, str], Setting], what: str, name: str, setting: Setting
+    known: dict[tuple[str, str], Setting],
+    what: str,
+    name: str,
+    setting: Setting,
+    *,
+    limited: bool = True,
 ) -> None:
-    if len(name) > MAX_NAME and not isinstance(setting.value, str):
+    if limited and len(name) > MAX_NAME and not isinstance(setting.value, str):
         raise setting.error(f"a name can have at most {MAX_NAME} characters")
-    if (what, name) in known:
-        other = known[what, name]
-        where = (
-            "in this folder, by a file, a folder or a zip"
-            if other is setting
-            else f"(also at {other.place})"
-        )
+    if other := known.get((what, name)):
         raise setting.error(
-            f"the {what} name {name!r} is used twice {where}; give one of them another name"
+            f"the {what} name {name!r} is used twice (also at {other.place}); "
+            "give one of them another name"
         )
     known[what, name] = setting
 
 
+def with_names(format: Format, entrants: Sequence[Entrant]) -> Format:
+    """`format`, with any bot that it names by an alias under its name in this run."""
+    known = defaultdict(list)
+    for entrant in entrants:
+        for alias in entrant.aliases:
+            known[alias].append(entrant.name)
+    known.update({entrant.name: [entrant.name] for entrant in entrants})
+
+    def renamed(names: Any) -> Any:
+        if isinstance(names, dict):
+            return {variant: renamed(seeds) for variant, seeds in names.items()}
+        now = [own for name in names for own in known.get(name, [name])]
+        return names if now == list(names) else tuple(dict.fromkeys(now))
+
+    if isinstance(format, Gauntlet):
+        sides = {"challengers": renamed(format.challengers), "field": renamed(format.field)}
+        return structs.replace(format, **sides)
+    if isinstance(format, Knockout):
+        return structs.replace(format, seeds=renamed(format.seeds))
+    return format
+
+
 def locate(text: str, base: Path) -> Path:
     """The path that `text` means, on whichever system it was typed."""
-    slashed = text.replace("\\", "/")
-    forms = text, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
-    paths = [base / os.path.expanduser(form) for form in forms if "\0" not in form]
-    if not paths:
+    if "\0" in text or not re.fullmatch("[^\ud800-\udc7f\udd00-\udfff]*", text):
         raise InputError(f"{text!r} is not a path")
+    slashed = text.replace("\\", "/")
+    forms = slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
+    paths = [base / os.path.expanduser(form) for form in (text, *map(as_path, (*forms, text)))]
     return next((path for path in paths if os.path.exists(path)), paths[1])
 
 
-def find_bots(catalog: Catalog, use: str, base: Path) -> tuple[list[Listing], bool]:
+def find_bots(
+    catalog: Catalog, use: str, base: Path, warn: Warn = unheard
+) -> tuple[list[Listing], bool]:
     """The bots that a name or path stands for, and whether it is a folder of many."""
     if use in catalog.bots:
         return [catalog.bots[use]], False
     path = locate(use, base)
+    if not os.path.exists(path):
+        for mark in re.finditer(WITHIN, use):
+            folder, name = use[: mark.start()], use[mark.end() :]
+            if folder and os.path.exists(locate(folder, base)):
+                return [_one_of(find_bots(catalog, folder, base)[0], name, folder)], False
     is_path = bool(re.search(r"[/\\]|^[~.]|\.(py|zip)$", use))
     if not is_path:
         try:
             return [catalog.bot(use)], False
         except InputError:
             # A config's own bots/ serves too when it is run from elsewhere.
-            nearby = path, path.with_name(f"{use}.py"), base / "bots" / use, base / f"bots/{use}.py"
+            own = as_path(use)
+            nearby = path, base / f"{own}.py", base / "bots" / own, base / f"bots/{own}.py"
             if (found := next(filter(os.path.exists, nearby), None)) is None:
                 raise
             path = found
@@ -109,15 +157,29 @@ def find_bots(catalog: Catalog, use: str, base: Path) -> tuple[list[Listing], bo
         advice = unknown("path", path.name, near).partition("; ")[2]
         hint = f"; {advice}" if advice.startswith("did") else ""
         raise InputError(f"there is no file or folder {use!r} in {base}{hint}")
+    return _bots_at(catalog, Path(os.path.abspath(path)), base, warn)
+
+
+def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list[Listing], bool]:
+    shown = printable(as_text(path.name))
+
+    def remark(message: str) -> None:
+        warn(f"{shown}: {message}")
+
     try:
-        if is_submission(path):
-            if path.is_dir() and (strays := strays_in(path)):
-                raise InputError(
-                    f"{use} has a bot.py or bot.yaml, which makes it one bot, but also other bots "
-                    f"({', '.join(strays[:5])}). If it is a folder of submissions, rename that "
-                    "file after its author; if it is one bot, move the others out"
-                )
-            return [catalog.drop_ins.at(path, base)], False
-        return [catalog.drop_ins.at(entry, base) for entry in submissions_in(path)], True
-    except OSError as error:
-        raise InputError(f"{use} cannot be read: {error.strerror}") from None
+        with blame():
+            if opened := as_class(OnDisk(path), remark):
+                return catalog.drop_ins.of_class(path, opened, base, remark), True
+    except Unusable as cause:
+        raise InputError(str(cause)) from None
+    return [catalog.drop_ins.at(path, base)], False
+
+
+def _one_of(listings: list[Listing], name: str, folder: str) -> Listing:
+    named = {alias: listing for listing in listings for alias in listing.aliases}
+    named |= {former.name: former for listing in listings for former in listing.former()}
+    named |= {listing.code.name: listing for listing in listings}
+    named |= {listing.name: listing for listing in listings}
+    if name not in named:
+        raise InputError(f"{folder}: {unknown('entrant', name, (one.name for one in listings))}")
+    return named[name]

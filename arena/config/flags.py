@@ -14,7 +14,7 @@ from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
 from arena.settings.reader import parse_flag
 from arena.settings.setting import Setting
-from arena.submissions.reading import Unusable
+from arena.submissions.code import Unusable
 
 
 def open_catalog(plugins: Sequence[Path] | None = None) -> Catalog:

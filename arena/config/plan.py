@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from arena.bot import Limits
-from arena.config.entries import claim_name, locate, read_entries
+from arena.config.entries import claim_name, locate, read_entries, with_names
 from arena.config.formats import read_format
 from arena.config.keys import Config, VariantSpec
 from arena.config.objects import Objects
@@ -19,6 +19,7 @@ from arena.errors import InputError
 from arena.formats.base import Format
 from arena.plugins.catalog import Catalog
 from arena.plugins.entrant import Entrant
+from arena.plugins.listing import Listing
 from arena.plugins.origin import Variant
 from arena.runs.manifest import LeftOut
 from arena.settings import reader
@@ -35,6 +36,8 @@ _TAKE_OBJECTS = {"bots": Objects.bot, "variants": Objects.variant}
 class Plan(Struct, frozen=True, kw_only=True):
     name: str
     format: Format
+    format_as_written: Format | None = None
+    """Before the bots that it names by their aliases were looked up."""
     variants: list[Variant]
     entrants: list[Entrant]
     deals: int
@@ -44,8 +47,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     isolation: str | None = None
     log: str = "moves"
     plugins: list[Path] = []
-    optional: frozenset[str] = frozenset()
-    """Bots from a folder of many. One that does not load is left out, and is no error."""
+    from_folders: dict[str, Listing] = {}
+    """By name, the entries of folders of many. One that does not load is left out, and no error."""
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     file: Path | None = None
@@ -110,10 +113,12 @@ def read_plan(
         claim_name(written_at, "variant", variant.name, setting)
 
     entries = read_entries(catalog, config.bots, root.get("bots"), base, file, written_at)
+    format = read_format(catalog, root.get("format"), base, variants, entries.entrants)
 
     return Plan(
         name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
-        format=read_format(catalog, root.get("format"), base, variants, entries.entrants),
+        format=with_names(format, entries.entrants),
+        format_as_written=format,
         variants=variants,
         entrants=entries.entrants,
         deals=config.deals,
@@ -122,7 +127,7 @@ def read_plan(
         isolation=isolation or config.isolation,
         log=config.log,
         plugins=catalog.plugins,
-        optional=entries.optional,
+        from_folders=entries.from_folders,
         left_out=entries.left_out,
         warnings=[*map(str, catalog.failures), *entries.warnings],
         file=file,

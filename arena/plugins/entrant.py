@@ -33,6 +33,8 @@ class Entrant(Struct, frozen=True):
     """Shipped, or installed by the organiser."""
     in_process: bool = False
     """It is the caller's own code, and runs in the referee whatever the others' isolation."""
+    aliases: tuple[str, ...] = ()
+    """Other names by which a config may know it."""
 
 
 def content_hash(files: Mapping[str, bytes], params: Mapping[str, Any]) -> str:

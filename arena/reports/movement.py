@@ -1,15 +1,18 @@
 """How each bot has moved since an earlier run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from math import hypot, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from arena.ratings.scale import ELO_PER_NAT
 from arena.reports.tables import Cell, Table
 from arena.runs.standings import Analysis, Meeting, Row, Standings
+from arena.submissions.renaming import earlier_names
+
+T = TypeVar("T")
 
 
 class Move(Struct):
@@ -37,9 +40,11 @@ def movement(now: Standings, earlier: Standings) -> Movement:
     def side(run: Standings, name: str) -> _Side:
         return _Side.of(run.variants[name], run.analysis[name]) if name in run.variants else _NONE
 
-    variants = {name: _moves(side(now, name), side(earlier, name)) for name in now.variants}
-    overall = (_Side.of(run.overall, run.overall_analysis) for run in (now, earlier))
-    return Movement(earlier.name, variants, _moves(*overall))
+    sources = ({row.bot: row.source for row in run.overall} for run in (now, earlier))
+    names = {was: name for name, was in earlier_names(*sources).items()}
+    variants = {v: _moves(side(now, v), side(earlier, v).renamed(names)) for v in now.variants}
+    present, past = (_Side.of(run.overall, run.overall_analysis) for run in (now, earlier))
+    return Movement(earlier.name, variants, _moves(present, past.renamed(names)))
 
 
 class _Side(NamedTuple):
@@ -51,6 +56,12 @@ class _Side(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[Row], analysis: Analysis) -> "_Side":
         return cls({row.bot: row for row in rows if row.games}, analysis.crosstable)
+
+    def renamed(self, names: Mapping[str, str]) -> "_Side":
+        def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
+            return {names.get(bot, bot): value for bot, value in by_bot.items()}
+
+        return _Side(keyed(self.rows), keyed({b: keyed(met) for b, met in self.crosstable.items()}))
 
     def reach(self, bot: str, games: float) -> float:
         """Half the width that the bot's interval would have after only so many of its games."""

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from arena.errors import spelled
 from arena.runs.lines import MAX_DEALS, MAX_SEATS
+from arena.submissions.people import Person
 
 FORMAT_VERSION = 1
 
@@ -84,6 +85,8 @@ class Manifest(Struct, frozen=True):
     left_out: list[LeftOut] = []
     adaptive: bool = False
     """Whether the format paired by results. It is here for a reader that lacks the format."""
+    people: dict[str, list[Person]] = {}
+    """Who handed in each bot, and each entry that is left out, where a course system said."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

@@ -5,6 +5,10 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 
+class Unusable(Exception):
+    """A submission cannot be read or loaded. The message is the cause."""
+
+
 class DropIn(Struct, frozen=True, tag=True):
     """Python files, of which `entry` defines the bot."""
 

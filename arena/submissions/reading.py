@@ -1,13 +1,10 @@
-"""Drop-ins as people really hand them in: files, folders, zips and course exports."""
+"""Finding the one bot among one person's files."""
 
-import io
-import os
 import re
 import shlex
-import unicodedata
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -15,26 +12,206 @@ from arena.errors import InputError
 from arena.settings.convert import convert
 from arena.settings.reader import parse
 from arena.submissions.code import DropIn, Program
-from arena.text import keyword, printable
+from arena.submissions.code import Unusable as Unusable
+from arena.submissions.files import ENTRIES, MAX_BYTES, Files, suffix
+from arena.submissions.snapshot import Snapshot, Store
+from arena.submissions.zips import unzip
+from arena.text import keyword, listed, shorten
 
-MAX_BYTES = 100_000_000
-MAX_FILES = 5_000
-MAX_PATH = 250
 MAX_COMMAND = 4_000
+MAX_ZIPS = 10
+"""The most zips in one entry that are looked into."""
 
-_ENTRIES = ("bot.yaml", "bot.yml", "bot.py")
-_CODE = {
-    *(".py", ".ipynb", ".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
-    *(".zip", ".tar", ".tgz", ".rar", ".7z"),
+Warn = Callable[[str], None]
+
+_BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
+_CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
+_IMPORT = re.compile(rb"\b(?:import|from)\b(.*)")
+_TOOLING = re.compile(r"(setup|conftest|noxfile|tests?|test_[^/]*|[^/]*_test)\.py")
+_TESTS = ("test/", "tests/")
+
+_SAVE_AS_PY = "save the bot as a .py file"
+_CURES = {
+    ".ipynb": f"a notebook cannot play, so {_SAVE_AS_PY}",
+    **dict.fromkeys((".tar", ".gz", ".tgz", ".rar", ".7z"), "the only archive that opens is .zip"),
+    **dict.fromkeys(
+        (".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
+        "another language needs a bot.yaml with its command",
+    ),
 }
-"""What somebody meant as an entry. If it cannot be used, they must hear of it."""
-_COURSE_EXPORT = re.compile(r"(.+)_assignsubmission_file_?(.*)")
-_BOT_CLASS = re.compile(rb"^class [A-Za-z]\w*\((arena\.)?Bot\)", re.M)
-_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
-class Unusable(Exception):
-    """A submission cannot be read or loaded. The message is the cause."""
+def unheard(message: str) -> None:
+    """A `Warn` for a caller that wants no warnings."""
+
+
+class Choice(Struct, frozen=True):
+    """A bot's files, and the one that it starts from."""
+
+    files: Files
+    entry: str
+    home: Path | None = None
+
+    def snapshot(self, store: Store) -> DropIn | Program:
+        files = Snapshot(store, {name: file.chunks() for name, file in self.files.items()})
+        if suffix(self.entry) == ".py":
+            return DropIn(files, self.entry, str(self.home or ""))
+        return _program(files, self.entry)
+
+
+def choose(
+    files: Files, home: Path | None, warn: Warn, *, as_before: bool = False, unzips: int = 2
+) -> Choice:
+    """Look on top, then in a folder, then in a zip. `as_before` unzips as version 0.1.0 did."""
+    while code := _sources(files):
+        if entry := _entry_on_top(files, code):
+            _report(entry, [*bots_on_top(files), *_bots_below(code), *_zipped_bots(files)], warn)
+            return Choice(files, entry, home)
+        folder = _folder_with_the_bot(files, code)
+        _report(folder, [*_bots_below(code, but=folder), *_zipped_bots(files)], warn)
+        files = {name[len(folder) :]: f for name, f in files.items() if name.startswith(folder)}
+        home = home and home / folder
+
+    zips = [name for name in files if suffix(name) == ".zip"]
+    if len(zips) > 1:
+        zips = _zipped_bots(files) or zips[:1]
+    if not (zips and unzips):
+        raise Unusable(_nothing_to_play(files))
+    name = _latest(files, zips, "zips of code", "hand in one")
+    _report(name, zips, warn)
+    inner = unzip(name, files[name], code_page=as_before)
+    found = choose(inner, None, warn, as_before=as_before, unzips=unzips - 1)
+    beside = {} if as_before else _opened_by(found.files, files)
+    return Choice(beside | found.files, found.entry)
+
+
+def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
+    """The top .py files that seem to define a bot, and that no other imports. None is run."""
+    bots: list[str] = []
+    imported: set[str] = set()
+    for name, file in files.items():
+        if "/" not in name and suffix(name) == ".py":
+            text = file.head()
+            if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
+                bots.append(name)
+            if name in bots[-1:] or not _TOOLING.fullmatch(name) or surely:
+                imported |= imported_by(text) - {name[:-3]}
+    return [name for name in bots if name[:-3] not in imported] or ([] if surely else bots)
+
+
+def imported_by(source: bytes) -> set[str]:
+    return set(re.findall(r"\w+", b" ".join(_IMPORT.findall(source)).decode(errors="replace")))
+
+
+def named_in(files: Files) -> set[str]:
+    """The files that the Python among `files` seems to import or to open."""
+    names = set()
+    for name, file in files.items():
+        if suffix(name) == ".py":
+            text = file.head()
+            names |= {f"{word}.py" for word in imported_by(text)}
+            names |= set(re.split(r"""["'/\n]""", text.decode(errors="replace")))
+    return names
+
+
+def _opened_by(code: Files, others: Files) -> Files:
+    """What was uploaded beside a zip, and is needed by the code in it."""
+    loose = {name: file for name, file in others.items() if suffix(name) != ".zip"}
+    needed = named_in(code) if loose else set()
+    folders = {name.partition("/")[0] for name in code}
+    wanted = {n: file for n, file in loose.items() if n in needed and n not in folders}
+    if sum(file.size for file in (wanted | code).values()) > MAX_BYTES:
+        return {}
+    return wanted
+
+
+def _is_source(name: str) -> bool:
+    return suffix(name) == ".py" or name.rpartition("/")[2] in ENTRIES
+
+
+def _sources(files: Files) -> list[str]:
+    """Scripts such as setup.py are left out, unless there is nothing else to try."""
+    code = [name for name in files if _is_source(name)]
+    own = [n for n in code if not _TOOLING.fullmatch(n) or _BOT_CLASS.search(files[n].head())]
+    return own if own or any(suffix(name) == ".zip" for name in files) else code
+
+
+def _entry_on_top(files: Files, code: list[str]) -> str | None:
+    on_top = [name for name in code if "/" not in name]
+    if entry := next((name for name in ENTRIES if name in files), None):
+        return entry
+    if len(on_top) < 2:
+        return next(iter(on_top), None)
+    bots = bots_on_top(files)
+    if not bots and _bots_below(code):
+        return None
+    if not bots:
+        raise Unusable(f"it has several .py files ({some(on_top)}); name the bot's bot.py")
+    return _latest(files, bots, ".py files", "name the bot's bot.py")
+
+
+def _folder_with_the_bot(files: Files, code: list[str]) -> str:
+    def folders(names: Iterable[str]) -> list[str]:
+        return sorted({name.partition("/")[0] + "/" for name in names if "/" in name})
+
+    found = folders(code)
+    if len(found) > 1:
+        found = folders(_bots_below(code)) or folders(
+            name
+            for name in code
+            if not name.startswith(_TESTS) and _BOT_CLASS.search(files[name].head())
+        )
+    if len(found) != 1:
+        raise Unusable(
+            f"it holds several folders of code ({some(found or folders(code))}); "
+            "hand in one bot, with its bot.py on top"
+        )
+    return found[0]
+
+
+def _bots_below(code: list[str], but: str | None = None) -> list[str]:
+    skipped = (*_TESTS, but) if but else _TESTS
+    return [
+        name
+        for name in code
+        if "/" in name and name.rpartition("/")[2] in ENTRIES and not name.startswith(skipped)
+    ]
+
+
+def _zipped_bots(files: Files) -> list[str]:
+    found = []
+    for name in [name for name in files if suffix(name) == ".zip"][:MAX_ZIPS]:
+        with suppress(Unusable):
+            if any(map(_is_source, unzip(name, files[name]))):
+                found.append(name)
+    return found
+
+
+def _latest(files: Files, names: list[str], what: str, cure: str) -> str:
+    last = max(names, key=lambda name: files[name].upload)
+    if len(names) > 1 and not files[last].upload:
+        raise Unusable(f"it has several {what} ({some(names)}); {cure}")
+    return last
+
+
+def _report(chosen: str, candidates: list[str], warn: Warn) -> None:
+    # The .py files beside a bot.yaml are what its command runs.
+    others = [name for name in candidates if name != chosen]
+    if others and not chosen.endswith((".yaml", ".yml")):
+        warn(f"{chosen} plays, and not {some(others, 'or')}")
+
+
+def _nothing_to_play(files: Files) -> str:
+    if not files:
+        return "it holds no files"
+    cure = next((_CURES[suffix(name)] for name in files if suffix(name) in _CURES), _SAVE_AS_PY)
+    return f"it has no .py file and no bot.yaml, only {some(list(files))}; {cure}"
+
+
+def some(names: list[str], last: str = "and") -> str:
+    """The first few names, for a message."""
+    shown = [shorten(name, 80) for name in names[:5]]
+    return listed([*shown, f"{len(names) - 5:,} more"] if len(names) > 5 else shown, last)
 
 
 class _BotFile(Struct, forbid_unknown_fields=True):
@@ -43,177 +220,18 @@ class _BotFile(Struct, forbid_unknown_fields=True):
     about: str = ""
 
 
-def is_submission(path: Path) -> bool:
-    """Whether `path` is one drop-in, as against a folder of them."""
-    return (
-        not path.is_dir()
-        or any((path / entry).is_file() for entry in _ENTRIES)
-        or bool(_COURSE_EXPORT.fullmatch(path.name))
-    )
-
-
-def submissions_in(folder: Path) -> list[Path]:
-    """The drop-ins in a folder of them. Notes and the like are passed over."""
-    return [
-        path
-        for path in sorted(folder.iterdir())
-        if not path.name.startswith((".", "_")) and _has_code(path)
-    ]
-
-
-def strays_in(folder: Path) -> list[str]:
-    """What looks like other people's bots in a folder that is itself one bot."""
-    paths = [path for path in submissions_in(folder) if path.name not in _ENTRIES]
-    texts = {path: path.read_bytes() for path in folder.glob("*.py") if path.is_file()}
-
-    def stands_alone(path: Path) -> bool:
-        if path not in texts:
-            return path.is_dir() and is_submission(path)
-        imported = re.compile(rb"\b(import|from)\b.*\b%s\b" % re.escape(os.fsencode(path.stem)))
-        return bool(_BOT_CLASS.search(texts[path])) and not any(
-            imported.search(text) for other, text in texts.items() if other != path
-        )
-
-    return [path.name for path in paths if stands_alone(path)]
-
-
-def _has_code(path: Path) -> bool:
-    if not path.is_dir():
-        return not _CODE.isdisjoint(suffix.lower() for suffix in path.suffixes)
-    return is_submission(path) or any(file.suffix.lower() in _CODE for file in _walk(path))
-
-
-def name_of(path: Path) -> str:
-    name = path.name if path.is_dir() else path.stem
-    if export := _COURSE_EXPORT.fullmatch(name):
-        name = export[1]
-    return printable(unicodedata.normalize("NFC", name))
-
-
-def read_submission(path: Path, without: Path | None = None) -> DropIn | Program:
-    """Take a snapshot, so that later edits cannot reach a run. Nothing is imported."""
-    try:
-        path = path.resolve()
-        if path.is_dir():
-            left_out = without and without.resolve()
-            return _identify(_read_files(path, (p for p in _walk(path) if p != left_out)), path)
-        if path.suffix.lower() == ".zip":
-            return _identify(_read_files(path.parent, iter([path])), None)
-        if path.suffix.lower() != ".py":
-            raise Unusable("a bot is a .py file, a .zip, or a folder with a bot.py or a bot.yaml")
-        return DropIn(_read_files(path.parent, _with_data(path)), path.name, str(path.parent))
-    except OSError as error:
-        raise Unusable(f"{Path(error.filename or path).name}: {error.strerror}") from None
-
-
-def _with_data(path: Path) -> Iterator[Path]:
-    """A lone file's folder is shared, so only data of its own name is taken to be its own."""
-    yield path
-    for other in sorted(path.parent.iterdir()):
-        # A config often has the name of the bot that it tries out, and it holds the seed.
-        if other.stem == path.stem and other.suffix.lower() not in {*_CODE, ".yaml", ".yml"}:
-            yield other
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in _LITTER
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        if "pyvenv.cfg" in files or {"run.json", "games.jsonl"} <= set(files):
-            folders.clear()  # an author's environment and runs are no part of the bot
-            continue
-        folders[:] = sorted(name for name in folders if not _is_litter(name))
-        yield from (Path(parent, name) for name in sorted(files) if not _is_litter(name))
-
-
-def _read_files(root: Path, paths: Iterator[Path]) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    size = 0
-    for path in paths:
-        name = path.relative_to(root).as_posix()
-        # A link could carry the config, with its seed, into the bot's sandbox.
-        if not path.resolve().is_relative_to(root.resolve()):
-            raise Unusable(f"{name} is a link to a file outside the submission")
-        if not path.is_file():
-            continue
-        if printable(name) != name:
-            raise Unusable(f"the file name {printable(name)} has characters that are not text")
-        size += path.stat().st_size
-        _check_size(size, len(files) + 1)
-        files[name] = path.read_bytes()
-    return files
-
-
-def _check_size(size: int, count: int) -> None:
-    if size > MAX_BYTES:
-        raise Unusable(f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB")
-    if count > MAX_FILES:
-        raise Unusable(f"it has more than the limit of {MAX_FILES:,} files")
-
-
-def _unzip(name: str, data: bytes) -> dict[str, bytes]:
-    files = {}
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = archive.infolist()
-            _check_size(sum(member.file_size for member in members), len(members))
-            for member in members:
-                inside = member.filename.replace("\\", "/")
-                parts = PurePosixPath(inside).parts
-                if inside.startswith("/") or ".." in parts or ":" in inside:
-                    raise Unusable(f"{name} holds {inside!r}, which points outside the zip")
-                if parts and not inside.endswith("/") and not any(map(_is_litter, parts)):
-                    with archive.open(member) as file:
-                        files["/".join(parts)] = file.read(member.file_size)
-    except Unusable:
-        raise
-    except Exception as error:  # each compression method has errors of its own
-        raise Unusable(f"{name} cannot be unzipped: {error}") from None
-    folders = {str(parent) for inside in files for parent in PurePosixPath(inside).parents}
-    for inside in files:
-        if inside in folders:
-            raise Unusable(f"{name} holds {inside!r} both as a file and as a folder")
-        if len(inside.encode()) > MAX_PATH:
-            raise Unusable(f"{name} holds a path of more than {MAX_PATH} bytes")
-    return files
-
-
-def _identify(files: dict[str, bytes], home: Path | None, unzips: int = 2) -> DropIn | Program:
-    """Find the bot among `files`, looking inside a wrapping folder or zip."""
-    entry = next((name for name in _ENTRIES if name in files), None)
-    if entry is not None and entry != "bot.py":
-        return _program(files, entry)
-    code = [name for name in files if Path(name).suffix.lower() == ".py" or name.endswith(_ENTRIES)]
-    on_top = [name for name in code if "/" not in name]
-    if entry or len(on_top) == 1:
-        return DropIn(files, entry or on_top[0], str(home or ""))
-    if on_top:
-        raise Unusable(f"it has several .py files ({', '.join(on_top)}); name the bot's bot.py")
-    if len(wrappers := {name.split("/")[0] for name in code}) == 1:
-        prefix = wrappers.pop() + "/"
-        inner = {n.removeprefix(prefix): d for n, d in files.items() if n.startswith(prefix)}
-        return _identify(inner, home and home / prefix, unzips)
-    if wrappers:
-        raise Unusable("it holds several folders of code; each bot needs a submission of its own")
-    zips = [name for name in files if name.lower().endswith(".zip")]
-    if len(zips) == 1 and unzips:
-        return _identify(_unzip(zips[0], files[zips[0]]), None, unzips - 1)
-    raise Unusable("it has no .py file and no bot.yaml")
-
-
-def _program(files: dict[str, bytes], entry: str) -> Program:
+def _program(files: Snapshot, entry: str) -> Program:
     try:
         spec = convert(parse(files[entry], entry), _BotFile)
         command = shlex.split(spec.command) if isinstance(spec.command, str) else spec.command
+        length = len(" ".join(command).encode())
     except InputError as error:
         raise Unusable(str(error)) from None
     except ValueError as error:
         raise Unusable(f"{entry}: command: {error}") from None
     if not command or any("\0" in word for word in command):
         raise Unusable(f"{entry}: command must name a program, as in [node, bot.js]")
-    if len(" ".join(command).encode()) > MAX_COMMAND:
+    if length > MAX_COMMAND:
         raise Unusable(f"{entry}: command is longer than the limit of {MAX_COMMAND:,} bytes")
     games = None if spec.games is None else [keyword(game) for game in spec.games]
     return Program(files, command, games, spec.about)

@@ -1,6 +1,7 @@
 """The submission check: does a bot load, keep the rules and the limits, and repeat itself?"""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from arena.config.flags import variant_from
 from arena.errors import unknown
@@ -12,7 +13,7 @@ from arena.ratings.scale import score
 from arena.referee.probe import Dummy, same_play
 from arena.referee.seats import Guest
 from arena.reports.checks import BotCheck, VariantCheck
-from arena.submissions.reading import Unusable
+from arena.submissions.reading import Unusable, Warn, unheard
 from arena.text import count, keyword
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Chunk, PlayedChunk, Probed
@@ -28,13 +29,19 @@ def check_all(
     listings: Sequence[Listing | Entrant],
     variants: Sequence[Variant],
     deals: int,
+    config: Path | None = None,
+    warn: Warn = unheard,
 ) -> Iterator[BotCheck]:
     """With no `variants`, a bot is tried in the first variant of each game that it plays."""
     candidates = list(variants) or [variant_from(catalog, name) for name in catalog.variants]
     for listing in listings:
         check = BotCheck(listing.name, listing.source)
         try:
-            entrant = listing.enter() if isinstance(listing, Listing) else listing
+            entrant = (
+                listing.enter(without=config, warn=warn)
+                if isinstance(listing, Listing)
+                else listing
+            )
             found = runner.describe(entrant, candidates)
             if found.cause:
                 raise Unusable(found.cause)

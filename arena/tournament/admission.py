@@ -42,7 +42,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         found = probed[bot.name]
         if not found.cause:
             bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
-        elif bot.name in plan.optional:
+        elif bot.name in plan.from_folders:
             left_out.append(LeftOut(bot.name, bot.source, found.cause))
         else:
             what = bot.name if bot.trusted else bot.source
@@ -81,6 +81,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         bots,
         left_out,
         plan.format.adaptive,
+        {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
     )
 
 

@@ -19,6 +19,7 @@ from arena.runs.run import Run
 from arena.runs.schedule import empty_ledger, field_of, rounds
 from arena.tournament.admission import check_playable, draw_up, games_planned, probe_all, remarks
 from arena.tournament.chunks import chunks
+from arena.tournament.known_entrants import as_begun
 from arena.tournament.resume import carry_over, changes
 from arena.tournament.runner import Runner, Warn
 from arena.tournament.tasks import Probed
@@ -39,6 +40,8 @@ class Interrupted(KeyboardInterrupt):
 class Prepared(Struct, frozen=True):
     """A run that has passed every check, and has written nothing."""
 
+    plan: Plan
+    """With its entrants under the names that the run knows."""
     runner: Runner
     manifest: Manifest
     ledger: Ledger
@@ -61,6 +64,7 @@ def run_plan(
 ) -> Run:
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
+        plan = ready.plan
         path = (
             ready.out
             if ready.resumed and ready.out
@@ -112,10 +116,11 @@ def prepare(
                 warn(f"{path} holds no run to resume, so this one starts from the beginning")
         elif path is not None:
             _require_unused(path)
+        old = earlier.manifest if earlier else None
+        plan = as_begun(plan, old) if old else plan
         for message in plan.warnings:
             warn(message)
 
-        old = earlier.manifest if earlier else None
         asked = plan.isolation or (old.isolation if old else None)
         runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
         isolation = stack.enter_context(runner).isolation
@@ -134,6 +139,7 @@ def prepare(
         for message in said:
             warn(message)
         yield Prepared(
+            plan,
             runner,
             manifest,
             ledger,

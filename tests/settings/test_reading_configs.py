@@ -136,24 +136,25 @@ def test_a_folder_of_submissions_as_a_course_system_exports_it(here):
 
     assert {bot.name: sorted(bot.code.files) for bot in plan.entrants} == {
         "ann": ["ann.py"],
-        "Bob Ray_123": ["final (2).py"],
+        "Bob Ray": ["final (2).py"],
         "eve": ["bot.py", "utils.py"],
-        "Fay_125": ["mine.py"],
+        "Fay": ["mine.py"],
     }
     causes = {out.bot: out.cause for out in plan.left_out}
     assert causes.keys() == {
-        *("Cy Li_124", "dee", "gus", "hal.py", "wordy"),
+        *("Cy Li", "dee", "docs", "gus", "hal.py", "wordy"),
         *("broken", "clash", "long", "slip"),
     }
-    assert "no .py file" in causes["Cy Li_124"] and "several .py files" in causes["dee"]
+    assert "no .py file" in causes["Cy Li"] and "several .py files" in causes["dee"]
     assert "cannot be unzipped" in causes["broken"] and "outside the zip" in causes["slip"]
 
 
 def test_a_student_who_sends_bot_py_cannot_swallow_the_folder(here):
     for name in "alice", "bot":
         write_bot(f"in/{name}.py")
-    with pytest.raises(InputError, match=r"also other bots \(alice\.py\)"):
-        read_plan({"variants": "smf", "bots": "in"})
+    plan = read_plan({"variants": "smf", "bots": "in"})
+    assert [bot.name for bot in plan.entrants] == ["alice", "bot"]
+    assert "also other bots (alice.py)" in plan.warnings[0]
     write_bot("in/bot.py", top="import alice")
     assert [bot.name for bot in read_plan({"variants": "smf", "bots": "in"}).entrants] == ["in"]
 

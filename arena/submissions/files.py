@@ -1,0 +1,186 @@
+"""Files and folders that have been listed and not yet read, and the limits on an entry's."""
+
+import errno
+import os
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from arena.errors import ArenaError
+from arena.submissions.code import Unusable
+from arena.text import printable, shorten
+
+MAX_BYTES = 100_000_000
+MAX_FILES = 5_000
+MAX_PATH = 1_000
+MAX_PART = 255
+MAX_DEPTH = 50
+
+CHUNK = 1 << 18
+_HEAD = 1_000_000
+
+ENTRIES = ("bot.yaml", "bot.yml", "bot.py")
+CODE = {
+    *(".py", ".ipynb", ".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
+    *(".zip", ".tar", ".tgz", ".rar", ".7z"),
+}
+"""What somebody meant as an entry. If it cannot be used, they must hear of it."""
+_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+_OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
+
+
+class File(Struct, frozen=True):
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+    path: Path | None = None
+    """Where it is, unless it is in a zip."""
+    upload: int = 0
+    """Larger for a later upload, where the course system tells."""
+
+    def head(self) -> bytes:
+        """Enough of its start to tell what it is."""
+        data = b""
+        for chunk in self.chunks():
+            data += chunk
+            if len(data) >= _HEAD:
+                break
+        return data
+
+
+Files = dict[str, File]
+"""By path, with `/` between folders."""
+
+
+class Item(ABC):
+    """A file or a folder, on disk or in a zip."""
+
+    name: str
+    is_folder: bool
+    path: Path | None = None
+
+    @abstractmethod
+    def children(self) -> "list[Item]":
+        """What is directly in a folder, litter too, in order of name."""
+
+    @abstractmethod
+    def files(self) -> Files:
+        """All that is in a folder, but for litter; or else this one file. Raises `Unusable`."""
+
+
+class OnDisk(Item):
+    path: Path
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.is_folder = path, as_text(path.name), os.path.isdir(path)
+
+    def children(self) -> list[Item]:
+        return sorted(map(OnDisk, self.path.iterdir()), key=lambda item: item.name)
+
+    def files(self) -> Files:
+        root = Path(os.path.realpath(self.path if self.is_folder else self.path.parent))
+        files: Files = {}
+        size = 0
+        for path in _walk(root) if self.is_folder else [root / self.path.name]:
+            name = as_text(path.relative_to(root).as_posix())
+            # A link could carry the config, with its seed, into the bot's sandbox.
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
+                raise Unusable(f"{name} is a link to a file outside the submission")
+            if path.is_file():
+                files[name] = File(path.stat().st_size, partial(_chunks, path), path)
+                size += files[name].size
+                _check_size(size, len(files))
+        return files
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, CHUNK), b"")
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    def failed(error: OSError) -> None:
+        if error.errno != errno.EACCES or error.filename == str(root):
+            raise error
+
+    for parent, folders, files in os.walk(root, onerror=failed):
+        if len(Path(parent).parts) - len(root.parts) > MAX_DEPTH:
+            raise Unusable(f"its folders are nested more than {MAX_DEPTH} deep")
+        if is_workspace(files):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not is_litter(name))
+        yield from (Path(parent, name) for name in sorted(files) if not is_litter(name))
+
+
+def as_text(path: str | Path) -> str:
+    """The same text in every locale. A byte that is not UTF-8 is spelled out, as in `\\xfc`."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def as_path(text: str) -> str:
+    """The path that `as_text` gave `text` for."""
+    spelled = text.encode(errors="surrogateescape")
+    return os.fsdecode(re.sub(rb"\\x([89a-f][\da-f])", lambda m: bytes([int(m[1], 16)]), spelled))
+
+
+def suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def is_code(name: str) -> bool:
+    """`bot.py.txt` and `bot.tar.gz` count."""
+    return any(f".{ending}" in CODE for ending in name.lower().split(".")[1:])
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name in _LITTER
+
+
+def is_workspace(names: Collection[str]) -> bool:
+    """Whether a folder of these files is its author's Python environment, or one of their runs."""
+    return "pyvenv.cfg" in names or ("run.json" in names and "games.jsonl" in names)
+
+
+def check_limits(files: Files) -> Files:
+    """`files`, if an entry may be that large and every name can be written to disk."""
+    _check_size(sum(file.size for file in files.values()), len(files))
+    names = sorted(files)
+    for name in names:
+        if name.count("/") > MAX_DEPTH:
+            raise Unusable(f"its folders are nested more than {MAX_DEPTH} deep")
+        raw = name.encode()
+        if len(raw) > MAX_PATH or max(map(len, raw.split(b"/"))) > MAX_PART:
+            raise Unusable(f"the file name {shorten(name, 40)} is too long")
+        after = bisect_left(names, name + "/")
+        if after < len(names) and names[after].startswith(name + "/"):
+            raise Unusable(f"it holds {name!r} both as a file and as a folder")
+    return files
+
+
+def _check_size(size: int, count: int) -> None:
+    if size > MAX_BYTES:
+        raise Unusable(f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    if count > MAX_FILES:
+        raise Unusable(f"it has more than the limit of {MAX_FILES:,} files")
+
+
+@contextmanager
+def blame() -> Iterator[None]:
+    """Around reading. A submission's fault is `Unusable`, and this machine's an `ArenaError`."""
+    try:
+        yield
+    except MemoryError:
+        raise ArenaError("there is not enough memory to read the submissions") from None
+    except OSError as error:
+        if error.errno in _OUR_TROUBLE:
+            raise ArenaError(f"the submissions cannot be read here: {error.strerror}") from None
+        name = as_text(os.path.basename(error.filename or "it"))
+        raise Unusable(printable(f"{name} cannot be read: {error.strerror}")) from None
+    except Unusable as cause:
+        raise Unusable(printable(str(cause))) from None

@@ -1,0 +1,200 @@
+"""How each course system lays out its download, and so whose each file is."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise, takewhile
+
+from msgspec import Struct
+
+from arena.submissions.code import Unusable
+from arena.submissions.files import CODE, Item, blame, is_litter
+from arena.submissions.gradescope import METADATA, read_metadata
+from arena.submissions.people import Person
+from arena.submissions.zips import InZip
+from arena.text import printable
+
+CANVAS, MOODLE, BLACKBOARD = "canvas", "moodle", "blackboard"
+GRADESCOPE, GITHUB = "gradescope", "github"
+
+_CANVAS = re.compile(
+    r"(?:(?P<name>[^A-Z\s.]*?)_)??(?:(?P<late>LATE|late)_)?"
+    r"(?P<id>(?<=_)[1-9]\d{0,19}|anon_[A-Za-z\d]{5})_"
+    r"(?:(?P<upload>[1-9]\d{0,19})_(?P<file>.+)|(?:text|link)\.html)",
+    re.S,
+)
+_MOODLE = re.compile(
+    r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_(?P<kind>[a-z]+)_?(?P<file>.*)", re.S
+)
+# The word before the time is "attempt", in the course's language.
+_BLACKBOARD = re.compile(
+    r"(?P<owner>[^_]*_.+?)_[^_]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))", re.S
+)
+_LONGEST = 1_000
+
+
+class Upload(Struct, kw_only=True):
+    """One file or folder of a download, and whose it is."""
+
+    system: str
+    owner: str
+    """The same for all that one person, or one group, handed in."""
+    entrant: str
+    people: list[Person]
+    item: Item
+    name: str | None = ""
+    """Its original name; empty for a folder of their files; None if it is no uploaded file."""
+    attempt: str = ""
+    order: int = 0
+    """Larger for a later one."""
+    aliases: list[str] = []
+    download: str = ""
+    """The zip or folder that it came in, with a final `/`, if that is within the one read."""
+
+    @property
+    def source(self) -> str:
+        return self.download + self.item.name
+
+
+def recognise(folder: str, items: Sequence[Item]) -> tuple[list[Upload], list[Item]]:
+    """The uploads among the `items` of a folder of that name, and the other items."""
+    items = [item for item in items if not item.name.startswith("._")]
+    named = [item for item in items if len(item.name) < _LONGEST]
+    systems = [
+        *(list(system(named)) for system in (_gradescope, _moodle, _blackboard, _canvas)),
+        list(_github(folder, named)),
+    ]
+    # A file's own name could look like another system's, so the commonest system goes first.
+    claimed: dict[Item, Upload] = {}
+    for uploads in sorted(systems, key=len, reverse=True):
+        for upload in uploads:
+            claimed.setdefault(upload.item, upload)
+    others = [item for item in items if item not in claimed and item.name != METADATA]
+    return list(claimed.values()), others
+
+
+def upload_at(source: str) -> Upload | None:
+    """What a path alone says, such as the `source` of an earlier run's bot."""
+    *_, folder, name = "", *source.split("/")
+    uploads, _ = recognise(folder, [InZip(name, {})])
+    return next(iter(uploads), None)
+
+
+def tidy(name: str) -> str:
+    return printable(unicodedata.normalize("NFC", name))
+
+
+def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
+    for item in items:
+        if match := _CANVAS.fullmatch(item.name):
+            name = tidy(match["name"] or "")
+            yield Upload(
+                system=CANVAS,
+                owner=match["id"],
+                entrant=f"{name}_{match['id']}".lstrip("_"),
+                people=[Person(name, {CANVAS: match["id"]})],
+                item=item,
+                name=match["file"],
+                attempt=match["late"] or "",
+                order=int(match["upload"] or 0),
+            )
+
+
+def _moodle(items: Sequence[Item]) -> Iterator[Upload]:
+    for item in items:
+        if match := _MOODLE.fullmatch(item.name):
+            name, file = tidy(match["name"]), match["file"]
+            if not item.is_folder and file.lower() in {"", *CODE}:
+                file = f"bot{file}"
+            yield Upload(
+                system=MOODLE,
+                owner=f"{name}_{match['id']}",
+                entrant=name,  # the number differs from one assignment to the next
+                people=[Person(name, {MOODLE: match["id"]} if match["id"] else {})],
+                item=item,
+                name=file if match["kind"] == "file" else None,
+            )
+
+
+def _blackboard(items: Sequence[Item]) -> Iterator[Upload]:
+    matches = {item: match for item in items if (match := _BLACKBOARD.fullmatch(item.name))}
+    people, originals = {}, {}
+    for item, match in matches.items():
+        if not match["file"]:
+            lines = _receipt(item)
+            # The assignment's title can hold a `_`, and so can a username; the receipt tells.
+            said = re.search(r"[:：] ?(.*) \(([^()]+)\)\s*$", lines[0][:_LONGEST])
+            if said and match["owner"].endswith(f"_{said[2]}"):
+                people[match["owner"]] = Person(tidy(said[1]), {BLACKBOARD: tidy(said[2])})
+            values = [line.partition(": ")[2].strip() for line in lines if line[:1].isspace()]
+            for original, stored in pairwise(values):
+                if stored.startswith(match["owner"]):
+                    originals[stored] = re.split(r"[/\\:\0]", original)[-1]
+    for item, match in matches.items():
+        owner = match["owner"]
+        person = people.get(owner) or Person("", {BLACKBOARD: tidy(owner.rpartition("_")[2])})
+        yield Upload(
+            system=BLACKBOARD,
+            owner=owner,
+            entrant=person.ids[BLACKBOARD],
+            people=[person],
+            item=item,
+            name=match["file"] and (originals.get(item.name) or match["file"]),
+            attempt=match["time"],
+            order=int(match["time"].replace("-", "")),
+        )
+
+
+def _receipt(item: Item) -> list[str]:
+    with suppress(Unusable), blame():
+        if not item.is_folder and (file := item.files().get(item.name)):
+            return file.head().decode(errors="replace").split("\n")
+    return [""]
+
+
+def _gradescope(items: Sequence[Item]) -> Iterator[Upload]:
+    by_name = {item.name: item for item in items}
+    records = {}
+    with suppress(Unusable), blame():
+        if METADATA in by_name and (file := by_name[METADATA].files().get(METADATA)):
+            records = read_metadata(file)
+    for folder, record in records.items():
+        people = sorted(record.people, key=lambda person: person.name)
+        item = by_name.get(folder) or InZip(folder, {})
+        yield Upload(
+            system=GRADESCOPE,
+            owner=" ".join(sorted(str(person) for person in people)),
+            entrant=tidy(" & ".join(p.name or p.ids.get("email", folder) for p in people)),
+            people=people,
+            item=item,
+            name="" if item.is_folder else item.name,
+            attempt=folder,
+            order=int(re.sub(r"\D", "", folder)[:20] or 0),
+            aliases=record.history,
+        )
+
+
+def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
+    """Classroom calls a repository ASSIGNMENT-LOGIN, and clones into ASSIGNMENT-submissions."""
+    folders = [item for item in items if item.is_folder and not is_litter(item.name)]
+    prefix = folder.removesuffix("submissions") if folder.endswith("-submissions") else None
+    repositories = [item for item in folders if prefix and item.name.startswith(prefix)]
+    if prefix is None or not repositories:
+        repositories = [item for item in folders if is_repository(item)]
+        if len(repositories) < 2:
+            return
+        names = [item.name for item in repositories if "-" in item.name]
+        words = zip(*(name.split("-")[:-1] for name in names))
+        shared = takewhile(lambda column: len(set(column)) == 1, words)
+        prefix = "".join(f"{column[0]}-" for column in shared if 2 * len(names) > len(repositories))
+    for item in repositories:
+        login = tidy(item.name.removeprefix(prefix) or item.name)
+        people = [Person("", {GITHUB: login})]
+        yield Upload(system=GITHUB, owner=login, entrant=login, people=people, item=item)
+
+
+def is_repository(folder: Item) -> bool:
+    with suppress(Unusable), blame():
+        return any(child.name == ".git" for child in folder.children())
+    return False
