@@ -8,13 +8,13 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, Struct, to_builtins
 
 from arena.formats.base import Field, Format, Pairing
-from arena.formats.tables import need_two_seats
+from arena.formats.seating import need_two_seats
 from arena.ratings.head_to_head import summarise
 from arena.ratings.scale import CONFIDENCE
 from arena.ratings.sequential import ELO_STEPS, betting_evidence, margin_evidence
 from arena.text import count
 
-Verdict = Literal["better", "worse", "short", "undecided"]
+DuelVerdict = Literal["better", "worse", "short", "undecided"]
 
 BUDGET = 10_000
 MAX_MARGIN = 800
@@ -30,7 +30,7 @@ class DuelResult(Struct):
     """The `duel` in the outcome's details. Every figure is the first bot's."""
 
     bots: tuple[str, str]
-    verdict: Verdict
+    verdict: DuelVerdict
     sentence: str
     margin: float | None
     deals: int
@@ -65,7 +65,7 @@ class Duel(Format, frozen=True, kw_only=True):
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
         counts: Counter[float] = Counter()
-        verdict: Verdict = "undecided"
+        verdict: DuelVerdict = "undecided"
         while verdict == "undecided" and (deals := self._next_round(counts)):
             sizes = [min(_LARGEST_PAIRING, deals - i) for i in range(0, deals, _LARGEST_PAIRING)]
             pairings = [field.pair(field.bots, size) for size in sizes]
@@ -87,7 +87,7 @@ class Duel(Format, frozen=True, kw_only=True):
             return 0
         return min(max(_FIRST_ROUND, played // 4), _LARGEST_ROUND, self.budget - played)
 
-    def _verdict(self, counts: Counter[float]) -> Verdict:
+    def _verdict(self, counts: Counter[float]) -> DuelVerdict:
         if self.margin is None:
             if betting_evidence(counts, 1) >= _ENOUGH:
                 return "better"
@@ -99,21 +99,21 @@ class Duel(Format, frozen=True, kw_only=True):
         worse = self.margin <= 0 or betting_evidence(counts, -1) >= _ENOUGH
         return "worse" if worse else "short"
 
-    def _result(self, field: Field, counts: Counter[float], verdict: Verdict) -> DuelResult:
+    def _result(self, field: Field, counts: Counter[float], verdict: DuelVerdict) -> DuelResult:
         one, other = field.bots
-        match = summarise(counts)
+        summary = summarise(counts)
         return DuelResult(
             (one, other),
             verdict,
             self._sentence(one, other, counts, verdict),
             self.margin,
-            match.deals,
+            summary.deals,
             [counts[quarters / 4] for quarters in range(5)],
-            *(round(score, 6) for score in (match.score, match.low, match.high)),
-            *(round(elo, 3) for elo in (match.elo, match.elo_low, match.elo_high)),
+            *(round(score, 6) for score in (summary.score, summary.low, summary.high)),
+            *(round(elo, 3) for elo in (summary.elo, summary.elo_low, summary.elo_high)),
         )
 
-    def _sentence(self, one: str, other: str, counts: Counter[float], verdict: Verdict) -> str:
+    def _sentence(self, one: str, other: str, counts: Counter[float], verdict: DuelVerdict) -> str:
         margin, deals = self.margin or 0, count(counts.total(), "deal")
         if margin < 0:
             claim = f"no more than {-margin:g} Elo worse than {other}"

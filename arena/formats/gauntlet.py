@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from arena.errors import unknown
 from arena.formats.base import Field, Format, Pairing
-from arena.formats.tables import balanced_tables, check_cap, seated, usual_cap
+from arena.formats.seating import balanced_tables, check_cap, seated, usual_cap
 
 
 class Gauntlet(Format, frozen=True, kw_only=True):

@@ -6,8 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from msgspec import Meta
 
 from arena.formats.base import Field, Format, Pairing
-from arena.formats.tables import drawn, need_two_seats
-from arena.text import count, listed
+from arena.formats.seating import drawn, need_two_seats
+from arena.names import some_of
+from arena.text import count
 
 Match = dict[str, Any]
 Seeding = Literal["config", "random"]
@@ -47,7 +48,7 @@ class Knockout(Format, frozen=True, kw_only=True):
             "circle, which a knockout cannot show."
         )
         if (named := self._named(field)) and (late := bots[len(named) :]):
-            outcome.notes.append(f"Not among the given seeds, so seeded last: {listed(late)}.")
+            outcome.notes.append(f"Not among the given seeds, so seeded last: {some_of(late)}.")
         bracket = outcome.details["bracket"] = []
         outcome.details["champion"] = None
 

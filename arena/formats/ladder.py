@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from arena.formats.base import Field, Format, Pairing, Places, Seating
-from arena.formats.tables import balanced_tables, drawn, seated
+from arena.formats.seating import balanced_tables, drawn, seated
 from arena.ratings.scale import MEAN, classic_update, half_points
 
 _ROUNDS = 40

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from arena.formats.base import Field, Format, Pairing
-from arena.formats.tables import balanced_tables, check_cap, seated, usual_cap
+from arena.formats.seating import balanced_tables, check_cap, seated, usual_cap
 
 
 class RoundRobin(Format, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from arena.formats.base import Field, Format, Pairing
-from arena.formats.tables import drawn, need_two_seats
+from arena.formats.seating import drawn, need_two_seats
 
 BYE = ""
 """With an odd number of bots, the opponent of the one that sits a round out."""
@@ -35,17 +35,22 @@ class Swiss(Format, frozen=True, kw_only=True):
         return self._rounds(field) * (len(field.bots) // 2) * field.deals
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
-        card = _Card(drawn(sorted(field.bots), len(field.bots), field.rng))
+        results = _Results(drawn(sorted(field.bots), len(field.bots), field.rng))
         rounds = self._rounds(field)
         field.outcome.notes.append(
             "A match won or a bye is 1 point, and a level match half. Ties go by Buchholz (the "
             "opponents' points), then SB (those points, times the result against each), then score."
         )
+        if rounds < _everyone_meets(field):
+            field.outcome.notes.append(
+                "Not every pair meets, so the ranges estimate what a round-robin would give. "
+                "A surprise in a pair that never met can still put a bot outside its range."
+            )
         played = field.outcome.details["rounds"] = []
         spare: list[Round] = []
         met: Met = set()
         for number in range(rounds):
-            order = [BYE] * (len(field.bots) % 2) + card.order()
+            order = [BYE] * (len(field.bots) % 2) + results.order()
             if not spare:  # the start, or everyone has met everyone
                 met, spare = set(), _circle(order)[: rounds - number]
             pairs, spare = _next_round(order, met, spare)
@@ -55,46 +60,55 @@ class Swiss(Format, frozen=True, kw_only=True):
             matches = []
             for pairing in pairings:
                 points = field.points(pairing)
-                card.add_match(points)
-                matches.append({"bots": list(points), "points": list(points.values())})
+                results.add_match(points)
+                ahead = [bot for bot in points if points[bot] > min(points.values())]
+                winner = ahead[0] if ahead else None
+                matches.append(
+                    {"bots": list(points), "points": list(points.values()), "winner": winner}
+                )
             bye = next((one or other for one, other in pairs if BYE in (one, other)), None)
             if bye:
-                card.add_bye(bye)
-            played.append({"matches": matches, "bye": bye})
-            card.publish(field)
+                results.add_bye(bye)
+            results.publish(field)
+            totals = field.outcome.columns["Points"]
+            played.append({"matches": matches, "bye": bye, "match_points": totals})
 
     def _rounds(self, field: Field) -> int:
-        size = len(field.bots)
-        return self.rounds or min((size - 1).bit_length() + 2, size - 1 + size % 2)
+        return self.rounds or min((len(field.bots) - 1).bit_length() + 2, _everyone_meets(field))
 
 
-class _Card:
+def _everyone_meets(field: Field) -> int:
+    """After how many rounds."""
+    return len(field.bots) - 1 + len(field.bots) % 2
+
+
+class _Results:
     """Each bot's results. Every figure is a sum of quarters, so ties are exact."""
 
     def __init__(self, bots: Sequence[str]) -> None:
-        self._results: dict[str, list[tuple[str, float]]] = {bot: [] for bot in bots}
+        self._matches: dict[str, list[tuple[str, float]]] = {bot: [] for bot in bots}
         self._shares: dict[str, list[float]] = {bot: [] for bot in bots}
 
     def add_match(self, points: dict[str, float]) -> None:
         for bot, other in (tuple(points), tuple(points)[::-1]):
             result = ((points[bot] > points[other]) + (points[bot] >= points[other])) / 2
-            self._results[bot].append((other, result))
+            self._matches[bot].append((other, result))
             self._shares[bot].append(points[bot])
 
     def add_bye(self, bot: str) -> None:
         # For the tiebreaks a bye is a win over a bot on the same points.
-        self._results[bot].append((bot, 1.0))
+        self._matches[bot].append((bot, 1.0))
 
     def figures(self) -> dict[str, tuple[float, float, float, float]]:
-        points = {bot: sum((r for _, r in results), 0.0) for bot, results in self._results.items()}
+        points = {bot: sum((r for _, r in own), 0.0) for bot, own in self._matches.items()}
         return {
             bot: (
                 points[bot],
-                sum(points[other] for other, _ in results),
-                sum(points[other] * result for other, result in results),
+                sum(points[other] for other, _ in own),
+                sum(points[other] * result for other, result in own),
                 sum(self._shares[bot]) / max(len(self._shares[bot]), 1),
             )
-            for bot, results in self._results.items()
+            for bot, own in self._matches.items()
         }
 
     def order(self) -> list[str]:
@@ -116,41 +130,53 @@ def _next_round(order: list[str], met: Met, spare: list[Round]) -> tuple[Round, 
     The best round for now can leave none for later, so it is taken only once the rest is known to
     be possible. `spare` is such a plan for this round and the rest, to fall back on.
     """
-    for pairs in islice(_rounds_without(met, order), _ROUNDS_TRIED):
-        used = met.union(map(frozenset, pairs))
-        later: list[Round] = []
-        while len(later) < len(spare) - 1 and (found := next(_rounds_without(used, order), None)):
-            later.append(found)
-            used.update(map(frozenset, found))
-        if len(later) == len(spare) - 1:
-            return pairs, later
+    bots = list(enumerate(order))
+    unmet = [
+        sum(1 << j for j, other in bots if frozenset((bot, other)) not in met) for bot in order
+    ]
+    for first in islice(_rounds_among(unmet, order[0] == BYE), _ROUNDS_TRIED):
+        plan, left = [first], unmet[:]
+        while len(plan) < len(spare):
+            for one, other in plan[-1]:
+                left[one] &= ~(1 << other)
+                left[other] &= ~(1 << one)
+            if not (found := next(_rounds_among(left, order[0] == BYE), None)):
+                break
+            plan.append(found)
+        else:
+            now, *later = ([(order[a], order[b]) for a, b in pairs] for pairs in plan)
+            return now, later
     rank = {bot: index for index, bot in enumerate(order)} | {BYE: len(order)}
     closest = min(spare, key=lambda pairs: sum(abs(rank[a] - rank[b]) for a, b in pairs))
     return closest, [pairs for pairs in spare if pairs is not closest]
 
 
-def _rounds_without(met: Met, order: list[str]) -> Iterator[Round]:
+def _rounds_among(unmet: list[int], bye: bool) -> Iterator[list[tuple[int, int]]]:
     """Ways to pair everyone, best first: the bye goes to the lowest bot that has had none, and
     then from the top down each bot takes the highest that it has not met.
+
+    Bots go by their place in the order, where any `bye` is 0. A set of them is a number with a
+    bit for each, because a Swiss of many rounds takes millions of steps here.
     """
-
-    def choices(left: list[str], pairs: Round) -> Iterator[tuple[list[str], Round]]:
-        first, *rest = left
-        for other in reversed(rest) if first == BYE else rest:
-            if frozenset((first, other)) not in met:
-                yield [bot for bot in rest if bot != other], [*pairs, (first, other)]
-
-    stack = [choices(order, [])]
-    steps_back = 0
-    while stack and steps_back < _STEPS_BACK:
-        left, pairs = next(stack[-1], ([], []))
-        if left:
-            stack.append(choices(left, pairs))
-        elif pairs:
-            yield pairs
-        else:
-            stack.pop()
+    chosen: list[tuple[int, int, int, int]] = []
+    one, left = 0, (1 << len(unmet)) - 2
+    choices, steps_back = unmet[0] & left, 0
+    while steps_back < _STEPS_BACK:
+        if choices:
+            other = (choices if bye and not one else choices & -choices).bit_length() - 1
+            choices ^= 1 << other
+            if rest := left ^ 1 << other:
+                chosen.append((one, other, left, choices))
+                one = (rest & -rest).bit_length() - 1
+                left = rest ^ 1 << one
+                choices = unmet[one] & left
+            else:
+                yield [*(step[:2] for step in chosen), (one, other)]
+        elif chosen:
+            one, _, left, choices = chosen.pop()
             steps_back += 1
+        else:
+            return
 
 
 def _circle(bots: list[str]) -> list[Round]:

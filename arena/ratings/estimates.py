@@ -6,6 +6,7 @@ from collections import Counter
 from msgspec import Struct
 
 from arena.ratings.head_to_head import Z, summarise
+from arena.ratings.student import student
 
 
 class Estimate(Struct, frozen=True):
@@ -49,8 +50,8 @@ class Mean:
 
 def score_of(deals: Counter[float]) -> Estimate:
     """From how many deals had each score, with the same interval as a duel's."""
-    match = summarise(deals)
-    return Estimate(match.score, match.low, match.high)
+    summary = summarise(deals)
+    return Estimate(summary.score, summary.low, summary.high)
 
 
 def ratio(top: Mean, bottom: Mean) -> Estimate:
@@ -89,12 +90,5 @@ def quantile(lengths: Counter[int], level: float, deals: int) -> Estimate:
 
 
 def _on_log_scale(value: float, relative_variance: float, deals: int) -> Estimate:
-    factor = math.exp(_student(deals - 1) * math.sqrt(relative_variance))
+    factor = math.exp(student(Z, deals - 1) * math.sqrt(relative_variance))
     return Estimate(value, value / factor, value * factor)
-
-
-def _student(freedom: int) -> float:
-    """The 97.5th percentile of Student's t: tabled at first, then by its series in 1/freedom."""
-    if freedom <= 4:
-        return (12.706, 4.303, 3.182, 2.776)[freedom - 1]
-    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)

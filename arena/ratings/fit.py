@@ -1,4 +1,4 @@
-"""Bradley-Terry ratings, and their covariance when a deal is one observation."""
+"""Bradley-Terry ratings, and their covariance from independent observations."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from arena.ratings.scale import ELO_PER_NAT
 from arena.ratings.scorebook import Floats, Ints
-from arena.ratings.tally import Tally
+from arena.ratings.tally import Tally, laplacian
 
 PRIOR_ELO = 400.0
 PRIOR = (ELO_PER_NAT / PRIOR_ELO) ** 2
@@ -26,6 +26,7 @@ class Ratings(NamedTuple):
     """The fit with the virtual deals added, on which intervals and comparisons rest."""
     covariance: Floats
     deals: Floats
+    observations: Floats
     groups: list[Ints]
     """Bots linked by games, directly or through others. A bot with no games is in none."""
 
@@ -80,9 +81,11 @@ def rate(
     size = len(bots)
     number = {bot: index for index, bot in enumerate(bots)}
     tallies = [tally for tally in tallies if tally.total_games]
-    points, deals = np.zeros((len(tallies), size, size)), np.zeros(size)
+    points = np.zeros((len(tallies), size, size))
+    deals, observations = np.zeros((2, size))
     if not tallies:
-        return Ratings(np.zeros(size), np.zeros(size), np.zeros((size, size)), deals, [])
+        level = np.zeros(size)
+        return Ratings(level, level, np.zeros((size, size)), deals, observations, [])
     members = [np.array([number[bot] for bot in tally.book.bots]) for tally in tallies]
     loads = np.array([tally.games.sum() / np.count_nonzero(tally.games) for tally in tallies])
     weights = [
@@ -92,6 +95,7 @@ def rate(
     for layer, tally, at, weight in zip(points, tallies, members, weights):
         layer[np.ix_(at, at)] = weight * tally.points
         deals[at] += tally.deals
+        observations[at] += tally.observations
     games = points + _mirrored(points)
     groups = _groups(games.sum(axis=0))
     working = np.array([bot not in broken for bot in bots])
@@ -127,6 +131,7 @@ def rate(
         (centre + baseline @ (strength - centre)) * ELO_PER_NAT,
         bread.T @ scatter @ bread * ELO_PER_NAT**2,
         deals,
+        observations,
         groups,
     )
 
@@ -171,11 +176,6 @@ def _one_deal(tally: Tally, expected: Floats, weight: Floats) -> Floats:
 
 def _mirrored(stack: Floats) -> Floats:
     return stack.swapaxes(1, 2)
-
-
-def laplacian(weights: Floats) -> Floats:
-    matrix: Floats = np.diag(weights.sum(axis=1)) - weights
-    return matrix
 
 
 def _curvature(games: Floats, expected: Floats, prior: float) -> Floats:

@@ -1,4 +1,4 @@
-"""A match of two bots, summed up from the first one's score on each deal."""
+"""Two bots' games with each other, summed up from the first one's score on each deal."""
 
 import math
 from collections import Counter

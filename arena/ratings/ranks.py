@@ -10,8 +10,9 @@ from arena.ratings.fit import Ratings
 from arena.ratings.head_to_head import Z
 from arena.ratings.scale import CONFIDENCE
 from arena.ratings.scorebook import Floats, Ints
+from arena.ratings.student import student
 
-_SPARE_DEALS = 4  # the padding steadies a variance about as much as this many deals would
+_SPARE = 4  # the padding steadies a variance about as much as this many observations would
 _HOPELESS = 1000  # times the deals played so far
 
 
@@ -55,18 +56,18 @@ def max_t(bots: int) -> float:
     return high / 2**0.5
 
 
-def _student(normal: float, deals: Floats) -> Floats:
-    """A normal quantile widened to Student's, for a variance that comes from few deals."""
-    return normal * (1 + (normal**2 + 1) / (4 * (deals + _SPARE_DEALS)))
+def _widened(normal: float, observations: Floats) -> Floats:
+    return np.array([student(normal, n + _SPARE) for n in observations.tolist()])
 
 
 def rank(ratings: Ratings, group: Ints) -> Ranking:
     elo, centre, deals = ratings.elo[group], ratings.centre[group], ratings.deals[group]
     covariance = ratings.covariance[np.ix_(group, group)]
     variance = covariance.diagonal()
-    reach = _student(Z, deals) * np.sqrt(variance)
+    reach = _widened(Z, ratings.observations[group]) * np.sqrt(variance)
     error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 1e-12))
-    needed = error * _student(max_t(len(group)), np.minimum(deals[:, None], deals))
+    errors_needed = _widened(max_t(len(group)), ratings.observations[group])
+    needed = error * np.maximum(errors_needed[:, None], errors_needed)
     clearness = (centre[:, None] - centre) / needed
     # A lead is no clear one if the two fits disagree about whose it is.
     clearness[(abs(clearness) > 1) & (clearness * (elo[:, None] - elo) <= 0)] = 0

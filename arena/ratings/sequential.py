@@ -1,4 +1,4 @@
-"""Tests of a match that stay valid however often they are looked at.
+"""Tests between two bots that stay valid however often they are looked at.
 
 `counts` says how many deals gave the first bot each share of the points, from 0 to 1.
 """

@@ -4,6 +4,7 @@ import numpy as np
 
 from arena.ratings.head_to_head import Z
 from arena.ratings.scorebook import Block, Floats, Ints, Scorebook
+from arena.ratings.student import student
 
 _GRAIN = 2.0**28
 
@@ -13,22 +14,33 @@ def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats
     return np.bincount(index.ravel(), weights, size).astype(np.float64, copy=False)
 
 
-class Tally:
-    """What one variant's games add up to. Bots are numbered as in the scorebook."""
+def laplacian(weights: Floats) -> Floats:
+    matrix: Floats = np.diag(weights.sum(axis=1)) - weights
+    return matrix
 
-    def __init__(self, book: Scorebook) -> None:
+
+class Tally:
+    """What one variant's games add up to. Bots are numbered as in the scorebook.
+
+    One observation is a deal with all its games. But where a game of two seats has no chance,
+    pairings share nothing: with `by_pairing`, each pairing's deal is an observation of its own.
+    """
+
+    def __init__(self, book: Scorebook, by_pairing: bool = False) -> None:
         self.book = book
+        self.by_pairing = by_pairing and book.seats == 2
         size = len(book.bots)
         self.total_games = self.total_deals = 0
         self.games, self.wins, self.draws, self.deals = np.zeros((4, size))
         """By bot. A win is first place alone, and a draw is first place shared."""
-        self.met, self.net, self.net_squares = np.zeros((3, size, size))
-        """By bot and opponent: games together; times ahead less times behind; and the sum over
-        the deals of that figure squared."""
+        self.met, self.pair_deals, self.net, self.net_squares = np.zeros((4, size, size))
+        """By bot and opponent: games together; deals together; times ahead less times behind;
+        and the sum over the deals of that figure squared."""
         self.seat_wins, self._seat_net, self._seat_squares, self._seat_cross = np.zeros(
             (4, book.seats)
         )
         self._size_squares = 0.0
+        self._total_observations = 0
         for block in book.blocks():
             self._count_bots(block)
             self._count_meetings(block)
@@ -39,22 +51,31 @@ class Tally:
         """What each bot took from each other. A game is worth one point to a bot, in all."""
         return (self.met + self.net) / (2 * (self.book.seats - 1))
 
+    @property
+    def observations(self) -> Floats:
+        """By bot."""
+        return np.asarray(self.pair_deals.sum(axis=1)) if self.by_pairing else self.deals
+
     def seat_scores(self) -> tuple[Floats, Floats]:
         """Each seat's score, and how far its 95% interval reaches to either side."""
         seats, games = self.book.seats, max(self.total_games, 1)
         mean = self._seat_net / games
         squares = self._seat_squares - 2 * mean * self._seat_cross + mean**2 * self._size_squares
         scale = 2 * (seats - 1)
-        # One virtual deal goes wholly to the seat and one against it, and Z is widened to a t.
-        deals = max(self.total_deals, 1)
-        padded = np.maximum(squares, 0) / scale**2 + self._size_squares / deals / 2
-        return 0.5 + mean / scale, Z * (1 + 2 / deals) * np.sqrt(padded) / games
+        # One virtual observation goes wholly to the seat and one against it.
+        observations = max(self._total_observations, 1)
+        padded = np.maximum(squares, 0) / scale**2 + self._size_squares / observations / 2
+        return 0.5 + mean / scale, student(Z, observations) * np.sqrt(padded) / games
 
     def scatter(self, expected: Floats, weight: Floats) -> Floats:
-        """The sum over the deals of the outer product of each bot's points less those expected.
-
-        Both arguments are by bot and opponent.
+        """The sum over the observations of the outer product of each bot's points less those
+        expected. Both arguments are by bot and opponent.
         """
+        if self.by_pairing:
+            # About the pairing's own mean: how far that is from `expected` is the same in every
+            # run, and for two bots that never vary it is all there is.
+            luck = self.net_squares - self.net**2 / np.maximum(self.pair_deals, 1)
+            return laplacian(weight**2 * luck) / 4
         size = len(self.book.bots)
         # On this grid the sums within a deal are exact, whichever way they are added up.
         expected_net = np.round(weight * (expected - expected.T) * _GRAIN) / _GRAIN
@@ -93,16 +114,24 @@ class Tally:
         met = _sums(pair, cells).reshape(size, size)
         net = _sums(keys % cells, cells, by_deal).reshape(size, size)
         squares = _sums(keys % cells, cells, by_deal**2).reshape(size, size)
+        deals = _sums(keys % cells, cells).reshape(size, size)
         self.met += met + met.T
+        self.pair_deals += deals + deals.T
         self.net += net - net.T
         self.net_squares += squares + squares.T
 
     def _count_seats(self, block: Block) -> None:
-        sizes = _sums(block.deal, block.deals)
+        observation = block.deal
+        if self.by_pairing:
+            size = len(self.book.bots)
+            keys = (block.deal * size + block.bots.min(axis=1)) * size + block.bots.max(axis=1)
+            observation = np.unique(keys, return_inverse=True)[1]
+        sizes = _sums(observation, 0)
+        self._total_observations += len(sizes)
         self._size_squares += float(sizes @ sizes)
         for seat in range(self.book.seats):
             result = np.sign(block.places - block.places[:, [seat]]).sum(axis=1)
-            net = _sums(block.deal, block.deals, result)
+            net = _sums(observation, len(sizes), result)
             self._seat_net[seat] += net.sum()
             self._seat_squares[seat] += net @ net
             self._seat_cross[seat] += net @ sizes

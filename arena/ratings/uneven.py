@@ -9,10 +9,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from arena.ratings.fit import PRIOR, Ratings, bradley_terry, chances, laplacian, rate
+from arena.ratings.fit import PRIOR, Ratings, bradley_terry, chances, rate
+from arena.ratings.head_to_head import Z
 from arena.ratings.scale import ELO_PER_NAT
 from arena.ratings.scorebook import Floats
-from arena.ratings.tally import Tally
+from arena.ratings.student import student
+from arena.ratings.tally import Tally, laplacian
 
 _LEAST_EVIDENCE = 10.0  # 40 even games' worth, so that a few pairs' luck is not taken for misfit
 _MOST_MISFIT = 16.0  # a standard deviation of 700 Elo; an upset at long odds could give any figure
@@ -51,7 +53,7 @@ def allow_for_schedule(
         for one in 0, 1:
             curvature[one][here] += laplacian(weights[one])
             for other in 0, 1:
-                products[one, other][here] += misfit * laplacian(weights[one] * weights[other])
+                products[one, other][here] += laplacian(misfit * weights[one] * weights[other])
 
     played, even = np.linalg.inv(curvature + PRIOR * np.eye(size))
     shared = played @ products[0, 1] @ even
@@ -60,24 +62,30 @@ def allow_for_schedule(
     return evened._replace(elo=ratings.elo, covariance=evened.covariance + apart * ELO_PER_NAT**2)
 
 
-def _misfit(tally: Tally, expected: Floats, weights: Floats) -> float:
-    """The variance of the pairs' own log-odds about those that the ratings give them.
+def _misfit(tally: Tally, expected: Floats, weights: Floats) -> Floats:
+    """By pair, the variance of its own log-odds about those that the ratings give it.
 
-    This is DerSimonian and Laird's moment estimate, with each pair's luck measured on its deals.
+    Some bots stray from their ratings far more than others. So a pair's variance is the mean of
+    its two bots', unless that of the whole field is greater.
     """
     seats, met = tally.book.seats, weights > 1e-9  # a foregone result has no log-odds
     inverse = np.linalg.inv(laplacian(weights) + PRIOR * np.eye(len(weights)))
     leverage = weights * (inverse.diagonal()[:, None] + inverse.diagonal() - 2 * inverse)
-    free, weight, meetings = 1 - leverage[met], weights[met], tally.met[met]
-    net, lead = tally.net[met], (expected - expected.T)[met]
-    surprise = (net - meetings * lead) ** 2
-    luck = tally.net_squares[met] - seats * lead * (2 * net - meetings * lead)
+    free, lead = met * (1 - leverage), expected - expected.T
+    surprise = (tally.net - tally.met * lead) ** 2
+    luck = tally.net_squares - seats * lead * (2 * tally.net - tally.met * lead)
     luck = np.maximum(luck, 0)  # as it is anyway, unless a deal lacks some of its rotations
-    excess = (surprise - free * luck) / (2 * (seats - 1)) ** 2 / weight
-    evidence = free * weight * np.maximum(1 - seats / meetings, 0)
+    excess = (surprise - free * luck) / (2 * (seats - 1)) ** 2 / np.where(met, weights, np.inf)
+    evidence = free * weights * np.maximum(1 - seats / np.maximum(tally.met, 1), 0)
+    field = _variance(*(np.triu(each).ravel() for each in (excess, evidence, free)))
+    own = np.array(list(map(_variance, excess, evidence, free)))
+    return np.asarray(np.maximum(field, (own[:, None] + own) / 2))
+
+
+def _variance(excess: Floats, evidence: Floats, free: Floats) -> float:
+    """DerSimonian and Laird's moment estimate from some pairs, widened if they are few."""
     if excess.sum() <= 0 or not evidence.any():
         return 0.0
-    # Every pair is in these sums twice. An estimate from few pairs is widened as Student's t is.
-    pairs = max(1.0, min(free.sum(), evidence.sum() ** 2 / (evidence @ evidence)) / 2)
-    variance = excess.sum() / (evidence.sum() + 2 * _LEAST_EVIDENCE) * (1 + 1.5 / pairs) ** 2
-    return min(float(variance), _MOST_MISFIT)
+    pairs = max(1.0, min(free.sum(), evidence.sum() ** 2 / (evidence @ evidence)))
+    widening = student(Z, pairs) / Z
+    return min(float(excess.sum() / (evidence.sum() + _LEAST_EVIDENCE)) * widening**2, _MOST_MISFIT)

@@ -1,17 +1,23 @@
 """The standings as text."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
+from typing import Any
 
 import msgspec
 
+from arena.formats.swiss import Swiss
+from arena.names import short_names, some_of
 from arena.reports.bracket import draw_bracket
 from arena.reports.movement import Move, movement, movement_table
-from arena.reports.tables import WIDTH, Cell, Style, Table, render
+from arena.reports.tables import Cell, Style, Table, fits, render
 from arena.runs.standings import Analysis, Overall, Row, Standings, Verdict, groups_of
-from arena.text import count, printable, shorten
+from arena.text import count, shorten
 
-_CROSS_NAME = 20
-_LEAST_NAME = 14
+_GRID_NAME = 28
+_TIGHT_NAME = 16  # leaves room for 20 opponents
+_MOST_TROUBLES = 3
 
 
 def render_standings(standings: Standings, style: Style, since: Standings | None = None) -> str:
@@ -35,7 +41,7 @@ def render_standings(standings: Standings, style: Style, since: Standings | None
         parts.append(render([Table([], [], notes=[note])], style))
     for name, rows in standings.variants.items():
         changed = moves.variants[name] if moves else None
-        parts += _section(name, rows, standings.analysis[name], changed, style)
+        parts += _section(name, standings.format, rows, standings.analysis[name], changed, style)
     if len(standings.variants) > 1:
         parts += _overall_section(standings, since, style)
     if standings.left_out:
@@ -94,15 +100,34 @@ def remarks(analysis: Analysis) -> list[str]:
 
 
 def troubles(analysis: Analysis) -> list[str]:
-    """Who forfeited games, and what the probe found."""
-    notes = []
-    for bot, kinds in analysis.faults.items():
-        notes.append(f"Faults of {bot}: {', '.join(f'{n:,} {kind}' for kind, n in kinds.items())}.")
-    for bot, cause in analysis.retired.items():
-        notes.append(f"{bot} failed every probe game, so it was retired and forfeits: {cause}")
-    for bot, cause in analysis.one_by_one.items():
-        notes.append(f"{bot} plays one game after another, which is slower: {cause}")
-    return notes
+    """Who forfeited games, and what the probe found. Many of a kind are summed up."""
+    faults = [f"Faults of {bot}: {_kinds(kinds)}." for bot, kinds in analysis.faults.items()]
+    if len(faults) > _MOST_TROUBLES:
+        kinds = _kinds(sum(map(Counter, analysis.faults.values()), Counter[str]()))
+        faults = [
+            f"Faults of {len(faults)} bots: {kinds}. `arena log RUN --fault` lists the games."
+        ]
+    retired = _findings(
+        analysis.retired,
+        "failed every probe game, so it was retired and forfeits",
+        "failed every probe game, so they were retired and forfeit",
+    )
+    slow = _findings(
+        analysis.one_by_one,
+        "plays one game after another, which is slower",
+        "play one game after another, which is slower",
+    )
+    return faults + retired + slow
+
+
+def _kinds(faults: Mapping[str, int]) -> str:
+    return ", ".join(f"{games:,} {kind}" for kind, games in sorted(faults.items()))
+
+
+def _findings(causes: Mapping[str, str], of_one: str, of_many: str) -> list[str]:
+    if len(causes) > _MOST_TROUBLES:
+        return [f"{some_of(list(causes))} {of_many}. `arena check` gives the causes."]
+    return [f"{bot} {of_one}: {cause}" for bot, cause in causes.items()]
 
 
 def _overall_section(standings: Standings, since: Standings | None, style: Style) -> Iterator[str]:
@@ -111,7 +136,9 @@ def _overall_section(standings: Standings, since: Standings | None, style: Style
         yield render([Table([], [], notes=[overall])], style)
     else:
         moves = movement(_as_shown(standings), _as_shown(since)).overall if since else None
-        yield from _section("Overall", overall.rows, overall.analysis, moves, style)
+        yield from _section(
+            "Overall", standings.format, overall.rows, overall.analysis, moves, style
+        )
 
 
 def _as_shown(standings: Standings) -> Standings:
@@ -125,7 +152,12 @@ def _as_shown(standings: Standings) -> Standings:
 
 
 def _section(
-    name: str, rows: list[Row], analysis: Analysis, moves: list[Move] | None, style: Style
+    name: str,
+    format: str,
+    rows: list[Row],
+    analysis: Analysis,
+    moves: list[Move] | None,
+    style: Style,
 ) -> Iterator[str]:
     title = f"{name}: {count(analysis.games, 'game')} on {count(analysis.deals, 'deal')}"
     sentences = {verdict.group: verdict_text(verdict, analysis) for verdict in analysis.verdicts}
@@ -133,7 +165,7 @@ def _section(
     tables = []
     if analysis.outcome.places:  # these are comparable across groups, so there is one table
         notes = [f"Group {n}. " * (len(sentences) > 1) + text for n, text in sentences.items()]
-        tables += _standings_tables(title, rows, analysis, notes + remarks(analysis), style)
+        tables.append(_standings_table(title, rows, analysis, notes + remarks(analysis), style))
     else:
         for group in groups:
             number = group[0].group if group else 0
@@ -142,20 +174,23 @@ def _section(
             notes = [sentences[number]] if number in sentences else []
             if group is groups[-1]:
                 notes += remarks(analysis)
-            tables += _standings_tables(heading, group, analysis, notes, style)
+            tables.append(_standings_table(heading, group, analysis, notes, style))
     yield render(tables, style)
-    if bracket := analysis.outcome.details.get("bracket"):
+    details = analysis.outcome.details
+    if format == Swiss.name and details.get("rounds"):
+        yield _render_grid(_swiss_rounds(name, rows, details["rounds"]), style)
+    if bracket := details.get("bracket"):  # it has every meeting, so no crosstable is needed
         yield draw_bracket(f"{name}: bracket", bracket, style)
-    for group in groups:
+    for group in () if bracket else groups:
         if group and group[0].group:
-            yield render(list(_crosstables(name, group, analysis, style)), style)
+            yield _render_grid(_crosstable(name, group, analysis), style)
     if moves is not None:
         yield render([movement_table(name, moves)], style)
 
 
-def _standings_tables(
+def _standings_table(
     title: str, rows: Sequence[Row], analysis: Analysis, notes: list[str], style: Style
-) -> list[Table]:
+) -> Table:
     def rated(cells: list[str]) -> list[Cell]:
         return [cell if row.games else None for row, cell in zip(rows, cells)]
 
@@ -182,65 +217,56 @@ def _standings_tables(
     if any(row.faults for row in rows):
         record["Faults"] = [row.faults for row in rows]
 
-    # Rather than squeeze the names, drop what the score already tells, then start a second table.
-    if (
-        style is Style.TABLE
-        and _least_width(list((names | own | ratings | record).items())) > WIDTH
-    ):
+    def table(columns: dict[str, list[Cell]]) -> Table:
+        headers = [shorten(heading, 40) for heading in columns]
+        return Table(headers, list(zip(*columns.values())), title, notes, left=(1,), labels=2)
+
+    # Rather than wrap the names, drop what the score already tells.
+    if style is Style.TABLE and not fits(table(names | own | ratings | record)):
         del record["W-D-L"]
-    pages = [list(names.items())]
-    for column in [*own.items(), *ratings.items(), *record.items()]:
-        if style is Style.TABLE and _least_width([*pages[-1], column]) > WIDTH:
-            pages.append(list(names.items()))
-        pages[-1].append(column)
-    return [
-        Table(
-            [shorten(heading, 40) for heading, _ in page],
-            list(zip(*(cells for _, cells in page))),
-            title if page is pages[0] else "",
-            notes if page is pages[-1] else (),
-            left=(1,),
-        )
-        for page in pages
-    ]
+    return table(names | own | ratings | record)
 
 
-def _least_width(columns: Sequence[tuple[str, list[Cell]]]) -> int:
-    widths = [
-        max([len(heading) + 2, *(len(f"{c:,}" if isinstance(c, int) else str(c)) for c in cells)])
-        for heading, cells in columns
-    ]
-    widths[1] = min(widths[1], _LEAST_NAME)
-    return sum(widths) + 2 * (len(widths) - 1)
+def _crosstable(name: str, rows: Sequence[Row], analysis: Analysis) -> Table:
+    def score(row: Row, other: Row) -> str:
+        meeting = analysis.crosstable[row.bot].get(other.bot)
+        return str(whole_percent(meeting.score)) if meeting else "·" if other is row else ""
+
+    title = f"{name}: each row's score against each column, in %"
+    headers = [str(number) for number in range(1, len(rows) + 1)]
+    return _grid(title, rows, headers, [[score(row, other) for other in rows] for row in rows])
 
 
-def _crosstables(
-    name: str, rows: Sequence[Row], analysis: Analysis, style: Style
-) -> Iterator[Table]:
-    """Opponents go by number, in as many panels as the width needs."""
-    digits = len(str(len(rows)))
-    labels = [printable(row.bot) for row in rows]
-    name_width = min(max(5, *map(len, labels)), _CROSS_NAME)
-    fit = (WIDTH - (max(digits, 3) + 2 + name_width)) // (max(digits, 2) + 4)
-    panels = -(-len(rows) // fit) if style is Style.TABLE else 1
-    step = -(-len(rows) // panels)
-    for start in range(0, len(rows), step):
-        opponents = rows[start : start + step]
-        cells: list[list[Cell]] = []
-        for number, row in enumerate(rows, 1):
-            record = analysis.crosstable[row.bot]
-            scores = [
-                str(whole_percent(record[other.bot].score))
-                if other.bot in record
-                else "·"
-                if other is row
-                else ""
-                for other in opponents
-            ]
-            cells.append([str(number), row.bot, *scores])
-        headers = ["#", "Bot", *(str(start + i + 1) for i in range(len(opponents)))]
-        title = f"{name}: each row's score against each column, in %"
-        yield Table(headers, cells, title + (" (continued)" if start else ""), left=(1,))
+def _swiss_rounds(name: str, rows: Sequence[Row], rounds: Sequence[dict[str, Any]]) -> Table:
+    numbers = {row.bot: number for number, row in enumerate(rows, 1)}
+    results: dict[str, list[str]] = {row.bot: ["bye"] * len(rounds) for row in rows}
+    for index, played in enumerate(rounds):
+        for match in played["matches"]:
+            for bot, other in permutations(match["bots"]):
+                result = {bot: "W", other: "L"}.get(match["winner"], "D")
+                results[bot][index] = f"{result}{numbers[other]}"
+    title = f"{name}: round by round; W3 is a win over number 3, L a loss and D a level match"
+    headers = [f"R{number}" for number in range(1, len(rounds) + 1)]
+    return _grid(title, rows, headers, list(results.values()))
+
+
+def _grid(title: str, rows: Sequence[Row], headers: list[str], cells: list[list[str]]) -> Table:
+    """Short figures for bots that go by number."""
+    lines = [[str(i), row.bot, *own] for i, (row, own) in enumerate(zip(rows, cells), 1)]
+    return Table(["#", "Bot", *headers], lines, title, left=(1,), labels=2)
+
+
+def _render_grid(grid: Table, style: Style) -> str:
+    """The standings above it have the whole names, so here they are the first to give way."""
+    if style is Style.TABLE:
+        names = [str(row[1]) for row in grid.rows]
+        for width, tight in (_GRID_NAME, False), (_TIGHT_NAME, False), (_TIGHT_NAME, True):
+            if fits(grid):
+                break
+            short = short_names(names, width)
+            rows = [[row[0], short[bot], *row[2:]] for bot, row in zip(names, grid.rows)]
+            grid = msgspec.structs.replace(grid, rows=rows, tight=tight)
+    return render([grid], style)
 
 
 def _spreadsheet(

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import product
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arena.text import printable
 
 WIDTH = 100
+_LEAST_COLUMN = 8
+_LEAST_LABEL = 18  # wrapping a label further would be worse than another panel
 _NUMERAL = re.compile(r"[+-]?[\d.]+([eE]\d+|%)?")
 
 Cell = str | int | float | None
@@ -32,6 +37,11 @@ class Table(Struct):
     """The columns of words. They are aligned left, and wrapped if the table is too wide."""
     whole: Sequence[int] = ()
     """Those of them that are never wrapped, because people copy them."""
+    labels: int = 0
+    """How many of the first columns name a row. With any, a table that is too wide for a terminal
+    goes on in further panels, each of which repeats them."""
+    tight: bool = False
+    """In a terminal, one space between the columns and no rule."""
 
 
 def render(tables: Sequence[Table], style: Style, data: object = None) -> str:
@@ -51,22 +61,14 @@ def to_json(data: object, *, indent: int = 2) -> str:
 
 def wrap(text: str, width: int, *, at_hyphens: bool = False) -> list[str]:
     """`text` in lines of at most `width` columns, where a wide character takes two."""
-    if text.isascii() and 0 < len(text) <= width:
-        return [text]
-    from rich.cells import cell_len, chop_cells
+    import wcwidth
 
-    words = r"(\s*)(-*[^\s-]+-*|-+)" if at_hyphens else r"(\s*)(\S+)"
-    lines = [""]
-    for gap, word in re.findall(words, text):
-        longer = lines[-1] + " " * len(gap) + word
-        if cell_len(longer) <= width:
-            lines[-1] = longer
-        elif cell_len(word) <= width:
-            lines.append(word)
-        else:
-            first = chop_cells(longer, width)[0]
-            lines[-1:] = first.rstrip(), *chop_cells(longer[len(first) :].lstrip(), width)
-    return [line for line in lines if line]
+    return wcwidth.wrap(text, width, break_on_hyphens=at_hyphens, line_break="ascii")
+
+
+def fits(table: Table) -> bool:
+    """Whether a terminal has room for it in one panel, with nothing wrapped."""
+    return sum(_widths(table)) - _gap(table) <= WIDTH
 
 
 def markdown_text(text: str) -> str:
@@ -105,33 +107,79 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
-def _tabulate(table: Table, headers: list[str], rows: list[list[str]], layout: str) -> str:
+def _tabulate(table: Table, headers: list[str], rows: list[list[str]], layout: Any) -> str:
     from tabulate import tabulate
 
-    align = ["left" if column in table.left else "right" for column in range(len(headers))]
+    align = ["left" if column in table.left else "right" for column in range(len(table.headers))]
     return tabulate(rows, headers, layout, disable_numparse=True, colalign=align if rows else None)
 
 
-def _plain(table: Table) -> str:
-    from rich.cells import cell_len
+def _widths(table: Table) -> list[int]:
+    """What each column takes with nothing wrapped, the gap after it included."""
+    from wcwidth import wcswidth
 
+    padding = "" if table.tight else "  "  # as tabulate gives a heading
+    columns = zip([header + padding for header in table.headers], *table.rows)
+    return [_gap(table) + max(wcswidth(printable(_text(c))) for c in cells) for cells in columns]
+
+
+def _gap(table: Table) -> int:
+    return 1 if table.tight else 2
+
+
+def _wrappable(table: Table) -> list[int]:
+    return [i for i in range(len(table.headers)) if i in table.left and i not in table.whole]
+
+
+def _panels(table: Table) -> list[Table]:
+    if not table.labels:
+        return [table]
+    labels, widths = list(range(table.labels)), _widths(table)
+    for i in set(labels).intersection(_wrappable(table)):
+        widths[i] = min(widths[i], _LEAST_LABEL + _gap(table))
+    panels = [[*labels, table.labels]]
+    for column in range(table.labels + 1, len(widths)):
+        if sum(widths[i] for i in [*panels[-1], column]) - _gap(table) > WIDTH:
+            panels.append(labels[:])
+        panels[-1].append(column)
+    return [
+        replace(
+            table,
+            headers=[table.headers[i] for i in panel],
+            rows=[[row[i] for i in panel] for row in table.rows],
+            title=table.title if panel is panels[0] else "",
+            notes=table.notes if panel is panels[-1] else (),
+            left=[place for place, i in enumerate(panel) if i in table.left],
+            whole=[place for place, i in enumerate(panel) if i in table.whole],
+        )
+        for panel in panels
+    ]
+
+
+def _plain(table: Table) -> str:
+    return "\n\n".join(map(_plain_panel, _panels(table)))
+
+
+def _plain_panel(table: Table) -> str:
+    """The widest columns of words give way, and are wrapped, until the table fits."""
+    from tabulate import simple_separated_format
+
+    widths, gap = _widths(table), _gap(table)
+    least = [max(width, _LEAST_COLUMN + gap) for width in _widths(replace(table, rows=[]))]
+    wrappable = _wrappable(table)
+    while sum(widths) - gap > WIDTH and (wide := [i for i in wrappable if widths[i] > least[i]]):
+        widths[max(wide, key=widths.__getitem__)] -= 1
     headers = [printable(header) for header in table.headers]
     rows = [[printable(_text(cell)) for cell in row] for row in table.rows]
-    least = [cell_len(header) + 2 for header in headers]  # tabulate pads a heading
-    widths = [max([least[i], *(cell_len(row[i]) for row in rows)]) for i in range(len(headers))]
-    for _ in range(sum(widths) + 2 * (len(widths) - 1) - WIDTH):
-        if wide := [i for i in table.left if i not in table.whole and widths[i] > max(least[i], 8)]:
-            widths[max(wide, key=widths.__getitem__)] -= 1
-        else:
-            break
-    for row in rows:
-        for i in table.left:
-            if cell_len(row[i]) > widths[i]:
-                row[i] = "\n".join(wrap(row[i], widths[i], at_hyphens=True))
-    title = wrap(printable(table.title), WIDTH)
-    body = [_tabulate(table, headers, rows, "simple")] if headers else []
-    notes = ["\n".join(wrap(printable(note), WIDTH)) for note in table.notes]
-    return re.sub(r" +$", "", "\n".join(title + body + notes), flags=re.M)
+    for row, i in product(rows, wrappable):
+        row[i] = "\n".join(wrap(row[i], widths[i] - gap, at_hyphens=True))
+    lines = wrap(printable(table.title), WIDTH)
+    if table.tight:
+        lines.append(_tabulate(table, [], [headers, *rows], simple_separated_format(" ")))
+    elif headers:
+        lines.append(_tabulate(table, headers, rows, "simple"))
+    lines += ["\n".join(wrap(printable(note), WIDTH)) for note in table.notes]
+    return re.sub(r" +$", "", "\n".join(lines), flags=re.M)
 
 
 def _markdown(table: Table) -> str:

@@ -139,11 +139,11 @@ def _verdict(rows: Sequence[Row], ranking: Ranking) -> Verdict:
     else:
         opening = "No bot is clearly first"
 
-    # While first place is open, that is the race that matters.
-    running = [i for i, row in enumerate(rows) if leader or row.rank_best == 1]
-    unsettled = [pair for pair in pairwise(running) if abs(ranking.clearness[pair]) <= 1] or [
-        (0, other) for other in range(1, len(rows)) if ranking.clearness[0, other] <= 1
-    ]
+    if leader:
+        pairs = list(pairwise(range(len(rows))))
+    else:  # the race that matters is the top bot's, with whichever is hardest to shake off
+        pairs = [(0, other) for other in range(1, len(rows))]
+    unsettled = [pair for pair in pairs if ranking.clearness[pair] <= 1]
     open_races = [pair for pair in unsettled if not all(rows[i].is_broken for i in pair)]
     if not open_races:
         settled = leader and len(rows) > 2 and not unsettled
@@ -155,7 +155,7 @@ def _verdict(rows: Sequence[Row], ranking: Ranking) -> Verdict:
         outlook = "is level so far, and may never be settled"
     else:
         outlook = f"needs about {count(race.more_deals, 'more deal')} if the gap holds"
-    which = "race" if len(running) == len(rows) else "race for first"
+    which = "race" if leader or len(rows) == 2 else "race for first"
     sentence = f"{opening}; the closest {which}, {' against '.join(race.bots)}, {outlook}."
     return Verdict(rows[0].group, sentence, leader, race)
 

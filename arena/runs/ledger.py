@@ -48,7 +48,7 @@ class FreshLedger(Ledger):
     def __init__(self) -> None:
         super().__init__()
         self._codes: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("I"))
-        self._outcomes: list[tuple[Seating, Places]] = [((), ())]
+        self._endings: list[tuple[Seating, Places]] = [((), ())]
         self._code_of: dict[tuple[Seating, Places], int] = {}
 
     def add(self, game: Result) -> bool:
@@ -57,11 +57,11 @@ class FreshLedger(Ledger):
             codes.frombytes(bytes(codes.itemsize * (game.deal + 64 - len(codes))))
         if codes[game.deal]:
             return False
-        outcome = game.bots, game.places
-        if outcome not in self._code_of:
-            self._code_of[outcome] = len(self._outcomes)
-            self._outcomes.append(outcome)
-        codes[game.deal] = self._code_of[outcome]
+        ending = game.bots, game.places
+        if ending not in self._code_of:
+            self._code_of[ending] = len(self._endings)
+            self._endings.append(ending)
+        codes[game.deal] = self._code_of[ending]
         self.sizes[game.variant] += 1
         return True
 
@@ -70,5 +70,5 @@ class FreshLedger(Ledger):
 
     def places(self, variant: str, seating: Seating, rotation: int, deal: int) -> Places | None:
         codes = self._codes[variant, rotation]
-        bots, places = self._outcomes[codes[deal] if deal < len(codes) else 0]
+        bots, places = self._endings[codes[deal] if deal < len(codes) else 0]
         return places if bots == seating else None

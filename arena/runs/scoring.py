@@ -2,21 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 
+import msgspec
 from msgspec.structs import replace
 
 from arena.formats.base import Format, Outcome
+from arena.names import some_of
+from arena.plugins.origin import SHIPPED
 from arena.ratings.scorebook import Scorebook
 from arena.ratings.tally import Tally
 from arena.runs.analysis import analyse
 from arena.runs.ledger import FreshLedger, Ledger
 from arena.runs.lines import Result
-from arena.runs.manifest import Manifest
+from arena.runs.manifest import Manifest, VariantEntry
 from arena.runs.schedule import Progress, walk
 from arena.runs.standings import Analysis, Faults, Overall, Row, SeatResult, Standings, Verdict
-from arena.text import listed
 
-Forfeit = tuple[tuple[str, ...], int, str]
+FaultAtTable = tuple[tuple[str, ...], int, str]
 """A game's seating, the seat at fault, and the kind of fault."""
 
 
@@ -34,7 +37,7 @@ def build_standings(
     adaptive = format.adaptive if format else manifest.adaptive
     ledger = FreshLedger() if adaptive else Ledger()
     books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
-    forfeits: dict[str, Counter[Forfeit]] = {name: Counter() for name in books}
+    forfeits: dict[str, Counter[FaultAtTable]] = {name: Counter() for name in books}
     for game in games:
         if ledger.add(game):
             books[game.variant].add(game.deal, game.bots, game.places)
@@ -49,7 +52,9 @@ def build_standings(
 
     sources = {bot.name: bot.source for bot in manifest.bots}
     faults = {name: _faults(forfeits[name], sources) for name in books}
-    tallies = {name: Tally(book) for name, book in books.items()}
+    # With fresh deals, a deal has one pairing anyway.
+    by_pairing = {v.name: not adaptive and _has_no_chance(v) for v in manifest.variants}
+    tallies = {name: Tally(book, by_pairing[name]) for name, book in books.items()}
     overall, whole = analyse(list(tallies.values()), list(faults.values()), sources, adaptive)
     rows, analyses = {}, {}
     for variant in manifest.variants:
@@ -62,7 +67,7 @@ def build_standings(
         analysis.seats = _seat_results(tallies[name])
         analysis.sat_out = sorted(set(sources) - set(variant.bots))
         if analysis.sat_out:
-            analysis.notes.append(f"Sitting this variant out: {', '.join(analysis.sat_out)}.")
+            analysis.notes.append(f"Sitting this variant out: {some_of(analysis.sat_out)}.")
         findings = sorted(variant.probe.items())
         analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
         analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
@@ -91,13 +96,22 @@ def build_standings(
         left_out=manifest.left_out,
     )
     if 1 < len(bots := set(standings.played_every_variant())) < len(overall):
-        among = {name: Tally(book.among(bots)) for name, book in books.items()}
+        among = {name: Tally(book.among(bots), by_pairing[name]) for name, book in books.items()}
         own_faults = [_faults(forfeits[name], bots) for name in books]
         standings.overall_ranking = _overall_among(among, own_faults, sources, adaptive)
     return standings
 
 
-def _faults(forfeits: Counter[Forfeit], bots: Collection[str]) -> Faults:
+def _has_no_chance(variant: VariantEntry) -> bool:
+    """Only shipped rules are asked, so that no figure depends on whether a plugin is loaded."""
+    for game in () if variant.rules_class else SHIPPED.supplied("arena_games"):
+        if (game.game, game.version) == (variant.game, variant.rules_version):
+            with suppress(msgspec.ValidationError):
+                return not msgspec.convert(variant.rules, game).shuffles
+    return False
+
+
+def _faults(forfeits: Counter[FaultAtTable], bots: Collection[str]) -> Faults:
     """Those in games among `bots`."""
     faults: Faults = defaultdict(Counter)
     for (seating, seat, kind), games in forfeits.items():
@@ -120,7 +134,7 @@ def _overall_among(
     analysis.sat_out = sorted(set(sources).difference(row.bot for row in rows))
     analysis.notes.append(
         f"This table has the {len(rows)} bots that played every variant, rated on their games "
-        f"with each other. It leaves out {listed(analysis.sat_out)}."
+        f"with each other. It leaves out {some_of(analysis.sat_out)}."
     )
     return Overall(rows, analysis)
 

@@ -56,7 +56,7 @@ class SeatResult(Struct):
 
 
 class Race(Struct):
-    """Two neighbours that cannot be told apart yet."""
+    """Two bots that cannot be told apart yet. While first place is open, one is the top bot."""
 
     bots: tuple[str, str]
     more_deals: int | None
@@ -88,6 +88,13 @@ class Analysis(Struct):
 
     `decided_by` is "points", "extra deals", "seed" or "bye". A bye has one bot and one seed.
     `points` is empty for a bye, and while a match is on, when `winner` and `decided_by` are null.
+    Beside the bracket, `"champion"` is the winner of the final, or null until then.
+
+    A Swiss has its finished rounds. `winner` is null after a level match, `bye` is null if nobody
+    sat out, and `match_points` is what every bot has after the round:
+
+        "rounds": [{"matches": [{"bots": [A, B], "points": [11.0, 9.0], "winner": A}],
+                    "bye": C, "match_points": {A: 1.0, B: 0.0, C: 1.0}}]
     """
 
     games: int

@@ -1,7 +1,8 @@
 """Are the statistics honest, and what do the ladder and the mirrored deals save?
 
-    python tests/benchmarks/calibration.py [intervals] [copies] [duel] [mirror] [ladder] [circles]
+    python tests/benchmarks/calibration.py [PART...]
 
+The parts are intervals, classroom, copies, duel, mirror, ladder and circles.
 Real games are played once into pools, and each trial draws its deals from a pool. All of it takes
 about eight minutes of one core. The exit code is 1 if a target is missed.
 """
@@ -17,7 +18,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "ratings"))
 
-from real_games import coverage, duels, false_separations, fit_of, play_pool, ranking
+from real_games import coverage, duels, false_separations, fit_of, play_pool, ranking, seat_coverage
 
 from arena import Field
 from arena.formats.ladder import Ladder
@@ -41,6 +42,9 @@ POOLS = {
         ["sniper", "random", "highest", "counter", "thrifty", "tracker", "random", "counter"],
         400,
     ),
+    "smf six": ("smf", ["sniper", "random", "highest", "counter", "thrifty", "tracker"], 400),
+    "smf class": ("smf", ["sniper", "random", "highest", "counter", "thrifty", "tracker"] * 5, 60),
+    "smf class copies": ("smf", ["random"] * 30, 20),
     "smf copies": ("smf", ["random"] * 8, 300),
     "starr copies": ("starr", ["random"] * 8, 100),
 }
@@ -124,6 +128,20 @@ def intervals():
             yield covered >= 0.93
 
 
+def classroom():
+    """Thirty bots on a few deals of a game with no chance, where each pairing's deal counts."""
+    for deals in (1, 2, 5, 20):
+        covered, width = coverage(pool("smf class"), deals, 200)
+        seats, reach = seat_coverage(pool("smf class"), deals, 200)
+        share = false_separations(pool("smf class copies"), deals, 300)
+        print(
+            f"30 bots, {deals} deals: {covered:.1%} covered, {width:.2f} x the width needed; "
+            f"a seat's score {seats:.1%} covered, by ±{reach:.1%}; "
+            f"30 copies falsely separated in {share:.1%}"
+        )
+        yield min(covered, seats) >= 0.93 and share <= 0.07
+
+
 def copies():
     for name in ("smf copies", "starr copies"):
         for deals in (1, 10, 30, 100):
@@ -203,19 +221,27 @@ def ladder():
 
 def circles():
     """Formats that pair by results, among bots that beat each other in circles."""
-    field, rng = pool("smf circles"), Random(1)
-    truth = field.truth()
-    cases = {f"ladder of {n:,} deals": (Ladder(budget=n), rng) for n in (200, 1000, 5000)}
-    cases |= {f"Swiss of {n} deals a match": (Swiss(), rng, n) for n in (10, 100)}
-    for name, case in cases.items():
-        tallies = [field.tournament(*case) for _ in range(200)]
+    eight, six, rng = pool("smf circles"), pool("smf six"), Random(1)
+    cases = {f"ladder of {n:,} deals": (eight, Ladder(budget=n), 1) for n in (200, 1000, 5000)}
+    cases |= {f"Swiss of {n} deals a match": (eight, Swiss(), n) for n in (10, 100)}
+    cases["Swiss of 6 bots, 4 rounds"] = six, Swiss(rounds=4), 100
+    cases["Swiss of 30 bots"] = pool("smf class"), Swiss(), 30
+    for name, (field, format, deals) in cases.items():
+        tallies = [field.tournament(format, rng, deals) for _ in range(200)]
+        truth = field.truth()
         covered, _ = fit_of([ranking(tally, uneven=True) for tally in tallies], truth)
         plain, _ = fit_of([ranking(tally) for tally in tallies], truth)
         print(f"{name}: {covered:.1%} covered, and {plain:.1%} with no allowance for the schedule")
         yield covered >= 0.93
+    # So few pairs cannot show how far the bots stray. This has no target, and marks the limit.
+    field = pool("starr")
+    tallies = [field.tournament(Swiss(rounds=3), rng, 100) for _ in range(200)]
+    covered, _ = fit_of([ranking(tally, uneven=True) for tally in tallies], field.truth())
+    print(f"Swiss of 5 bots in starr, 3 rounds: {covered:.1%} covered")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, copies, duel, mirror, ladder, circles)}
+    cases = intervals, classroom, copies, duel, mirror, ladder, circles
+    parts = {part.__name__: part for part in cases}
     met = [target for name in sys.argv[1:] or parts for target in parts[name]() or ()]
     sys.exit(0 if all(met) else "a target was missed")

@@ -32,6 +32,8 @@ def seatings(rounds):
         (Ladder(budget=400), 7, 3, "3979729f4fb8"),
         (Gauntlet(challengers=("b01", "b04"), max_tables=9), 9, 4, "d9a2a8b0913b"),
         (Swiss(), 9, 2, "45a83c44655c"),
+        (Swiss(rounds=20), 20, 2, "bd3523e225e2"),
+        (Swiss(rounds=21), 21, 2, "82695edb9cad"),
         (Knockout(seeding="random"), 11, 2, "852a1ca8cfd8"),
         (Duel(), 2, 2, "93cfcc74d76a"),
     ],
@@ -227,6 +229,16 @@ def test_the_swiss_bye_goes_to_the_lowest_bot_and_is_worth_a_point():
     rounds, outcome = walk(Swiss(rounds=2), names(5), by_name)
     assert outcome.details["rounds"][1]["bye"] in {max(table) for table in tables(rounds[:1])}
     assert sum(outcome.columns["Points"].values()) == 6
+
+
+def test_a_swiss_records_each_rounds_winners_and_the_points_after_it():
+    _, outcome = walk(Swiss(rounds=3), names(5), by_name)
+    points = Counter()
+    for played in outcome.details["rounds"]:
+        winners = [match["winner"] for match in played["matches"]]
+        assert winners == [min(match["bots"]) for match in played["matches"]]
+        points.update([*winners, played["bye"]])
+        assert played["match_points"] == {bot: points[bot] for bot in names(5)}
 
 
 def test_swiss_ties_go_by_buchholz_and_then_sonneborn_berger():

@@ -27,6 +27,7 @@ class Pool(NamedTuple):
     seatings: list[tuple[str, ...]]
     places: list[list[tuple[int, ...]]]
     """By deal and seating."""
+    shuffles: bool
 
     def tally(self, deals, rng=None):
         """The round-robin over `deals`. With `rng` the bots swap names at every deal, which
@@ -37,14 +38,15 @@ class Pool(NamedTuple):
             name = dict(zip(self.bots, rng.sample(self.bots, len(self.bots)) if rng else self.bots))
             for seating, places in zip(self.seatings, self.places[deal]):
                 book.add(number, [name[bot] for bot in seating], places)
-        return Tally(book)
+        return Tally(book, by_pairing=not self.shuffles)
 
     def tournament(self, format, rng, deals=1):
         """A two-seat format that pairs by results, with each of its deals drawn from the pool."""
         book, dealt = Scorebook(self.bots, 2), {}
+        column = {seating: number for number, seating in enumerate(self.seatings)}
 
         def places(seating, rotation, deal):  # a format reads each game once
-            game = dealt.setdefault(deal, rng.choice(self.places))[self.seatings.index(seating)]
+            game = dealt.setdefault(deal, rng.choice(self.places))[column[seating]]
             book.add(deal, seating, game)
             return game
 
@@ -75,7 +77,9 @@ def play_pool(variant, bots, deals, rules=()):
                 assert not any(game.faults for game in games)
                 seatings.append(tuple(player.name for player in seated))
                 columns.append([game.places for game in games])
-    return Pool([player.name for player in players], seatings, list(zip(*columns)))
+    return Pool(
+        [player.name for player in players], seatings, list(zip(*columns)), variant.rules.shuffles
+    )
 
 
 def ranking(tally, uneven=False):
@@ -89,6 +93,14 @@ def coverage(pool, deals, trials):
     """How often an interval holds the truth, and its width over the least that would do."""
     rng, truth = Random(deals), pool.truth()
     return fit_of([ranking(pool.tally(pool.draw(deals, rng))) for _ in range(trials)], truth)
+
+
+def seat_coverage(pool, deals, trials):
+    """How often the first seat's interval holds its true score, and how far it reaches."""
+    rng, truth = Random(deals), pool.tally(range(len(pool.places))).seat_scores()[0][0]
+    runs = [pool.tally(pool.draw(deals, rng)).seat_scores() for _ in range(trials)]
+    scores, reaches = np.array(runs)[:, :, 0].T
+    return np.mean(abs(scores - truth) <= reaches), reaches.mean()
 
 
 def fit_of(runs, truth):

@@ -6,6 +6,7 @@ import pytest
 from real_games import coverage, duels, false_separations, fit_of, play_pool, ranking
 
 from arena.formats.ladder import Ladder
+from arena.formats.swiss import Swiss
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,20 @@ def test_a_ladders_intervals_cover_a_round_robins_ratings_though_the_bots_go_in_
     ladders = [strategies.tournament(Ladder(budget=600), rng) for _ in range(60)]
     covered, _ = fit_of([ranking(tally, uneven=True) for tally in ladders], strategies.truth())
     assert covered >= 0.93
+
+
+def test_a_swisss_intervals_cover_though_some_bots_stray_more_than_others():
+    bots = ["sniper", "random", "highest", "counter", "thrifty", "tracker", "random", "counter"]
+    field, rng = play_pool("smf", bots, 40), Random(1)
+    swisses = [field.tournament(Swiss(), rng, 100) for _ in range(60)]
+    covered, _ = fit_of([ranking(tally, uneven=True) for tally in swisses], field.truth())
+    assert covered >= 0.93
+
+
+def test_a_few_deals_with_no_chance_in_them_give_honest_and_narrow_intervals(copies):
+    covered, width = coverage(copies, 5, 200)
+    assert covered >= 0.93
+    assert width <= 1.3
 
 
 @pytest.mark.parametrize("deals", [1, 30])

@@ -13,6 +13,7 @@ from arena.ratings.ranks import max_t
 from arena.ratings.scale import ELO_PER_NAT, classic_update
 from arena.ratings.scorebook import Scorebook
 from arena.ratings.sequential import gsprt_evidence
+from arena.ratings.student import student
 from arena.ratings.tally import Tally
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "ratings.json"
@@ -115,3 +116,13 @@ def test_the_critical_value_agrees_with_scipys_studentized_range(bots):
     assert studentized_range.cdf(max_t(bots) * 2**0.5, bots, np.inf) == pytest.approx(
         0.95, abs=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("normal", "freedom"),
+    [(Z, 1), (Z, 1.5), (Z, 2), (Z, 4), (Z, 30), (Z, 1e8), (3, 5), (4.7, 5), (4.7, 1000)],
+)
+def test_students_t_agrees_with_scipy(normal, freedom):
+    from scipy.stats import norm, t
+
+    assert student(normal, freedom) == pytest.approx(t.isf(norm.sf(normal), freedom), rel=1e-4)

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from typer.testing import CliRunner
 
+import arena
 from arena.cli import app
 from arena.reports.movement import movement
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
-from arena.runs.manifest import LeftOut
+from arena.runs.lines import Fault
+from arena.runs.manifest import Finding, LeftOut
 from arena.runs.standings import Standings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tournament"))
@@ -56,6 +58,45 @@ def test_forty_bots_fit_100_columns_with_the_whole_crosstable(tmp_path, stem):
     text = render_standings(standings, Style.TABLE, standings)
     assert widest(text) <= 100
     assert text.count("·") == 40
+
+
+CLASS = [f"Introduction to AI Student {number:02} final bot" for number in range(40)]
+
+
+def test_a_class_has_a_crosstable_of_two_panels_with_a_line_for_each_bot(tmp_path):
+    text = render_standings(
+        standings_of(tmp_path, round_robin(dict.fromkeys(CLASS, 0), 1)), Style.TABLE
+    )
+    panels = text.partition("in %\n")[2].split("\n\n")
+    assert [len(panel.splitlines()) for panel in panels] == [41, 41]
+    assert len(set(re.findall(r"Intro\w*…(\d\d)", panels[1]))) == 40
+
+
+def test_a_class_full_of_faults_takes_a_few_lines(tmp_path):
+    games = round_robin(dict.fromkeys(CLASS, 0), 1)
+    for played in games:
+        played.faults = (Fault(0, ("error", "timeout")[played.rotation], "", 1),)
+    probe = dict.fromkeys(CLASS[:20], Finding("it raised", "it has globals"))
+    text = render_standings(standings_of(tmp_path, games, probe=probe), Style.TABLE)
+    notes = text[text.index("Faults of") :].partition("\n\n")[0]
+    assert notes.startswith("Faults of 40 bots: 780 error, 780 timeout.")
+    assert len(notes.splitlines()) < 10
+
+
+def test_a_swiss_shows_whom_each_bot_met_in_each_round(tmp_path):
+    config = {"format": "swiss", "variants": ["war"], "deals": 1, "seed": 1}
+    bots = [{"use": "random", "name": name} for name in "abc"]
+    run = arena.run(config | {"bots": bots}, out=tmp_path / "run", workers=1, isolation="none")
+    text = render_standings(run.standings, Style.TABLE).partition("round by round")[2]
+    results = [sorted(line.split()[2:]) for line in text.splitlines()[3:6]]
+    assert results == [["D2", "D3", "bye"], ["D1", "D3", "bye"], ["D1", "D2", "bye"]]
+
+
+def test_a_bracket_keeps_long_names_apart(tmp_path):
+    bots = [f"The second week of the spring term of {name}" for name in CLASS]
+    standings = standings_of(tmp_path, [], variants={"smf": bots}, format={"use": "knockout"})
+    bracket = render_standings(standings, Style.TABLE).partition("bracket")[2]
+    assert len(set(re.findall(r"(\d\d) final", bracket))) == 40
 
 
 def test_huge_counts_and_a_formats_own_columns_fit_too(tmp_path):
@@ -182,7 +223,7 @@ def test_a_bracket_is_drawn_as_far_as_the_games_go(tmp_path):
         "(2) b     0 ┐        │\n"
         "            ├─ (3) c ┘\n"
         "(3) c     2 ┘\n"
-    ) in render_standings(standings, Style.TABLE)
+    ) in render_standings(standings, Style.TABLE) + "\n"
     assert "(2) b v (3) c" in render_standings(standings, Style.MARKDOWN)
 
 

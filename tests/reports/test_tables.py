@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from arena.names import short_names
 from arena.reports.tables import WIDTH, Style, Table, csv_cell, csv_line, render, wrap
 
 CONTROLS = "a\x1b[31m\x07\r\n\x9b\u202e\u2028b"
@@ -50,6 +52,31 @@ def test_a_column_that_people_copy_is_never_wrapped():
     table = Table(["id", "a", "b"], [["f" * 40, "a " * 40, "b " * 40]], left=(0, 1, 2), whole=(0,))
     text = render([table], Style.TABLE)
     assert "f" * 40 in text and widest(text) <= WIDTH
+
+
+def test_a_wide_table_goes_on_in_panels_that_repeat_its_labels():
+    figures = [f"figure-{number:02}" for number in range(20)]
+    table = Table(["bot", *figures], [["ace", *range(100, 120)]], "title", ["note"], labels=1)
+    text = render([table], Style.TABLE)
+    assert widest(text) <= WIDTH
+    assert [text.count(word) for word in ("ace", "title", "note")] == [3, 1, 1]
+    assert re.findall(r"1\d\d", text) == [str(number) for number in range(100, 120)]
+    assert render([table], Style.MARKDOWN).count("ace") == 1
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{}-and-a-very-long-tail", "a very long start {}", "戦" * 20 + "{}" + "争" * 20]
+)
+def test_short_names_fit_and_keep_what_tells_them_apart(pattern):
+    short = short_names([pattern.format(number) for number in range(120)], 16)
+    for number in range(120):
+        name = short[pattern.format(number)]
+        assert str(number) in name and cell_len(name) <= 16
+
+
+def test_names_that_cannot_be_told_apart_when_short_stay_whole():
+    names = [f"{'x' * 20}{a}{'y' * 20}{b}" for a in "12" for b in "12"]
+    assert len(set(short_names(names, 16).values())) == 4
 
 
 def test_a_name_that_looks_like_a_number_is_left_as_typed():

@@ -28,8 +28,10 @@ def round_robin(bots, deals, chance=None, variant="smf", seed=1):
     ]
 
 
-def write_run(path, games, *, variants=None, format=None, probe=None, left_out=()):
-    """`variants` maps each name to its bots; by default those that `games` show."""
+def write_run(path, games, *, variants=None, played="smf", format=None, probe=None, left_out=()):
+    """`variants` maps each name to its bots; by default those that `games` show. All are
+    variants of the game `played`.
+    """
     seats = {game.variant: len(game.bots) for game in games}
     variants = variants or {
         name: list(dict.fromkeys(bot for g in games if g.variant == name for bot in g.bots))
@@ -40,7 +42,7 @@ def write_run(path, games, *, variants=None, format=None, probe=None, left_out=(
         "made-up", format or {"use": "round-robin"}, "1", deals, [], [], [], {}, "none", "results"
     )
     entries = [
-        VariantEntry(name, "smf", {}, 1, seats.get(name, 2), bots, probe or {})
+        VariantEntry(name, played, {}, 1, seats.get(name, 2), bots, probe or {})
         for name, bots in variants.items()
     ]
     names = dict.fromkeys(bot for bots in variants.values() for bot in bots)

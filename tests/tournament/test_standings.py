@@ -1,12 +1,14 @@
+import json
 from random import Random
 
 import pytest
-from made_up_runs import game, round_robin, standings_of
+from made_up_runs import game, round_robin, standings_of, write_run
 from msgspec.structs import replace
 
 from arena.ratings import scorebook
 from arena.runs.lines import Fault
 from arena.runs.manifest import Finding
+from arena.runs.run import Run
 
 FIVE = {"ace": 300, "king": 100, "queen": 90, "jack": -100, "ten": -390}
 
@@ -43,34 +45,37 @@ def test_the_deals_that_a_race_is_said_to_need_do_settle_it(tmp_path):
     assert standings_of(tmp_path, match(more * 3 // 4)).analysis["smf"].verdicts[0].leader is None
 
 
-def test_neither_line_order_nor_repeated_lines_change_anything(tmp_path, monkeypatch):
+@pytest.mark.parametrize("played", ["smf", "starr"])
+def test_neither_line_order_nor_repeated_lines_change_anything(tmp_path, monkeypatch, played):
     monkeypatch.setattr(scorebook, "_BLOCK_SEATS", 128)
     games = round_robin(FIVE, 40) + round_robin({"ace": 0, "ten": 50}, 40, variant="starr")
     variants = {"smf": list(FIVE), "starr": ["ace", "ten"]}
     shuffled = Random(1).sample(games + games[:99], len(games) + 99)
-    in_order = standings_of(tmp_path, games, variants=variants)
-    assert standings_of(tmp_path, shuffled, variants=variants) == in_order
+    in_order = standings_of(tmp_path, games, variants=variants, played=played)
+    assert standings_of(tmp_path, shuffled, variants=variants, played=played) == in_order
     monkeypatch.undo()
-    assert standings_of(tmp_path, games, variants=variants) == in_order
+    assert standings_of(tmp_path, games, variants=variants, played=played) == in_order
 
 
 @pytest.mark.parametrize("deals", [1, 30])
-def test_renaming_and_reordering_bots_changes_no_figure(tmp_path, deals):
+@pytest.mark.parametrize("played", ["smf", "starr"])
+def test_renaming_and_reordering_bots_changes_no_figure(tmp_path, deals, played):
     games = round_robin(FIVE, deals) + round_robin(dict(list(FIVE.items())[:3]), 9, variant="war")
     alias = dict(zip(FIVE, "zyxwv"))
     renamed = [replace(g, bots=tuple(alias[bot] for bot in g.bots)) for g in reversed(games)]
-    before, after = standings_of(tmp_path, games), standings_of(tmp_path, renamed)
+    before, after = (standings_of(tmp_path, each, played=played) for each in (games, renamed))
     for old, new in zip(
         [*before.variants.values(), before.overall], [*after.variants.values(), after.overall]
     ):
         assert by_bot([replace(row, bot=alias[row.bot]) for row in old]) == by_bot(new)
 
 
-def test_games_on_one_deal_are_one_observation(tmp_path):
+@pytest.mark.parametrize("played", ["smf", "starr"])
+def test_games_on_one_deal_are_one_observation(tmp_path, played):
     def width(second_game):
         games = [game("ab", ((1, 2), (2, 1))[deal % 2], deal) for deal in range(200)]
         games += [game("ba", second_game(g.places), g.deal, 1) for g in games]
-        row = standings_of(tmp_path, games).overall[0]
+        row = standings_of(tmp_path, games, played=played).overall[0]
         return row.elo_high - row.elo_low
 
     cards_decide, sweeps = width(lambda places: places), width(lambda places: places[::-1])
@@ -234,11 +239,43 @@ def test_while_first_place_is_open_that_is_the_race_named(tmp_path):
     assert "the closest race for first" in verdict.sentence
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_the_race_for_first_is_always_the_top_bots(tmp_path, seed):
+    standings = standings_of(
+        tmp_path, round_robin({f"b{n}": 9 * n for n in range(10)}, 3, seed=seed)
+    )
+    [verdict] = standings.overall_analysis.verdicts
+    assert "the closest race for first" in verdict.sentence
+    assert verdict.race.bots[0] == standings.overall[0].bot
+
+
+@pytest.mark.parametrize("played", ["starr", "a plugin's game"])
 @pytest.mark.parametrize("deals", [1, 2, 3])
-def test_a_few_deals_prove_no_seat_better_however_many_pairings_play_them(tmp_path, deals):
+def test_a_few_shuffles_prove_no_seat_better_however_many_pairings_play_them(
+    tmp_path, deals, played
+):
     games = round_robin("abcdefgh", deals, lambda a, b: 1)
-    for seat in standings_of(tmp_path, games).analysis["smf"].seats:
+    for seat in standings_of(tmp_path, games, played=played).analysis["smf"].seats:
         assert seat.score_low < 0.5 < seat.score_high
+
+
+def test_in_a_game_with_no_chance_every_pairings_deal_counts(tmp_path):
+    games = round_robin({f"b{number:02}": 0 for number in range(30)}, 5)
+    seat = standings_of(tmp_path, games).analysis["smf"].seats[0]
+    assert seat.score_high - seat.score_low == pytest.approx(1.96 / len(games) ** 0.5, rel=0.05)
+
+
+def test_rules_from_a_program_may_shuffle_whatever_game_they_extend(tmp_path):
+    write_run(tmp_path, round_robin("abcdefgh", 2, lambda a, b: 1))
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    manifest["variants"][0]["rules_class"] = "ShuffledSmf"
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    assert Run(tmp_path).standings.analysis["smf"].seats[0].score_low < 0.5
+
+
+def test_a_circle_of_bots_that_never_vary_is_not_taken_for_luck(tmp_path):
+    sure, lucky = (standings_of(tmp_path, circle(edge)).overall[0] for edge in (1, 0.5))
+    assert 0 < sure.elo_high - sure.elo_low < (lucky.elo_high - lucky.elo_low) / 5
 
 
 def test_a_ladders_ranges_allow_for_who_met_whom(tmp_path):
