@@ -1,21 +1,23 @@
 """Many bots' names, or long ones, in little room."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from operator import eq
 
 from arena.text import listed, printable
 
-_MOST_LISTED = 5
+_LONGEST_LIST = 160
 
 
 def some_of(names: Sequence[str]) -> str:
-    """As in "a, b, c, d, e and 7 more"."""
-    if len(names) <= _MOST_LISTED + 1:
+    """As in "a, b, c and 7 more", where they would all take more than two lines."""
+    shown = max(1, bisect(list(accumulate(len(name) + 2 for name in names)), _LONGEST_LIST))
+    if len(names) <= shown + 1:
         return listed(names)
-    return listed([*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED:,} more"])
+    return listed([*names[:shown], f"{len(names) - shown:,} more"])
 
 
 def short_names(names: Sequence[str], width: int) -> dict[str, str]:

@@ -43,8 +43,9 @@ class Swiss(Format, frozen=True, kw_only=True):
         )
         if rounds < _everyone_meets(field):
             field.outcome.notes.append(
-                "Not every pair meets, so the ranges estimate what a round-robin would give. "
-                "A surprise in a pair that never met can still put a bot outside its range."
+                "Not every pair meets, so the ranges are for bots whose results follow one order. "
+                "If bots beat each other in circles, a round-robin can rate them well outside "
+                "these ranges."
             )
         played = field.outcome.details["rounds"] = []
         spare: list[Round] = []

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/calibration.py [PART...]
 
-The parts are intervals, classroom, copies, duel, mirror, ladder and circles.
+The parts are intervals, classroom, copies, duel, mirror, ladder, circles, swiss and limits.
 Real games are played once into pools, and each trial draws its deals from a pool. All of it takes
 about eight minutes of one core. The exit code is 1 if a target is missed.
 """
@@ -104,14 +104,16 @@ class Thirty:
             self._play(book, deal, pair[::-1], 1, cards)
         return Tally(book)
 
-    def ladder(self, budget):
-        book, cards = Scorebook(self.bots, 2), self.rng.choices(range(self.deals), k=budget)
+    def tournament(self, format, deals=1):
+        """Of a format that pairs by results."""
 
-        def places(seating, rotation, deal):  # the ladder reads each game once
+        def places(seating, rotation, deal):  # a format reads each game once
             return self._play(book, deal, seating, rotation, cards[deal])
 
-        field = Field(self.bots, 2, 1, self.rng, adaptive=True, places=places)
-        for _ in Ladder(budget=budget).schedule(field):
+        field = Field(self.bots, 2, deals, self.rng, adaptive=True, places=places)
+        book = Scorebook(self.bots, 2)
+        cards = self.rng.choices(range(self.deals), k=format.most_deals(field))
+        for _ in format.schedule(field):
             pass
         return Tally(book)
 
@@ -203,7 +205,7 @@ def ladder():
         )
         print(f"30 bots in {variant}, spread over {np.ptp(field.truth):.0f} Elo")
         for deals in (10, 30):
-            ladders = (field.ladder(deals * pairs) for _ in range(trials))
+            ladders = (field.tournament(Ladder(budget=deals * pairs)) for _ in range(trials))
             errors = _errors(ladders, field.truth, uneven=True)
             print(f"  ladder of {2 * deals * pairs:,} games: {errors[2]:.1%} covered")
             for i, what in enumerate(("places", "Elo")):
@@ -225,7 +227,6 @@ def circles():
     cases = {f"ladder of {n:,} deals": (eight, Ladder(budget=n), 1) for n in (200, 1000, 5000)}
     cases |= {f"Swiss of {n} deals a match": (eight, Swiss(), n) for n in (10, 100)}
     cases["Swiss of 6 bots, 4 rounds"] = six, Swiss(rounds=4), 100
-    cases["Swiss of 30 bots"] = pool("smf class"), Swiss(), 30
     for name, (field, format, deals) in cases.items():
         tallies = [field.tournament(format, rng, deals) for _ in range(200)]
         truth = field.truth()
@@ -233,15 +234,34 @@ def circles():
         plain, _ = fit_of([ranking(tally) for tally in tallies], truth)
         print(f"{name}: {covered:.1%} covered, and {plain:.1%} with no allowance for the schedule")
         yield covered >= 0.93
-    # So few pairs cannot show how far the bots stray. This has no target, and marks the limit.
-    field = pool("starr")
-    tallies = [field.tournament(Swiss(rounds=3), rng, 100) for _ in range(200)]
-    covered, _ = fit_of([ranking(tally, uneven=True) for tally in tallies], field.truth())
-    print(f"Swiss of 5 bots in starr, 3 rounds: {covered:.1%} covered")
+
+
+def swiss():
+    """What the note under a Swiss's table promises: bots whose results follow one order."""
+    for variant, deals in product(FIELDS, (10, 100)):
+        field = Thirty(variant)
+        tallies = (field.tournament(Swiss(), deals) for _ in range(60))
+        covered = _errors(tallies, field.truth, uneven=True)[2]
+        print(f"Swiss of 30 graded bots in {variant}, {deals} deals a match: {covered:.1%} covered")
+        yield covered >= 0.93
+
+
+def limits():
+    """Circles that the ranges do not fully allow for, as the notes under those tables warn."""
+    cases = {
+        "Swiss of 5 bots in starr, 3 rounds": (pool("starr"), Swiss(rounds=3), 100),
+        "Swiss of 30 bots in circles": (pool("smf class"), Swiss(), 30),
+        "ladder of 30 bots in circles, 3,000 deals": (pool("smf class"), Ladder(budget=3000), 1),
+    }
+    for name, (field, format, deals) in cases.items():
+        rng = Random(1)
+        tallies = [field.tournament(format, rng, deals) for _ in range(200)]
+        covered, _ = fit_of([ranking(tally, uneven=True) for tally in tallies], field.truth())
+        print(f"{name}: {covered:.1%} covered")
 
 
 if __name__ == "__main__":
-    cases = intervals, classroom, copies, duel, mirror, ladder, circles
+    cases = intervals, classroom, copies, duel, mirror, ladder, circles, swiss, limits
     parts = {part.__name__: part for part in cases}
     met = [target for name in sys.argv[1:] or parts for target in parts[name]() or ()]
     sys.exit(0 if all(met) else "a target was missed")

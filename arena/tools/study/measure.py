@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from arena.errors import InputError
 from arena.plugins.entrant import Entrant
-from arena.ratings.estimates import Estimate, Mean, _student, quantile, ratio, score_of, share
+from arena.ratings.estimates import Estimate, Mean, quantile, ratio, score_of, share
+from arena.ratings.head_to_head import Z
+from arena.ratings.student import student
 from arena.reports.commentary import Story
 from arena.reports.study.findings import Findings, SkillScore, Study
 from arena.reports.study.histogram import bin_edges, binned
@@ -142,7 +144,7 @@ def _points(mean: Mean) -> Estimate | None:
     """Points may be negative, so their interval is not on the log scale."""
     if mean.deals < 2:
         return Estimate(mean.value, None, None) if mean.deals else None
-    margin = _student(mean.deals - 1) * mean.variance**0.5
+    margin = student(Z, mean.deals - 1) * mean.variance**0.5
     return Estimate(mean.value, mean.value - margin, mean.value + margin)
 
 
