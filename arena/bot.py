@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from random import Random
+from types import MemberDescriptorType
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
@@ -47,8 +48,21 @@ class Bot:
         raise NotImplementedError(f"{type(self).__name__} needs a choose(self, view) method")
 
 
+def games_of(bot: type[Bot]) -> list[str] | None:
+    games = bot.games
+    # A dataclass with slots, or a field with a factory, takes the default off the class.
+    if field := getattr(bot, "__dataclass_fields__", {}).get("games"):
+        if callable(field.default_factory):
+            games = field.default_factory()
+        elif isinstance(games, MemberDescriptorType):
+            games = field.default
+    if isinstance(games, str):  # ("smf") lacks its comma
+        return [games]
+    return None if games is None else [str(game) for game in games]
+
+
 def takes_part(bot: type[Bot], rules: Rules) -> bool:
-    games = (bot.games,) if isinstance(bot.games, str) else bot.games  # ("smf") lacks its comma
+    games = games_of(bot)
     return (games is None or keyword(rules.game) in map(keyword, games)) and bool(bot.plays(rules))
 
 
@@ -56,7 +70,20 @@ def new_bot(
     bot: type[Bot], params: dict[str, Any], rules: Rules, seat: int, limits: Limits, rng: Random
 ) -> Bot:
     """An instance for one game."""
-    instance = bot.__new__(bot)
-    instance.rng, instance.seat, instance.rules, instance.limits = rng, seat, rules, limits
-    bot.__init__(instance, **params)
+    create: Any = bot.__new__
+    instance: Bot = create(bot, **params) if params and _takes(create, params) else create(bot)
+    give = object.__setattr__  # a frozen class refuses its own
+    give(instance, "rng", rng)
+    give(instance, "seat", seat)
+    give(instance, "rules", rules)
+    give(instance, "limits", limits)
+    if bot.__init__ is not object.__init__:
+        bot.__init__(instance, **params)
     return instance
+
+
+def _takes(create: Any, params: dict[str, Any]) -> bool:
+    """Whether a class's own `__new__` names any of `params`."""
+    code = getattr(create, "__code__", None)
+    named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ()
+    return any(name in named for name in params)

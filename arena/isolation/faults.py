@@ -12,6 +12,7 @@ from typing import Self
 
 from msgspec import Struct
 
+from arena.isolation.paths import from_host, to_host
 from arena.runs.lines import Fault
 from arena.text import printable, shorten
 
@@ -37,7 +38,10 @@ class Cause(Struct, frozen=True, array_like=True):
         """Without temporary paths and addresses, and short enough for a log."""
         message = self.message[:5000]
         for folder in filter(None, folders):
-            message = message.replace(folder + "/", "").replace(folder, ".")
+            # An OSError quotes its path, which doubles a backslash.
+            for spelling in repr(folder)[1:-1], printable(to_host(folder)), to_host(folder), folder:
+                message = re.sub(re.escape(spelling) + r"(?:/|\\{1,2})", "", message)
+                message = message.replace(spelling, ".")
         message = re.sub(r" at 0x[0-9a-fA-F]+", "", message)
         parts = (self.kind, 20), (message, 500), (self.where, 200), (self.code, 200)
         return type(self)(*(shorten(printable(text, lines=True), most) for text, most in parts))
@@ -65,7 +69,7 @@ def own_line(frames: Sequence[tuple[str, int | None]], root: str) -> tuple[str, 
         is_own = root and path.is_relative_to(root) and ".." not in path.parts
         if line and is_own and (file == root or os.path.isfile(file)):
             name = path.name if file == root else path.relative_to(root).as_posix()
-            return f"{name}:{line}", linecache.getline(file, line).strip()
+            return f"{to_host(name)}:{line}", linecache.getline(file, line).strip()
     return "", ""
 
 
@@ -81,7 +85,9 @@ def from_exception(error: BaseException, root: str) -> Cause:
         frames.append((str(error.filename), error.lineno))
         text = str(error.msg)
     if isinstance(error, ImportError):
-        text = re.sub(r" \(/[^)]*\)$", "", text)  # where this machine keeps the module
+        text = re.sub(r" \((?:/|\w:\\).*\)$", "", text)  # where this machine keeps the module
+    if isinstance(error, AttributeError | ImportError):
+        text = re.sub(r" \(consider renaming .*", "", text)  # only some Pythons say this
     if isinstance(error, RecursionError):
         text = "maximum recursion depth exceeded"  # the rest depends on how deep the caller was
     if isinstance(error, SystemExit):
@@ -90,6 +96,7 @@ def from_exception(error: BaseException, root: str) -> Cause:
         kind, message = "memory", "ran out of memory"
     else:
         kind, message = "exception", type(error).__name__ + (f": {text}" if text else "")
+    message = re.sub(r"_arena_bot_\d+", "__main__", message)  # its number varies
     return Cause(kind, message, *own_line(frames, root)).tidied(root)
 
 
@@ -123,6 +130,8 @@ def last_stack(output: bytes) -> list[tuple[str, int | None]]:
 
 def _unescaped(file: str) -> str:
     """faulthandler writes ASCII only."""
-    return re.sub(
-        r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4}))", lambda m: chr(int(m[1] or m[2], 16)), file
-    )
+    escape = r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5}))"
+    try:
+        return from_host(re.sub(escape, lambda m: chr(int(m[1] or m[2] or m[3], 16)), file))
+    except UnicodeError:
+        return ""

@@ -21,8 +21,8 @@ from typing import NoReturn
 import msgspec
 
 from arena.games import bags
-from arena.isolation import host, sandbox
-from arena.isolation.process import Launch, scratch_variables
+from arena.isolation import host, readable, sandbox
+from arena.isolation.process import Launch, own_variables
 from arena.isolation.reaper import remove
 from arena.plugins.origin import SHIPPED, package_paths
 
@@ -53,7 +53,7 @@ def main(control: socket.socket, folder: str) -> None:
                 scratch = tempfile.mkdtemp(prefix="scratch-", dir=folder)
                 pid = _fork(request, fds, scratch)
                 scratches[pid] = scratch
-                reply: object = pid, scratch
+                reply: object = pid, os.fsencode(scratch)
             else:
                 reply = _stop(*request)
                 remove(scratches.pop(request[0]))
@@ -70,6 +70,8 @@ def main(control: socket.socket, folder: str) -> None:
 def _fork(launch: Launch, fds: list[int], scratch: str) -> int:
     if launch.uses_numpy:
         importlib.import_module("numpy.random")
+    if launch.command and launch.sandbox:
+        readable.for_runtimes()  # found once, for all
     gc.freeze()  # or a host's collector would copy every page that it shares with the fork server
     if not (pid := os.fork()):
         try:
@@ -90,7 +92,7 @@ def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
         os.dup2(fd, target)
     os.closerange(_MARK_FD + (launch.command is None), 1 << 16)
     os.chdir(launch.folder or scratch)
-    os.environ.update(scratch_variables(scratch))
+    os.environ.update(own_variables(launch, scratch))
     tempfile.tempdir = None
 
     in_use = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
@@ -100,9 +102,8 @@ def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
 
     if launch.sandbox:
         own = [str(path) for name in launch.packages for path in package_paths(name)]
-        sandbox.confine(
-            [*own, launch.folder], scratch, launch.command[0] if launch.command else None
-        )
+        program = os.fsdecode(launch.command[0]) if launch.command else None
+        sandbox.confine([*own, os.fsdecode(launch.folder)], scratch, program)
     if launch.command:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execv(launch.command[0], launch.command)

@@ -67,12 +67,13 @@ class ForkedProcess:
             self._mark = os.dup(file.fileno())
         os.ftruncate(self._mark, MARK_BYTES)
         try:
-            self.pid, self.scratch = server.ask(
+            self.pid, scratch = server.ask(
                 launch, (its_input, its_replies, its_printed, self._mark)
             )
         finally:
             for fd in its_input, its_replies, its_printed:
                 os.close(fd)
+        self.scratch = os.fsdecode(scratch)
         self.output = Output()
         self._unsent = b""
         self._poll = select.poll()

@@ -8,6 +8,12 @@ from types import ModuleType
 from typing import Any
 
 
+def seed_generators(seed: bytes, numpy_random: Any) -> None:
+    random.seed(b"global" + seed)
+    if numpy_random is not None:
+        numpy_random.seed(list(seed))
+
+
 class GlobalRandom:
     """Seeds both generators, numpy's as soon as it is imported, and notices when they are used."""
 
@@ -19,12 +25,7 @@ class GlobalRandom:
 
     def seed(self, seed: bytes) -> None:
         self._seed = seed
-        random.seed(b"global" + seed)
-        self._seed_numpy()
-
-    def _seed_numpy(self) -> None:
-        if self._numpy is not None:
-            self._numpy.seed(list(self._seed))
+        seed_generators(seed, self._numpy)
 
     def watch(self) -> None:
         """Start each generator beside a twin. If they later differ, the bot has drawn from it."""
@@ -50,7 +51,7 @@ class GlobalRandom:
             def execute_and_seed(module: ModuleType) -> None:
                 execute(module)
                 self._numpy = module
-                self._seed_numpy()
+                module.seed(list(self._seed))
 
             spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
         return spec

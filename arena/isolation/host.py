@@ -1,6 +1,7 @@
 """The inside of a host: one bot, in one seat, answering batches of views."""
 
 import faulthandler
+import io
 import mmap
 import os
 import signal
@@ -38,6 +39,7 @@ def serve(mark_fd: int) -> NoReturn:
         requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        _open_streams()
         _show_stack_on_death()
         _Host(requests, replies, memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I")).run()
     except MemoryError:
@@ -50,6 +52,17 @@ def serve(mark_fd: int) -> NoReturn:
 
 OUT_OF_MEMORY = 213
 """The exit status of a host that has no memory left even to say so."""
+
+
+def _open_streams() -> None:
+    """The inherited ones remember that they led to files, and fail when they try to seek."""
+    for fd, name in enumerate(["stdin", "stdout", "stderr"]):
+        raw = io.FileIO(fd, "w" if fd else "r", closefd=False)
+        raw.name = f"<{name}>"
+        stream = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
+        stream.mode = raw.mode[0]  # type: ignore[misc]
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
 
 
 def _show_stack_on_death() -> None:
@@ -92,6 +105,7 @@ class _Host:
         self.send(Reply(0))
 
         self.setup = setup = decode_setup(read_frame(self.requests))
+        sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
         if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
             add_to_path(setup.code.folder)
         self.generators = GlobalRandom()

@@ -1,26 +1,32 @@
 """Importing a Python bot. Only a host does this, or the referee under `isolation: none`."""
 
-import importlib.machinery
 import importlib.util
 import inspect
+import os
+import re
 import sys
 from collections.abc import Callable, Sequence
+from importlib import machinery
 from itertools import count
 from pathlib import Path
 from random import Random
+from types import ModuleType
 from typing import Any
 
 from msgspec import Struct, structs
 
-from arena.bot import Bot, Limits, new_bot, takes_part
+from arena.bot import Bot, Limits, games_of, new_bot, takes_part
 from arena.games.core import Rules, View
+from arena.isolation.advice import advised
 from arena.isolation.faults import LOAD, Cause, Forfeit, from_exception, own_line
+from arena.isolation.paths import from_host
 from arena.plugins.entrant import Packaged
 from arena.plugins.origin import Origin, bot_name, package_paths
 
 Chooser = Callable[[View], str]
 
 _module_numbers = count()
+_INDENTED_BOT = re.compile(rb"^[ \t]+class \w+\(.*Bot\b", re.M)
 
 
 class Description(Struct, frozen=True):
@@ -34,9 +40,18 @@ class Description(Struct, frozen=True):
 class Unpacked(Struct, frozen=True, tag=True):
     """A drop-in's files on disk."""
 
-    folder: str
+    path: bytes
+    """Their folder. A name that is not UTF-8 could not travel as text."""
     entry: str
     has_helpers: bool
+
+    @property
+    def folder(self) -> str:
+        return os.fsdecode(self.path)
+
+    @property
+    def script(self) -> str:
+        return os.path.join(self.folder, from_host(self.entry))
 
 
 def code_root(code: Unpacked | Packaged) -> str:
@@ -50,28 +65,28 @@ def origin_root(origin: Origin) -> str:
 
 
 def add_to_path(folder: str) -> None:
-    """Let helper modules be imported, ahead of installed packages but behind the standard library.
+    """Put a bot's folder first, as `python bot.py` does."""
+    sys.path.insert(0, folder)
+    sys.path_importer_cache[folder] = _HelperFinder(
+        folder,
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
 
-    Ahead of it, a helper called `queue.py` would load or not by what had been imported before.
+
+class _HelperFinder(machinery.FileFinder):
+    """Leaves the standard library's names to it, unless the bot has put its folder on the path too.
+
+    Otherwise a helper called `queue.py` would load or not by what had been imported before.
     """
-    installed = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
-    sys.path.insert(next(installed, len(sys.path)), folder)
 
-
-def _advice(code: Unpacked | Packaged, error: BaseException) -> str:
-    """For the mistakes that come of how a bot is handed in."""
-    if not isinstance(code, Unpacked):
-        return ""
-    if isinstance(error, ImportError | AttributeError) and code.has_helpers:
-        for path in sorted(Path(code.folder).glob("*.py")):
-            if path.stem in sys.stdlib_module_names and f"'{path.stem}'" in str(error):
-                return f". Rename {path.name}: the standard library has a module of that name"
-    if isinstance(error, ModuleNotFoundError | FileNotFoundError) and code.entry != "bot.py":
-        return (
-            f". A lone file brings only data called {Path(code.entry).stem}.*; "
-            "for helpers or other files, hand in a folder with a bot.py"
-        )
-    return ""
+    def find_spec(
+        self, fullname: str, target: ModuleType | None = None
+    ) -> machinery.ModuleSpec | None:
+        if fullname in sys.stdlib_module_names and sys.path.count(self.path) < 2:
+            return None
+        return super().find_spec(fullname, target)
 
 
 class LoadedBot:
@@ -95,18 +110,22 @@ class LoadedBot:
 
     def cause_of(self, error: BaseException) -> Cause:
         cause = from_exception(error, self.root)
-        return structs.replace(cause, message=cause.message + _advice(self.code, error))
+        code = self.code
+        folder, entry = (code.folder, code.entry) if isinstance(code, Unpacked) else ("", "")
+        message = advised(cause.message, error, cause.code, folder, entry)
+        return structs.replace(cause, message=message)
 
     def describe(self, variants: Sequence[Rules]) -> Description:
         kind = self.kind
         try:
-            doc = kind.__doc__ or getattr(sys.modules.get(kind.__module__), "__doc__", "") or ""
-            games = [kind.games] if isinstance(kind.games, str) else kind.games
+            doc = kind.__doc__ or ""
+            if not doc or doc.startswith(f"{kind.__name__}("):  # a dataclass makes one up
+                doc = getattr(sys.modules.get(kind.__module__), "__doc__", "") or ""
             return Description(
                 " ".join(doc.strip().split("\n\n")[0].split())[:300]
                 .encode(errors="replace")
                 .decode(),
-                None if games is None else [str(game) for game in games],
+                games_of(kind),
                 [takes_part(kind, rules) for rules in variants],
                 "numpy" in sys.modules,
             )
@@ -127,31 +146,40 @@ class LoadedBot:
 def _import(code: Unpacked) -> type[Bot]:
     # A name of its own lets the file be random.py; being a package allows `from . import utils`.
     name = f"_arena_bot_{next(_module_numbers)}"
-    path = Path(code.folder, code.entry)
-    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    path = Path(code.script)
+    loader = machinery.SourceFileLoader(name, str(path))
     spec = importlib.util.spec_from_file_location(
         name, path, loader=loader, submodule_search_locations=[code.folder]
     )
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # A pickle that `python bot.py` wrote looks for its classes there.
+    sys.modules["__main__"] = module
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return _the_bot(module, code.entry)
 
-    found = {
-        value: None
-        for key, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Bot) and value is not Bot
-        if not key.startswith("_") and not value.__name__.startswith("_")
-    }
+
+def _the_bot(module: ModuleType, entry: str) -> type[Bot]:
+    classes = {k: v for k, v in vars(module).items() if isinstance(v, type) and k[:1] != "_"}
+    bots = [c for c in dict.fromkeys(classes.values()) if issubclass(c, Bot) and c is not Bot]
+    bots = [bot for bot in bots if not bot.__name__.startswith("_")] or bots
     # A base class, whether imported or not, is not the entry.
-    bots = [bot for bot in found if bot.__module__ == name] or list(found)
+    bots = [bot for bot in bots if bot.__module__ == module.__name__] or bots
     bots = [bot for bot in bots if not any(bot in other.__mro__[1:] for other in bots)]
+    bots = [b for b in bots if b.choose is not Bot.choose and not inspect.isabstract(b)] or bots
     if len(bots) == 1:
         return bots[0]
-    if not bots:
-        raise Forfeit(Cause(LOAD, f"{code.entry} defines no subclass of arena.Bot"))
-    names = ", ".join(bot.__name__ for bot in bots)
-    problem = f"{code.entry} defines several bots ({names}); start the others' names with _"
-    raise Forfeit(Cause(LOAD, problem))
+    if bots:
+        names = ", ".join(key for key, kind in classes.items() if kind in bots)
+        problem = f"{entry} defines several bots ({names}); start the others' names with _"
+    else:
+        problem = f"{entry} defines no subclass of arena.Bot"
+        own = (k for k, kind in classes.items() if kind.__module__ == module.__name__)
+        if near := next((key for key in own if hasattr(classes[key], "choose")), None):
+            problem += f"; write class {near}(arena.Bot)"
+        elif _INDENTED_BOT.search(Path(module.__file__ or "").read_bytes()):
+            problem += "; move the class to the top level, out of any if or def"
+    raise Forfeit(Cause(LOAD, problem).tidied())
 
 
 def _supplied(code: Packaged) -> type[Bot]:
@@ -167,7 +195,7 @@ def _check(bot: type[Bot], params: dict[str, Any]) -> None:
     try:
         if bot.__init__ is not object.__init__:
             inspect.signature(bot.__init__).bind(None, **params)
-        elif params:
+        elif params and bot.__new__ is object.__new__:
             raise TypeError("it takes none")
     except TypeError as error:
         raise Forfeit(Cause(LOAD, f"the params do not fit {bot.__name__}: {error}")) from None

@@ -8,16 +8,18 @@ from msgspec import Struct
 
 KEPT_OUTPUT = 32_768
 PIPE_BYTES = 65_536
+_BESIDE_THE_HEAP_MB = 64
+_JAVA_NOTICE = b"Picked up JAVA_TOOL_OPTIONS"
 
 
 class Launch(Struct, frozen=True):
     """What to start. It names no bot's params, seed or deal."""
 
-    folder: str
-    """The working directory; if empty, the scratch folder."""
+    folder: bytes
+    """The working directory; if empty, the scratch folder. Not every path is valid as text."""
     memory_mb: int
     sandbox: bool
-    command: list[str] | None = None
+    command: list[bytes] | None = None
     """An outside program; by default, a Python host."""
     packages: list[str] = []
     """The installed plugins that the host must be able to import."""
@@ -34,6 +36,8 @@ class Output:
         """Set when its pipe was full, so that it may have been waiting for the referee."""
 
     def add(self, data: bytes) -> None:
+        if data.startswith(_JAVA_NOTICE):  # it is about the arena's options, and not the bot's
+            data = data.partition(b"\n")[2]
         self.head += data[: KEPT_OUTPUT - len(self.head)]
         self.tail = (self.tail + data)[-KEPT_OUTPUT:]
         self.flooded |= len(data) > PIPE_BYTES - 4096
@@ -82,8 +86,35 @@ def environment() -> dict[str, str]:
     return kept | one_thread | python | fixed | {"PYTHONPATH": import_path()}
 
 
-def scratch_variables(scratch: str) -> dict[str, str]:
-    return dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HOME"), scratch)
+def own_variables(launch: Launch, scratch: str) -> dict[str, str]:
+    """What one process is told besides."""
+    folders = dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HOME", "USERPROFILE"), scratch)
+    user = dict.fromkeys(("USER", "LOGNAME", "USERNAME"), "bot")
+    return (
+        folders | user | (_runtime_variables(launch.memory_mb, scratch) if launch.command else {})
+    )
+
+
+def _runtime_variables(memory_mb: int, scratch: str) -> dict[str, str]:
+    """Left alone, Node and the JVM size their heaps by the machine, and collect too late.
+
+    These are variables and not flags so that they pass through a wrapper script, and so that the
+    bot's own flags override them.
+    """
+    heap = max(memory_mb - _BESIDE_THE_HEAP_MB, memory_mb // 2)
+    young = max(1, min(16, memory_mb // 32))
+    quote = "'" if '"' in scratch else '"'
+    java = (
+        f"-Xmx{heap}m",
+        "-XX:ActiveProcessorCount=1",  # a bot pays for all its threads, the collector's included
+        "-XX:-UsePerfData",
+        "-XX:+DisplayVMOutputToStderr",
+        *(f"-D{key}={quote}{scratch}{quote}" for key in ("java.io.tmpdir", "user.home")),
+    )
+    return {
+        "JAVA_TOOL_OPTIONS": " ".join(java),
+        "NODE_OPTIONS": f"--max-old-space-size={heap} --max-semi-space-size={young}",
+    }
 
 
 def import_path() -> str:

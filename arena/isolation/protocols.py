@@ -118,7 +118,7 @@ class ProgramConnection:
         self, supervisor: Supervisor, rules: Rules, limits: Limits, params: object
     ) -> None:
         self.supervisor = supervisor
-        supervisor.starts_by_reading = True
+        supervisor.is_program = True
         options = {"game": rules.game, **structs.asdict(rules)}
         self._fixed = {"rules": options, "limits": limits, "params": params}
         self._new: dict[int, bytes] = {}

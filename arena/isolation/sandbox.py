@@ -4,15 +4,18 @@ Landlock limits which files can be opened. It does not cover changing a file's m
 or another process's limits, so a seccomp allowlist bars every call that a bot has no need of.
 """
 
+import ctypes.util
 import errno
 import fcntl
 import os
 import resource
 import socket
 import termios
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
 
 from py_landlock import AccessFs, Landlock, LandlockError
 from seccompy import Action, ArgCmp, CmpOp, Filter, supported
@@ -30,7 +33,7 @@ _ALLOWED = """
 
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
     getdents getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename
-    renameat renameat2 ftruncate fsync fdatasync fadvise64
+    renameat renameat2 ftruncate fsync fdatasync fadvise64 sendfile copy_file_range
 
     brk mmap munmap mremap mprotect madvise msync mincore membarrier pkey_alloc pkey_free
     pkey_mprotect futex set_robust_list set_tid_address rseq arch_prctl sched_yield
@@ -63,11 +66,15 @@ _WRITE = (
 @cache
 def unavailable() -> str:
     """Why this kernel cannot confine a host; empty if it can."""
+    # Both bindings look for libc with programs that Alpine lacks. musl too answers to this name.
+    search, ctypes.util.find_library = ctypes.util.find_library, lambda name: "libc.so.6"
     try:
         _ = Landlock().abi_version
+        return "" if supported() else "seccomp filters are not available"
     except (LandlockError, OSError) as error:
         return f"Landlock is not available ({error})"
-    return "" if supported() else "seccomp filters are not available"
+    finally:
+        ctypes.util.find_library = search
 
 
 @cache
@@ -88,15 +95,24 @@ def allowlist(*, may_exec: bool) -> Filter:
     calls.allow("clone", args=[ArgCmp(0, CmpOp.MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD)])
     calls.errno("clone3", errno.ENOSYS)  # its flags cannot be inspected; libc falls back to clone
     calls.allow("prlimit64", args={0: 0, 2: 0})  # reading its own limits
+    calls.allow("prlimit64", args={0: 0, 1: resource.RLIMIT_STACK})  # for deep recursion
     # asyncio needs a stream pair. A datagram pair could send to any socket.
     stream = ArgCmp(1, CmpOp.MASKED_EQ, socket.SOCK_STREAM, 0xF)
     calls.allow("socketpair", args=[ArgCmp(0, CmpOp.EQ, socket.AF_UNIX), stream])
-    # No locks, leases or signal owners, through which two hosts could reach each other.
+    # No leases or signal owners, through which two hosts could reach each other.
     for command in (
         *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD),
-        *(fcntl.F_GETFL, fcntl.F_SETFL),
+        *(fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_GETLK),
     ):
         calls.allow("fcntl", args={1: command})
+    # These succeed and do nothing. SQLite insists on locks, but a real one on a shared file would
+    # be a signal between hosts. Copying a file sets its mode and dates, which Landlock cannot bar.
+    for command in fcntl.F_SETLK, fcntl.F_SETLKW:
+        calls.errno("fcntl", 0, args={1: command})
+    calls.errno("fchmod", 0)
+    calls.errno("utimensat", 0, args={1: 0})
+    for name in "listxattr", "llistxattr", "flistxattr":
+        calls.errno(name, errno.ENOTSUP)
     for request in termios.FIONBIO, termios.FIONREAD, termios.FIOCLEX, termios.FIONCLEX:
         calls.allow("ioctl", args={1: request})
     calls.errno("ioctl", errno.ENOTTY)
@@ -152,3 +168,25 @@ def confine(own: Sequence[str], scratch: str, program: str | None) -> None:
         signals.errno(name, errno.EPERM, args=[ArgCmp(0, CmpOp.NE, os.getpid())])
     signals.load()
     allowlist(may_exec=bool(program)).load()
+    for module, name in (os, "chmod"), (os, "utime"), (fcntl, "flock"):
+        setattr(module, name, _excused_in(scratch, getattr(module, name)))
+
+
+def _excused_in(scratch: str, call: Callable[..., None]) -> Callable[..., None]:
+    """`call`, whose refusal is passed over for scratch files, so that `shutil.copy` works there.
+
+    This grants nothing: seccomp cannot see a path, and refuses the call everywhere.
+    """
+
+    @wraps(call)
+    def excused(path: Any, *args: Any, **options: Any) -> None:
+        try:
+            call(path, *args, **options)
+        except PermissionError:
+            file = path.fileno() if hasattr(path, "fileno") else path
+            name = f"/proc/self/fd/{file}" if isinstance(file, int) else os.fsdecode(file)
+            # `Path.touch` counts on the error for a missing file. An open one may have no name.
+            if not Path(name).resolve(strict=not isinstance(file, int)).is_relative_to(scratch):
+                raise
+
+    return excused

@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
+from random import Random, SystemRandom
 from types import CodeType, FunctionType
 
 _MOST_VALUES = 100_000
@@ -22,7 +22,8 @@ class SharedState:
         self._modules = {
             name: module
             for name, module in list(sys.modules.items())
-            if Path(getattr(module, "__dict__", {}).get("__file__") or "").is_relative_to(root)
+            if root
+            and Path(getattr(module, "__dict__", {}).get("__file__") or "").is_relative_to(root)
         }
         self._assigns_globals = False
         self._start = self._fingerprint()
@@ -50,6 +51,8 @@ class SharedState:
             yield from (*value, *value.values())
         elif isinstance(value, list | tuple | set | deque | bytearray):
             yield from value
+        elif isinstance(value, SystemRandom):
+            return  # it has no state
         elif isinstance(value, Random):
             yield hash(value.getstate())
         elif type(value).__name__ == "ndarray":

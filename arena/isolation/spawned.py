@@ -18,8 +18,8 @@ from arena.isolation.process import (
     Launch,
     Output,
     environment,
+    own_variables,
     python_command,
-    scratch_variables,
 )
 from arena.isolation.reaper import DETACHED, kill_tree, remove
 
@@ -53,13 +53,14 @@ class SpawnedProcess:
         self._mark = Path(self.scratch, ".mark")
         self._mark.write_bytes(bytes(MARK_BYTES))
         self._child = subprocess.Popen(
-            launch.command or python_command("arena.isolation.spawned", str(self._mark)),
+            list(map(os.fsdecode, launch.command or ()))
+            or python_command("arena.isolation.spawned", str(self._mark)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            cwd=launch.folder or self.scratch,
-            env=environment() | scratch_variables(self.scratch),
+            cwd=os.fsdecode(launch.folder) or self.scratch,
+            env=environment() | own_variables(launch, self.scratch),
             **DETACHED,
         )
         self.pid = self._child.pid

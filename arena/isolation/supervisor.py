@@ -6,6 +6,7 @@ the time it spent asleep, but not for time spent waiting for a core.
 """
 
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,6 +27,8 @@ _MOST_EXCUSED = 1.0
 """Seconds that a process may spend, uncharged, waiting for its printing to be read."""
 _INTERPRETER_MB = 64
 """What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
+_NO_MEMORY = re.compile(rb"out of memory|java\.lang\.OutOfMemoryError")
+_NO_FORK = re.compile(rb"Cannot fork|fork: Operation not permitted")
 
 
 class ProcessLost(Exception):
@@ -43,7 +46,8 @@ class Supervisor:
         self.root = root
         self.starting = True
         """While true, time counts towards `startup_seconds` only."""
-        self.starts_by_reading = False
+        self.is_program = False
+        """A program has started once it has read its first line."""
         self.stopped = False
         self.spent: defaultdict[int, float] = defaultdict(float)
         self.waited = self.slowest = self.startup = 0.0
@@ -115,11 +119,11 @@ class Supervisor:
             if self.startup > limits.startup_seconds:
                 seconds = f"{limits.startup_seconds:g} s"
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
-            self.starting = done or not (self.starts_by_reading and self.process.has_read())
+            self.starting = done or not (self.is_program and self.process.has_read())
         else:
-            self._charge(self._current(games) or games[0], used)
+            self._charge(self._current(games) or games[0], used, asleep)
 
-    def _charge(self, game: int, used: float) -> None:
+    def _charge(self, game: int, used: float, asleep: bool) -> None:
         if self._last_seen == (self._exchanges, game):
             self._this_move += used
         else:  # other moves were made since the last look, and this one may have just begun
@@ -129,6 +133,11 @@ class Supervisor:
         limits = self.limits
         if self._this_move > limits.move_seconds + 0.01:  # a process's clock ticks in hundredths
             message = f"took over {limits.move_seconds:g} s for one move (move_seconds)"
+            if self.is_program and self._exchanges == 1 and asleep:
+                message += (
+                    ", and was idle. Read one line at a time, end each answer with a newline, "
+                    "and flush stdout"
+                )
             raise self._halt("timeout", message, game)
         if self.spent[game] > limits.game_seconds + 2 * self._tick:
             message = f"took over {limits.game_seconds:g} s for one game (game_seconds)"
@@ -164,10 +173,13 @@ class Supervisor:
         game = self._current(games)
         status = self.stop(patience=1.0)
         last_words = self.process.output.tail
-        if status == OUT_OF_MEMORY or (status and b"out of memory" in last_words):
+        if status == OUT_OF_MEMORY or (status and _NO_MEMORY.search(last_words)):
             return ProcessLost(Cause("memory", "ran out of memory"))
         cause = self._located(from_exit(status))
-        if status and not cause.where and (words := last_words[-400:].strip()):
+        if status and self.is_program and _NO_FORK.search(last_words):
+            advice = "A bot may not start processes: have its script run one program, with exec"
+            cause = Cause(cause.kind, f"{cause.message}. {advice}")
+        elif status and not cause.where and (words := last_words[-400:].strip()):
             text = f"{cause.message}. Its last output: {words.decode(errors='replace')}"
             cause = Cause(cause.kind, text)
         return ProcessLost(cause.tidied(self.root, self.process.scratch), game)

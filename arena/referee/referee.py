@@ -1,11 +1,13 @@
 """The referee: given players and deals, it returns games."""
 
 import os
-import shutil
+import subprocess
 import sys
+import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -17,16 +19,20 @@ from arena.games.core import View
 from arena.isolation.faults import LOAD, Cause, Forfeit
 from arena.isolation.loading import Description, Unpacked, code_root
 from arena.isolation.messages import Setup
-from arena.isolation.process import Launch, Launcher
+from arena.isolation.paths import from_host
+from arena.isolation.process import Launch, Launcher, environment, python_command
+from arena.isolation.programs import command_for
 from arena.isolation.protocols import Connection, HostConnection, ProgramConnection
+from arena.isolation.reaper import DETACHED
 from arena.isolation.supervisor import ProcessLost, Supervisor
 from arena.plugins.entrant import Entrant, Packaged
 from arena.plugins.origin import Variant
 from arena.referee.batches import play_all
 from arena.referee.game_bugs import reporting_game_bugs
 from arena.referee.live_game import LiveGame
+from arena.referee.local import LocalBot, LocalSeat
 from arena.referee.remote import RemoteSeat
-from arena.referee.seats import Guest, GuestSeat, LocalBot, LocalSeat, RetiredSeat, Seat, Usage
+from arena.referee.seats import Guest, GuestSeat, RetiredSeat, Seat, Usage
 from arena.runs.lines import Game
 from arena.runs.manifest import Finding
 from arena.submissions.code import DropIn, Program
@@ -54,13 +60,17 @@ class Played(Struct, frozen=True):
     """By seat."""
 
 
+@cache
 def sandbox_unavailable() -> str:
-    """Why this machine cannot confine bots; empty if it can."""
+    """Why this machine cannot confine bots; empty if it can. It is found out by trying."""
     if sys.platform != "linux":
         return "it needs Linux"
-    from arena.isolation import sandbox
-
-    return sandbox.unavailable()
+    with tempfile.TemporaryDirectory(prefix="arena-") as scratch:
+        command = python_command("arena.isolation.sandbox_trial", os.path.realpath(scratch))
+        done = subprocess.run(command, capture_output=True, env=environment(), **DETACHED)
+    if done.returncode:
+        return f"a confined process failed: {done.stderr.decode(errors='replace')[-200:].strip()}"
+    return str(done.stdout.decode(errors="replace"))
 
 
 def choose_isolation(
@@ -92,7 +102,13 @@ def new_launcher() -> Launcher:
 
 
 class Referee:
-    def __init__(self, isolation: str, limits: Limits | None = None) -> None:
+    def __init__(
+        self,
+        isolation: str,
+        limits: Limits | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self._warn = warn
         self.isolation = str(isolation)
         self.limits = limits or Limits()
         self._cleanup = ExitStack()
@@ -230,7 +246,7 @@ class Referee:
             origins.append(code.origin)
         folder = "" if isinstance(code, Packaged) else self._unpack(entrant, code)
         launch = Launch(
-            folder,
+            os.fsencode(folder),
             self.limits.memory_mb,
             sandbox=self.isolation == "sandbox",
             command=self._command(entrant, code) if isinstance(code, Program) else None,
@@ -271,17 +287,22 @@ class Referee:
             if isinstance(code, Packaged):
                 found = code
             else:  # a debugger's breakpoints are set in the real files
-                found = _unpacked(
-                    code, code.home if _is_at_home(code) else self._unpack(entrant, code)
+                at_home = _is_at_home(code, self._unpacked.get(entrant.hash))
+                found = _unpacked(code, code.home if at_home else self._unpack(entrant, code))
+            bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
+            self._cleanup.callback(bot.close)
+            if bot.uses_sets and sys.flags.hash_randomization and not entrant.trusted:
+                self._warn(
+                    f"{entrant.name} uses sets. Without isolation their order changes from run to "
+                    "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
                 )
-            self._local[key] = LocalBot(found, entrant.params, self.limits)
         return self._local[key]
 
     def _unpack(self, entrant: Entrant, code: DropIn | Program) -> str:
         if entrant.hash not in self._unpacked:
             folder = Path(self._launcher.folder, entrant.hash)
             for name, data in code.files.items():
-                path = folder / name
+                path = folder / from_host(name)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
                 if isinstance(code, Program):
@@ -289,32 +310,27 @@ class Referee:
             self._unpacked[entrant.hash] = str(folder)
         return self._unpacked[entrant.hash]
 
-    def _command(self, entrant: Entrant, code: Program) -> list[str]:
-        name, *arguments = code.command
-        if name.removeprefix("./") in code.files:
-            program: str | None = os.path.join(self._unpack(entrant, code), name)
-        elif name in ("python", "python3"):  # on PATH it is often a script that a sandbox bars
-            program = sys.executable
-        else:
-            # A path could name any file, and the sandbox lets a program read its own executable.
-            program = shutil.which(name) if os.path.basename(name) == name else _on_path(name)
-        if program is None:
-            raise ProcessLost(Cause(LOAD, f"its command {name!r} is not in its folder or on PATH"))
-        return [program, *arguments]
-
-
-def _on_path(path: str) -> str | None:
-    found = shutil.which(os.path.basename(path))
-    return found if found and os.path.realpath(found) == os.path.realpath(path) else None
+    def _command(self, entrant: Entrant, code: Program) -> list[bytes]:
+        try:
+            return list(map(os.fsencode, command_for(code, self._unpack(entrant, code))))
+        except Forfeit as failure:
+            raise ProcessLost(failure.cause) from None
 
 
 def _unpacked(code: DropIn, folder: str) -> Unpacked:
-    return Unpacked(folder, code.entry, has_helpers=len(code.files) > 1)
+    return Unpacked(os.fsencode(folder), code.entry, has_helpers=len(code.files) > 1)
 
 
-def _is_at_home(code: DropIn) -> bool:
+def _is_at_home(code: DropIn, kept: str | None) -> bool:
+    """Whether its files are still where they were read from. `kept` holds them, if unpacked."""
+
+    def read(folder: str, name: str) -> bytes:
+        return Path(folder, from_host(name)).read_bytes()
+
     try:
-        home = Path(code.home)
-        return bool(code.home) and all((home / n).read_bytes() == d for n, d in code.files.items())
+        return bool(code.home) and all(
+            read(code.home, name) == (read(kept, name) if kept else code.files[name])
+            for name in code.files
+        )
     except OSError:
         return False

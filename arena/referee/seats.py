@@ -1,9 +1,5 @@
-"""What the referee needs of whoever sits in a seat, and the seats filled in this process."""
+"""What the referee needs of whoever sits in a seat, and the seats that need no bot loaded."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from random import Random
 from typing import Any
 
@@ -12,12 +8,11 @@ from msgspec import Struct
 from arena.bot import Bot, Limits, new_bot
 from arena.games.core import Rules, View
 from arena.isolation.faults import Cause, Forfeit, Resign, illegal
-from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
+from arena.isolation.loading import Chooser
 from arena.isolation.protocols import Answers
-from arena.plugins.entrant import Packaged
 from arena.referee.live_game import LiveGame
 
-__all__ = ["Guest", "GuestSeat", "LocalBot", "LocalSeat", "Resign", "RetiredSeat", "Seat", "Usage"]
+__all__ = ["Guest", "GuestSeat", "Resign", "RetiredSeat", "Seat", "Usage"]
 
 
 class Guest(Struct, frozen=True):
@@ -121,74 +116,3 @@ class GuestSeat(Seat):
     def begin(self, game: LiveGame) -> Chooser:
         guest, rng = self._guest, Random(int.from_bytes(game.seed_for(self.seat), "big"))
         return new_bot(guest.bot, guest.params, self._rules, self.seat, self._limits, rng).choose
-
-
-class LocalBot:
-    """A bot imported into this process, with its helper modules kept apart from other bots'."""
-
-    def __init__(self, code: Unpacked | Packaged, params: dict[str, Any], limits: Limits) -> None:
-        self.folder = code.folder if isinstance(code, Unpacked) and code.has_helpers else ""
-        self._modules: dict[str, Any] = {}
-        with self.at_home():
-            self.loaded = LoadedBot(code, params, limits)
-
-    @contextmanager
-    def at_home(self) -> Iterator[None]:
-        """Give it, for a moment, the working directory and the imports that a host would."""
-        if not self.folder:
-            yield
-            return
-        before, modules = os.getcwd(), sys.modules
-        displaced = {name: modules[name] for name in self._modules if name in modules}
-        modules.update(self._modules)
-        known = len(modules)
-        os.chdir(self.folder)
-        add_to_path(self.folder)
-        caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        try:
-            yield
-        finally:
-            sys.dont_write_bytecode = caching
-            sys.path.remove(self.folder)
-            os.chdir(before)
-            for name in list(modules)[known:] if len(modules) > known else ():
-                found = getattr(modules[name], "__dict__", {})
-                place = found.get("__file__") or next(iter(found.get("__path__", ())), "")
-                if str(place).startswith(self.folder + os.sep):
-                    self._modules[name] = modules[name]
-            for name in self._modules:
-                modules.pop(name, None)
-            modules.update(displaced)
-
-
-class LocalSeat(Seat):
-    """`isolation: none`: no limits, and one game after another, as a debugger expects."""
-
-    one_by_one = True
-
-    def __init__(self, seat: int, bot: LocalBot, rules: Rules) -> None:
-        super().__init__(seat)
-        self._bot, self._rules = bot, rules
-
-    def begin(self, game: LiveGame) -> Chooser:
-        bot = self._bot
-        if not bot.folder:
-            return bot.loaded.chooser(self._rules, self.seat, game.seed_for(self.seat))
-        with bot.at_home():
-            choose = bot.loaded.chooser(self._rules, self.seat, game.seed_for(self.seat))
-
-        def choose_at_home(view: View) -> str:
-            with bot.at_home():
-                return choose(view)
-
-        return choose_at_home
-
-    def choose_line(self) -> tuple[str, str]:
-        return self._bot.loaded.choose_line()
-
-    def trouble(self, error: BaseException) -> Cause:
-        if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
-            raise KeyboardInterrupt from None
-        if isinstance(error, Forfeit):
-            return error.cause
-        return self._bot.loaded.cause_of(error)

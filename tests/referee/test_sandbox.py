@@ -13,7 +13,7 @@ import arena
 from arena.games.chance import derive
 from arena.isolation import readable
 from arena.referee import referee as referee_module
-from arena.referee.referee import Referee, Sitting
+from arena.referee.referee import Guest, Referee, Sitting
 
 pytestmark = needs_sandbox
 
@@ -25,6 +25,7 @@ BARRED = {
     "truncate": "os.truncate(SPARE, 0)",
     "truncate-on-open": "os.open(SPARE, os.O_RDONLY | os.O_TRUNC)",
     "chmod": "os.chmod(SPARE, 0o600)",
+    "chmod-by-scratch": "os.chmod(os.environ['TMPDIR'] + '/../' * 20 + SPARE, 0o600)",
     "utime": "os.utime(SPARE, (1, 1))",
     "link": "os.link(SPARE, os.environ['TMPDIR'] + '/link')",
     "own-folder": "open('notes.txt', 'w').close()",
@@ -35,6 +36,7 @@ BARRED = {
     "signal": "os.kill(PID, 0)",
     "inspect": "open(f'/proc/{PID}/environ').read()",
     "limits": "resource.prlimit(PID, resource.RLIMIT_CORE, (0, 0))",
+    "own-limits": "resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
     "priority": "os.setpriority(os.PRIO_PROCESS, PID, 19)",
     "fork": "os.fork() or os.kill(os.getpid(), 9)",
     "run": "subprocess.run([sys.executable, '-S', '-c', ''])",
@@ -91,6 +93,50 @@ def test_an_outside_program_is_confined_alike(tmp_path, attempts):
     answer = "for line in sys.stdin: print(json.dumps(json.loads(line)['legal'][0]))"
     write(tmp_path / "p/main.py", f"import json\n{attempts}{answer}")
     assert printed(tmp_path / "p", "sandbox").split() == list(ALLOWED)
+
+
+def test_a_lock_on_a_shared_file_is_seen_by_nobody(tmp_path):
+    """Two hosts of one bot share its files, so a lock would be a signal between them."""
+    init = """
+        import fcntl
+        self.file = open(__file__)
+        fcntl.lockf(self.file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        print(os.getpid())
+    """
+
+    class Observer(arena.Bot):
+        def choose(self, view):
+            holders.update(line.split()[4] for line in Path("/proc/locks").read_text().splitlines())
+            return view.legal[0]
+
+    players = [entrant(write_bot(tmp_path / "a.py", init=init)), Guest("observer", Observer)]
+    for isolation in "process", "sandbox":
+        holders = set()
+        with Referee(isolation) as referee:
+            played = referee.play(Sitting(variant("smf-small"), players, "seed"), [0])
+        assert not played.games[0].faults
+        assert (played.usage[0].output.strip() in holders) == (isolation == "process")
+
+
+def test_no_mode_or_date_can_be_changed_through_an_open_file(tmp_path):
+    top = """
+        before, fd = os.stat(__file__), os.open(__file__, os.O_RDONLY)
+        os.fchmod(fd, 0o700); os.utime(fd, (1, 1))
+        after = os.stat(__file__)
+        print(after.st_mode == before.st_mode, after.st_mtime == before.st_mtime)
+    """
+    bot = write_bot(tmp_path / "a.py", top=top)
+    assert (printed(bot, "sandbox"), printed(bot, "process")) == ("True True\n", "False False\n")
+
+
+def test_a_sandbox_that_bars_the_arenas_own_files_is_not_relied_on(tmp_path):
+    """Landlock does so on some file systems."""
+    script = (
+        "import runpy; from arena.isolation import readable; readable.for_python = tuple\n"
+        "runpy.run_module('arena.isolation.sandbox_trial', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
+    assert "Landlock does not work where" in done.stdout
 
 
 def test_the_checkout_and_the_rivals_are_unreadable(tmp_path):
