@@ -171,7 +171,7 @@ def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list
             if opened := as_class(OnDisk(path), remark):
                 return catalog.drop_ins.of_class(path, opened, base, remark), True
     except Unusable as cause:
-        raise InputError(str(cause)) from None
+        raise InputError(f"{shown} cannot be used: {cause}") from None
     return [catalog.drop_ins.at(path, base)], False
 
 

@@ -12,11 +12,12 @@ from arena.plugins.entrant import Entrant, Packaged, content_hash
 from arena.plugins.origin import Origin, package_paths
 from arena.submissions.code import Unusable
 from arena.submissions.files import Item, OnDisk, as_text, blame
-from arena.submissions.folders import Submission, drop_ins, submissions_in
+from arena.submissions.folders import drop_ins, submissions_in
 from arena.submissions.layout import as_class
 from arena.submissions.people import Person
 from arena.submissions.reading import Warn, unheard
 from arena.submissions.snapshot import Store
+from arena.submissions.submission import Submission
 from arena.text import keyword, printable
 
 WITHIN = "#"

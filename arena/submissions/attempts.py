@@ -61,7 +61,7 @@ def _still_needed(earlier: list[list[Upload]], files: Files) -> Files:
             spare |= _files(attempt, unheard)
     spare = {name: file for name, file in spare.items() if not (name in ENTRIES or name in files)}
     needed: Files = {}
-    while more := sorted((named_in(files) & spare.keys()) - needed.keys()):
+    while more := sorted(named_in(files, spare.keys() - needed.keys())):
         files = {name: spare[name] for name in more}
         needed |= files
     return needed
@@ -71,6 +71,8 @@ def _files(attempt: list[Upload], warn: Warn) -> Files:
     system = attempt[0].system
     files: Files = {}
     for upload in attempt:
+        if not upload.item.is_folder and upload.item.path and upload.item.path.is_symlink():
+            raise Unusable(f"{upload.source} is a link to a file outside the submission")
         if not is_litter(upload.name or ""):
             for inside, file in upload.item.files().items():
                 name = upload.name or ""
@@ -93,7 +95,7 @@ def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -
     it is done only where the bot would otherwise be stale, or miss a file.
     """
     matches = [m for name in files if "/" not in name and (m := copy.fullmatch(name))]
-    named = named_in(files) if matches else set()
+    named = named_in(files, {name for m in matches for name in (m[0], m[1] + m[3])})
     copies = defaultdict(list)
     for match in sorted(matches, key=lambda match: int(match[2])):
         if match[0] not in named:

@@ -32,7 +32,7 @@ CODE = {
 }
 """What somebody meant as an entry. If it cannot be used, they must hear of it."""
 _LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
-_OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
+OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
 
 class File(Struct, frozen=True):
@@ -94,7 +94,8 @@ class OnDisk(Item):
             if path.is_file():
                 files[name] = File(path.stat().st_size, partial(_chunks, path), path)
                 size += files[name].size
-                _check_size(size, len(files))
+                if self.is_folder:  # a lone zip may be a whole download
+                    _check_size(size, len(files))
         return files
 
 
@@ -178,7 +179,7 @@ def blame() -> Iterator[None]:
     except MemoryError:
         raise ArenaError("there is not enough memory to read the submissions") from None
     except OSError as error:
-        if error.errno in _OUR_TROUBLE:
+        if error.errno in OUR_TROUBLE:
             raise ArenaError(f"the submissions cannot be read here: {error.strerror}") from None
         name = as_text(os.path.basename(error.filename or "it"))
         raise Unusable(printable(f"{name} cannot be read: {error.strerror}")) from None

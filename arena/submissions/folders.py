@@ -1,22 +1,17 @@
 """Dividing a folder, or a class's download, into one submission for each person."""
 
-import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from arena.errors import InputError
-from arena.submissions.attempts import put_together
-from arena.submissions.code import DropIn, Program, Unusable
+from arena.submissions.code import Unusable
 from arena.submissions.files import (
-    CODE,
     ENTRIES,
-    Files,
     Item,
     OnDisk,
     blame,
@@ -25,148 +20,69 @@ from arena.submissions.files import (
     is_litter,
     suffix,
 )
-from arena.submissions.layout import as_download, has_code, visible
-from arena.submissions.people import Person
-from arena.submissions.reading import Choice, Warn, choose, some
-from arena.submissions.snapshot import Store
-from arena.submissions.systems import Upload, is_repository, recognise, tidy
-from arena.text import printable, shorten
+from arena.submissions.layout import as_download, has_code, may_be_code, visible
+from arena.submissions.reading import Warn, some
+from arena.submissions.submission import Submission, data_by_stem, stem
+from arena.submissions.systems import Upload, is_repository, recognise
+from arena.text import listed, printable, shorten
 
 MAX_NAME = 100
+MAX_ENTRIES = 1_000
 MAX_DOWNLOAD_BYTES = 10_000_000_000
 
-_MOODLE_FILES = re.compile(r"(.+)_assignsubmission_file_?(.*)")
 _NOTES = re.compile(r"(readme|license)\b.*|.*\.ya?ml", re.I)
-
-
-class Submission(Struct, frozen=True, kw_only=True):
-    """All that one person, or one group, handed in."""
-
-    name: str
-    source: str
-    """Its main file or its folder, within the folder that was read."""
-    item: Item
-    data: Sequence[Item] | None = None
-    """Beside a lone file, the files of its own name. None if they have not been looked for."""
-    uploads: Sequence[Upload] = ()
-    """If it came through a course system, these stand in place of `item`."""
-    as_before: bool = False
-
-    @classmethod
-    def of(cls, item: Item, data: Sequence[Item] | None = None, within: str = "") -> "Submission":
-        """A file, a folder or a zip, taken by itself and named after itself."""
-        name = item.name if item.is_folder else _stem(item.name)
-        name = match[1] if (match := _MOODLE_FILES.fullmatch(name)) else name
-        return cls(name=tidy(name), source=within + item.name, item=item, data=data)
-
-    @property
-    def people(self) -> list[Person]:
-        return max(self.uploads, key=lambda upload: upload.order).people if self.uploads else []
-
-    def former(self) -> "list[Submission]":
-        """The entries that version 0.1.0 made of it: one of each file or folder."""
-        if not self.uploads:
-            return [structs.replace(Submission.of(self.item, self.data), as_before=True)]
-        data = _data_by_stem([upload.item for upload in self.uploads])
-        return [
-            structs.replace(
-                Submission.of(upload.item, data[_stem(upload.item.name)], upload.download),
-                as_before=True,
-            )
-            for upload in self.uploads
-            if upload.item.is_folder or is_code(upload.item.name)
-        ]
-
-    def read(self, store: Store, without: Path | None, warn: Warn) -> DropIn | Program:
-        """Take a snapshot, `without` a config that lies among its files. Nothing is imported."""
-        with blame():
-            if self.uploads:
-                files, home = put_together(self.uploads, warn)
-            elif self.item.is_folder or suffix(self.item.name) != ".py":
-                files, home = _followed(self.item).files(), self.item.path
-            else:
-                return self._lone_file().snapshot(store)
-            config = without and Path(os.path.realpath(without))
-            files = {name: f for name, f in files.items() if not config or f.path != config}
-            home = home and Path(os.path.realpath(home))
-            return choose(check_limits(files), home, warn, as_before=self.as_before).snapshot(store)
-
-    def _lone_file(self) -> Choice:
-        """Its folder is shared, so only data of its own name is taken to be its own."""
-        item, data = _followed(self.item), self.data
-        if item.path and (data is None or item is not self.item):
-            stem = _stem(item.name)
-            beside = [
-                OnDisk(p) for p in sorted(item.path.parent.iterdir()) if p.stem == item.path.stem
-            ]
-            data = _data_by_stem(beside)[stem]
-        files: Files = {}
-        for part in item, *(data or ()):
-            files |= part.files()
-        if item.name not in files:
-            raise Unusable(f"{item.name} is not a file that can be read")
-        return Choice(check_limits(files), item.name, item.path and item.path.parent.resolve())
-
-
-def _followed(item: Item) -> Item:
-    """The organiser may link to an entry that is kept elsewhere."""
-    if item.path and item.path.is_symlink():
-        return OnDisk(Path(os.path.realpath(item.path)))
-    return item
-
-
-def _stem(name: str) -> str:
-    return os.path.splitext(name)[0]
-
-
-def _data_by_stem(items: Sequence[Item]) -> defaultdict[str, list[Item]]:
-    data = defaultdict(list)
-    for item in items:
-        # A config often has the name of the bot that it tries out, and it holds the seed.
-        if not item.is_folder and suffix(item.name) not in {*CODE, ".yaml", ".yml"}:
-            data[_stem(item.name)].append(item)
-    return data
 
 
 def drop_ins(folder: Path) -> list[Submission]:
     """What holds code in a folder such as ./bots, each under its own name."""
     items = visible(OnDisk(folder).children())
-    data = _data_by_stem(items)
-    return [Submission.of(item, data[_stem(item.name)]) for item in items if has_code(item)]
+    data = data_by_stem(items)
+    return [Submission.of(item, data[stem(item.name)]) for item in items if has_code(item)]
 
 
 def submissions_in(folder: Item, warn: Warn) -> list[Submission]:
     """One for each person, under distinct names. What belongs to nobody is warned of."""
-    uploads: list[Upload] = []
+    uploads, others = recognise(folder.name, folder.children())
+    _check_total(uploads)
+    downloads = {item: one for item in visible(others) if (one := as_download(item))}
+    loose = {"": [item for item in visible(others) if item not in downloads]}
     alone: list[Submission] = []
-    passed_over: list[str] = []
-    for within, found, others in _parts(folder):
-        uploads += found
-        data = _data_by_stem(others)
-        owned = {i for o in others if suffix(o.name) == ".py" for i in data[_stem(o.name)]}
-        for item in others:
-            if is_code(item.name) or (item.is_folder and _is_an_entry(item)):
-                alone.append(Submission.of(item, data[_stem(item.name)], within))
-            elif item not in owned and (item.name in ENTRIES or not _NOTES.fullmatch(item.name)):
-                passed_over.append(within + item.name)
-    if passed_over:
-        warn(printable(f"passed over, as no code is in them: {some(passed_over)}"))
-    _check_total(folder, uploads)
+    # Anyone can make a zip look like a download, so one that is too large costs only itself.
+    room = MAX_ENTRIES - _head_count(uploads, loose[""])
+    for item, (within, found, rest) in sorted(downloads.items(), key=lambda d: len(d[1][1])):
+        try:
+            if (size := _head_count(found, rest)) > room:
+                raise Unusable(f"it would take the class past the limit of {MAX_ENTRIES:,} bots")
+            _check_total(found)
+        except Unusable as cause:
+            alone.append(structs.replace(Submission.of(item), refusal=str(cause)))
+        else:
+            room -= size
+            uploads += [structs.replace(upload, download=within) for upload in found]
+            loose[within] = visible(rest)
+    uploads.sort(key=lambda upload: upload.download)
+    for within, items in loose.items():
+        alone += _unowned(within, items, warn)
     entries = [*_one_of_each_name(alone, warn), *_by_owner(uploads)]
     return _distinct(sorted(entries, key=lambda e: e.name if e.uploads else e.source))
 
 
-def _parts(folder: Item) -> Iterator[tuple[str, list[Upload], list[Item]]]:
-    """Each download that lies in the folder, and then the folder itself."""
-    uploads, others = recognise(folder.name, folder.children())
-    own = []
-    for item in visible(others):
-        if download := as_download(item):
-            within, found, rest = download
-            yield within, [structs.replace(u, download=within) for u in found], visible(rest)
-        else:
-            own.append(item)
-    yield "", uploads, own
+def _head_count(uploads: list[Upload], others: list[Item]) -> int:
+    return len({upload.owner for upload in uploads}) + sum(map(may_be_code, others))
+
+
+def _unowned(within: str, items: list[Item], warn: Warn) -> Iterator[Submission]:
+    """The entries that no course system has named."""
+    data = data_by_stem(items)
+    owned = {part for item in items if suffix(item.name) == ".py" for part in data[stem(item.name)]}
+    passed_over = []
+    for item in items:
+        if is_code(item.name) or (item.is_folder and _is_an_entry(item)):
+            yield Submission.of(item, data[stem(item.name)], within)
+        elif item not in owned and (item.name in ENTRIES or not _NOTES.fullmatch(item.name)):
+            passed_over.append(printable(within + item.name))
+    if passed_over:
+        warn(f"passed over, as no code is in them: {listed(passed_over)}")
 
 
 def _is_an_entry(folder: Item) -> bool:
@@ -176,7 +92,7 @@ def _is_an_entry(folder: Item) -> bool:
     return True
 
 
-def _check_total(folder: Item, uploads: list[Upload]) -> None:
+def _check_total(uploads: list[Upload]) -> None:
     """What is past an entry's own limit is never unpacked, so it does not count."""
     size = 0
     for upload in uploads:
@@ -184,10 +100,7 @@ def _check_total(folder: Item, uploads: list[Upload]) -> None:
             with suppress(Unusable):
                 size += sum(file.size for file in check_limits(upload.item.files()).values())
     if size > MAX_DOWNLOAD_BYTES:
-        raise InputError(
-            f"{printable(folder.name)} unzips to more than the limit of "
-            f"{MAX_DOWNLOAD_BYTES // 10**9} GB; split the class into smaller contests"
-        )
+        raise Unusable(f"it unzips to more than the limit of {MAX_DOWNLOAD_BYTES // 10**9} GB")
 
 
 def _one_of_each_name(entries: list[Submission], warn: Warn) -> Iterator[Submission]:
@@ -216,10 +129,11 @@ def _by_owner(uploads: list[Upload]) -> Iterator[Submission]:
         yield Submission(name=main.entrant, source=main.source, item=main.item, uploads=own)
 
 
-def _likeness_to_a_bot(upload: Upload) -> tuple[bool, bool, int]:
+def _likeness_to_a_bot(upload: Upload) -> tuple[bool, bool, bool, int]:
     name = upload.name
     is_file = name is not None and not is_litter(name)
-    return is_file and (not name or is_code(name)), (name or "").startswith("bot"), upload.order
+    may_play = is_file and (not name or is_code(name))
+    return may_play, is_file, (name or "").startswith("bot"), upload.order
 
 
 def _distinct(entries: list[Submission]) -> list[Submission]:

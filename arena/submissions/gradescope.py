@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from arena.submissions.files import File
+from arena.submissions.files import MAX_BYTES, File
 from arena.submissions.people import Person
 
 METADATA = "submission_metadata.yml"
@@ -28,7 +28,7 @@ class Record(Struct, frozen=True):
 def read_metadata(file: File) -> dict[str, Record]:
     """By folder. A record that is damaged is left out, and costs no other."""
     records = {}
-    for block in _blocks(file):
+    for block in _blocks(file) if file.size <= MAX_BYTES else ():
         folder, history = "", []
         people: defaultdict[int, dict[str, str]] = defaultdict(dict)
         with suppress(yaml.YAMLError):
@@ -49,11 +49,14 @@ def _person(fields: dict[str, str]) -> Person:
 
 def _blocks(file: File) -> Iterator[bytes]:
     """One submission at a time, as the whole file holds every autograder's output."""
-    rest = b""
+    block = bytearray()
     for chunk in file.chunks():
-        *blocks, rest = _TOP_KEY.split(rest + chunk)
-        yield from blocks
-    yield rest
+        first, *others = _TOP_KEY.split(bytes(block[-1:]) + chunk)
+        block[-1:] = first
+        for other in others:
+            yield bytes(block)
+            block = bytearray(other)
+    yield bytes(block)
 
 
 def _scalars(block: bytes) -> Iterator[tuple[list[Any], str]]:

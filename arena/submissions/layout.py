@@ -1,18 +1,17 @@
 """Telling one bot from a folder of them, and a student's zip from a class's download."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from arena.submissions.code import Unusable
 from arena.submissions.files import CODE, ENTRIES, Files, Item, blame, is_code, is_litter, suffix
+from arena.submissions.gradescope import METADATA
 from arena.submissions.reading import Warn, bots_on_top, some
 from arena.submissions.systems import GRADESCOPE, Upload, is_repository, recognise
 from arena.submissions.zips import open_zip
 from arena.text import printable
 
 _WRAPPERS = 4
-_ONE_PERSONS = re.compile(r".+_assignsubmission_file.*|submission_\d+")
 
 Download = tuple[str, list[Upload], list[Item]]
 """The path to it, with a final `/`; the uploads in it; and its other items."""
@@ -42,9 +41,11 @@ def as_class(item: Item, warn: Warn) -> Item | None:
                 return folder
         return None
 
+    if _is_one_persons(item):
+        return None
     children = item.children()
     if not _has_entry(children):
-        return None if _ONE_PERSONS.fullmatch(item.name) or _is_project(item) else item
+        return None if _is_project(item) else item
     if not (strays := _strays(item, children)):
         return None
     warn(
@@ -89,12 +90,12 @@ def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
     if _has_entry(children):
         return None
     uploads, others = recognise(folder.name, children)
-    theirs = sum(_may_be_code(upload.item) or upload.system == GRADESCOPE for upload in uploads)
-    rest = sum(map(_may_be_code, visible(others)))
+    theirs = sum(may_be_code(upload.item) or upload.system == GRADESCOPE for upload in uploads)
+    rest = sum(map(may_be_code, visible(others)))
     return (uploads, others) if theirs > rest or (uploads and not rest) else None
 
 
-def _may_be_code(item: Item) -> bool:
+def may_be_code(item: Item) -> bool:
     return item.is_folder or is_code(item.name)
 
 
@@ -133,6 +134,13 @@ def _strays(folder: Item, children: Sequence[Item]) -> list[str]:
 def _is_whole_download(item: Item) -> bool:
     found = as_download(item) if suffix(item.name) == ".zip" else None
     return bool(found and sum(is_code(u.item.name) or u.item.is_folder for u in found[1]) > 1)
+
+
+def _is_one_persons(folder: Item) -> bool:
+    """Whether it is one folder of Moodle's or Gradescope's download."""
+    numbered = folder.name.startswith("submission_")
+    listed = numbered and folder.path and (folder.path.parent / METADATA).exists()
+    return bool(listed) or "_assignsubmission_file" in folder.name
 
 
 def _is_project(folder: Item) -> bool:

@@ -64,11 +64,12 @@ def choose(
 ) -> Choice:
     """Look on top, then in a folder, then in a zip. `as_before` unzips as version 0.1.0 did."""
     while code := _sources(files):
+        zipped = _zipped_bots({name: file for name, file in files.items() if "/" not in name})
         if entry := _entry_on_top(files, code):
-            _report(entry, [*bots_on_top(files), *_bots_below(code), *_zipped_bots(files)], warn)
+            _report(entry, [*bots_on_top(files), *_bots_below(code), *zipped], warn)
             return Choice(files, entry, home)
         folder = _folder_with_the_bot(files, code)
-        _report(folder, [*_bots_below(code, but=folder), *_zipped_bots(files)], warn)
+        _report(folder, [*_bots_below(code, but=folder), *zipped], warn)
         files = {name[len(folder) :]: f for name, f in files.items() if name.startswith(folder)}
         home = home and home / folder
 
@@ -95,31 +96,33 @@ def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
             if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
                 bots.append(name)
             if name in bots[-1:] or not _TOOLING.fullmatch(name) or surely:
-                imported |= imported_by(text) - {name[:-3]}
-    return [name for name in bots if name[:-3] not in imported] or ([] if surely else bots)
+                imported |= {
+                    other for other in _imported_by(text) if other in files and other != name
+                }
+    return [name for name in bots if name not in imported] or ([] if surely else bots)
 
 
-def imported_by(source: bytes) -> set[str]:
-    return set(re.findall(r"\w+", b" ".join(_IMPORT.findall(source)).decode(errors="replace")))
+def _imported_by(source: bytes) -> set[str]:
+    lines = b" ".join(_IMPORT.findall(source)).decode(errors="replace")
+    return {f"{word}.py" for word in re.findall(r"\w+", lines)}
 
 
-def named_in(files: Files) -> set[str]:
-    """The files that the Python among `files` seems to import or to open."""
-    names = set()
+def named_in(files: Files, names: set[str]) -> set[str]:
+    """Those of `names` that the Python among `files` seems to import or to open."""
+    found: set[str] = set()
     for name, file in files.items():
-        if suffix(name) == ".py":
+        if names and suffix(name) == ".py":
             text = file.head()
-            names |= {f"{word}.py" for word in imported_by(text)}
-            names |= set(re.split(r"""["'/\n]""", text.decode(errors="replace")))
-    return names
+            found |= names & _imported_by(text)
+            found |= names.intersection(re.split(r"""["'/\n]""", text.decode(errors="replace")))
+    return found
 
 
 def _opened_by(code: Files, others: Files) -> Files:
     """What was uploaded beside a zip, and is needed by the code in it."""
-    loose = {name: file for name, file in others.items() if suffix(name) != ".zip"}
-    needed = named_in(code) if loose else set()
-    folders = {name.partition("/")[0] for name in code}
-    wanted = {n: file for n, file in loose.items() if n in needed and n not in folders}
+    loose = {name for name in others if suffix(name) != ".zip"}
+    loose -= {name.partition("/")[0] for name in code}
+    wanted = {name: others[name] for name in sorted(named_in(code, loose))}
     if sum(file.size for file in (wanted | code).values()) > MAX_BYTES:
         return {}
     return wanted

@@ -70,8 +70,7 @@ def recognise(folder: str, items: Sequence[Item]) -> tuple[list[Upload], list[It
     for uploads in sorted(systems, key=len, reverse=True):
         for upload in uploads:
             claimed.setdefault(upload.item, upload)
-    others = [item for item in items if item not in claimed and item.name != METADATA]
-    return list(claimed.values()), others
+    return list(claimed.values()), [item for item in items if item not in claimed]
 
 
 def upload_at(source: str) -> Upload | None:

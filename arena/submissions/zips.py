@@ -20,6 +20,7 @@ from arena.submissions.files import (
     CHUNK,
     MAX_BYTES,
     MAX_FILES,
+    OUR_TROUBLE,
     File,
     Files,
     Item,
@@ -164,6 +165,8 @@ class _Archive:
         except (Unusable, ArenaError, MemoryError):
             raise
         except Exception as error:  # each compression method has errors of its own
+            if isinstance(error, OSError) and error.errno in OUR_TROUBLE:
+                raise
             raise Unusable(f"{self._name} cannot be unzipped: {error}") from None
 
 

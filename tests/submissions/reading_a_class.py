@@ -4,7 +4,7 @@ from arena.config.plan import read_plan
 
 
 def read(*bots, **config):
-    return read_plan({"variants": "smf", "bots": list(map(str, bots)), **config})
+    return read_plan({"variants": "smf", "bots": list(bots), **config})
 
 
 def files_of(plan):

@@ -222,6 +222,13 @@ def test_a_gradescope_group_is_one_entrant_and_a_damaged_record_costs_only_a_nam
     assert [person.name for person in group] == ["Student A", "Student B"]
 
 
+def test_gradescope_metadata_is_read_wherever_its_pieces_end(here, monkeypatch):
+    save("in", gradescope({name: {"bot.py": NEW} for name in "ABC"}))
+    for size in 1, 7, 64:
+        monkeypatch.setattr("arena.submissions.files.CHUNK", size)
+        assert list(files_of(read("in"))) == ["A", "B", "C"]
+
+
 def test_repositories_are_known_by_login_in_a_folder_of_any_name(here):
     people = {"Student A": {"bot.py": OLD}, "Student B": {"bot.py": NEW}}
     save("in", {name.partition("/")[2]: data for name, data in github(people).items()})
