@@ -1,7 +1,5 @@
 """The properties that every game must have, tried on seeded random play."""
 
-import sys
-import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
@@ -12,6 +10,8 @@ import msgspec
 
 from arena.games.chance import Chance, derive
 from arena.games.core import Deal, Rules, State, View
+from arena.games.missing import lacks as lacks
+from arena.games.presentation import Presentation, presentation_of
 
 _STEPS_IN_A_ROUND = 10_000
 _VIEWS_SAMPLED = 20
@@ -34,43 +34,6 @@ def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str =
         except Exception as error:
             missing = isinstance(error, NotImplementedError) and lacks(rules)
             raise AssertionError(missing or trial.report(f"the game raised {error!r}")) from error
-
-
-def lacks(rules: Rules) -> str:
-    """What a game is missing that would stop a run or be blamed on a bot; empty if nothing.
-
-    It plays one deal as far as the first choice, so it is quick enough to go before every run.
-    """
-    problem = ""
-    try:
-        if rules.has_choices:
-            problem = _try_first_choice(rules.new_game(Random(0)))
-        else:
-            rules.lay_out(rules.deal(Chance(b"")), Chance(b"")).held()
-    except NotImplementedError as error:
-        method = traceback.extract_tb(error.__traceback__)[-1].name
-        owner = "Rules" if hasattr(Rules, method) else "State"
-        problem = f"its {owner} class has no {method}()"
-        if method == "withdraw":
-            problem += f", which a game of {rules.seats} seats needs to play on after a forfeit"
-    except Exception:  # a bug rather than a lack, and `check_game` is what finds those
-        pass
-    file = getattr(sys.modules.get(type(rules).__module__), "__file__", None)
-    name = getattr(rules, "game", type(rules).__name__)
-    return problem and f"the game {name}{f' in {file}' if file else ''} cannot be played: {problem}"
-
-
-def _try_first_choice(state: State[Any]) -> str:
-    for seat in _asked(state)[:1]:
-        kind, declared = type(state.view(seat)), state.rules.view_type
-        if issubclass(kind, View) and kind.__struct_fields__ != declared.__struct_fields__:
-            return (
-                f"its views are of class {kind.__name__}, but bots would be sent a "
-                f"{declared.__name__}; add `view_type = {kind.__name__}` to its Rules class"
-            )
-        state.copy().step([legal[0] if legal else None for legal in state.choices])
-        state.forfeit([seat])
-    return ""
 
 
 class _Broken(Exception):
@@ -117,6 +80,7 @@ class _Trial:
             self.check_samples()
             self.check_forfeits()
             self.check_secrets()
+            self.check_presentation()
 
     def dealt(self, label: str) -> Deal:
         return self.rules.deal(Chance(derive(self.seed, label, self.number)))
@@ -223,6 +187,19 @@ class _Trial:
         assert state.places is not None
         if any(state.places[seat] < state.places[other] for seat in seats for other in others):
             _fail(f"a seat that forfeited is ahead of one that played on: places {state.places}")
+
+    def check_presentation(self) -> None:
+        self.doing = "showing the game with its Presentation"
+        shown, names = presentation_of(self.rules), [f"bot-{n}" for n in range(self.rules.seats)]
+        sizes = set()
+        for view, _ in (turn for step in self.steps[:_VIEWS_SAMPLED] for turn in step.values()):
+            list(shown.facts(view, names))
+            if not all(isinstance(shown.describe(event, names), str) for event in view.events):
+                _fail("describe() must return a sentence for every event")
+            if type(shown).encode is not Presentation.encode:
+                sizes.add(len(numbers := shown.encode(view)))
+                if len(sizes) > 1 or not all(0 <= number <= 1 for number in numbers):
+                    _fail("encode() must give numbers from 0 to 1, and always as many")
 
     def check_secrets(self) -> None:
         """Change one thing that a seat may not have seen, and watch for a change in its views."""

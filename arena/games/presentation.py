@@ -13,6 +13,8 @@ from arena.games.core import Event, R, Rules, State, View
 from arena.games.layout import Group, Layout
 from arena.text import count
 
+_AT_A_GLANCE = 12
+
 _STARTER = '''\
 from arena import Bot, View
 
@@ -150,4 +152,6 @@ def in_words(group: Group) -> str:
     if group.cards is None:
         return group.text
     cards = cards_in_words(group.cards)
-    return cards if group.size is None else f"{count(group.size, 'card')} from among [{cards}]"
+    if group.size is not None:
+        return f"{count(group.size, 'card')} from among [{cards}]"
+    return cards + f" ({len(group.cards)} cards)" * (len(group.cards) > _AT_A_GLANCE)

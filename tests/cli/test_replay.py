@@ -167,3 +167,11 @@ def test_a_plugins_game_replays_from_wherever_its_file_is_now(tmp_path):
     plugin.unlink()
     assert "--plugin" in replay(run, game).stderr
     assert "truce" in replay(run, game, "--plugin", str(PEACE)).stdout
+
+
+@pytest.mark.parametrize("style", ["table", "csv", "markdown", "json"])
+def test_a_seat_is_not_shown_the_text_of_anothers_fault(tripped, style):
+    seat = tripped[1]["faults"][0]["seat"]
+    own, other = (replay(*tripped, "--seat", str(s), "--format", style) for s in (seat, 1 - seat))
+    assert "lost my notes" not in other.output and "talker.py" not in other.output
+    assert style == "csv" or ("lost my notes" in own.stdout and "exception" in other.stdout)

@@ -19,7 +19,7 @@ from arena.reports.html import charts, embedded_games, page
 from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import report_page
 from arena.reports.html.replay_data import replay_data
-from arena.runs.lines import Fault, Result
+from arena.runs.lines import Fault, Game, Result
 from arena.runs.run import Run
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
@@ -258,3 +258,14 @@ def test_remarks_past_the_first_dozen_are_folded_away_and_not_lost(club, monkeyp
     monkeypatch.setattr(page.words, "remarks", lambda _: [f"Remark {n}." for n in range(14)])
     html = report_page(club).decode()
     assert "<summary>2 more remarks</summary>" in html and "Remark 13." in html
+
+
+def test_a_faults_text_is_embedded_only_on_request_and_never_in_another_seats_view(club):
+    game = next(game for _, game in club.counted(Game) if game.faults)
+    rules, seed, seat = club.rules("smf"), club.manifest.seed, game.faults[0].seat
+    for allowed in (), [game.bots[1 - seat]]:
+        assert not re.search("tripped|tripper.py", str(replay_data(rules, seed, game, allowed)))
+    found = replay_data(rules, seed, game, ["tripper"])
+    last = len(found["steps"]) - 1
+    assert "tripped" in found["steps"][last][-1] and last not in found["seen"][seat]
+    assert found["seen"][1 - seat][last][-1].endswith("in round 4 (exception).")

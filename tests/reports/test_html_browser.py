@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from report_runs import crowd, play, tripper
+from support import ROOT
 
-from arena.reports.commentary import ending, rounds_of
+from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import report_page
 from arena.runs.replay import story
 
@@ -333,3 +334,81 @@ def test_a_phone_shows_the_table_the_buttons_and_the_sentence_together(show, tmp
         return [needed, cut, places.size];
     }""")
     assert needed <= 667 and (cut, places) == (0, 1)
+
+
+def test_after_every_round_the_counts_are_those_of_the_graph(show, club, lively):
+    game, played, *_ = lively
+    page = show(club, game)
+    for one in played:
+        page.fill("#scrub", str(one.number))
+        assert page.locator(".size").all_inner_texts() == [str(held) for held in one.held]
+
+
+def choices(page):
+    return [*dict.fromkeys(page.evaluate("[...choice.options].map(option => option.value)"))]
+
+
+def test_the_address_follows_the_game_and_the_seat_is_kept(show, club):
+    page = show(club)
+    page.select_option("#eyes", "1")
+    for id in choices(page)[-3:]:
+        page.select_option("#choice", id)
+        expect(page.locator("#viewer")).to_have_attribute("data-game", id)
+        assert page.url.endswith(f"#game-{id}") and page.input_value("#eyes") == "1"
+
+
+def test_a_short_id_opens_its_game_and_an_unknown_one_opens_none(show, club):
+    page = show(club)
+    wanted = choices(page)[-1]
+    for id, complaint in ("zzz", "No game in this page has the id “zzz”"), ("", "Give more of it"):
+        page.evaluate("id => location.hash = '#game-' + id", id)
+        expect(page.locator("#lost")).to_contain_text(complaint)
+        expect(page.locator("#felt")).to_be_hidden()
+    page.evaluate("id => location.hash = '#game-' + id", wanted[:7])
+    expect(page.locator("#viewer")).to_have_attribute("data-game", wanted)
+    expect(page.locator("#lost")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (1920, 1080)])
+def test_long_names_that_start_alike_can_be_told_apart(show, tmp_path, width, height):
+    start = "Introduction-to-Programming-Section-B-Student-"
+    bots = [{"use": "random", "name": start + end} for end in ("Alpha", "Beta")]
+    page = show(play(tmp_path, bots=bots, deals=1), width=width, height=height)
+    for names in page.locator(".who .name"), page.locator("#eyes option:not([value=''])"):
+        assert sorted("Alpha" in name for name in names.all_inner_texts()) == [False, True]
+    assert page.locator(".who .name").evaluate_all(
+        "names => names.every(name => name.scrollWidth <= name.clientWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.locator("#felt").bounding_box()["height"] < 0.7 * height
+
+
+@pytest.mark.parametrize(
+    ("plugin", "name", "hand", "score"),
+    [
+        (ROOT / "docs/examples/fifteen.py", "fifteen", 3, "points"),
+        (ROOT.parent / "shared/cases/tricks.py", "tricks", 5, "tricks"),
+    ],
+    ids=["fifteen", "tricks"],
+)
+def test_a_turn_based_game_is_drawn_with_hands_cards_and_points(
+    show, tmp_path, plugin, name, hand, score
+):
+    if not plugin.exists():
+        pytest.skip("the shared cases are not here")
+    run = play(tmp_path, [name], crowd(2), plugins=[str(plugin)], deals=1)
+    game = run.line_at(0)
+    page = show(run, game)
+    assert page.locator(".seat .chip.suited").count() == 2 * hand
+    page.select_option("#eyes", "0")
+    assert [page.locator(f".seat .chip.{look}").count() for look in ("suited", "back")] == [
+        hand
+    ] * 2
+    page.click("[data-do=next]")
+    assert (laid(page, 0), laid(page, 1)) == ([game.moves[0][0]], [])
+    page.click("[data-do=end]")
+    for seat, points in enumerate(Story(run.rules(name), run.manifest.seed, game).final_points):
+        expect(page.locator(".seat").nth(seat)).to_contain_text(f"{score}: {points}")
+        expect(page.locator("#now")).to_contain_text(f"{game.bots[seat]} {points}")
+    expect(page.locator(".measure")).to_contain_text("Points")
+    expect(page.locator("[data-do=wars]")).to_be_hidden()

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from hashlib import sha256
 from random import Random
 
 import numpy as np
@@ -115,6 +116,29 @@ def test_an_unseen_stake_does_not_show_in_the_observation():
     (mine, theirs), (mine_again, theirs_again) = after_staking(2), after_staking(5)
     assert mine == mine_again
     assert theirs != theirs_again
+
+
+@pytest.mark.parametrize(
+    ("rules", "first_release"),
+    [
+        (SmfRules(), "71c9c5ee7eb382eefbeac49c9219829f"),
+        (StarrRules(max_rounds=300), "0c972f9da933d385d28b407189356c25"),
+    ],
+)
+def test_every_bit_of_an_observation_is_as_in_the_first_release(rules, first_release):
+    digest, rng = sha256(), Random(0)
+    for _ in range(5):
+        state = rules.new_game(rng)
+        while state.places is None:
+            for seat in 0, 1:
+                for numbers in observe(state.view(seat), rules).values():
+                    digest.update(numbers.tobytes())
+            state.step([rng.choice(legal) for legal in state.choices])
+    assert digest.hexdigest()[:32] == first_release
+
+
+def test_rules_serve_in_place_of_a_name():
+    assert parallel_env(SmfRules(copies=1), stakes=1).rules == SmfRules(copies=1, stakes=1)
 
 
 def test_the_smf_layout_is_as_documented():

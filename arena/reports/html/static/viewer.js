@@ -255,7 +255,10 @@ class Viewer {
       (settled ? game.held[step.round][seat] : game.held[step.round - 1][seat] - side.laid.length);
 
     const who = make("div", "who");
-    who.append(seatKey(seat), make("bdi", "name", game.bots[seat]));
+    const name = game.bots[seat];
+    const isTight = game.bots.length > 2 || innerWidth <= 720;
+    who.append(seatKey(seat), make("bdi", "name", isTight ? this.short.get(name) : name));
+    who.title = name;
     if (side.said && step.kind !== "end") who.append(make("span", "tag", rankOf(side.said)));
     if (step.kind === "end" ? step.seat === seat : side.takes) {
       who.append(make("span", "tag good", step.kind === "end" ? "wins the game" : "takes the round"));
@@ -294,7 +297,7 @@ class Viewer {
     this.felt.replaceChildren(...this.table().map((side, seat) => this.drawSeat(side, seat, step)));
     const middle = this.drawGroups(null);
     if (middle.firstChild) this.felt.append(middle);
-    this.felt.style.minHeight = `${this.felt.getBoundingClientRect().height}px`;
+    this.felt.style.minHeight = `${this.felt.offsetHeight}px`;
     this.where.textContent = step.round
       ? `Round ${step.round.toLocaleString("en")} of ${rounds.toLocaleString("en")}`
       : "The deal";
