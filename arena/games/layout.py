@@ -54,6 +54,7 @@ class Layout:
         self._cards = self._where(
             lambda values, _: all(self._cards_in(value) is not None for value in values)
         )
+        self._seat_numbers = self._where(lambda values, _: values[0] in range(rules.seats))
         self._sizes = self._where(lambda values, held: values[0] == tuple(held))
         self._hands = self._where(
             lambda values, held: [len(self._cards_in(v) or ()) for v in values] == list(held)
@@ -112,7 +113,7 @@ class Layout:
                         yield Group(hand, seat, UNSEEN * size)
             elif field in self._by_seat and field in self._shared:
                 yield from (self._group(field, label, s, part) for s, part in enumerate(value))
-            elif field in _ROLES and value in range(self._seats):
+            elif field in _ROLES and field in self._seat_numbers and value in range(self._seats):
                 yield Group(label, value)
             elif field in self._shared:
                 yield self._group(field, label, None, value)

@@ -12,6 +12,9 @@ _PILE = "pile, top first"
 
 class PilePresentation(Presentation[P]):
     def table(self, view: Any) -> Iterable[Group]:
+        if not isinstance(view, PileView):
+            yield from super().table(view)
+            return
         own, other = view.seat, 1 - view.seat
         yield Group(_PILE, other, view.opponent_pile)
         yield Group("table", other, view.opponent_table, played=True)

@@ -16,6 +16,7 @@ from arena import InputError, check_game
 from arena.cli import app
 from arena.games.check import lacks
 from arena.plugins.catalog import Catalog
+from arena.reports.html.replay_data import replay_data
 
 FIFTEEN = ROOT / "docs/examples/fifteen.py"
 TRICKS = ROOT.parent / "shared/cases/tricks.py"
@@ -202,3 +203,22 @@ def test_the_manuals_examples_run(here):
     subprocess.run([sys.executable, "-c", script], check=True)
     commands = re.findall(r"^arena (.*)", page, re.M)
     assert [invoke(*line.split()).exit_code for line in commands] == [0, 0, 0]
+
+
+def test_a_game_with_views_only_for_the_seat_that_is_asked_still_replays(tmp_path):
+    fussy = "    def view(self, seat):\n        assert self.legal(seat)\n"
+    altered(FIFTEEN, tmp_path, ("    def view(self, seat):\n", fussy))
+    bots = [{"use": "random", "name": name} for name in ("north", "south")]
+    plugins = [str(tmp_path / "fifteen.py")]
+    run = play(tmp_path / "run", bots, variants=["fifteen"], plugins=plugins, deals=1)
+    found = replay_data(run.rules("fifteen"), run.manifest.seed, run.line_at(0))
+    assert "Points: " in found["steps"][-1][-1]
+
+
+def test_playing_a_shipped_game_loads_no_presentation_and_no_numpy():
+    script = (
+        "import random, sys, arena.isolation.host, arena.plugins.shipped as shipped\n"
+        "for game in shipped.arena_games(): game(max_rounds=5).new_game(random.Random(0))\n"
+        "sys.exit(any('presentation' in name or name == 'numpy' for name in sys.modules))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

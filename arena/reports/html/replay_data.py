@@ -2,7 +2,7 @@
 
 import base64
 import gzip
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -36,12 +36,18 @@ def replay_data(
     tables: dict[int, _Table] = {}
 
     def look(state: State[Any], scenes: int) -> None:
-        at_start = not tables and state.round == 1 and state.places is None
-        if has_views(state) and (whole := _frozen(presentation.open_table(state))):
+        try:
+            if not (whole := _frozen(presentation.open_table(state))):
+                return
             own = [_frozen(presentation.table(state.view(seat))) for seat in seats]
-            tables[scenes] = table = _Table(tuple(state.held()), [whole, *own])
-            if at_start:  # what was told before the first choice is shown on this table too
-                tables.update(dict.fromkeys(range(scenes), table))
+        except Exception:
+            if has_views(state):
+                raise
+            return
+        table = _Table(tuple(state.held()), [whole, *own])
+        if not tables and state.round == 1 and state.places is None:
+            tables.update(dict.fromkeys(range(scenes), table))  # all told before the first choice
+        tables[scenes] = table
 
     def step(event: Event, text: str = "") -> tuple[Any, ...]:
         return (*msgspec.structs.astuple(event), text or describe(presentation, event, game.bots))
@@ -93,7 +99,7 @@ def replay_data(
     }
 
 
-def _frozen(groups: Any) -> list[Group]:
+def _frozen(groups: Iterable[Group]) -> list[Group]:
     """A group may hold one of the state's own lists, which the next move changes."""
     return [
         msgspec.structs.replace(g, cards=tuple(g.cards)) if isinstance(g.cards, list) else g
