@@ -1,7 +1,9 @@
 """On a resume, entrants keep the names that the run knows, and unchanged ones their hashes too."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from msgspec import structs
 
@@ -19,29 +21,42 @@ def as_begun(plan: Plan, earlier: Manifest) -> Plan:
     """`plan`, with the entries of its folders as `earlier` had them."""
     known = _Known(plan, earlier)
     entrants: list[Entrant] = []
-    left_out, warnings = list(plan.left_out), list(plan.warnings)
+    left_out: list[LeftOut] = []
+    warnings = list(plan.warnings)
     from_folders, written_at = dict(plan.from_folders), dict(plan.written_at)
+
+    def put(name: str, kept: list[Entrant], out: list[LeftOut]) -> None:
+        entrants.extend(kept)
+        left_out.extend(out)
+        listing = from_folders.pop(name)
+        for own in [*(bot.name for bot in kept), *(entry.bot for entry in out)]:
+            from_folders[own] = listing
+            written_at["bot", own] = plan.place_of("bot", name)
+
+    def keep(name: str, kept: list[Entrant], out: list[LeftOut]) -> None:
+        warnings.append(f"{name} stays as this run first read it: {some([b.name for b in kept])}")
+        put(name, kept, out)
+
+    for entry in plan.left_out:  # such as one person's two bots, which were two entrants
+        kept, out = known.as_first_read(entry.bot, from_folders[entry.bot])
+        if kept:
+            keep(entry.bot, kept, out)
+        else:
+            left_out.append(entry)
     for entrant in plan.entrants:
-        listing = plan.from_folders.get(entrant.name)
-        if listing is None or known.hashes.get(entrant.name) == entrant.hash:
+        name, listing = entrant.name, plan.from_folders.get(entrant.name)
+        if listing is None or known.hashes.get(name) == entrant.hash:
             entrants.append(entrant)
             continue
-        kept, out = known.as_first_read(listing, entrant)
-        if kept and [bot.hash for bot in kept] != [entrant.hash]:
-            warnings.append(
-                f"{entrant.name} stays as this run first read it: {some([b.name for b in kept])}"
-            )
-        elif not kept and out and plan.format.adaptive:
-            warnings.append(f"{entrant.name} stays out, as {plan.format.name} cannot add a bot")
-        elif not kept:
-            name, aliases = known.name_of(entrant, listing), (entrant.name, *entrant.aliases)
-            kept, out = [structs.replace(entrant, name=name, aliases=aliases)], []
-        entrants += kept
-        left_out += out
-        del from_folders[entrant.name]
-        for name in [*(bot.name for bot in kept), *(entry.bot for entry in out)]:
-            from_folders[name] = listing
-            written_at["bot", name] = plan.place_of("bot", entrant.name)
+        kept, out = known.as_first_read(name, listing, entrant.params)
+        if kept:
+            (put if [bot.hash for bot in kept] == [entrant.hash] else keep)(name, kept, out)
+        elif out and plan.format.adaptive:
+            warnings.append(f"{name} stays out, as {plan.format.name} cannot add a bot")
+            put(name, [], out)
+        else:
+            then, aliases = known.name_of(entrant, listing), (name, *entrant.aliases)
+            put(name, [structs.replace(entrant, name=then, aliases=aliases)], [])
 
     if list(from_folders) != list(plan.from_folders):  # a format may go by the order
         order = {bot.name: place for place, bot in enumerate(earlier.bots)}
@@ -80,16 +95,17 @@ class _Known:
         )
 
     def as_first_read(
-        self, listing: Listing, entrant: Entrant
+        self, name: str, listing: Listing, params: Mapping[str, Any] | None = None
     ) -> tuple[list[Entrant], list[LeftOut]]:
         """What the run made of these very files. Nothing, if any of them is new or changed."""
         kept, out = [], []
         for former in listing.former():
-            file = file_of(former.source)
-            if same := self._unchanged(former, entrant, self._bots[file]):
+            if same := self._unchanged(name, former, params):
                 kept.append(same)
-            elif (entry := self._left_out.get(file)) and self._is_free(entry.bot, entrant):
-                out.append(entry)
+            elif (was := self._left_out.get(file_of(former.source))) and self._is_for(
+                was.bot, name
+            ):
+                out.append(was)
             else:
                 return [], []
         self._taken.update(bot.name for bot in kept)
@@ -99,19 +115,22 @@ class _Known:
         """Of one that has changed."""
         by_people = self._by_people.get(str(listing.people))
         for name in entrant.name, by_people, self._by_source.get(entrant.name), *entrant.aliases:
-            if name and name in self.hashes and self._is_free(name, entrant):
+            if name and name in self.hashes and self._is_for(name, entrant.name):
                 self._taken.add(name)
                 return name
         return entrant.name
 
-    def _unchanged(self, former: Listing, now: Entrant, bots: list[BotEntry]) -> Entrant | None:
-        for bot in bots:
+    def _unchanged(
+        self, name: str, former: Listing, params: Mapping[str, Any] | None
+    ) -> Entrant | None:
+        for bot in self._bots[file_of(former.source)]:
             with suppress(Unusable):
-                if self._is_free(bot.name, now):
-                    then = former.enter(bot.name, now.params, self._config)
-                    if then.hash == bot.hash:
-                        return structs.replace(then, aliases=(now.name,))
+                if self._is_for(bot.name, name):
+                    given = bot.params if params is None else params
+                    if (then := former.enter(bot.name, given, self._config)).hash == bot.hash:
+                        return structs.replace(then, aliases=(name,))
         return None
 
-    def _is_free(self, name: str, entrant: Entrant) -> bool:
-        return name == entrant.name or name not in self._taken
+    def _is_for(self, earlier_name: str, name: str) -> bool:
+        """Whether the entry now called `name` can have that name, as no other has it."""
+        return earlier_name == name or earlier_name not in self._taken

@@ -17,7 +17,7 @@ CLASS = {
     "Student E_14_assignsubmission_file_/bot (1).py": bot("e again"),
     "submission_2001/bot.py": bot("f"),
     "submission_metadata.yml": b"submission_2001:\n  :submitters:\n  - :name: Student F\n",
-    **blackboard({"Student G": {"bot.py": bot("g")}}),
+    **blackboard({"Student G": {"bot.py": bot("g")}, "Z": {"a.py": bot("y"), "b.py": bot("z")}}),
     "plain.zip": zipped({"p/bot.py": bot("h"), "p/xx": b""}, 0).replace(b"xx", "é".encode()),
 }
 FORMATS = {

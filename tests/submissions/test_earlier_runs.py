@@ -78,7 +78,9 @@ def test_a_name_of_the_first_release_finds_its_bot(here):
     run(out="next")
     since = moves("next", "run")
     assert [name for name, move in since.items() if not move["earlier_place"]] == ["studentc_103"]
-    assert [name for name, move in since.items() if not move["place"]] == ["studenta_101_9001_bot"]
+    gone = {name for name, move in since.items() if not move["place"]}
+    two_bots = {f"War_bot 1_z_attempt_2026-01-01-10-00-00_{file}" for file in "ab"}
+    assert gone == {"studenta_101_9001_bot", *two_bots}
 
 
 def test_an_entry_that_the_first_release_read_rightly_has_the_same_hash(here):
