@@ -27,6 +27,7 @@ def blocks(page):
         "docs/running-a-contest.md",
         "docs/extending.md",
         "docs/python.md",
+        "docs/grades.md",
     ],
 )
 def test_the_examples_run(page, here, monkeypatch):

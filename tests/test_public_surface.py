@@ -21,7 +21,7 @@ NAMES = """
     Run ask open_run play
 """
 FIELDS = {
-    Config: "variants bots name format seed deals plugins limits isolation log",
+    Config: "variants bots name format seed deals plugins limits isolation log roster",
     VariantSpec: "game name rules",
     BotSpec: "use name params",
     arena.Limits: "move_seconds game_seconds startup_seconds memory_mb",
@@ -63,6 +63,7 @@ FLAGS = {
     "replay": "--seat --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
     "report": "--game --out --plugin",
+    "grades": "--roster --plugin --format",
     "schema": "--plugin",
     "new": "--game --package --plugin",
     "check": "--variant --rule --plugin --deals --config --isolation --format",

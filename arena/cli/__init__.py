@@ -16,7 +16,17 @@ from arena.errors import ArenaError
 from arena.version import __version__
 
 _COMMANDS = {
-    "Run a contest": ("init", "run", "standings", "log", "replay", "verify", "report", "schema"),
+    "Run a contest": (
+        "init",
+        "run",
+        "standings",
+        "log",
+        "replay",
+        "verify",
+        "report",
+        "grades",
+        "schema",
+    ),
     "Write a bot": ("new", "check", "duel", "exploit", "bots"),
     "Explore a game": ("variants", "study", "play", "solve"),
 }

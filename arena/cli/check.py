@@ -35,6 +35,7 @@ def check(
     from arena.config.flags import open_catalog, variant_from
     from arena.config.plan import read_plan
     from arena.reports.checks import render_checks
+    from arena.runs.people import match, roster_remarks
     from arena.tools.check import check_all
 
     if rules and not variants:
@@ -42,9 +43,13 @@ def check(
     plan = read_plan(config) if config else None
     catalog = open_catalog([*(plugins or ()), *(plan.plugins if plan else ())])
     chosen = [variant_from(catalog, name, rules) for name in variants or ()]
-    listings, _ = find_bots(catalog, path, Path.cwd(), warn)
+    listings, many = find_bots(catalog, path, Path.cwd(), warn)
     if not listings:
         raise InputError(f"{path} holds no submission")
+    if plan and plan.roster and many:
+        matched = match(plan.roster, {listing.name: listing.people for listing in listings})
+        for remark in roster_remarks(plan.roster, matched):
+            warn(remark)
     checks = []
     with playing(isolation, "Checking", plan.limits if plan else None) as (runner, progress):
         tried = chosen or (plan.variants if plan else ())

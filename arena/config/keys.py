@@ -54,3 +54,4 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     log: Annotated[
         Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")
     ] = "moves"
+    roster: Annotated[str | None, Meta(description="A CSV file of ids, names and aliases.")] = None

@@ -25,6 +25,7 @@ from arena.runs.manifest import LeftOut
 from arena.settings import reader
 from arena.settings.convert import convert, convert_options
 from arena.settings.setting import Setting
+from arena.submissions.roster import Student, read_roster
 from arena.text import keyword
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
@@ -51,6 +52,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     """By name, the entries of folders of many. One that does not load is left out, and no error."""
     left_out: list[LeftOut] = []
     warnings: list[str] = []
+    roster: list[Student] = []
     file: Path | None = None
     written_at: dict[tuple[str, str], Setting] = {}
     """Where the config names each `bot` and `variant`, and its `format`."""
@@ -106,6 +108,8 @@ def read_plan(
 
     with root.get("seed").blamed():
         own_seed = normal_seed(config.seed)
+    with root.get("roster").blamed():
+        roster = read_roster(locate(config.roster, base)) if config.roster else []
     written_at = {("format", ""): root.get("format")}
     variants = []
     for spec, setting in zip(config.variants, root.get("variants").items()):
@@ -130,6 +134,7 @@ def read_plan(
         from_folders=entries.from_folders,
         left_out=entries.left_out,
         warnings=[*map(str, catalog.failures), *entries.warnings],
+        roster=roster,
         file=file,
         written_at=written_at,
     )

@@ -1,6 +1,7 @@
 """The files of a run folder, and how their bytes are read. Only `Run` calls these."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import TypeVar
@@ -9,9 +10,10 @@ import msgspec
 
 from arena.errors import InputError
 from arena.runs.lines import Result
-from arena.runs.manifest import FORMAT_VERSION, Manifest
+from arena.runs.manifest import FORMAT_VERSION, Manifest, Timing
 
 MANIFEST, GAMES, STANDINGS, OUTPUT = "run.json", "games.jsonl", "standings.json", "output"
+CODE, TIMING = "code", "timing.json"
 
 Line = TypeVar("Line", bound=Result)
 
@@ -50,6 +52,14 @@ def line_name(path: Path, offset: int) -> str:
     with path.open("rb") as file:
         before = takewhile(lambda end: end <= offset, accumulate(map(len, file)))
         return f"{path}:{sum(1 for _ in before) + 1}"
+
+
+def read_timings(folder: Path) -> list[Timing]:
+    """No result rests on them, so a damaged file is as good as none."""
+    with suppress(OSError, ValueError, RecursionError):
+        if (folder / TIMING).is_file():
+            return msgspec.json.decode((folder / TIMING).read_bytes(), type=list[Timing])
+    return []
 
 
 def read_manifest(folder: Path) -> Manifest:

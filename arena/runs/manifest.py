@@ -7,6 +7,7 @@ from msgspec import Struct
 from arena.errors import spelled
 from arena.runs.lines import MAX_DEALS, MAX_SEATS
 from arena.submissions.people import Person
+from arena.submissions.roster import Student
 
 FORMAT_VERSION = 1
 
@@ -56,6 +57,16 @@ class LeftOut(Struct, frozen=True):
     cause: str
 
 
+class Timing(Struct):
+    """A bot's thinking time in one variant. It varies from run to run, so it is not in the log."""
+
+    bot: str
+    hash: str
+    variant: str
+    moves: int = 0
+    seconds: float = 0.0
+
+
 class RunConfig(Struct, frozen=True):
     """The config with every default filled in and every folder of submissions spelled out."""
 
@@ -87,6 +98,7 @@ class Manifest(Struct, frozen=True):
     """Whether the format paired by results. It is here for a reader that lacks the format."""
     people: dict[str, list[Person]] = {}
     """Who handed in each bot, and each entry that is left out, where a course system said."""
+    roster: list[Student] = []
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

@@ -9,12 +9,23 @@ from arena.errors import InputError
 from arena.formats.base import Format
 from arena.games.core import Rules
 from arena.plugins.catalog import Catalog
+from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
-from arena.runs.folder import GAMES, MANIFEST, STANDINGS, Line, line_name, read_lines, read_manifest
+from arena.runs.folder import (
+    GAMES,
+    MANIFEST,
+    STANDINGS,
+    Line,
+    line_name,
+    read_lines,
+    read_manifest,
+    read_timings,
+)
 from arena.runs.game_filter import GameFilter
+from arena.runs.kept_code import kept_code
 from arena.runs.ledger import FreshLedger, Ledger
 from arena.runs.lines import Game, Result
-from arena.runs.manifest import Manifest
+from arena.runs.manifest import Manifest, Timing
 from arena.runs.played_game import PlayedGame
 from arena.runs.run_plugins import MissingPlugin, Plugin, RunPlugins, shipped_format
 from arena.runs.standings import Standings
@@ -133,11 +144,14 @@ class Run:
     def _counting(self, kind: type[Line]) -> Iterator[Line]:
         return (game for _, game in self.lines(kind) if self.counts(game))
 
+    @property
+    def pairs_by_results(self) -> bool:
+        shipped = shipped_format(self.manifest.config.format["use"])
+        return shipped.adaptive if shipped else self.manifest.adaptive
+
     def counted(self, kind: type[Line]) -> Iterator[tuple[int, Line]]:
         """The games behind the standings, with their offsets. A repeated line comes once."""
-        shipped = shipped_format(self.manifest.config.format["use"])
-        adaptive = shipped.adaptive if shipped else self.manifest.adaptive
-        add = (FreshLedger() if adaptive else Ledger()).add
+        add = (FreshLedger() if self.pairs_by_results else Ledger()).add
         return (line for line in self.lines(kind) if self.counts(line[1]) and add(line[1]))
 
     def select(self, kind: type[Line], wanted: GameFilter) -> Iterator[Line]:
@@ -165,3 +179,11 @@ class Run:
     def stored_standings(self) -> bytes | None:
         path = self.path / STANDINGS
         return path.read_bytes() if path.is_file() else None
+
+    def timings(self) -> list[Timing]:
+        """Of the bots as they now stand. Empty if the run has not kept any."""
+        found = read_timings(self.path)
+        return [timing for timing in found if self._hashes.get(timing.bot) == timing.hash]
+
+    def kept_code(self, bot: str, digest: str) -> Entrant | None:
+        return kept_code(self.path, bot, digest)

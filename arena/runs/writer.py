@@ -14,9 +14,9 @@ import msgspec
 
 from arena.errors import InputError
 from arena.plugins import trust
-from arena.runs.folder import GAMES, MANIFEST, OUTPUT, STANDINGS
+from arena.runs.folder import CODE, GAMES, MANIFEST, OUTPUT, STANDINGS, TIMING, read_timings
 from arena.runs.lines import Result
-from arena.runs.manifest import Manifest
+from arena.runs.manifest import Manifest, Timing
 from arena.text import printable
 
 _LOCK = ".lock"
@@ -78,7 +78,7 @@ def locked(path: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system lets go if this process dies."""
     from filelock import FileLock, Timeout
 
-    for name in _LOCK, GAMES, OUTPUT:
+    for name in _LOCK, GAMES, OUTPUT, CODE:
         if (path / name).is_symlink():
             raise InputError(f"{path / name} is a link, so writing there could change other files")
     lock = FileLock(path / _LOCK, blocking=False)
@@ -103,6 +103,8 @@ class RunWriter:
         self._games = (path / GAMES).open("a+b", buffering=0)
         _mend_last_line(self._games)
         self._synced = time.monotonic()
+        self._timings = {(t.bot, t.hash, t.variant): t for t in read_timings(path)}
+        self._hashes = {bot.name: bot.hash for bot in manifest.bots}
 
     def append(self, lines: bytes) -> None:
         left = memoryview(lines)
@@ -122,9 +124,17 @@ class RunWriter:
             path.parent.mkdir(exist_ok=True)
             write_whole(path, printable(text, lines=True).encode())
 
+    def add_time(self, bot: str, variant: str, moves: int, seconds: float) -> None:
+        key = bot, self._hashes[bot], variant
+        timing = self._timings.setdefault(key, Timing(*key))
+        timing.moves += moves
+        timing.seconds += seconds
+
     def close(self) -> None:
         with self._games:
             os.fsync(self._games.fileno())
+        if self._timings:
+            write_json(self.path / TIMING, list(self._timings.values()))
 
 
 def _mend_last_line(file: BinaryIO) -> None:

@@ -15,6 +15,7 @@ from arena.referee.seats import Guest
 from arena.reports.checks import BotCheck, VariantCheck
 from arena.submissions.reading import Unusable, Warn, unheard
 from arena.text import count, keyword
+from arena.tournament.look_alikes import look_alikes
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Chunk, PlayedChunk, Probed
 
@@ -34,6 +35,7 @@ def check_all(
 ) -> Iterator[BotCheck]:
     """With no `variants`, a bot is tried in the first variant of each game that it plays."""
     candidates = list(variants) or [variant_from(catalog, name) for name in catalog.variants]
+    handed_in = []
     for listing in listings:
         check = BotCheck(listing.name, listing.source)
         try:
@@ -48,12 +50,16 @@ def check_all(
         except Unusable as cause:
             check.problems.append(f"it did not load: {cause}")
         else:
+            if isinstance(listing, Listing) and listing.folder:
+                handed_in.append(entrant)
             played = [variant for variant in candidates if variant.name in found.trials]
             check.problems += _declaration_problems(catalog, found, played)
             for variant in played if variants else _one_of_each_game(played):
                 _check_variant(check, runner, entrant, variant, deals)
         check.passed = not check.problems
         yield check
+    for remark in look_alikes(runner, handed_in, candidates):
+        warn(remark)
 
 
 def _declaration_problems(catalog: Catalog, bot: Probed, played: list[Variant]) -> list[str]:
@@ -94,8 +100,8 @@ def _check_variant(
     by_seat = [play(range(deals), seat) for seat in range(variant.rules.seats)]
     seated = [(seat, game) for seat, played in enumerate(by_seat) for game in played.games()]
     games = [game for _, game in seated]
-    usage = [played.usage[seat][1] for seat, played in enumerate(by_seat)]
-    moves = sum(len(game.moves[seat]) for seat, game in seated if game.moves)
+    usage = [played.seats[seat].usage for seat, played in enumerate(by_seat)]
+    moves = sum(played.seats[seat].moves for seat, played in enumerate(by_seat))
     result.games = len(games)
     result.score = sum(score(game.places, seat) for seat, game in seated) / len(games)
     result.move_seconds = sum(used.seconds for used in usage) / max(moves, 1)

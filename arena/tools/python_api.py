@@ -86,8 +86,8 @@ def play(
         for entrant in entrants:
             _require_plays(runner, entrant, chosen)
         [played] = runner.play([Chunk(chosen, entrants, stream, [[deal]], one_by_one=True)])
-    for _, usage in played.usage:
-        _pass_on(usage.output)
+    for seat in played.seats:
+        _pass_on(seat.usage.output)
     return PlayedGame.of(played.games()[0], stream, {chosen.name: chosen.rules}.__getitem__)
 
 

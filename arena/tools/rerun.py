@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import msgspec
@@ -41,7 +41,9 @@ def rerun(run: Run, game: Game, bot: str, isolation: str | None, warn: Warn) -> 
     """The game follows the log whatever the bot answers now. `bot` is its name or its path."""
     manifest, variant = run.manifest, run.variant(game.variant)
     with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
-        seat, entrant = _find(run, game, bot, confined=runner.isolation == "sandbox")
+        confined = runner.isolation == "sandbox"
+        entrant = (confined and _kept(run, game, bot, warn)) or _present(run, game, bot, confined)
+        seat = game.bots.index(entrant.name)
         if entrant.hash != game.hashes[seat]:
             warn(f"{entrant.name} has changed since this game; this is the present version")
         _, state = set_up(variant.rules, manifest.seed, game.variant, game.deal)
@@ -64,14 +66,27 @@ def rerun(run: Run, game: Game, bot: str, isolation: str | None, warn: Warn) -> 
                 capture = _Capture()
 
 
-def _find(run: Run, game: Game, bot: str, *, confined: bool) -> tuple[int, Entrant]:
+def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
+    """The code that played the game, if the bot is given by its name."""
+    kept = run.kept_code(bot, game.hashes[game.bots.index(bot)]) if bot in game.bots else None
+    with suppress(InputError):
+        if kept and (now := _present(run, game, bot, True)).hash != kept.hash:
+            warn(
+                f"{bot} has changed since this game; this is the code that played. For the present "
+                f"version, give its path: --rerun {shlex.quote(now.use)}"
+            )
+    return kept
+
+
+def _present(run: Run, game: Game, bot: str, confined: bool) -> Entrant:
     """By its name in the run, or by the path where its code is now."""
     catalog, here = run.catalog, Path.cwd()
     entries = {entry.name: entry for entry in run.manifest.bots if entry.name in game.bots}
     name, use = bot, entries[bot].use if bot in entries else bot
-    if bot not in entries and os.path.lexists(bot):
+    if bot not in entries:
         named = (e.name for e in entries.values() if e.use == os.path.abspath(bot))
-        name = next(named, None) or catalog.drop_ins.at(Path(bot), here).name
+        drop_in = catalog.drop_ins.at(Path(bot), here).name if os.path.lexists(bot) else bot
+        name = next(named, drop_in)
     if name not in game.bots:
         raise InputError(f"{bot} did not play game {game.id}; its bots are {', '.join(game.bots)}")
     if not use:
@@ -89,4 +104,4 @@ def _find(run: Run, game: Game, bot: str, *, confined: bool) -> tuple[int, Entra
             f"the run says that {name} is {use}, which would run outside the sandbox. "
             f"If you trust that file, name it yourself: --rerun {shlex.quote(use)}"
         )
-    return game.bots.index(name), entrant
+    return entrant

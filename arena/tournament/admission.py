@@ -17,6 +17,7 @@ from arena.runs.manifest import (
     RunConfig,
     VariantEntry,
 )
+from arena.runs.people import entries_of, match, roster_remarks
 from arena.runs.schedule import field_of, walk
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Probed
@@ -82,6 +83,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         left_out,
         plan.format.adaptive,
         {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
+        plan.roster,
     )
 
 
@@ -124,6 +126,12 @@ def remarks(plan: Plan, manifest: Manifest) -> list[str]:
         for name, finding in variant.probe.items():
             if finding.retired:
                 said.append(f"{name} is retired from {variant.name}: {finding.retired}")
+    if plan.roster:
+        entries = entries_of(manifest)
+        matched = match(plan.roster, entries)
+        for name in matched.strangers.keys() - plan.from_folders:
+            del matched.strangers[name]  # the organiser named it, as a bot to beat
+        said += roster_remarks(plan.roster, matched)
     strangers = any(not bot.trusted for bot in plan.entrants)
     shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
     if strangers and shuffled and len(manifest.seed) < 20:

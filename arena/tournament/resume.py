@@ -12,6 +12,7 @@ from arena.runs.manifest import Manifest, RunConfig
 from arena.runs.run import Run
 from arena.runs.schedule import empty_ledger, hole_in_log, walk
 from arena.runs.verify import game_problem
+from arena.text import listed
 
 _SAMPLE = 200
 
@@ -102,4 +103,26 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         "so its earlier games no longer count"
         for bot in old.bots
         if hashes.get(bot.name) != bot.hash
+    ]
+
+
+def known_deals(earlier: Run, new: Manifest, plan: Plan) -> list[str]:
+    """A warning if a submission is about to play shuffled deals that others have played."""
+    before = {(bot.name, bot.hash) for bot in earlier.manifest.bots}
+    late = {
+        bot.name for bot in plan.entrants if not bot.trusted and (bot.name, bot.hash) not in before
+    }
+    played = {variant.name for variant in earlier.manifest.variants}
+    exposed = {
+        v.name: bots
+        for v in plan.variants
+        if v.rules.shuffles and v.name in played
+        if (bots := late.intersection(new.variant(v.name).bots))
+    }
+    if not exposed or next(earlier.lines(Result), None) is None:
+        return []
+    return [
+        f"{listed(sorted(set().union(*exposed.values())))} will play the same deals of "
+        f"{listed(list(exposed))} as the others did. If a report or a replay of this run has been "
+        "shared, its cards are known; start a new run instead"
     ]

@@ -112,7 +112,7 @@ class Runner:
         self._require_sound(variants)
 
         def known(bot: Entrant) -> dict[str, Trial]:
-            return {v.name: t for v in variants if (t := self._trials.get(_key(v, bot)))}
+            return {v.name: t for v in variants if (t := self.trial(bot, v))}
 
         tasks = (Probe((bot,), variants, known(bot)) for bot in bots)
         found = {done.bot: done for done in self._do(tasks) if isinstance(done, Probed)}
@@ -121,6 +121,10 @@ class Runner:
                 if trial := found[bot.name].trials.get(variant.name):
                     self._trials[_key(variant, bot)] = trial
         return {bot.name: found[bot.name] for bot in bots}
+
+    def trial(self, bot: Entrant, variant: Variant) -> Trial | None:
+        """What the probe found, if the bot has been probed in that variant."""
+        return self._trials.get(_key(variant, bot))
 
     def recall(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
         """Let what an earlier run's probe found stand."""

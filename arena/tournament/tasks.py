@@ -53,11 +53,18 @@ class Probe(Struct, tag=True):
         return Probed(entrant.name, description.about, description.games, trials)
 
 
+class SeatUsage(Struct, array_like=True):
+    bot: str
+    moves: int
+    usage: Usage
+
+
 class PlayedChunk(Struct, tag=True):
+    variant: str
     lines: bytes
     """As they go into games.jsonl, a rotation at a time."""
-    usage: list[tuple[str, Usage]]
-    """Each bot's name and what it took, for each rotation that had deals and then by seat."""
+    seats: list[SeatUsage]
+    """For each rotation that had deals, and then by seat."""
 
     def results(self) -> list[Result]:
         return _decode_results(self.lines)
@@ -83,7 +90,7 @@ class Chunk(Struct, Generic[Player], tag=True):
 
     def perform(self, referee: Referee) -> PlayedChunk:
         lines: list[bytes] = []
-        usage: list[tuple[str, Usage]] = []
+        seats: list[SeatUsage] = []
         for rotation, deals in enumerate(self.deals):
             if not deals:
                 continue
@@ -92,12 +99,14 @@ class Chunk(Struct, Generic[Player], tag=True):
                 Sitting(self.variant, players, self.seed, rotation, self.findings, self.one_by_one),
                 deals,
             )
+            for seat, (player, usage) in enumerate(zip(players, played.usage)):
+                moves = sum(len(game.moves[seat]) for game in played.games if game.moves)
+                seats.append(SeatUsage(player.name, moves, usage))
             if not self.keep_moves:
                 for game in played.games:
                     game.start = game.moves = None
             lines += map(encode_line, played.games)
-            usage += zip((player.name for player in players), played.usage)
-        return PlayedChunk(b"".join(lines), usage)
+        return PlayedChunk(self.variant.name, b"".join(lines), seats)
 
 
 class Failed(Struct, tag=True):

@@ -13,6 +13,7 @@ from arena.errors import ArenaError, InputError
 from arena.isolation.readable import is_exposed
 from arena.runs import writer
 from arena.runs.folder import MANIFEST, STANDINGS
+from arena.runs.kept_code import keep_code
 from arena.runs.ledger import Ledger
 from arena.runs.manifest import Manifest
 from arena.runs.run import Run
@@ -20,7 +21,8 @@ from arena.runs.schedule import empty_ledger, field_of, rounds
 from arena.tournament.admission import check_playable, draw_up, games_planned, probe_all, remarks
 from arena.tournament.chunks import chunks
 from arena.tournament.known_entrants import as_begun
-from arena.tournament.resume import carry_over, changes
+from arena.tournament.look_alikes import look_alikes
+from arena.tournament.resume import carry_over, changes, known_deals
 from arena.tournament.runner import Runner, Warn
 from arena.tournament.tasks import Probed
 
@@ -135,8 +137,9 @@ def prepare(
         if earlier:
             manifest = structs.replace(manifest, started=earlier.manifest.started)
             ledger = carry_over(earlier, manifest, plan)
-            said += changes(earlier.manifest, manifest)
-        for message in said:
+            said += changes(earlier.manifest, manifest) + known_deals(earlier, manifest, plan)
+        handed_in = [bot for bot in plan.entrants if bot.name in plan.from_folders]
+        for message in said + look_alikes(runner, handed_in, plan.variants):
             warn(message)
         yield Prepared(
             plan,
@@ -190,6 +193,9 @@ def _latest_run(plan: Plan) -> Path:
 
 def _play(plan: Plan, ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
     manifest, ledger = ready.manifest, ready.ledger
+    for bot in plan.entrants:
+        if not ready.probed[bot.name].cause:
+            keep_code(log.path, bot)
     for name, probed in ready.probed.items():
         for trial in probed.trials.values():
             if trial.finding.retired and trial.output:
@@ -208,7 +214,9 @@ def _play(plan: Plan, ready: Prepared, log: writer.RunWriter, progress: OnProgre
             log.append(played.lines)
             for result in played.results():
                 ledger.add(result)
-            for name, usage in played.usage:
-                if usage.output:
-                    log.keep_output(name, usage.output)
+            for seat in played.seats:
+                if seat.usage.output:
+                    log.keep_output(seat.bot, seat.usage.output)
+                if seat.usage.seconds:  # nothing is timed under `isolation: none`
+                    log.add_time(seat.bot, played.variant, seat.moves, seat.usage.seconds)
             progress(ledger.size, total)

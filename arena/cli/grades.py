@@ -1,0 +1,36 @@
+"""arena grades"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena.cli.options import FormatFlag, PluginFlag, warn
+from arena.errors import InputError
+from arena.reports.tables import Style
+
+
+def grades(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="One run folder, or one for each week.")
+    ],
+    roster: Annotated[
+        Path | None,
+        typer.Option("--roster", metavar="FILE", help="A CSV to use in place of the runs' own."),
+    ] = None,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Print a row for each person, whether or not they played."""
+    from arena.reports.grades import render_grades
+    from arena.runs.grades import grade, placed_by_standings
+    from arena.runs.run import Run
+    from arena.submissions.roster import read_roster
+
+    opened = [Run(run, plugins or ()) for run in runs]
+    if len({run.path.resolve() for run in opened}) < len(opened):
+        raise InputError("a run is named twice, and would count double")
+    found = grade(opened, read_roster(roster) if roster else None, warn)
+    if not found:
+        raise InputError("there is nobody to grade: no submission was entered, and no roster")
+    print(render_grades(found, style, by_standings=placed_by_standings(opened)))

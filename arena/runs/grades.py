@@ -1,0 +1,152 @@
+"""A row for each person, whether or not they played."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Literal
+
+from msgspec import Struct
+
+from arena.ratings.scale import score
+from arena.runs.lines import Result
+from arena.runs.people import Matched, entries_of, match, roster_remarks
+from arena.runs.run import Run
+from arena.submissions.people import Person
+from arena.submissions.roster import Student
+from arena.text import count, listed
+
+Status = Literal["played", "left out", "missing"]
+_BEST_FIRST: tuple[Status, ...] = ("played", "left out", "missing")
+
+
+class Mark(Struct):
+    """One person in one run."""
+
+    run: str
+    status: Status = "missing"
+    cause: str = "no entry"
+    score: float = 0.0
+    """The share of opponents outplaced, a tie counting half. A forfeited game earns nothing."""
+    bot: str = ""
+    games: int = 0
+    forfeits: int = 0
+
+
+class Grade(Struct):
+    id: str
+    name: str
+    status: Status
+    cause: str
+    """Why they did not play, or else anything that cost them score."""
+    place: int | None
+    """Among the people who played."""
+    score: float
+    """The mean over the runs."""
+    runs: list[Mark]
+
+
+def grade(
+    runs: Sequence[Run], roster: Sequence[Student] | None, warn: Callable[[str], None]
+) -> list[Grade]:
+    """By `roster`; or else by the runs' own rosters; or else for everyone who handed in."""
+    everyone = {s.id: s for run in runs for s in run.manifest.roster}
+    roster = list(roster or everyone.values())
+    names = _run_names(runs)
+    students: dict[str, Student] = {student.id: student for student in roster}
+    marks: list[dict[str, Mark]] = []
+    for run, name in zip(runs, names):
+        prefix = f"{name}: " * (len(runs) > 1)
+        if roster:
+            matched = match(roster, entries_of(run.manifest))
+            present = [student for student in roster if matched.entries[student.id]]
+            for remark in roster_remarks(present, matched):
+                warn(prefix + remark)
+        else:
+            matched = _without_roster(run, students)
+        if not run.standings.finished:
+            warn(f"{prefix}this run is not finished, so these grades are of its games so far")
+        of_bot = _marks(run, name)
+        marks.append(
+            {
+                person: min((of_bot[entry] for entry in own), key=_merit)
+                for person, own in matched.entries.items()
+                if own
+            }
+        )
+    grades = [
+        _summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
+        for student in students.values()
+    ]
+    _place(grades, runs)
+    return grades
+
+
+def _run_names(runs: Sequence[Run]) -> list[str]:
+    names = [run.path.resolve().name for run in runs]
+    return names if len(set(names)) == len(names) else [str(run.path) for run in runs]
+
+
+def _without_roster(run: Run, students: dict[str, Student]) -> Matched:
+    """Each person is known by what stays the same from week to week. Adds to `students`."""
+    matched = Matched({}, {})
+    for entry, people in entries_of(run.manifest).items():
+        for person in people or [Person()]:
+            name = person.name or entry
+            ids = [value for kind, value in person.ids.items() if kind != "moodle"]
+            student = Student(next(iter(ids), entry if len(people) < 2 else name), name)
+            students.setdefault(student.id, student)
+            matched.entries.setdefault(student.id, []).append(entry)
+    return matched
+
+
+def _merit(mark: Mark) -> tuple[int, float]:
+    return _BEST_FIRST.index(mark.status), -mark.score
+
+
+def _marks(run: Run, name: str) -> dict[str, Mark]:
+    """By entry."""
+    manifest = run.manifest
+    marks = {bot.name: Mark(name, "played", "", bot=bot.name) for bot in manifest.bots}
+    faults: dict[str, Counter[str]] = {bot: Counter() for bot in marks}
+    for _, game in run.counted(Result):
+        forfeited = {fault.seat: fault.kind for fault in game.faults}
+        for seat, bot in enumerate(game.bots):
+            marks[bot].games += 1
+            if seat in forfeited:
+                faults[bot][forfeited[seat]] += 1
+            else:
+                marks[bot].score += score(game.places, seat)
+    for bot, mark in marks.items():
+        mark.score, mark.forfeits = round(mark.score / max(mark.games, 1), 6), faults[bot].total()
+        sat_out = [variant.name for variant in manifest.variants if bot not in variant.bots]
+        retired = [v.probe[bot].retired for v in manifest.variants if bot in v.probe]
+        causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
+        if mark.forfeits:
+            why = next(filter(None, retired), faults[bot].most_common(1)[0][0])
+            causes.append(f"forfeited {mark.forfeits:,} of {count(mark.games, 'game')}: {why}")
+        if not mark.games:
+            mark.status, causes = "left out", causes or ["it has played no game"]
+        mark.cause = "; ".join(causes)
+    return marks | {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
+
+
+def _summed(student: Student, marks: list[Mark]) -> Grade:
+    causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
+    mean = round(fmean(mark.score for mark in marks), 6)
+    status = min(marks, key=_merit).status
+    return Grade(student.id, student.name, status, "; ".join(causes), None, mean, marks)
+
+
+def placed_by_standings(runs: Sequence[Run]) -> bool:
+    """Where the strong are paired with the strong, as in a Swiss, scores do not give the order."""
+    return len(runs) == 1 and runs[0].pairs_by_results
+
+
+def _place(grades: list[Grade], runs: Sequence[Run]) -> None:
+    played = [grade for grade in grades if grade.status == "played"]
+    merits = [grade.score for grade in played]
+    if placed_by_standings(runs):
+        places = {row.bot: row.place for row in runs[0].standings.overall}
+        merits = [-places[grade.runs[0].bot] for grade in played]
+    for grade, own in zip(played, merits):
+        grade.place = 1 + sum(other > own for other in merits)

@@ -1,0 +1,94 @@
+"""A run keeps the code that played."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+from support import games, invoke, needs_sandbox, play, write, write_bot
+
+import arena
+
+pytestmark = needs_sandbox
+
+
+def rerun(game, *words):
+    result = invoke("replay", "run", game["id"], "--format", "json", "--rerun", *words)
+    turns = json.loads(result.stdout)["rerun"] if result.exit_code == 0 else []
+    return result, {turn["printed"] for turn in turns}, any(turn["differs"] for turn in turns)
+
+
+@pytest.fixture
+def game(here):
+    write_bot("in/a/bot.py", "print(open('note.txt').read())")
+    write("in/a/note.txt", "first")
+    return games(play("run", ["in", "random"], deals=1))[0]
+
+
+def test_a_rerun_by_name_is_of_the_code_that_played(game, here):
+    write("in/a/note.txt", "second")
+    result, printed, differs = rerun(game, "a")
+    assert (printed, differs) == ({"first\n"}, False) and "--rerun" in result.stderr
+    assert rerun(game, "in/a")[1] == {"second\n"}
+
+    with pytest.warns(UserWarning, match="a has changed"):
+        play("run", ["in", "random"], deals=1, resume=True)
+    shutil.rmtree("in")
+    heard = [rerun(each, "a")[1] for each in games("run")]
+    assert sorted(map(min, heard)) == ["first\n"] * 2 + ["second\n"] * 2
+
+
+def test_the_kept_code_never_runs_outside_the_sandbox(game):
+    write("in/a/note.txt", "second")
+    for isolation in "none", "process":
+        assert rerun(game, "a", "--isolation", isolation)[1] == {"second\n"}
+    shutil.rmtree("in")
+    assert rerun(game, "a", "--isolation", "none")[0].exit_code == 2
+
+
+def test_kept_code_that_was_edited_is_refused(game, here):
+    [archive] = (here / "run/code").glob("*.zip")
+    with zipfile.ZipFile(archive, "a") as file:
+        file.writestr("extra.py", "")
+    assert "not the code that played" in rerun(game, "a")[0].stderr
+
+
+def test_a_run_is_whole_without_it(game, here):
+    holders = [
+        p for p in (here / "run").rglob("*") if p.is_file() and b"note.txt" in p.read_bytes()
+    ]
+    assert {path.parent.name for path in holders} == {"code"}
+    shutil.rmtree("run/code")
+    assert [invoke(name, "run").exit_code for name in ("verify", "report", "grades")] == [0, 0, 0]
+    assert rerun(game, "a")[1] == {"first\n"}
+
+
+def test_an_outside_program_is_kept_too(here):
+    write("p/bot.yaml", "command: python main.py")
+    write(
+        "p/main.py",
+        "import sys, json\nfor l in sys.stdin: print(json.dumps(json.loads(l)['legal'][0]))",
+    )
+    game = games(play("run", ["p", "random"], deals=1))[0]
+    shutil.rmtree("p")
+    assert rerun(game, "p")[1:] == ({""}, False)
+
+
+def test_thinking_time_is_kept_across_a_resume(here):
+    write_bot("slow.py", "time.sleep(0.002)")
+    play("run", ["slow.py", "random"], deals=1)
+    run = play("run", ["slow.py", "random"], deals=2, resume=True)
+    [timing] = [timing for timing in arena.open_run(run).timings() if timing.bot == "slow"]
+    assert timing.moves == sum(d.bot == "slow" for g in run.games() for d in g.decisions())
+    assert timing.seconds >= 0.002 * timing.moves
+
+
+def test_a_late_entry_is_warned_of_only_where_the_deals_are_shuffled(here, recwarn):
+    short = {"game": "starr", "rules": {"max_rounds": 9}}
+    options = {"variants": ["smf", short], "deals": 1}
+    play("run", ["random", {"use": "random", "name": "twin"}], **options)
+    bots = ["random", {"use": "random", "name": "twin"}, "top"]
+    play("run", bots, resume=True, **options)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="late will play the same deals of starr as"):
+        play("run", [*bots, write_bot("late.py")], resume=True, **options)
