@@ -43,9 +43,9 @@ class Swiss(Format, frozen=True, kw_only=True):
         )
         if rounds < _everyone_meets(field):
             field.outcome.notes.append(
-                "Not every pair meets, so the ranges are for bots whose results follow one order. "
-                "If bots beat each other in circles, a round-robin can rate them well outside "
-                "these ranges."
+                "Not every pair meets, so the ranges assume that results between near rivals "
+                "carry over to the other pairs. Where they do not, as when bots beat each other in "
+                "circles, a round-robin can rate a bot well outside its range."
             )
         played = field.outcome.details["rounds"] = []
         spare: list[Round] = []

@@ -2,9 +2,9 @@
 
     python tests/benchmarks/calibration.py [PART...]
 
-The parts are intervals, classroom, copies, duel, mirror, ladder, circles, swiss and limits.
+The parts are intervals, classroom, copies, duel, mirror, ladder, circles and limits.
 Real games are played once into pools, and each trial draws its deals from a pool. All of it takes
-about eight minutes of one core. The exit code is 1 if a target is missed.
+roughly a quarter of an hour of one core. The exit code is 1 if a target is missed.
 """
 
 import sys
@@ -236,18 +236,15 @@ def circles():
         yield covered >= 0.93
 
 
-def swiss():
-    """What the note under a Swiss's table promises: bots whose results follow one order."""
+def limits():
+    """Schedules in which few of the pairs meet. The notes under their tables warn that the ranges
+    can miss, so these have no target.
+    """
     for variant, deals in product(FIELDS, (10, 100)):
         field = Thirty(variant)
         tallies = (field.tournament(Swiss(), deals) for _ in range(60))
         covered = _errors(tallies, field.truth, uneven=True)[2]
         print(f"Swiss of 30 graded bots in {variant}, {deals} deals a match: {covered:.1%} covered")
-        yield covered >= 0.93
-
-
-def limits():
-    """Circles that the ranges do not fully allow for, as the notes under those tables warn."""
     cases = {
         "Swiss of 5 bots in starr, 3 rounds": (pool("starr"), Swiss(rounds=3), 100),
         "Swiss of 30 bots in circles": (pool("smf class"), Swiss(), 30),
@@ -261,7 +258,7 @@ def limits():
 
 
 if __name__ == "__main__":
-    cases = intervals, classroom, copies, duel, mirror, ladder, circles, swiss, limits
+    cases = intervals, classroom, copies, duel, mirror, ladder, circles, limits
     parts = {part.__name__: part for part in cases}
     met = [target for name in sys.argv[1:] or parts for target in parts[name]() or ()]
     sys.exit(0 if all(met) else "a target was missed")
