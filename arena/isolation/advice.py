@@ -23,6 +23,8 @@ def advised(message: str, error: BaseException, line: str, folder: str, entry: s
             "PermissionError: a bot may not start processes or use multiprocessing. Do the work "
             "in the bot itself, or in concurrent.futures.ThreadPoolExecutor"
         )
+    if modules & {"bdb", "pdb"}:
+        return "it stopped at a breakpoint. Remove that, or debug with --isolation none"
     if isinstance(error, OSError) and modules & _USES_THE_NETWORK:
         return "OSError: a bot may not use the network. Hand in its data as files"
     if (

@@ -43,6 +43,7 @@ class Cause(Struct, frozen=True, array_like=True):
                 message = re.sub(re.escape(spelling) + r"(?:/|\\{1,2})", "", message)
                 message = message.replace(spelling, ".")
         message = re.sub(r" at 0x[0-9a-fA-F]+", "", message)
+        message = re.sub(r"(?<=['/])tmp[a-z0-9_]{8}\b", "tmp…", message)  # tempfile's random names
         parts = (self.kind, 20), (message, 500), (self.where, 200), (self.code, 200)
         return type(self)(*(shorten(printable(text, lines=True), most) for text, most in parts))
 

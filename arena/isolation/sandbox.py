@@ -85,6 +85,8 @@ def allowlist(*, may_exec: bool) -> Filter:
     for name in (*_ALLOWED.split(), *narrowed_in_confine, *(["execve"] if may_exec else [])):
         with suppress(ValueError):  # Arm has no such call
             calls.allow(name)
+    if Landlock().abi_version >= 3:  # only since Linux 6.2 does it say which files
+        calls.allow("truncate")
     for name, flags in ("open", 1), ("openat", 2):
         with suppress(ValueError):
             # Before Linux 6.2, Landlock lets a file that is opened for reading be truncated.

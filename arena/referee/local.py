@@ -3,6 +3,7 @@
 Each is lent, for one call at a time, what it would have had to itself in a host.
 """
 
+import ast
 import linecache
 import os
 import random
@@ -27,7 +28,7 @@ from arena.referee.seats import Seat
 _DRAWING = r"random|numpy|scipy|pandas|sklearn"
 """Libraries that draw from a global generator. Lending one is slow, so only their users get it."""
 _IMPORTS = re.compile(rf"\b(?:import\b[^\n#]*?|from\s+)\b({_DRAWING})\b(?! import Random\n)")
-_SETS = re.compile(r"(?<!\bin )\b(?:frozen)?set\(")
+_ORDER_BLIND = {"sorted", "len", "sum", "any", "all", "bool"}
 
 
 class Generators:
@@ -71,11 +72,14 @@ class LocalBot:
         self._path: list[str] = []
         self._modules: dict[str, Any] = {}
         self._main: ModuleType | None = None
-        source = _source(code) if isinstance(code, Unpacked) else ""
-        self.uses_sets = bool(_SETS.search(source))
-        self.draws = _prepare_to_draw(set(_IMPORTS.findall(source)))
-        with self.at_home(), Generators(bytes(16)).lent():
-            self.loaded = LoadedBot(code, params, limits)
+        self.sources = _sources(code) if isinstance(code, Unpacked) else []
+        self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(self.sources))))
+        try:
+            with self.at_home(), Generators(bytes(16)).lent():
+                self.loaded = LoadedBot(code, params, limits)
+        except BaseException:
+            self.close()
+            raise
         if isinstance(code, Packaged):
             self.draws = _prepare_to_draw(_libraries_of(self.loaded.kind))
 
@@ -125,15 +129,34 @@ class LocalBot:
             modules.update(displaced)
 
     def close(self) -> None:
-        if self._main is not None:
+        if self._main and self._main is not sys.modules["__main__"]:
             sys.modules.pop(self._main.__name__, None)
         sys.path_importer_cache.pop(self.folder, None)
 
 
-def _source(code: Unpacked) -> str:
+def _sources(code: Unpacked) -> list[str]:
     files = Path(code.folder).rglob("*.py") if code.has_helpers else [Path(code.script)]
     own = (file for file in files if code.entry == "bot.py" or str(file) == code.script)
-    return "\n".join(file.read_text("utf-8", "replace") for file in own if file.is_file())
+    return [file.read_text("utf-8-sig", "replace") for file in own if file.is_file()]
+
+
+def may_order_a_set(source: str) -> bool:
+    """Whether it makes a set for more than a test, a count or a sort."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return False  # a file that is never imported
+    blind = (n for n in nodes if isinstance(n, ast.Compare) or _called(n) in _ORDER_BLIND)
+    harmless = {child for node in blind for child in ast.iter_child_nodes(node)}
+    return any(
+        isinstance(node, ast.Set | ast.SetComp) or _called(node) in ("set", "frozenset")
+        for node in nodes
+        if node not in harmless
+    )
+
+
+def _called(node: ast.AST) -> str:
+    return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
 
 
 def _libraries_of(kind: type) -> set[str]:

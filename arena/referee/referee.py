@@ -30,7 +30,7 @@ from arena.plugins.origin import Variant
 from arena.referee.batches import play_all
 from arena.referee.game_bugs import reporting_game_bugs
 from arena.referee.live_game import LiveGame
-from arena.referee.local import LocalBot, LocalSeat
+from arena.referee.local import LocalBot, LocalSeat, may_order_a_set
 from arena.referee.remote import RemoteSeat
 from arena.referee.seats import Guest, GuestSeat, RetiredSeat, Seat, Usage
 from arena.runs.lines import Game
@@ -291,7 +291,8 @@ class Referee:
                 found = _unpacked(code, code.home if at_home else self._unpack(entrant, code))
             bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
             self._cleanup.callback(bot.close)
-            if bot.uses_sets and sys.flags.hash_randomization and not entrant.trusted:
+            shuffled = sys.flags.hash_randomization and not entrant.trusted
+            if shuffled and any(map(may_order_a_set, bot.sources)):
                 self._warn(
                     f"{entrant.name} uses sets. Without isolation their order changes from run to "
                     "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"

@@ -127,6 +127,7 @@ HABITS = {
     "attributes": """
         (file := scratch / "f").touch()
         file.touch(); file.chmod(0o600); os.utime(file, (1, 1))
+        open(file, "wb").truncate(9)
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile(dir=folder) as f:
             fcntl.flock(f, fcntl.LOCK_EX); fcntl.lockf(f, fcntl.LOCK_EX)
     """,
@@ -165,6 +166,8 @@ def test_the_probe_takes_a_generator_that_has_no_state(tmp_path, hosted):
     [
         ("import torch_", r"torch_ is not installed.*If torch_\.py is your own"),
         ("import keras", r"keras is not installed where the games are played[^.]*\(bot"),
+        ("import tempfile; open(tempfile.mkdtemp() + '/a')", r"directory: 'tmp…/a' \("),
+        ("breakpoint()\nx = 1", "stopped at a breakpoint"),
         ("input('Your move? ')", r"remove input\(\)"),
         ("open('log.txt', 'a')", r"'log\.txt'.*write only in tempfile\.gettempdir\(\)"),
         ("import logging; logging.basicConfig(filename='a.log')", r": 'a\.log'.*use print"),
@@ -236,8 +239,8 @@ def test_global_generators_play_alike_without_isolation_and_are_put_back(
 
 
 def test_the_order_of_a_set_is_warned_of_without_isolation(tmp_path):
-    ordered = write_bot(tmp_path / "a.py", "return list(set(view.legal))[0]")
-    tested = write_bot(tmp_path / "b.py", "'A' in set(view.legal)")
+    ordered = write_bot(tmp_path / "a.py", "for move in set(view.legal): return move")
+    tested = write_bot(tmp_path / "b.py", "'A' in set(view.legal), sorted({*view.legal})")
     with warnings.catch_warnings(record=True) as heard, Referee("none") as unhosted:
         warnings.simplefilter("always")
         sit(unhosted, ordered, tested)
