@@ -14,6 +14,7 @@ import arena
 from arena.config.flags import entrant_from, variant_from
 from arena.plugins.catalog import Catalog
 from arena.referee.referee import sandbox_unavailable
+from arena.runs.replay import set_up, turns
 
 ROOT = Path(__file__).parents[1]
 ARENA = [sys.executable, "-P", "-m", "arena"]
@@ -105,3 +106,10 @@ def is_alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def story(rules, seed, game):
+    """Every scene of a logged game, from the rules alone."""
+    _, state = set_up(rules, seed, game.variant, game.deal, record=True)
+    list(turns(state, game))
+    return state.story

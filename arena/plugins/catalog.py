@@ -109,7 +109,9 @@ class Catalog:
         for game in origin.supplied("arena_games"):
             _subclass(game, Rules, "arena_games")
             for name, options in {game.game: {}, **game.variants}.items():
-                _claim(variants, "variant", name, NamedVariant(game, options, origin))
+                inherited = name != game.game and "variants" not in vars(game)
+                if not (inherited and name in variants):
+                    _claim(variants, "variant", name, NamedVariant(game, options, origin))
         for kind in origin.supplied("arena_formats"):
             _claim(formats, "format", _subclass(kind, Format, "arena_formats").name, kind)
         self.bots, self.variants, self.formats = bots, variants, formats

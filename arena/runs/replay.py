@@ -5,7 +5,7 @@ from typing import Any
 
 from arena.errors import ArenaError, InputError
 from arena.games.chance import Chance, derive
-from arena.games.core import Deal, Rules, Scene, State, View
+from arena.games.core import Deal, Rules, State, View
 from arena.runs.lines import Game
 
 
@@ -69,17 +69,3 @@ def turns(state: State[Any], game: Game) -> Iterator[tuple[View, str | None]]:
     if len(moves) != len(state.choices):
         raise ReplayError(f"it has moves for {len(moves)} seats, not {len(state.choices)}")
     return retrace(state, moves, {fault.seat for fault in game.faults})
-
-
-def story(rules: Rules, seed: str, game: Game) -> list[Scene]:
-    """Everything that happened in a logged game."""
-    _, state = set_up(rules, seed, game.variant, game.deal, record=True)
-    try:
-        for _ in turns(state, game):
-            pass
-        if state.places != game.places:
-            raise ReplayError(f"its moves give the places {state.places}, not {game.places}")
-    except ReplayError as error:
-        raise ReplayError(f"game {game.id} does not replay: {error}") from None
-    assert state.story is not None
-    return state.story

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support import entrant, lines, play, variant
+from support import entrant, lines, play, story, variant
 
 from arena.referee.batches import BATCH
 from arena.referee.referee import Referee, Sitting
-from arena.runs.replay import set_up, story, turns
+from arena.runs.replay import set_up, turns
 from arena.runs.run import Run
 
 PINNED = json.loads(Path(__file__).with_name("digests.json").read_text(encoding="utf-8"))

@@ -170,3 +170,9 @@ def test_a_gauntlet_may_name_a_bot_that_sits_a_variant_out(here):
     gauntlet = {"use": "gauntlet", "challengers": ["top", "highest"]}
     run = play("run", ["top", "highest", "random"], variants=["smf", "starr"], format=gauntlet)
     assert len(games(run)) == 12
+
+
+def test_a_game_that_extends_a_shipped_one_leaves_it_its_named_variants(here):
+    text = "import arena\nclass Mine(arena.SmfRules, frozen=True): game = 'mine'\n"
+    catalog = Catalog([write("p.py", text + "@arena.hookimpl\ndef arena_games(): return [Mine]")])
+    assert [catalog.variants[name].game.game for name in ("mine", "smf-small")] == ["mine", "smf"]

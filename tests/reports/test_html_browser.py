@@ -5,11 +5,10 @@ import shutil
 
 import pytest
 from report_runs import crowd, play, tripper
-from support import ROOT
+from support import ROOT, story
 
 from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import report_page
-from arena.runs.replay import story
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect
