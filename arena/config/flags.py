@@ -1,7 +1,8 @@
 """Variants, bots and plans for the commands that take no config."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -39,12 +40,17 @@ def variant_from(
     return make_variant(catalog, name, Setting(options, place), None)
 
 
-def entrant_from(catalog: Catalog, name_or_path: str) -> Entrant:
+def entrant_from(
+    catalog: Catalog,
+    name_or_path: str,
+    name: str | None = None,
+    params: Mapping[str, Any] | None = None,
+) -> Entrant:
     listings, many = find_bots(catalog, str(name_or_path), Path.cwd())
     if many and len(listings) != 1:
         raise InputError(f"{name_or_path} holds {len(listings)} bots; name one")
     try:
-        return listings[0].enter()
+        return listings[0].enter(name, params)
     except Unusable as cause:
         raise InputError(f"{listings[0].source} did not load: {cause}") from None
 

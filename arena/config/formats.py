@@ -1,6 +1,6 @@
 """A config's `format`, with any earlier run that it names read into plain options."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -16,6 +16,7 @@ from arena.runs.run import Run
 from arena.runs.standings import Row, Standings
 from arena.settings.convert import convert, convert_options
 from arena.settings.setting import Setting
+from arena.submissions.renaming import earlier_names
 from arena.text import keyword, listed
 
 
@@ -50,7 +51,7 @@ def read_format(
         if format.seeds:
             raise InputError("give either an earlier run here or a list of `seeds`, not both")
         standings = _standings(catalog, folder, base)
-        bots = {entrant.name for entrant in entrants}
+        bots = {entrant.name: entrant.source for entrant in entrants}
         seeds = {v.name: _seeds(standings, folder, v.name, bots) for v in variants}
     return structs.replace(format, seeds=seeds)
 
@@ -69,7 +70,7 @@ def _standings(catalog: Catalog, folder: str, base: Path) -> Standings:
 
 
 def _seeds(
-    standings: Standings, folder: str, variant: str, bots: Collection[str]
+    standings: Standings, folder: str, variant: str, bots: Mapping[str, str]
 ) -> tuple[str, ...]:
     """The earlier order in this variant or, if that run did not have it, over all of its own."""
     rows: list[Row] | None = standings.variants.get(variant)
@@ -79,7 +80,8 @@ def _seeds(
             played = listed(list(standings.variants))
             raise InputError(f"{folder} has {played}, but not {variant}. {overall}")
         rows = overall.rows
-    seeds = tuple(row.bot for row in rows if row.games and row.bot in bots)
+    now = {was: name for name, was in earlier_names(bots, {r.bot: r.source for r in rows}).items()}
+    seeds = tuple(name for row in rows if row.games and (name := now.get(row.bot, row.bot)) in bots)
     if not seeds:
         raise InputError(f"none of these bots has a place in {folder}; bots are matched by name")
     return seeds

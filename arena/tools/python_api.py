@@ -16,7 +16,7 @@ from msgspec import structs
 
 from arena.bot import Bot, Limits
 from arena.config.entries import find_bots
-from arena.config.flags import casual_plan
+from arena.config.flags import casual_plan, entrant_from
 from arena.config.keys import BotSpec, VariantSpec
 from arena.config.objects import Objects
 from arena.config.plan import ConfigSource, new_seed, normal_seed, read_plan, read_variant
@@ -32,7 +32,6 @@ from arena.runs.played_game import PlayedGame
 from arena.runs.run import Run
 from arena.settings.convert import convert
 from arena.settings.setting import Setting
-from arena.submissions.reading import Unusable
 from arena.text import count, printable, prints_aside
 from arena.tools.check import DEALS, check_all
 from arena.tournament.runner import Runner
@@ -142,13 +141,13 @@ def check_bot(
         if isinstance(bot, type) and (submitted := _as_submitted(catalog, bot)):
             bot = submitted
         if isinstance(bot, str | PathLike):
-            found = find_bots(catalog, str(bot), Path.cwd())[0]
+            found = find_bots(catalog, str(bot), Path.cwd(), _warn)[0]
         else:
             found = [_entrant(catalog, bot, runner.isolation)]
         given = variants if isinstance(variants, list | tuple) else filter(None, [variants])
         objects = Objects(catalog, isolation, copied=runner.isolation != "none")
         chosen = [_read_variant(catalog, objects.variant(variant)) for variant in given]
-        checks = list(check_all(runner, catalog, found, chosen, deals))
+        checks = list(check_all(runner, catalog, found, chosen, deals, warn=_warn))
     if problems := [f"{check.bot}: {problem}" for check in checks for problem in check.problems]:
         raise AssertionError("\n".join(problems))
     if not checks:
@@ -179,13 +178,7 @@ def _entrant(catalog: Catalog, bot: AnyBot, isolation: str | None) -> Entrant:
     spec = convert(
         Setting.of(written if isinstance(written, Mapping) else {"use": written}, "bots"), BotSpec
     )
-    listings, many = find_bots(catalog, spec.use, Path.cwd())
-    if many and len(listings) != 1:
-        raise InputError(f"{spec.use} holds {len(listings)} bots; name one")
-    try:
-        entrant = listings[0].enter(spec.name, spec.params)
-    except Unusable as cause:
-        raise InputError(f"{listings[0].source} did not load: {cause}") from None
+    entrant = entrant_from(catalog, spec.use, spec.name, spec.params)
     # For one game, starting a host for a shipped bot would take far longer than playing.
     return structs.replace(entrant, in_process=entrant.trusted and isolation is None)
 

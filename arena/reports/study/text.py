@@ -1,14 +1,13 @@
 """A study as tables: side by side for people, and one figure a line for a spreadsheet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
-from rich.cells import cell_len
 
 from arena.ratings.estimates import Estimate
 from arena.reports.study.findings import Findings, SkillScore, Study
 from arena.reports.study.histogram import Bin
-from arena.reports.tables import WIDTH, Cell, Style, Table, render
+from arena.reports.tables import Cell, Style, Table, render
 from arena.text import shorten
 
 _BAR = 10
@@ -25,9 +24,7 @@ class _Figure(Struct, frozen=True):
 def show(study: Study, style: Style) -> str:
     if style is Style.CSV:
         return render([_tidy(study)], style)
-    split = _fitted if style is Style.TABLE else lambda table: [table]
-    tables = [*split(_figures(study)), *split(_lengths(study))]
-    return render(tables, style, study)
+    return render([_figures(study), _lengths(study)], style, study)
 
 
 def rules_set(study: Study) -> str:
@@ -90,7 +87,14 @@ def _figures(study: Study) -> Table:
         *study.notes,
         f"--seed {study.seed} plays these games again.",
     ]
-    return Table(["", *(found.name for found in variants)], rows, rules_set(study), notes)
+    return Table(
+        ["", *(found.name for found in variants)],
+        rows,
+        rules_set(study),
+        notes,
+        labels=1,
+        whole=(0,),
+    )
 
 
 def _of(match: SkillScore | None, field: str) -> str:
@@ -137,30 +141,9 @@ def _lengths(study: Study) -> Table:
         for bins in zip(*[found.histogram for found in variants])
     ]
     headers = ["rounds", *(found.name for found in variants)]
-    return Table(headers, rows, "Share of games by length", left=range(1, len(headers)))
-
-
-def _fitted(table: Table) -> Sequence[Table]:
-    """As many tables as it takes to fit the columns in a terminal, each with the row labels."""
-    widths = [
-        max(cell_len(header) + 2, *(cell_len(str(row[i])) for row in table.rows))
-        for i, header in enumerate(table.headers)
-    ]
-    groups = [[0, 1]]
-    for column in range(2, len(widths)):
-        if sum(widths[i] + 2 for i in groups[-1]) + widths[column] > WIDTH:
-            groups.append([0])
-        groups[-1].append(column)
-    return [
-        Table(
-            [table.headers[i] for i in group],
-            [[row[i] for i in group] for row in table.rows],
-            table.title if group is groups[0] else "",
-            table.notes if group is groups[-1] else (),
-            [place for place, i in enumerate(group) if i in table.left],
-        )
-        for group in groups
-    ]
+    return Table(
+        headers, rows, "Share of games by length", left=range(1, len(headers)), labels=1, whole=(0,)
+    )
 
 
 def _tidy(study: Study) -> Table:
