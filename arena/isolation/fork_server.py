@@ -20,7 +20,7 @@ from typing import NoReturn
 
 import msgspec
 
-from arena.games import bags
+from arena.games.chance import Chance
 from arena.isolation import host, readable, sandbox
 from arena.isolation.process import Launch, own_variables
 from arena.isolation.reaper import remove
@@ -39,7 +39,8 @@ def main(control: socket.socket, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for game in SHIPPED.supplied("arena_games"):
         host.batch_decoder(game.view_type)
-    bags.tabulate(4)  # or every host that searches smf would
+        rules = game()  # the first deal fills any tables, which each searching host would repeat
+        rules.lay_out(rules.deal(Chance(b"")), Chance(b""))
     sandbox.prepare()
     decode = msgspec.msgpack.Decoder(Launch | tuple[int, float]).decode
     scratches: dict[int, str] = {}

@@ -5,9 +5,11 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from importlib import machinery
 from itertools import count
+from operator import add
 from pathlib import Path
 from random import Random
 from types import ModuleType
@@ -44,6 +46,7 @@ class Unpacked(Struct, frozen=True, tag=True):
     """Their folder. A name that is not UTF-8 could not travel as text."""
     entry: str
     has_helpers: bool
+    shipped: bool = False
 
     @property
     def folder(self) -> str:
@@ -155,8 +158,18 @@ def _import(code: Unpacked) -> type[Bot]:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # A pickle that `python bot.py` wrote looks for its classes there.
     sys.modules["__main__"] = module
+    if code.shipped and sys.version_info >= (3, 12):
+        vars(module)["sum"] = _sum_in_order
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return _the_bot(module, code.entry)
+
+
+def _sum_in_order(numbers: Iterable[Any], start: Any = 0) -> Any:
+    """`sum` as Python 3.11 has it. Later ones round differently, which tips a bot's near ties.
+
+    The shipped bots cannot be edited to do this themselves, as their hashes are in stored games.
+    """
+    return reduce(add, numbers, start)
 
 
 def _the_bot(module: ModuleType, entry: str) -> type[Bot]:

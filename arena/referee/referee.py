@@ -15,7 +15,6 @@ from msgspec import Struct
 
 from arena.bot import Limits
 from arena.errors import ArenaError, InputError
-from arena.games.core import View
 from arena.isolation.faults import LOAD, Cause, Forfeit
 from arena.isolation.loading import Description, Unpacked, code_root
 from arena.isolation.messages import Setup
@@ -26,7 +25,7 @@ from arena.isolation.protocols import Connection, HostConnection, ProgramConnect
 from arena.isolation.reaper import DETACHED
 from arena.isolation.supervisor import ProcessLost, Supervisor
 from arena.plugins.entrant import Entrant, Packaged
-from arena.plugins.origin import Variant
+from arena.plugins.origin import SHIPPED, Variant
 from arena.referee.batches import play_all
 from arena.referee.game_bugs import reporting_game_bugs
 from arena.referee.live_game import LiveGame
@@ -187,20 +186,6 @@ class Referee:
         games += [game.record(sitting.rotation, hashes) for game in unrecorded]
         return Played(games, [seat.usage for seat in seats])
 
-    @reporting_game_bugs()
-    def advise(self, entrant: Entrant, variant: Variant, seat: int, views: Sequence[View]) -> str:
-        """The bot's move at the last of `views`, which are all that `seat` has been shown."""
-        names = (entrant.name,) * variant.rules.seats
-        game = LiveGame(1, variant.rules, "advice", variant.name, 0, names)
-        with self.seat(Sitting(variant, [entrant] * len(names), "", one_by_one=True), seat) as bot:
-            try:
-                moves = [
-                    view.legal[bot.index(bot.chooser(game)(view), view.legal)] for view in views
-                ]
-            except BaseException as error:
-                raise ArenaError(f"{entrant.name} has no advice: {bot.trouble(error)}") from None
-        return moves[-1]
-
     @contextmanager
     def seat(self, sitting: Sitting, seat: int) -> Iterator[Seat]:
         """The player in one seat. No process is started until it is first asked for a move."""
@@ -273,7 +258,11 @@ class Referee:
         one_by_one: bool = False,
         probing: bool = False,
     ) -> HostConnection:
-        found = code if isinstance(code, Packaged) else _unpacked(code, self._unpack(entrant, code))
+        found = (
+            code
+            if isinstance(code, Packaged)
+            else _unpacked(entrant, code, self._unpack(entrant, code))
+        )
         public = [variant.public() for variant in variants]
         setup = Setup(found, entrant.params, self.limits, seat, one_by_one, probing)
         connection = HostConnection(supervisor, public, setup)
@@ -288,7 +277,9 @@ class Referee:
                 found = code
             else:  # a debugger's breakpoints are set in the real files
                 at_home = _is_at_home(code, self._unpacked.get(entrant.hash))
-                found = _unpacked(code, code.home if at_home else self._unpack(entrant, code))
+                found = _unpacked(
+                    entrant, code, code.home if at_home else self._unpack(entrant, code)
+                )
             bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
             self._cleanup.callback(bot.close)
             shuffled = sys.flags.hash_randomization and not entrant.trusted
@@ -318,8 +309,9 @@ class Referee:
             raise ProcessLost(failure.cause) from None
 
 
-def _unpacked(code: DropIn, folder: str) -> Unpacked:
-    return Unpacked(os.fsencode(folder), code.entry, has_helpers=len(code.files) > 1)
+def _unpacked(entrant: Entrant, code: DropIn, folder: str) -> Unpacked:
+    shipped = entrant.trusted and entrant.source == SHIPPED.label
+    return Unpacked(os.fsencode(folder), code.entry, len(code.files) > 1, shipped)
 
 
 def _is_at_home(code: DropIn, kept: str | None) -> bool:

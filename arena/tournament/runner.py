@@ -76,7 +76,7 @@ class Runner:
             elif (size := workers or (1 if isolation == "none" else cores())) > 1:
                 self._pool = stack.enter_context(closing(Workers(size)))
             self.isolation = choose_isolation(isolation, warn, obstacle)
-            self._referee = stack.enter_context(Referee(self.isolation, limits))
+            self._referee = stack.enter_context(Referee(self.isolation, limits, warn))
             if self._pool:
                 self._pool.start(self.isolation, limits)
             self.close = stack.pop_all().close

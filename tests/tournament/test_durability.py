@@ -95,10 +95,10 @@ def test_a_full_disk_stops_the_run_with_its_cause_and_loses_nothing(whole, tmp_p
 @pytest.mark.parametrize(
     ("stop", "workers", "launcher"),
     [
-        (signal.SIGKILL, 1, "template"),
-        (signal.SIGKILL, 2, "template"),
-        (signal.SIGINT, 1, "template"),
-        (signal.SIGINT, 2, "template"),
+        (signal.SIGKILL, 1, "fork server"),
+        (signal.SIGKILL, 2, "fork server"),
+        (signal.SIGINT, 1, "fork server"),
+        (signal.SIGINT, 2, "fork server"),
         (signal.SIGKILL, 1, "spawner"),
     ],
 )
