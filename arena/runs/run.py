@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from arena.plugins.origin import Variant
 from arena.runs.folder import (
     GAMES,
     MANIFEST,
+    OUTPUT,
     STANDINGS,
     Line,
     line_name,
@@ -29,6 +31,9 @@ from arena.runs.manifest import Manifest, Timing
 from arena.runs.played_game import PlayedGame
 from arena.runs.run_plugins import MissingPlugin, Plugin, RunPlugins, shipped_format
 from arena.runs.standings import Standings
+from arena.runs.writer import file_name
+
+_MOST_PRINTED = 50_000
 
 
 def open_run(path: str | PathLike[str], *, plugins: Sequence[Plugin] = ()) -> "Run":
@@ -184,6 +189,17 @@ class Run:
         """Of the bots as they now stand. Empty if the run has not kept any."""
         found = read_timings(self.path)
         return [timing for timing in found if self._hashes.get(timing.bot) == timing.hash]
+
+    def printed(self, bot: str) -> str:
+        """The first of what `bot` printed. A link is not followed: it could lead to any file."""
+        name = file_name(bot)
+        if name != bot or not bot.islower():
+            name += "-" + blake2b(bot.encode(), digest_size=3).hexdigest()
+        path = self.path / OUTPUT / f"{name}.txt"
+        if path.parent.is_symlink() or path.is_symlink() or not path.is_file():
+            return ""
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(_MOST_PRINTED)
 
     def kept_code(self, bot: str, digest: str) -> Entrant | None:
         return kept_code(self.path, bot, digest)
