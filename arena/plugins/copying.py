@@ -7,7 +7,8 @@ import site
 import sys
 import sysconfig
 import threading
-from functools import partial
+from collections.abc import Callable
+from functools import _lru_cache_wrapper, cached_property, lru_cache, partial
 from pathlib import Path
 from types import CodeType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -70,6 +71,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(thing),)
         if isinstance(thing, msgspec.Meta):
             return partial(msgspec.Meta, **dict(thing.__rich_repr__())), ()
+        if isinstance(thing, cached_property):  # before Python 3.12 it holds a lock
+            return cached_property, (thing.func,), {"attrname": thing.attrname}
+        if isinstance(thing, _lru_cache_wrapper) and thing.__module__ in self._own_modules:
+            return _new_cache, (thing.__wrapped__, thing.cache_parameters())  # not by name
         if not (isinstance(thing, type) and issubclass(thing, Struct)):
             return super().reducer_override(thing)
         if thing.__module__ in sys.modules and thing.__module__ not in self._own_modules:
@@ -89,6 +94,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         layout = [(f.name, f.type, f.default, f.default_factory, f.encode_name) for f in fields]
         shape = thing.__name__, layout, options, "__post_init__" in members
         return _new_struct, shape, members, None, None, _fill_in
+
+
+def _new_cache(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _new_struct(name: str, layout: list[Any], options: dict[str, Any], checks: bool) -> type:
