@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
 from hashlib import blake2b
 from types import CodeType
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from arena.bot import Bot
+from arena.bot import Bot, Limits
 from arena.config.keys import MAX_NAME
 from arena.errors import InputError
 from arena.games.core import Rules
@@ -45,10 +47,11 @@ class Objects:
                 f"pass the class {name}, not an instance, as each game makes its own. "
                 f'For arguments, pass {{"use": {name}, "params": {{...}}}}'
             )
-        if not isinstance(given, type):
+        if not callable(given):
             return given
-        if not issubclass(given, Bot):
-            raise InputError(f"{given.__name__} is not a subclass of arena.Bot")
+        if not (isinstance(given, type) and issubclass(given, Bot)):
+            name = getattr(given, "__name__", repr(given))
+            raise InputError(f"{name} is not a subclass of arena.Bot")
         copied = self._copied and not self._in_process
         origin = Origin.of_class(given, _fingerprint(given), copied=copied)
         key, name = f"{origin.label} {origin.token}", bot_name(given)
@@ -91,19 +94,35 @@ class Objects:
             "rules": options,
         }
 
+    def format(self, given: Any) -> Any:
+        """Its options may name bots, as a gauntlet's `challengers` do."""
+        if isinstance(given, Mapping):
+            return {key: self.format(value) for key, value in given.items()}
+        if isinstance(given, list | tuple):
+            return list(map(self.format, given))
+        return bot_name(given) if isinstance(given, type) and issubclass(given, Bot) else given
+
+    def limits(self, given: Any) -> Any:
+        return structs.asdict(given) if isinstance(given, Limits) else given
+
 
 def _fingerprint(bot: type[Bot]) -> str:
     """Of its methods and plain values, as a class in a notebook has no file to hash."""
 
     def parts(value: object) -> Iterator[object]:
-        value = getattr(value, "__func__", value)
+        if isinstance(value, property | cached_property):
+            value = value.fget if isinstance(value, property) else value.func
+        if callable(value) or isinstance(value, classmethod):
+            value = inspect.unwrap(value)  # type: ignore[arg-type]
         if isinstance(value, CodeType):
             yield value.co_code, value.co_names
             yield from (part for constant in value.co_consts for part in parts(constant))
         elif inspect.isfunction(value):
             yield from parts(value.__code__)
             yield from parts(value.__defaults__)
-            yield from (v for v in inspect.getclosurevars(value).nonlocals.values() if _is_plain(v))
+            for cell in value.__closure__ or ():
+                with suppress(ValueError):  # a variable that has no value yet
+                    yield from filter(_is_plain, [cell.cell_contents])
         elif isinstance(value, frozenset):
             yield sorted(map(repr, value))
         elif _is_plain(value):

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,12 @@ from arena.text import keyword
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
 NOWHERE = Setting(None, "")
-_TAKE_OBJECTS = {"bots": Objects.bot, "variants": Objects.variant}
+_TAKE_OBJECTS = {
+    "bots": Objects.bot,
+    "variants": Objects.variant,
+    "format": Objects.format,
+    "limits": Objects.limits,
+}
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -101,7 +106,7 @@ def read_plan(
         objects = Objects(catalog, mode, copied=spread or mode != "none")
         for key, items in lists.items():
             swap = _TAKE_OBJECTS[keyword(key)]
-            many = isinstance(items, list | tuple)
+            many = isinstance(items, list | tuple | Iterator)
             given[key] = [swap(objects, item) for item in items] if many else swap(objects, items)
         root = Setting.of(given, "config")
     config = convert(root, Config)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 
+from arena.errors import InputError
 from arena.games.chance import Chance, derive
 from arena.games.core import Deal, Rules, State, View
-from arena.games.missing import lacks as lacks
+from arena.games.missing import lacks
 from arena.games.presentation import Presentation, presentation_of
 
 _STEPS_IN_A_ROUND = 10_000
@@ -25,6 +26,8 @@ def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str =
         raise ValueError(f"games must be 1 or more, not {games}")
     if isinstance(rules, type):
         rules = rules()
+    if not isinstance(rules, Rules):
+        raise InputError(f"check_game needs a Rules object or class, not {rules!r}")
     for number in range(games):
         trial = _Trial(rules, str(seed), number)
         try:

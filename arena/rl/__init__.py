@@ -17,7 +17,7 @@ __all__ = ["actions", "observe", "parallel_env"]
 
 
 def parallel_env(
-    variant: str | Rules, *, render_mode: str | None = None, **options: Any
+    variant: str | Rules | type[Rules], *, render_mode: str | None = None, **options: Any
 ) -> "Environment":
     """A PettingZoo environment for a variant's name or its rules, with `options` changed."""
     try:

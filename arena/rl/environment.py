@@ -11,8 +11,8 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from arena.errors import ArenaError, InputError, unknown
-from arena.games.check import lacks
 from arena.games.core import Rules, State, View
+from arena.games.missing import lacks
 from arena.games.presentation import in_words, presentation_of
 from arena.plugins.catalog import Catalog
 from arena.ratings.scale import score
@@ -24,8 +24,10 @@ Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 
-def rules_for(variant: str | Rules, options: Mapping[str, Any]) -> Rules:
+def rules_for(variant: str | Rules | type[Rules], options: Mapping[str, Any]) -> Rules:
     given = Setting.of(options, "parallel_env")
+    if isinstance(variant, type) and issubclass(variant, Rules):
+        return convert_options(variant, {}, given)
     if isinstance(variant, Rules):
         defaults = msgspec.json.decode(msgspec.json.encode(variant)) if options else None
         return convert_options(type(variant), defaults, given) if defaults else variant

@@ -1,16 +1,47 @@
 """Choosing among a run's games, for `arena log` and `Run.games`."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Struct
 
+from arena.bot import Bot
 from arena.errors import InputError, spelled, unknown
+from arena.games.core import Rules
+from arena.plugins.origin import bot_name
 from arena.runs.folder import Line
 from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Result
 from arena.runs.manifest import Manifest
 from arena.text import keyword
+
+WhichBot = str | os.PathLike[str] | type[Bot] | None
+WhichVariant = str | Rules | type[Rules] | None
+
+
+def name_of_bot(manifest: Manifest, bot: WhichBot) -> str | None:
+    """What a run calls a bot that is given as it was entered."""
+    if bot is None or any(entry.name == bot for entry in manifest.bots):
+        return bot if bot is None else str(bot)
+    if isinstance(bot, type):
+        names = [entry.name for entry in manifest.bots if entry.source == f"class {bot.__name__}"]
+        return names[0] if len(names) == 1 else bot_name(bot)
+    names = [entry.name for entry in manifest.bots if entry.use == os.path.abspath(bot)]
+    return names[0] if len(names) == 1 else os.fspath(bot)
+
+
+def name_of_variant(manifest: Manifest, variant: WhichVariant) -> str | None:
+    rules = variant() if isinstance(variant, type) else variant
+    if not isinstance(rules, Rules):
+        return rules
+    options = msgspec.json.decode(msgspec.json.encode(rules))
+    alike = [v for v in manifest.variants if (v.game, v.rules) == (rules.game, options)]
+    for kind in type(rules).__name__, "":
+        for entry in alike:
+            if entry.rules_class == kind:
+                return entry.name
+    return repr(rules)
 
 
 class GameFilter(Struct, frozen=True, kw_only=True):

@@ -23,7 +23,7 @@ from arena.runs.folder import (
     read_manifest,
     read_timings,
 )
-from arena.runs.game_filter import GameFilter
+from arena.runs.game_filter import GameFilter, WhichBot, WhichVariant, name_of_bot, name_of_variant
 from arena.runs.kept_code import kept_code
 from arena.runs.ledger import FreshLedger, Ledger
 from arena.runs.lines import Game, Result
@@ -85,18 +85,18 @@ class Run:
     def games(
         self,
         *,
-        bot: str | None = None,
-        opponent: str | None = None,
-        variant: str | None = None,
+        bot: WhichBot = None,
+        opponent: WhichBot = None,
+        variant: WhichVariant = None,
         outcome: str | None = None,
         fault: bool = False,
         fault_kind: str | None = None,
     ) -> Iterator[PlayedGame]:
         """The games that count, one at a time. The filters are those of `arena log`."""
         wanted = GameFilter(
-            bot=bot,
-            opponent=opponent,
-            variant=variant,
+            bot=name_of_bot(self.manifest, bot),
+            opponent=name_of_bot(self.manifest, opponent),
+            variant=name_of_variant(self.manifest, variant),
             outcome=outcome,
             fault=fault,
             fault_kind=fault_kind,

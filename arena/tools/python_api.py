@@ -6,13 +6,13 @@ any other bot. A bot that is given by its path is always isolated as in a tourna
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import structs
+from msgspec import Meta, structs
 
 from arena.bot import Bot, Limits
 from arena.config.entries import find_bots
@@ -28,6 +28,7 @@ from arena.plugins.listing import Listing
 from arena.plugins.origin import Variant, bot_name
 from arena.referee.seats import Guest
 from arena.reports.checks import BotCheck
+from arena.runs.lines import MAX_DEALS
 from arena.runs.played_game import PlayedGame
 from arena.runs.run import Run
 from arena.settings.convert import convert
@@ -41,7 +42,9 @@ from arena.tournament.tournaments import run_plan
 AnyBot = type[Bot] | str | PathLike[str] | Mapping[str, Any]
 """A class, a name, a path, or `{"use": one of those, "name": ..., "params": ...}`."""
 AnyVariant = Rules | type[Rules] | str | Mapping[str, Any]
-Files = Sequence[str | PathLike[str]]
+AnyLimits = Limits | Mapping[str, Any] | None
+Files = Sequence[str | PathLike[str]] | str | PathLike[str]
+_DealNumber: Any = Annotated[int, Meta(ge=0, lt=MAX_DEALS)]
 
 
 def run(
@@ -67,21 +70,21 @@ def play(
     *,
     seed: int | str | None = None,
     deal: int = 0,
-    limits: Limits | None = None,
+    limits: AnyLimits = None,
     isolation: str | None = None,
     plugins: Files = (),
 ) -> PlayedGame:
     """One game, with `bots` by seat. Nothing is written to disk."""
-    catalog = Catalog(list(map(Path, plugins)))
-    given: Sequence[Any] = bots if isinstance(bots, list | tuple) else [bots]
-    entrants = [_entrant(catalog, bot, isolation) for bot in given]
+    catalog = Catalog(list(map(Path, _each(plugins))))
+    deal = convert(Setting.of(deal, "deal"), _DealNumber)
+    entrants = [_entrant(catalog, bot, isolation) for bot in _each(bots)]
     chosen = _variant(catalog, variant, entrants, isolation)
     if len(entrants) != chosen.rules.seats:
         seats = chosen.rules.seats
         raise InputError(f"{chosen.name} has {seats} seats, and got {count(len(entrants), 'bot')}")
     entrants = casual_plan(catalog, "", [chosen], entrants).entrants
     stream = normal_seed(seed) or new_seed()
-    with _runner(entrants, isolation, limits) as runner:
+    with _runner(entrants, isolation, _limits(limits)) as runner:
         for entrant in entrants:
             _require_plays(runner, entrant, chosen)
         [played] = runner.play([Chunk(chosen, entrants, stream, [[deal]], one_by_one=True)])
@@ -103,11 +106,15 @@ def ask(
 
     What a class raises is raised here. Any other fault is an `ArenaError`.
     """
+    if not isinstance(state, State):
+        raise InputError(
+            f"ask needs a state, as from rules.position(text), not a {type(state).__name__}"
+        )
     if seat not in range(state.rules.seats) or not state.legal(seat):
         raise InputError(f"seat {seat} has no move in this position")
     if len(state.legal(seat)) == 1:
         return state.legal(seat)[0]  # as in a game, the bot is not asked
-    catalog = Catalog(list(map(Path, plugins)))
+    catalog = Catalog(list(map(Path, _each(plugins))))
     entrant = _entrant(catalog, bot, isolation)
     variant = _variant(catalog, state.rules, [entrant], isolation)
     player: Entrant | Guest = entrant
@@ -127,7 +134,7 @@ def check_bot(
     *,
     variants: Sequence[AnyVariant] | AnyVariant | None = None,
     deals: int = DEALS,
-    limits: Limits | None = None,
+    limits: AnyLimits = None,
     isolation: str | None = None,
     plugins: Files = (),
 ) -> list[BotCheck]:
@@ -135,8 +142,8 @@ def check_bot(
 
     `bot` may also be a folder of submissions. A class is checked in the sandbox too.
     """
-    catalog = Catalog(list(map(Path, plugins)))
-    with Runner(isolation, _warn, limits) as runner:
+    catalog = Catalog(list(map(Path, _each(plugins))))
+    with Runner(isolation, _warn, _limits(limits)) as runner:
         found: Sequence[Listing | Entrant]
         if isinstance(bot, type) and (submitted := _as_submitted(catalog, bot)):
             bot = submitted
@@ -144,15 +151,23 @@ def check_bot(
             found = find_bots(catalog, str(bot), Path.cwd(), _warn)[0]
         else:
             found = [_entrant(catalog, bot, runner.isolation)]
-        given = variants if isinstance(variants, list | tuple) else filter(None, [variants])
         objects = Objects(catalog, isolation, copied=runner.isolation != "none")
-        chosen = [_read_variant(catalog, objects.variant(variant)) for variant in given]
+        chosen = [_read_variant(catalog, objects.variant(v)) for v in _each(variants or ())]
         checks = list(check_all(runner, catalog, found, chosen, deals, warn=_warn))
     if problems := [f"{check.bot}: {problem}" for check in checks for problem in check.problems]:
         raise AssertionError("\n".join(problems))
     if not checks:
         raise AssertionError(f"{bot} holds no bot")
     return checks
+
+
+def _each(given: Any) -> list[Any]:
+    """One thing where several may be given is a list of one."""
+    return list(given) if isinstance(given, list | tuple | Iterator) else [given]
+
+
+def _limits(given: AnyLimits) -> Limits | None:
+    return convert(Setting.of(given, "limits"), Limits) if isinstance(given, Mapping) else given
 
 
 def _as_submitted(catalog: Catalog, bot: type[Bot]) -> str | None:

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from arena import InputError, check_game
 from arena.cli import app
-from arena.games.check import lacks
+from arena.games.missing import lacks
 from arena.plugins.catalog import Catalog
 from arena.reports.html.replay_data import replay_data
 

@@ -1,17 +1,26 @@
 """Classes and `Rules` objects work wherever a name does."""
 
+import functools
 import json
 import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 import msgspec
+import numpy as np
 import pytest
 from support import games, invoke, lines, needs_sandbox, play, write, write_bot
 
 import arena
+
+FIRST = """
+import arena
+class First(arena.Bot):
+    def choose(self, view): return view.legal[0]
+"""
 
 
 class Last(arena.Bot):
@@ -251,3 +260,94 @@ def test_a_jupyter_kernel_plays_two_classes_defined_in_a_cell(here):
     nbclient.NotebookClient(notebook, timeout=120, kernel_name="python3").execute()
     shown = [cell.outputs[-1]["data"]["text/plain"] for cell in notebook.cells[1:]]
     assert shown == ["('low', 'any')", "(12, 9, [])", "True"]
+
+
+@needs_sandbox
+def test_a_class_is_copied_with_its_caches():
+    @functools.cache
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    class Remembers(arena.Bot):
+        @functools.cached_property
+        def index(self):
+            return fibonacci(90) % 2
+
+        @staticmethod
+        @functools.lru_cache(maxsize=8)
+        def pick(legal, index):
+            return legal[index]
+
+        def choose(self, view):
+            return self.pick(view.legal, self.index)
+
+    here, copied = (
+        arena.play("smf", [Remembers, "random"], seed=1, isolation=isolation)
+        for isolation in (None, "sandbox")
+    )
+    assert here == copied and not here.faults
+
+
+def test_a_class_may_use_a_variable_that_is_set_later():
+    class Early(arena.Bot):
+        def choose(self, view):
+            return view.legal[0] if view.round else game
+
+    game = arena.play("smf", [Early, "random"], seed=1)
+    assert not game.faults
+
+
+@pytest.mark.parametrize("decorated", [property, functools.cached_property, functools.cache])
+def test_a_change_to_a_decorated_method_makes_another_bot(decorated):
+    hashes = {
+        arena.play("smf", [type("B", (Last,), {"n": decorated(n)}), "random"], seed=1).hashes[0]
+        for n in (lambda self: 1, lambda self: 1, lambda self: 2)
+    }
+    assert len(hashes) == 2
+
+
+def test_a_run_is_filtered_by_the_classes_paths_and_rules_that_were_entered(tmp_path):
+    file = write(tmp_path / "first.py", FIRST)
+    config = {
+        "variants": ["smf", FewCards, arena.SmfRules(stakes=1)],
+        "bots": iter([{"use": Last, "name": "mine"}, file, "random"]),
+        "limits": arena.Limits(move_seconds=5),
+        "deals": 1,
+    }
+    run = arena.run(config, out=tmp_path / "run", workers=1, isolation="none")
+    assert run.manifest.config.limits["move_seconds"] == 5
+    for rules, name in zip(config["variants"][1:], ["few-cards", "smf stakes=1"]):
+        found = list(run.games(bot=Last, opponent=file, variant=rules))
+        assert [(game.variant, {*game.bots}) for game in found] == [(name, {"mine", "first"})] * 2
+    with pytest.raises(arena.InputError, match="unknown variant"):
+        run.games(variant=arena.SmfRules(stakes=0))
+
+
+def test_a_class_can_be_the_challenger_of_a_gauntlet(tmp_path):
+    format = {"use": "gauntlet", "challengers": [Last]}
+    config = {"variants": "smf", "bots": ["random", "highest", Last], "format": format, "deals": 1}
+    run = arena.run(config, out=tmp_path / "run", workers=1, isolation="none")
+    assert ["last" in game.bots for game in run.games()] == [True] * 4
+
+
+def test_one_game_takes_a_numpy_deal_a_dict_of_limits_and_a_lone_plugin():
+    plugin = str(Path(__file__).parents[2] / "docs/examples/fifteen.py")
+    game = arena.play(
+        "fifteen", [Last, Last], deal=np.int64(2), limits={"move_seconds": 5}, plugins=plugin
+    )
+    assert (game.variant, game.deal) == ("fifteen", 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: arena.play("smf", [Last, Last], deal=-1), "deal: -1 is out of range"),
+        (lambda: arena.play("smf", [Last, Last], limits={"move": 1}), "move_seconds"),
+        (lambda: arena.play("smf", [Last, min]), "min is not a subclass of arena.Bot"),
+        (lambda: arena.ask(Last, "9T/,JQ/"), "ask needs a state"),
+        (lambda: arena.check_game("smf"), "needs a Rules object"),
+    ],
+)
+def test_a_wrong_argument_is_an_input_error(call, message):
+    with pytest.raises(arena.InputError, match=message):
+        call()
