@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from arena.ratings.scale import score
 from arena.runs.lines import Result
-from arena.runs.people import Matched, entries_of, match, roster_remarks
+from arena.runs.people import Matched, entries_of, match, merged, roster_remarks
 from arena.runs.run import Run
 from arena.submissions.people import Person
 from arena.submissions.roster import Student
@@ -49,8 +49,7 @@ def grade(
     runs: Sequence[Run], roster: Sequence[Student] | None, warn: Callable[[str], None]
 ) -> list[Grade]:
     """By `roster`; or else by the runs' own rosters; or else for everyone who handed in."""
-    everyone = {s.id: s for run in runs for s in run.manifest.roster}
-    roster = list(roster or everyone.values())
+    roster = roster or merged([run.manifest.roster for run in runs])
     names = _run_names(runs)
     students: dict[str, Student] = {student.id: student for student in roster}
     marks: list[dict[str, Mark]] = []

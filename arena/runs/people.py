@@ -66,6 +66,28 @@ def match(roster: Sequence[Student], entries: Mapping[str, Sequence[Person]]) ->
     return matched
 
 
+def merged(rosters: Sequence[Sequence[Student]]) -> list[Student]:
+    """Everyone on any of the weeks' rosters, once, as the latest roster that has them has it."""
+    everyone: list[Student] = []
+    for roster in rosters:
+        by_id = {_id(student.id): at for at, student in enumerate(everyone)}
+        by_name = {form: at for at, s in enumerate(everyone) for form in _names(s.name)}
+        for student in roster:
+            namesakes = (by_name[form] for form in _names(student.name) if form in by_name)
+            same = (at for at in namesakes if _share_an_id(everyone[at], student))
+            if (at := by_id.get(_id(student.id), next(same, None))) is None:
+                everyone.append(student)
+            else:
+                everyone[at] = student
+    return everyone
+
+
+def _share_an_id(one: Student, other: Student) -> bool:
+    """A roster of names alone has no id to say otherwise."""
+    own, others = ({_id(text) for text in (s.id, *s.other_ids)} for s in (one, other))
+    return bool(own & others) or one.id == one.name or other.id == other.name
+
+
 def _ids(person: Person) -> list[str]:
     """Moodle's number is that of one assignment, and only its grading worksheet has it."""
     return [f"participant {v}" if kind == "moodle" else v for kind, v in person.ids.items()]

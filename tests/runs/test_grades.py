@@ -85,6 +85,26 @@ def test_weeks_add_up_by_person_and_a_missed_one_counts_as_nothing(here, system)
     assert invoke("grades", runs[0], runs[0]).exit_code == 2
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        "id,name\n007,Student A\n008,Student B\n",
+        'name\n"A, Student"\nStudent B\n',
+        "login,sis user id,name\nsa,,Student A\nsb,,Student B\n",
+    ],
+)
+def test_a_person_has_one_row_however_each_weeks_roster_was_saved(here, first):
+    write_bot("in/student_a.py")
+    rosters = first, "id,name,login\n7,Student A,sa\n9,Student C,sc\n"
+    runs = [
+        week(f"week-{n}", ["in", "random"], roster=write(f"{n}.csv", text))
+        for n, text in enumerate(rosters)
+    ]
+    rows = grades(*runs)
+    assert [row["name"] for row in rows.values()] == ["Student A", "Student B", "Student C"]
+    assert [mark["status"] for mark in rows["7"]["runs"]] == ["played", "played"]
+
+
 def test_a_knockouts_champion_is_first_whatever_its_score(here):
     for name in "highest", "random", "counter", "sniper", "tracker":
         write(f"in/my-{name}.py", (ROOT / f"bots/{name}.py").read_text())
