@@ -63,6 +63,7 @@ class Runner:
         if workers is not None and workers < 1:
             raise InputError("workers must be at least 1")
         limits = limits or Limits()
+        self._warn = warn
         self._pool: Pool | None = None
         self._trials: dict[bytes, Trial] = {}
         self._sound: set[bytes] = set()
@@ -198,8 +199,10 @@ class Runner:
         """What a plugin's game lacks is said before a bot can be blamed for it."""
         for variant in variants:
             if variant.origin != SHIPPED and _key(variant) not in self._sound:
-                if problem := lacks(variant.rules):
+                if problem := lacks(variant.rules, forfeits=False):
                     raise InputError(problem)
+                if problem := lacks(variant.rules):
+                    self._warn(f"{problem}. The first forfeit will stop the games")
                 self._sound.add(_key(variant))
 
     def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:

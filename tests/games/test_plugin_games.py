@@ -9,10 +9,10 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import ROOT, games, invoke, play, write
+from support import ROOT, games, invoke, play, write, write_bot
 from typer.testing import CliRunner
 
-from arena import InputError, check_game
+from arena import ArenaError, InputError, check_game, run
 from arena.cli import app
 from arena.games.missing import lacks
 from arena.plugins.catalog import Catalog
@@ -76,6 +76,23 @@ def test_a_view_that_shows_any_hidden_card_is_caught(tmp_path, leak):
 def test_what_a_game_lacks_is_named_with_its_file(tmp_path, change, lack):
     message = lacks(altered(FIFTEEN, tmp_path, change)(players=3))
     assert lack in message and str(tmp_path / "fifteen.py") in message
+
+
+def test_three_seats_with_no_withdraw_play_after_a_warning_until_a_bot_forfeits(tmp_path):
+    plugin = write(tmp_path / "fifteen.py", FIFTEEN.read_text().replace("def withdraw", "def w"))
+    study = ["study", "fifteen", "--plugin", plugin, "--rule", "players=3", "--deals", 2]
+    honest = invoke(*study, "--isolation", "none")
+    assert honest.exit_code == 0 and "mean rounds" in honest.stdout
+    assert f"{plugin} cannot be played on after a forfeit" in honest.stderr
+
+    bots = ["random", {"use": "random", "name": "other"}, write_bot(tmp_path / "a.py", "1 / 0")]
+    variant = {"game": "fifteen", "rules": {"players": 3}}
+    with (
+        pytest.warns(UserWarning, match=r"has no withdraw\(\)"),
+        pytest.raises(ArenaError, match=r"fifteen\.py.*FifteenState needs a withdraw method"),
+    ):
+        run({"plugins": [plugin], "variants": [variant], "bots": bots}, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_two_seats_need_no_withdraw_and_no_game_needs_sample(tmp_path):
