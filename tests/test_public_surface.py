@@ -62,7 +62,7 @@ FLAGS = {
     "log": "--bot --opponent --variant --outcome --fault --fault-kind --limit --plugin --format",
     "replay": "--seat --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
-    "report": "--game --out --plugin",
+    "report": "--for --each --anonymous --game --out --plugin",
     "grades": "--roster --plugin --format",
     "schema": "--plugin",
     "new": "--game --package --plugin",

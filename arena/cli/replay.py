@@ -32,13 +32,14 @@ def replay(
 ) -> None:
     """Show one game, round by round."""
     from arena.reports.commentary import as_seen, ending, forfeit
+    from arena.reports.html.public_run import find_game
     from arena.reports.transcript import Transcript
     from arena.runs.run import Run
 
     if isolation and bot is None:
         raise InputError("--isolation goes with --rerun BOT; a plain replay runs no bot")
     opened = Run(run, plugins or ())
-    game = opened.find(game_id)
+    game = find_game(opened, game_id)
     if not opened.counts(game):
         warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
     rules = opened.rules(game.variant)

@@ -12,6 +12,21 @@ from arena.text import printable
 
 def report(
     run: RunArgument,
+    owner: Annotated[
+        str | None,
+        typer.Option(
+            "--for",
+            metavar="BOT",
+            help="Write this entrant's private page. A person's name or id will do too.",
+        ),
+    ] = None,
+    each: Annotated[
+        Path | None,
+        typer.Option("--each", metavar="DIR", help="Write every entrant's private page into DIR."),
+    ] = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Show aliases in place of the entrants' names.")
+    ] = False,
     games: Annotated[
         list[str] | None,
         typer.Option(
@@ -27,22 +42,55 @@ def report(
     plugins: PluginFlag = None,
 ) -> None:
     """Write a run's standings, charts and replays as one HTML file."""
-    from arena.reports.html.page import report_page
+    from arena.reports.html.own import entrant_called, every_entrant, page_names
+    from arena.reports.html.page import Report
     from arena.runs.run import Run
-    from arena.runs.writer import write_whole
 
+    if each and (owner is not None or out):
+        raise InputError("--each DIR writes a page for everyone, so it takes no --for or --out")
     opened = Run(run, plugins or ())
-    path = out or opened.path
+    manifest = opened.manifest
+    paths: dict[str | None, Path]
+    if each:
+        names = page_names(manifest, every_entrant(manifest))
+        paths = {bot: each / name for bot, name in names.items()}
+    elif owner is not None:
+        bot = entrant_called(manifest, owner)
+        name = page_names(manifest, list(dict.fromkeys([*every_entrant(manifest), bot])))[bot]
+        paths = {bot: _file(out or opened.path, f"report-{name}")}
+    else:
+        paths = {None: _file(out or opened.path, "report.html")}
+    _refuse_links(each or out, opened.path)
+    pages = Report(opened, games or (), warn, anonymous, [bot for bot in paths if bot is not None])
+    for whose, path in paths.items():
+        page = pages.for_everyone() if whose is None else pages.for_entrant(whose)
+        _write(path, page, "--each" if each else "--out")
+
+
+def _file(path: Path, usual_name: str) -> Path:
     if path.is_dir():
-        path /= "report.html"
+        return path / usual_name
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {path} must be an existing folder, or a name that ends in .html")
-    page = report_page(opened, games or (), warn)
+    return path
+
+
+def _refuse_links(place: Path | None, run: Path) -> None:
+    """A run folder may be a stranger's. A link to a file is replaced, so only folders matter."""
+    for folder in (place, *place.parents) if place else ():
+        in_run = folder.parent.resolve().is_relative_to(run.resolve())
+        if in_run and folder.is_symlink() and folder.is_dir():
+            raise InputError(f"{folder} is a link in the run's folder; choose another place")
+
+
+def _write(path: Path, page: bytes, flag: str) -> None:
+    from arena.runs.writer import write_whole
+
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, page)
     except OSError as error:
         raise InputError(
-            f"{path} cannot be written: {error.strerror}; choose another place with --out"
+            f"{path} cannot be written: {error.strerror}; choose another place with {flag}"
         ) from None
     print(printable(str(path)))

@@ -69,6 +69,8 @@ class Transcript:
 
     def lines(self, style: Style, rerun: Iterable[Turn] | None = None) -> Iterator[str]:
         """The text to print. A table comes a line at a time, so a debugger stops in its place."""
+        if rerun is not None:
+            rerun = map(self._allowed, rerun)
         if style is Style.JSON:
             yield to_json(self._data(rerun))
             return
@@ -85,6 +87,14 @@ class Transcript:
         if style is Style.MARKDOWN:
             tables.insert(0, Table([], [], self._title(), self._opening()))
         yield render(tables, style)
+
+    def _allowed(self, turn: Turn) -> Turn:
+        if self.seat not in (None, turn.view.seat):
+            raise InputError(
+                f"a rerun of {self.game.bots[turn.view.seat]} shows its moves and what it prints, "
+                f"which seat {self.seat} did not see; use --seat {turn.view.seat}, or no --seat"
+            )
+        return turn
 
     def _title(self) -> str:
         game = self.game

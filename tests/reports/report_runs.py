@@ -1,6 +1,10 @@
 """Small real runs for the tests of the report."""
 
+import base64
+import gzip
+import html
 import json
+import re
 
 import arena
 from arena.runs.run import Run
@@ -45,3 +49,23 @@ def rewrite_log(run, change):
     path = run.path / "games.jsonl"
     games = change([json.loads(line) for line in path.read_text().splitlines()])
     path.write_text("".join(json.dumps(game) + "\n" for game in games))
+
+
+def unpack(text):
+    return json.loads(gzip.decompress(base64.b64decode(text)))
+
+
+def replays(page):
+    """The games in a page, by id."""
+    found = re.findall(rb'id="replay-(\w+)">([^<]*)<', page)
+    return {id.decode(): unpack(text) for id, text in found}
+
+
+def everything_in(page):
+    """A page's bytes as text to search: escapes undone, and whatever is packed unpacked."""
+    text = page.decode()
+    packed = r"H4sI[A-Za-z0-9+/]+=*"  # how gzip starts, in base 64
+    data = [json.dumps(unpack(found), ensure_ascii=False) for found in re.findall(packed, text)]
+    plain = html.unescape(re.sub(packed, "", text))
+    plain = re.sub(r"\\u([0-9a-f]{4})", lambda found: chr(int(found[1], 16)), plain)
+    return "\n".join([plain, *data])

@@ -1,8 +1,5 @@
 """What the report holds. test_html_browser.py has what it does."""
 
-import base64
-import gzip
-import json
 import re
 import shutil
 from collections import Counter
@@ -10,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from msgspec import structs
-from report_runs import crowd, play, rewrite_log, tripper
+from report_runs import crowd, play, replays, rewrite_log, tripper
 from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.reports.html import charts, embedded_games, page
+from arena.reports.html import charts, embedded_games, page, parts
 from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import report_page
 from arena.reports.html.replay_data import replay_data
@@ -37,11 +34,6 @@ def copy(club, tmp_path):
     return Run(shutil.copytree(club.path, tmp_path / "copy"))
 
 
-def replays(html):
-    found = re.findall(rb'id="replay-(\w+)">([^<]*)<', html)
-    return {id.decode(): json.loads(gzip.decompress(base64.b64decode(text))) for id, text in found}
-
-
 def report(*words):
     return CliRunner().invoke(app, ["report", *map(str, words)])
 
@@ -57,7 +49,7 @@ def test_the_page_keeps_the_seed_secret(club):
 
 def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
     ratings = {"random": 1, "tripper": 2, "thrifty": 3, "sniper": 4}
-    picks = list(Highlights(club, {"smf": ratings}).picks(list(ratings), ["smf"]))
+    picks = list(Highlights(club.counted(Result), {"smf": ratings}).picks(list(ratings), ["smf"]))
     assert [pick.bot for pick in picks[:4]] == list(ratings)
     by_reason = {(pick.bot, pick.reason): pick.game for pick in picks}
     assert [key for key in by_reason if key[1] == "fault"] == [("tripper", "fault")]
@@ -178,7 +170,7 @@ def test_a_ladder_shows_its_course_and_a_knockout_its_bracket(tmp_path):
     ladder = report_page(play(tmp_path / "a", format={"use": "elo", "budget": 60})).decode()
     assert len(re.findall(r'<polyline class="line s\d" points="0,', ladder)) == 3
     cup = report_page(play(tmp_path / "b", format="knockout")).decode()
-    assert cup.count('<div class="match">') == cup.count('<p class="through">') == 3
+    assert cup.count('<div class="match">') == cup.count('<p class="through"') == 2
 
 
 def test_lengths_have_the_right_figures_and_lose_no_game():
@@ -255,7 +247,7 @@ def test_each_kind_of_fault_has_its_own_link_and_is_told_once(tmp_path):
 
 
 def test_remarks_past_the_first_dozen_are_folded_away_and_not_lost(club, monkeypatch):
-    monkeypatch.setattr(page.words, "remarks", lambda _: [f"Remark {n}." for n in range(14)])
+    monkeypatch.setattr(parts.words, "remarks", lambda _: [f"Remark {n}." for n in range(14)])
     html = report_page(club).decode()
     assert "<summary>2 more remarks</summary>" in html and "Remark 13." in html
 

@@ -8,7 +8,7 @@ from report_runs import crowd, play, tripper
 from support import ROOT, story
 
 from arena.reports.commentary import Story, ending, rounds_of
-from arena.reports.html.page import report_page
+from arena.reports.html.page import Report
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect
@@ -48,8 +48,9 @@ def show(tab, tmp_path):
         "request": lambda request: request.url == path.as_uri() or troubles.append(request.url),
     }
 
-    def show(run, *games, width=1200, height=900, scheme="light"):
-        path.write_bytes(report_page(run, [game.id for game in games]))
+    def show(run, *games, width=1200, height=900, scheme="light", own=None):
+        pages = Report(run, [game.id for game in games], owners=[own] if own else [])
+        path.write_bytes(pages.for_entrant(own) if own else pages.for_everyone())
         tab.set_viewport_size({"width": width, "height": height})
         tab.emulate_media(color_scheme=scheme)
         tab.goto(path.as_uri())
@@ -206,15 +207,18 @@ def test_what_users_wrote_stays_text(show, club):
     page.click("#faults a.watch")
     page.wait_for_function("() => '#game-' + viewer.dataset.game === location.hash")
     page.click("[data-do=end]")
-    spelled_out = r"</pre><script>hit()</script>\x1b[2J\u202e"
     expect(page.locator("#now")).to_contain_text("(exception).")
     assert "hit()</script>" not in page.inner_text("#now")
-    expect(page.locator("#faults pre").first).to_contain_text(spelled_out)
-    expect(page.locator("#bots")).to_contain_text(ABOUT)
     assert page.locator("h1").all_inner_texts() == ["</title><h1>club"]
     assert page.locator("#tabs button").last.inner_text() == "<i>four</i>"
     for name in NAMES:
         expect(page.locator(".standings").first).to_contain_text(name)
+    assert page.locator("img, iframe, [onload], [onerror], script:not([type])").count() == 1
+    page.goto("about:blank")
+    page = show(club, own="tripper")
+    spelled_out = r"</pre><script>hit()</script>\x1b[2J\u202e"
+    expect(page.locator("#faults pre").first).to_contain_text(spelled_out)
+    expect(page.locator("#bot")).to_contain_text(ABOUT)
     assert page.locator("img, iframe, [onload], [onerror], script:not([type])").count() == 1
 
 
@@ -262,7 +266,7 @@ def test_text_stands_out_without_the_help_of_colour(show, club, scheme):
 
 def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
     short = {"game": "smf", "rules": {"max_rounds": 1, "at_limit": "most_cards"}}
-    run = play(tmp_path, [short], crowd(22), deals=1)
+    run = play(tmp_path, [short], crowd(61), deals=1)
     page = show(run)
     standings = run.standings
     first, *_, last = (row.bot for row in standings.overall)
@@ -270,6 +274,8 @@ def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
     canvas.hover(position={"x": canvas.bounding_box()["width"] - 3, "y": 3})
     score = standings.analysis["smf"].crosstable[first][last].score
     expect(page.locator(".map output")).to_have_text(f"{first} scored {score:.0%} against {last}.")
+    page.select_option(".row-choice", "60")
+    expect(page.locator(".opponents li")).to_have_count(60)
 
 
 @pytest.mark.parametrize("control", ["#choice", "#eyes", "#speed"])

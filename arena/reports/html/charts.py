@@ -1,6 +1,5 @@
 """Where things go in the page's charts. Positions are per cent of the chart's width or height."""
 
-import base64
 import math
 from bisect import bisect_left
 from collections import Counter
@@ -10,13 +9,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from arena.reports.html.replay_data import packed
 from arena.reports.standings import whole_percent
 from arena.runs.standings import Meeting, Row
+from arena.text import printable
 
 NAMED_LINES = 8
 _FAINT_LINES = 40
 _BARS = 40
-_NEVER_MET = 255
 
 
 class Axis(Struct, frozen=True):
@@ -137,8 +137,29 @@ def shade(score: float) -> int:
     return 5 + step if score > 0.5 else 5 - step
 
 
-def heat_map(rows: Sequence[Row], crosstable: Mapping[str, Mapping[str, Meeting]]) -> str:
-    """A crosstable too large to print, in base 64: a byte a cell, which is its per cent."""
-    meetings = (crosstable[row.bot].get(other.bot) for row in rows for other in rows)
-    cells = bytes(whole_percent(met.score) if met else _NEVER_MET for met in meetings)
-    return base64.b64encode(cells).decode()
+def packed_crosstable(rows: Sequence[Row], crosstable: Mapping[str, Mapping[str, Meeting]]) -> str:
+    """For the page's script. A score is a whole per cent, and null for bots that never met."""
+    met = [[crosstable[row.bot].get(other.bot) for other in rows] for row in rows]
+    return packed(
+        {
+            "bots": [printable(row.bot) for row in rows],
+            "scores": [[one and whole_percent(one.score) for one in row] for row in met],
+            "games": [[one and one.games for one in row] for row in met],
+            "shades": [shade(percent / 100) for percent in range(101)],
+        }
+    )
+
+
+def swiss_results(
+    rounds: Sequence[Mapping[str, Any]],
+) -> list[dict[str, tuple[str, str, list[float]]]]:
+    """For each round and bot: W, D or L, its opponent, and their points. A bye has no entry."""
+    return [
+        {
+            bot: ({bot: "W", other: "L"}.get(match["winner"], "D"), other, match["points"][::step])
+            for match in played["matches"]
+            for step in (1, -1)
+            for bot, other in [match["bots"][::step]]
+        }
+        for played in rounds
+    ]

@@ -1,12 +1,13 @@
 """The games that go into the page, within a budget of bytes and of work."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
 from arena.errors import ArenaError, InputError
 from arena.games.core import Rules
 from arena.reports.html.highlights import NAMED, Pick
+from arena.reports.html.public_run import PublicRun
 from arena.reports.html.replay_data import packed, replay_data
 from arena.runs.lines import Game
 from arena.runs.run import Run
@@ -18,6 +19,7 @@ MOST_ROUNDS = 400_000
 LONGEST_GAME = 100_000
 """A game is held whole while it is packed, so its length decides the memory needed."""
 _MARKUP_BYTES = 500
+_MOST_NOTES = 5
 
 
 class EmbeddedGames(Struct):
@@ -27,14 +29,28 @@ class EmbeddedGames(Struct):
     notes: list[str] = []
     """Why a game that a reader would look for is not here."""
 
+    @property
+    def playlist(self) -> dict[str, list[Pick]]:
+        """By whose they are."""
+        by_bot: dict[str, list[Pick]] = {}
+        for pick in self.picks:
+            by_bot.setdefault(pick.bot, []).append(pick)
+        return by_bot
 
-def embed_named(run: Run, games: Sequence[Game]) -> EmbeddedGames:
+    @property
+    def bots(self) -> list[str]:
+        return [bot for pick in self.picks for bot in pick.game.bots]
+
+
+def embed_named(
+    public: PublicRun, games: Sequence[Game], faults_of: Collection[str] = ()
+) -> EmbeddedGames:
     """The games that the user asked for: all of them, or an error."""
-    embedded = EmbeddedGames()
-    for game in {game.id: game for game in games}.values():
+    run, embedded = public.run, EmbeddedGames()
+    for game in map(public.renamed, {game.id: game for game in games}.values()):
         rules = run.rules(game.variant)
         try:
-            embedded.data[game.id] = packed(replay_data(rules, run.manifest.seed, game))
+            embedded.data[game.id] = packed(replay_data(rules, run.manifest.seed, game, faults_of))
         except InputError:
             raise
         except ArenaError as error:
@@ -44,14 +60,22 @@ def embed_named(run: Run, games: Sequence[Game]) -> EmbeddedGames:
 
 
 def embed_chosen(
-    run: Run,
+    public: PublicRun,
     wishes: Iterable[Pick],
     room: int,
     warn: Callable[[str], None],
+    faults_of: Collection[str] = (),
 ) -> EmbeddedGames:
     """As many of `wishes` as fit in `room` bytes. One that cannot be shown costs only itself."""
-    embedded, picks = EmbeddedGames(), list(wishes)
-    rules = _rules(run, {pick.game.variant for pick in picks}, embedded.notes)
+    run, embedded, picks = public.run, EmbeddedGames(), list(wishes)
+
+    def note(what: str, cause: ArenaError) -> None:
+        """The cause may name a file, so it is not for the page."""
+        if len(embedded.notes) < _MOST_NOTES:
+            embedded.notes.append(f"{what}.")
+            warn(f"{what}: {cause}")
+
+    rules = _rules(run, {pick.game.variant for pick in picks}, note)
     picks = [pick for pick in picks if pick.game.variant in rules]
     rounds_left, broken = MOST_ROUNDS, set()
     for pick in picks[:MOST_PICKS]:
@@ -63,11 +87,11 @@ def embed_chosen(
                 continue
             rounds_left -= result.rounds
             try:
-                game = run.line_at(pick.offset)
-                text = packed(replay_data(rules[game.variant], run.manifest.seed, game))
+                game = public.renamed(run.line_at(pick.offset))
+                text = packed(replay_data(rules[game.variant], run.manifest.seed, game, faults_of))
             except ArenaError as error:
                 broken.add(result.id)
-                embedded.notes.append(f"Game {result.id} does not replay: {error}.")
+                note(f"Game {result.id} does not replay", error)
                 continue
             if len(text) > room:
                 continue
@@ -75,10 +99,9 @@ def embed_chosen(
             embedded.data[result.id] = text
         room -= _MARKUP_BYTES + len("".join(result.bots).encode())
         embedded.picks.append(pick)
-    if len(embedded.notes) > 5:
-        embedded.notes[5:] = [f"And {len(embedded.notes) - 5:,} more like these."]
-    for note in embedded.notes:
-        warn(note)
+    if len(broken) > _MOST_NOTES:
+        embedded.notes.append(f"In all, {len(broken):,} games do not replay.")
+        warn(embedded.notes[-1])
     if run.manifest.config.log == "results" and len(rules) < len(run.manifest.variants):
         embedded.notes.append(
             "This run kept no moves (log: results), so games with choices cannot be replayed."
@@ -91,13 +114,15 @@ def embed_chosen(
     return embedded
 
 
-def _rules(run: Run, variants: set[str], notes: list[str]) -> dict[str, Rules]:
+def _rules(
+    run: Run, variants: set[str], note: Callable[[str, ArenaError], None]
+) -> dict[str, Rules]:
     found = {}
     for variant in sorted(variants):
         try:
             rules = run.rules(variant)
         except ArenaError as error:
-            notes.append(f"No replays of {variant}: {error}")
+            note(f"No replays of {variant}", error)
             continue
         if run.manifest.config.log != "results" or not rules.has_choices:
             found[variant] = rules

@@ -1,18 +1,23 @@
 """One pass over the log for all that the standings do not hold. It keeps no more than it shows."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from msgspec import Struct
 
 from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Fault, Result
-from arena.runs.run import Run
 
-FAULT, NAMED = "fault", "chosen"
+FAULT, NAMED, LOSS = "fault", "chosen", "loss"
 REASONS = {GameOutcome.WIN: "best win", GameOutcome.LOSS: "worst loss", GameOutcome.DRAW: "draw"}
+MOST_ERRORS = 50
 _WATCHABLE_ROUNDS = 30
+
+_Candidate = tuple[tuple[float, ...], str, int, Result]
+"""Its merit, id, offset and game. Neither the log's order nor the seating breaks a tie, as both
+follow the real names."""
 
 
 class Pick(Struct, frozen=True):
@@ -30,32 +35,63 @@ class Pick(Struct, frozen=True):
 
 
 class FaultGroup(Struct):
-    """One bot's faults of one kind in one variant."""
+    """Faults of one bot that are alike, and the one in the earliest deal."""
 
     first: Pick
     fault: Fault
     count: int = 0
+    varies: bool = False
+    """Whether their messages differ."""
+
+    def add(self, pick: Pick, fault: Fault) -> None:
+        self.count += 1
+        self.varies |= fault.message != self.fault.message
+        if (pick.game.deal, pick.game.id) < (self.first.game.deal, self.first.game.id):
+            self.first, self.fault = pick, fault
+
+
+def error_key(fault: Fault) -> tuple[str, str, str]:
+    """The same error is raised at the same line, and its message opens with the same word."""
+    return fault.kind, fault.where, re.split(r"[^\w.]", fault.message, maxsplit=1)[0]
+
+
+def commonest(groups: Iterable[FaultGroup]) -> list[FaultGroup]:
+    return sorted(groups, key=lambda g: (-g.count, g.first.bot, g.first.game.id))
 
 
 class Highlights:
-    def __init__(self, run: Run, ratings: Mapping[str, Mapping[str, float]]) -> None:
-        """`ratings` are by variant and bot. They say which win is the best."""
+    def __init__(
+        self,
+        games: Iterable[tuple[int, Result]],
+        ratings: Mapping[str, Mapping[str, float]],
+        owners: Collection[str] = (),
+    ) -> None:
+        """`ratings` are by variant and bot, and say which win is the best. `owners` get a page."""
         self.lengths: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self.endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.faults: dict[tuple[str, str, str], FaultGroup] = {}
-        self._best: dict[tuple[str, str, GameOutcome], tuple[tuple[float, ...], int, Result]] = {}
-        for offset, game in run.counted(Result):
-            self._note(offset, game, ratings.get(game.variant, {}))
+        """By bot, variant and kind."""
+        self.errors: dict[str, dict[tuple[str, ...], FaultGroup]] = {bot: {} for bot in owners}
+        self._best: dict[tuple[str, str, GameOutcome], _Candidate] = {}
+        self._losses: dict[tuple[str, str, str], _Candidate] = {}
+        for offset, game in games:
+            self.lengths[game.variant][game.rounds] += 1
+            self.endings[game.variant][game.end] += 1
+            for fault in game.faults:
+                self._note_fault(
+                    Pick(offset, game, game.bots[fault.seat], FAULT, fault.kind), fault
+                )
+            self._note_result(offset, game, ratings.get(game.variant, {}))
 
-    def _note(self, offset: int, game: Result, ratings: Mapping[str, float]) -> None:
-        self.lengths[game.variant][game.rounds] += 1
-        self.endings[game.variant][game.end] += 1
-        for fault in game.faults:
-            bot = game.bots[fault.seat]
-            key = bot, game.variant, fault.kind
-            if key not in self.faults:
-                self.faults[key] = FaultGroup(Pick(offset, game, bot, FAULT, fault.kind), fault)
-            self.faults[key].count += 1
+    def _note_fault(self, pick: Pick, fault: Fault) -> None:
+        kind = pick.bot, pick.game.variant, fault.kind
+        self.faults.setdefault(kind, FaultGroup(pick, fault)).add(pick, fault)
+        if (errors := self.errors.get(pick.bot)) is not None:
+            key = pick.game.variant, *error_key(fault)
+            if key in errors or len(errors) < MOST_ERRORS:
+                errors.setdefault(key, FaultGroup(pick, fault)).add(pick, fault)
+
+    def _note_result(self, offset: int, game: Result, ratings: Mapping[str, float]) -> None:
         strengths = [ratings.get(bot, 0.0) for bot in game.bots]
         table = sum(strengths)
         for seat, bot in enumerate(game.bots):
@@ -67,28 +103,32 @@ class Highlights:
                 -rivals if result is GameOutcome.LOSS else rivals,
                 -abs(game.rounds - _WATCHABLE_ROUNDS),
                 -game.deal,
-                -game.rotation,
             )
-            best = self._best.get((bot, game.variant, result))
-            if best is None or merit > best[0]:
-                self._best[bot, game.variant, result] = merit, offset, game
+            new = merit, game.id, offset, game
+            key = bot, game.variant, result
+            self._best[key] = max(self._best.get(key, new), new)
+            if bot in self.errors and not game.faults:
+                for other, place in zip(game.bots, game.places):
+                    if place < game.places[seat]:
+                        pair = bot, game.variant, other
+                        self._losses[pair] = max(self._losses.get(pair, new), new)
 
     def picks(self, bots: Sequence[str], variants: Sequence[str]) -> Iterator[Pick]:
         """The games to embed, most wanted first: no bot has a second before each has a first."""
         faults = defaultdict(list)
-        for group in sorted(self.faults.values(), key=lambda group: -group.count):
+        for group in commonest(self.faults.values()):
             faults[group.first.bot].append(group.first)
         wishes = []
         for rank, bot in enumerate(bots):
             # Each bot starts from another variant, so that a short list still shows them all.
             turn = rank % max(len(variants), 1)
-            played = [p for v in (*variants[turn:], *variants[:turn]) for p in self._of(bot, v)]
+            played = [p for v in (*variants[turn:], *variants[:turn]) for p in self.best(bot, v)]
             wishes.append(faults[bot][:1] + played + faults[bot][1:])
         return (pick for tier in zip_longest(*wishes) for pick in tier if pick)
 
-    def _of(self, bot: str, variant: str) -> list[Pick]:
+    def best(self, bot: str, variant: str) -> list[Pick]:
         found = [
-            Pick(best[1], best[2], bot, reason)
+            Pick(best[2], best[3], bot, reason)
             for result, reason in REASONS.items()
             if (best := self._best.get((bot, variant, result)))
         ]
@@ -98,3 +138,8 @@ class Highlights:
             for pick in found
             if all(pick.game.bots[fault.seat] != bot for fault in pick.game.faults)
         ][:2]
+
+    def loss(self, owner: str, variant: str, other: str) -> Pick | None:
+        """A game that was played out, in which `other` finished ahead."""
+        found = self._losses.get((owner, variant, other))
+        return Pick(found[2], found[3], owner, LOSS) if found else None

@@ -1,117 +1,123 @@
-"""Putting the report together."""
+"""Putting a run's pages together: the one for everyone, and each entrant's own."""
 
 import base64
 import hashlib
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
-from msgspec import structs
 
-from arena.games.wording import whose
-from arena.reports import standings as words
-from arena.reports.html import charts
+from arena.reports.html import charts, parts
 from arena.reports.html.embedded_games import EmbeddedGames, embed_chosen, embed_named
-from arena.reports.html.highlights import NAMED, Highlights, Pick
-from arena.reports.tables import to_json
+from arena.reports.html.highlights import NAMED, Highlights, Pick, commonest
+from arena.reports.html.own import Own
+from arena.reports.html.public_run import PublicRun, find_game
 from arena.runs.manifest import BY_HAND
 from arena.runs.run import Run
-from arena.runs.standings import Analysis, Standings, groups_of
-from arena.text import count, printable, shorten
 
 MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000
 """Mail adds a third to an attachment, so the page stays well short of the limit if it can."""
-_STYLES = ("page.css", "charts.css", "viewer.css")
-_SCRIPTS = ("cards.js", "graph.js", "viewer.js", "page.js")
+_ROOM_FOR_OWN_GAMES = 1_000_000
 
 
 def report_page(
-    run: Run,
-    games: Sequence[str] = (),
-    warn: Callable[[str], None] = lambda message: None,
+    run: Run, games: Sequence[str] = (), warn: Callable[[str], None] = lambda message: None
 ) -> bytes:
-    """The report. It embeds the `games` with these ids, or else a choice of each bot's."""
-    embedded = embed_named(run, [run.find(game) for game in games])
-    standings = run.standings
-    ratings = {name: {r.bot: r.elo for r in rows} for name, rows in standings.variants.items()}
-    highlights = Highlights(run, ratings)
-    if not games:
-        spare = MOST_BYTES - 200_000 - len(_render(run, standings, highlights, embedded))
-        wishes = highlights.picks([row.bot for row in standings.overall], list(standings.variants))
+    """The page for everyone, under the bots' own names."""
+    return Report(run, games, warn).for_everyone()
+
+
+class Report:
+    """The log is gone through once, however many pages are then asked for."""
+
+    def __init__(
+        self,
+        run: Run,
+        games: Sequence[str] = (),
+        warn: Callable[[str], None] = lambda message: None,
+        anonymous: bool = False,
+        owners: Sequence[str] = (),
+    ) -> None:
+        """Pages embed the `games` with these ids, or else a choice. `owners` may have a page."""
+        self._named = [find_game(run, game) for game in games]
+        self._public = public = PublicRun(run, anonymous)
+        self._say, self._said = warn, set[str]()
+        tables = public.standings.variants
+        ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}
+        self._highlights = Highlights(public.games(), ratings, list(map(public.name, owners)))
+        if public.seeded_by_name():
+            self._warn(
+                "this knockout was seeded in the config's order, which is alphabetical for a "
+                "folder. The seeds are hidden, but who had a bye or met whom can still hint at a "
+                "name; use `seeding: random`, or seed it from an earlier run"
+            )
+
+    def for_everyone(self) -> bytes:
+        public, standings = self._public, self._public.standings
+        if self._named:
+            return self._finished(embed_named(public, self._named), self._everyones)
+        spare = MOST_BYTES - 200_000 - len(self._everyones(EmbeddedGames()))
+        bots = [row.bot for row in standings.overall]
+        wishes = self._highlights.picks(bots, list(standings.variants))
         if standings.format == BY_HAND:  # one game is nobody's best or worst
             wishes = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wishes}.values())
-        embedded = embed_chosen(run, wishes, min(spare, _ROOM_FOR_GAMES), warn)
-    page = _render(run, standings, highlights, embedded)
-    if len(page) > MOST_BYTES:
-        warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
-    return page
+        embedded = embed_chosen(public, wishes, min(spare, _ROOM_FOR_GAMES), self._warn)
+        return self._finished(embedded, self._everyones)
 
+    def for_entrant(self, name: str) -> bytes:
+        public = self._public
+        own = Own.of(name, public, self._highlights)
+        if self._named:
+            embedded = embed_named(public, self._named, [own.bot])
+        else:
+            embedded = embed_chosen(public, own.wishes, _ROOM_FOR_OWN_GAMES, self._warn, [own.bot])
+        return self._finished(embedded, lambda games: self._render("entrant.html", games, own=own))
 
-def _render(
-    run: Run, standings: Standings, highlights: Highlights, embedded: EmbeddedGames
-) -> bytes:
-    picks: defaultdict[str, list[Pick]] = defaultdict(list)
-    for pick in embedded.picks:
-        picks[pick.bot].append(pick)
-    rank = {row.bot: number for number, row in enumerate(standings.overall)}
-    script = '"use strict";\n' + _static(_SCRIPTS)
-    page = _templates().get_template("report.html")
-    return page.render(
-        manifest=run.manifest,
-        bots=sorted(run.manifest.bots, key=lambda bot: rank.get(bot.name, len(rank))),
-        standings=standings,
-        by_hand=standings.format == BY_HAND,
-        highlights=highlights,
-        lengths={name: charts.Lengths.of(games) for name, games in highlights.lengths.items()},
-        faults=sorted(highlights.faults.values(), key=lambda group: -group.count),
-        embedded=embedded,
-        picks=picks,
-        playlist=list(picks.items()),
-        style=Markup(_static(_STYLES)),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    ).encode()
+    def _everyones(self, embedded: EmbeddedGames) -> bytes:
+        public, highlights = self._public, self._highlights
+        rank = {row.bot: number for number, row in enumerate(public.standings.overall)}
+        return self._render(
+            "report.html",
+            embedded,
+            bots=sorted(public.manifest.bots, key=lambda b: (rank.get(b.name, len(rank)), b.name)),
+            lengths={name: charts.Lengths.of(games) for name, games in highlights.lengths.items()},
+            endings=highlights.endings,
+            faults=commonest(highlights.faults.values()),
+            picks=embedded.playlist,
+        )
 
+    def _render(self, template: str, embedded: EmbeddedGames, **values: Any) -> bytes:
+        script, standings = parts.script(), self._public.standings
+        page = parts.templates().get_template(template)
+        return page.render(
+            manifest=self._public.manifest,
+            standings=standings,
+            several=len(standings.variants) > 1,
+            by_hand=standings.format == BY_HAND,
+            embedded=embedded,
+            style=Markup(parts.style()),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            **values,
+        ).encode()
 
-def _remarks(analysis: Analysis) -> list[str]:
-    """Without those on forfeits, which have a section of their own."""
-    return words.remarks(structs.replace(analysis, faults={}, retired={}))
+    def _finished(self, embedded: EmbeddedGames, render: Callable[[EmbeddedGames], bytes]) -> bytes:
+        run, page = self._public.run, render(embedded)
+        if len(page) > MOST_BYTES:
+            self._warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
+        # A format that pairs by results never plays a deal twice, and takes no late entry.
+        if not run.pairs_by_results and self._public.standings.format != BY_HAND:
+            for variant in sorted({pick.game.variant for pick in embedded.picks}):
+                if run.rules(variant).shuffles:
+                    self._warn(
+                        f"the replays show shuffled deals of {variant}, which a bot that is added "
+                        "or changed with --resume would play too. Once you have shared them, "
+                        "start a new run for a late entry"
+                    )
+        return page
 
-
-def _static(names: Sequence[str]) -> str:
-    folder = files(__package__) / "static"
-    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
-
-
-def _as_text(value: Any) -> Any:
-    """Escaping leaves controls alone, and one of those can turn the rest of a line around."""
-    return printable(value) if type(value) is str else value
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        finalize=_as_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(charts=charts, words=words, groups_of=groups_of, remarks_on=_remarks)
-    templates.filters.update(
-        counted=count,
-        whose=whose,
-        shorten=shorten,
-        number="{:,.0f}".format,
-        figure=words.figure_text,
-        percent="{:.1%}".format,
-        printable=printable,
-        setting=lambda value: value if isinstance(value, str) else to_json(value, indent=0),
-    )
-    return templates
+    def _warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._say(message)

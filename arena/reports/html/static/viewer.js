@@ -2,30 +2,11 @@
 
 const TOLD_STEPS = 9;
 const SIZING_STEPS = 12;
-const NAME_WIDTH = 24;
 
-async function unpack(id) {
-  const text = document.getElementById(`replay-${id}`).textContent;
+async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
-}
-
-// A list cuts a long line off at its end, which may be all that tells two names apart.
-function shortNames(names) {
-  const short = new Map();
-  const sorted = [...new Set(names)].sort();
-  sorted.forEach((name, index) => {
-    const shared = (other = "") => [...name].findIndex((letter, at) => letter !== [...other][at]);
-    const letters = [...name];
-    const from = Math.min(Math.max(shared(sorted[index - 1]), shared(sorted[index + 1])) - 4, letters.length - 14);
-    const kept = from < 10 ? letters : [...letters.slice(0, 8), "…", ...letters.slice(from)];
-    const cut = kept.length > NAME_WIDTH ? [...kept.slice(0, NAME_WIDTH - 1), "…"] : kept;
-    short.set(name, letters.length > NAME_WIDTH ? cut.join("") : name);
-  });
-  const all = [...short.values()];
-  for (const [name, text] of short) if (all.indexOf(text) !== all.lastIndexOf(text)) short.set(name, name);
-  return short;
 }
 
 class Viewer {
@@ -38,12 +19,6 @@ class Viewer {
     this.at = 0;
     this.pointed = false;
     this.seat = ""; // whose view was asked for, which outlasts a change of game
-    const options = [...this.choice.options].map((option) => [option, JSON.parse(option.dataset.bots)]);
-    this.short = shortNames(options.flatMap(([, bots]) => bots));
-    for (const [option, bots] of options) {
-      option.title = option.textContent;
-      option.text = bots.map((bot) => this.short.get(bot)).join(" v ") + option.title.slice(bots.join(" v ").length);
-    }
     this.actions = {
       start: () => this.go(0),
       back: () => this.go(this.at - 1),
@@ -122,14 +97,15 @@ class Viewer {
 
   async open(id) {
     this.pause();
-    const game = await unpack(id);
+    const game = await unpack(document.getElementById(`replay-${id}`).textContent);
     if (this.choice.value !== id) return; // another was chosen meanwhile
     this.game = game;
+    this.short = JSON.parse(this.choice.selectedOptions[0].dataset.short);
     this.root.classList.remove("lost");
     this.lost.hidden = true;
     this.eyes.replaceChildren(
       new Option("everything", ""),
-      ...game.bots.map((bot, seat) => new Option(`what ${this.short.get(bot)} saw`, seat)),
+      ...this.short.map((bot, seat) => new Option(`what ${bot} saw`, seat)),
     );
     this.eyes.value = this.seat < game.bots.length ? this.seat : "0";
     this.scrub.max = game.held.length - 1;
@@ -257,7 +233,7 @@ class Viewer {
     const who = make("div", "who");
     const name = game.bots[seat];
     const isTight = game.bots.length > 2 || innerWidth <= 720;
-    who.append(seatKey(seat), make("bdi", "name", isTight ? this.short.get(name) : name));
+    who.append(seatKey(seat), make("bdi", "name", isTight ? this.short[seat] : name));
     who.title = name;
     if (side.said && step.kind !== "end") who.append(make("span", "tag", rankOf(side.said)));
     if (step.kind === "end" ? step.seat === seat : side.takes) {

@@ -1,0 +1,107 @@
+"""One entrant's own page: whose it is, what its file is called, and what only it holds."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from arena.errors import InputError, spelled
+from arena.reports.html.highlights import FaultGroup, Highlights, Pick, commonest
+from arena.reports.html.public_run import PublicRun
+from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest, Timing
+from arena.runs.people import entries_of, match
+from arena.runs.writer import file_name
+from arena.submissions.people import Person
+from arena.submissions.roster import Student
+from arena.text import listed
+
+_LOSSES_TO_WATCH = 8
+
+
+class Own(Struct):
+    name: str
+    bot: str
+    """What the page's tables call it: its name, or its alias."""
+    entry: BotEntry | None
+    left_out: LeftOut | None
+    findings: dict[str, Finding]
+    errors: list[FaultGroup]
+    other_faults: int
+    """Those of errors that are too many to list."""
+    printed: str
+    timings: list[Timing]
+    losses: dict[str, dict[str, Pick]]
+    """By variant and opponent, for the opponents that it does worst against."""
+    wishes: list[Pick]
+
+    @classmethod
+    def of(cls, name: str, public: PublicRun, highlights: Highlights) -> "Own":
+        run, bot = public.run, public.name(name)
+        errors = commonest(highlights.errors[bot].values())
+        faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
+        losses = {}
+        for variant, analysis in public.standings.analysis.items():
+            met = analysis.crosstable.get(bot, {})
+            hardest = sorted(met, key=lambda other: met[other].score)
+            found = [(other, p) for other in hardest if (p := highlights.loss(bot, variant, other))]
+            losses[variant] = dict(found[:_LOSSES_TO_WATCH])
+        wishes = [pick for variant in losses for pick in highlights.best(bot, variant)]
+        wishes += [group.first for group in errors]
+        listed_already = {pick.game.id for pick in wishes}
+        lost = {pick.game.id: pick for picks in losses.values() for pick in picks.values()}
+        return cls(
+            name=name,
+            bot=bot,
+            entry=next((entry for entry in run.manifest.bots if entry.name == name), None),
+            left_out=next((entry for entry in run.manifest.left_out if entry.bot == name), None),
+            findings={v.name: v.probe[name] for v in run.manifest.variants if name in v.probe},
+            errors=errors,
+            other_faults=faults - sum(group.count for group in errors),
+            printed=run.printed(name),
+            timings=[timing for timing in run.timings() if timing.bot == name and timing.moves],
+            losses=losses,
+            wishes=wishes + [pick for id, pick in lost.items() if id not in listed_already],
+        )
+
+
+def every_entrant(manifest: Manifest) -> list[str]:
+    """What people handed in. In a run of shipped or installed bots alone, those."""
+    return list(entries_of(manifest)) or [bot.name for bot in manifest.bots]
+
+
+def entrant_called(manifest: Manifest, word: str) -> str:
+    """By its own name, or by the name or an id of the person who handed it in."""
+    names = [bot.name for bot in manifest.bots] + [entry.bot for entry in manifest.left_out]
+    if word in names:
+        return word
+    entries = entries_of(manifest)
+    asked = match(manifest.roster, {word: [Person(word, {"sid": word})]})
+    if alike := asked.strangers.get(word):
+        raise InputError(f"{word} could be {listed(alike, 'or')}; give the id")
+    if student := next((s for s in manifest.roster if asked.entries[s.id]), None):
+        found = match(manifest.roster, entries).entries[student.id]
+        if not found:
+            raise InputError(f"{student.name} is on the roster, but has no entry in this run")
+    else:
+        found = match([Student(word, word)], entries).entries[word]
+    if len(found) > 1:
+        raise InputError(f"{word} fits the entries {listed(found)}; give one of those names")
+    return found[0] if found else spelled("bot", word, names)
+
+
+def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
+    """A file name for each: the bot's name, and the roster's id if there is one."""
+    own = match(manifest.roster, entries_of(manifest)).entries
+    names: dict[str, str] = {}
+    taken = set()
+    for bot in bots:
+        ids = [id for id, entries in own.items() if bot in entries]
+        stems = _numbered("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
+        # Some file systems ignore case, and one entrant's page must never replace another's.
+        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        taken.add(stem.casefold())
+        names[bot] = f"{stem}.html"
+    return names
+
+
+def _numbered(stem: str, most: int) -> Iterable[str]:
+    return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))

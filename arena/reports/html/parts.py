@@ -1,0 +1,83 @@
+"""The templates, styles and scripts that any page of results is made from.
+
+| template       | macros                                                 |
+| standings.html | standings(rows, analysis), crosstable(…), rounds(…)    |
+| charts.html    | lengths(chart, endings), course(data)                  |
+| bracket.html   | bracket(rounds, variant)                               |
+| own.html       | opponents(meetings), errors(groups), timings(timings)  |
+| replays.html   | viewer(embedded), which needs icons.html in the page   |
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from msgspec import structs
+
+from arena.games.wording import whose
+from arena.names import short_names, some_of
+from arena.reports import standings as words
+from arena.reports.html import charts
+from arena.reports.html.bracket_layout import lay_out
+from arena.reports.tables import to_json
+from arena.runs.standings import Analysis, groups_of
+from arena.text import count, duration, listed, printable, shorten
+
+
+@cache
+def style() -> str:
+    return _static(("page.css", "charts.css", "bracket.css", "viewer.css"))
+
+
+@cache
+def script() -> str:
+    names = "cards.js", "graph.js", "viewer.js", "crosstable.js", "bracket.js", "tabs.js"
+    return '"use strict";\n' + _static(names)
+
+
+def _static(names: Sequence[str]) -> str:
+    folder = files(__package__) / "static"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _remarks(analysis: Analysis) -> list[str]:
+    """Without those on forfeits and the probe, which quote a bot's errors."""
+    return words.remarks(structs.replace(analysis, faults={}, retired={}, one_by_one={}))
+
+
+def _as_text(value: Any) -> Any:
+    """Escaping leaves controls alone, and one of those can turn the rest of a line around."""
+    return printable(value) if type(value) is str else value
+
+
+@cache
+def templates() -> jinja2.Environment:
+    found = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found.globals.update(
+        charts=charts, words=words, groups_of=groups_of, remarks_on=_remarks, lay_out=lay_out
+    )
+    found.filters.update(
+        counted=count,
+        duration=duration,
+        listed=listed,
+        some_of=some_of,
+        short_names=short_names,
+        value_in=lambda key, values: values[key],
+        whose=whose,
+        shorten=shorten,
+        number="{:,.0f}".format,
+        figure=words.figure_text,
+        percent="{:.1%}".format,
+        printable=printable,
+        setting=lambda value: value if isinstance(value, str) else to_json(value, indent=0),
+    )
+    return found

@@ -1,0 +1,195 @@
+"""A run as everyone may see it. What is private is taken out here, before anything is worded."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from arena.formats.base import Field, Format, Outcome, Pairing
+from arena.formats.duel import Duel
+from arena.formats.knockout import Knockout
+from arena.games.chance import derive
+from arena.plugins.origin import SHIPPED
+from arena.runs.folder import Line
+from arena.runs.lines import Game, Result
+from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest
+from arena.runs.people import aliases
+from arena.runs.run import Run
+from arena.runs.run_plugins import MissingPlugin
+from arena.runs.scoring import build_standings
+from arena.runs.standings import Standings
+
+_MASKED = "x"
+"""What an anonymous page's game ids start with. A real id is hexadecimal."""
+_PUBLIC_SOURCES = (SHIPPED.label, "guest")
+
+
+class PublicRun:
+    """Its `manifest`, `standings` and `games()`. With `anonymous`, entrants go by their aliases."""
+
+    def __init__(self, run: Run, anonymous: bool = False) -> None:
+        self.run = run
+        self.aliases = aliases(run.manifest) if anonymous else {}
+        self.manifest = self._manifest()
+        self.standings = self._standings()
+
+    def name(self, bot: str) -> str:
+        return self.aliases.get(bot, bot)
+
+    def games(self) -> Iterator[tuple[int, Result]]:
+        """Those that count, with their offsets. Their faults still have their text."""
+        return ((offset, self.renamed(game)) for offset, game in self.run.counted(Result))
+
+    def renamed(self, game: Line) -> Line:
+        """A real id is a digest of the names, so a classmate could try each name against it."""
+        if not self.aliases:
+            return game
+        bots = tuple(map(self.name, game.bots))
+        return replace(game, id=_masked_id(self.run, game.id), bots=bots)
+
+    def seeded_by_name(self) -> list[str]:
+        """The variants of a knockout whose draw follows the config, which lists a folder A to Z."""
+        knockout = self.run.manifest.config.format["use"] == Knockout.name and self.run.format
+        if not (isinstance(knockout, Knockout) and knockout.seeding == "config"):
+            return []
+        seeds = knockout.seeds
+        return [
+            variant.name
+            for variant in self.run.manifest.variants
+            for given in [seeds.get(variant.name, ()) if isinstance(seeds, dict) else seeds]
+            if len(set(variant.bots).intersection(self.aliases).difference(given)) > 1
+        ]
+
+    def _manifest(self) -> Manifest:
+        """Built up from what may be shown, so that a new key of run.json stays out."""
+        real, name = self.run.manifest, self.name
+        options = {
+            key: value
+            for key, value in real.config.format.items()
+            if key in ("use", "seeding") or isinstance(value, int | float)
+        }
+        config = replace(real.config, format=options, seed="", variants=[], bots=[], plugins=[])
+        variants = [
+            replace(
+                variant,
+                bots=list(map(name, variant.bots)),
+                probe={name(bot): Finding("yes") for bot, f in variant.probe.items() if f.retired},
+            )
+            for variant in real.variants
+        ]
+        bots = [
+            BotEntry(name(bot.name), bot.source, "", about=bot.about)
+            if bot.source in _PUBLIC_SOURCES
+            else BotEntry(name(bot.name), "", "")
+            for bot in real.bots
+        ]
+        left_out = [LeftOut(bot, "", "") for bot in sorted(name(e.bot) for e in real.left_out)]
+        return Manifest(
+            format_version=real.format_version,
+            arena_version=real.arena_version,
+            started=real.started,
+            seed="",
+            isolation=real.isolation,
+            config=config,
+            variants=variants,
+            bots=bots,
+            left_out=left_out,
+            adaptive=self.run.pairs_by_results,
+        )
+
+    def _standings(self) -> Standings:
+        manifest = replace(self.manifest, seed=self.run.manifest.seed)
+        games = (game for _, game in self.games())
+        try:
+            format = self.run.format
+        except MissingPlugin:
+            note = "These are the ratings alone, as the format's plugin was not loaded."
+            finished = self.run.stored_standings() is not None
+            return build_standings(manifest, games, None, note, finished)
+        # A duel goes by its bots' order alone. Other formats would pair differently by alias.
+        if not self.aliases or format is None or isinstance(format, Duel):
+            return build_standings(manifest, games, format)
+        real, unseeded = self.run.standings, self.seeded_by_name()
+        outcomes = {
+            variant: _renamed(analysis.outcome, format.name, self.aliases, variant in unseeded)
+            for variant, analysis in real.analysis.items()
+        }
+        standings = build_standings(manifest, games, _recorded(format, outcomes))
+        standings.finished = standings.overall_analysis.finished = real.finished
+        for variant, analysis in standings.analysis.items():
+            analysis.finished = real.analysis[variant].finished
+        return standings
+
+
+def find_game(run: Run, game_id: str) -> Game:
+    """By its id in the log or on an anonymous page, or the start of either."""
+    if game_id.startswith(_MASKED):
+        ids = {g.id for _, g in run.lines(Result) if _masked_id(run, g.id).startswith(game_id)}
+        if len(ids) == 1:
+            return run.find(*ids)
+    return run.find(game_id)
+
+
+def _masked_id(run: Run, game_id: str) -> str:
+    return _MASKED + derive(run.manifest.seed, "masked id", game_id).hex()[:13]
+
+
+def _recorded(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
+    """A format that pairs nobody, and only tells these outcomes."""
+
+    class Recorded(Format, frozen=True):
+        name = format.name
+        adaptive = format.adaptive
+
+        def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
+            field.outcome = outcomes[field.variant]
+            return iter(())
+
+    return Recorded()
+
+
+def _renamed(outcome: Outcome, format: str, names: Mapping[str, str], unseeded: bool) -> Outcome:
+    """A format's sentence that names an entrant is dropped, as its order could tell who is who."""
+    names_someone = _finder(names)
+
+    def name(bot: Any) -> Any:
+        return names.get(bot, bot)
+
+    def by_bot(values: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(sorted((name(bot), value) for bot, value in values.items()))
+
+    def match(real: Mapping[str, Any]) -> dict[str, Any]:
+        shown = {**real, "bots": list(map(name, real["bots"])), "winner": name(real["winner"])}
+        if unseeded:
+            step = -1 if shown["bots"][0] > shown["bots"][-1] else 1
+            shown |= {"bots": shown["bots"][::step], "points": real["points"][::step], "seeds": []}
+        return shown
+
+    real, details = outcome.details, dict[str, Any]()
+    if format == "elo" and "course" in real:
+        details["course"] = real["course"] | {"ratings": by_bot(real["course"]["ratings"])}
+    elif format == "swiss":
+        details["rounds"] = [{"matches": list(map(match, r["matches"]))} for r in real["rounds"]]
+    elif format == "knockout":
+        details["bracket"] = [
+            stage | {"matches": list(map(match, stage["matches"]))} for stage in real["bracket"]
+        ]
+        details["champion"] = name(real["champion"])
+        for stage in details["bracket"] if unseeded else ():
+            stage["matches"].sort(key=lambda match: match["bots"])
+    return Outcome(
+        places=by_bot(outcome.places),
+        columns={
+            heading: by_bot(values)
+            for heading, values in outcome.columns.items()
+            if not (unseeded or names_someone(heading))
+        },
+        verdict="" if names_someone(outcome.verdict) else outcome.verdict,
+        notes=[note for note in outcome.notes if not names_someone(note)],
+        details=details,
+    )
+
+
+def _finder(names: Collection[str]) -> Callable[[str], object]:
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", re.I).search
