@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from arena.cli import app
 from arena.reports.html import charts, embedded_games, page, parts
+from arena.reports.html.bracket_layout import lay_out
 from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import report_page
 from arena.reports.html.replay_data import replay_data
@@ -261,3 +263,34 @@ def test_a_faults_text_is_embedded_only_on_request_and_never_in_another_seats_vi
     last = len(found["steps"]) - 1
     assert "tripped" in found["steps"][last][-1] and last not in found["seen"][seat]
     assert found["seen"][1 - seat][last][-1].endswith("in round 4 (exception).")
+
+
+def test_the_overall_table_has_only_bots_that_played_every_variant(tmp_path):
+    variants = ["smf", {"game": "starr", "rules": {"max_rounds": 5}}]
+    html = report_page(play(tmp_path / "a", variants, [*crowd(2), "sniper"], deals=1)).decode()
+    overall = html.split('data-name="Overall"')[1].split("</table>")[0]
+    assert sorted(re.findall(r'"row" class="words">(.*?)<', overall)) == ["bot-0", "bot-1"]
+    html = report_page(play(tmp_path / "b", variants, ["random", "top", "sniper"], deals=1))
+    assert b"no overall ranking, because only random" in html and b'"Overall"' not in html
+
+
+def test_a_swiss_shows_whom_each_bot_met_in_each_round(tmp_path):
+    run = play(tmp_path, bots=crowd(5), format={"use": "swiss", "rounds": 3}, deals=1)
+    table = report_page(run).decode().split('class="cross rounds"')[1].split("</table>")[0]
+    cells = [re.findall(r">([WDL]\d|bye)", row) for row in table.split("<tr>")[2:]]
+    bots = [row.bot for row in run.standings.variants["smf"]]
+    for number, played in enumerate(run.standings.analysis["smf"].outcome.details["rounds"]):
+        assert cells[bots.index(played["bye"])][number] == "bye"
+        for match in played["matches"]:
+            for bot, other in match["bots"], match["bots"][::-1]:
+                letter = "D" if not match["winner"] else "W" if match["winner"] == bot else "L"
+                assert cells[bots.index(bot)][number] == f"{letter}{bots.index(other) + 1}"
+
+
+def test_a_bracket_that_is_half_played_has_each_match_in_a_row_of_its_own(tmp_path):
+    run = play(tmp_path, bots=crowd(11), format="knockout", deals=1)
+    bracket = run.standings.analysis["smf"].outcome.details["bracket"]
+    for played in range(1, len(bracket) + 1):
+        for _, matches in lay_out(bracket[:played]).rounds:
+            assert all(below.row - above.row >= 1 for above, below in pairwise(matches))
+    assert sum(len(matches) for _, matches in lay_out(bracket).rounds) == 10

@@ -264,6 +264,7 @@ def test_text_stands_out_without_the_help_of_colour(show, club, scheme):
     assert least_contrast >= 4.5
 
 
+@pytest.mark.slow
 def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
     short = {"game": "smf", "rules": {"max_rounds": 1, "at_limit": "most_cards"}}
     run = play(tmp_path, [short], crowd(61), deals=1)
@@ -417,3 +418,87 @@ def test_a_turn_based_game_is_drawn_with_hands_cards_and_points(
         expect(page.locator("#now")).to_contain_text(f"{game.bots[seat]} {points}")
     expect(page.locator(".measure")).to_contain_text("Points")
     expect(page.locator("[data-do=wars]")).to_be_hidden()
+
+
+def test_the_address_follows_the_tab_and_opens_it(show, club):
+    page = show(club)
+    page.locator("#tabs button").last.click()
+    assert page.url.endswith("#variant-%3Ci%3Efour%3C%2Fi%3E")
+    page.reload()
+    expect(page.locator(".variant:visible")).to_have_attribute("data-name", "<i>four</i>")
+    page.evaluate("location.hash = '#variant-starr'")
+    expect(page.locator(".variant:visible")).to_have_attribute("data-name", "starr")
+
+
+SHORT_SMF = {"game": "smf", "rules": {"max_rounds": 3, "at_limit": "most_cards"}}
+CLASS = [
+    {"use": "random", "name": f"Introduction to Programming, Student {n:02}"} for n in range(30)
+]
+ON_SCREEN = """nodes => nodes.length > 0 && nodes.every(node => {
+    const box = node.getBoundingClientRect();
+    return box.width && box.right <= innerWidth && node.scrollWidth <= node.clientWidth + 1;
+})"""
+
+
+@pytest.fixture(scope="module")
+def cup(tmp_path_factory):
+    variants = [SHORT_SMF, SHORT_SMF | {"name": "again"}]
+    return play(tmp_path_factory.mktemp("cup"), variants, CLASS, format="knockout", deals=1)
+
+
+@pytest.mark.slow
+def test_the_last_of_a_class_has_a_row_and_reaches_it_by_keyboard(show, tmp_path):
+    run = play(tmp_path, [SHORT_SMF], CLASS, deals=1)
+    page = show(run, width=1920, height=1080)
+    assert len(set(page.locator(".cross tbody bdi").all_inner_texts())) == 30
+    assert page.locator(".crosstable .scroll").evaluate_all(ON_SCREEN)
+    assert page.locator(".crosstable").bounding_box()["width"] > 0.85 * 1920
+    page.focus(".crosstable .scroll")
+    for key in "Tab", "End":
+        page.keyboard.press(key)
+    *others, last = (row.bot for row in run.standings.overall)
+    met = run.standings.analysis["smf"].crosstable[last]
+    expect(page.locator(".opponents bdi")).to_have_text(others)
+    expect(page.locator(".opponents b")).to_have_text([f"{met[bot].score:.0%}" for bot in others])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["swiss", {"use": "elo", "budget": 100}], ids=["swiss", "elo"])
+def test_a_phone_shows_every_elo_and_its_bar(show, tmp_path, format):
+    page = show(play(tmp_path, [SHORT_SMF], CLASS, format=format, deals=1), width=390)
+    assert page.locator("td.elo, td.interval, .scroll:has(.standings)").evaluate_all(ON_SCREEN)
+
+
+@pytest.mark.parametrize("width", [390, 1920])
+def test_a_knockout_opens_with_its_champions_and_its_final_is_on_screen(show, cup, width):
+    page = show(cup, width=width, height=1080)
+    champions = [a.outcome.details["champion"] for a in cup.standings.analysis.values()]
+    expect(page.locator(".champion bdi")).to_have_text(champions)
+    expect(page.locator(".champion").last).to_be_in_viewport()
+    assert page.locator(".match:visible, .match bdi:visible").evaluate_all(ON_SCREEN)
+
+
+def test_a_bracket_is_revealed_with_nothing_given_away_before_its_turn(show, cup):
+    page = show(cup, width=1920, height=1080)
+    page.evaluate("location.hash = '#reveal-again'")
+    bracket = cup.standings.analysis["again"].outcome.details["bracket"]
+    first, second = [match for match in bracket[0]["matches"] if match["points"]][:2]
+    expect(page.locator(".side bdi")).to_have_text(first["bots"])
+    assert (
+        page.locator(".champion, .standings, #viewer, .won, .points")
+        .locator("visible=true")
+        .count()
+        == 0
+    )
+    assert page.locator(".match bdi:visible").count() == 30
+    page.keyboard.press("Space")
+    expect(page.locator(".won bdi")).to_have_text(first["winner"])
+    assert page.locator(".match bdi:visible").count() == 31
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".side bdi")).to_have_text(second["bots"])
+    for _ in bracket:
+        page.keyboard.press("r")
+    expect(page.locator(".won bdi")).to_have_text(bracket[-1]["matches"][0]["winner"])
+    expect(page.locator(".current")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page.locator(".variant:visible .standings")).to_be_visible()

@@ -46,6 +46,8 @@ class Report:
         tables = public.standings.variants
         ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}
         self._highlights = Highlights(public.games(), ratings, list(map(public.name, owners)))
+        if anonymous and not public.aliases:
+            self._warn("no name is hidden, as every bot in this run is a shipped or installed one")
         if public.seeded_by_name():
             self._warn(
                 "this knockout was seeded in the config's order, which is alphabetical for a "

@@ -1,11 +1,7 @@
 """The templates, styles and scripts that any page of results is made from.
 
-| template       | macros                                                 |
-| standings.html | standings(rows, analysis), crosstable(…), rounds(…)    |
-| charts.html    | lengths(chart, endings), course(data)                  |
-| bracket.html   | bracket(rounds, variant)                               |
-| own.html       | opponents(meetings), errors(groups), timings(timings)  |
-| replays.html   | viewer(embedded), which needs icons.html in the page   |
+The macros are in standings.html, charts.html, bracket.html, own.html and replays.html. A page with
+the viewer also includes icons.html.
 """
 
 from collections.abc import Sequence
