@@ -4,28 +4,24 @@ from arena.reports.tables import Style, Table, render
 
 def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the bots that a config can name, and where each comes from."""
-    from arena.config.flags import open_catalog, variant_from
+    from arena.config.flags import variant_from
+    from arena.plugins.catalog import Catalog
     from arena.submissions.reading import Unusable
     from arena.tournament.runner import Runner
+    from arena.tournament.tasks import Probed
 
-    catalog = open_catalog(plugins)
+    catalog = Catalog(plugins)
     for failure in catalog.failures:
         warn(str(failure))
     any_variant = [variant_from(catalog, next(iter(catalog.variants)))]
     found, rows = [], []
     with Runner(None, warn) as runner:
         for name, listing in catalog.bots.items():
-            games, about, error = None, "", None
             try:
-                description = runner.describe(listing.enter(), any_variant)
-                games, about, error = (
-                    description.games,
-                    description.about,
-                    description.cause or None,
-                )
+                bot = runner.describe(listing.enter(), any_variant)
             except Unusable as cause:
-                error = str(cause)
-            source = listing.source
+                bot = Probed(name, cause=str(cause))
+            games, about, error, source = bot.games, bot.about, bot.cause or None, listing.source
             found.append(
                 {"name": name, "games": games, "source": source, "about": about, "error": error}
             )

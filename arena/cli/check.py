@@ -32,8 +32,9 @@ def check(
 ) -> None:
     """Try submissions in the sandbox, and exit with 1 if any fails."""
     from arena.config.entries import find_bots
-    from arena.config.flags import open_catalog, variant_from
+    from arena.config.flags import variant_from
     from arena.config.plan import read_plan
+    from arena.plugins.catalog import Catalog
     from arena.reports.checks import render_checks
     from arena.runs.people import match, roster_remarks
     from arena.tools.check import check_all
@@ -41,7 +42,7 @@ def check(
     if rules and not variants:
         raise InputError("--rule needs a --variant to apply to")
     plan = read_plan(config) if config else None
-    catalog = open_catalog([*(plugins or ()), *(plan.plugins if plan else ())])
+    catalog = Catalog([*(plugins or ()), *(plan.plugins if plan else ())])
     chosen = [variant_from(catalog, name, rules) for name in variants or ()]
     listings, many = find_bots(catalog, path, Path.cwd(), warn)
     if not listings:

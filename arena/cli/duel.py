@@ -51,13 +51,14 @@ def duel(
 ) -> None:
     """Play A against B until it is clear which is better. Exits 0 only if A is."""
     from arena.cli.playing import in_view
-    from arena.config.flags import casual_plan, entrant_from, open_catalog, variant_from
+    from arena.config.flags import entrant_from, plan_from, variant_from
+    from arena.plugins.catalog import Catalog
     from arena.reports.duel import duel_result, first_row, render_duel
     from arena.tournament.tournaments import run_plan
 
     if margin is not None and not abs(margin) <= MAX_MARGIN:
         raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN} Elo, not {margin:g}")
-    catalog = open_catalog(plugin)
+    catalog = Catalog(plugin)
     chosen = variant_from(catalog, variant, rule)
     if chosen.rules.seats != 2:
         raise InputError(f"a duel needs a game of two seats, and this one has {chosen.rules.seats}")
@@ -69,7 +70,7 @@ def duel(
             else entrant
             for entrant, given in zip(entrants, (a, b))
         ]
-    plan = casual_plan(
+    plan = plan_from(
         catalog,
         "duel",
         [chosen],

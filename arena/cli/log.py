@@ -45,7 +45,7 @@ def log(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """List the games of a run."""
-    from arena.reports.game_list import listing
+    from arena.reports.game_list import game_list
     from arena.runs.game_filter import GameFilter
     from arena.runs.lines import Result
     from arena.runs.run import Run
@@ -60,5 +60,5 @@ def log(
         fault_kind=fault_kind,
     )
     seats = max(entry.seats for entry in opened.manifest.variants)
-    for line in listing(opened.select(Result, wanted), style, limit, str(run), seats):
+    for line in game_list(opened.select(Result, wanted), style, limit, str(run), seats):
         print(line)

@@ -23,10 +23,11 @@ def new(
     """Write a working bot to start from, in ./bots."""
     from arena.cli.scaffold.files import bot_source, package_files, write_new
     from arena.cli.scaffold.names import Names
-    from arena.config.flags import open_catalog, variant_from
+    from arena.config.flags import variant_from
+    from arena.plugins.catalog import Catalog
 
     names = Names.of(name)
-    catalog = open_catalog(plugin or [])
+    catalog = Catalog(plugin)
     variant = variant_from(catalog, game, [])
     rules = variant.rules
     for other in catalog.bots.values():

@@ -29,15 +29,16 @@ def play(
     out: OutFlag = None,
 ) -> None:
     """Take a seat and play a game against a bot."""
-    from arena.config.flags import entrant_from, open_catalog, variant_from
+    from arena.config.flags import entrant_from, variant_from
     from arena.config.plan import new_seed, normal_seed
+    from arena.plugins.catalog import Catalog
+    from arena.tools.line_up import LineUp
     from arena.tools.play.game import play_game
-    from arena.tools.study.line_up import CardTable
     from arena.tournament.runner import Runner
 
-    catalog = open_catalog(plugin)
+    catalog = Catalog(plugin)
     chosen = variant_from(catalog, variant, rule)
     opponents = [entrant_from(catalog, name) for name in against or []]
     with Runner(isolation, warn) as runner:
-        table = CardTable(catalog, runner, chosen, normal_seed(seed) or new_seed())
-        play_game(table, opponents, seat, out)
+        line_up = LineUp(catalog, runner, chosen, normal_seed(seed) or new_seed())
+        play_game(line_up, opponents, seat, out)

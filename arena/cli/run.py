@@ -42,7 +42,7 @@ def run(
             prints_aside(),
             tournaments.prepare(plan, out, workers, resume, cluster, warn) as ready,
         ):
-            expected = forecast(plan, ready)
+            expected = forecast(ready)
         print(render_forecast(expected, style))
         return
 

@@ -4,7 +4,7 @@ from arena.reports.tables import to_json
 
 def schema(plugins: PluginFlag = None) -> None:
     """Print the JSON Schema of a config, so that an editor can complete one."""
-    from arena.config.flags import open_catalog
     from arena.config.schema import config_schema
+    from arena.plugins.catalog import Catalog
 
-    print(to_json(config_schema(open_catalog(plugins))))
+    print(to_json(config_schema(Catalog(plugins))))

@@ -33,11 +33,12 @@ def solve(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show the best play in a position of Sporadic Missile Fire."""
-    from arena.config.flags import open_catalog, variant_from
+    from arena.config.flags import variant_from
+    from arena.plugins.catalog import Catalog
     from arena.solver.answer import answer, best_reply, smf_rules
     from arena.solver.cache import solution
 
-    chosen = variant_from(open_catalog(plugin), variant, rule)
+    chosen = variant_from(Catalog(plugin), variant, rule)
     rules = smf_rules(chosen.rules, "solve")
     tables = cache(solution)
     found = answer(rules, position, say, tables)

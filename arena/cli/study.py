@@ -69,14 +69,15 @@ def study(
 ) -> None:
     """Measure what a set of rules is like to play."""
     from arena.cli.playing import playing
-    from arena.config.flags import entrant_from, open_catalog
+    from arena.config.flags import entrant_from
     from arena.config.plan import new_seed, normal_seed
+    from arena.plugins.catalog import Catalog
     from arena.reports.study.text import show
-    from arena.tools.study.line_up import CardTable
+    from arena.tools.line_up import LineUp
     from arena.tools.study.measure import Request, run_study
     from arena.tools.study.variants import columns
 
-    catalog = open_catalog(plugin or [])
+    catalog = Catalog(plugin)
     compared = columns(catalog, variants, rule or [], sweeps or [])
     request = Request(
         [entrant_from(catalog, name) for listed in bots or [] for name in _names(listed)],
@@ -93,8 +94,8 @@ def study(
     seed = normal_seed(seed) or new_seed()
 
     with playing(isolation) as (runner, progress):
-        tables = [CardTable(catalog, runner, variant, seed) for variant in compared]
-        found = run_study(tables, request, progress)
+        line_ups = [LineUp(catalog, runner, variant, seed) for variant in compared]
+        found = run_study(line_ups, request, progress)
     print(show(found, style))
     if style is Style.CSV:
         for note in found.notes:

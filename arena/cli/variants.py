@@ -4,9 +4,10 @@ from arena.reports.tables import Style, Table, render
 
 def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the games and their named variants, with their options."""
-    from arena.config.flags import open_catalog, variant_from
+    from arena.config.flags import variant_from
+    from arena.plugins.catalog import Catalog
 
-    catalog = open_catalog(plugins)
+    catalog = Catalog(plugins)
     for failure in catalog.failures:
         warn(str(failure))
     found, rows = [], []

@@ -18,10 +18,6 @@ from arena.settings.setting import Setting
 from arena.submissions.code import Unusable
 
 
-def open_catalog(plugins: Sequence[Path] | None = None) -> Catalog:
-    return Catalog(plugins or ())
-
-
 def variant_from(
     catalog: Catalog, name: str, rule_flags: Sequence[str] | None = None, swept: Sequence[str] = ()
 ) -> Variant:
@@ -55,7 +51,19 @@ def entrant_from(
         raise InputError(f"{listings[0].source} did not load: {cause}") from None
 
 
-def casual_plan(
+def named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """A bot that is entered again is called `NAME-2`, `NAME-3` and so on."""
+    named: dict[str, Entrant] = {}
+    for entrant in entrants:
+        label, copy = entrant.name, 1
+        while label in named:
+            copy += 1
+            label = f"{entrant.name}-{copy}"
+        named[label] = structs.replace(entrant, name=label)
+    return list(named.values())
+
+
+def plan_from(
     catalog: Catalog,
     name: str,
     variants: Sequence[Variant],
@@ -66,19 +74,11 @@ def casual_plan(
     seed: str | int | None = None,
     isolation: str | None = None,
 ) -> Plan:
-    """A plan in which a bot that is entered again is called `NAME-2`, `NAME-3` and so on."""
-    named: dict[str, Entrant] = {}
-    for entrant in entrants:
-        label, copy = entrant.name, 1
-        while label in named:
-            copy += 1
-            label = f"{entrant.name}-{copy}"
-        named[label] = structs.replace(entrant, name=label)
     return Plan(
         name=name,
         format=format or catalog.format("round-robin")(),
         variants=list(variants),
-        entrants=list(named.values()),
+        entrants=named_apart(entrants),
         deals=deals,
         seed=normal_seed(seed),
         isolation=None if isolation is None else str(isolation),

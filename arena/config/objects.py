@@ -18,7 +18,7 @@ from arena.games.core import Rules
 from arena.plugins.catalog import Catalog, NamedVariant
 from arena.plugins.entrant import Entrant, Packaged
 from arena.plugins.listing import Listing
-from arena.plugins.origin import Origin, bot_name, kebab_case
+from arena.plugins.origin import Origin, bot_name, kebab_case, options_of
 from arena.text import shorten
 
 
@@ -82,7 +82,6 @@ class Objects:
             key = f"{origin.label} {origin.token}"
             self._catalog.variants[key] = NamedVariant(kind, {}, origin)
             name = name if "game" in vars(kind) else kebab_case(kind.__name__)
-        options = msgspec.json.decode(msgspec.json.encode(rules))
         changed = [
             f"{field.encode_name}={msgspec.json.encode(value).decode()}".replace('"', "")
             for field in structs.fields(kind)
@@ -91,7 +90,7 @@ class Objects:
         return {
             "game": key,
             "name": shorten(" ".join([name, *changed]), MAX_NAME),
-            "rules": options,
+            "rules": options_of(rules),
         }
 
     def format(self, given: Any) -> Any:

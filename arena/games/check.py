@@ -29,14 +29,14 @@ def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str =
     if not isinstance(rules, Rules):
         raise InputError(f"check_game needs a Rules object or class, not {rules!r}")
     for number in range(games):
-        trial = _Trial(rules, str(seed), number)
+        game = _RandomGame(rules, str(seed), number)
         try:
-            trial.run()
+            game.run()
         except _Broken as broken:
-            raise AssertionError(trial.report(str(broken))) from broken.__cause__
+            raise AssertionError(game.report(str(broken))) from broken.__cause__
         except Exception as error:
             missing = isinstance(error, NotImplementedError) and lacks(rules)
-            raise AssertionError(missing or trial.report(f"the game raised {error!r}")) from error
+            raise AssertionError(missing or game.report(f"the game raised {error!r}")) from error
 
 
 class _Broken(Exception):
@@ -50,7 +50,7 @@ class _Turn(NamedTuple):
     move: str
 
 
-class _Trial:
+class _RandomGame:
     """One random game, and the replays and twins that are compared with it."""
 
     def __init__(self, rules: Rules, seed: str, number: int) -> None:
@@ -120,7 +120,7 @@ class _Trial:
             state.play(moves)
 
     def follow(self, state: State[Any], problem: str, first: int = 0) -> None:
-        """Play the trial's moves from step `first`, expecting the same views and the same end."""
+        """Play the game's moves from step `first`, expecting the same views and the same end."""
         self.state = state
         for number, moves in enumerate(self.moves[first:], first):
             if _asked(state) != list(moves) or any(
@@ -244,7 +244,7 @@ class _Trial:
 
     def watch(self, turns: list[list[_Turn]], seats: Iterable[int], deal: Deal, key: bytes) -> None:
         """Replay `turns` on another deal or key. Until one of `seats` sees something else happen,
-        its views must be those of the trial's game."""
+        its views must be those of the first game."""
         state = self.state = self.rules.begin(deal, Chance(key))
         watched, scripts = set(seats), [iter(own) for own in turns]
         while watched and state.places is None:

@@ -37,13 +37,15 @@ class Failure(Struct, frozen=True):
 
 
 class Catalog:
-    def __init__(self, plugins: Sequence[Path] = (), drop_ins: Path | None = Path("bots")) -> None:
+    def __init__(
+        self, plugins: Sequence[Path | str] | None = None, drop_ins: Path | None = Path("bots")
+    ) -> None:
         """`plugins` are named by the user, so one that fails is an error, not a `failure`."""
         self.bots: dict[str, Listing] = {}
         self.variants: dict[str, NamedVariant] = {}
         self.formats: dict[str, type[Format]] = {}
         self.failures: list[Failure] = []
-        self.plugins = [path.resolve() for path in plugins]
+        self.plugins = [Path(path).resolve() for path in plugins or ()]
 
         self._add(SHIPPED)
         for point in sorted(entry_points(group="arena"), key=lambda point: point.value):

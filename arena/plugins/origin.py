@@ -127,6 +127,11 @@ def kebab_case(name: str) -> str:
     return words.strip("-").lower()
 
 
+def options_of(thing: Struct) -> dict[str, Any]:
+    """The fields of rules or of a format, as run.json has them."""
+    return msgspec.json.decode(msgspec.json.encode(thing), type=dict[str, Any])
+
+
 class Variant(Struct, frozen=True, dict=True):
     """A game with its options, under a name."""
 
@@ -137,7 +142,7 @@ class Variant(Struct, frozen=True, dict=True):
 
     @classmethod
     def of(cls, name: str, rules: Rules, origin: Origin = SHIPPED) -> Self:
-        return cls(name, rules.game, msgspec.json.decode(msgspec.json.encode(rules)), origin)
+        return cls(name, rules.game, options_of(rules), origin)
 
     @cached_property
     def rules(self) -> Rules:

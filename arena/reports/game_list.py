@@ -12,7 +12,7 @@ PAGE = 50
 _FAULT_WIDTH = 120
 
 
-def listing(
+def game_list(
     games: Iterator[Result], style: Style, limit: int | None, run: str, seats: int
 ) -> Iterator[str]:
     """Lines to print. With no `limit`, people get a page and programs get all; 0 is all."""

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
-import msgspec
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
@@ -15,6 +14,7 @@ from arena.games.core import Rules, State, View
 from arena.games.missing import lacks
 from arena.games.presentation import in_words, presentation_of
 from arena.plugins.catalog import Catalog
+from arena.plugins.origin import options_of
 from arena.ratings.scale import score
 from arena.rl.encoding import Observation, actions, observe
 from arena.settings.convert import convert_options
@@ -29,8 +29,7 @@ def rules_for(variant: str | Rules | type[Rules], options: Mapping[str, Any]) ->
     if isinstance(variant, type) and issubclass(variant, Rules):
         return convert_options(variant, {}, given)
     if isinstance(variant, Rules):
-        defaults = msgspec.json.decode(msgspec.json.encode(variant)) if options else None
-        return convert_options(type(variant), defaults, given) if defaults else variant
+        return convert_options(type(variant), options_of(variant), given) if options else variant
     if not isinstance(variant, str):
         raise InputError(f"give a variant's name or a Rules object, not {variant!r}")
     _, named = Catalog(drop_ins=None).variant(variant)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from arena.bot import Bot
 from arena.errors import InputError, spelled, unknown
 from arena.games.core import Rules
-from arena.plugins.origin import bot_name
+from arena.plugins.origin import bot_name, options_of
 from arena.runs.folder import Line
 from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Result
@@ -35,7 +35,7 @@ def name_of_variant(manifest: Manifest, variant: WhichVariant) -> str | None:
     rules = variant() if isinstance(variant, type) else variant
     if not isinstance(rules, Rules):
         return rules
-    options = msgspec.json.decode(msgspec.json.encode(rules))
+    options = options_of(rules)
     alike = [v for v in manifest.variants if (v.game, v.rules) == (rules.game, options)]
     for kind in type(rules).__name__, "":
         for entry in alike:

@@ -19,7 +19,7 @@ from arena.submissions.snapshot import Store
 from arena.submissions.zips import unzip
 
 
-class _Card(Struct):
+class _About(Struct):
     """What a bot is, besides its files."""
 
     entry: str
@@ -33,9 +33,9 @@ def _paths(run: Path, bot: str, digest: str) -> tuple[Path, Path]:
 
 def keep_code(run: Path, bot: Entrant) -> None:
     """Earlier versions stay, as their games do in the log."""
-    archive, card = _paths(run, bot.name, bot.hash)
+    archive, about_file = _paths(run, bot.name, bot.hash)
     code = bot.code
-    if bot.trusted or isinstance(code, Packaged) or card.exists():
+    if bot.trusted or isinstance(code, Packaged) or about_file.exists():
         return
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
@@ -44,17 +44,17 @@ def keep_code(run: Path, bot: Entrant) -> None:
     archive.parent.mkdir(exist_ok=True)
     write_whole(archive, packed.getvalue())
     entry = code.entry if isinstance(code, DropIn) else next(e for e in ENTRIES if e in code.files)
-    write_json(card, _Card(entry, bot.params))
+    write_json(about_file, _About(entry, bot.params))
 
 
 def kept_code(run: Path, bot: str, digest: str) -> Entrant | None:
     """That version of the bot, if it is there. It is a stranger's, and is read as an entry is."""
-    archive, card = _paths(run, bot, digest)
-    if not (archive.is_file() and card.is_file()):
+    archive, about_file = _paths(run, bot, digest)
+    if not (archive.is_file() and about_file.is_file()):
         return None
     try:
         with blame():
-            about = msgspec.json.decode(card.read_bytes(), type=_Card)
+            about = msgspec.json.decode(about_file.read_bytes(), type=_About)
             files = unzip(archive.name, OnDisk(archive).files()[archive.name])
             if about.entry not in files:
                 raise Unusable(f"it has no {about.entry}")

@@ -72,3 +72,7 @@ class FreshLedger(Ledger):
         codes = self._codes[variant, rotation]
         bots, places = self._endings[codes[deal] if deal < len(codes) else 0]
         return places if bots == seating else None
+
+
+def empty_ledger(adaptive: bool) -> Ledger:
+    return FreshLedger() if adaptive else Ledger()

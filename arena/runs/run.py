@@ -25,7 +25,7 @@ from arena.runs.folder import (
 )
 from arena.runs.game_filter import GameFilter, WhichBot, WhichVariant, name_of_bot, name_of_variant
 from arena.runs.kept_code import kept_code
-from arena.runs.ledger import FreshLedger, Ledger
+from arena.runs.ledger import empty_ledger
 from arena.runs.lines import Game, Result
 from arena.runs.manifest import Manifest, Timing
 from arena.runs.played_game import PlayedGame
@@ -156,7 +156,7 @@ class Run:
 
     def counted(self, kind: type[Line]) -> Iterator[tuple[int, Line]]:
         """The games behind the standings, with their offsets. A repeated line comes once."""
-        add = (FreshLedger() if self.pairs_by_results else Ledger()).add
+        add = empty_ledger(self.pairs_by_results).add
         return (line for line in self.lines(kind) if self.counts(line[1]) and add(line[1]))
 
     def select(self, kind: type[Line], wanted: GameFilter) -> Iterator[Line]:

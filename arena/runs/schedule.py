@@ -12,7 +12,7 @@ from arena.errors import ArenaError
 from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.games.chance import derive
 from arena.plugins.origin import file_of
-from arena.runs.ledger import FreshLedger, Ledger
+from arena.runs.ledger import Ledger
 from arena.runs.lines import game_id
 from arena.runs.manifest import Manifest, VariantEntry
 
@@ -25,7 +25,9 @@ class Gap(Struct, frozen=True):
     deal: int
 
 
-class Progress(Struct):
+class Walk(Struct):
+    """How much of a schedule has been played."""
+
     outcome: Outcome
     """As far as the games go."""
     found: int = 0
@@ -37,10 +39,6 @@ class Progress(Struct):
     @property
     def finished(self) -> bool:
         return not self.missing
-
-
-def empty_ledger(format: Format | None) -> Ledger:
-    return FreshLedger() if format is not None and format.adaptive else Ledger()
 
 
 def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Field:
@@ -102,45 +100,45 @@ def _check_round(pairings: Sequence[object], outcome: Outcome) -> None:
             raise ArenaError(f"field.outcome.{name} must be {wanted}: {error}") from None
 
 
-def walk(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Progress:
+def walk(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Walk:
     field = field_of(manifest, variant, format, ledger)
-    progress = Progress(field.outcome)
+    walked = Walk(field.outcome)
     for pairings in rounds(format, field):
         for pairing in pairings:
             for rotation in range(variant.seats):
                 seating = pairing.seating(rotation)
                 for deals in blocks(pairing.deals, 10_000):
                     missing = ledger.missing(variant.name, seating, rotation, deals)
-                    progress.found += len(deals) - len(missing)
-                    progress.missing += len(missing)
-                    if missing and progress.first_missing is None:
-                        progress.first_missing = Gap(seating, rotation, missing[0])
-        if progress.missing:
+                    walked.found += len(deals) - len(missing)
+                    walked.missing += len(missing)
+                    if missing and walked.first_missing is None:
+                        walked.first_missing = Gap(seating, rotation, missing[0])
+        if walked.missing:
             break
-    progress.outcome = field.outcome
-    return progress
+    walked.outcome = field.outcome
+    return walked
 
 
 def blocks(deals: range, size: int) -> Iterator[range]:
     return (deals[start : start + size] for start in range(0, len(deals), size))
 
 
-def missing_game(manifest: Manifest, variant: str, progress: Progress) -> str:
+def missing_game(manifest: Manifest, variant: str, walked: Walk) -> str:
     """Words for the first gap in the schedule."""
-    gap, hashes = progress.first_missing, {bot.name: bot.hash for bot in manifest.bots}
+    gap, hashes = walked.first_missing, {bot.name: bot.hash for bot in manifest.bots}
     assert gap is not None
     lost = game_id(variant, gap.deal, gap.rotation, gap.bots, [hashes[bot] for bot in gap.bots])
-    more = f", and {progress.missing - 1:,} more" if progress.missing > 1 else ""
+    more = f", and {walked.missing - 1:,} more" if walked.missing > 1 else ""
     return f"game {lost} is missing: deal {gap.deal} of {variant}, {' v '.join(gap.bots)}{more}"
 
 
 def hole_in_log(manifest: Manifest, format: Format, ledger: Ledger) -> str:
     """A missing game that later pairings rest on. No crash leaves one, and no resume fills it."""
     for variant in manifest.variants if format.adaptive else ():
-        progress = walk(manifest, variant, format, ledger)
-        if progress.missing and progress.found < ledger.sizes[variant.name]:
+        walked = walk(manifest, variant, format, ledger)
+        if walked.missing and walked.found < ledger.sizes[variant.name]:
             return (
-                f"{missing_game(manifest, variant.name, progress)}. Later games were paired from "
+                f"{missing_game(manifest, variant.name, walked)}. Later games were paired from "
                 "its result, so it was played and has been taken out of the log. Restore "
                 "games.jsonl from a copy, or start a new run"
             )

@@ -13,10 +13,10 @@ from arena.plugins.origin import SHIPPED
 from arena.ratings.scorebook import Scorebook
 from arena.ratings.tally import Tally
 from arena.runs.analysis import analyse
-from arena.runs.ledger import FreshLedger, Ledger
+from arena.runs.ledger import empty_ledger
 from arena.runs.lines import Result
 from arena.runs.manifest import Manifest, VariantEntry
-from arena.runs.schedule import Progress, walk
+from arena.runs.schedule import Walk, walk
 from arena.runs.standings import Analysis, Faults, Overall, Row, SeatResult, Standings, Verdict
 
 FaultAtTable = tuple[tuple[str, ...], int, str]
@@ -35,7 +35,7 @@ def build_standings(
     Without a `format` to tell them, `note` and `finished` stand for its outcome.
     """
     adaptive = format.adaptive if format else manifest.adaptive
-    ledger = FreshLedger() if adaptive else Ledger()
+    ledger = empty_ledger(adaptive)
     books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
     forfeits: dict[str, Counter[FaultAtTable]] = {name: Counter() for name in books}
     for game in games:
@@ -43,8 +43,8 @@ def build_standings(
             books[game.variant].add(game.deal, game.bots, game.places)
             for fault in game.faults:
                 forfeits[game.variant][game.bots, fault.seat, fault.kind] += 1
-    unscheduled = Progress(Outcome(notes=[note] if note else []), missing=not finished)
-    progress = {
+    unscheduled = Walk(Outcome(notes=[note] if note else []), missing=not finished)
+    walked = {
         v.name: walk(manifest, v, format, ledger) if format else unscheduled
         for v in manifest.variants
     }
@@ -63,7 +63,7 @@ def build_standings(
             rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
         else:
             rows[name], analysis = analyse([tallies[name]], [faults[name]], sources, adaptive)
-        analysis.finished, analysis.outcome = progress[name].finished, progress[name].outcome
+        analysis.finished, analysis.outcome = walked[name].finished, walked[name].outcome
         analysis.seats = _seat_results(tallies[name])
         analysis.sat_out = sorted(set(sources) - set(variant.bots))
         if analysis.sat_out:

@@ -11,12 +11,12 @@ from arena.errors import ArenaError
 from arena.formats.base import Format
 from arena.games.core import Rules
 from arena.runs.folder import STANDINGS, DamagedLog
-from arena.runs.ledger import Ledger
+from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.lines import Game, game_id, is_intact, winner_of
 from arena.runs.manifest import Manifest
 from arena.runs.replay import ReplayError, set_up, turns
 from arena.runs.run import Run
-from arena.runs.schedule import empty_ledger, hole_in_log, missing_game, walk
+from arena.runs.schedule import hole_in_log, missing_game, walk
 from arena.version import __version__
 
 _COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score")
@@ -33,7 +33,7 @@ def verify(run: Run) -> Verified:
     """Raises ArenaError, naming the first game that is altered or missing."""
     manifest, format = run.manifest, run.format
     rules = {variant.name: run.rules(variant.name) for variant in manifest.variants}
-    ledger, verified = empty_ledger(format), Verified()
+    ledger, verified = empty_ledger(bool(format and format.adaptive)), Verified()
     try:
         for offset, game in run.lines(Game):
             problem = game_problem(game, manifest, rules.get(game.variant))
@@ -55,10 +55,10 @@ def verify(run: Run) -> Verified:
 def _check_schedule(manifest: Manifest, format: Format, ledger: Ledger) -> None:
     scheduled = 0
     for variant in manifest.variants:
-        progress = walk(manifest, variant, format, ledger)
-        scheduled += progress.found
-        if progress.missing:
-            gap = missing_game(manifest, variant.name, progress)
+        walked = walk(manifest, variant, format, ledger)
+        scheduled += walked.found
+        if walked.missing:
+            gap = missing_game(manifest, variant.name, walked)
             raise ArenaError(
                 hole_in_log(manifest, format, ledger)
                 or f"{gap}. If the run was stopped, --resume finishes it"

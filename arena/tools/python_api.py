@@ -16,7 +16,7 @@ from msgspec import Meta, structs
 
 from arena.bot import Bot, Limits
 from arena.config.entries import find_bots
-from arena.config.flags import casual_plan, entrant_from
+from arena.config.flags import entrant_from, named_apart
 from arena.config.keys import BotSpec, VariantSpec
 from arena.config.objects import Objects
 from arena.config.plan import ConfigSource, new_seed, normal_seed, read_plan, read_variant
@@ -75,18 +75,17 @@ def play(
     plugins: Files = (),
 ) -> PlayedGame:
     """One game, with `bots` by seat. Nothing is written to disk."""
-    catalog = Catalog(list(map(Path, _each(plugins))))
+    catalog = Catalog(_each(plugins))
     deal = convert(Setting.of(deal, "deal"), _DealNumber)
-    entrants = [_entrant(catalog, bot, isolation) for bot in _each(bots)]
+    entrants = named_apart([_entrant(catalog, bot, isolation) for bot in _each(bots)])
     chosen = _variant(catalog, variant, entrants, isolation)
     if len(entrants) != chosen.rules.seats:
         seats = chosen.rules.seats
         raise InputError(f"{chosen.name} has {seats} seats, and got {count(len(entrants), 'bot')}")
-    entrants = casual_plan(catalog, "", [chosen], entrants).entrants
     stream = normal_seed(seed) or new_seed()
     with _runner(entrants, isolation, _limits(limits)) as runner:
         for entrant in entrants:
-            _require_plays(runner, entrant, chosen)
+            runner.require_plays(entrant, chosen)
         [played] = runner.play([Chunk(chosen, entrants, stream, [[deal]], one_by_one=True)])
     for seat in played.seats:
         _pass_on(seat.usage.output)
@@ -114,14 +113,14 @@ def ask(
         raise InputError(f"seat {seat} has no move in this position")
     if len(state.legal(seat)) == 1:
         return state.legal(seat)[0]  # as in a game, the bot is not asked
-    catalog = Catalog(list(map(Path, _each(plugins))))
+    catalog = Catalog(_each(plugins))
     entrant = _entrant(catalog, bot, isolation)
     variant = _variant(catalog, state.rules, [entrant], isolation)
     player: Entrant | Guest = entrant
     if entrant.in_process and isinstance(entrant.code, Packaged) and entrant.code.origin.token:
         player = Guest(entrant.name, entrant.code.origin.supplied("arena_bots")[0], entrant.params)
     with _runner([entrant], isolation) as runner:
-        _require_plays(runner, entrant, variant)
+        runner.require_plays(entrant, variant)
         [answer] = runner.ask(player, variant, [state.view(seat)], str(normal_seed(seed)))
     _pass_on(answer.printed)
     if answer.move is None:
@@ -142,7 +141,7 @@ def check_bot(
 
     `bot` may also be a folder of submissions. A class is checked in the sandbox too.
     """
-    catalog = Catalog(list(map(Path, _each(plugins))))
+    catalog = Catalog(_each(plugins))
     with Runner(isolation, _warn, _limits(limits)) as runner:
         found: Sequence[Listing | Entrant]
         if isinstance(bot, type) and (submitted := _as_submitted(catalog, bot)):
@@ -152,7 +151,7 @@ def check_bot(
         else:
             found = [_entrant(catalog, bot, runner.isolation)]
         objects = Objects(catalog, isolation, copied=runner.isolation != "none")
-        chosen = [_read_variant(catalog, objects.variant(v)) for v in _each(variants or ())]
+        chosen = [_read_variant(catalog, objects.variant(v)) for v in _each(variants)]
         checks = list(check_all(runner, catalog, found, chosen, deals, warn=_warn))
     if problems := [f"{check.bot}: {problem}" for check in checks for problem in check.problems]:
         raise AssertionError("\n".join(problems))
@@ -163,7 +162,9 @@ def check_bot(
 
 def _each(given: Any) -> list[Any]:
     """One thing where several may be given is a list of one."""
-    return list(given) if isinstance(given, list | tuple | Iterator) else [given]
+    if isinstance(given, list | tuple | Iterator):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def _limits(given: AnyLimits) -> Limits | None:
@@ -213,11 +214,6 @@ def _read_variant(catalog: Catalog, written: object) -> Variant:
 def _runner(bots: Sequence[Entrant], isolation: str | None, limits: Limits | None = None) -> Runner:
     """Where nobody needs a sandbox, the lack of one is not worth a warning."""
     return Runner("none" if all(bot.in_process for bot in bots) else isolation, _warn, limits)
-
-
-def _require_plays(runner: Runner, bot: Entrant, variant: Variant) -> None:
-    if not runner.admits(bot, variant):
-        raise InputError(f"{bot.name} does not play {variant.name} under these rules")
 
 
 def _pass_on(printed: str) -> None:

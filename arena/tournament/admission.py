@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import product
 
-import msgspec
+from msgspec import structs
 
 from arena.config.plan import Plan
+from arena.plugins.origin import options_of
 from arena.runs.ledger import Ledger
 from arena.runs.manifest import (
     FORMAT_VERSION,
@@ -60,13 +61,13 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
 
     config = RunConfig(
         name=plan.name,
-        format={"use": plan.format.name, **msgspec.json.decode(msgspec.json.encode(plan.format))},
+        format={"use": plan.format.name, **options_of(plan.format)},
         seed=seed,
         deals=plan.deals,
         variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
         bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
         plugins=list(map(str, plan.plugins)),
-        limits=msgspec.structs.asdict(plan.limits),
+        limits=structs.asdict(plan.limits),
         isolation=isolation,
         log=plan.log,
     )

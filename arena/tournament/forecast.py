@@ -6,7 +6,6 @@ from time import process_time
 
 from msgspec import Struct
 
-from arena.config.plan import Plan
 from arena.games.core import Rules
 from arena.runs.manifest import LeftOut
 from arena.tournament.chunks import MOST_DEALS
@@ -42,9 +41,8 @@ class Forecast(Struct):
     left_out: list[LeftOut]
 
 
-def forecast(plan: Plan, ready: Prepared) -> Forecast:
-    manifest = ready.manifest
-    planned = ready.planned
+def forecast(ready: Prepared) -> Forecast:
+    plan, manifest, planned = ready.plan, ready.manifest, ready.planned
     known = None not in planned.values()
     total = sum(filter(None, planned.values()))
     share_left = 1 - ready.ledger.size / total if total else 1

@@ -6,11 +6,11 @@ from arena.config.plan import Plan
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.plugins.origin import SHIPPED
-from arena.runs.ledger import Ledger
+from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.lines import Game, Result
 from arena.runs.manifest import Manifest, RunConfig
 from arena.runs.run import Run
-from arena.runs.schedule import empty_ledger, hole_in_log, walk
+from arena.runs.schedule import hole_in_log, walk
 from arena.runs.verify import game_problem
 from arena.text import listed
 
@@ -22,7 +22,7 @@ def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
     format = plan.format
     if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
         raise _refusal(earlier, reason)
-    ledger = empty_ledger(format)
+    ledger = empty_ledger(format.adaptive)
     for _, result in Run(earlier.path, manifest=manifest).counted(Result):
         ledger.add(result)
     scheduled = sum(walk(manifest, v, format, ledger).found for v in manifest.variants)

@@ -5,7 +5,7 @@ It prints nothing, reads no working directory and changes nothing process-wide.
 
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import groupby
 from typing import Any, Self
@@ -25,13 +25,13 @@ from arena.referee.referee import Referee, Sitting, choose_isolation
 from arena.referee.seats import Guest
 from arena.runs.lines import Fault, Game
 from arena.runs.manifest import Finding
+from arena.submissions.reading import Warn as Warn
 from arena.tournament.pool import Pool, Workers
 from arena.tournament.tasks import Chunk, Done, PlayedChunk, Probe, Probed
 
 ISOLATIONS = ("sandbox", "process", "none")
 _DEALS_AT_ONCE = 250
 
-Warn = Callable[[str], None]
 Players = Sequence[Entrant | Guest]
 
 
@@ -107,6 +107,10 @@ class Runner:
                 f"{bot.name if bot.trusted else bot.source} did not load: {found.cause}"
             )
         return bool(found.trials)
+
+    def require_plays(self, bot: Entrant, variant: Variant) -> None:
+        if not self.admits(bot, variant):
+            raise InputError(f"{bot.name} does not play {variant.name} under these rules")
 
     def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
         """By name, in the order of `bots`. No bot is probed twice in one variant."""

@@ -14,10 +14,10 @@ from arena.isolation.readable import is_exposed
 from arena.runs import writer
 from arena.runs.folder import MANIFEST, STANDINGS
 from arena.runs.kept_code import keep_code
-from arena.runs.ledger import Ledger
+from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.manifest import Manifest
 from arena.runs.run import Run
-from arena.runs.schedule import empty_ledger, field_of, rounds
+from arena.runs.schedule import field_of, rounds
 from arena.tournament.admission import check_playable, draw_up, games_planned, probe_all, remarks
 from arena.tournament.chunks import chunks
 from arena.tournament.known_entrants import as_begun
@@ -50,8 +50,8 @@ class Prepared(Struct, frozen=True):
     probed: Mapping[str, Probed]
     planned: Mapping[str, int | None]
     """For each variant, the most games it will take; None if the format cannot tell."""
-    out: Path | None
-    resumed: bool
+    resumed: Path | None
+    """The folder of the run that this one continues."""
 
 
 def run_plan(
@@ -66,15 +66,10 @@ def run_plan(
 ) -> Run:
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
-        plan = ready.plan
-        path = (
-            ready.out
-            if ready.resumed and ready.out
-            else stack.enter_context(claim(plan, ready.out))
-        )
+        plan, path = ready.plan, ready.resumed or stack.enter_context(claim(ready.plan, out))
         try:
             with closing(writer.RunWriter(path, ready.manifest)) as log:
-                _play(plan, ready, log, progress or (lambda done, total: None))
+                _play(ready, log, progress or (lambda done, total: None))
             run = finish(plan, path)
         except KeyboardInterrupt:
             raise Interrupted(path) from None
@@ -132,7 +127,7 @@ def prepare(
         manifest = draw_up(plan, probed, plan.seed or (old.seed if old else new_seed()), isolation)
         check_playable(plan, manifest)
 
-        ledger = empty_ledger(plan.format)
+        ledger = empty_ledger(plan.format.adaptive)
         said = remarks(plan, manifest)
         if earlier:
             manifest = structs.replace(manifest, started=earlier.manifest.started)
@@ -148,8 +143,7 @@ def prepare(
             ledger,
             probed,
             games_planned(plan, manifest),
-            path,
-            resumed=earlier is not None,
+            earlier.path if earlier else None,
         )
 
 
@@ -191,8 +185,8 @@ def _latest_run(plan: Plan) -> Path:
     raise InputError(f"--resume: {RESULTS}/ has no run of {plan.name}; name its folder with --out")
 
 
-def _play(plan: Plan, ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
-    manifest, ledger = ready.manifest, ready.ledger
+def _play(ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
+    plan, manifest, ledger = ready.plan, ready.manifest, ready.ledger
     for bot in plan.entrants:
         if not ready.probed[bot.name].cause:
             keep_code(log.path, bot)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from arena.config.flags import entrant_from, open_catalog, variant_from
+from arena.config.flags import entrant_from, variant_from
 from arena.formats.base import Field
 from arena.formats.duel import Duel
+from arena.plugins.catalog import Catalog
 from arena.ratings.fit import bradley_terry, rate
 from arena.ratings.ranks import rank
 from arena.ratings.scale import ELO_PER_NAT
@@ -63,7 +64,7 @@ class Pool(NamedTuple):
 
 def play_pool(variant, bots, deals, rules=()):
     """A round-robin of shipped bots."""
-    catalog = open_catalog()
+    catalog = Catalog()
     variant = variant_from(catalog, variant, rules)
     players = [
         structs.replace(entrant_from(catalog, bot), name=f"{bot}-{i}") for i, bot in enumerate(bots)

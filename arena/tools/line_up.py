@@ -19,8 +19,8 @@ from arena.tournament.runner import Runner
 QUALIFYING_DEALS = 20
 
 
-class CardTable:
-    """One variant, with a runner to play it."""
+class LineUp:
+    """The bots of one variant, with a runner to try them against each other."""
 
     def __init__(self, catalog: Catalog, runner: Runner, variant: Variant, seed: str) -> None:
         self.catalog, self.runner, self.variant, self.seed = catalog, runner, variant, seed
