@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from arena.ratings.scale import score
 from arena.runs.lines import Result
@@ -116,7 +116,7 @@ def _marks(run: Run, name: str) -> dict[str, Mark]:
             else:
                 marks[bot].score += score(game.places, seat)
     for bot, mark in marks.items():
-        mark.score, mark.forfeits = round(mark.score / max(mark.games, 1), 6), faults[bot].total()
+        mark.score, mark.forfeits = mark.score / max(mark.games, 1), faults[bot].total()
         sat_out = [variant.name for variant in manifest.variants if bot not in variant.bots]
         retired = [v.probe[bot].retired for v in manifest.variants if bot in v.probe]
         causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
@@ -133,6 +133,8 @@ def _summed(student: Student, marks: list[Mark]) -> Grade:
     causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
     mean = round(fmean(mark.score for mark in marks), 6)
     status = min(marks, key=_merit).status
+    # Only now, or equal means could differ in their last digit, and so in their place.
+    marks = [structs.replace(mark, score=round(mark.score, 6)) for mark in marks]
     return Grade(student.id, student.name, status, "; ".join(causes), None, mean, marks)
 
 

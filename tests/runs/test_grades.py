@@ -105,6 +105,16 @@ def test_a_person_has_one_row_however_each_weeks_roster_was_saved(here, first):
     assert [mark["status"] for mark in rows["7"]["runs"]] == ["played", "played"]
 
 
+def test_equal_totals_over_the_weeks_get_equal_places(here):
+    for name in "abcdefgh":
+        write_bot(f"in/{name}.py", "self.rng.choice(view.legal)")
+    runs = [play(f"week-{n}", ["in"], deals=3, isolation="none", seed=n).path for n in (2, 5)]
+    rows = grades(*runs).values()
+    totals = [round(2 * 42 * sum(mark["score"] for mark in row["runs"])) for row in rows]
+    assert len(set(totals)) < len(totals)
+    assert [row["place"] for row in rows] == [1 + sum(t > own for t in totals) for own in totals]
+
+
 def test_a_knockouts_champion_is_first_whatever_its_score(here):
     for name in "highest", "random", "counter", "sniper", "tracker":
         write(f"in/my-{name}.py", (ROOT / f"bots/{name}.py").read_text())
