@@ -129,10 +129,11 @@ class Environment(ParallelEnv):  # type: ignore[misc]
             return None
         state = self._game()
         lines = [f"round {state.round}: {state.end or state.decision}"]
-        for seat, agent in enumerate(self.possible_agents):
-            groups = presentation_of(self.rules).table(state.view(seat))
+        for seat, agent in [*enumerate(self.possible_agents), (None, "table")]:
+            groups = presentation_of(self.rules).table(state.view(seat or 0))
             own = [f"{group.label}: {in_words(group)}" for group in groups if group.seat == seat]
-            lines.append(f"{agent}: {'; '.join(own)}")
+            if own or seat is not None:
+                lines.append(f"{agent}: {'; '.join(own)}")
         if self.render_mode == "ansi":
             return "\n".join(lines)
         print(*lines, sep="\n")

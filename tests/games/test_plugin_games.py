@@ -169,6 +169,16 @@ def test_with_an_encoding_it_is_an_environment(players):
     assert [info["illegal"] for info in infos.values()] == [True] + [False] * (players - 1)
 
 
+def test_an_environment_takes_a_class_and_shows_the_middle_of_the_table():
+    pytest.importorskip("pettingzoo", reason="needs the rl extra")
+    from arena.rl import parallel_env
+
+    env = parallel_env(game_of(FIFTEEN), render_mode="ansi", players=3)
+    env.reset(seed=1)
+    *seats, middle = env.render().splitlines()[1:]
+    assert len(seats) == 3 and re.match("table: .*stock", middle)
+
+
 def test_an_installed_plugins_game_is_an_environment_by_name(tmp_path, monkeypatch):
     pytest.importorskip("pettingzoo", reason="needs the rl extra")
     from arena.rl import parallel_env
