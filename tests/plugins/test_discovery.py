@@ -121,7 +121,7 @@ def test_drop_ins_are_listed_without_being_imported_here(here):
     write_bot("bots/my_bot.py", top=f"assert os.getpid() != {os.getpid()}")
     write_bot("bots/sniper.py")
     write_bot("bots/_draft.py")
-    write("bots/two.py", BOT + "class Other(arena.Bot): ...")
+    write("bots/two.py", BOT + "class Other(arena.Bot): choose = LastResortAI.choose")
     write("bots/lazy.py", "import arena\nclass Lazy(arena.Bot): ...")
     bots = listed(invoke("bots", "--format", "json"))
     dropped = {name: bot["error"] for name, bot in bots.items() if bot["source"] != "shipped"}
