@@ -102,7 +102,7 @@ def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
                     move = legal[seats[seat].index(move, legal)]
             except BaseException as error:
                 check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
-                game.blame(seat, seats[seat].trouble(error))
+                game.blame(seat, seats[seat].cause_of(error))
             else:
                 step[seat] = move
                 moves[seat].append(move)

@@ -205,7 +205,7 @@ class LocalSeat(Seat):
     def choose_line(self) -> tuple[str, str]:
         return self._bot.loaded.choose_line()
 
-    def trouble(self, error: BaseException) -> Cause:
+    def cause_of(self, error: BaseException) -> Cause:
         if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
             raise KeyboardInterrupt from None
         if isinstance(error, Forfeit):

@@ -73,7 +73,7 @@ class Seat:
             try:
                 answers.append(self.index(self.chooser(game)(view), view.legal))
             except BaseException as error:
-                causes[len(answers)] = self.trouble(error)
+                causes[len(answers)] = self.cause_of(error)
                 answers.append(0)
         return answers, causes
 
@@ -85,7 +85,7 @@ class Seat:
     def choose_line(self) -> tuple[str, str]:
         return "", ""
 
-    def trouble(self, error: BaseException) -> Cause:
+    def cause_of(self, error: BaseException) -> Cause:
         """The fault that `error` amounts to. One that is not the bot's doing is raised again."""
         if isinstance(error, Forfeit):
             return error.cause

@@ -182,7 +182,7 @@ class Runner:
                 try:
                     move = view.legal[player.index(player.chooser(game)(view), view.legal)]
                 except BaseException as error:
-                    fault = player.trouble(error).as_fault(seat, view.round)
+                    fault = player.cause_of(error).as_fault(seat, view.round)
                     yield Answer(None, fault, player.printed())
                     return
                 yield Answer(move, None, player.printed())
