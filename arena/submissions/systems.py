@@ -85,19 +85,27 @@ def tidy(name: str) -> str:
 
 
 def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
-    for item in items:
-        if match := _CANVAS.fullmatch(item.name):
-            name = tidy(match["name"] or "")
-            yield Upload(
-                system=CANVAS,
-                owner=match["id"],
-                entrant=f"{name}_{match['id']}".lstrip("_"),
-                people=[Person(name, {CANVAS: match["id"]})],
-                item=item,
-                name=match["file"],
-                attempt=match["late"] or "",
-                order=int(match["upload"] or 0),
-            )
+    matches = {item: match for item in items if (match := _CANVAS.fullmatch(item.name))}
+    if all(map(_could_be_chance, matches.values())):
+        return
+    for item, match in matches.items():
+        name = tidy(match["name"] or "")
+        yield Upload(
+            system=CANVAS,
+            owner=match["id"],
+            entrant=f"{name}_{match['id']}".lstrip("_"),
+            people=[Person(name, {CANVAS: match["id"]})],
+            item=item,
+            name=match["file"],
+            attempt=match["late"] or "",
+            order=int(match["upload"] or 0),
+        )
+
+
+def _could_be_chance(match: re.Match[str]) -> bool:
+    """As `mcts_100_2_fast.py` is. Canvas numbers the files of a whole school, so in thousands."""
+    is_small = bool(match["upload"]) and int(match["upload"]) < 1_000
+    return is_small and not match["late"] and match["file"].partition(".")[0] != "bot"
 
 
 def _moodle(items: Sequence[Item]) -> Iterator[Upload]:

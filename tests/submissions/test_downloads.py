@@ -240,3 +240,23 @@ def test_one_person_can_be_named_within_a_download(here):
     assert files_of(read("in.zip#Student A")) == {"Student A": {"bot.py": NEW}}
     assert list(files_of(read("in.zip#Student A_1001"))) == ["Student A_1001"]
     assert "did you mean 'Student A'" in invoke("check", "in.zip#Studnet A").stderr
+
+
+def test_small_numbers_in_a_bots_name_do_not_make_it_canvass(here):
+    plain = {
+        "mcts_100_2_fast.py": OLD,
+        "mcts_100_2_slow.py": NEW,
+        "results_2024_10_final.csv": b"",
+        "a/mcts_50_2_deep.py": OLD,
+        "b.zip": zipped({"net_64_64_relu.py": NEW}),
+    }
+    plan = read(save("in", plain))
+    assert not plan.left_out
+    assert files_of(plan) == {
+        "a": {"mcts_50_2_deep.py": OLD},
+        "b": {"net_64_64_relu.py": NEW},
+        "mcts_100_2_fast": {"mcts_100_2_fast.py": OLD},
+        "mcts_100_2_slow": {"mcts_100_2_slow.py": NEW},
+    }
+    new_site = {"a_2_12_bot.py": OLD, "b_3_13_mine.py": NEW}
+    assert list(files_of(read(save("canvas", new_site)))) == ["a_2", "b_3"]
