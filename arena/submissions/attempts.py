@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import structs
 
 from arena.submissions.code import Unusable
-from arena.submissions.files import ENTRIES, Files, check_limits, is_code, is_litter, suffix
-from arena.submissions.reading import Warn, bots_on_top, named_in, some, unheard
+from arena.submissions.files import ENTRIES, Files, check_limits, is_code, is_litter
+from arena.submissions.reading import Warn, has_bot, named_in, some, unheard
 from arena.submissions.systems import CANVAS, GITHUB, Upload
 
 _BROWSER_COPY = re.compile(r"(.+?) ?\((\d{1,3})\)(\.\w+)")
@@ -28,12 +28,16 @@ def put_together(uploads: Sequence[Upload], warn: Warn) -> tuple[Files, Path | N
         raise Unusable("no file was handed in, only text or a link; upload the bot as a .py file")
 
     files: Files = {}
+    later: list[str] = []
     while attempts:  # back to the last that has a bot: a later one only adds what was forgotten
         playing = attempts.pop()
         own = _files(playing, warn)
         files = own | files
-        if _has_bot(own):
+        if has_bot(own):
+            if later:
+                warn(f"{_label(playing)} plays, as no bot is in the later {some(later, 'or')}")
             break
+        later.append(_label(playing))
     if attempts:
         earlier = some([_label(attempt) for attempt in attempts], "or")
         warn(f"the latest attempt, {_label(playing)}, plays, and not {earlier}")
@@ -44,13 +48,6 @@ def put_together(uploads: Sequence[Upload], warn: Warn) -> tuple[Files, Path | N
 
 def _label(attempt: list[Upload]) -> str:
     return next((upload for upload in attempt if is_code(upload.item.name)), attempt[0]).source
-
-
-def _has_bot(files: Files) -> bool:
-    others = (name for name in files if "/" in name or suffix(name) != ".py")
-    return any(name in files for name in ENTRIES) or any(
-        [*map(is_code, others), *bots_on_top(files)]
-    )
 
 
 def _still_needed(earlier: list[list[Upload]], files: Files) -> Files:

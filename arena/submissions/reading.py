@@ -73,7 +73,7 @@ def choose(
         files = {name[len(folder) :]: f for name, f in files.items() if name.startswith(folder)}
         home = home and home / folder
 
-    zips = [name for name in files if suffix(name) == ".zip"]
+    zips = _zips(files)
     if len(zips) > 1:
         zips = _zipped_bots(files) or zips[:1]
     if not (zips and unzips):
@@ -100,6 +100,22 @@ def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
                     other for other in _imported_by(text) if other in files and other != name
                 }
     return [name for name in bots if name not in imported] or ([] if surely else bots)
+
+
+def has_bot(files: Files) -> bool:
+    """Whether there is more here than helpers, data and notes."""
+    below = (name for name in files if "/" in name or name in ENTRIES)
+    if any(map(_is_source, below)) or bots_on_top(files):
+        return True
+    try:
+        inside = (inner for name in _zips(files)[:MAX_ZIPS] for inner in unzip(name, files[name]))
+        return any(_is_source(name) or suffix(name) == ".zip" for name in inside)
+    except Unusable:
+        return True  # so that its owner hears why it does not open
+
+
+def _zips(files: Files) -> list[str]:
+    return [name for name in files if suffix(name) == ".zip"]
 
 
 def _imported_by(source: bytes) -> set[str]:
@@ -136,7 +152,7 @@ def _sources(files: Files) -> list[str]:
     """Scripts such as setup.py are left out, unless there is nothing else to try."""
     code = [name for name in files if _is_source(name)]
     own = [n for n in code if not _TOOLING.fullmatch(n) or _BOT_CLASS.search(files[n].head())]
-    return own if own or any(suffix(name) == ".zip" for name in files) else code
+    return own if own or _zips(files) else code
 
 
 def _entry_on_top(files: Files, code: list[str]) -> str | None:
@@ -183,7 +199,7 @@ def _bots_below(code: list[str], but: str | None = None) -> list[str]:
 
 def _zipped_bots(files: Files) -> list[str]:
     found = []
-    for name in [name for name in files if suffix(name) == ".zip"][:MAX_ZIPS]:
+    for name in _zips(files)[:MAX_ZIPS]:
         with suppress(Unusable):
             if any(map(_is_source, unzip(name, files[name]))):
                 found.append(name)

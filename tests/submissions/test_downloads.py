@@ -260,3 +260,18 @@ def test_small_numbers_in_a_bots_name_do_not_make_it_canvass(here):
     }
     new_site = {"a_2_12_bot.py": OLD, "b_3_13_mine.py": NEW}
     assert list(files_of(read(save("canvas", new_site)))) == ["a_2", "b_3"]
+
+
+@pytest.mark.parametrize("system", [canvas, blackboard])
+@pytest.mark.parametrize("late", [{"notes.ipynb": b"{}"}, {"data.zip": zipped({"d.txt": b""})}])
+def test_a_later_attempt_with_no_bot_does_not_put_the_bot_out(here, system, late):
+    plan = read(save("in", system({"A": [{"bot.py": OLD}, late]})))
+    assert list(files_of(plan).values()) == [{"bot.py": OLD} | late]
+    assert warned(plan, "bot.py plays", *late)
+
+
+def test_a_later_zip_that_does_not_open_is_not_passed_over(here):
+    plan = read(
+        save("in", canvas({"A": [{"bot.py": OLD}, {"new.zip": b"PK"}], "B": {"b.py": NEW}}))
+    )
+    assert "new.zip cannot be unzipped" in causes_of(plan)["a_101"]
