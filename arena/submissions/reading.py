@@ -87,19 +87,26 @@ def choose(
 
 
 def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
-    """The top .py files that seem to define a bot, and that no other imports. None is run."""
+    """The top .py files that seem to define a bot, and that no other bot needs. None is run."""
     bots: list[str] = []
-    imported: set[str] = set()
+    imports: dict[str, set[str]] = {}
     for name, file in files.items():
         if "/" not in name and suffix(name) == ".py":
             text = file.head()
             if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
                 bots.append(name)
-            if name in bots[-1:] or not _TOOLING.fullmatch(name) or surely:
-                imported |= {
-                    other for other in _imported_by(text) if other in files and other != name
-                }
-    return [name for name in bots if name not in imported] or ([] if surely else bots)
+            imports[name] = {other for other in _imported_by(text) - {name} if other in files}
+    # A script that trains or tests a bot imports it too, and does not make a helper of it.
+    users = list(imports) if surely else [n for n in [*bots, "bot.py"] if not _TOOLING.fullmatch(n)]
+    needed: set[str] = set()
+    while users:
+        more = imports.pop(users.pop(), set())
+        needed |= more
+        users += more
+    own = [name for name in bots if name not in needed]
+    if surely:
+        return own
+    return [name for name in own if not _TOOLING.fullmatch(name)] or own or bots
 
 
 def has_bot(files: Files) -> bool:

@@ -248,3 +248,14 @@ def test_a_want_of_memory_or_descriptors_is_the_runs_error(here, monkeypatch, tr
     with pytest.raises(ArenaError, match=r"memory|open files") as error:
         read("in")
     assert error.value.exit_code == 1
+
+
+def test_a_script_that_imports_a_bot_does_not_make_a_helper_of_it(here):
+    entries = {
+        "a": {"mine.py": BOT, "sparring.py": BOT, "train.py": b"import mine"},
+        "b": {"mine.py": BOT, "test_mine.py": bot("a dummy", "import mine")},
+        "c": {"mine.py": bot(top="import util"), "util.py": b"import base", "base.py": BOT},
+    }
+    plan = read(save("in", {f"{who}.zip": zipped(own) for who, own in entries.items()}))
+    assert "mine.py and sparring.py" in causes_of(plan)["a"]
+    assert [entrant.code.entry for entrant in plan.entrants] == ["mine.py", "mine.py"]
