@@ -145,7 +145,8 @@ def is_litter(name: str) -> bool:
 
 def is_workspace(names: Collection[str]) -> bool:
     """Whether a folder of these files is its author's Python environment, or one of their runs."""
-    return "pyvenv.cfg" in names or ("run.json" in names and "games.jsonl" in names)
+    is_run = "run.json" in names and "games.jsonl" in names
+    return (is_run or "pyvenv.cfg" in names) and not any(entry in names for entry in ENTRIES)
 
 
 def check_limits(files: Files) -> Files:

@@ -259,3 +259,10 @@ def test_a_script_that_imports_a_bot_does_not_make_a_helper_of_it(here):
     plan = read(save("in", {f"{who}.zip": zipped(own) for who, own in entries.items()}))
     assert "mine.py and sparring.py" in causes_of(plan)["a"]
     assert [entrant.code.entry for entrant in plan.entrants] == ["mine.py", "mine.py"]
+
+
+@pytest.mark.parametrize("place", ["in", "in.zip"])
+@pytest.mark.parametrize("marks", [["pyvenv.cfg"], ["run.json", "games.jsonl"]])
+def test_a_bot_plays_from_a_folder_that_is_also_an_environment_or_a_run(here, place, marks):
+    plan = read(save(place, moodle({"A": {"bot.py": BOT} | dict.fromkeys(marks, b"")})))
+    assert files_of(plan)["A"]["bot.py"] == BOT
