@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -38,6 +39,8 @@ from arena.submissions.code import DropIn, Program
 from arena.submissions.reading import Unusable
 
 __all__ = ["Guest", "Played", "Referee", "Sitting", "choose_isolation", "sandbox_unavailable"]
+
+_YEAR = 365 * 86_400
 
 
 class Sitting(Struct, frozen=True):
@@ -299,6 +302,9 @@ class Referee:
                 path.write_bytes(data)
                 if isinstance(code, Program):
                     path.chmod(0o755)
+            # A later host could see when a file was read. Linux leaves a future date alone.
+            for path in folder, *folder.rglob("*"):
+                os.utime(path, (time.time() + _YEAR, path.stat().st_mtime))
             self._unpacked[entrant.hash] = str(folder)
         return self._unpacked[entrant.hash]
 

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -231,3 +232,14 @@ def test_a_small_seed_is_warned_of_only_with_submissions_and_shuffles(tmp_path, 
     assert not recwarn
     with pytest.warns(UserWarning, match="small enough to guess"):
         play(tmp_path / "4", [bot, "random"], seed=7, deals=1, variants=["war"])
+
+
+def test_reading_its_own_files_leaves_no_mark_for_a_later_host(tmp_path):
+    if not os.statvfs(tempfile.gettempdir()).f_flag & (os.ST_RELATIME | os.ST_NOATIME):
+        pytest.skip("this file system notes every read")
+    look = "print([os.stat(name).st_atime_ns for name in ('data', 'data/1')])"
+    top = f"{look}\ntime.sleep(0.02); os.listdir('data'); open('data/1').read()\n{look}"
+    write_bot(tmp_path / "a/bot.py", top=top)
+    write(tmp_path / "a/data/1", "x")
+    before, after = printed(tmp_path / "a", "sandbox").splitlines()
+    assert before == after
