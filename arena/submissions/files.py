@@ -5,7 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -141,6 +141,14 @@ def is_code(name: str) -> bool:
 
 def is_litter(name: str) -> bool:
     return name.startswith(".") or name in _LITTER
+
+
+def visible(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if not (is_litter(item.name) or item.name.startswith("_"))]
+
+
+def may_be_code(item: Item) -> bool:
+    return item.is_folder or is_code(item.name)
 
 
 def is_workspace(names: Collection[str]) -> bool:

@@ -18,9 +18,11 @@ from arena.submissions.files import (
     check_limits,
     is_code,
     is_litter,
+    may_be_code,
     suffix,
+    visible,
 )
-from arena.submissions.layout import as_download, has_code, may_be_code, visible
+from arena.submissions.layout import as_download, has_code
 from arena.submissions.reading import Warn, some
 from arena.submissions.submission import Submission, data_by_stem, stem
 from arena.submissions.systems import Upload, is_repository, recognise

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from arena.submissions.code import Unusable
-from arena.submissions.files import CODE, ENTRIES, Files, Item, blame, is_code, is_litter, suffix
+from arena.submissions.files import (
+    CODE,
+    ENTRIES,
+    Files,
+    Item,
+    blame,
+    is_code,
+    may_be_code,
+    suffix,
+    visible,
+)
 from arena.submissions.gradescope import METADATA
 from arena.submissions.reading import Warn, bots_on_top, some
 from arena.submissions.systems import GRADESCOPE, Upload, is_repository, recognise
@@ -15,10 +25,6 @@ _WRAPPERS = 4
 
 Download = tuple[str, list[Upload], list[Item]]
 """The path to it, with a final `/`; the uploads in it; and its other items."""
-
-
-def visible(items: Sequence[Item]) -> list[Item]:
-    return [item for item in items if not (is_litter(item.name) or item.name.startswith("_"))]
 
 
 def has_code(item: Item) -> bool:
@@ -93,10 +99,6 @@ def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
     theirs = sum(may_be_code(upload.item) or upload.system == GRADESCOPE for upload in uploads)
     rest = sum(map(may_be_code, visible(others)))
     return (uploads, others) if theirs > rest or (uploads and not rest) else None
-
-
-def may_be_code(item: Item) -> bool:
-    return item.is_folder or is_code(item.name)
 
 
 def _has_entry(children: Sequence[Item]) -> bool:

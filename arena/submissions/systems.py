@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from msgspec import Struct
 
 from arena.submissions.code import Unusable
-from arena.submissions.files import CODE, Item, blame, is_litter
+from arena.submissions.files import CODE, Item, blame, is_litter, may_be_code, visible
 from arena.submissions.gradescope import METADATA, read_metadata
 from arena.submissions.people import Person
 from arena.submissions.zips import InZip
@@ -86,7 +86,7 @@ def tidy(name: str) -> str:
 
 def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
     matches = {item: match for item in items if (match := _CANVAS.fullmatch(item.name))}
-    if all(map(_could_be_chance, matches.values())):
+    if _could_be_chance(matches, items):
         return
     for item, match in matches.items():
         name = tidy(match["name"] or "")
@@ -102,10 +102,15 @@ def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
         )
 
 
-def _could_be_chance(match: re.Match[str]) -> bool:
-    """As `mcts_100_2_fast.py` is. Canvas numbers the files of a whole school, so in thousands."""
-    is_small = bool(match["upload"]) and int(match["upload"]) < 1_000
-    return is_small and not match["late"] and match["file"].partition(".")[0] != "bot"
+def _could_be_chance(matches: dict[Item, re.Match[str]], items: Sequence[Item]) -> bool:
+    """As `mcts_100_2_fast.py` is. Canvas gives each file of a whole school a number of its own."""
+    for match in matches.values():
+        is_small = match["upload"] and int(match["upload"]) < 1_000
+        if not is_small or match["late"] or match["file"].partition(".")[0] == "bot":
+            return False
+    numbers = {match["upload"] for match in matches.values()}
+    others = [item for item in visible(items) if item not in matches and may_be_code(item)]
+    return bool(others) or len(numbers) < max(2, len(matches))
 
 
 def _moodle(items: Sequence[Item]) -> Iterator[Upload]:

@@ -258,6 +258,8 @@ def test_small_numbers_in_a_bots_name_do_not_make_it_canvass(here):
         "mcts_100_2_fast": {"mcts_100_2_fast.py": OLD},
         "mcts_100_2_slow": {"mcts_100_2_slow.py": NEW},
     }
+    pair = {name: plain[name] for name in ("mcts_100_2_fast.py", "mcts_100_2_slow.py")}
+    assert len(read(save("pair", pair)).entrants) == 2
     new_site = {"a_2_12_bot.py": OLD, "b_3_13_mine.py": NEW}
     assert list(files_of(read(save("canvas", new_site)))) == ["a_2", "b_3"]
 
