@@ -35,6 +35,9 @@ MAX_LIST_BYTES = 30_000_000
 """Of a zip's list of its members, which is held in memory: some 200,000 files."""
 
 _UTF_8_FLAG = 0x800
+_UNIX = 3
+_NOT_A_SPELLED_BYTE = r"\\(?!x[89a-f][\da-f])"
+"""Windows puts a backslash between folders, but the one that `as_text` writes is part of a name."""
 _LZMA_MEMORY = 300_000_000
 _OUTSIDE = re.compile(r"^/|(^|/)(\.\.(/|$)|[A-Za-z]:)" + ("|:" if os.name == "nt" else ""))
 
@@ -139,7 +142,10 @@ class _Archive:
             if not (code_page or member.flag_bits & _UTF_8_FLAG):
                 with suppress(UnicodeError):
                     name = unicodedata.normalize("NFC", name.encode("cp437").decode())
-            name = re.sub(r"^(\./+)+|(?<=/)(\.?/)+", "", name.replace("\\", "/"))
+            name = re.sub(
+                _NOT_A_SPELLED_BYTE if member.create_system == _UNIX else r"\\", "/", name
+            )
+            name = re.sub(r"^(\./+)+|(?<=/)(\.?/)+", "", name)
             if name:
                 files[name] = File(member.file_size, partial(self._chunks, member))
         return files
