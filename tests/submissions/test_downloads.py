@@ -111,7 +111,8 @@ def test_check_and_run_agree_about_a_download_and_an_entry_can_be_run_again(here
         entry["bot"]: [f"it did not load: {entry['cause']}"] for entry in manifest["left_out"]
     }
     warnings = [line for line in checked.stderr.splitlines() if "arning" in line]
-    assert len(warnings) == 3 and all(line in ran.stderr for line in warnings)
+    assert len(warnings) == 5 and sum("worth a look" in line for line in warnings) == 2
+    assert all(line in ran.stderr for line in warnings)
     assert len(games("run")) == 42 and not any(game["faults"] for game in games("run"))
     game = next(game for game in games("run") if "studentc_103" in game["bots"])
     again = invoke("replay", "run", game["id"], "--rerun", "studentc_103")
