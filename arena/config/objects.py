@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 import msgspec
-from msgspec import structs
+from msgspec import NODEFAULT, structs
 
 from arena.bot import Bot, Limits
 from arena.config.keys import MAX_NAME
@@ -86,6 +86,7 @@ class Objects:
             f"{field.encode_name}={msgspec.json.encode(value).decode()}".replace('"', "")
             for field in structs.fields(kind)
             if (value := getattr(rules, field.name)) != field.default
+            if field.default_factory is NODEFAULT or value != field.default_factory()
         ]
         return {
             "game": key,

@@ -76,7 +76,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(thing, _lru_cache_wrapper) and thing.__module__ in self._own_modules:
             return _new_cache, (thing.__wrapped__, thing.cache_parameters())  # not by name
         if not (isinstance(thing, type) and issubclass(thing, Struct)):
-            return super().reducer_override(thing)
+            reduced = super().reducer_override(thing)
+            if isinstance(reduced, tuple) and "__msgspec_cache__" in getattr(thing, "__dict__", ()):
+                members, _ = reduced[2]  # of an option's enum or dataclass
+                del members["__msgspec_cache__"]
+            return reduced
         if thing.__module__ in sys.modules and thing.__module__ not in self._own_modules:
             return NotImplemented
         declared = inspect.get_annotations(thing)

@@ -1,5 +1,7 @@
 """Classes and `Rules` objects work wherever a name does."""
 
+import dataclasses
+import enum
 import functools
 import json
 import os
@@ -286,6 +288,28 @@ def test_a_class_is_copied_with_its_caches():
         for isolation in (None, "sandbox")
     )
     assert here == copied and not here.faults
+
+
+@needs_sandbox
+def test_rules_are_copied_with_options_of_any_type():
+    class Mood(enum.Enum):
+        CALM = "calm"
+        WILD = "wild"
+
+    @dataclasses.dataclass(frozen=True)
+    class Bonus:
+        size: int = 1
+
+    class Moody(FewCards, frozen=True, kw_only=True):
+        mood: Mood = Mood.CALM
+        bonus: Bonus = Bonus()
+        jokers: list[str] = msgspec.field(default_factory=list)
+
+    here, copied = (
+        arena.play(Moody(mood=Mood.WILD), [Last, "random"], seed=1, isolation=isolation)
+        for isolation in (None, "sandbox")
+    )
+    assert here == copied and not here.faults and here.variant == "moody mood=wild"
 
 
 def test_a_class_may_use_a_variable_that_is_set_later():
