@@ -1,8 +1,9 @@
 """The size, CPU time and peak memory of `arena report` on very large runs.
 
-    python tests/benchmarks/report_size.py FOLDER
+    python tests/benchmarks/report_size.py FOLDER [NAME...]
 
-The runs are played into FOLDER and kept, so a second call measures only the reports.
+The runs are played into FOLDER and kept, so a second call measures only the reports. Give
+names from RUNS to measure only those.
 """
 
 import os
@@ -30,8 +31,8 @@ RUNS = {
 }
 
 if __name__ == "__main__":
-    for name, config in RUNS.items():
-        run = Path(sys.argv[1], name)
+    for name in sys.argv[2:] or RUNS:
+        run, config = Path(sys.argv[1], name), RUNS[name]
         if not (run / "standings.json").exists():
             # Elsewhere, because a child's peak memory starts from its parent's.
             with ProcessPoolExecutor(1) as pool:

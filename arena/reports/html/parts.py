@@ -7,19 +7,20 @@ the viewer also includes icons.html.
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
 from msgspec import structs
 
 from arena.games.wording import whose
-from arena.names import short_names, some_of
+from arena.names import short_names
 from arena.reports import standings as words
 from arena.reports.html import charts
 from arena.reports.html.bracket_layout import lay_out
 from arena.reports.tables import to_json
 from arena.runs.standings import Analysis, groups_of
-from arena.text import count, duration, listed, printable, shorten
+from arena.text import count, duration, printable, shorten
 
 
 @cache
@@ -64,8 +65,7 @@ def templates() -> jinja2.Environment:
     found.filters.update(
         counted=count,
         duration=duration,
-        listed=listed,
-        some_of=some_of,
+        last_part=lambda path: PureWindowsPath(path).name,  # which splits at either slash
         short_names=short_names,
         value_in=lambda key, values: values[key],
         whose=whose,
