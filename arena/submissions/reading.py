@@ -166,11 +166,14 @@ def _entry_on_top(files: Files, code: list[str]) -> str | None:
     on_top = [name for name in code if "/" not in name]
     if entry := next((name for name in ENTRIES if name in files), None):
         return entry
-    if len(on_top) < 2:
-        return next(iter(on_top), None)
-    bots = bots_on_top(files)
-    if not bots and _bots_below(code):
+    if not on_top:
         return None
+    bots = bots_on_top(files)
+    below = [] if bots else _likely_bots_below(files, code)
+    if below and (len(on_top) > 1 or not _may_pass_on(files[on_top[0]].head(), below)):
+        return None
+    if len(on_top) == 1:
+        return on_top[0]
     if not bots:
         raise Unusable(f"it has several .py files ({some(on_top)}); name the bot's bot.py")
     return _latest(files, bots, ".py files", "name the bot's bot.py")
@@ -182,11 +185,7 @@ def _folder_with_the_bot(files: Files, code: list[str]) -> str:
 
     found = folders(code)
     if len(found) > 1:
-        found = folders(_bots_below(code)) or folders(
-            name
-            for name in code
-            if not name.startswith(_TESTS) and _BOT_CLASS.search(files[name].head())
-        )
+        found = folders(_likely_bots_below(files, code))
     if len(found) != 1:
         raise Unusable(
             f"it holds several folders of code ({some(found or folders(code))}); "
@@ -202,6 +201,18 @@ def _bots_below(code: list[str], but: str | None = None) -> list[str]:
         for name in code
         if "/" in name and name.rpartition("/")[2] in ENTRIES and not name.startswith(skipped)
     ]
+
+
+def _likely_bots_below(files: Files, code: list[str]) -> list[str]:
+    below = (name for name in code if "/" in name and not name.startswith(_TESTS))
+    return _bots_below(code) or [name for name in below if _BOT_CLASS.search(files[name].head())]
+
+
+def _may_pass_on(script: bytes, bots: list[str]) -> bool:
+    """Whether a script could be the bot by extending or importing one of `bots`."""
+    modules = {part.encode() for name in bots for part in name.removesuffix(".py").split("/")}
+    imported = re.findall(rb"\bfrom \.?(\w+)", script)
+    return bool(re.search(rb"\bclass \w+\(", script)) or not modules.isdisjoint(imported)
 
 
 def _zipped_bots(files: Files) -> list[str]:

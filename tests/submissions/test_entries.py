@@ -266,3 +266,17 @@ def test_a_script_that_imports_a_bot_does_not_make_a_helper_of_it(here):
 def test_a_bot_plays_from_a_folder_that_is_also_an_environment_or_a_run(here, place, marks):
     plan = read(save(place, moodle({"A": {"bot.py": BOT} | dict.fromkeys(marks, b"")})))
     assert files_of(plan)["A"]["bot.py"] == BOT
+
+
+@pytest.mark.parametrize(
+    ("layout", "entry"),
+    [
+        ({"src/bot.py": BOT, "plot.py": b"from pathlib import Path"}, "bot.py"),
+        ({"src/mine.py": BOT, "plot.py": b"", "run.py": b"import src.mine"}, "mine.py"),
+        ({"src/bot.py": BOT, "main.py": b"from src.bot import Mine"}, "main.py"),
+        ({"lib/a.py": BOT, "main.py": b"import lib.a\nclass Own(lib.a.Mine): pass"}, "main.py"),
+    ],
+)
+def test_a_script_on_top_is_the_bot_only_if_it_could_be(here, layout, entry):
+    [entrant] = read(save("in", moodle({"A": layout}))).entrants
+    assert entrant.code.entry == entry
