@@ -99,6 +99,13 @@ class OnDisk(Item):
         return files
 
 
+def followed(item: Item) -> Item:
+    """The organiser may link to an entry or a download that is kept elsewhere."""
+    if item.path and item.path.is_symlink():
+        return OnDisk(Path(os.path.realpath(item.path)))
+    return item
+
+
 def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         yield from iter(partial(file.read, CHUNK), b"")

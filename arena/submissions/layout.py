@@ -10,6 +10,7 @@ from arena.submissions.files import (
     Files,
     Item,
     blame,
+    followed,
     is_code,
     may_be_code,
     suffix,
@@ -39,12 +40,12 @@ def as_class(item: Item, warn: Warn) -> Item | None:
     """The folder of submissions that a named folder or zip is; None if it is one bot."""
     if not item.is_folder:
         with suppress(Unusable), blame():
-            for _, folder in _openings(item):
-                if _download(folder):
-                    return folder
-            if suffix(item.name) == ".zip" and (bots := _several_bots(folder)):
+            folders = [folder for _, folder in _openings(item)]
+            if download := next(filter(_download, folders), None):
+                return download
+            if folders and (bots := _several_bots(folders[-1])):
                 warn(printable(f"it holds several bots ({some(bots)}), so each is an entrant"))
-                return folder
+                return folders[-1]
         return None
 
     if _is_one_persons(item):
@@ -77,9 +78,9 @@ def _openings(item: Item) -> list[tuple[str, Item]]:
     within = f"{item.name}/"
     if not item.is_folder:
         # A zip within a zip would have to be unpacked to be listed.
-        if suffix(item.name) != ".zip" or not item.path or not (files := item.files()):
+        if suffix(item.name) != ".zip" or not item.path or not (files := followed(item).files()):
             return []
-        item = open_zip(item.name, files[item.name])
+        item = open_zip(item.name, *files.values())
     found = [(within, item)]
     while len(found) < _WRAPPERS:
         inside = visible(item.children())

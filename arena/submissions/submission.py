@@ -17,6 +17,7 @@ from arena.submissions.files import (
     OnDisk,
     blame,
     check_limits,
+    followed,
     is_code,
     suffix,
 )
@@ -78,7 +79,7 @@ class Submission(Struct, frozen=True, kw_only=True):
             if self.uploads:
                 files, home = put_together(self.uploads, warn)
             elif self.item.is_folder or suffix(self.item.name) != ".py":
-                files, home = _followed(self.item).files(), self.item.path
+                files, home = followed(self.item).files(), self.item.path
                 if home and suffix(self.item.name) == ".zip" and self.item.name in files:
                     # A download that does not open should not be called an entry that is too large.
                     open_zip(self.item.name, files[self.item.name])
@@ -91,7 +92,7 @@ class Submission(Struct, frozen=True, kw_only=True):
 
     def _lone_file(self) -> Choice:
         """Its folder is shared, so only data of its own name is taken to be its own."""
-        item, data = _followed(self.item), self.data
+        item, data = followed(self.item), self.data
         if item.path and (data is None or item is not self.item):
             beside = [
                 OnDisk(p) for p in sorted(item.path.parent.iterdir()) if p.stem == item.path.stem
@@ -103,13 +104,6 @@ class Submission(Struct, frozen=True, kw_only=True):
         if item.name not in files:
             raise Unusable(f"{item.name} is not a file that can be read")
         return Choice(check_limits(files), item.name, item.path and item.path.parent.resolve())
-
-
-def _followed(item: Item) -> Item:
-    """The organiser may link to an entry that is kept elsewhere."""
-    if item.path and item.path.is_symlink():
-        return OnDisk(Path(os.path.realpath(item.path)))
-    return item
 
 
 def stem(name: str) -> str:

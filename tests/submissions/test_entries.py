@@ -280,3 +280,12 @@ def test_a_bot_plays_from_a_folder_that_is_also_an_environment_or_a_run(here, pl
 def test_a_script_on_top_is_the_bot_only_if_it_could_be(here, layout, entry):
     [entrant] = read(save("in", moodle({"A": layout}))).entrants
     assert entrant.code.entry == entry
+
+
+@needs_linux
+@pytest.mark.parametrize("named", ["in", "in/week.zip"])
+def test_a_link_to_a_zipped_download_is_the_class(here, named):
+    download = save("elsewhere/download.zip", canvas({"A": {"bot.py": BOT}, "B": {"b.py": BOT}}))
+    Path("in").mkdir()
+    Path("in/week.zip").symlink_to(download.resolve())
+    assert list(files_of(read(named))) == ["a_101", "b_102"]
