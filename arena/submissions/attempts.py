@@ -10,7 +10,8 @@ from msgspec import structs
 
 from arena.submissions.code import Unusable
 from arena.submissions.files import ENTRIES, Files, check_limits, is_code, is_litter
-from arena.submissions.reading import Warn, has_bot, named_in, some, unheard
+from arena.submissions.reading import Warn, has_bot, some, unheard
+from arena.submissions.scripts import named_in
 from arena.submissions.systems import CANVAS, GITHUB, Upload
 
 _BROWSER_COPY = re.compile(r"(.+?) ?\((\d{1,3})\)(\.\w+)")

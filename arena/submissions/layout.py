@@ -17,7 +17,8 @@ from arena.submissions.files import (
     visible,
 )
 from arena.submissions.gradescope import METADATA
-from arena.submissions.reading import Warn, bots_on_top, some
+from arena.submissions.reading import Warn, some
+from arena.submissions.scripts import bots_on_top
 from arena.submissions.systems import GRADESCOPE, Upload, is_repository, recognise
 from arena.submissions.zips import open_zip
 from arena.text import printable

@@ -1,6 +1,5 @@
 """Finding the one bot among one person's files."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from arena.settings.reader import parse
 from arena.submissions.code import DropIn, Program
 from arena.submissions.code import Unusable as Unusable
 from arena.submissions.files import ENTRIES, MAX_BYTES, Files, suffix
+from arena.submissions.scripts import bots_on_top, defines_bot, is_tooling, may_pass_on, named_in
 from arena.submissions.snapshot import Snapshot, Store
 from arena.submissions.zips import unzip
 from arena.text import keyword, listed, shorten
@@ -24,10 +24,6 @@ MAX_ZIPS = 10
 
 Warn = Callable[[str], None]
 
-_BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
-_CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
-_IMPORT = re.compile(rb"\b(?:import|from)\b(.*)")
-_TOOLING = re.compile(r"(setup|conftest|noxfile|tests?|test_[^/]*|[^/]*_test)\.py")
 _TESTS = ("test/", "tests/")
 
 _SAVE_AS_PY = "save the bot as a .py file"
@@ -86,29 +82,6 @@ def choose(
     return Choice(beside | found.files, found.entry)
 
 
-def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
-    """The top .py files that seem to define a bot, and that no other bot needs. None is run."""
-    bots: list[str] = []
-    imports: dict[str, set[str]] = {}
-    for name, file in files.items():
-        if "/" not in name and suffix(name) == ".py":
-            text = file.head()
-            if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
-                bots.append(name)
-            imports[name] = {other for other in _imported_by(text) - {name} if other in files}
-    # A script that trains or tests a bot imports it too, and does not make a helper of it.
-    users = list(imports) if surely else [n for n in [*bots, "bot.py"] if not _TOOLING.fullmatch(n)]
-    needed: set[str] = set()
-    while users:
-        more = imports.pop(users.pop(), set())
-        needed |= more
-        users += more
-    own = [name for name in bots if name not in needed]
-    if surely:
-        return own
-    return [name for name in own if not _TOOLING.fullmatch(name)] or own or bots
-
-
 def has_bot(files: Files) -> bool:
     """Whether there is more here than helpers, data and notes."""
     below = (name for name in files if "/" in name or name in ENTRIES)
@@ -123,22 +96,6 @@ def has_bot(files: Files) -> bool:
 
 def _zips(files: Files) -> list[str]:
     return [name for name in files if suffix(name) == ".zip"]
-
-
-def _imported_by(source: bytes) -> set[str]:
-    lines = b" ".join(_IMPORT.findall(source)).decode(errors="replace")
-    return {f"{word}.py" for word in re.findall(r"\w+", lines)}
-
-
-def named_in(files: Files, names: set[str]) -> set[str]:
-    """Those of `names` that the Python among `files` seems to import or to open."""
-    found: set[str] = set()
-    for name, file in files.items():
-        if names and suffix(name) == ".py":
-            text = file.head()
-            found |= names & _imported_by(text)
-            found |= names.intersection(re.split(r"""["'/\n]""", text.decode(errors="replace")))
-    return found
 
 
 def _opened_by(code: Files, others: Files) -> Files:
@@ -158,7 +115,7 @@ def _is_source(name: str) -> bool:
 def _sources(files: Files) -> list[str]:
     """Scripts such as setup.py are left out, unless there is nothing else to try."""
     code = [name for name in files if _is_source(name)]
-    own = [n for n in code if not _TOOLING.fullmatch(n) or _BOT_CLASS.search(files[n].head())]
+    own = [n for n in code if not is_tooling(n) or defines_bot(files[n])]
     return own if own or _zips(files) else code
 
 
@@ -170,7 +127,7 @@ def _entry_on_top(files: Files, code: list[str]) -> str | None:
         return None
     bots = bots_on_top(files)
     below = [] if bots else _likely_bots_below(files, code)
-    if below and (len(on_top) > 1 or not _may_pass_on(files[on_top[0]].head(), below)):
+    if below and (len(on_top) > 1 or not may_pass_on(files[on_top[0]].head(), below)):
         return None
     if len(on_top) == 1:
         return on_top[0]
@@ -205,14 +162,7 @@ def _bots_below(code: list[str], but: str | None = None) -> list[str]:
 
 def _likely_bots_below(files: Files, code: list[str]) -> list[str]:
     below = (name for name in code if "/" in name and not name.startswith(_TESTS))
-    return _bots_below(code) or [name for name in below if _BOT_CLASS.search(files[name].head())]
-
-
-def _may_pass_on(script: bytes, bots: list[str]) -> bool:
-    """Whether a script could be the bot by extending or importing one of `bots`."""
-    modules = {part.encode() for name in bots for part in name.removesuffix(".py").split("/")}
-    imported = re.findall(rb"\bfrom \.?(\w+)", script)
-    return bool(re.search(rb"\bclass \w+\(", script)) or not modules.isdisjoint(imported)
+    return _bots_below(code) or [name for name in below if defines_bot(files[name])]
 
 
 def _zipped_bots(files: Files) -> list[str]:
