@@ -89,6 +89,7 @@ FORMATS = {
 
 def test_the_public_names():
     assert set(NAMES.split()) <= set(arena.__all__)
+    assert arena.__version__ and "__version__" not in arena.__all__
     assert all(getattr(arena, name) for name in arena.__all__)
 
 

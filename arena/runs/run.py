@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from arena.plugins.origin import Variant
 from arena.runs.folder import (
     GAMES,
     MANIFEST,
-    OUTPUT,
     STANDINGS,
     Line,
     line_name,
@@ -31,7 +29,7 @@ from arena.runs.manifest import Manifest, Timing
 from arena.runs.played_game import PlayedGame
 from arena.runs.run_plugins import MissingPlugin, Plugin, RunPlugins, shipped_format
 from arena.runs.standings import Standings
-from arena.runs.writer import file_name
+from arena.runs.writer import output_file
 
 _MOST_PRINTED = 50_000
 
@@ -192,10 +190,7 @@ class Run:
 
     def printed(self, bot: str) -> str:
         """The first of what `bot` printed. A link is not followed: it could lead to any file."""
-        name = file_name(bot)
-        if name != bot or not bot.islower():
-            name += "-" + blake2b(bot.encode(), digest_size=3).hexdigest()
-        path = self.path / OUTPUT / f"{name}.txt"
+        path = output_file(self.path, bot)
         if path.parent.is_symlink() or path.is_symlink() or not path.is_file():
             return ""
         with path.open(encoding="utf-8", errors="replace") as file:

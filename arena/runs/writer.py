@@ -28,6 +28,13 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-")[:50] or "run"
 
 
+def output_file(run: Path, bot: str) -> Path:
+    name = file_name(bot)
+    if name != bot or not bot.islower():  # some file systems ignore case
+        name += "-" + blake2b(bot.encode(), digest_size=3).hexdigest()
+    return run / OUTPUT / f"{name}.txt"
+
+
 def new_folder(results: Path, name: str) -> Path:
     """Make `results/NAME-TIMESTAMP`, with a number after it if that is taken."""
     stem = f"{file_name(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
@@ -116,10 +123,7 @@ class RunWriter:
 
     def keep_output(self, bot: str, text: str) -> None:
         """Save the first that is heard from `bot`."""
-        name = file_name(bot)
-        if name != bot or not bot.islower():  # some file systems ignore case
-            name += "-" + blake2b(bot.encode(), digest_size=3).hexdigest()
-        path = self.path / OUTPUT / f"{name}.txt"
+        path = output_file(self.path, bot)
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             write_whole(path, printable(text, lines=True).encode())
