@@ -115,7 +115,7 @@ class Referee:
         self.limits = limits or Limits()
         self._cleanup = ExitStack()
         self._unpacked: dict[str, str] = {}
-        self._local: dict[tuple[str, str], LocalBot] = {}
+        self._local: dict[tuple[str, str, int], LocalBot] = {}
         self._uses_numpy = False
 
     def __enter__(self) -> Self:
@@ -212,7 +212,9 @@ class Referee:
         code = player.code
         if self.runs_here(player) and not isinstance(code, Program):
             try:
-                return LocalSeat(seat, self._local_bot(player, code), rules)
+                # A bot that plays itself must not share its globals with its opponent.
+                twins = sum(other.name == player.name for other in sitting.players[:seat])
+                return LocalSeat(seat, self._local_bot(player, code, twins), rules)
             except Forfeit as failure:
                 return RetiredSeat(seat, str(failure.cause))
 
@@ -272,8 +274,8 @@ class Referee:
         self._uses_numpy |= connection.description.uses_numpy  # the fork server will import it
         return connection
 
-    def _local_bot(self, entrant: Entrant, code: DropIn | Packaged) -> LocalBot:
-        key = entrant.name, entrant.hash
+    def _local_bot(self, entrant: Entrant, code: DropIn | Packaged, copy: int = 0) -> LocalBot:
+        key = entrant.name, entrant.hash, copy
         if key not in self._local:
             found: Unpacked | Packaged
             if isinstance(code, Packaged):
@@ -285,7 +287,7 @@ class Referee:
                 )
             bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
             self._cleanup.callback(bot.close)
-            shuffled = sys.flags.hash_randomization and not entrant.trusted
+            shuffled = sys.flags.hash_randomization and not (entrant.trusted or copy)
             if shuffled and any(map(may_order_a_set, bot.sources)):
                 self._warn(
                     f"{entrant.name} uses sets. Without isolation their order changes from run to "

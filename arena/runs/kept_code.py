@@ -1,9 +1,11 @@
 """The code that played, kept in a run's `code` folder. A run is whole without it."""
 
 import io
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +19,8 @@ from arena.submissions.files import ENTRIES, OnDisk, blame
 from arena.submissions.reading import Choice
 from arena.submissions.snapshot import Store
 from arena.submissions.zips import unzip
+
+_ESCAPE = re.compile("%(25|5C|3A)")
 
 
 class _About(Struct):
@@ -40,7 +44,8 @@ def keep_code(run: Path, bot: Entrant) -> None:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
         for name, data in code.files.items():
-            file.writestr(name, data)
+            # A zip's reader takes a backslash for a folder, and a colon for a drive.
+            file.writestr(re.sub(r"[%\\:]", lambda found: quote(found[0]), name), data)
     archive.parent.mkdir(exist_ok=True)
     write_whole(archive, packed.getvalue())
     entry = code.entry if isinstance(code, DropIn) else next(e for e in ENTRIES if e in code.files)
@@ -56,6 +61,7 @@ def kept_code(run: Path, bot: str, digest: str) -> Entrant | None:
         with blame():
             about = msgspec.json.decode(about_file.read_bytes(), type=_About)
             files = unzip(archive.name, OnDisk(archive).files()[archive.name])
+            files = {_ESCAPE.sub(lambda m: unquote(m[0]), name): f for name, f in files.items()}
             if about.entry not in files:
                 raise Unusable(f"it has no {about.entry}")
             code = Choice(files, about.entry).snapshot(Store())

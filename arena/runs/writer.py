@@ -24,8 +24,8 @@ _SYNC_SECONDS = 2.0
 
 
 def file_name(text: str) -> str:
-    """`text` as a name that every file system takes."""
-    return re.sub(r"[^\w-]+", "-", text).strip("-")[:50] or "run"
+    """`text` as a name that every file system takes, with the same bytes in any locale."""
+    return os.fsdecode((re.sub(r"[^\w-]+", "-", text).strip("-")[:50] or "run").encode())
 
 
 def output_file(run: Path, bot: str) -> Path:

@@ -63,6 +63,16 @@ def test_a_run_is_whole_without_it(game, here):
     assert rerun(game, "a")[1] == {"first\n"}
 
 
+def test_odd_file_names_are_kept_as_they_were(here):
+    names = ["a\\b.txt", "c:d.txt", "50%5C.txt"]
+    for name in names:
+        write(f"a/{name}", "")
+    write_bot("a/bot.py", f"print(all(map(os.path.exists, {names!r})))")
+    game = games(play("run", ["a", "random"], deals=1))[0]
+    shutil.rmtree("a")
+    assert rerun(game, "a")[1] == {"True\n"}
+
+
 def test_an_outside_program_is_kept_too(here):
     write("p/bot.yaml", "command: python main.py")
     write(

@@ -15,9 +15,10 @@ from arena.tournament.runner import Runner
 NOTES = "N.append(view.round)\nreturn view.legal[len(N) % len(view.legal)]"
 
 
-def test_a_study_probes_a_bot_that_keeps_notes_in_globals(here):
+@pytest.mark.parametrize("bots", ["notes.py,random", "notes.py"])
+def test_a_study_probes_a_bot_that_keeps_notes_in_globals(here, bots):
     write_bot("notes.py", NOTES, init="N.clear()", top="N = []")
-    flags = "--bots", "notes.py,random", "--deals", 20, "--skill-deals", 0, "--seed", 1
+    flags = "--bots", bots, "--deals", 20, "--skill-deals", 0, "--seed", 1
     hosted, unhosted = (
         json.loads(invoke("study", "smf", *flags, "--isolation", mode, "--format", "json").stdout)
         for mode in ("process", "none")
