@@ -30,6 +30,7 @@ def listed(result):
     return {bot["name"]: bot for bot in json.loads(result.stdout)}
 
 
+@pytest.mark.slow
 def test_an_installed_package_adds_a_bot_and_a_game(here):
     write(
         "pack/pyproject.toml",

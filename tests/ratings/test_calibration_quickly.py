@@ -33,6 +33,7 @@ def test_a_ladders_intervals_cover_a_round_robins_ratings_though_the_bots_go_in_
     assert covered >= 0.93
 
 
+@pytest.mark.slow
 def test_a_swisss_intervals_cover_though_some_bots_stray_more_than_others():
     bots = ["sniper", "random", "highest", "counter", "thrifty", "tracker", "random", "counter"]
     field, rng = play_pool("smf", bots, 40), Random(1)

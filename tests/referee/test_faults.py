@@ -163,6 +163,7 @@ def test_a_bot_that_always_fails_is_retired_and_one_that_often_does_is_not(tmp_p
         assert not probe(referee, entrant(often), variant("smf")).finding.retired
 
 
+@pytest.mark.slow
 def test_bad_submissions_leave_the_honest_games_as_they_were(tmp_path):
     folder = tmp_path / "submissions"
     for name in "ann", "bob":

@@ -10,6 +10,7 @@ from arena.cli import app
 PAGE = Path(__file__).parents[2] / "docs" / "training.md"
 
 
+@pytest.mark.slow
 def test_the_how_to_trains_a_submission_that_beats_random(tmp_path, monkeypatch):
     pytest.importorskip("pettingzoo", reason="needs the rl extra")
     monkeypatch.chdir(tmp_path)

@@ -64,6 +64,7 @@ def test_its_matrices_are_the_solvers(nash):
     assert wars > 5
 
 
+@pytest.mark.slow
 def test_it_can_take_over_a_game_at_any_point(nash):
     for state in random_states(FULL, 6):
         view = state.view(1)

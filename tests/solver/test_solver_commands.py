@@ -65,6 +65,7 @@ def test_exploit_routs_a_bot_that_plays_its_highest_card():
     assert "stage 4 of 4" in result.stderr
 
 
+@pytest.mark.slow
 def test_exploit_reports_forfeits(tmp_path):
     bot = tmp_path / "flaky.py"
     bot.write_text(
