@@ -76,7 +76,7 @@ def rate(
     """One rating for each of `bots` from all `tallies`, each variant weighing alike.
 
     The `broken` have only bounds for ratings, whatever they drew with each other. `worth` says
-    how much a game counts, for each pair of a tally's bots. By default it is 1.
+    how much a game counts, for each pair of a tally's bots. By default the tally says.
     """
     size = len(bots)
     number = {bot: index for index, bot in enumerate(bots)}
@@ -89,7 +89,7 @@ def rate(
     members = [np.array([number[bot] for bot in tally.book.bots]) for tally in tallies]
     loads = np.array([tally.games.sum() / np.count_nonzero(tally.games) for tally in tallies])
     weights = [
-        weight * (worth[tally] if worth else np.ones_like(tally.met))
+        weight * (worth[tally] if worth else _own_worth(tally))
         for tally, weight in zip(tallies, loads.mean() / loads)
     ]
     for layer, tally, at, weight in zip(points, tallies, members, weights):
@@ -134,6 +134,10 @@ def rate(
         observations,
         groups,
     )
+
+
+def _own_worth(tally: Tally) -> Floats:
+    return np.ones_like(tally.met) if tally.worth is None else tally.worth
 
 
 def _is_measured(points: Floats) -> NDArray[np.bool_]:

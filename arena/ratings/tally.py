@@ -39,6 +39,8 @@ class Tally:
         self.seat_wins, self._seat_net, self._seat_squares, self._seat_cross = np.zeros(
             (4, book.seats)
         )
+        self.worth: Floats | None = None
+        """By bot and opponent, what a game counts for, where the schedule is not to decide it."""
         self._size_squares = 0.0
         self._total_observations = 0
         for block in book.blocks():

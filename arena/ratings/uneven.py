@@ -47,7 +47,7 @@ def allow_for_schedule(
         pairs = linked[here] * np.outer(tally.games > 0, tally.games > 0)
         evenness = expected * expected.T
         misfit = _misfit(tally, expected, games * evenness)
-        counted = 1 / (1 + misfit * games * evenness)
+        counted = 1 / (1 + misfit * games * evenness) if tally.worth is None else tally.worth
         worth[tally] = counted * games.sum() / (counted * games).sum()
         weights = np.array([worth[tally] * games, pairs * games.sum() / pairs.sum()]) * evenness
         for one in 0, 1:

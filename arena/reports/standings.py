@@ -280,5 +280,6 @@ def _spreadsheet(
         for row in rows:
             figures = [analysis.outcome.columns.get(key, {}).get(row.bot) for key in own]
             change = [getattr(moves.get(row.bot), key, None) for key in moved]
-            cells.append([name, *msgspec.structs.astuple(row), *figures, *change])
+            fields = [getattr(row, key) for key in Row.__struct_fields__]
+            cells.append([name, *fields, *figures, *change])
     return Table(["variant", *Row.__struct_fields__, *own, *moved], cells)

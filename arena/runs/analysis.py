@@ -113,8 +113,9 @@ def analyse(
         cycles=[(bots[a], bots[b], bots[c]) for a, b, c in circles],
         faults={bot: dict(sorted(kinds[bot].items())) for bot in bots if kinds[bot]},
     )
-    analysis.notes = _notes(rows, analysis)
-    if ratings.covariance.trace() > _MUCH_WIDER * as_played.covariance.trace():
+    evened = all(tally.worth is not None for tally in tallies)
+    analysis.notes = _notes(rows, analysis, evened)
+    if not evened and ratings.covariance.trace() > _MUCH_WIDER * as_played.covariance.trace():
         analysis.notes.append(
             "These bots' results do not follow one order, so the ranges are widened for who met "
             "whom. A round-robin would narrow them more than further deals of this format."
@@ -160,7 +161,7 @@ def _verdict(rows: Sequence[Row], ranking: Ranking) -> Verdict:
     return Verdict(rows[0].group, sentence, leader, race)
 
 
-def _notes(rows: Sequence[Row], analysis: Analysis) -> list[str]:
+def _notes(rows: Sequence[Row], analysis: Analysis, evened: bool) -> list[str]:
     notes = []
     if len(analysis.verdicts) > 1:
         notes.append(
@@ -181,7 +182,7 @@ def _notes(rows: Sequence[Row], analysis: Analysis) -> list[str]:
         )
         notes.append(
             "With a cycle the order depends on who else entered; read the crosstable."
-            if even
+            if even or evened
             else "With a cycle, an uneven schedule like this one can by itself reverse the order; "
             "read the crosstable, or play a round-robin."
         )

@@ -64,7 +64,7 @@ def grade(
             matched = _without_roster(run, students)
         if not run.standings.finished:
             warn(f"{prefix}this run is not finished, so these grades are of its games so far")
-        of_bot = _marks(run, name)
+        of_bot = marks_of(run, name)
         marks.append(
             {
                 person: min((of_bot[entry] for entry in own), key=_merit)
@@ -73,7 +73,7 @@ def grade(
             }
         )
     grades = [
-        _summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
+        summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
         for student in students.values()
     ]
     _place(grades, runs)
@@ -102,7 +102,7 @@ def _merit(mark: Mark) -> tuple[int, float]:
     return _BEST_FIRST.index(mark.status), -mark.score
 
 
-def _marks(run: Run, name: str) -> dict[str, Mark]:
+def marks_of(run: Run, name: str) -> dict[str, Mark]:
     """By entry."""
     manifest = run.manifest
     marks = {bot.name: Mark(name, "played", "", bot=bot.name) for bot in manifest.bots}
@@ -129,7 +129,7 @@ def _marks(run: Run, name: str) -> dict[str, Mark]:
     return marks | {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
 
 
-def _summed(student: Student, marks: list[Mark]) -> Grade:
+def summed(student: Student, marks: list[Mark]) -> Grade:
     causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
     mean = round(fmean(mark.score for mark in marks), 6)
     status = min(marks, key=_merit).status

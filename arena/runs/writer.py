@@ -76,8 +76,12 @@ def write_whole(path: Path, data: bytes) -> None:
     part.replace(path)
 
 
+def json_bytes(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    write_whole(path, json_bytes(value))
 
 
 @contextmanager

@@ -46,7 +46,7 @@ class PublicRun:
         if not self.aliases:
             return game
         bots = tuple(map(self.name, game.bots))
-        return replace(game, id=_masked_id(self.run, game.id), bots=bots)
+        return replace(game, id=masked_id(self.run, game.id), bots=bots)
 
     def seeded_by_name(self) -> list[str]:
         """The variants of a knockout whose draw follows the config, which lists a folder A to Z."""
@@ -125,13 +125,13 @@ class PublicRun:
 def find_game(run: Run, game_id: str) -> Game:
     """By its id in the log or on an anonymous page, or the start of either."""
     if game_id.startswith(_MASKED):
-        ids = {g.id for _, g in run.lines(Result) if _masked_id(run, g.id).startswith(game_id)}
+        ids = {g.id for _, g in run.lines(Result) if masked_id(run, g.id).startswith(game_id)}
         if len(ids) == 1:
             return run.find(*ids)
     return run.find(game_id)
 
 
-def _masked_id(run: Run, game_id: str) -> str:
+def masked_id(run: Run, game_id: str) -> str:
     return _MASKED + derive(run.manifest.seed, "masked id", game_id).hex()[:13]
 
 
