@@ -1,0 +1,119 @@
+"""The member's side of `arena submit`. It needs nothing but the standard library."""
+
+import re
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable
+from http.client import HTTPException
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from arena.errors import ArenaError, InputError
+from arena.league.code import packed, read_upload
+from arena.reports.checks import BotCheck
+from arena.submissions.code import Unusable
+
+_TIMEOUT_SECONDS = 60
+_PATIENCE_SECONDS = 60
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+T = TypeVar("T")
+
+
+class Welcome(Struct):
+    league: str
+    name: str
+    upload_mb: int
+
+
+class Receipt(Struct):
+    """An upload, as the site tells of it."""
+
+    version: int
+    status: str
+    playing: int | None
+    """The number of the version that plays."""
+    check: BotCheck | None = None
+    same_as: int | None = None
+    """An earlier version with the same code, whose games it takes over."""
+    is_new: bool = True
+
+
+class _Problem(Struct):
+    error: str
+
+
+class _Unreachable(InputError):
+    pass
+
+
+class Site:
+    def __init__(self, link: str) -> None:
+        found = re.fullmatch(r"(https?://[!-~]+)/join/([\w-]+)/?", link.strip(), re.ASCII)
+        try:
+            host = urlsplit(found[1]).hostname if found else None
+        except ValueError:
+            host = None
+        if not (found and host):
+            raise InputError("--link takes your whole personal link: http://HOST/join/SECRET")
+        self.address, self._secret = found.groups()
+        proxies = urllib.request.ProxyHandler({} if host in _LOOPBACK else None)
+        self._open = urllib.request.build_opener(proxies).open
+
+    def submit(self, path: Path, say: Callable[[str], None]) -> Receipt:
+        """Upload, and wait for the check."""
+        file, data = _as_one_file(path)
+        welcome = self._ask("/api/me", Welcome)
+        if len(data) > welcome.upload_mb * 10**6:
+            raise ArenaError(f"{path} is larger than the league's limit of {welcome.upload_mb} MB")
+        sent = self._ask(f"/api/versions?{urlencode({'file': file})}", Receipt, data)
+        if sent.is_new:
+            say(f"Sent to {welcome.league} as version {sent.version} of {welcome.name}.")
+        receipt, heard, pause = sent, time.monotonic(), 0.1
+        while receipt.status == "waiting":
+            time.sleep(pause := min(1.5 * pause, 1.0))
+            try:
+                receipt = self._ask(f"/api/versions/{sent.version}", Receipt)
+                heard = time.monotonic()
+            except _Unreachable as error:  # it may only be starting again
+                if time.monotonic() - heard > _PATIENCE_SECONDS:
+                    raise ArenaError(f"{error}. Your upload is kept; see your page later") from None
+        receipt.is_new = sent.is_new
+        return receipt
+
+    def _ask(self, route: str, kind: type[T], data: bytes | None = None) -> T:
+        headers = {"Content-Type": "application/octet-stream"} if data is not None else {}
+        request = urllib.request.Request(self.address + route, data, headers)
+        request.add_unredirected_header("Authorization", f"Bearer {self._secret}")
+        try:
+            with self._open(request, timeout=_TIMEOUT_SECONDS) as response:
+                return msgspec.json.decode(response.read(), type=kind)
+        except urllib.error.HTTPError as error:
+            try:
+                with error:
+                    message = msgspec.json.decode(error.read(), type=_Problem).error
+            except (ValueError, OSError, HTTPException):
+                raise _Unreachable(f"no league answers at {self.address}: {error}") from None
+            raise (InputError if error.code in (400, 401, 403) else ArenaError)(message) from None
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            raise _Unreachable(f"no league answers at {self.address}: {cause}") from None
+
+
+def _as_one_file(path: Path) -> tuple[str, bytes]:
+    """A folder is zipped, and so is a .py file that has data of its own name beside it."""
+    if not (path.is_file() or path.is_dir()):
+        raise InputError(f"there is no file or folder {path}")
+    try:
+        if path.is_dir() or path.suffix == ".py":
+            return packed(read_upload(path.absolute(), "bot"))
+        return path.name, path.read_bytes()
+    except Unusable as cause:
+        raise InputError(f"{path} cannot be sent: {cause}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None

@@ -1,0 +1,220 @@
+"""The threads of a served league: those that check uploads, play matches and keep the score."""
+
+import shutil
+import sqlite3
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from msgspec import Struct
+
+from arena.config.plan import Plan
+from arena.league import members, versions
+from arena.league.checks import check
+from arena.league.failures import Failures
+from arena.league.final import final_standings, finished_final
+from arena.league.games import Games
+from arena.league.standings import Score, score
+from arena.league.store import League, as_json
+from arena.league.versions import Version
+from arena.plugins.catalog import Catalog
+from arena.reports.checks import BotCheck
+from arena.runs.folder import STANDINGS
+from arena.runs.standings import Standings
+from arena.tournament.runner import Runner, Warn
+
+CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
+"""A check that is no longer quick makes room for another, so a slow bot holds nobody up."""
+RESERVE_BYTES = 200_000_000
+"""With less room than this on the disk, games stop, and the rest is left for uploads."""
+_IDLE_SECONDS = 1.0
+_RETRY_SECONDS = 3.0
+_GIVE_WAY_SECONDS = 10.0
+_RUNNER_SECONDS = 600.0
+_MOST_TRIES = 3
+_SCORING_SHARE = 0.15
+
+
+class Shown(Struct, frozen=True):
+    """The score under the names that spectators see, and what has been rendered from it."""
+
+    score: Score
+    rendered: dict[str, str] = {}
+
+
+class Engine:
+    def __init__(
+        self,
+        league: League,
+        plan: Plan,
+        warn: Warn,
+        workers: int | None = None,
+        cluster: str | None = None,
+    ) -> None:
+        self.league, self.plan = league, plan
+        self.failures = Failures(league, warn)
+        self.new_runner = partial(Runner, "sandbox", self._warned, plan.limits)
+        self._workers, self._cluster = workers, cluster
+        self._catalog = Catalog(plan.plugins, drop_ins=None)
+        self._games = Games(league, plan, self.failures)
+        self._lock = threading.Lock()
+        self._checking: dict[int, float] = {}
+        """By member, when the check began."""
+        self._tries = Counter[int]()
+        self._stopping = threading.Event()
+        self._news = threading.Condition()
+        self._threads: list[threading.Thread] = []
+        self._scored: object = None
+        self._steady_until = self._final_written = 0.0
+        self.final: tuple[Standings, dict[str, str]] | None = None
+        """Its standings under the names that spectators see, and what has been rendered."""
+        self.shown = Shown(score(league, members.public_names(league)))
+
+    def start(self) -> None:
+        jobs = [("checking an upload", self.check_uploads)] * CHECKERS
+        jobs += [("playing games", self.play_games), ("keeping the score", self.keep_score)]
+        jobs += [("reading the final", self.read_final)]
+        for job in jobs:
+            self._threads.append(threading.Thread(target=self._repeat, args=job, daemon=True))
+            self._threads[-1].start()
+
+    def stop(self, seconds: float = 5.0) -> None:
+        """Whatever is cut short is done again after the next start."""
+        self._stopping.set()
+        self.wake()
+        until = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(0, until - time.monotonic()))
+
+    def wake(self) -> None:
+        with self._news:
+            self._news.notify_all()
+
+    def _warned(self, message: str) -> None:
+        self.failures.note("playing games", message)
+
+    def _repeat(self, doing: str, job: Callable[[], None]) -> None:
+        while not self._stopping.is_set():
+            try:
+                job()
+            except Exception as error:
+                if not self._stopping.is_set():
+                    self.failures.note(doing, error)
+                self._stopping.wait(_RETRY_SECONDS)
+            with self._news:
+                if not self._stopping.is_set():
+                    self._news.wait(_IDLE_SECONDS)
+        self.league.close()
+
+    def check_uploads(self) -> None:
+        """Until none is waiting. A member's uploads are checked one at a time, in order."""
+        with ExitStack() as stack:
+            runner = None
+            while not self._stopping.is_set() and (version := self._claim()):
+                try:
+                    runner = runner or stack.enter_context(self.new_runner())
+                    check(self.league, self.plan, self._catalog, runner, version)
+                except Exception as error:
+                    # No upload is the cause of a full disk, so it waits until there is room.
+                    if not isinstance(error, sqlite3.Error) and _has_temporary_space():
+                        self._count_try(version)
+                    raise
+                finally:
+                    del self._checking[version.member]
+            if runner:
+                self.wake()
+
+    def _claim(self) -> Version | None:
+        with self._lock:
+            busy = set(self._checking)  # before the query, which could list one that then ends
+            if self._quick_checks() < QUICK_CHECKERS:
+                for version in versions.waiting(self.league):
+                    if version.member not in busy:
+                        self._checking[version.member] = time.monotonic()
+                        return version
+        return None
+
+    def _quick_checks(self) -> int:
+        lately = time.monotonic() - _QUICK_SECONDS
+        return sum(began > lately for began in list(self._checking.values()))
+
+    def _count_try(self, version: Version) -> None:
+        self._tries[version.id] += 1
+        if self._tries[version.id] >= _MOST_TRIES:
+            problem = "the arena failed to check it, and has told the organiser; upload it again"
+            versions.fail(self.league, version, BotCheck("", version.file, problems=[problem]))
+
+    def play_games(self) -> None:
+        """Until the league rests. Workers remember every bot, so now and then they are renewed."""
+        while self._games.has_work() and self._has_room() and not self._stopping.is_set():
+            until = time.monotonic() + _RUNNER_SECONDS
+            with self.new_runner(workers=self._workers, cluster=self._cluster) as runner:
+                while self._games.has_work() and self._may_play(until):
+                    self._give_way()
+                    self._games.play(runner, partial(self._may_play, until, giving_way=True))
+                    self._stopping.wait(0.05)
+
+    def _may_play(self, until: float, *, giving_way: bool = False) -> bool:
+        now = time.monotonic()
+        if giving_way and self._quick_checks() and now > self._steady_until:
+            return False
+        return now < until and not self._stopping.is_set() and self._has_room()
+
+    def _give_way(self) -> None:
+        """Checks come first, but never for more than half of the time."""
+        began = time.monotonic()
+        if began > self._steady_until:
+            while self._quick_checks() and time.monotonic() < began + _GIVE_WAY_SECONDS:
+                if self._stopping.wait(0.05):
+                    break
+            self._steady_until = 2 * time.monotonic() - began
+
+    def _has_room(self) -> bool:
+        if shutil.disk_usage(self.league.path).free >= RESERVE_BYTES:
+            return True
+        advice = f"the disk has less than {RESERVE_BYTES // 10**6} MB free; make room on it"
+        self.failures.note("games are paused", advice)
+        return False
+
+    def keep_score(self) -> None:
+        """However large the league, this takes only a small share of the time."""
+        league, began = self.league, time.monotonic()
+        state = league.sql(
+            "SELECT (SELECT max(id) FROM matches), group_concat(playing || name || alias) "
+            "FROM members WHERE playing"
+        ).fetchall()
+        if state == self._scored:
+            return
+        self.shown = Shown(now := score(league, members.public_names(league)))
+        with league.transaction():
+            for variant, rows in now.standings.variants.items():
+                for row in rows:
+                    if row.games:
+                        values = now.players[row.bot].id, variant, as_json(row)
+                        league.sql("REPLACE INTO ratings VALUES (?, ?, ?)", *values)
+        self._scored = state
+        if self._threads:
+            self._stopping.wait((time.monotonic() - began) / _SCORING_SHARE)
+
+    def read_final(self) -> None:
+        """Another process plays it."""
+        run = finished_final(self.league)
+        written = (run.path / STANDINGS).stat().st_mtime if run else 0.0
+        if written != self._final_written:
+            public = members.public_names(self.league)
+            names = {member.name: public[member.id] for member in members.everyone(self.league)}
+            self.final = (final_standings(run, names), {}) if run else None
+            self._final_written = written
+
+
+def _has_temporary_space() -> bool:
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(bytes(1_000_000))
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,139 @@
+"""The final: the entries as they stand, in a round-robin on a new secret seed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import structs
+
+from arena.config.plan import Plan, read_plan
+from arena.errors import InputError
+from arena.formats.round_robin import RoundRobin
+from arena.league import members, versions
+from arena.league.checks import check
+from arena.league.code import read_upload
+from arena.league.opening import require_same_game, require_sandbox, terms_of
+from arena.league.store import FINAL, League
+from arena.plugins.catalog import Catalog
+from arena.plugins.listing import Listing
+from arena.runs.folder import MANIFEST, STANDINGS
+from arena.runs.lines import Result
+from arena.runs.manifest import LeftOut
+from arena.runs.run import Run
+from arena.runs.scoring import build_standings
+from arena.runs.standings import Standings
+from arena.submissions.code import Unusable
+from arena.submissions.files import OnDisk
+from arena.submissions.people import Person
+from arena.submissions.submission import Submission
+from arena.tournament.runner import Runner, Warn
+from arena.tournament.tournaments import OnProgress, run_plan
+
+
+def play_final(
+    league: League, workers: int | None, cluster: str | None, progress: OnProgress, warn: Warn
+) -> Run:
+    """Called again, it goes on where it stopped."""
+    plan = read_plan(Path(league.terms.config))
+    require_sandbox(plan, league.path)
+    require_same_game(league, terms_of(plan))
+    folder = league.path / FINAL
+    with league.transaction():  # an upload is wholly before this, or is refused
+        folder.mkdir(exist_ok=True)
+    begun = (folder / MANIFEST).exists()
+    try:
+        _check_the_last(league, plan, warn)
+        final = _plan(league, plan)
+        return run_plan(
+            final,
+            out=folder,
+            workers=workers,
+            resume=begun,
+            cluster=cluster,
+            progress=progress,
+            warn=warn,
+        )
+    except InputError:
+        if not any(folder.iterdir()):  # it could not begin, so entries stay open
+            folder.rmdir()
+        raise
+
+
+def _check_the_last(league: League, plan: Plan, warn: Warn) -> None:
+    if waiting := versions.waiting(league):
+        catalog = Catalog(plan.plugins, drop_ins=None)
+        with Runner("sandbox", warn, plan.limits) as runner:
+            for version in waiting:
+                check(league, plan, catalog, runner, version)
+
+
+class _Entry(Listing, frozen=True):
+    """As a member's, it is left out if it does not load, and the grades know whose it is."""
+
+    id: str = ""
+
+    @property
+    def people(self) -> list[Person]:
+        return [Person(self.name, {"sid": self.id})]
+
+
+def _plan(league: League, plan: Plan) -> Plan:
+    house = {entrant.name: entrant for entrant in plan.entrants}
+    everyone = members.everyone(league)
+    entrants, left_out, entries = [], [], dict[str, Listing]()
+    for member in everyone:
+        name = member.name
+        if member.role == "house" and member.playing and name in house:
+            entrants.append(house[name])
+        own = versions.versions_of(league, member.id) if member.role == "member" else []
+        if not own:
+            continue
+        version = next((version for version in own if version.id == member.playing), own[0])
+        path = versions.path_of(league, version.id, version.file)
+        source = f"{name}, version {version.number}"
+        entries[name] = _Entry(name, source, Submission.of(OnDisk(path)), id=member.on_roster.id)
+        if not member.playing:
+            left_out.append(LeftOut(name, source, versions.why_out(league, member)))
+            continue
+        try:
+            entrants.append(structs.replace(read_upload(path, name, version.hash), source=source))
+        except Unusable as cause:
+            raise InputError(
+                f"{path}, the entry of {name}: {cause}. Restore it, or remove the entry"
+            ) from None
+    return Plan(
+        name=f"{league.terms.title}: final",
+        format=plan.format if isinstance(plan.format, RoundRobin) else RoundRobin(),
+        variants=plan.variants,
+        entrants=entrants,
+        deals=plan.deals,
+        limits=plan.limits,
+        isolation="sandbox",
+        plugins=plan.plugins,
+        from_folders=entries,
+        left_out=left_out,
+        roster=[member.on_roster for member in everyone if member.role == "member"],
+    )
+
+
+def finished_final(league: League) -> Run | None:
+    folder = league.path / FINAL
+    return Run(folder) if (folder / STANDINGS).exists() else None
+
+
+def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
+    """Worked out again under other `names`, so that no sentence has a bot's own."""
+    old = run.manifest
+    manifest = structs.replace(
+        old,
+        left_out=[],
+        bots=[structs.replace(bot, name=names[bot.name]) for bot in old.bots],
+        variants=[
+            structs.replace(variant, bots=[names[bot] for bot in variant.bots], probe={})
+            for variant in old.variants
+        ],
+    )
+    games = (
+        structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
+        for _, game in run.counted(Result)
+    )
+    return build_standings(manifest, games, None)

@@ -1,0 +1,140 @@
+"""From a config to a league that is ready to serve."""
+
+import os
+import secrets
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from arena.config.plan import Plan
+from arena.errors import InputError
+from arena.formats.round_robin import RoundRobin
+from arena.isolation.readable import is_exposed
+from arena.league import members, versions
+from arena.league.store import League, Terms
+from arena.referee.referee import sandbox_unavailable
+from arena.tournament.runner import Runner, Warn
+
+
+def require_sandbox(plan: Plan, data: Path) -> None:
+    if obstacle := sandbox_unavailable():
+        raise InputError(
+            f"a league runs strangers' code, and this system has no sandbox: {obstacle}. "
+            "Serve it on Linux, in WSL or in a container"
+        )
+    if plan.isolation not in (None, "sandbox"):
+        raise InputError(
+            f"a league runs strangers' code, so it needs the sandbox; remove "
+            f"`isolation: {plan.isolation}` from {plan.file}"
+        )
+    if is_exposed(data):
+        raise InputError(
+            f"{os.path.abspath(data)} lies among the libraries that bots may read; "
+            "keep the league in another folder"
+        )
+
+
+def terms_of(plan: Plan) -> Terms:
+    variants = {
+        v.name: {
+            "game": v.game,
+            "rules": v.options,
+            "version": v.rules.version,
+            "seats": v.rules.seats,
+        }
+        for v in plan.variants
+    }
+    terms = Terms(
+        os.path.abspath(plan.file or ""),
+        plan.league.title or plan.name,
+        plan.deals,
+        variants,
+        structs.asdict(plan.limits),
+        plan.league,
+    )
+    return msgspec.json.decode(msgspec.json.encode(terms), type=Terms)
+
+
+def require_same_game(league: League, new: Terms) -> None:
+    """Old and new games must be comparable. A later release may add options, with defaults."""
+    old = league.setting("terms", Terms)
+    if old is None or not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
+        return
+    settings: dict[str, tuple[object, object]]
+    settings = {"the list of variants": (sorted(old.variants), sorted(new.variants))}
+    settings |= {key: (was, new.limits.get(key)) for key, was in old.limits.items()}
+    for name, was in old.variants.items():
+        now = new.variants.get(name, was)
+        settings |= {f"the {key} of {name}": (was[key], now[key]) for key in ("game", "version")}
+        for option, value in was["rules"].items():
+            settings[f"in the rules of {name}, {option}"] = value, now["rules"].get(option)
+    for what, (before, after) in settings.items():
+        if before != after:
+            raise InputError(
+                f"{league.path} cannot go on under this config: {what} was {before} and is now "
+                f"{after}. Undo that change, or start a new league with another --data"
+            )
+
+
+def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
+    """Bring the league up to date with its config, and try the house bots."""
+    terms = terms_of(plan)
+    require_same_game(league, terms)
+    for message in [*plan.warnings, *(f"{o.source} is left out: {o.cause}" for o in plan.left_out)]:
+        warn(message)
+    unused = {"seed": plan.seed, "format": not isinstance(plan.format, RoundRobin)}
+    for key, is_set in (unused | {"log": plan.log != "moves"}).items():
+        if is_set:
+            warn(f"a league does not use the config's `{key}`")
+    probed = runner.probe(plan.entrants, plan.variants)
+
+    with league.transaction():
+        old = league.setting("terms", Terms)
+        if old is None:
+            league.set("secret", secrets.token_hex(32))
+        # The organiser's page can set it too, and whichever was changed last holds.
+        if old is None or old.options.deadline != terms.options.deadline:
+            league.set("deadline", timestamp(terms.options.deadline))
+        league.set("terms", terms)
+        league.sql("UPDATE members SET playing = NULL WHERE role = 'house'")
+        # Until the first upload the rules may change, and the house bots then start afresh.
+        game = msgspec.json.encode([terms.variants, terms.limits], order="sorted").decode()
+        if not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
+            league.set("game", game)
+        for bot in plan.entrants:
+            found = probed[bot.name]
+            if found.cause and bot.name not in plan.from_folders:
+                raise plan.place_of("bot", bot.name).error(
+                    f"{bot.name} did not load: {found.cause}"
+                )
+            if found.cause or not found.trials:
+                warn(f"{bot.name} is left out: {found.cause or 'it plays none of these variants'}")
+                continue
+            member = members.find(league, name=bot.name) or members.add(league, bot.name, "house")
+            if member.role != "house":
+                raise plan.place_of("bot", bot.name).error(
+                    f"{bot.name} is a member's name; give the house bot another"
+                )
+            same = members.digest(f"{bot.hash} {league.setting('game', str)}")
+            latest = versions.versions_of(league, member.id, 1)
+            if latest and latest[0].digest == same:
+                league.sql("UPDATE members SET playing = ? WHERE id = ?", latest[0].id, member.id)
+            else:
+                version = versions.add(league, member, "", same, 0)
+                versions.admit(league, version, bot.hash, same, found.trials)
+        league.sql(
+            "UPDATE practices SET status = 'failed' WHERE status = 'waiting' "
+            "AND house NOT IN (SELECT playing FROM members WHERE playing)"
+        )
+        members.enrol(league, plan.roster)
+    league.remove_leftovers()
+
+
+def timestamp(deadline: str | None) -> float | None:
+    """A time without a zone is this machine's, and a day without a time lasts to its end."""
+    if not deadline:
+        return None
+    whole_day = len(deadline) <= len("2031-05-17")
+    return datetime.fromisoformat(deadline + " 23:59:59" * whole_day).timestamp()

@@ -1,0 +1,130 @@
+"""Serving a league: its site, on Waitress, and its games."""
+
+import copy
+import logging
+import re
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from flask import Flask
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.server import create_server
+
+from arena.config.plan import Plan
+from arena.errors import InputError
+from arena.league import members
+from arena.league.engine import Engine
+from arena.league.opening import require_sandbox, settle
+from arena.league.site import create_site, largest_body
+from arena.league.store import League
+from arena.tournament.runner import Runner, Warn
+
+_THREADS = 8
+_CONNECTIONS = 600
+_IDLE_SECONDS = 30
+_ORGANISER = "Organiser"
+_LOOPBACK = re.compile(r"localhost|127\..*|::1")
+
+
+def serve(
+    plan: Plan,
+    data: Path,
+    host: str,
+    port: int,
+    workers: int | None,
+    cluster: str | None,
+    starters: Mapping[str, str],
+    tell: Callable[[str], None],
+    warn: Warn,
+) -> None:
+    """Until it is interrupted. `starters` has a bot's source for each game."""
+    require_sandbox(plan, data)
+    league = League(data, create=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(league.path / ".lock", blocking=False))
+        except Timeout:
+            raise InputError(f"{data} is already being served; stop that first") from None
+        with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
+            settle(league, plan, runner, warn)
+        engine = Engine(league, plan, warn, workers, cluster)
+        site = create_site(engine, starters)
+        listener = stack.enter_context(_listen(host, port))
+        address = plan.league.url or _address(host, listener.getsockname()[1])
+        league.set("address", address.rstrip("/"))
+        if not (_LOOPBACK.fullmatch(host) or address.startswith("https:")):
+            warn("links and code cross the network unencrypted; the manual shows how to add TLS")
+
+        tell(f"The standings of {league.terms.title} are at {address.rstrip('/')}/")
+        if not league.setting("welcomed", bool):
+            link = members.invite(league, _ORGANISER, organiser=True)
+            tell(f"The organiser's link, which is shown only this once: {link}")
+            league.set("welcomed", True)
+        server = _server(site, listener, behind_proxy=bool(plan.league.url))
+        engine.start()
+        stack.callback(engine.stop)
+        server.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error.strerror}; try another --port or --host"
+        ) from None
+
+
+def _address(host: str, port: int) -> str:
+    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+
+
+def _server(site: Flask, listener: socket.socket, *, behind_proxy: bool) -> Any:
+    class Parser(HTTPRequestParser):
+        """Waitress takes in a whole body before the site sees it, so it is told the limit first."""
+
+        path: str
+
+        def parse_header(self, header_plus: bytes) -> None:
+            super().parse_header(header_plus)
+            if self.content_length or self.chunked:
+                self.adj = copy.copy(self.adj)
+                cookies = self.headers.get("COOKIE", "")
+                self.adj.max_request_body_size = largest_body(site, self.path, cookies)
+
+    class Channel(HTTPChannel):
+        parser_class = Parser
+
+    for log in logging.getLogger("waitress"), site.logger:
+        log.addFilter(_without_links)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    proxy: dict[str, Any] = {
+        "trusted_proxy": listener.getsockname()[0],
+        "trusted_proxy_headers": "x-forwarded-for",
+    }
+    server: Any = create_server(
+        site,
+        sockets=[listener],
+        threads=_THREADS,
+        connection_limit=_CONNECTIONS,
+        channel_timeout=_IDLE_SECONDS,
+        cleanup_interval=5,
+        asyncore_use_poll=True,
+        max_request_header_size=32_768,
+        ident="war-arena",
+        **(proxy if behind_proxy else {}),
+    )
+    server.channel_class = Channel
+    return server
+
+
+def _without_links(record: logging.LogRecord) -> bool:
+    record.msg, record.args = re.sub(r"/join/\S*", "/join/…", record.getMessage()), ()
+    return True

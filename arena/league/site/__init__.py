@@ -1,0 +1,95 @@
+"""The league's site. Its pages are rendered here, with the report's charts and viewer."""
+
+import sqlite3
+from collections.abc import Mapping
+from datetime import timedelta
+
+from flask import Flask, Request, Response, request
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError, CSRFProtect
+from werkzeug.exceptions import HTTPException
+
+from arena.errors import InputError
+from arena.league import intake, members
+from arena.league.engine import Engine
+from arena.league.site import access, api, member, organiser, public
+from arena.league.site.context import EXTENSION, Context, here
+from arena.league.site.rendering import page
+from arena.league.store import Refused
+from arena.submissions import roster
+
+_FORM_BYTES = 100_000
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'self' 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+
+
+def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
+    league = engine.league
+    site = Flask(__name__, static_folder=None)
+    site.secret_key = secret = league.setting("secret", str)
+    site.config.update(
+        # Cookies do not tell ports apart, so two leagues on one machine need two names.
+        SESSION_COOKIE_NAME=f"league-{members.digest(secret or '')[:8]}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=(league.terms.options.url or "").startswith("https:"),
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=180),
+        WTF_CSRF_CHECK_DEFAULT=False,  # `access` does it, once it knows who is asking
+        WTF_CSRF_TIME_LIMIT=None,
+    )
+    site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
+    for routes in access.routes, public.routes, member.routes, organiser.routes, api.routes:
+        site.register_blueprint(routes)
+    site.before_request(access.admit)
+    site.after_request(_finish)
+    site.register_error_handler(Exception, _explain)
+    return site
+
+
+def largest_body(site: Flask, path: str, cookies: str) -> int:
+    """Only the organiser can make the server take in more than one upload's worth."""
+    context: Context = site.extensions[EXTENSION]
+    upload = context.terms.options.upload_mb * 10**6 + _FORM_BYTES
+    if path in ("/organiser/download", "/organiser/roster"):
+        session = site.session_interface.open_session(site, Request({"HTTP_COOKIE": cookies}))
+        asker = members.with_secret(
+            context.league, session.get(access.SECRET, "") if session else ""
+        )
+        if asker and asker.role == "organiser":
+            return max(intake.MOST_MB * 10**6, roster.MAX_BYTES) + _FORM_BYTES
+    # A little too much is taken in, so that the site can say so in its own words.
+    return 2 * upload
+
+
+def _finish(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    if "Cache-Control" not in response.headers:
+        response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _explain(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, Refused | InputError):
+        message, status = str(error), error.status if isinstance(error, Refused) else 400
+    elif isinstance(error, CSRFError):
+        message, status = "That form is out of date. Load its page again, and try once more.", 400
+    elif isinstance(error, HTTPException):
+        status = error.code or 500
+        message = "There is no such page." if status == 404 else f"{error.name}."
+    else:
+        # Never the path, which may be a link.
+        here().engine.failures.note(f"serving {request.url_rule}", error)
+        no_room = isinstance(error, OSError | sqlite3.OperationalError)
+        what = "could not store that, so nothing was kept" if no_room else "has failed"
+        message = f"The league {what}. The organiser's page tells of it; try again later."
+        status = 507 if no_room else 500
+    headers = {"Retry-After": "60"} if status == 429 else {}
+    if request.path.startswith("/api/"):
+        return {"error": message}, status, headers
+    return page("refused.html", message=message, status=status), status, headers

@@ -1,0 +1,134 @@
+"""A member's own page. Its routes name no member, so none can lead to another's."""
+
+from flask import Blueprint, Response, abort, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from msgspec import Struct
+
+from arena.league import history, members, practice, versions
+from arena.league.history import Comparison
+from arena.league.members import Member
+from arena.league.site.access import Who, only
+from arena.league.site.context import here, me
+from arena.league.site.rendering import attachment, page
+from arena.league.store import Refused
+from arena.league.versions import Version
+from arena.runs.standings import Meeting, Row
+
+routes = Blueprint("member", __name__, url_prefix="/me")
+
+_PRACTICES = 5
+
+
+class Record(Struct, frozen=True):
+    """How a member is doing in one variant."""
+
+    variant: str
+    row: Row | None
+    """Of the version that plays, in the standings as they are."""
+    field: int
+    opponents: list[tuple[Row, Meeting]]
+    ratings: dict[int, Row]
+    """By a version's number."""
+    before: Version | None
+    comparison: Comparison | None
+
+
+@routes.get("")
+@only(Who.MEMBER)
+def home() -> str:
+    return member_page(me())
+
+
+def member_page(member: Member) -> str:
+    league = here().league
+    own = versions.versions_of(league, member.id)
+    playing = next((version for version in own if version.id == member.playing), None)
+    number = request.args.get("version", type=int)
+    chosen = next((v for v in own if v.number == number), playing)
+    names = members.public_names(league)
+    output = "SELECT output FROM seats WHERE (player, version) = (?, ?) AND output != '' LIMIT 1"
+    return page(
+        "member.html",
+        member=member,
+        public_name=names[member.id],
+        versions=own,
+        numbers={version.id: version.number for version in own},
+        playing=playing,
+        chosen=chosen,
+        records=[_record(own, playing, names[member.id], v) for v in here().terms.variants],
+        move_seconds={v.id: history.move_seconds(league, v.player, v.id) for v in own if v.player},
+        troubles=history.troubles(league, chosen.id) if chosen else [],
+        output=chosen and league.value(output, chosen.player, chosen.id),
+        left=versions.uploads_left(league, member.id),
+        ahead=[v.member for v in versions.waiting(league)],
+        offers=practice.on_offer(league, member),
+        practices=[
+            (asked, versions.as_player(league, asked.house).name, _score(asked.match, member))
+            for asked in practice.practices_of(league, member.id, _PRACTICES)
+        ],
+        starters=here().starters,
+    )
+
+
+def _score(match: int | None, member: Member) -> float | None:
+    query = "SELECT score FROM seats WHERE (match, member) = (?, ?)"
+    score: float | None = here().league.value(query, match, member.id)
+    return score
+
+
+def _record(own: list[Version], playing: Version | None, name: str, variant: str) -> Record:
+    league, now = here().league, here().engine.shown.score
+    rows = {row.bot: row for row in now.standings.variants[variant] if row.games}
+    is_current = playing and name in now.players and now.players[name].id == playing.player
+    row = rows.get(name) if is_current else None
+    met = now.standings.analysis[variant].crosstable[name] if row else {}
+    ratings = {v.number: found for v in own if (found := history.rating(league, v.player, variant))}
+    before = comparison = None
+    if playing and playing.player:
+        earlier = (v for v in own if v.number < playing.number and v.number in ratings)
+        before = next((v for v in earlier if v.player != playing.player), None)
+        if before and before.player:
+            comparison = history.compare_players(league, before.player, playing.player, variant)
+    opponents = [(other, met[other.bot]) for other in rows.values() if other.bot in met]
+    return Record(variant, row, len(rows), opponents, ratings, before, comparison)
+
+
+@routes.post("/versions")
+@only(Who.MEMBER)
+def upload() -> ResponseReturnValue:
+    if not (file := request.files.get("file")):
+        raise Refused("Choose your bot's .py file, or a zip of its folder.", 400)
+    version, is_new = versions.upload(here().league, me(), file.filename or "", file.read())
+    if not is_new:
+        flash(f"That file is version {version.number} already, so nothing has changed.")
+    here().engine.wake()
+    return redirect(url_for(".home"), 303)
+
+
+@routes.get("/versions/<int(max=999999999):number>")
+@only(Who.MEMBER)
+def version(number: int) -> Response:
+    return send_version(me(), number)
+
+
+def send_version(member: Member, number: int) -> Response:
+    league = here().league
+    version = versions.numbered(league, member.id, number) or abort(404)
+    return attachment(version.file, versions.path_of(league, version.id, version.file).read_bytes())
+
+
+@routes.get("/starter")
+@only(Who.MEMBER)
+def starter() -> Response:
+    starters = here().starters
+    source = starters.get(request.args.get("game", next(iter(starters)))) or abort(404)
+    return attachment("bot.py", source.encode())
+
+
+@routes.post("/practice")
+@only(Who.MEMBER)
+def ask_for_practice() -> ResponseReturnValue:
+    house, _, variant = request.form.get("against", "").partition(" ")
+    practice.ask(here().league, me(), house, variant)
+    here().engine.wake()
+    return redirect(url_for(".home", _anchor="practice"), 303)

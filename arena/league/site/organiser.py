@@ -1,0 +1,177 @@
+"""The organiser's pages."""
+
+import tempfile
+import time
+from datetime import datetime
+from pathlib import Path
+
+from flask import Blueprint, Response, abort, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import FileStorage
+
+from arena.league import intake, members, practice, versions
+from arena.league.grades import league_grades
+from arena.league.members import Member
+from arena.league.opening import timestamp
+from arena.league.site.access import Who, only
+from arena.league.site.context import here
+from arena.league.site.member import member_page, send_version
+from arena.league.site.rendering import attachment, page
+from arena.league.store import Refused
+from arena.reports.grades import render_grades
+from arena.reports.tables import Style, Table, render
+from arena.submissions import roster
+
+routes = Blueprint("organiser", __name__, url_prefix="/organiser")
+
+_MEMBER = "/members/<int(max=999999999):id>"
+
+
+@routes.get("")
+@only(Who.ORGANISER)
+def home() -> str:
+    league = here().league
+    everyone = members.everyone(league)
+    latest = league.sql("SELECT member, max(number), status FROM versions GROUP BY member")
+    deadline = league.deadline
+    return page(
+        "organiser.html",
+        members=sorted(
+            (m for m in everyone if m.role == "member"), key=lambda m: m.name.casefold()
+        ),
+        organisers=[member for member in everyone if member.role == "organiser"],
+        names={member.id: member.name for member in everyone},
+        latest={member: (number, status) for member, number, status in latest},
+        playing={player.member: player.number for player in versions.playing(league)},
+        checks=versions.waiting(league),
+        practices=practice.waiting(league),
+        failures=here().engine.failures.latest_first(),
+        deadline_field=f"{datetime.fromtimestamp(deadline):%Y-%m-%dT%H:%M}" if deadline else "",
+        zone=time.strftime("%Z"),
+        download_mb=intake.MOST_MB,
+    )
+
+
+def _back(message: str) -> ResponseReturnValue:
+    flash(message)
+    here().engine.wake()
+    return redirect(url_for(".home"), 303)
+
+
+def _file() -> FileStorage:
+    file = request.files.get("file")
+    if not file:
+        raise Refused("Choose a file first.", 400)
+    return file
+
+
+def _member(id: int) -> Member:
+    member = members.find(here().league, id=id)
+    return member if member and member.role == "member" else abort(404)
+
+
+def _links(links: list[tuple[Member, str]]) -> Response:
+    rows = [[m.on_roster.id, m.name, m.alias, link] for m, link in links]
+    return _csv("links.csv", render([Table(["id", "name", "alias", "link"], rows)], Style.CSV))
+
+
+def _csv(name: str, text: str) -> Response:
+    """The mark at the start tells a spreadsheet that it is UTF-8."""
+    return attachment(name, f"{text}\n".encode("utf-8-sig"), "text/csv")
+
+
+@routes.post("/roster")
+@only(Who.ORGANISER)
+def load_roster() -> Response:
+    file, league = _file(), here().league
+    students = roster.parse_roster(file.read(roster.MAX_BYTES + 1), file.filename or "the roster")
+    with league.transaction():
+        members.enrol(league, students)
+        return _links(members.hand_out_links(league))
+
+
+@routes.post("/links")
+@only(Who.ORGANISER)
+def links() -> Response:
+    return _links(members.hand_out_links(here().league, renew_all="all" in request.form))
+
+
+@routes.post("/members")
+@only(Who.ORGANISER)
+def invite() -> str:
+    league, name = here().league, " ".join(request.form.get("name", "").split())
+    if members.find(league, name=name):
+        raise Refused(f"There is already someone called {name}. Renew their link in the list.")
+    return page("link.html", name=name, link=members.invite(league, name))
+
+
+@routes.post(f"{_MEMBER}/renew")
+@only(Who.ORGANISER)
+def renew(id: int) -> str:
+    member = _member(id)
+    return page("link.html", name=member.name, link=members.renew(here().league, member))
+
+
+@routes.post(f"{_MEMBER}/revoke")
+@only(Who.ORGANISER)
+def revoke(id: int) -> ResponseReturnValue:
+    member = members.find(here().league, id=id) or abort(404)
+    members.revoke(here().league, member)
+    stays = " Their entry still plays." if member.playing else ""
+    return _back(f"The link of {member.name} no longer works.{stays}")
+
+
+@routes.post(f"{_MEMBER}/remove")
+@only(Who.ORGANISER)
+def remove(id: int) -> ResponseReturnValue:
+    member = _member(id)
+    versions.remove_entry(here().league, member)
+    return _back(f"The entry of {member.name} is out of the standings, until they upload again.")
+
+
+@routes.get(_MEMBER)
+@only(Who.ORGANISER)
+def member(id: int) -> str:
+    return member_page(_member(id))
+
+
+@routes.get(f"{_MEMBER}/versions/<int(max=999999999):number>")
+@only(Who.ORGANISER)
+def version(id: int, number: int) -> Response:
+    return send_version(_member(id), number)
+
+
+@routes.post("/download")
+@only(Who.ORGANISER)
+def download() -> str:
+    file = _file()
+    with tempfile.TemporaryDirectory() as folder:
+        file.save(path := Path(folder, versions.safe_name(file.filename or "")))
+        taken = intake.take_in(here().league, path)
+    here().engine.wake()
+    return page("intake.html", intake=taken)
+
+
+@routes.post("/deadline")
+@only(Who.ORGANISER)
+def deadline() -> ResponseReturnValue:
+    try:
+        when = timestamp(request.form.get("deadline"))
+        message = f"Entries close on {versions.moment(when)}." if when else "There is no deadline."
+    except (ValueError, OverflowError):
+        raise Refused("Give the deadline as in 2031-05-17 18:00.", 400) from None
+    here().league.set("deadline", when)
+    return _back(message)
+
+
+@routes.post("/failures")
+@only(Who.ORGANISER)
+def clear_failures() -> ResponseReturnValue:
+    here().engine.failures.clear()
+    return _back("The list of failures is cleared.")
+
+
+@routes.get("/grades.csv")
+@only(Who.ORGANISER)
+def grades() -> Response:
+    return _csv("grades.csv", render_grades(league_grades(here().league), Style.CSV))

@@ -1,0 +1,90 @@
+// Keeps the parts of a page that are marked `data-live` up to date. The page works without it.
+
+const FOCUSABLE = "a[href], button, input:not([type=hidden]), select, summary, [tabindex]";
+const CSRF_VALUE = /name="csrf_token" value="[^"]*"/g;
+const PLACE = / \(\d+\)$/;
+const served = new Map();
+
+const asServed = (part) => part.innerHTML.replace(CSRF_VALUE, "");
+
+// A chosen file cannot be carried over, and a list that is open would snap shut.
+function isInUse(part) {
+  const chosenFile = [...part.querySelectorAll("input[type=file]")].some((input) => input.value);
+  const picking = CSS.supports("selector(:open)") ? "select:open" : "select:focus";
+  return chosenFile || part.querySelector(picking) !== null;
+}
+
+// What the reader has done to the part outlasts its replacement: focus, scrolling, open details.
+function replacePart(part, fresh) {
+  const all = (selector) => [...part.querySelectorAll(selector)];
+  const focused = all(FOCUSABLE).indexOf(document.activeElement);
+  const label = (element) => element?.getAttribute("aria-label") ?? element?.getAttribute("href");
+  const focusedLabel = focused < 0 ? null : label(document.activeElement);
+  const scrolled = all(".scroll").map((box) => [box.scrollLeft, box.scrollTop]);
+  const open = all("details").map((details) => details.open);
+  const chosen = all("select").map((select) => select.selectedOptions[0]?.text.replace(PLACE, ""));
+
+  part.innerHTML = fresh.innerHTML;
+  all("details").forEach((details, index) => (details.open = open[index] ?? false));
+  all("select").forEach((select, index) => {
+    const option = [...select.options].find(({ text }) => text.replace(PLACE, "") === chosen[index]);
+    if (option) option.selected = true;
+  });
+  all(".map").forEach(addHeatMap);
+  all(".row-choice").forEach(showRow);
+  all(".scroll").forEach((box, index) => scrolled[index] && box.scrollTo(...scrolled[index]));
+  const same = focusedLabel && all(FOCUSABLE).find((element) => label(element) === focusedLabel);
+  (same || all(FOCUSABLE)[focused])?.focus({ preventScroll: true });
+}
+
+function markOwnRows() {
+  const own = document.getElementById("results")?.dataset.own;
+  for (const name of own ? document.querySelectorAll("#results tbody th") : []) {
+    if ((name.title || name.firstChild.textContent) === own) name.parentElement.classList.add("own");
+  }
+}
+
+async function refresh() {
+  const notice = document.getElementById("offline");
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(20_000) });
+    if (!response.ok && response.status !== 403) throw new Error(response.statusText);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!response.ok) return document.body.replaceWith(page.body); // the link no longer works
+    for (const fresh of page.querySelectorAll("[data-live]")) {
+      const part = document.getElementById(fresh.id);
+      if (!part || served.get(part.id) === asServed(fresh)) continue;
+      if (isInUse(part)) continue;
+      served.set(part.id, asServed(fresh));
+      replacePart(part, fresh);
+    }
+    markOwnRows();
+    notice.hidden = true;
+  } catch {
+    notice.textContent = "The league is not answering, so this page may be out of date. It keeps trying.";
+    notice.hidden = false;
+  }
+}
+
+async function keepUpToDate(seconds) {
+  while (document.body.dataset.pace) {
+    const pause = document.querySelector("[data-hurry]") ? 1 : seconds;
+    await new Promise((resolve) => setTimeout(resolve, 1000 * pause));
+    if (!document.hidden) await refresh();
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+document.addEventListener("change", ({ target }) => {
+  const most = target.dataset.mostMb;
+  if (!most) return;
+  target.setCustomValidity(target.files[0]?.size > most * 1e6 ? `This file is larger than the limit of ${most} MB.` : "");
+  if (target.value) target.reportValidity();
+});
+document.getElementById("link")?.select();
+document.querySelectorAll("[data-live]").forEach((part) => served.set(part.id, asServed(part)));
+markOwnRows();
+keepUpToDate(Number(document.body.dataset.pace));

@@ -1,0 +1,206 @@
+"""A league's folder, and the database in it.
+
+Files are synced before the transaction that names them commits. So after a crash the database
+names nothing that is missing, and the most that is left over is one folder that nothing names.
+"""
+
+import os
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from arena.config.keys import LeagueSpec
+from arena.errors import ArenaError, InputError
+from arena.runs.writer import write_whole
+
+DATABASE, ENTRIES, RUNS, FINAL = "league.db", "entries", "runs", "final"
+
+T = TypeVar("T")
+
+
+class Refused(ArenaError):
+    """A request that the league's rules turn down. `status` is how HTTP says so."""
+
+    def __init__(self, message: str, status: int = 409) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Terms(Struct, frozen=True):
+    """The config, as it was at the latest start."""
+
+    config: str
+    title: str
+    deals: int
+    variants: dict[str, dict[str, Any]]
+    """By name: the `game`, its `rules`, their `version`, and the `seats`."""
+    limits: dict[str, Any]
+    options: LeagueSpec
+
+
+def is_league(path: Path) -> bool:
+    return os.path.isfile(path / DATABASE)
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class League:
+    """Any number of threads and processes may use one folder at once."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        if not is_league(path):
+            if not create:
+                raise InputError(
+                    f"{path} holds no league; start one with: arena league serve CONFIG --data DIR"
+                )
+            _make_folder(path)
+        self.path = Path(os.path.abspath(path))
+        self._local = threading.local()
+        try:
+            self._migrate()
+        except sqlite3.Error as error:
+            raise InputError(f"{path / DATABASE} cannot be opened: {error}") from None
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "db"):
+            db = sqlite3.connect(self.path / DATABASE, timeout=30, isolation_level=None)
+            db.row_factory = sqlite3.Row
+            for pragma in "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON":
+                db.execute(f"PRAGMA {pragma}")
+            self._local.db = db
+        connection: sqlite3.Connection = self._local.db
+        return connection
+
+    def close(self) -> None:
+        """This thread's connection."""
+        if db := self._local.__dict__.pop("db", None):
+            db.close()
+
+    def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(statement, values)
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.sql(query, *values).fetchall()
+        return rows[0][0] if rows else None
+
+    def read(self, kind: type[T], query: str, *values: object) -> list[T]:
+        rows = self.sql(query, *values)
+        return msgspec.convert(list(map(dict, rows)), list[kind], strict=False)  # type: ignore[valid-type]
+
+    def insert(self, table: str, **row: object) -> int:
+        marks = ", ".join("?" * len(row))
+        cursor = self.sql(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
+        return cursor.lastrowid or 0
+
+    @contextmanager
+    def transaction(self, *, writes: bool = True) -> Iterator[None]:
+        """All or nothing, and one view of the data. Within another it is part of that one."""
+        db = self._db
+        if db.in_transaction:
+            yield
+            return
+        db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        try:
+            yield
+            db.execute("COMMIT")
+        finally:
+            db.rollback()
+
+    def setting(self, key: str, kind: type[T]) -> T | None:
+        text = self.value("SELECT value FROM settings WHERE key = ?", key)
+        return None if text in (None, "null") else msgspec.json.decode(text, type=kind)
+
+    def set(self, key: str, value: object) -> None:
+        self.sql("REPLACE INTO settings VALUES (?, ?)", key, as_json(value))
+
+    @property
+    def terms(self) -> Terms:
+        if terms := self.setting("terms", Terms):
+            return terms
+        raise InputError(f"the league in {self.path} has never started; run `arena league serve`")
+
+    @property
+    def deadline(self) -> float | None:
+        return self.setting("deadline", float)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether the final has begun."""
+        return (self.path / FINAL).exists()
+
+    def entry_folder(self, version: int) -> Path:
+        return self.path / ENTRIES / str(version)
+
+    def run_folder(self, match: int) -> Path:
+        return self.path / RUNS / str(match // 1000) / str(match)
+
+    def write_folder(self, folder: Path, contents: Mapping[str, bytes]) -> None:
+        """Within the transaction that names `folder`."""
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            folder.mkdir(parents=True)
+            for name, data in contents.items():
+                write_whole(folder / name, data)
+            for parent in folder, *folder.parents:
+                if parent.is_relative_to(self.path):
+                    _sync(parent)
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+
+    def remove_leftovers(self) -> None:
+        with self.transaction():
+            for table, folder in ("versions", self.entry_folder), ("matches", self.run_folder):
+                last = self.value(f"SELECT max(id) FROM {table}") or 0
+                shutil.rmtree(folder(last + 1), ignore_errors=True)
+
+    def _migrate(self) -> None:
+        scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda file: file.name)
+        done = self.value("PRAGMA user_version")
+        if done > len(scripts):
+            raise InputError(
+                f"{self.path} was written by a later release of war-arena; upgrade to open it"
+            )
+        for number, script in enumerate(scripts[done:], done + 1):
+            text = script.read_text(encoding="utf-8")
+            self._db.executescript(f"BEGIN;\n{text}\nPRAGMA user_version = {number};\nCOMMIT;")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[League]:
+    """For a command that is soon done with it."""
+    try:
+        with closing(League(path)) as league:
+            yield league
+    except sqlite3.Error as error:
+        raise ArenaError(f"{path / DATABASE}: {error}") from None
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if set(os.listdir(path)) - {"lost+found"}:
+            raise InputError(f"{path} is neither a league nor an empty folder; choose another")
+        path.chmod(0o700)
+    except OSError as error:
+        raise InputError(f"{path} cannot be made: {error.strerror}") from None
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

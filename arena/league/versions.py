@@ -1,0 +1,280 @@
+"""Members' uploads. Every one is kept, and the latest that passed its check plays."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from arena.league.members import Member
+from arena.league.store import League, Refused, as_json
+from arena.referee.probe import Trial
+from arena.reports.checks import BotCheck
+from arena.runs.manifest import Finding
+from arena.text import count, duration
+
+DAY, HOUR = 86_400, 3_600
+MOST_WAITING = 3
+MOST_TRIES_AN_HOUR = 30
+MOST_STORED = 50
+"""Of a member's uploads together, in times the limit on one."""
+
+
+class Version(Struct, frozen=True):
+    id: int
+    member: int
+    number: int
+    uploaded: float
+    file: str
+    digest: str
+    status: Literal["waiting", "passed", "failed", "removed"]
+    hash: str
+    player: int | None
+    """The id of the member's first version with the same code. They share their games."""
+    findings: str
+    report: str
+
+    @property
+    def variants(self) -> dict[str, Finding]:
+        return msgspec.json.decode(self.findings, type=dict[str, Finding])
+
+    @property
+    def check(self) -> BotCheck | None:
+        check: BotCheck | None = msgspec.json.decode(self.report, type=BotCheck | None)
+        return check
+
+
+class Player(Struct, frozen=True):
+    """A version, as it is seated at a table."""
+
+    id: int
+    """Its `Version.player`."""
+    member: int
+    name: str
+    version: int
+    number: int
+    file: str
+    hash: str
+    findings: str
+    game_seconds: float
+
+    @property
+    def variants(self) -> dict[str, Finding]:
+        return msgspec.json.decode(self.findings, type=dict[str, Finding])
+
+
+_PLAYERS = """
+    SELECT v.player AS id, member, name, v.id AS version, number, file, hash, findings, game_seconds
+    FROM members m JOIN versions v ON
+"""
+
+
+def playing(league: League) -> list[Player]:
+    """The versions in the standings, the oldest first."""
+    return league.read(Player, _PLAYERS + "v.id = m.playing ORDER BY v.player")
+
+
+def as_player(league: League, version: int) -> Player:
+    return league.read(Player, _PLAYERS + "m.id = v.member WHERE v.id = ?", version)[0]
+
+
+def versions_of(league: League, member: int, most: int = -1) -> list[Version]:
+    """The latest first."""
+    query = "SELECT * FROM versions WHERE member = ? ORDER BY number DESC LIMIT ?"
+    return league.read(Version, query, member, most)
+
+
+def numbered(league: League, member: int, number: int) -> Version | None:
+    query = "SELECT * FROM versions WHERE member = ? AND number = ?"
+    return next(iter(league.read(Version, query, member, number)), None)
+
+
+def waiting(league: League) -> list[Version]:
+    return league.read(Version, "SELECT * FROM versions WHERE status = 'waiting' ORDER BY id")
+
+
+def path_of(league: League, version: int, file: str) -> Path:
+    return league.entry_folder(version) / file
+
+
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%d %b %Y, %H:%M %Z").lstrip("0")
+
+
+def why_closed(league: League) -> str:
+    """Empty while members can upload."""
+    if league.is_frozen:
+        return "Entries are closed, as the final has begun."
+    if (deadline := league.deadline) is not None and time.time() > deadline:
+        return f"Entries closed on {moment(deadline)}."
+    return ""
+
+
+def why_out(league: League, member: Member) -> str:
+    """Why someone who has uploaded has no bot in the standings. Empty for anyone else."""
+    latest = versions_of(league, member.id, 1)
+    if member.playing or not latest or latest[0].status == "waiting":
+        return ""
+    if latest[0].status == "failed" and (check := latest[0].check):
+        return check.problems[0]
+    return "the organiser removed it"
+
+
+def _charged(league: League, member: int) -> list[float]:
+    query = "SELECT uploaded FROM versions WHERE member = ? AND charged AND uploaded > ? ORDER BY 1"
+    return [row[0] for row in league.sql(query, member, time.time() - DAY)]
+
+
+def uploads_left(league: League, member: int) -> int:
+    return max(0, league.terms.options.uploads_per_day - len(_charged(league, member)))
+
+
+def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
+    """Keep an upload for its check. Returns its version, and whether that is a new one."""
+    most = league.terms.options.upload_mb
+    if len(data) > most * 10**6:
+        raise Refused(f"The upload is larger than the limit of {most} MB.", 413)
+    if not data:
+        raise Refused("The file is empty. Choose your bot's .py file, or a zip of its folder.", 400)
+    digest = sha256(data).hexdigest()
+    with league.transaction():
+        if closed := why_closed(league):
+            raise Refused(closed)
+        latest = _latest(league, member, "status != 'failed'")  # it plays, or will if it passes
+        if latest and latest.status != "removed" and latest.digest == digest:
+            return latest, False
+        _require_allowance(league, member)
+        stored = league.value("SELECT total(size) FROM versions WHERE member = ?", member.id)
+        if stored + len(data) > MOST_STORED * most * 10**6:
+            raise Refused(
+                f"Your uploads together would pass the limit of {MOST_STORED * most:,} MB. "
+                "Send a smaller one, or ask the organiser to raise upload_mb.",
+                413,
+            )
+        version = add(league, member, safe_name(file), digest, len(data), by_organiser=False)
+        league.write_folder(league.entry_folder(version.id), {version.file: data})
+    return version, True
+
+
+def hand_in(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
+    """As `upload`, but by the organiser, whom no deadline or quota binds.
+
+    Each download holds all that came before, which must not displace a member's later upload.
+    """
+    digest = sha256(data).hexdigest()
+    with league.transaction():
+        if league.is_frozen:
+            raise Refused(why_closed(league))
+        latest = _latest(league, member, "by_organiser")
+        if latest and latest.digest == digest:
+            return latest, False
+        version = add(league, member, safe_name(file), digest, len(data))
+        league.write_folder(league.entry_folder(version.id), {version.file: data})
+    return version, True
+
+
+def _latest(league: League, member: Member, where: str) -> Version | None:
+    query = f"SELECT * FROM versions WHERE member = ? AND {where} ORDER BY number DESC LIMIT 1"
+    return next(iter(league.read(Version, query, member.id)), None)
+
+
+def add(
+    league: League, member: Member, file: str, digest: str, size: int, *, by_organiser: bool = True
+) -> Version:
+    last = league.value("SELECT max(number) FROM versions WHERE member = ?", member.id) or 0
+    league.insert(
+        "versions",
+        member=member.id,
+        number=last + 1,
+        uploaded=time.time(),
+        file=file,
+        digest=digest,
+        size=size,
+        status="waiting",
+        by_organiser=by_organiser,
+        charged=not by_organiser,
+    )
+    return versions_of(league, member.id, 1)[0]
+
+
+def safe_name(file: str) -> str:
+    stem, suffix = os.path.splitext(re.split(r"[/\\]", file)[-1])
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", stem).strip("_-")[:60] or "bot"
+    return stem + re.sub(r"[^a-z0-9.]", "", suffix.lower())[:10]
+
+
+def _require_allowance(league: League, member: Member) -> None:
+    now, quota = time.time(), league.terms.options.uploads_per_day
+    recent = versions_of(league, member.id, MOST_TRIES_AN_HOUR)
+    if sum(version.status == "waiting" for version in recent) >= MOST_WAITING:
+        raise Refused(f"{MOST_WAITING} of your uploads are still being checked; wait for one.", 429)
+    if len(charged := _charged(league, member.id)) >= quota:
+        raise Refused(
+            f"The limit is {count(quota, 'new version')} in 24 hours. "
+            f"You can upload again in {duration(charged[-quota] + DAY - now)}.",
+            429,
+        )
+    if len(recent) == MOST_TRIES_AN_HOUR and recent[-1].uploaded > now - HOUR:
+        raise Refused(
+            f"The limit is {MOST_TRIES_AN_HOUR} uploads an hour, passed or not. Try it with "
+            f"`arena check`, and upload again in {duration(recent[-1].uploaded + HOUR - now)}.",
+            429,
+        )
+
+
+def fail(league: League, version: Version, check: BotCheck) -> None:
+    league.sql(
+        "UPDATE versions SET status = 'failed', charged = 0, report = ? "
+        "WHERE id = ? AND status = 'waiting'",
+        as_json(check),
+        version.id,
+    )
+
+
+def admit(
+    league: League,
+    version: Version,
+    hash: str,
+    fingerprint: str,
+    trials: Mapping[str, Trial],
+    check: BotCheck | None = None,
+) -> None:
+    """Let a waiting version play. Code that has played before takes up its old games again."""
+    with league.transaction():
+        same = league.value(
+            "SELECT player FROM versions WHERE member = ? AND fingerprint = ?",
+            version.member,
+            fingerprint,
+        )
+        if league.sql(
+            "UPDATE versions SET status = 'passed', charged = charged AND ?, hash = ?, "
+            "fingerprint = ?, player = ?, findings = ?, game_seconds = ?, report = ? "
+            "WHERE id = ? AND status = 'waiting'",
+            *(same is None, hash, fingerprint, same or version.id),
+            as_json({variant: trial.finding for variant, trial in trials.items()}),
+            max((trial.game_seconds for trial in trials.values()), default=0),
+            *(as_json(check), version.id),
+        ).rowcount:
+            league.sql(
+                "UPDATE members SET playing = max(coalesce(playing, 0), ?) WHERE id = ?",
+                version.id,
+                version.member,
+            )
+
+
+def remove_entry(league: League, member: Member) -> None:
+    """Take a member out of the standings, until they upload again."""
+    with league.transaction():
+        league.sql(
+            "UPDATE versions SET status = 'removed' "
+            "WHERE member = ?1 AND (status = 'waiting' OR id = "
+            "(SELECT playing FROM members WHERE id = ?1))",
+            member.id,
+        )
+        league.sql("UPDATE members SET playing = NULL WHERE id = ?", member.id)

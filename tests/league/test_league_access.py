@@ -1,0 +1,239 @@
+"""Every route, tried by everyone who should not get through it."""
+
+import base64
+import csv
+import gzip
+import io
+import re
+import zipfile
+
+import pytest
+from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club
+
+from arena.league import members, practice, versions
+from arena.league.site import access
+
+PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
+
+ANYONE = {"GET /site.css", "POST /leave", "GET /join/wrong"}
+SPECTATORS = {"GET /", "GET /crosstable", "GET /final", "GET /matches", "GET /matches/1"}
+MEMBERS = {
+    *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions", "POST /me/practice"),
+    *("GET /api/me", "GET /api/versions/1", "POST /api/versions"),
+}
+"""Every other route is the organiser's."""
+
+
+@pytest.fixture(scope="module")
+def clubs(tmp_path_factory):
+    """One league, under each setting of `spectators`. Student A has secrets."""
+    folder = tmp_path_factory.mktemp("club")
+    club = Club(folder, league={"aliases": True})
+    club.enter("Student A", RARELY_BROKEN)
+    club.enter("Student A", BROKEN)
+    club.enter("Student B", HIGH)
+    club.play()
+    practice.ask(club.league, club.member("Student A"), str(club.member("highest").id), "smf")
+    club.play()
+    closed = Club(folder, league={"aliases": True, "spectators": "members"})
+    return {"anyone": club, "members": closed}
+
+
+@pytest.fixture
+def club(clubs):
+    return clubs["anyone"]
+
+
+def every_route(club):
+    values = {"id": club.member("Student A").id, "number": 1, "kind": "css", "secret": "wrong"}
+    for rule in club.site.url_map.iter_rules():
+        path = re.sub(r"<(?:.*?:)?(\w+)>", lambda part: str(values[part[1]]), rule.rule)
+        yield from (f"{method} {path}" for method in rule.methods - {"HEAD", "OPTIONS"})
+
+
+def attempt(visitor, route):
+    method, path = route.split()
+    if path.startswith("/api/"):
+        return visitor.api(method, path, LOW)
+    if method == "GET":
+        return visitor.get(path)
+    return visitor.post(path, LOW, against="1 smf", deadline="2001-01-01", all="yes")
+
+
+def everything_in(club):
+    tables = "members", "versions", "practices", "settings", "failures"
+    return [list(map(tuple, club.league.sql(f"SELECT * FROM {table}"))) for table in tables]
+
+
+@pytest.mark.parametrize("spectators", ["anyone", "members"])
+@pytest.mark.parametrize("who", ["stranger", "revoked", "renewed"])
+def test_every_route_without_a_working_link(clubs, spectators, who):
+    club = clubs[spectators]
+    routes = list(every_route(club))
+    assert len(routes) > 25
+    for route in routes:
+        club.site.extensions["league"].limiter.storage.reset()
+        visitor = club.visitor(None if who == "stranger" else "Student A")
+        if who != "stranger":
+            cut_off = members.revoke if who == "revoked" else members.renew
+            cut_off(club.league, club.member("Student A"))
+        before, response = everything_in(club), attempt(visitor, route)
+        if route not in ANYONE | (SPECTATORS if spectators == "anyone" else set()):
+            assert response.status_code == 403, route
+            assert "Player" not in response.text, route
+        elif route in SPECTATORS - {"GET /final"}:
+            assert response.status_code == 200, route
+        assert not any(text in response.text for text in (*PRIVATE, "Student")), route
+        assert everything_in(club) == before, route
+
+
+def test_every_route_as_another_member(club):
+    for route in every_route(club):
+        visitor = club.visitor("Student C")
+        before, response = everything_in(club), attempt(visitor, route)
+        assert not any(text in response.text for text in (*PRIVATE, "Student A")), route
+        if route not in ANYONE | SPECTATORS | MEMBERS:
+            assert response.status_code == 403, route
+            assert everything_in(club) == before, route
+        versions.remove_entry(club.league, club.member("Student C"))
+    assert len(versions.versions_of(club.league, club.member("Student A").id)) == 2
+
+
+def test_a_route_that_does_not_say_who_may_use_it_is_closed(tmp_path):
+    club = Club(tmp_path, bots=["random"])
+    club.site.add_url_rule("/forgotten", view_func=lambda: "open")
+    for visitor in club.visitor(), club.visitor("A"), club.visitor("B", organiser=True):
+        assert visitor.get("/forgotten").status_code == 403
+
+
+def test_no_form_works_without_its_token_and_no_cookie_opens_the_api(club):
+    member, organiser = club.visitor("Student B"), club.visitor("Teacher", organiser=True)
+    member.token = organiser.token = club.visitor("Student C").token
+    before = everything_in(club)
+    for route in every_route(club):
+        if route.startswith("POST") and "/api/" not in route:
+            assert attempt(member if route in MEMBERS else organiser, route).status_code == 400
+    assert member.client.post("/api/versions", data=LOW).status_code == 403
+    assert everything_in(club) == before
+
+
+def test_faults_and_output_are_for_their_owner_and_the_organiser(club):
+    def replay(visitor, path):
+        page = visitor.text(path)
+        games = re.findall(r'<script type="text/plain" id=".*?">(.*?)<', page)
+        assert games
+        return page + "".join(gzip.decompress(base64.b64decode(game)).decode() for game in games)
+
+    owner, organiser = club.visitor("Student A"), club.visitor("Teacher", organiser=True)
+    page = owner.text("/me")
+    assert all(text in page for text in PRIVATE)
+    assert owner.get("/me/versions/1").data == RARELY_BROKEN
+    assert "private message" in organiser.text(f"/organiser/members/{club.member('Student A').id}")
+    game = re.search(r'href="(/matches/\d+\?deal=\d+)">Watch the first', page)[1]
+    for visitor in owner, organiser:
+        assert all(text in replay(visitor, game) for text in PRIVATE[:3])
+    for visitor in club.visitor("Student B"), club.visitor():
+        seen = replay(visitor, game)
+        assert "exception" in seen
+        assert not any(text in seen for text in (*PRIVATE, "Student A"))
+
+
+def test_a_practice_match_is_private(club):
+    path = f"/matches/{club.league.value('SELECT match FROM practices')}"
+    assert "does not count" in club.visitor("Student A").text(path)
+    for visitor in club.visitor(), club.visitor("Student B"):
+        assert visitor.get(path).status_code == 404
+        assert f'{path}"' not in visitor.text("/matches")
+
+
+def test_under_aliases_a_real_name_finds_no_match(club):
+    stranger = club.visitor()
+    assert "Watch" in stranger.text(f"/matches?bot={club.member('Student A').alias}")
+    assert "Watch" not in stranger.text("/matches?bot=Student A")
+    assert "Watch" in stranger.text(f"/matches?before={10**30}&opponent=random")
+
+
+def test_links_are_long_and_stored_hashed(club):
+    secret = club.visitor("Student B").secret
+    assert len(secret) >= 43
+    for file in club.data.rglob("*"):
+        assert not file.is_file() or secret.encode() not in file.read_bytes()
+    assert club.data.stat().st_mode & 0o077 == 0
+
+
+def test_a_failure_while_following_a_link_does_not_tell_the_link(club, monkeypatch):
+    stranger, link = club.visitor(), members.invite(club.league, "Student B")
+    monkeypatch.setattr(members, "with_secret", lambda *_: 1 / 0)
+    assert stranger.get(link).status_code == 500
+    assert club.warnings[-1] == "serving /join/<secret>: ZeroDivisionError('division by zero')"
+    club.engine.failures.clear()
+
+
+def test_bad_links_are_slowed_without_locking_out_good_ones(club):
+    stranger = club.visitor()
+    club.site.extensions["league"].limiter.storage.reset()
+    codes = [stranger.get(f"/join/{n}").status_code for n in range(access.BAD_LINKS + 1)]
+    assert codes == [403] * access.BAD_LINKS + [429]
+    assert "Student B" in club.visitor("Student B").text("/me")
+
+
+def test_an_unchanged_page_is_not_sent_again(club):
+    stranger = club.visitor()
+    tag = stranger.get("/").headers["ETag"]
+    assert stranger.get("/", headers={"If-None-Match": tag}).status_code == 304
+
+
+def rows_of(response):
+    return list(csv.DictReader(io.StringIO(response.data.decode("utf-8-sig"))))
+
+
+def test_a_roster_gives_links_once_and_names_stay_text(tmp_path):
+    club = Club(tmp_path, bots=["random"])
+    organiser = club.visitor("Teacher", organiser=True)
+    roster = b"id,name,alias\n1,Student A,Owl\n2,Student A,\n3,random,\n4,=<b>Student B</b>,Owl2\n"
+    links = rows_of(organiser.post("/organiser/roster", roster, "class.csv"))
+    names = ["Student A", "Student A (2)", "random (3)", "'=<b>Student B</b>"]
+    assert [row["name"] for row in links] == names
+    assert "&lt;b&gt;Student B" in organiser.text("/organiser")
+
+    members.revoke(club.league, club.member("random (3)"))
+    roster = roster.replace(b"1,Student A", b"1,Student Z") + b"5,Student E,\n"
+    again = rows_of(organiser.post("/organiser/roster", roster, "class.csv"))
+    assert [bool(row["link"]) for row in again] == [False] * 4 + [True]
+    assert "Student Z" in club.visitor().get(links[0]["link"], follow_redirects=True).text
+    renewed = rows_of(organiser.post("/organiser/links", all="yes"))
+    assert [bool(row["link"]) for row in renewed] == [True, True, False, True, True]
+    assert club.visitor().get(links[0]["link"]).status_code == 403
+    bad = organiser.post("/organiser/roster", b"\x00\x01", "class.xlsx")
+    assert (bad.status_code, "save it as CSV" in bad.text) == (400, True)
+
+
+@pytest.mark.slow
+def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_path):
+    club = Club(tmp_path, bots=["random"], deals=2)
+    organiser = club.visitor("Teacher", organiser=True)
+    roster = b"id,name\n101,Student A\n102,Student B\n103,Student C\n"
+    organiser.post("/organiser/roster", roster, "class.csv")
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as canvas:
+        canvas.writestr("astudent_101_5001_mine.py", b"import helper\n" + LOW)
+        canvas.writestr("astudent_101_5002_helper.py", b"CARDS = 12\n")
+        canvas.writestr("bstudent_102_5003_bot.ipynb", b"{}")
+        canvas.writestr("xstranger_999_5004_bot.py", HIGH)
+    page = organiser.post("/organiser/download", buffer.getvalue(), "submissions.zip").text
+    for outcome in (
+        "version 1",
+        "a notebook cannot play",
+        "not on the roster",
+        "download: Student C",
+    ):
+        assert outcome in page
+    club.play()
+    grades = rows_of(organiser.get("/organiser/grades.csv"))
+    assert [row["status"] for row in grades] == ["played", "left out", "missing"]
+    assert "notebook" in grades[1]["cause"]
+
+    club.enter("Student A", HIGH)
+    page = organiser.post("/organiser/download", buffer.getvalue(), "submissions.zip").text
+    assert "unchanged since version 1" in page
+    assert club.rows()["Student A"].version == 2
+    assert organiser.post("/organiser/download", LOW, "bot.py").status_code == 400

@@ -1,0 +1,16 @@
+import psutil
+import pytest
+from clubs import LOW, assert_whole, served, write_config
+from support import invoke
+from tournament.test_cluster import cluster  # noqa: F401
+
+
+@pytest.mark.slow
+def test_it_plays_on_a_cluster(here, cluster):  # noqa: F811
+    address, _ = cluster
+    with served(write_config(here), "league", "--cluster", address) as server:
+        server.upload(server.invite("Student A"), LOW)
+        assert_whole(server, {("Student A", 1): LOW})
+        own = psutil.Process(server.process.pid).children()
+        assert not any("arena.tournament.worker" in " ".join(p.cmdline()) for p in own)
+        assert invoke("league", "final", "--data", "league", "--cluster", address).exit_code == 0
