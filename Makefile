@@ -1,11 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
+PORT ?= 8000
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-install lint bench schema
+.PHONY: demo league test test-slow test-install lint bench schema
 
 demo: $(VENV)/.installed
 	$(BIN)/arena run configs/quickstart.yaml
+
+league: $(VENV)/.installed-league
+	$(BIN)/arena league serve configs/league.yaml --data results/league --port $(PORT)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal $(TESTS)

@@ -81,6 +81,9 @@ def test_a_missing_extra_is_named(scripts, here):
     write("c.yaml", "variants: smf\nbots: [random, nash]")
     cluster = "run", "c.yaml", "--cluster", "tcp://127.0.0.1:1"
     assert "'cluster' extra" in sh(scripts / "arena", *cluster, code=2)
+    league = "league", "serve", "c.yaml", "--data", "league"
+    assert "'league' extra" in sh(scripts / "arena", *league, code=2)
+    assert "personal link" in sh(scripts / "arena", "submit", "c.yaml", "--link", "x", code=2)
     assert "'solver' extra" in sh(scripts / "arena", "solve", "smf-small", code=2)
     script = "import arena.rl; arena.rl.parallel_env('smf')"
     assert "'rl' extra" in sh(scripts / "python", "-c", script, code=1)

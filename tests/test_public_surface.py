@@ -7,11 +7,13 @@ import sys
 
 import pytest
 import typer
+from flask import Flask
 from support import command, games, invoke, play, read_json
 
 import arena
 from arena.cli import app
-from arena.config.keys import BotSpec, Config, VariantSpec
+from arena.config.keys import BotSpec, Config, LeagueSpec, VariantSpec
+from arena.league.site import access, api, member, organiser, public
 from arena.plugins.catalog import Catalog
 
 NAMES = """
@@ -21,7 +23,8 @@ NAMES = """
     Run ask open_run play
 """
 FIELDS = {
-    Config: "variants bots name format seed deals plugins limits isolation log roster",
+    Config: "variants bots name format seed deals plugins limits isolation log roster league",
+    LeagueSpec: "title deadline spectators aliases uploads_per_day upload_mb url",
     VariantSpec: "game name rules",
     BotSpec: "use name params",
     arena.Limits: "move_seconds game_seconds startup_seconds memory_mb",
@@ -76,7 +79,13 @@ FLAGS = {
     "--seed --isolation --format",
     "play": "--against --seat --rule --plugin --seed --isolation --out",
     "solve": "--position --check --rule --plugin --format",
+    "submit": "--link --format",
+    "league serve": "--data --host --port --workers --cluster",
+    "league invite": "--data --organiser",
+    "league final": "--data --workers --cluster --format",
 }
+# Members keep their links, and an earlier release's `arena submit` uses the API.
+ROUTES = "/ /crosstable /final /matches /matches/1 /me /organiser /join/x /api/me /api/versions/1"
 FORMATS = {
     "round-robin": "max_tables",
     "elo": "budget k_factor",
@@ -104,10 +113,20 @@ def test_the_fields_methods_and_arguments():
 
 def test_the_commands_and_their_flags():
     commands = typer.main.get_command(app).commands
+    commands |= {f"league {name}": c for name, c in commands.pop("league").commands.items()}
     assert commands.keys() == FLAGS.keys()
     for name, flags in FLAGS.items():
         assert set(flags.split()) <= {flag for p in commands[name].params for flag in p.opts}, name
-        assert invoke(name, "--help").exit_code == 0
+        assert invoke(*name.split(), "--help").exit_code == 0
+
+
+def test_the_leagues_routes():
+    site = Flask(__name__)
+    for module in access, api, member, organiser, public:
+        site.register_blueprint(module.routes)
+    routes = site.url_map.bind("")
+    assert [path for path in ROUTES.split() if not routes.test(path)] == []
+    assert routes.test("/api/versions", "POST")
 
 
 def test_the_formats_and_their_options():

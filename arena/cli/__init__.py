@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from arena.cli import league
 from arena.cli.options import say
 from arena.errors import ArenaError
 from arena.version import __version__
@@ -27,7 +28,7 @@ _COMMANDS = {
         "grades",
         "schema",
     ),
-    "Write a bot": ("new", "check", "duel", "exploit", "bots"),
+    "Write a bot": ("new", "check", "duel", "exploit", "bots", "submit"),
     "Explore a game": ("variants", "study", "play", "solve"),
 }
 
@@ -65,6 +66,11 @@ for _panel, _names in _COMMANDS.items():
     for _name in _names:
         _command = getattr(import_module(f"arena.cli.{_name}"), _name)
         app.command(_name, rich_help_panel=_panel)(_with_exit_codes(_command))
+
+_league = typer.Typer(no_args_is_help=True, help="A site where people enter their own bots.")
+for _command in league.serve, league.invite, league.final:
+    _league.command()(_with_exit_codes(_command))
+app.add_typer(_league, name="league", rich_help_panel="Run a contest")
 
 
 def main() -> None:

@@ -22,15 +22,24 @@ def grades(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Print a row for each person, whether or not they played."""
+    from arena.league.store import is_league, opened
     from arena.reports.grades import render_grades
     from arena.runs.grades import grade, placed_by_standings
     from arena.runs.run import Run
     from arena.submissions.roster import read_roster
 
-    opened = [Run(run, plugins or ()) for run in runs]
-    if len({run.path.resolve() for run in opened}) < len(opened):
+    if league := next(filter(is_league, runs), None):
+        from arena.league.grades import league_grades
+
+        if roster or len(runs) > 1:
+            raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
+        with opened(league) as own:
+            print(render_grades(league_grades(own), style))
+        return
+    weeks = [Run(run, plugins or ()) for run in runs]
+    if len({run.path.resolve() for run in weeks}) < len(weeks):
         raise InputError("a run is named twice, and would count double")
-    found = grade(opened, read_roster(roster) if roster else None, warn)
+    found = grade(weeks, read_roster(roster) if roster else None, warn)
     if not found:
         raise InputError("there is nobody to grade: no submission was entered, and no roster")
-    print(render_grades(found, style, by_standings=placed_by_standings(opened)))
+    print(render_grades(found, style, by_standings=placed_by_standings(weeks)))

@@ -18,10 +18,16 @@ def standings(
     plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
-    """Print a run's standings, also while it is still going."""
+    """Print the standings of a run, also while it is still going, or of a league."""
+    from arena.league.store import is_league
     from arena.reports.standings import render_standings
     from arena.runs.run import Run
 
+    if is_league(run):
+        from arena.league.standings import render_league
+
+        print(render_league(run, style, Run(since, plugins or ()).standings if since else None))
+        return
     now = Run(run, plugins or ())
     earlier = Run(since, plugins or ()).standings if since else None
     print(render_standings(now.standings, style, earlier))

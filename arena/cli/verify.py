@@ -5,10 +5,17 @@ from arena.text import count
 
 def verify(run: RunArgument, plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """Replay the logged moves under the rules and check every result. No bot is run."""
+    from arena.league.store import is_league, opened
     from arena.runs import verify
     from arena.runs.run import Run
 
-    found = verify.verify(Run(run, plugins or ()))
+    if is_league(run):
+        from arena.league.verify import verify_league
+
+        with opened(run) as league:
+            found = verify_league(league, plugins or ())
+    else:
+        found = verify.verify(Run(run, plugins or ()))
     notes = [f"Verified {count(found.games, 'game')}: none is altered or missing."]
     if found.replayed < found.games:
         notes.append("The run kept no moves, so its results were checked by their digests alone.")

@@ -1,5 +1,7 @@
 """The keys of a config. The reader and the JSON Schema are both made from these types."""
 
+import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -26,6 +28,34 @@ class BotSpec(Struct, frozen=True, forbid_unknown_fields=True):
     use: Annotated[str, Meta(description="A bot's name, or a path relative to this file.")]
     name: Annotated[str | None, Meta(description="What the tables call it.")] = None
     params: Annotated[dict[str, Any], Meta(description="Keyword arguments for the bot.")] = {}
+
+
+class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    """What `arena league serve` needs besides the games."""
+
+    title: Annotated[str | None, Meta(description="By default, the config's name.")] = None
+    deadline: Annotated[
+        str | None, Meta(description="When uploads end, as in 2031-05-17 18:00.")
+    ] = None
+    spectators: Annotated[
+        Literal["anyone", "members"], Meta(description="Who may see standings and replays.")
+    ] = "anyone"
+    aliases: Annotated[bool, Meta(description="Show aliases in place of members' names.")] = False
+    uploads_per_day: Annotated[
+        int, Meta(ge=1, le=1000, description="New versions that pass, for each member.")
+    ] = 20
+    upload_mb: Annotated[int, Meta(ge=1, le=100, description="The size of one upload.")] = 10
+    url: Annotated[
+        str | None, Meta(description="The address that people use, if it is behind a proxy.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        try:
+            datetime.fromisoformat(self.deadline or "2031-05-17").timestamp()
+        except (ValueError, OverflowError):
+            raise ValueError("give the deadline as in 2031-05-17 18:00") from None
+        if self.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", self.url, re.ASCII):
+            raise ValueError("give the url with no path, as in https://league.example.org")
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,3 +85,4 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
         Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")
     ] = "moves"
     roster: Annotated[str | None, Meta(description="A CSV file of ids, names and aliases.")] = None
+    league: LeagueSpec = LeagueSpec()

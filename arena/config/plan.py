@@ -13,7 +13,7 @@ from msgspec import Struct
 from arena.bot import Limits
 from arena.config.entries import claim_name, locate, read_entries, with_names
 from arena.config.formats import read_format
-from arena.config.keys import Config, VariantSpec
+from arena.config.keys import Config, LeagueSpec, VariantSpec
 from arena.config.objects import Objects
 from arena.errors import InputError
 from arena.formats.base import Format
@@ -58,6 +58,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     roster: list[Student] = []
+    league: LeagueSpec = LeagueSpec()
     file: Path | None = None
     written_at: dict[tuple[str, str], Setting] = {}
     """Where the config names each `bot` and `variant`, and its `format`."""
@@ -140,6 +141,7 @@ def read_plan(
         left_out=entries.left_out,
         warnings=[*map(str, catalog.failures), *entries.warnings],
         roster=roster,
+        league=config.league,
         file=file,
         written_at=written_at,
     )
