@@ -15,7 +15,7 @@ from arena.league.site import access
 
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
 
-ANYONE = {"GET /site.css", "POST /leave", "GET /join/wrong"}
+ANYONE = {"GET /site.css", "POST /leave", "GET /join/wrong", "POST /join/wrong"}
 SPECTATORS = {"GET /", "GET /crosstable", "GET /final", "GET /matches", "GET /matches/1"}
 MEMBERS = {
     *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions", "POST /me/practice"),
@@ -112,7 +112,8 @@ def test_no_form_works_without_its_token_and_no_cookie_opens_the_api(club):
     before = everything_in(club)
     for route in every_route(club):
         if route.startswith("POST") and "/api/" not in route:
-            assert attempt(member if route in MEMBERS else organiser, route).status_code == 400
+            response = attempt(member if route in MEMBERS else organiser, route)
+            assert (response.status_code, "out of date" in response.text) == (400, True), route
     assert member.client.post("/api/versions", data=LOW).status_code == 403
     assert everything_in(club) == before
 
@@ -172,9 +173,61 @@ def test_a_failure_while_following_a_link_does_not_tell_the_link(club, monkeypat
 def test_bad_links_are_slowed_without_locking_out_good_ones(club):
     stranger = club.visitor()
     club.site.extensions["league"].limiter.storage.reset()
-    codes = [stranger.get(f"/join/{n}").status_code for n in range(access.BAD_LINKS + 1)]
-    assert codes == [403] * access.BAD_LINKS + [429]
+    codes = [stranger.get(f"/join/{n}").status_code for n in range(31)]
+    assert codes == [403] * 30 + [429]
     assert "Student B" in club.visitor("Student B").text("/me")
+    club.site.extensions["league"].limiter.storage.reset()
+
+
+def test_a_stranger_cannot_lock_out_the_members_who_share_an_address(club, monkeypatch):
+    monkeypatch.setitem(access.RATES, "requests", (50, 2))
+    stranger = club.visitor()
+    assert [stranger.get("/").status_code for _ in range(3)] == [200, 200, 429]
+    assert "Student B" in club.visitor("Student B").text("/me")
+
+
+def test_someone_elses_link_is_followed_only_on_purpose(club):
+    member, link = club.visitor("Student B"), members.invite(club.league, "Student C")
+    assert "someone else" in member.text(link)
+    assert member.client.post(link).status_code == 400
+    assert "Student C" not in member.text("/me")
+    assert member.post(link).status_code == 303
+    assert "Student C" in member.text("/me")
+
+
+def test_a_bad_link_or_ones_own_signs_nobody_out_and_spoils_no_open_form(club):
+    organiser = club.visitor("Teacher", organiser=True)
+    assert organiser.get("/join/wrong").status_code == 403
+    assert organiser.get(f"/join/{organiser.secret}/").status_code == 303
+    assert organiser.post("/organiser/failures").status_code == 303
+
+
+def test_a_link_stays_out_of_caches_scripts_and_referrers(club):
+    link = members.invite(club.league, "Student B")
+    followed, mistyped = club.visitor().get(link), club.visitor().get(f"{link}.")
+    assert {"HttpOnly", "SameSite=Lax"} <= set(followed.headers["Set-Cookie"].split("; "))
+    for response in followed, mistyped:
+        assert response.headers["Cache-Control"] == "no-store"
+        assert response.headers["Referrer-Policy"] == "strict-origin"
+
+
+def test_a_local_league_answers_only_to_local_names(club):
+    def status(host):
+        return club.visitor().get("/", headers={"Host": host}).status_code
+
+    assert set(map(status, ["localhost:8000", "127.0.0.1:9", "[::1]:8000"])) == {200}
+    assert set(map(status, ["other.example", "127.0.0.1.other.example"])) == {421}
+    club.league.set("address", "http://classroom:8000")
+    try:
+        assert status("classroom.example:8000") == 200
+    finally:
+        club.league.set("address", "http://localhost")
+
+
+def test_a_member_may_look_when_only_members_may(clubs):
+    member = clubs["members"].visitor("Student B")
+    for path in "/", "/crosstable", "/matches", "/matches/1":
+        assert "Student" not in member.text(path)
 
 
 def test_an_unchanged_page_is_not_sent_again(club):
@@ -201,6 +254,9 @@ def test_a_roster_gives_links_once_and_names_stay_text(tmp_path):
     again = rows_of(organiser.post("/organiser/roster", roster, "class.csv"))
     assert [bool(row["link"]) for row in again] == [False] * 4 + [True]
     assert "Student Z" in club.visitor().get(links[0]["link"], follow_redirects=True).text
+    for path in "/organiser/roster", "/organiser/links":
+        assert organiser.post(path, roster, "class.csv").status_code == 303
+        assert "there is no new CSV" in organiser.text("/organiser")
     renewed = rows_of(organiser.post("/organiser/links", all="yes"))
     assert [bool(row["link"]) for row in renewed] == [True, True, False, True, True]
     assert club.visitor().get(links[0]["link"]).status_code == 403

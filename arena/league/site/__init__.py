@@ -23,7 +23,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'self' 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; "
     "frame-ancestors 'none'",
-    "Referrer-Policy": "same-origin",
+    "Referrer-Policy": "strict-origin",  # never the path, which may be a link
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
@@ -46,6 +46,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
     for routes in access.routes, public.routes, member.routes, organiser.routes, api.routes:
         site.register_blueprint(routes)
+    site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
     site.after_request(_finish)
     site.register_error_handler(Exception, _explain)

@@ -1,22 +1,28 @@
 """Who is asking, and whether they may. A route that does not say who may use it is closed."""
 
+import re
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from flask import Blueprint, current_app, g, redirect, request, session, url_for
+from flask import Blueprint, Response, current_app, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from limits import RateLimitItemPerMinute
 
 from arena.league import members
+from arena.league.members import Member
 from arena.league.site.context import here, visitor
+from arena.league.site.rendering import page
 from arena.league.store import Refused
 
 SECRET = "link"
 """The session holds the link's own secret, so the database alone cannot forge one."""
 
-MEMBER_REQUESTS, STRANGER_REQUESTS, BAD_LINKS, REPLAYS = 1_200, 12_000, 30, 240
-"""A minute. Strangers are counted by address, which a whole class may share."""
+RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30, 30)}
+"""A minute: for a member, and for a stranger's address, which a whole class may share."""
+
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -39,6 +45,15 @@ def only(who: Who) -> Callable[[View], View]:
     return mark
 
 
+def refuse_other_hosts() -> Response | None:
+    """Any site can point its own name at 127.0.0.1, and so read a league that is kept local."""
+    address = here().league.setting("address", str) or ""
+    if _LOOPBACK.fullmatch(urlsplit(address).netloc) and not _LOOPBACK.fullmatch(request.host):
+        advice = "To serve it under another name, set `url` under `league` in its config."
+        return Response(f"This league is at {address}. {advice}\n", 421, mimetype="text/plain")
+    return None
+
+
 def admit() -> None:
     """Before every request. The link is looked up each time, so revoking it tells at once."""
     context, by_program = here(), request.path.startswith("/api/")
@@ -47,7 +62,11 @@ def admit() -> None:
     else:
         secret = session.get(SECRET)
     g.visitor = asker = members.with_secret(context.league, secret) if secret else None
-    limit("requests", MEMBER_REQUESTS if asker else STRANGER_REQUESTS)
+    if request.endpoint == "access.join":  # it counts for itself, once it knows whose link it is
+        if request.method == "POST":
+            context.csrf.protect()
+        return
+    limit("requests", asker)
     if request.endpoint is None:
         return
 
@@ -56,6 +75,7 @@ def admit() -> None:
         who = Who.ANYONE
     if who is not Who.ANYONE:
         if asker is None and secret:
+            session.pop(SECRET, None)
             raise _bad_link()
         if asker is None:
             raise Refused("Follow your personal link to see this. The organiser has it.", 403)
@@ -67,16 +87,15 @@ def admit() -> None:
         context.csrf.protect()
 
 
-def limit(what: str, a_minute: int) -> None:
-    asker = visitor()
+def limit(what: str, asker: Member | None) -> None:
+    a_minute = RATES[what][asker is None]
     key = f"member {asker.id}" if asker else request.remote_addr or ""
     if not here().limiter.hit(RateLimitItemPerMinute(a_minute), what, key):
         raise Refused(f"The limit is {a_minute:,} {what} a minute. Try again shortly.", 429)
 
 
 def _bad_link() -> Refused:
-    session.pop(SECRET, None)
-    limit("bad links", BAD_LINKS)
+    limit("bad links", visitor())
     return Refused(
         "This link does not work. It may be cut short, or have been renewed or revoked; "
         "ask the organiser for a new one.",
@@ -84,16 +103,20 @@ def _bad_link() -> Refused:
     )
 
 
-@routes.get(f"{members.JOIN}<secret>")
+@routes.route(f"{members.JOIN}<secret>", methods=["GET", "POST"], strict_slashes=False)
 @only(Who.ANYONE)
 def join(secret: str) -> ResponseReturnValue:
     """It leads on at once, so that the link does not stay in the address bar."""
-    member = members.with_secret(here().league, secret)
+    member, present = members.with_secret(here().league, secret), visitor()
     if member is None:
-        g.visitor = None
         raise _bad_link()
-    session.clear()
-    session[SECRET], session.permanent = secret, True
+    limit("requests", member)
+    if member != present:  # else the forms in their other tabs stay good
+        # One stray click must not send a member's next upload to a rival's page.
+        if present and request.method != "POST":
+            return page("switch.html", other=member, secret=secret)
+        session.clear()
+        session[SECRET], session.permanent = secret, True
     return redirect(url_for("organiser.home" if member.role == "organiser" else "member.home"), 303)
 
 

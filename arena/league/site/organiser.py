@@ -70,7 +70,9 @@ def _member(id: int) -> Member:
     return member if member and member.role == "member" else abort(404)
 
 
-def _links(links: list[tuple[Member, str]]) -> Response:
+def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnValue:
+    if not any(link for _, link in links):  # an empty links.csv could be saved over the real one
+        return _back(f"{done}Nobody is waiting for a link, so there is no new CSV.")
     rows = [[m.on_roster.id, m.name, m.alias, link] for m, link in links]
     return _csv("links.csv", render([Table(["id", "name", "alias", "link"], rows)], Style.CSV))
 
@@ -82,17 +84,17 @@ def _csv(name: str, text: str) -> Response:
 
 @routes.post("/roster")
 @only(Who.ORGANISER)
-def load_roster() -> Response:
+def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
     students = roster.parse_roster(file.read(roster.MAX_BYTES + 1), file.filename or "the roster")
     with league.transaction():
         members.enrol(league, students)
-        return _links(members.hand_out_links(league))
+        return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 
 @routes.post("/links")
 @only(Who.ORGANISER)
-def links() -> Response:
+def links() -> ResponseReturnValue:
     return _links(members.hand_out_links(here().league, renew_all="all" in request.form))
 
 

@@ -137,7 +137,7 @@ def _seats(match: int, names: dict[int, str]) -> list[dict[str, Any]]:
 @only(Who.SPECTATOR)
 def match(number: int) -> str:
     """The viewer has one deal's games, and the rest are links."""
-    access.limit("replays", access.REPLAYS)
+    access.limit("replays", visitor())
     league, asker, plan = here().league, visitor(), here().engine.plan
     found = league.sql("SELECT * FROM matches WHERE id = ?", number).fetchall() or abort(404)
     seats = _seats(number, members.public_names(league))
