@@ -99,7 +99,7 @@ class Site:
                     message = msgspec.json.decode(error.read(), type=_Problem).error
             except (ValueError, OSError, HTTPException):
                 raise _Unreachable(f"no league answers at {self.address}: {error}") from None
-            raise (InputError if error.code in (400, 401, 403) else ArenaError)(message) from None
+            raise (InputError if error.code in (401, 403) else ArenaError)(message) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error)
             raise _Unreachable(f"no league answers at {self.address}: {cause}") from None

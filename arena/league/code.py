@@ -6,6 +6,9 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from arena.errors import InputError
+from arena.league.store import League
+from arena.league.versions import Player, path_of
 from arena.plugins.entrant import Entrant, content_hash
 from arena.plugins.listing import Listing
 from arena.submissions.code import DropIn, Program, Unusable
@@ -15,15 +18,22 @@ from arena.submissions.submission import Submission
 _MOST_TOKENISED = 500_000
 
 
-def read_upload(path: Path, name: str, checked: str = "") -> Entrant:
-    """Within the limits of any submission, and with the hash that was `checked`, if one was.
-
-    Raises `Unusable`.
-    """
+def read_upload(path: Path, name: str) -> Entrant:
+    """Within the limits of any submission. Raises `Unusable`."""
     with blame():
-        entrant = Listing(name, path.name, Submission.of(OnDisk(path))).enter()
-    if checked not in ("", entrant.hash):
-        raise Unusable("it is no longer the code that was checked")
+        return Listing(name, path.name, Submission.of(OnDisk(path))).enter()
+
+
+def read_entry(league: League, player: Player) -> Entrant:
+    """An upload that has passed its check."""
+    path = path_of(league, player.version, player.file)
+    try:
+        if (entrant := read_upload(path, player.name)).hash != player.hash:
+            raise Unusable("it is no longer the code that was checked")
+    except Unusable as cause:
+        raise InputError(
+            f"{path}, the entry of {player.name}: {cause}. Restore it, or remove the entry"
+        ) from None
     return entrant
 
 

@@ -22,7 +22,6 @@ from arena.league.standings import Score, score
 from arena.league.store import League, as_json
 from arena.league.versions import Version
 from arena.plugins.catalog import Catalog
-from arena.reports.checks import BotCheck
 from arena.runs.folder import STANDINGS
 from arena.runs.standings import Standings
 from arena.tournament.runner import Runner, Warn
@@ -77,7 +76,7 @@ class Engine:
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
         jobs += [("playing games", self.play_games), ("keeping the score", self.keep_score)]
-        jobs += [("reading the final", self.read_final)]
+        jobs += [("playing games", self.overtake), ("reading the final", self.read_final)]
         for job in jobs:
             self._threads.append(threading.Thread(target=self._repeat, args=job, daemon=True))
             self._threads[-1].start()
@@ -101,7 +100,7 @@ class Engine:
         while not self._stopping.is_set():
             try:
                 job()
-            except Exception as error:
+            except BaseException as error:  # a plugin's sys.exit() would end the thread unheard
                 if not self._stopping.is_set():
                     self.failures.note(doing, error)
                 self._stopping.wait(_RETRY_SECONDS)
@@ -118,9 +117,9 @@ class Engine:
                 try:
                     runner = runner or stack.enter_context(self.new_runner())
                     check(self.league, self.plan, self._catalog, runner, version)
-                except Exception as error:
-                    # No upload is the cause of a full disk, so it waits until there is room.
-                    if not isinstance(error, sqlite3.Error) and _has_temporary_space():
+                except BaseException as error:
+                    # No upload is the cause of a full disk, or of a runner that does not start.
+                    if runner and not isinstance(error, sqlite3.Error) and _has_temporary_space():
                         self._count_try(version)
                     raise
                 finally:
@@ -145,8 +144,7 @@ class Engine:
     def _count_try(self, version: Version) -> None:
         self._tries[version.id] += 1
         if self._tries[version.id] >= _MOST_TRIES:
-            problem = "the arena failed to check it, and has told the organiser; upload it again"
-            versions.fail(self.league, version, BotCheck("", version.file, problems=[problem]))
+            versions.fail(self.league, version, versions.UNCHECKED)
 
     def play_games(self) -> None:
         """Until the league rests. Workers remember every bot, so now and then they are renewed."""
@@ -157,6 +155,17 @@ class Engine:
                     self._give_way()
                     self._games.play(runner, partial(self._may_play, until, giving_way=True))
                     self._stopping.wait(0.05)
+
+    def overtake(self) -> None:
+        """While `play_games` waits for a slow match, the quick bots play beside it."""
+        until = time.monotonic() + _RUNNER_SECONDS
+
+        def go_on() -> bool:
+            return self._games.is_held_up() and self._may_play(until)
+
+        if go_on() and self._games.has_work(overtaking=True):
+            with self.new_runner(cluster=self._cluster) as runner:
+                self._games.play(runner, go_on, overtaking=True)
 
     def _may_play(self, until: float, *, giving_way: bool = False) -> bool:
         now = time.monotonic()

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from arena.errors import ArenaError
 from arena.league.store import League
-from arena.text import shorten
+from arena.text import printable, shorten
 from arena.tournament.runner import Warn
 
 _MOST = 50
@@ -34,7 +34,8 @@ class Failures:
 
     def note(self, doing: str, error: BaseException | str) -> None:
         plain = isinstance(error, ArenaError | OSError | sqlite3.Error | str)
-        message, now = shorten(f"{doing}: {error if plain else repr(error)}", 2_000), time.time()
+        message = printable(f"{doing}: {error if plain else repr(error)}", lines=True)
+        message, now = shorten(message, 2_000), time.time()
         with self._lock:
             earlier = self._known.pop(message, Failure(message, 0, 0))
             self._known[message] = failure = Failure(message, now, earlier.times + 1)

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import structs
 
 from arena.config.plan import Plan, read_plan
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
 from arena.league.checks import check
-from arena.league.code import read_upload
+from arena.league.code import read_entry
 from arena.league.opening import require_same_game, require_sandbox, terms_of
 from arena.league.store import FINAL, League
 from arena.plugins.catalog import Catalog
@@ -21,7 +21,6 @@ from arena.runs.manifest import LeftOut
 from arena.runs.run import Run
 from arena.runs.scoring import build_standings
 from arena.runs.standings import Standings
-from arena.submissions.code import Unusable
 from arena.submissions.files import OnDisk
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
@@ -37,25 +36,30 @@ def play_final(
     require_sandbox(plan, league.path)
     require_same_game(league, terms_of(plan))
     folder = league.path / FINAL
-    with league.transaction():  # an upload is wholly before this, or is refused
-        folder.mkdir(exist_ok=True)
-    begun = (folder / MANIFEST).exists()
-    try:
-        _check_the_last(league, plan, warn)
-        final = _plan(league, plan)
-        return run_plan(
-            final,
-            out=folder,
-            workers=workers,
-            resume=begun,
-            cluster=cluster,
-            progress=progress,
-            warn=warn,
-        )
-    except InputError:
-        if not any(folder.iterdir()):  # it could not begin, so entries stay open
-            folder.rmdir()
-        raise
+    with league.alone("final", "the final is being played already; wait for it"):
+        with league.transaction():  # an upload is wholly before this, or is refused
+            versions.queue_unchecked(league)
+            folder.mkdir(exist_ok=True)
+        try:
+            _check_the_last(league, plan, warn)
+            return run_plan(
+                _plan(league, plan),
+                out=folder,
+                workers=workers,
+                resume=(folder / MANIFEST).exists(),
+                cluster=cluster,
+                progress=progress,
+                warn=warn,
+            )
+        except InputError:
+            if not any(folder.iterdir()):  # it could not begin, so entries stay open
+                folder.rmdir()
+            raise
+        except ArenaError as error:  # a run's own advice is --resume, which this command lacks
+            raise ArenaError(
+                f"the final could not finish: {error.__cause__ or error}\n"
+                "Entries are closed, and the games so far are safe; give the same command to go on"
+            ) from error
 
 
 def _check_the_last(league: League, plan: Plan, warn: Warn) -> None:
@@ -63,7 +67,14 @@ def _check_the_last(league: League, plan: Plan, warn: Warn) -> None:
         catalog = Catalog(plan.plugins, drop_ins=None)
         with Runner("sandbox", warn, plan.limits) as runner:
             for version in waiting:
-                check(league, plan, catalog, runner, version)
+                try:
+                    check(league, plan, catalog, runner, version)
+                except Exception as error:
+                    name = league.value("SELECT name FROM members WHERE id = ?", version.member)
+                    raise InputError(
+                        f"the arena failed to check version {version.number} of {name}: {error!r}. "
+                        "Try again, or remove that entry"
+                    ) from error
 
 
 class _Entry(Listing, frozen=True):
@@ -94,12 +105,8 @@ def _plan(league: League, plan: Plan) -> Plan:
         if not member.playing:
             left_out.append(LeftOut(name, source, versions.why_out(league, member)))
             continue
-        try:
-            entrants.append(structs.replace(read_upload(path, name, version.hash), source=source))
-        except Unusable as cause:
-            raise InputError(
-                f"{path}, the entry of {name}: {cause}. Restore it, or remove the entry"
-            ) from None
+        entrant = read_entry(league, versions.as_player(league, version.id))
+        entrants.append(structs.replace(entrant, source=source))
     return Plan(
         name=f"{league.terms.title}: final",
         format=plan.format if isinstance(plan.format, RoundRobin) else RoundRobin(),

@@ -1,31 +1,36 @@
 """Playing a league's matches. A match is stored only when it is whole, so none can be stuck."""
 
+import sqlite3
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from random import Random
 
 from msgspec import structs
 
 from arena.config.plan import Plan, new_seed
-from arena.errors import ArenaError
+from arena.errors import ArenaError, InputError
 from arena.formats.seating import seated
 from arena.league import matches, practice, versions
-from arena.league.code import read_upload
+from arena.league.code import read_entry
 from arena.league.failures import Failures
 from arena.league.matches import Match
-from arena.league.pairing import MATCH_SECONDS, Booking, Schedule
+from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Schedule
 from arena.league.store import League
 from arena.league.versions import Player
 from arena.plugins.entrant import Entrant
-from arena.submissions.code import Unusable
+from arena.submissions.code import DropIn, Program
 from arena.submissions.folders import unused_name
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Chunk, PlayedChunk
 
-_ASIDE_SECONDS = 60
+_ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
+_HELD_UP_SECONDS = 2 * MATCH_SECONDS
 _MOST_TRIES = 3
-_LOADED = 64
+_LOADED_BYTES = 200_000_000
+_NO_ROOM = OSError, sqlite3.OperationalError
 
 Key = tuple[str, frozenset[tuple[str, str]]]
 """A variant, and the bots' names and hashes, which is how a finished chunk is known."""
@@ -36,57 +41,77 @@ class _Unreadable(ArenaError):
 
 
 class Games:
-    """For one thread."""
+    """For one thread that plays, and one that overtakes."""
 
     def __init__(self, league: League, plan: Plan, failures: Failures) -> None:
         self._league, self._plan, self._failures = league, plan, failures
         self._variants = {variant.name: variant for variant in plan.variants}
         self._seats = {variant.name: variant.rules.seats for variant in plan.variants}
         self._house = {entrant.name: entrant for entrant in plan.entrants}
-        self._entrant = lru_cache(_LOADED)(self._load)
+        self._lock = threading.Lock()
+        self._loaded: dict[Player, Entrant] = {}
+        self._moved: float | None = None
+        """When the thread that plays last booked a match, while it is playing."""
         self._field: tuple[object, ...] | None = None
         self._schedule = Schedule([], {}, plan.deals, ())
         self._under_way: dict[Key, tuple[Match, Booking]] = {}
         self._aside: dict[tuple[str, tuple[int, ...]], float] = {}
         """Tables that the arena failed to play, and when to try them again."""
         self._unreadable: dict[int, float] = {}
-        self._tries = Counter[int]()
+        self._tries, self._rng = Counter[object](), Random(0)
         self._game_seconds: dict[int, float] = {}
         self._credit = 0.0
         """The time given to quick matches, less that given to slow ones."""
 
-    def has_work(self) -> bool:
-        self._refresh()
-        if practice.waiting(self._league):
-            return True
-        return not self._league.is_frozen and self._schedule.next(self._busy()) is not None
+    def has_work(self, *, overtaking: bool = False) -> bool:
+        with self._lock:
+            self._refresh()
+            if not overtaking and practice.waiting(self._league):
+                return True
+            booking = self._schedule.next(self._busy(), slow=not overtaking)
+            return booking is not None and not self._league.is_frozen
 
-    def play(self, runner: Runner, go_on: Callable[[], bool]) -> None:
+    def is_held_up(self) -> bool:
+        moved = self._moved
+        return moved is not None and time.monotonic() > moved + _HELD_UP_SECONDS
+
+    def play(self, runner: Runner, go_on: Callable[[], bool], *, overtaking: bool = False) -> None:
         """Until the league rests, or no longer `go_on()`."""
+        own: set[Key] = set()
+
+        def chunks() -> Iterator[Chunk[Entrant]]:
+            while go_on() and (match := self._next(runner.workers, overtaking)):
+                own.add(_key(match))
+                for player, entrant in zip(match.players, match.entrants):
+                    runner.recall(entrant, match.variant, player.variants[match.variant.name])
+                if not overtaking:
+                    self._moved = time.monotonic()
+                yield match.chunk()
+
         try:
-            for played in runner.play(self._chunks(runner, go_on)):
-                self._keep(played)
-        except ArenaError:
-            for match, _ in self._under_way.values():
-                self._set_aside(match)
+            for played in runner.play(chunks()):
+                first = played.results()[0]
+                key = first.variant, frozenset(zip(first.bots, first.hashes))
+                with self._lock:
+                    self._keep(key, played)
+                own.remove(key)
+        except BaseException as error:
+            with self._lock:
+                for key in own:
+                    self._drop(key, blame=not isinstance(error, _NO_ROOM))
             raise
         finally:
-            if self._under_way:  # their deals were counted, and will not be played
-                self._under_way.clear()
-                self._field = None
+            if not overtaking:
+                self._moved = None
 
-    def _chunks(self, runner: Runner, go_on: Callable[[], bool]) -> Iterator[Chunk[Entrant]]:
-        while go_on():
-            try:
-                self._refresh()
-                if not (match := self._next_practice() or self._next_match(runner.workers)):
-                    return
-            except _Unreadable as error:
-                self._failures.note("an entry cannot play", error)
-                continue
-            for player, entrant in zip(match.players, match.entrants):
-                runner.recall(entrant, match.variant, player.variants[match.variant.name])
-            yield match.chunk()
+    def _next(self, workers: int, overtaking: bool) -> Match | None:
+        with self._lock:
+            while True:
+                try:
+                    self._refresh()
+                    return self._next_practice() or self._next_match(workers, overtaking)
+                except _Unreadable as error:
+                    self._failures.note("an entry cannot play", error)
 
     def _refresh(self) -> None:
         now, league = time.monotonic(), self._league
@@ -105,21 +130,25 @@ class Games:
                 self._schedule.count(booking.variant, _ids(booking.players), booking.deals)
         for player, seconds in self._game_seconds.items():
             self._schedule.time(player, seconds)
+        self._loaded = {p: self._loaded[p] for p in players if p in self._loaded}
         self._field = field
 
     def _busy(self) -> list[tuple[str, Sequence[int]]]:
         bookings = (booking for _, booking in self._under_way.values())
         return [*self._aside, *((booking.variant, _ids(booking.players)) for booking in bookings)]
 
-    def _next_match(self, workers: int) -> Match | None:
+    def _next_match(self, workers: int, overtaking: bool) -> Match | None:
         """Slow bots get half of the workers and half of the time, and more only if it is spare."""
         if self._league.is_frozen:
             return None
         slow = sum(booking.is_slow for _, booking in self._under_way.values())
         their_turn = self._credit >= 0 and slow < max(1, workers // 2)
-        booking = self._schedule.next(self._busy(), slow=their_turn)
-        if booking is None and slow < workers:
-            booking = self._schedule.next(self._busy())
+        if overtaking:  # in short matches, as the bot that has turned slow may not be known yet
+            booking = self._schedule.next(self._busy(), slow=False, most=FIRST_DEALS)
+        else:
+            booking = self._schedule.next(self._busy(), slow=their_turn)
+            if booking is None and slow < workers:
+                booking = self._schedule.next(self._busy())
         if booking is None:
             return None
         match = self._begin(booking)
@@ -152,47 +181,68 @@ class Games:
         """The seed is new, so no deal that anyone could have seen is ever played again."""
         named: dict[str, Player] = {}
         for player in booking.players:  # in practice, one house bot fills every other seat
-            named[unused_name(player.name, named)] = player
+            # Not under another house bot's name, or two matches could have one key.
+            taken = {*named, *self._house} if player.name in named else ()
+            named[unused_name(player.name, taken)] = player
         names = seated(tuple(named))
         entrants = [structs.replace(self._entrant(named[name]), name=name) for name in names]
         players, variant = [named[name] for name in names], self._variants[booking.variant]
         match = Match(variant, players, entrants, new_seed(), booking.deals, practice)
-        bots = frozenset((entrant.name, entrant.hash) for entrant in entrants)
-        self._under_way[variant.name, bots] = match, booking
+        self._under_way[_key(match)] = match, booking
         return match
 
-    def _load(self, player: Player) -> Entrant:
+    def _entrant(self, player: Player) -> Entrant:
         if not player.file:
             return self._house[player.name]
-        path = versions.path_of(self._league, player.version, player.file)
-        try:
-            return read_upload(path, player.name, player.hash)
-        except Unusable as cause:
-            self._unreadable[player.version] = time.monotonic() + _ASIDE_SECONDS
-            raise _Unreadable(
-                f"{path}, the entry of {player.name}: {cause}. Restore it, or remove the entry"
-            ) from None
+        if player not in self._loaded:
+            while sum(map(_size, self._loaded.values())) > _LOADED_BYTES:
+                del self._loaded[next(iter(self._loaded))]
+            try:
+                self._loaded[player] = read_entry(self._league, player)
+            except InputError as error:
+                self._unreadable[player.version] = time.monotonic() + _ASIDE_SECONDS
+                raise _Unreadable(error) from None
+        return self._loaded[player]
 
-    def _keep(self, played: PlayedChunk) -> None:
-        first = played.results()[0]
-        key = first.variant, frozenset(zip(first.bots, first.hashes))
+    def _keep(self, key: Key, played: PlayedChunk) -> None:
         match, _ = self._under_way[key]
-        matches.keep(self._league, self._plan, match, played)
+        try:
+            matches.keep(self._league, self._plan, match, played)
+        except _NO_ROOM:
+            raise
+        except Exception as error:
+            self._failures.note("keeping a match", error)
+            self._drop(key, blame=True)
+            return
         del self._under_way[key]
         for player, entrant in zip(match.players, match.entrants):
             seconds = sum(seat.usage.seconds for seat in played.seats if seat.bot == entrant.name)
             self._game_seconds[player.id] = seconds / (match.deals * len(match.players))
             self._schedule.time(player.id, self._game_seconds[player.id])
 
-    def _set_aside(self, match: Match) -> None:
-        """One of the matches under way may be the cause, so the others are played first."""
-        if match.practice is None:
-            until = time.monotonic() + _ASIDE_SECONDS
-            self._aside[match.variant.name, _ids(match.players)] = until
-            return
-        self._tries[match.practice] += 1
-        if self._tries[match.practice] >= _MOST_TRIES:
-            practice.give_up(self._league, match.practice)
+    def _drop(self, key: Key, *, blame: bool) -> None:
+        """A table that may be to blame waits, and longer each time, so that the others can play."""
+        match, _ = self._under_way.pop(key)
+        self._field = None  # its deals were counted, and will not be played
+        if blame:
+            table = match.variant.name, _ids(match.players)
+            self._tries[what := match.practice or table] += 1
+            if match.practice is None:
+                wait = min(_ASIDE_SECONDS * self._tries[what] ** 2, _LONGEST_ASIDE_SECONDS)
+                # By lot, or a sound table would always come back beside the one that fails.
+                self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
+            elif self._tries[what] >= _MOST_TRIES:
+                with suppress(*_NO_ROOM):
+                    practice.give_up(self._league, match.practice)
+
+
+def _key(match: Match) -> Key:
+    return match.variant.name, frozenset((bot.name, bot.hash) for bot in match.entrants)
+
+
+def _size(entrant: Entrant) -> int:
+    assert isinstance(entrant.code, DropIn | Program)
+    return sum(map(len, entrant.code.files.values()))
 
 
 def _ids(players: Sequence[Player]) -> tuple[int, ...]:

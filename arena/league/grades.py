@@ -8,7 +8,7 @@ from arena.league.final import finished_final
 from arena.league.members import Member
 from arena.league.store import League
 from arena.runs.grades import Grade, Mark, marks_of, summed
-from arena.text import count
+from arena.text import count, listed
 
 _RUN = "league"
 
@@ -31,7 +31,8 @@ def league_grades(league: League) -> list[Grade]:
 def _standing_marks(league: League) -> dict[str, Mark]:
     """Each opponent weighs the same, and a forfeited game earns nothing."""
     with league.transaction(writes=False):
-        names = {player.id: player.name for player in versions.playing(league)}
+        players = versions.playing(league)
+        names = {player.id: player.name for player in players}
         tables = list(matches.tables_among(league, names))
     marks = {name: Mark(_RUN, "played", "", bot=name) for name in names.values()}
     scores = defaultdict(list)
@@ -42,12 +43,15 @@ def _standing_marks(league: League) -> dict[str, Mark]:
             marks[names[player]].games += games
             scores[names[player]].append(earned / (2 * (len(table) - 1) * games))
             faults[names[player]].update(kinds)
-    for name, own in scores.items():
-        mark = marks[name]
-        mark.score, mark.forfeits = round(fmean(own), 6), faults[name].total()
-        if mark.forfeits:
-            [(kind, _)] = faults[name].most_common(1)
-            mark.cause = f"forfeited {mark.forfeits:,} of {count(mark.games, 'game')}: {kind}"
+    variants = league.terms.variants
+    for bot in (bot for bot in players if bot.name in scores):
+        mark, own = marks[bot.name], faults[bot.name]
+        mark.score, mark.forfeits = round(fmean(scores[bot.name]), 6), own.total()
+        sat_out = [variant for variant in variants if variant not in bot.variants]
+        causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
+        for kind, _ in own.most_common(1):
+            causes.append(f"forfeited {mark.forfeits:,} of {count(mark.games, 'game')}: {kind}")
+        mark.cause = "; ".join(causes)
     return {name: marks[name] for name in scores}
 
 

@@ -129,6 +129,7 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
             "AND house NOT IN (SELECT playing FROM members WHERE playing)"
         )
         members.enrol(league, plan.roster)
+        versions.queue_unchecked(league)
     league.remove_leftovers()
 
 

@@ -78,7 +78,11 @@ class Schedule:
         return done // 2, sum(map(len, had)) * self._wanted // 2
 
     def next(
-        self, busy: Iterable[tuple[str, Sequence[int]]] = (), *, slow: bool = True
+        self,
+        busy: Iterable[tuple[str, Sequence[int]]] = (),
+        *,
+        slow: bool = True,
+        most: int = MOST_DEALS,
     ) -> Booking | None:
         """No two players of a `busy` table are the pair; nor, without `slow`, is a slow player."""
         open_pairs = {v: self._pairs[v] & (self._deals[v] < self._wanted) for v in self._pairs}
@@ -97,15 +101,15 @@ class Schedule:
         if not choices:
             return None
         had, cell, variant = min(choices)
-        return self._book(variant, list(divmod(cell, len(self.players))), int(had))
+        return self._book(variant, list(divmod(cell, len(self.players))), int(had), most)
 
-    def _book(self, variant: str, table: list[int], had: int) -> Booking:
+    def _book(self, variant: str, table: list[int], had: int, most: int) -> Booking:
         seats, deals = self._seats[variant], self._deals[variant]
         while len(table) < seats:
             others = sorted(set(np.flatnonzero(self._pairs[variant][table[0]]).tolist()) - {*table})
             table.append(min(others, key=lambda i: (deals[i, table].sum(), self._rng.random())))
         deal_seconds = seats * float(self._game_seconds[table].sum())
-        most = MOST_DEALS if seats == 2 else MOST_DEALS_AT_A_LARGE_TABLE
+        most = most if seats == 2 else min(most, MOST_DEALS_AT_A_LARGE_TABLE)
         in_time = int(MATCH_SECONDS / max(deal_seconds, 1e-6))
         number = max(1, min(max(FIRST_DEALS, 4 * had), most, in_time, self._wanted - had))
         players = tuple(self.players[index] for index in table)

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
@@ -21,7 +20,7 @@ from arena.league import members
 from arena.league.engine import Engine
 from arena.league.opening import require_sandbox, settle
 from arena.league.site import create_site, largest_body
-from arena.league.store import League
+from arena.league.store import opened
 from arena.tournament.runner import Runner, Warn
 
 _THREADS = 8
@@ -44,12 +43,11 @@ def serve(
 ) -> None:
     """Until it is interrupted. `starters` has a bot's source for each game."""
     require_sandbox(plan, data)
-    league = League(data, create=True)
     with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(league.path / ".lock", blocking=False))
-        except Timeout:
-            raise InputError(f"{data} is already being served; stop that first") from None
+        league = stack.enter_context(opened(data, create=True))
+        stack.enter_context(
+            league.alone("serve", f"{data} is already being served; stop that first")
+        )
         with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
             settle(league, plan, runner, warn)
         engine = Engine(league, plan, warn, workers, cluster)

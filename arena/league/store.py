@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from arena.config.keys import LeagueSpec
@@ -118,6 +119,16 @@ class League:
         finally:
             db.rollback()
 
+    @contextmanager
+    def alone(self, job: str, refusal: str) -> Iterator[None]:
+        """One process at a time does `job`. The lock ends with the process, however that ends."""
+        try:
+            held = FileLock(self.path / f".{job}.lock", blocking=False).acquire()
+        except Timeout:
+            raise InputError(refusal) from None
+        with held:
+            yield
+
     def setting(self, key: str, kind: type[T]) -> T | None:
         text = self.value("SELECT value FROM settings WHERE key = ?", key)
         return None if text in (None, "null") else msgspec.json.decode(text, type=kind)
@@ -179,10 +190,10 @@ class League:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[League]:
-    """For a command that is soon done with it."""
+def opened(path: Path, *, create: bool = False) -> Iterator[League]:
+    """For a command, which tells of a failure of the database in a line."""
     try:
-        with closing(League(path)) as league:
+        with closing(League(path, create=create)) as league:
             yield league
     except sqlite3.Error as error:
         raise ArenaError(f"{path / DATABASE}: {error}") from None

@@ -24,6 +24,9 @@ MOST_WAITING = 3
 MOST_TRIES_AN_HOUR = 30
 MOST_STORED = 50
 """Of a member's uploads together, in times the limit on one."""
+UNCHECKED = BotCheck(
+    "", "", problems=["the arena failed to check it, and has told the organiser; upload it again"]
+)
 
 
 class Version(Struct, frozen=True):
@@ -212,9 +215,12 @@ def safe_name(file: str) -> str:
 def _require_allowance(league: League, member: Member) -> None:
     now, quota = time.time(), league.terms.options.uploads_per_day
     recent = versions_of(league, member.id, MOST_TRIES_AN_HOUR)
-    if sum(version.status == "waiting" for version in recent) >= MOST_WAITING:
-        raise Refused(f"{MOST_WAITING} of your uploads are still being checked; wait for one.", 429)
-    if len(charged := _charged(league, member.id)) >= quota:
+    unchecked = sum(version.status == "waiting" for version in recent)
+    charged = _charged(league, member.id)
+    # One that is waiting may yet fail, and so give its share of the quota back.
+    if unchecked >= MOST_WAITING or (unchecked and len(charged) >= quota):
+        raise Refused("Your last upload is still being checked; wait for it.", 429)
+    if len(charged) >= quota:
         raise Refused(
             f"The limit is {count(quota, 'new version')} in 24 hours. "
             f"You can upload again in {duration(charged[-quota] + DAY - now)}.",
@@ -235,6 +241,17 @@ def fail(league: League, version: Version, check: BotCheck) -> None:
         as_json(check),
         version.id,
     )
+
+
+def queue_unchecked(league: League) -> None:
+    """Try again those that the arena gave up on: after the deadline nobody can send one again."""
+    if not league.is_frozen:
+        league.sql(
+            "UPDATE versions SET status = 'waiting', report = 'null' "
+            "WHERE status = 'failed' AND report = ? "
+            "AND id > (SELECT coalesce(playing, 0) FROM members WHERE id = member)",
+            as_json(UNCHECKED),
+        )
 
 
 def admit(
@@ -273,8 +290,9 @@ def remove_entry(league: League, member: Member) -> None:
     with league.transaction():
         league.sql(
             "UPDATE versions SET status = 'removed' "
-            "WHERE member = ?1 AND (status = 'waiting' OR id = "
+            "WHERE member = ?1 AND (status = 'waiting' OR report = ?2 OR id = "
             "(SELECT playing FROM members WHERE id = ?1))",
             member.id,
+            as_json(UNCHECKED),
         )
         league.sql("UPDATE members SET playing = NULL WHERE id = ?", member.id)

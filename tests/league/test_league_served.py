@@ -51,6 +51,7 @@ def test_submit_exits_with_0_1_or_2(config, here):
         assert "Version 1 still plays" in failed.stderr
         large = invoke("submit", write("large.py", "#" * 1_100_000), "--link", link)
         assert (large.exit_code, "limit of 1 MB" in large.stderr) == (1, True)
+        assert invoke("submit", write("empty.py", ""), "--link", link).exit_code == 1
         for path, bad in [
             ("nowhere.py", link),
             ("mine", link[:-1]),

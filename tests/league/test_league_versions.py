@@ -140,7 +140,10 @@ def test_the_limits_on_uploads_say_what_they_are(tmp_path, monkeypatch):
         club.upload("Student A", LOW)
     for version in sent:
         versions.admit(club.league, version, "", str(version.id), {})
-    club.upload("Student A", LOW)
+    last = club.upload("Student A", LOW)
+    with pytest.raises(Refused, match="still being checked"):
+        club.upload("Student A", HIGH)
+    versions.admit(club.league, last, "", "", {})
     with pytest.raises(Refused, match=r"4 new versions in 24 hours\. You can upload again in 24 h"):
         club.upload("Student A", HIGH)
     for n in range(versions.MOST_TRIES_AN_HOUR):

@@ -1,0 +1,185 @@
+"""A league goes on, and loses nothing, when a bot or the arena itself goes wrong."""
+
+import errno
+import json
+import time
+
+import pytest
+from clubs import HIGH, LOW, SHORT_SMF, Club, bot, served, write_config
+from support import invoke, wait_for
+
+from arena.errors import ArenaError
+from arena.league import engine, final, games, matches, practice, versions
+from arena.league.standings import score
+from arena.runs import writer
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def club(tmp_path):
+    return Club(tmp_path, bots=["random"], deals=2)
+
+
+def give_up_on(club, name, source):
+    version = club.upload(name, source)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "check", lambda *_: 1 / 0)
+        for _ in range(3):
+            with pytest.raises(ZeroDivisionError):
+                club.engine.check_uploads()
+    assert not versions.waiting(club.league)
+    return version
+
+
+def play_final(club):
+    return invoke("league", "final", "--data", club.data, "--workers", 1, "--format", "json")
+
+
+def test_an_upload_that_the_arena_failed_to_check_is_tried_at_the_next_start(club, tmp_path):
+    kept = give_up_on(club, "Student A", LOW)
+    give_up_on(club, "Student B", LOW)
+    versions.remove_entry(club.league, club.member("Student B"))
+    give_up_on(club, "Student C", LOW)
+    club.enter("Student C", HIGH)
+    assert versions.waiting(Club(tmp_path, bots=["random"], deals=2).league)[0].id == kept.id
+    assert len(versions.waiting(club.league)) == 1
+
+
+def test_the_final_leaves_out_no_upload_that_the_arena_failed_to_check(club, monkeypatch):
+    give_up_on(club, "Student A", LOW)
+    with monkeypatch.context() as patch:
+        patch.setattr(final, "check", lambda *_: 1 / 0)
+        assert "failed to check version 1 of Student A" in play_final(club).stderr
+    assert not club.league.is_frozen
+    assert json.loads(play_final(club).stdout)["games"] == 4
+
+
+def test_a_runner_that_does_not_start_fails_no_upload(club):
+    club.upload("Student A", LOW)
+    club.engine.new_runner = lambda: 1 / 0
+    for _ in range(4):
+        with pytest.raises(ZeroDivisionError):
+            club.engine.check_uploads()
+    assert len(versions.waiting(club.league)) == 1
+
+
+def test_no_error_ends_one_of_the_engines_threads(club, monkeypatch):
+    errors = [SystemExit(1), ArenaError("a file named \udcff")]
+
+    def read_final():
+        if errors:
+            raise errors.pop()
+        club.league.set("went on", True)
+
+    monkeypatch.setattr(engine, "_RETRY_SECONDS", 0)
+    club.engine.read_final = read_final
+    club.engine.start()
+    try:
+        wait_for(lambda: club.league.setting("went on", bool))
+    finally:
+        club.engine.stop()
+    assert len(club.engine.failures.latest_first()) == 2
+
+
+@pytest.mark.parametrize("step", [(matches, "keep"), (matches.Match, "chunk")])
+def test_a_table_that_the_arena_always_fails_at_stops_no_other(club, monkeypatch, step):
+    club.enter("Student A", LOW)
+    club.enter("Student B", HIGH)  # the newest, so its tables come first
+    real = getattr(*step)
+
+    def failing(*arguments):
+        match = next(each for each in arguments if isinstance(each, matches.Match))
+        return 1 / 0 if "Student B" in [p.name for p in match.players] else real(*arguments)
+
+    monkeypatch.setattr(*step, failing)
+    for _ in range(3):
+        try:
+            club.play()
+        except ZeroDivisionError as error:
+            club.engine.failures.note("playing games", error)
+    assert (club.rows()["Student A"].games, club.rows()["Student B"].games) == (4, 0)
+    assert "ZeroDivisionError" in club.engine.failures.latest_first()[0].message
+
+
+def test_a_bot_that_turns_slow_after_its_check_holds_up_no_newcomer(tmp_path):
+    # It dawdles against an opponent that opens with both aces, as the check's never does.
+    dawdler = bot(
+        "self.tops = getattr(self, 'tops', '') + view.opponent_may_hold[-1:]\n"
+        "time.sleep(0.9 * self.tops.startswith('AAKKQ'))\n"
+        "return view.legal[0]",
+        top="import time",
+    )
+    config = write_config(tmp_path, bots=["highest"], deals=5)
+    with served(config, tmp_path / "league", "--workers", 2) as server:
+        server.upload(server.invite("Student A"), dawdler)
+        wait_for(lambda: not versions.waiting(server.league))
+        time.sleep(2)
+        server.upload(server.invite("Student B"), LOW)
+        wait_for(lambda: score(server.league).deals == 10, 50)
+        assert server.league.value("SELECT max(seconds) FROM seats") < 5  # its match goes on
+
+
+def test_the_code_that_the_server_holds_is_bounded(club, monkeypatch):
+    monkeypatch.setattr(games, "_LOADED_BYTES", 1000)
+    for name in "ABCD":
+        club.enter(name, LOW + b"#" * 1000)
+    club.play()
+    assert score(club.league).standings.finished
+    assert len(club.engine._games._loaded) == 1
+
+
+def test_practice_and_a_counted_match_of_like_house_bots_are_kept_apart(tmp_path):
+    three = {"game": "more-war-chaos", "name": "three", "rules": {"max_rounds": 5, "players": 3}}
+    house = ["random", {"use": "random", "name": "random-2"}]
+    club = Club(tmp_path, variants=[three], bots=house, deals=2)
+    club.engine._workers = 2
+    club.enter("Student A", LOW)
+    practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "three")
+    club.play()
+    assert club.rows("three")["Student A"].games == 6
+    assert json.loads(invoke("verify", club.data, "--format", "json").stdout)["superseded"] == 30
+
+
+def test_a_second_final_is_refused_and_does_not_reopen_the_entries(club):
+    (club.data / "final").mkdir()
+    with club.league.alone("final", ""):
+        refused = play_final(club)
+    assert (refused.exit_code, "being played already" in refused.stderr) == (2, True)
+    assert club.league.is_frozen
+
+
+def test_a_final_on_a_full_disk_says_how_to_go_on(club, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    club.enter("Student A", LOW)
+    with monkeypatch.context() as patch:
+        patch.setattr(writer.RunWriter, "append", full)
+        said = play_final(club).stderr
+    assert ("No space" in said, "same command" in said, "--resume" in said) == (True, True, False)
+    assert play_final(club).exit_code == 0
+
+
+def test_a_league_with_too_few_for_a_table_waits_for_more(tmp_path):
+    three = {"game": "more-war-chaos", "name": "three", "rules": {"max_rounds": 5, "players": 3}}
+    club = Club(tmp_path, variants=[three], bots=["random"], deals=2)
+    for name in "", "Student A":
+        if name:
+            club.enter(name, LOW)
+        club.play()
+        for command in "standings", "verify", "grades":
+            assert invoke(command, club.data).exit_code == 0
+        assert club.visitor(name).text("/")
+    club.enter("Student B", HIGH)
+    club.play()
+    assert [row.games for row in club.rows("three").values()] == [6, 6, 6]
+
+
+def test_a_grade_says_which_variants_a_bot_sat_out(tmp_path):
+    starr = {"game": "starr", "name": "starr", "rules": {"max_rounds": 5}}
+    club = Club(tmp_path, variants=[SHORT_SMF, starr], bots=["random"], deals=2)
+    club.enter("Student A", LOW.replace(b"    def", b"    games = ['smf']\n    def"))
+    club.play()
+    [grade] = json.loads(invoke("grades", club.data, "--format", "json").stdout)
+    assert grade["cause"] == "it does not play starr"
