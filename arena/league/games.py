@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
+from statistics import fmean
 
 from msgspec import structs
 
@@ -59,7 +60,8 @@ class Games:
         """Tables that the arena failed to play, and when to try them again."""
         self._unreadable: dict[int, float] = {}
         self._tries, self._rng = Counter[object](), Random(0)
-        self._game_seconds: dict[int, float] = {}
+        self._seconds: dict[int, tuple[float, float]] = {}
+        """By player, the time for a game and for a start in its latest match."""
         self._credit = 0.0
         """The time given to quick matches, less that given to slow ones."""
 
@@ -128,8 +130,8 @@ class Games:
         for match, booking in self._under_way.values():
             if match.practice is None:
                 self._schedule.count(booking.variant, _ids(booking.players), booking.deals)
-        for player, seconds in self._game_seconds.items():
-            self._schedule.time(player, seconds)
+        for player, seconds in self._seconds.items():
+            self._schedule.time(player, *seconds)
         self._loaded = {p: self._loaded[p] for p in players if p in self._loaded}
         self._field = field
 
@@ -215,10 +217,13 @@ class Games:
             self._drop(key, blame=True)
             return
         del self._under_way[key]
+        late = {g.bots[f.seat] for g in played.results() for f in g.faults if f.kind == "startup"}
         for player, entrant in zip(match.players, match.entrants):
-            seconds = sum(seat.usage.seconds for seat in played.seats if seat.bot == entrant.name)
-            self._game_seconds[player.id] = seconds / (match.deals * len(match.players))
-            self._schedule.time(player.id, self._game_seconds[player.id])
+            usage = [seat.usage for seat in played.seats if seat.bot == entrant.name]
+            game = fmean(used.seconds for used in usage) / match.deals
+            never_started = self._plan.limits.startup_seconds * (entrant.name in late)
+            self._seconds[player.id] = game, fmean(used.startup or never_started for used in usage)
+            self._schedule.time(player.id, *self._seconds[player.id])
 
     def _drop(self, key: Key, *, blame: bool) -> None:
         """A table that may be to blame waits, and longer each time, so that the others can play."""

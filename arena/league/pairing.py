@@ -48,6 +48,7 @@ class Schedule:
         self._seats, self._wanted = seats, deals
         self._index = {player.id: index for index, player in enumerate(self.players)}
         self._game_seconds = np.array([player.game_seconds for player in self.players])
+        self._start_seconds = np.zeros(len(players))
         self._rng = Random(0)
         self._deals: dict[str, NDArray[np.int64]] = {}
         self._pairs: dict[str, NDArray[np.bool_]] = {}
@@ -67,9 +68,11 @@ class Schedule:
                 self._deals[variant][one, other] += deals
                 self._deals[variant][other, one] += deals
 
-    def time(self, player: int, game_seconds: float) -> None:
+    def time(self, player: int, game_seconds: float, start_seconds: float) -> None:
+        """A player starts once for each seat of a match."""
         if player in self._index:
             self._game_seconds[self._index[player]] = game_seconds
+            self._start_seconds[self._index[player]] = start_seconds
 
     def progress(self) -> tuple[int, int]:
         """The deals that the pairs have had, and those that they are to have."""
@@ -93,8 +96,8 @@ class Schedule:
         choices = []
         for variant, pairs in open_pairs.items():
             if not slow:
-                both = self._game_seconds[:, None] + self._game_seconds
-                pairs &= both * self._seats[variant] <= MATCH_SECONDS
+                least = self._game_seconds + self._start_seconds
+                pairs &= (least[:, None] + least) * self._seats[variant] <= MATCH_SECONDS
             if pairs.any():
                 cell = int(np.where(pairs, self._deals[variant], self._wanted).argmin())
                 choices.append((self._deals[variant].flat[cell], cell, variant))
@@ -110,7 +113,9 @@ class Schedule:
             table.append(min(others, key=lambda i: (deals[i, table].sum(), self._rng.random())))
         deal_seconds = seats * float(self._game_seconds[table].sum())
         most = most if seats == 2 else min(most, MOST_DEALS_AT_A_LARGE_TABLE)
-        in_time = int(MATCH_SECONDS / max(deal_seconds, 1e-6))
+        starting = seats * float(self._start_seconds[table].sum())
+        in_time = int(max(MATCH_SECONDS, starting) / max(deal_seconds, 1e-6))
         number = max(1, min(max(FIRST_DEALS, 4 * had), most, in_time, self._wanted - had))
         players = tuple(self.players[index] for index in table)
-        return Booking(variant, players, number, max(number * deal_seconds, _SEAT_SECONDS * seats))
+        seconds = max(number * deal_seconds, _SEAT_SECONDS * seats)
+        return Booking(variant, players, number, seconds + starting * (starting > MATCH_SECONDS))
