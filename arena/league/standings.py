@@ -1,7 +1,8 @@
 """A league's standings, from the sums of its tables. No game is read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 
@@ -12,6 +13,7 @@ from arena.league.matches import Table, Totals
 from arena.league.pairing import Schedule
 from arena.league.store import League, opened
 from arena.league.versions import Player
+from arena.names import some_of
 from arena.ratings.even import EvenTally
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
@@ -19,6 +21,7 @@ from arena.runs.analysis import analyse
 from arena.runs.standings import Analysis, Faults, Overall, Row, Standings, Verdict
 
 VERSION = "Version"
+ENOUGH_OPPONENTS = 8
 
 
 class LeagueRow(Row):
@@ -77,17 +80,38 @@ def score(league: League, names: Mapping[int, str] | None = None) -> Score:
     return Score(standings, named, deals, wanted)
 
 
+def ready(tables: Iterable[Table]) -> set[int]:
+    """The players whose games count: each has met all of the others, or enough of them.
+
+    Bots beat each other in circles, so a few opponents tell less than any range would allow for.
+    """
+    met: dict[int, set[int]] = defaultdict(set)
+    for table in tables:
+        for one, other in permutations(table, 2):
+            met[one].add(other)
+    while met:
+        last = min(met, key=lambda player: (len(met[player]), -player))
+        if len(met[last]) >= min(ENOUGH_OPPONENTS, len(met) - 1):
+            break
+        for other in met.pop(last):
+            met[other].remove(last)
+    return set(met)
+
+
 def _rated(
     variants: Mapping[str, tuple[int, Mapping[Table, Totals]]], players: Mapping[str, Player]
 ) -> Overall:
     name_of = {player.id: name for name, player in players.items()}
-    tallies, faults = [], []
+    tallies, faults, early = [], [], set[str]()
     for variant, (seats, tables) in variants.items():
         bots = sorted(name for name, player in players.items() if variant in player.variants)
         own: Faults = defaultdict(Counter)
         sums, seated = {}, {players[bot].id for bot in bots}
+        played = list(filter(seated.issuperset, tables))
+        counted = ready(played)
+        early.update(name_of[player] for table in played for player in set(table) - counted)
         for table, totals in tables.items():
-            if seated.issuperset(table):
+            if counted.issuperset(table):
                 sums[tuple(map(name_of.__getitem__, table))] = totals.sums
                 for player, kinds in zip(table, totals.faults):
                     if kinds:
@@ -101,6 +125,11 @@ def _rated(
     sources = {name: "upload" if p.file else "house" for name, p in players.items()}
     rows, analysis = analyse(tallies, faults, sources, adaptive=True)
     analysis.outcome.columns[VERSION] = {row.bot: players[row.bot].number for row in rows}
+    if early:
+        analysis.notes.append(
+            f"A bot's games count once it has met {ENOUGH_OPPONENTS} opponents, or all of them. "
+            f"Not there yet: {some_of(sorted(early))}."
+        )
     analysis.sat_out = sorted(players.keys() - {row.bot for row in rows})
     return Overall(_with_versions(rows, analysis, players), analysis)
 

@@ -9,6 +9,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "league"))
 import paper_leagues
 from ratings import real_games
 
+from arena.league.standings import ENOUGH_OPPONENTS
+
 TRIALS = 400
 FOUR_SEATS = ["players=4", "max_rounds=200", "at_limit=most_cards"]
 POOLS = {
@@ -31,6 +33,10 @@ def main():
         for matches in opponents, opponents // 2:
             covered, own, _ = paper_leagues.coverage(pool, 30, TRIALS, matches)
             print(f"{variant}, a newcomer after {matches} matches: {own:.1%}; all: {covered:.1%}")
+    pool = real_games.play_pool("smf", POOLS["smf"][0] * 2 + ["highest", "sniper"], 100)
+    for matches in 2, ENOUGH_OPPONENTS:
+        covered, own, _ = paper_leagues.coverage(pool, 30, TRIALS // 2, matches)
+        print(f"smf, 14 bots, a newcomer after {matches} matches: {own:.1%}; all: {covered:.1%}")
     for gain in 0, 0.05:
         print(f"a version that gains {gain:.0%}: {dict(paper_leagues.verdicts(gain, TRIALS))}")
 

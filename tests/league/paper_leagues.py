@@ -7,9 +7,11 @@ import numpy as np
 
 from arena.league import history
 from arena.league.pairing import Schedule
+from arena.league.standings import ready
 from arena.league.versions import Player
 from arena.ratings.even import EvenTally, Sums
-from arena.ratings.scale import MEAN
+from arena.ratings.fit import bradley_terry
+from arena.ratings.scale import ELO_PER_NAT, MEAN
 from arena.runs.analysis import analyse
 
 
@@ -39,28 +41,33 @@ def league_from(pool, deals, rng, newcomer_matches=None):
         played = [("game", [p.id for p in b.players], b.deals) for b in booked]
         after = bookings(Schedule(players, {"game": seats}, deals, played))
         booked += [booking for _, booking in zip(range(newcomer_matches), after)]
-    tables = {}
-    for booking in booked:
+    tables, counted = {}, ready([p.id for p in booking.players] for booking in booked)
+    for booking in (b for b in booked if counted.issuperset(p.id for p in b.players)):
         table = tuple(pool.bots[id] for id in sorted(p.id for p in booking.players))
         first = pool.seatings.index(table)
         drawn = (rng.choice(pool.places)[first : first + seats] for _ in range(booking.deals))
         sums = Sums.of([[g[-turn:] + g[:-turn] for turn, g in enumerate(deal)] for deal in drawn])
         tables[table] = tables[table] + sums if table in tables else sums
-    return rated(pool.bots, seats, tables)
+    return rated([pool.bots[id] for id in sorted(counted)], seats, tables)
 
 
 def coverage(pool, deals, trials, newcomer_matches=None):
     """How often a range holds the truth: over all bots, and for the one with the fewest games.
     Then the ranges' width, over the least that would do."""
-    rng, truth = Random(deals), dict(zip(pool.bots, MEAN + pool.truth()))
+    rng, points = Random(deals), pool.tally(range(len(pool.places))).points
     leagues = [league_from(pool, deals, rng, newcomer_matches) for _ in range(trials)]
+    truth = {}
+    for league in leagues:  # a rating is among the bots that are rated
+        at = [pool.bots.index(row.bot) for row in league]
+        elos = MEAN + bradley_terry(points[np.ix_(at, at)], 0) * ELO_PER_NAT
+        truth.update(zip(map(id, league), elos))
 
     def holds(row):
-        return row.elo_low <= truth[row.bot] <= row.elo_high
+        return row.elo_low <= truth[id(row)] <= row.elo_high
 
     rows = [row for league in leagues for row in league]
     fewest = [min(league, key=lambda row: (row.games, rng.random())) for league in leagues]
-    needed = 2 * np.quantile([abs(row.elo - truth[row.bot]) for row in rows], 0.95)
+    needed = 2 * np.quantile([abs(row.elo - truth[id(row)]) for row in rows], 0.95)
     width = np.mean([row.elo_high - row.elo_low for row in rows]) / needed
     return np.mean(list(map(holds, rows))), np.mean(list(map(holds, fewest))), width
 

@@ -6,12 +6,15 @@ import time
 
 import pytest
 from clubs import HIGH, LOW, SHORT_SMF, Club, bot, served, write_config
-from support import invoke, wait_for
+from support import ROOT, invoke, wait_for
 
 from arena.errors import ArenaError
 from arena.league import engine, final, games, matches, practice, versions
+from arena.league.code import read_upload
 from arena.league.standings import score
+from arena.referee.probe import Trial
 from arena.runs import writer
+from arena.runs.manifest import Finding
 
 pytestmark = pytest.mark.slow
 
@@ -183,3 +186,45 @@ def test_a_grade_says_which_variants_a_bot_sat_out(tmp_path):
     club.play()
     [grade] = json.loads(invoke("grades", club.data, "--format", "json").stdout)
     assert grade["cause"] == "it does not play starr"
+
+
+def test_a_version_that_has_met_only_some_moves_nobody(tmp_path):
+    club = Club(tmp_path, bots=["random", "highest", "sniper"], deals=2)
+    club.play()
+    before, turns = club.rows(), iter([True, True, False])
+    club.enter("Student A", LOW)
+    with club.engine.new_runner() as runner:
+        club.engine._games.play(runner, turns.__next__)
+    now = score(club.league)
+    assert now.deals == 10
+    assert all(club.rows()[bot].elo == row.elo for bot, row in before.items())
+    assert "Not there yet: Student A." in now.standings.analysis["smf"].notes[-1]
+    club.play()
+    assert club.rows()["Student A"].games == 12
+
+
+def test_a_plugins_game_has_its_league_and_its_final(tmp_path):
+    plugin = ROOT / "docs/examples/peace.py"
+    peace = {"game": "peace", "rules": {"max_rounds": 5}}
+    club = Club(tmp_path, plugins=[str(plugin)], variants=[peace], bots=["random"], deals=2)
+    assert club.enter("Student A", LOW).status == "passed"
+    club.play()
+    assert club.visitor().text("/matches/1")
+    assert play_final(club).exit_code == 0
+    club.play()
+    assert "Student A" in club.visitor().text("/final")
+    assert "Student A" in invoke("grades", club.data).stdout
+    found = invoke("verify", club.data, "--plugin", plugin, "--format", "json")
+    assert json.loads(found.stdout)["replayed"] == 8
+
+
+def test_a_bot_that_hangs_at_import_only_after_its_check_is_known_to_be_slow(tmp_path):
+    club = Club(tmp_path, bots=["random"], deals=6, limits={"startup_seconds": 2})
+    version = club.upload("Student A", bot(top="import time\ntime.sleep(5)"))
+    hash = read_upload(versions.path_of(club.league, version.id, version.file), "").hash
+    versions.admit(club.league, version, hash, hash, {"smf": Trial(Finding())})
+    with club.engine.new_runner() as runner:
+        club.engine._games.play(runner, iter([True, False]).__next__)
+    assert club.rows()["Student A"].faults == 10
+    assert club.engine._games.has_work()
+    assert not club.engine._games.has_work(overtaking=True)

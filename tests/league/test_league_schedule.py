@@ -10,6 +10,7 @@ from paper_leagues import bookings, coverage, player, rated, verdicts
 from ratings.real_games import play_pool
 
 from arena.league.pairing import FIRST_DEALS, Schedule
+from arena.league.standings import ready
 from arena.ratings.even import EvenTally, Sums
 from arena.ratings.scorebook import Scorebook
 from arena.ratings.tally import Tally
@@ -60,6 +61,20 @@ def test_a_slow_bot_plays_one_deal_at_a_time_and_can_be_passed_over():
     assert schedule.next([("game", (0, 1))], slow=False) is None
 
 
+def test_a_bot_that_is_slow_to_start_can_be_passed_over_and_keeps_its_long_matches():
+    schedule = Schedule([player(0), player(1), player(2)], {"game": 2}, 50, ())
+    schedule.time(2, 0.001, 20)
+    assert (schedule.next().deals, schedule.next().is_slow) == (FIRST_DEALS, True)
+    assert {p.id for p in schedule.next(slow=False).players} == {0, 1}
+
+
+@pytest.mark.parametrize(("field", "needed"), [(5, 5), (40, 8)])
+def test_a_newcomer_counts_once_it_has_met_everyone_or_eight(field, needed):
+    others, own = list(combinations(range(field), 2)), [(other, field) for other in range(needed)]
+    assert ready(others + own[:-1]) == set(range(field))
+    assert ready(others + own) == set(range(field + 1))
+
+
 @pytest.mark.parametrize("seats", [2, 3, 4])
 def test_running_sums_count_what_a_tally_of_the_games_does(seats):
     rng, bots, tables = Random(seats), list("abcde"), {}
@@ -94,7 +109,8 @@ def test_a_weak_bot_gains_nothing_from_having_few_games():
 def test_ranges_cover_at_rest_and_while_a_newcomer_has_met_only_some():
     pool = play_pool("smf", ["random", "highest", "thrifty", "sniper"], 60, ["max_rounds=20"])
     assert coverage(pool, 20, 60)[0] >= 0.93
-    assert coverage(pool, 20, 60, newcomer_matches=2)[1] >= 0.93
+    assert coverage(pool, 20, 60, newcomer_matches=2)[0] >= 0.93
+    assert coverage(pool, 20, 60, newcomer_matches=3)[1] >= 0.93
 
 
 def test_a_member_who_keeps_looking_is_seldom_told_of_a_gain_that_is_not_there():
