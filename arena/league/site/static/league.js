@@ -1,26 +1,31 @@
 // Keeps the parts of a page that are marked `data-live` up to date. The page works without it.
 
-const FOCUSABLE = "a[href], button, input:not([type=hidden]), select, summary, [tabindex]";
+const FOCUSABLE = "a[href], button, input:not([type=hidden]), select, summary, pre, [tabindex]";
+const SCROLLING = ".scroll, pre";
+const DOUBLE_CLICK_MS = 1500;
 const CSRF_VALUE = /name="csrf_token" value="[^"]*"/g;
 const PLACE = / \(\d+\)$/;
 const served = new Map();
+const sent = new WeakMap();
 
 const asServed = (part) => part.innerHTML.replace(CSRF_VALUE, "");
 
-// A chosen file cannot be carried over, and a list that is open would snap shut.
+// A chosen file cannot be carried over, a list that is open would snap shut, and an error that
+// is being copied would be let go.
 function isInUse(part) {
   const chosenFile = [...part.querySelectorAll("input[type=file]")].some((input) => input.value);
   const picking = CSS.supports("selector(:open)") ? "select:open" : "select:focus";
-  return chosenFile || part.querySelector(picking) !== null;
+  const copying = !getSelection().isCollapsed && [...part.querySelectorAll("pre")].some((pre) => getSelection().containsNode(pre, true));
+  return chosenFile || copying || part.querySelector(picking) !== null;
 }
 
 // What the reader has done to the part outlasts its replacement: focus, scrolling, open details.
 function replacePart(part, fresh) {
   const all = (selector) => [...part.querySelectorAll(selector)];
   const focused = all(FOCUSABLE).indexOf(document.activeElement);
-  const label = (element) => element?.getAttribute("aria-label") ?? element?.getAttribute("href");
+  const label = (element) => element.getAttribute("href") ?? element.getAttribute("aria-label");
   const focusedLabel = focused < 0 ? null : label(document.activeElement);
-  const scrolled = all(".scroll").map((box) => [box.scrollLeft, box.scrollTop]);
+  const scrolled = all(SCROLLING).map((box) => [box.scrollLeft, box.scrollTop]);
   const open = all("details").map((details) => details.open);
   const chosen = all("select").map((select) => select.selectedOptions[0]?.text.replace(PLACE, ""));
 
@@ -32,7 +37,7 @@ function replacePart(part, fresh) {
   });
   all(".map").forEach(addHeatMap);
   all(".row-choice").forEach(showRow);
-  all(".scroll").forEach((box, index) => scrolled[index] && box.scrollTo(...scrolled[index]));
+  all(SCROLLING).forEach((box, index) => scrolled[index] && box.scrollTo(...scrolled[index]));
   const same = focusedLabel && all(FOCUSABLE).find((element) => label(element) === focusedLabel);
   (same || all(FOCUSABLE)[focused])?.focus({ preventScroll: true });
 }
@@ -40,7 +45,7 @@ function replacePart(part, fresh) {
 function markOwnRows() {
   const own = document.getElementById("results")?.dataset.own;
   for (const name of own ? document.querySelectorAll("#results tbody th") : []) {
-    if ((name.title || name.firstChild.textContent) === own) name.parentElement.classList.add("own");
+    if ((name.querySelector("bdi")?.title ?? name.firstChild.textContent) === own) name.parentElement.classList.add("own");
   }
 }
 
@@ -75,8 +80,11 @@ async function keepUpToDate(seconds) {
 }
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  // Links are shown once, so a second click must not take the place of the first one's answer.
+  const form = event.target;
+  const question = form.dataset.confirm;
+  if (performance.now() - sent.get(form) < DOUBLE_CLICK_MS || (question && !confirm(question))) event.preventDefault();
+  else if (form.method === "post") sent.set(form, performance.now());
 });
 document.addEventListener("change", ({ target }) => {
   const most = target.dataset.mostMb;
