@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club
+from support import invoke
 
 from arena.league import members, practice, versions
 from arena.league.site import access
@@ -16,7 +17,8 @@ from arena.league.site import access
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
 
 ANYONE = {"GET /site.css", "POST /leave", "GET /join/wrong", "POST /join/wrong"}
-SPECTATORS = {"GET /", "GET /crosstable", "GET /final", "GET /matches", "GET /matches/1"}
+FINAL = {"GET /final", "GET /final/matches", "GET /final/matches/1"}
+SPECTATORS = {"GET /", "GET /crosstable", "GET /matches", "GET /matches/1", *FINAL}
 MEMBERS = {
     *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions", "POST /me/practice"),
     *("GET /api/me", "GET /api/versions/1", "POST /api/versions"),
@@ -81,7 +83,7 @@ def test_every_route_without_a_working_link(clubs, spectators, who):
         if route not in ANYONE | (SPECTATORS if spectators == "anyone" else set()):
             assert response.status_code == 403, route
             assert "Player" not in response.text, route
-        elif route in SPECTATORS - {"GET /final"}:
+        elif route in SPECTATORS - FINAL:
             assert response.status_code == 200, route
         assert not any(text in response.text for text in (*PRIVATE, "Student")), route
         assert everything_in(club) == before, route
@@ -118,13 +120,20 @@ def test_no_form_works_without_its_token_and_no_cookie_opens_the_api(club):
     assert everything_in(club) == before
 
 
-def test_faults_and_output_are_for_their_owner_and_the_organiser(club):
-    def replay(visitor, path):
-        page = visitor.text(path)
-        games = re.findall(r'<script type="text/plain" id=".*?">(.*?)<', page)
-        assert games
-        return page + "".join(gzip.decompress(base64.b64decode(game)).decode() for game in games)
+def unpacked(visitor, path):
+    """A page, with the games and the crosstable that are packed into it."""
+    page = visitor.text(path)
+    packs = re.findall(r'(?:<script type="text/plain" id="[^"]*">|data-packed=")([^<"]+)', page)
+    return page + "".join(gzip.decompress(base64.b64decode(pack)).decode() for pack in packs)
 
+
+def replay(visitor, path):
+    seen = unpacked(visitor, path)
+    assert "The cards are dealt" in seen
+    return seen
+
+
+def test_faults_and_output_are_for_their_owner_and_the_organiser(club):
     owner, organiser = club.visitor("Student A"), club.visitor("Teacher", organiser=True)
     page = owner.text("/me")
     assert all(text in page for text in PRIVATE)
@@ -137,6 +146,37 @@ def test_faults_and_output_are_for_their_owner_and_the_organiser(club):
         seen = replay(visitor, game)
         assert "exception" in seen
         assert not any(text in seen for text in (*PRIVATE, "Student A"))
+
+
+@pytest.mark.slow
+def test_the_final_can_be_watched_and_tells_no_secret(tmp_path):
+    club = Club(tmp_path, bots=["highest"], league={"aliases": True})
+    club.enter("Student A", RARELY_BROKEN)
+    club.enter("Student B", HIGH)
+    club.play()
+    assert invoke("league", "final", "--data", club.data, "--workers", 1).exit_code == 0
+    club.play()
+    owner, alias = club.visitor("Student A"), club.member("Student A").alias
+    home = owner.text("/me")
+    assert "Place 3 of 3," in home
+    listed = owner.text(re.search(r'href="(.*?)">Watch these games', home)[1])
+    own = re.findall(r'href="(/final/matches/\d+)"', listed)
+    assert (len(own), listed.count("12 forfeits"), listed.count("<b>0%</b>")) == (2, 2, 2)
+    assert all(text in replay(owner, f"{own[0]}?deal=5") for text in PRIVATE[:3])
+    for path in "/final/matches/0", "/final/matches/4", f"{own[0]}?deal=6":
+        assert owner.get(path).status_code == 404
+    for visitor in club.visitor("Student B"), club.visitor():
+        for path in "/", "/crosstable", "/matches", "/final", "/final/matches", *own:
+            seen = unpacked(visitor, path)
+            assert alias in seen, path
+            assert not any(text in seen for text in (*PRIVATE, "Student")), path
+        assert "/final/matches/" not in visitor.text("/final/matches?bot=Student A")
+
+
+def test_after_the_deadline_nobody_is_told_to_upload(tmp_path):
+    club = Club(tmp_path, bots=["random"], league={"deadline": "2001-05-17"})
+    page = club.visitor("Student A").text("/me")
+    assert ("No bot has been uploaded" in page, "Upload it" in page) == (True, False)
 
 
 def test_a_practice_match_is_private(club):
@@ -283,6 +323,7 @@ def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_p
         "download: Student C",
     ):
         assert outcome in page
+    assert page.index("a notebook cannot play") < page.index("Taken in") < page.index("version 1")
     club.play()
     grades = rows_of(organiser.get("/organiser/grades.csv"))
     assert [row["status"] for row in grades] == ["played", "left out", "missing"]

@@ -134,9 +134,55 @@ def test_a_member_goes_from_the_link_to_a_better_bot(tmp_path, visit):
         expect(page.locator("#matches li").first).to_contain_text("highest again")
         page.get_by_role("link", name="Standings").click()
         expect(page.locator("tr.own")).to_contain_text(MARKUP)
+        page.get_by_role("link", name="Crosstable").click()
+        expect(page.locator("tr.own bdi")).to_have_attribute("title", MARKUP)
         page.get_by_role("link", name="My bot").click()
         page.get_by_role("button", name="Sign out").click()
         assert page.goto(f"{server.address}/me").status == 403
+
+
+def test_an_update_keeps_what_the_reader_is_doing(tmp_path, visit):
+    def update(page, part):
+        """As if the part had changed on the server."""
+        page.evaluate("id => (served.set(id, ''), refresh())", part)
+
+    with served(write_config(tmp_path, deals=12), tmp_path / "league") as server:
+        server.upload(link := server.invite("Student A"), RARELY_BROKEN)
+        wait_for(server.rests, 60)
+        page = visit(link)
+        page.locator("[type=file]").set_input_files(tmp_path / "contest.yaml")
+        page.get_by_label("A match against a house bot").select_option(label="highest")
+        page.get_by_text("The first of what it printed").click()
+        output = page.locator("#details pre").last
+        output.evaluate("pre => pre.scrollTo(0, 80)")
+        scrolled = page.evaluate("scrollY")
+        for part in "upload", "practice", "details":
+            update(page, part)
+        assert (output.evaluate("pre => pre.scrollTop"), page.evaluate("scrollY")) == (80, scrolled)
+        expect(page.get_by_text("The first of what it printed")).to_be_focused()
+        expect(page.locator("#practice option:checked")).to_have_text("highest")
+        assert page.locator("[type=file]").input_value().endswith("contest.yaml")
+        page.locator("#details pre").first.select_text()
+        update(page, "details")
+        assert "raise ValueError" in page.evaluate("String(getSelection())")
+
+        page.goto(f"{server.address}/matches?bot=Student A&opponent=random")
+        oldest = page.locator("#matches a").last
+        assert page.locator("#matches a").count() > 1
+        oldest.focus()
+        update(page, "matches")
+        expect(oldest).to_be_focused()
+
+
+def test_a_double_click_does_not_lose_the_links(tmp_path, visit):
+    (tmp_path / "roster.csv").write_text("id,name\n1,Student A\n")
+    with served(write_config(tmp_path, roster="roster.csv"), tmp_path / "league") as server:
+        page, posts = visit(server.organiser_link), []
+        page.on("request", lambda request: request.method == "POST" and posts.append(request))
+        button = page.get_by_role("button", name="Get links for those without")
+        links = rows_in(downloaded(page, lambda: button.dblclick(delay=100)))
+        assert len(posts) == 1
+        expect(visit(links["Student A"]["link"]).locator("#status")).to_contain_text("No bot yet")
 
 
 def test_a_spectator_watches_the_standings_move_by_keyboard(tmp_path, visit):
@@ -233,6 +279,9 @@ def test_the_organiser_goes_from_a_roster_to_grades(tmp_path, visit):
         assert invoke("league", "final", "--data", server.data, "--workers", 1).exit_code == 0
         student.get_by_role("link", name="Final").click(**SOON)
         expect(student.locator(".standings tbody tr")).to_have_count(4, **SOON)
+        student.get_by_role("link", name="Watch its games").click()
+        student.get_by_role("link", name="Watch Student A v Student D").click()
+        assert_replays(student)
         grades = rows_in(downloaded(page, page.get_by_role("link", name="Export").click))
         statuses = [row["status"] for row in grades.values()]
         assert statuses == ["played", "left out", "missing", "played"]

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from arena.errors import InputError
 from arena.league import intake, members
 from arena.league.engine import Engine
-from arena.league.site import access, api, member, organiser, public
+from arena.league.site import access, api, member, organiser, public, replays
 from arena.league.site.context import EXTENSION, Context, here
 from arena.league.site.rendering import page
 from arena.league.store import Refused
@@ -44,8 +44,8 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,
     )
     site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
-    for routes in access.routes, public.routes, member.routes, organiser.routes, api.routes:
-        site.register_blueprint(routes)
+    for part in access, public, replays, member, organiser, api:
+        site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
     site.after_request(_finish)

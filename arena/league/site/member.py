@@ -67,7 +67,15 @@ def member_page(member: Member) -> str:
             for asked in practice.practices_of(league, member.id, _PRACTICES)
         ],
         starters=here().starters,
+        final=_in_the_final(names[member.id]),
     )
+
+
+def _in_the_final(name: str) -> list[tuple[str, Row, int]]:
+    """Each variant with the member's row, and the size of the field."""
+    final = here().engine.final
+    tables = final[0].variants.items() if final else ()
+    return [(v, row, len(rows)) for v, rows in tables for row in rows if row.bot == name]
 
 
 def _score(match: int | None, member: Member) -> float | None:

@@ -1,0 +1,169 @@
+"""The lists of matches, and a match in the viewer. They use aliases if the config says so."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from flask import Blueprint, Response, abort, request
+from msgspec import structs
+
+from arena.league import members
+from arena.league.final import finished_final
+from arena.league.site import access
+from arena.league.site.access import Who, only
+from arena.league.site.context import here, visitor
+from arena.league.site.final_matches import FinalMatch, matches_of
+from arena.league.site.public import unless_unchanged
+from arena.league.site.rendering import page
+from arena.reports.html.embedded_games import LONGEST_GAME, EmbeddedGames
+from arena.reports.html.highlights import NAMED, Pick
+from arena.reports.html.public_run import masked_id
+from arena.reports.html.replay_data import packed, replay_data
+from arena.runs.lines import Game
+from arena.runs.run import Run
+from arena.submissions.folders import unused_name
+
+routes = Blueprint("replays", __name__)
+
+_MATCHES = 30
+_LARGEST = 2**62
+_NUMBER = "<int(max=999999999999):number>"
+
+Seat = dict[str, Any]
+
+
+@routes.get("/matches")
+@only(Who.SPECTATOR)
+def matches() -> Response:
+    """Bots go by their public names here too, since members' ids follow the roster's order."""
+    league = here().league
+    names = members.public_names(league)
+    ids = {name: member for member, name in names.items()}
+    asked = [request.args.get(key, "") for key in ("bot", "opponent")]
+    wanted = [ids.get(name, 0) for name in asked if name]
+    before = max(0, min(request.args.get("before", _LARGEST, type=int), _LARGEST))
+    if wanted:
+        query = (
+            "SELECT matches.* FROM seats JOIN matches ON id = match "
+            "WHERE member = ?3 AND match < ?1 AND NOT practice AND EXISTS "
+            "(SELECT 1 FROM seats other WHERE other.match = id AND other.member = ?4) "
+            "ORDER BY match DESC LIMIT ?2"
+        )
+    else:
+        query = "SELECT * FROM matches WHERE id < ? AND NOT practice ORDER BY id DESC LIMIT ?"
+    found = league.sql(query, before, _MATCHES + 1, *wanted[:1], *wanted[-1:]).fetchall()
+    entered = league.sql("SELECT DISTINCT member FROM versions WHERE player")
+    text = page(
+        "matches.html",
+        of_final=False,
+        matches=[(match, _seats(match["id"], names)) for match in found[:_MATCHES]],
+        older=found[_MATCHES - 1]["id"] if found[_MATCHES:] else None,
+        bots=sorted((names[member] for (member,) in entered), key=str.casefold),
+        asked=asked,
+    )
+    return unless_unchanged(text)
+
+
+def _seats(match: int, names: dict[int, str]) -> list[Seat]:
+    """By public name. Their positions follow the real names, so that order is never shown."""
+    rows = here().league.sql(
+        "SELECT position, seats.member, number, score, output FROM seats "
+        "JOIN versions ON id = version WHERE match = ?",
+        match,
+    )
+    seats: list[Seat] = []
+    for row in rows:  # in practice, one house bot may have several seats
+        name = unused_name(names[row["member"]], [seat["name"] for seat in seats])
+        seats.append({**row, "name": name})
+    return sorted(seats, key=lambda seat: seat["name"])
+
+
+@routes.get(f"/matches/{_NUMBER}")
+@only(Who.SPECTATOR)
+def match(number: int) -> str:
+    access.limit("replays", visitor())
+    league = here().league
+    found = league.sql("SELECT * FROM matches WHERE id = ?", number).fetchall() or abort(404)
+    seats = _seats(number, members.public_names(league))
+    if found[0]["practice"] and not any(map(_is_own, seats)):
+        abort(404)
+    run = Run(league.run_folder(number))
+    names = [seat["name"] for seat in sorted(seats, key=lambda seat: seat["position"])]
+    games = (
+        structs.replace(game, bots=(*names[game.rotation :], *names[: game.rotation]))
+        for _, game in run.lines(Game)
+    )
+    return _watch(run, found[0], seats, games)
+
+
+@routes.get("/final/matches")
+@only(Who.SPECTATOR)
+def final_matches() -> str:
+    access.limit("replays", visitor())
+    _, found = _final()
+    asked = [request.args.get(key, "") for key in ("bot", "opponent")]
+    wanted, before = set(asked) - {""}, request.args.get("before", _LARGEST, type=int)
+    chosen = [m for m in reversed(found) if m.id < before and wanted.issubset(m.names)]
+    return page(
+        "matches.html",
+        of_final=True,
+        matches=[(match, match.seats) for match in chosen[:_MATCHES]],
+        older=chosen[_MATCHES - 1].id if chosen[_MATCHES:] else None,
+        bots=sorted({name for match in found for name in match.names}, key=str.casefold),
+        asked=asked,
+    )
+
+
+@routes.get(f"/final/matches/{_NUMBER}")
+@only(Who.SPECTATOR)
+def final_match(number: int) -> str:
+    access.limit("replays", visitor())
+    run, found = _final()
+    match = found[number - 1] if 0 < number <= len(found) else abort(404)
+    seats = [seat | {"output": run.printed(seat["bot"])} for seat in match.seats]
+    names = {seat["bot"]: seat["name"] for seat in seats}
+    games = (
+        structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
+        for game in map(run.line_at, match.offsets)
+    )
+    return _watch(run, match, seats, games)
+
+
+def _final() -> tuple[Run, list[FinalMatch]]:
+    run = finished_final(here().league) or abort(404)
+    return run, matches_of(here().league, run)
+
+
+def _is_own(seat: Seat) -> bool:
+    asker = visitor()
+    return asker is not None and (asker.role == "organiser" or asker.id == seat["member"])
+
+
+def _watch(run: Run, match: object, seats: list[Seat], played: Iterable[Game]) -> str:
+    """The viewer has one deal's games, and the rest are links. `played` has the public names."""
+    own, plan = list(filter(_is_own, seats)), here().engine.plan
+    seats = sorted(seats, key=lambda seat: seat not in own)
+    if here().terms.options.aliases:
+        played = (structs.replace(game, id=masked_id(run, game.id)) for game in played)
+    games = sorted(played, key=lambda game: (game.deal, game.bots.index(seats[0]["name"])))
+    deal = request.args.get("deal", games[0].deal, type=int)
+    dealt = [game for game in games if game.deal == deal] or abort(404)
+
+    run.played_with(plan.variants, plan.format)
+    embedded, allowed = EmbeddedGames(), [seat["name"] for seat in own]
+    for game in sorted(dealt, key=lambda game: not game.faults):
+        if game.rounds > LONGEST_GAME:
+            embedded.notes.append(f"Game {game.id} is too long for the viewer.")
+            continue
+        data = replay_data(run.rules(game.variant), run.manifest.seed, game, allowed)
+        embedded.data[game.id] = packed(data)
+        embedded.picks.append(Pick(0, game, "", NAMED))
+    return page(
+        "match.html",
+        of_final=isinstance(match, FinalMatch),
+        match=match,
+        seats=seats,
+        printed=[(seat["name"], seat["output"]) for seat in own if seat["output"]],
+        games=games,
+        deal=deal,
+        embedded=embedded,
+    )
