@@ -176,7 +176,8 @@ def test_the_final_can_be_watched_and_tells_no_secret(tmp_path):
 def test_after_the_deadline_nobody_is_told_to_upload(tmp_path):
     club = Club(tmp_path, bots=["random"], league={"deadline": "2001-05-17"})
     page = club.visitor("Student A").text("/me")
-    assert ("No bot has been uploaded" in page, "Upload it" in page) == (True, False)
+    assert "No bot has been uploaded" in page
+    assert not any(advice in page for advice in ("Upload it", "arena submit"))
 
 
 def test_a_practice_match_is_private(club):
