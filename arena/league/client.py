@@ -1,4 +1,4 @@
-"""The member's side of `arena submit`. It needs nothing but the standard library."""
+"""The member's side of `arena submit`. It needs no extra."""
 
 import re
 import time

@@ -20,6 +20,12 @@ POOLS = {
 }
 
 
+def newcomer(label, pool, trials, matches, is_rated):
+    covered, own, _ = paper_leagues.coverage(pool, 30, trials, matches)
+    said = f"{own:.1%}" if is_rated else "not yet rated"
+    print(f"{label}, a newcomer after {matches} matches: {said}; all: {covered:.1%}")
+
+
 def main():
     for variant, (bots, deals, rules) in POOLS.items():
         pool = real_games.play_pool(variant, bots, deals, rules)
@@ -31,12 +37,10 @@ def main():
             print(f"{variant}, {deals} deals, league: {covered:.1%}, width {width:.2f}", flush=True)
         opponents = len(bots) - 1 if len(pool.seatings[0]) == 2 else 3
         for matches in opponents, opponents // 2:
-            covered, own, _ = paper_leagues.coverage(pool, 30, TRIALS, matches)
-            print(f"{variant}, a newcomer after {matches} matches: {own:.1%}; all: {covered:.1%}")
+            newcomer(variant, pool, TRIALS, matches, is_rated=matches == opponents)
     pool = real_games.play_pool("smf", POOLS["smf"][0] * 2 + ["highest", "sniper"], 100)
     for matches in 2, ENOUGH_OPPONENTS:
-        covered, own, _ = paper_leagues.coverage(pool, 30, TRIALS // 2, matches)
-        print(f"smf, 14 bots, a newcomer after {matches} matches: {own:.1%}; all: {covered:.1%}")
+        newcomer("smf, 14 bots", pool, TRIALS // 2, matches, is_rated=matches == ENOUGH_OPPONENTS)
     for gain in 0, 0.05:
         print(f"a version that gains {gain:.0%}: {dict(paper_leagues.verdicts(gain, TRIALS))}")
 
