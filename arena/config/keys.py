@@ -67,7 +67,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     ]
     bots: Annotated[
         list[str | BotSpec],
-        Meta(min_length=1, max_length=MAX_BOTS, description="Names, or paths of drop-ins."),
+        Meta(max_length=MAX_BOTS, description="Names, or paths of drop-ins."),
     ]
     name: Annotated[str | None, Meta(description="By default, the file's name.")] = None
     format: Annotated[str | dict[str, Any], Meta(description="Who plays whom.")] = "round-robin"

@@ -111,6 +111,8 @@ def read_plan(
             given[key] = [swap(objects, item) for item in items] if many else swap(objects, items)
         root = Setting.of(given, "config")
     config = convert(root, Config)
+    if not config.bots and root.get("league").is_empty:
+        raise root.get("bots").error("needs at least 1")
 
     with root.get("seed").blamed():
         own_seed = normal_seed(config.seed)

@@ -1,6 +1,7 @@
 """Taking in a course system's download: each person's entry becomes their next version."""
 
 from pathlib import Path
+from random import SystemRandom
 
 from msgspec import Struct
 
@@ -56,7 +57,8 @@ def take_in(league: League, download: Path) -> Intake:
             )
     has_roster = any(member.student for member in known.values())
 
-    for entry in found:
+    # Matches follow the order of the versions, which must not tell whose alias is whose.
+    for entry in SystemRandom().sample(found, len(found)):
         could_be = matched.strangers.get(entry.name)
         if could_be == [] and not (has_roster or owners[entry.name]):
             name = members.free_name(league, Student(entry.name, entry.name))

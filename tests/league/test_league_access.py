@@ -335,3 +335,15 @@ def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_p
     assert "unchanged since version 1" in page
     assert club.rows()["Student A"].version == 2
     assert organiser.post("/organiser/download", LOW, "bot.py").status_code == 400
+
+
+def test_the_order_of_a_download_does_not_tell_who_is_who(tmp_path):
+    """Matches are played, and so listed, in the order of the versions."""
+    club = Club(tmp_path, bots=["random"], league={"aliases": True})
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for number in range(20):
+            archive.writestr(f"Student {number:02}/bot.py", LOW)
+    club.visitor("Teacher", organiser=True).post("/organiser/download", buffer.getvalue(), "a.zip")
+    names = [members.find(club.league, id=v.member).name for v in versions.waiting(club.league)]
+    assert len(names) == 20
+    assert names != sorted(names)

@@ -228,3 +228,20 @@ def test_a_bot_that_hangs_at_import_only_after_its_check_is_known_to_be_slow(tmp
     assert club.rows()["Student A"].faults == 10
     assert club.engine._games.has_work()
     assert not club.engine._games.has_work(overtaking=True)
+
+
+def test_a_league_needs_no_house_bots(tmp_path):
+    club = Club(tmp_path, bots=[], deals=2, league={"title": "Members only"})
+    pages = "/", "/organiser"
+    organiser = club.visitor("Teacher", organiser=True)
+    for name, source in ("Student A", LOW), ("Student B", HIGH):
+        club.play()
+        assert [organiser.get(page).status_code for page in pages] == [200, 200]
+        club.enter(name, source)
+        assert club.visitor(name).get("/me").status_code == 200
+    club.play()
+    assert {name: row.games for name, row in club.rows().items()} == {
+        "Student A": 4,
+        "Student B": 4,
+    }
+    assert invoke("verify", club.data).exit_code == play_final(club).exit_code == 0
