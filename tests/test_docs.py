@@ -49,6 +49,7 @@ def test_the_examples_run(page, here, monkeypatch):
     assert ran
 
 
+@pytest.mark.slow
 def test_the_readme_shows_what_the_demo_prints(here):
     [shown] = [text for language, _, text in blocks("README.md") if language == "text"]
     printed = invoke("run", ROOT / "configs/quickstart.yaml").stdout

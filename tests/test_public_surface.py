@@ -13,7 +13,7 @@ from support import command, games, invoke, play, read_json
 import arena
 from arena.cli import app
 from arena.config.keys import BotSpec, Config, LeagueSpec, VariantSpec
-from arena.league.site import access, api, member, organiser, public
+from arena.league.site import access, api, member, organiser, public, replays
 from arena.plugins.catalog import Catalog
 
 NAMES = """
@@ -122,7 +122,7 @@ def test_the_commands_and_their_flags():
 
 def test_the_leagues_routes():
     site = Flask(__name__)
-    for module in access, api, member, organiser, public:
+    for module in access, api, member, organiser, public, replays:
         site.register_blueprint(module.routes)
     routes = site.url_map.bind("")
     assert [path for path in ROUTES.split() if not routes.test(path)] == []

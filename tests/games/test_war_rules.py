@@ -157,6 +157,7 @@ def test_nine_games_from_another_program_come_out_exactly():
             assert state.round == case.get("rounds", state.round)
 
 
+@pytest.mark.slow
 def test_one_card_face_down_takes_about_440_rounds():
     # github.com/tgvoskuilen/War-Simulator reports 440 to 445.
     rng = Random(1)

@@ -91,6 +91,7 @@ def test_a_class_runs_here_unless_an_isolation_is_named_and_a_file_never_does(tm
     assert run.standings.games == 6 and not list(run.games(fault=True))
 
 
+@pytest.mark.slow
 def test_classes_play_the_same_games_in_any_isolation_and_on_any_workers(tmp_path):
     runs = [
         play(
@@ -246,6 +247,7 @@ def test_a_script_with_no_main_guard_runs_once_on_several_workers(here):
     assert said == ["started", "6 0"]
 
 
+@pytest.mark.slow
 def test_a_jupyter_kernel_plays_two_classes_defined_in_a_cell(here):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     cells = [

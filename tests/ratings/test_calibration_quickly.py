@@ -8,6 +8,8 @@ from real_games import coverage, duels, false_separations, fit_of, play_pool, ra
 from arena.formats.ladder import Ladder
 from arena.formats.swiss import Swiss
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def strategies():
@@ -33,7 +35,6 @@ def test_a_ladders_intervals_cover_a_round_robins_ratings_though_the_bots_go_in_
     assert covered >= 0.93
 
 
-@pytest.mark.slow
 def test_a_swisss_intervals_cover_though_some_bots_stray_more_than_others():
     bots = ["sniper", "random", "highest", "counter", "thrifty", "tracker", "random", "counter"]
     field, rng = play_pool("smf", bots, 40), Random(1)

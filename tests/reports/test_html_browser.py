@@ -27,7 +27,10 @@ NAMES = ["</script><img src=x onerror=hit()>", "\"'><svg onload=hit()>{{7*7}}", 
 ABOUT = "</p><iframe srcdoc=x></iframe> &amp; <!--"
 MESSAGE = "</pre><script>hit()</script>\x1b[2J\u202e"
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH or in $CHROMIUM")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH or in $CHROMIUM"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -264,7 +267,6 @@ def test_text_stands_out_without_the_help_of_colour(show, club, scheme):
     assert least_contrast >= 4.5
 
 
-@pytest.mark.slow
 def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
     short = {"game": "smf", "rules": {"max_rounds": 1, "at_limit": "most_cards"}}
     run = play(tmp_path, [short], crowd(61), deals=1)
@@ -446,7 +448,6 @@ def cup(tmp_path_factory):
     return play(tmp_path_factory.mktemp("cup"), variants, CLASS, format="knockout", deals=1)
 
 
-@pytest.mark.slow
 def test_the_last_of_a_class_has_a_row_and_reaches_it_by_keyboard(show, tmp_path):
     run = play(tmp_path, [SHORT_SMF], CLASS, deals=1)
     page = show(run, width=1920, height=1080)
@@ -462,7 +463,6 @@ def test_the_last_of_a_class_has_a_row_and_reaches_it_by_keyboard(show, tmp_path
     expect(page.locator(".opponents b")).to_have_text([f"{met[bot].score:.0%}" for bot in others])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("format", ["swiss", {"use": "elo", "budget": 100}], ids=["swiss", "elo"])
 def test_a_phone_shows_every_elo_and_its_bar(show, tmp_path, format):
     page = show(play(tmp_path, [SHORT_SMF], CLASS, format=format, deals=1), width=390)

@@ -93,6 +93,7 @@ def test_a_copy_of_a_trusted_plugin_cannot_bring_its_own_neighbours(here):
     assert command("verify", run).returncode == 0 and not (here / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_plugin_that_the_run_did_not_need_is_not_run(here):
     plugin = write("p.py", MARK.format(str(here / "ran")))
     assert command("play", "war", "--plugin", plugin, "--out", "run").returncode == 0

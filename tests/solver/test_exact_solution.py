@@ -8,6 +8,8 @@ from arena.solver.answer import answer, best_reply, read_position, smf_rules
 from arena.solver.exact import Graph, Solution, every_layout
 from arena.solver.positions import HAND, Law, opening, uniform
 
+pytestmark = pytest.mark.slow
+
 QUICK = SmfRules(copies=1, stakes=0)
 
 
@@ -15,7 +17,6 @@ def test_the_small_game_has_456070_positions(table):
     assert len(table.keys) == 456_070
 
 
-@pytest.mark.slow
 def test_the_best_reply_to_the_solved_strategy_scores_a_half():
     assert best_reply(SMALL) == pytest.approx(0.5, abs=1e-6)
 

@@ -13,6 +13,8 @@ from arena.solver.network import INPUTS, Network
 from arena.solver.positions import Law, opening
 from arena.solver.reply import Learner, Reply
 
+pytestmark = pytest.mark.slow
+
 
 class Echo(Bot):
     """Plays the card that its opponent flipped last, if it can."""
@@ -34,7 +36,6 @@ def test_gradients_are_the_slope_of_the_loss():
         assert change == pytest.approx((gradient * nudge).sum(), rel=1e-2)
 
 
-@pytest.mark.slow
 def test_training_approaches_the_exact_scores(table, monkeypatch):
     monkeypatch.setattr(fitted, "BATCH", 256)
     network = fitted.train(Law.of(SMALL), 400, seed=0, widths=(INPUTS, 32, 1))
@@ -64,7 +65,6 @@ def test_logged_moves_give_back_the_positions_that_the_bot_faced():
     assert len(choices(Law.of(FULL), logs[0], logs[1][:3])) == 3  # as after a forfeit
 
 
-@pytest.mark.slow
 def test_the_model_learns_a_habit_that_depends_on_the_last_flip():
     law = Law.of(SMALL)
     habits = Habits(law, np.random.default_rng(0))

@@ -14,6 +14,8 @@ from arena.solver.fitted import estimate, war_game
 from arena.solver.matrix import equilibrium
 from arena.solver.positions import Law, successors
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_plays_only_the_rules_it_was_made_for(nash):
     assert takes_part(nash.bot, FULL)
@@ -64,7 +66,6 @@ def test_its_matrices_are_the_solvers(nash):
     assert wars > 5
 
 
-@pytest.mark.slow
 def test_it_can_take_over_a_game_at_any_point(nash):
     for state in random_states(FULL, 6):
         view = state.view(1)
@@ -105,7 +106,6 @@ def test_a_mistake_fills_its_purse(nash):
     assert bot.purse > before
 
 
-@pytest.mark.slow
 def test_it_beats_random_play(nash):
     scores = [play(FULL, (nash.bot, {}), (AnyCard, {}), seed)[0] for seed in range(80)]
     assert np.mean(scores) > 0.75

@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from arena.cli import app
 
+pytestmark = pytest.mark.slow
+
 SMALL_BUDGET = ("--games", "24", "--steps", "8", "--test-games", "20", "--seed", "1")
 
 
@@ -56,7 +58,6 @@ def test_without_numba_the_extra_is_named():
     assert "'solver' extra" in result.stderr
 
 
-@pytest.mark.slow
 def test_exploit_routs_a_bot_that_plays_its_highest_card():
     result = arena("exploit", "highest", *SMALL_BUDGET, "--format", "json")
     found = json.loads(result.stdout)
@@ -65,7 +66,6 @@ def test_exploit_routs_a_bot_that_plays_its_highest_card():
     assert "stage 4 of 4" in result.stderr
 
 
-@pytest.mark.slow
 def test_exploit_reports_forfeits(tmp_path):
     bot = tmp_path / "flaky.py"
     bot.write_text(
@@ -80,7 +80,6 @@ def test_exploit_reports_forfeits(tmp_path):
     assert "'pass'" in text
 
 
-@pytest.mark.slow
 def test_a_result_under_house_rules_says_which():
     assert "smf with open_wars=true," in arena("solve", "smf", "--rule", "open_wars=true").stdout
     result = arena("exploit", "random", "--rule", "max_rounds=2", *SMALL_BUDGET, "--format", "csv")

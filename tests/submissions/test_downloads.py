@@ -97,6 +97,7 @@ def test_a_run_records_who_handed_in_even_what_is_left_out(here, system, person)
     assert len(manifest["people"]) == 2 and "@" not in Path("run/standings.json").read_text()
 
 
+@pytest.mark.slow
 def test_check_and_run_agree_about_a_download_and_an_entry_can_be_run_again(here):
     save("in/download.zip", canvas(CLASS | {"Student H": {"bot.py": b"def"}}))
     save("in", {"ben.py": NEW, "ben.zip": zipped({"bot.py": OLD}), "marks.xlsx": b""})

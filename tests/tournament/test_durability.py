@@ -26,6 +26,8 @@ from support import (
 import arena
 from arena.runs import writer
 
+pytestmark = pytest.mark.slow
+
 CONFIG = "seed: 5\ndeals: 300\nvariants: [smf]\nbots: [random, sniper, {use: random, name: twin}]"
 
 

@@ -289,6 +289,7 @@ def test_a_ladders_ranges_allow_for_who_met_whom(tmp_path):
     assert {(row.rank_best, row.rank_worst) for row in standings.overall} == {(1, 3)}
 
 
+@pytest.mark.slow
 def test_a_ladder_of_many_bots_in_a_strict_order_has_finite_ranges(tmp_path):
     bots = [f"b{number:03}" for number in range(200)]
     pairs = [(a, b) for i, a in enumerate(bots) for b in bots[i + 1 :: 7]]
