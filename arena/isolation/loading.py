@@ -172,14 +172,23 @@ def _sum_in_order(numbers: Iterable[Any], start: Any = 0) -> Any:
     return reduce(add, numbers, start)
 
 
-def _the_bot(module: ModuleType, entry: str) -> type[Bot]:
-    classes = {k: v for k, v in vars(module).items() if isinstance(v, type) and k[:1] != "_"}
-    bots = [c for c in dict.fromkeys(classes.values()) if issubclass(c, Bot) and c is not Bot]
+def _public_classes(module: ModuleType) -> dict[str, type]:
+    return {k: v for k, v in vars(module).items() if isinstance(v, type) and k[:1] != "_"}
+
+
+def bots_in(module: ModuleType) -> list[type[Bot]]:
+    """The classes that its file could enter as. It is an entry only if there is just one."""
+    classes = dict.fromkeys(_public_classes(module).values())
+    bots = [kind for kind in classes if issubclass(kind, Bot) and kind is not Bot]
     bots = [bot for bot in bots if not bot.__name__.startswith("_")] or bots
     # A base class, whether imported or not, is not the entry.
     bots = [bot for bot in bots if bot.__module__ == module.__name__] or bots
     bots = [bot for bot in bots if not any(bot in other.__mro__[1:] for other in bots)]
-    bots = [b for b in bots if b.choose is not Bot.choose and not inspect.isabstract(b)] or bots
+    return [b for b in bots if b.choose is not Bot.choose and not inspect.isabstract(b)] or bots
+
+
+def _the_bot(module: ModuleType, entry: str) -> type[Bot]:
+    classes, bots = _public_classes(module), bots_in(module)
     if len(bots) == 1:
         return bots[0]
     if bots:

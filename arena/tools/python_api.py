@@ -22,6 +22,7 @@ from arena.config.objects import Objects
 from arena.config.plan import ConfigSource, new_seed, normal_seed, read_plan, read_variant
 from arena.errors import ArenaError, InputError
 from arena.games.core import Rules, State
+from arena.isolation.loading import bots_in
 from arena.plugins.catalog import Catalog
 from arena.plugins.entrant import Entrant, Packaged
 from arena.plugins.listing import Listing
@@ -181,10 +182,7 @@ def _as_submitted(catalog: Catalog, bot: type[Bot]) -> str | None:
     if module is None or module.__name__ == "__main__" or not hasattr(module, "__file__"):
         return None
     file = Path(str(module.__file__))
-    public = (v for name, v in vars(module).items() if isinstance(v, type) and name[0] != "_")
-    own = {kind for kind in public if issubclass(kind, Bot) and kind.__module__ == module.__name__}
-    leaves = [kind for kind in own if not any(kind in other.__mro__[1:] for other in own)]
-    if leaves != [bot] or file.match("test_*.py") or file.match("*_test.py"):
+    if bots_in(module) != [bot] or file.match("test_*.py") or file.match("*_test.py"):
         return None
     return str(file.parent if file.name == "bot.py" else file)
 
