@@ -7,8 +7,7 @@ from arena.league import matches, members, versions
 from arena.league.final import finished_final
 from arena.league.members import Member
 from arena.league.store import League
-from arena.runs.grades import Grade, Mark, marks_of, summed
-from arena.text import count, listed
+from arena.runs.grades import Grade, Mark, give_places, marks_of, summed
 
 _RUN = "league"
 
@@ -22,9 +21,7 @@ def league_grades(league: League) -> list[Grade]:
         for member in members.everyone(league)
         if member.role == "member"
     ]
-    played = [grade for grade in grades if grade.status == "played"]
-    for grade in played:
-        grade.place = 1 + sum(other.score > grade.score for other in played)
+    give_places(grades)
     return grades
 
 
@@ -45,13 +42,9 @@ def _standing_marks(league: League) -> dict[str, Mark]:
             faults[names[player]].update(kinds)
     variants = league.terms.variants
     for bot in (bot for bot in players if bot.name in scores):
-        mark, own = marks[bot.name], faults[bot.name]
-        mark.score, mark.forfeits = round(fmean(scores[bot.name]), 6), own.total()
-        sat_out = [variant for variant in variants if variant not in bot.variants]
-        causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
-        for kind, _ in own.most_common(1):
-            causes.append(f"forfeited {mark.forfeits:,} of {count(mark.games, 'game')}: {kind}")
-        mark.cause = "; ".join(causes)
+        mark = marks[bot.name]
+        mark.score = round(fmean(scores[bot.name]), 6)
+        mark.explain([v for v in variants if v not in bot.variants], faults[bot.name])
     return {name: marks[name] for name in scores}
 
 

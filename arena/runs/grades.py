@@ -1,7 +1,7 @@
 """A row for each person, whether or not they played."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
@@ -30,6 +30,15 @@ class Mark(Struct):
     bot: str = ""
     games: int = 0
     forfeits: int = 0
+
+    def explain(self, sat_out: Sequence[str], faults: Counter[str], retired: str = "") -> None:
+        """Set `forfeits` and `cause`, from the variants that it sat out and its faults by kind."""
+        self.forfeits = faults.total()
+        causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
+        if self.forfeits:
+            why = retired or faults.most_common(1)[0][0]
+            causes.append(f"forfeited {self.forfeits:,} of {count(self.games, 'game')}: {why}")
+        self.cause = "; ".join(causes)
 
 
 class Grade(Struct):
@@ -76,7 +85,8 @@ def grade(
         summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
         for student in students.values()
     ]
-    _place(grades, runs)
+    rows = runs[0].standings.overall if placed_by_standings(runs) else []
+    give_places(grades, {row.bot: row.place for row in rows})
     return grades
 
 
@@ -116,16 +126,12 @@ def marks_of(run: Run, name: str) -> dict[str, Mark]:
             else:
                 marks[bot].score += score(game.places, seat)
     for bot, mark in marks.items():
-        mark.score, mark.forfeits = mark.score / max(mark.games, 1), faults[bot].total()
+        mark.score /= max(mark.games, 1)
         sat_out = [variant.name for variant in manifest.variants if bot not in variant.bots]
         retired = [v.probe[bot].retired for v in manifest.variants if bot in v.probe]
-        causes = [f"it does not play {listed(sat_out, 'or')}"] if sat_out else []
-        if mark.forfeits:
-            why = next(filter(None, retired), faults[bot].most_common(1)[0][0])
-            causes.append(f"forfeited {mark.forfeits:,} of {count(mark.games, 'game')}: {why}")
+        mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:
-            mark.status, causes = "left out", causes or ["it has played no game"]
-        mark.cause = "; ".join(causes)
+            mark.status, mark.cause = "left out", mark.cause or "it has played no game"
     return marks | {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
 
 
@@ -143,11 +149,9 @@ def placed_by_standings(runs: Sequence[Run]) -> bool:
     return len(runs) == 1 and runs[0].pairs_by_results
 
 
-def _place(grades: list[Grade], runs: Sequence[Run]) -> None:
+def give_places(grades: Sequence[Grade], standing: Mapping[str, int] | None = None) -> None:
+    """Among those who played: by score, or else by the `standing` of each one's bot."""
     played = [grade for grade in grades if grade.status == "played"]
-    merits = [grade.score for grade in played]
-    if placed_by_standings(runs):
-        places = {row.bot: row.place for row in runs[0].standings.overall}
-        merits = [-places[grade.runs[0].bot] for grade in played]
+    merits = [-standing[grade.runs[0].bot] if standing else grade.score for grade in played]
     for grade, own in zip(played, merits):
         grade.place = 1 + sum(other > own for other in merits)
