@@ -1,6 +1,7 @@
-"""Many bots' names, or long ones, in little room."""
+"""Bots' names as people read them: in order, and many or long ones in little room."""
 
 import re
+import unicodedata
 from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,15 @@ from operator import eq
 from arena.text import listed, printable
 
 _LONGEST_LIST = 160
+# Unicode does not take these letters apart into a plain one and an accent.
+_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
+
+
+def alphabetical(name: str) -> tuple[str, str]:
+    """A key that sorts as a class list does: Çelik among the Cs, and Team 2 before Team 10."""
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN_LETTERS)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), plain), name
 
 
 def some_of(names: Sequence[str]) -> str:

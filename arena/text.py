@@ -56,6 +56,14 @@ def duration(seconds: float) -> str:
     return "0 s"
 
 
+def time_left(seconds: float) -> str:
+    """As in "3 days and 4 hours". It rounds down, so that nobody counts on more than there is."""
+    hours, minutes = divmod(int(seconds // 60), 60)
+    days, hours = divmod(hours, 24)
+    parts = [(days, "day"), (hours, "hour")] if days else [(hours, "hour"), (minutes, "minute")]
+    return listed([count(*part) for part in parts if part[0]]) or "less than a minute"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
 
@@ -35,7 +36,7 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
 
     title: Annotated[str | None, Meta(description="By default, the config's name.")] = None
     deadline: Annotated[
-        str | None, Meta(description="When uploads end, as in 2031-05-17 18:00.")
+        str | None, Meta(description="When uploads end: 2031-05-17 23:59 Europe/Amsterdam.")
     ] = None
     spectators: Annotated[
         Literal["anyone", "members"], Meta(description="Who may see standings and replays.")
@@ -50,12 +51,34 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
     ] = None
 
     def __post_init__(self) -> None:
-        try:
-            datetime.fromisoformat(self.deadline or "2031-05-17").timestamp()
-        except (ValueError, OverflowError):
-            raise ValueError("give the deadline as in 2031-05-17 18:00") from None
+        read_deadline(self.deadline)
         if self.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", self.url, re.ASCII):
             raise ValueError("give the url with no path, as in https://league.example.org")
+
+
+def read_deadline(text: str | None) -> float | None:
+    """The last instant of the day, minute or second that `text` names. Raises `ValueError`.
+
+    Without an offset or the name of a zone, it is in this machine's time.
+    """
+    if not text:
+        return None
+    when, _, zone = text.strip().rpartition(" ")
+    if not re.fullmatch(r"[A-Za-z].+", zone):
+        when, zone = text.strip(), ""
+    try:
+        start = datetime.fromisoformat(when)
+        if len(when) <= len("2031-05-17"):
+            start = start.replace(hour=23, minute=59)
+        if not re.search(r"[T ]\d\d:?\d\d:?\d\d", when):
+            start = start.replace(second=59)
+        if zone and start.tzinfo:
+            raise ValueError("it has two zones")
+        return (start.replace(tzinfo=ZoneInfo(zone)) if zone else start).timestamp() + 0.999
+    except (KeyError, OSError):
+        raise ValueError(f"{zone} is no time zone; name one as in Europe/Amsterdam") from None
+    except (ValueError, OverflowError):
+        raise ValueError("give the deadline as in 2031-05-17 23:59 Europe/Amsterdam") from None
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
