@@ -74,8 +74,13 @@ class _Totals:
 
 
 def analyse(
-    tallies: Sequence[Tally], faults: Sequence[Faults], sources: Mapping[str, str], adaptive: bool
+    tallies: Sequence[Tally],
+    faults: Sequence[Faults],
+    sources: Mapping[str, str],
+    adaptive: bool,
+    closed: bool = False,
 ) -> tuple[list[Row], Analysis]:
+    """A table's rows and sentences. A `closed` contest is given no advice to play more deals."""
     totals = _Totals(tallies)
     bots = totals.bots
     kinds = {bot: sum((of[bot] for of in faults if bot in of), Counter[str]()) for bot in bots}
@@ -98,7 +103,7 @@ def analyse(
             row.place = members[i - 1].place if i and members[i - 1].elo == row.elo else i + 1
             row.elo_low, row.elo_high = _elo(ranking.low[i]), _elo(ranking.high[i])
             row.rank_best, row.rank_worst = int(ranking.best[i]), int(ranking.worst[i])
-        verdicts.append(_verdict(members, ranking))
+        verdicts.append(_verdict(members, ranking, closed))
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
@@ -128,7 +133,7 @@ def _elo(above_mean: float) -> float:
     return round(MEAN + float(above_mean), 3)
 
 
-def _verdict(rows: Sequence[Row], ranking: Ranking) -> Verdict:
+def _verdict(rows: Sequence[Row], ranking: Ranking, closed: bool) -> Verdict:
     contenders = [row.bot for row in rows if row.rank_best == 1]
     leader = rows[0].bot if rows[0].rank_worst == 1 else None
     if leader:
@@ -151,11 +156,14 @@ def _verdict(rows: Sequence[Row], ranking: Ranking) -> Verdict:
         ending = ", and every place is settled." if settled else "."
         return Verdict(rows[0].group, opening + ending, leader)
     one, other = min(open_races, key=lambda pair: round(abs(ranking.clearness.item(pair)), 9))
-    race = Race((rows[one].bot, rows[other].bot), ranking.more_deals(one, other))
-    if race.more_deals is None:
+    race = Race((rows[one].bot, rows[other].bot), None)
+    if closed:
+        outlook = "was too close to call"
+    elif (more := ranking.more_deals(one, other)) is None:
         outlook = "is level so far, and may never be settled"
     else:
-        outlook = f"needs about {count(race.more_deals, 'more deal')} if the gap holds"
+        race.more_deals = more
+        outlook = f"needs about {count(more, 'more deal')} if the gap holds"
     which = "race" if leader or len(rows) == 2 else "race for first"
     sentence = f"{opening}; the closest {which}, {' against '.join(race.bots)}, {outlook}."
     return Verdict(rows[0].group, sentence, leader, race)

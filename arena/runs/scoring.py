@@ -1,8 +1,9 @@
 """From a run's games to its standings, in one pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -29,10 +30,13 @@ def build_standings(
     format: Format | None,
     note: str = "",
     finished: bool = True,
+    *,
+    closed: bool = False,
 ) -> Standings:
     """Neither the order of `games` nor a repeated one makes a difference.
 
-    Without a `format` to tell them, `note` and `finished` stand for its outcome.
+    Without a `format` to tell them, `note` and `finished` stand for its outcome. A `closed` contest,
+    such as a league's final, is given no advice to play more deals.
     """
     adaptive = format.adaptive if format else manifest.adaptive
     ledger = empty_ledger(adaptive)
@@ -55,14 +59,15 @@ def build_standings(
     # With fresh deals, a deal has one pairing anyway.
     by_pairing = {v.name: not adaptive and _has_no_chance(v) for v in manifest.variants}
     tallies = {name: Tally(book, by_pairing[name]) for name, book in books.items()}
-    overall, whole = analyse(list(tallies.values()), list(faults.values()), sources, adaptive)
+    analysed = partial(analyse, sources=sources, adaptive=adaptive, closed=closed)
+    overall, whole = analysed(list(tallies.values()), list(faults.values()))
     rows, analyses = {}, {}
     for variant in manifest.variants:
         name = variant.name
         if len(tallies) == 1:  # the same fit; what follows is added to a copy
             rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
         else:
-            rows[name], analysis = analyse([tallies[name]], [faults[name]], sources, adaptive)
+            rows[name], analysis = analysed([tallies[name]], [faults[name]])
         analysis.finished, analysis.outcome = walked[name].finished, walked[name].outcome
         analysis.seats = _seat_results(tallies[name])
         analysis.sat_out = sorted(set(sources) - set(variant.bots))
@@ -98,7 +103,7 @@ def build_standings(
     if 1 < len(bots := set(standings.played_every_variant())) < len(overall):
         among = {name: Tally(book.among(bots), by_pairing[name]) for name, book in books.items()}
         own_faults = [_faults(forfeits[name], bots) for name in books]
-        standings.overall_ranking = _overall_among(among, own_faults, sources, adaptive)
+        standings.overall_ranking = _overall_among(among, own_faults, sources, analysed)
     return standings
 
 
@@ -121,7 +126,10 @@ def _faults(forfeits: Counter[FaultAtTable], bots: Collection[str]) -> Faults:
 
 
 def _overall_among(
-    tallies: Mapping[str, Tally], faults: list[Faults], sources: Mapping[str, str], adaptive: bool
+    tallies: Mapping[str, Tally],
+    faults: list[Faults],
+    sources: Mapping[str, str],
+    analysed: Callable[[list[Tally], list[Faults]], tuple[list[Row], Analysis]],
 ) -> Overall | str:
     """From the games among the bots that played every variant, which are not all the bots."""
     for name, tally in tallies.items():
@@ -130,7 +138,7 @@ def _overall_among(
                 f"There is no overall ranking: {len(tally.games)} bots have played every variant, "
                 f"but in {name} they have too few games among themselves."
             )
-    rows, analysis = analyse(list(tallies.values()), faults, sources, adaptive)
+    rows, analysis = analysed(list(tallies.values()), faults)
     analysis.sat_out = sorted(set(sources).difference(row.bot for row in rows))
     analysis.notes.append(
         f"This table has the {len(rows)} bots that played every variant, rated on their games "

@@ -9,6 +9,7 @@ from arena.ratings import scorebook
 from arena.runs.lines import Fault
 from arena.runs.manifest import Finding
 from arena.runs.run import Run
+from arena.runs.scoring import build_standings
 
 FIVE = {"ace": 300, "king": 100, "queen": 90, "jack": -100, "ten": -390}
 
@@ -314,3 +315,12 @@ def test_a_ladders_figures_do_not_depend_on_names_or_the_order_of_lines(tmp_path
     renamed = dict(zip("abcde", "zqxpy")).get
     mixed = [replace(g, bots=tuple(map(renamed, g.bots))) for g in rng.sample(games, len(games))]
     assert figures(mixed, renamed) == figures(games)
+
+
+def test_a_closed_contest_is_not_told_to_play_more_deals(tmp_path):
+    games = round_robin(FIVE, 10)
+    run = Run(write_run(tmp_path, games))
+    assert "more deal" in run.standings.overall_analysis.verdict
+    closed = build_standings(run.manifest, games, None, closed=True)
+    assert closed.overall == run.standings.overall
+    assert closed.overall_analysis.verdict.endswith("was too close to call.")
