@@ -44,6 +44,11 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def quoted(output: str) -> list[str]:
+    """The lines that a bot printed, each behind a bar, so that none passes for the arena's."""
+    return [f"| {printable(line.expandtabs(4))}".rstrip() for line in output.splitlines()]
+
+
 def keyword(text: str) -> str:
     """The one spelling of a word typed freely: `Round Robin` is `round-robin`."""
     return re.sub(r"[\s_-]+", "-", text.strip().lower())

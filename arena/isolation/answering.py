@@ -3,16 +3,38 @@
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
+from msgspec import structs
+
 from arena.games.core import Rules, View
-from arena.isolation.faults import illegal
+from arena.isolation.faults import Cause, illegal, last_printed
 from arena.isolation.global_random import GlobalRandom
 from arena.isolation.loading import Chooser, LoadedBot
 from arena.isolation.messages import Batch, Reply, Setup, frame, read_frame
 from arena.isolation.shared_state import SharedState
 
+_KEPT_BYTES = 4096
+
+
+class Prints:
+    """The end of what each game has printed. In the host's one pipe, its games are mixed."""
+
+    def __init__(self, mark: "memoryview[int]") -> None:
+        self.mark = mark
+        """Tells the referee, too, which game is being thought about."""
+        self.by_game: dict[int, bytes] = {}
+
+    def add(self, data: bytes) -> None:
+        game = self.mark[0]
+        self.by_game[game] = (self.by_game.get(game, b"") + data)[-_KEPT_BYTES:]
+
+    def added_to(self, cause: Cause, game: int) -> Cause:
+        return structs.replace(cause, output=last_printed(self.by_game.get(game, b""), _KEPT_BYTES))
+
 
 class Answerer:
-    __slots__ = ("bot", "choosers", "generators", "mark", "rules", "seeds", "setup", "shared")
+    __slots__ = (
+        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup", "shared"),
+    )
 
     def __init__(
         self,
@@ -20,11 +42,11 @@ class Answerer:
         rules: Rules,
         setup: Setup,
         generators: GlobalRandom,
-        mark: "memoryview[int]",
+        prints: Prints,
     ) -> None:
         self.bot, self.rules, self.setup, self.generators = bot, rules, setup, generators
-        self.mark = mark
-        """Tells the referee which game is being thought about."""
+        self.prints, self.mark = prints, prints.mark
+        prints.by_game.clear()
         self.shared = SharedState(bot.root) if setup.probing else None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
@@ -47,6 +69,7 @@ class Answerer:
         for game in batch.finished:
             self.choosers.pop(game, None)
             self.seeds.pop(game, None)
+            self.prints.by_game.pop(game, None)
         games = batch.games
         views: Iterable[View] | bytes = batch.views
         if isinstance(views, bytes):
@@ -70,6 +93,8 @@ class Answerer:
                 reply.causes[position] = illegal(move, view.legal, self.bot.choose_line())
             else:
                 answers[position] = index
+        for position, cause in reply.causes.items():
+            reply.causes[position] = self.prints.added_to(cause, games[position])
         if not self.setup.one_by_one and self.generators.was_used():
             reply.shares = "random"
         elif self.shared and batch.turn.bit_count() < 3 and self.shared.has_changed():

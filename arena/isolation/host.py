@@ -10,14 +10,14 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from time import monotonic, process_time
-from typing import BinaryIO, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 import msgspec
 
 from arena.compiled import compiled
 from arena.games.chance import Chance
 from arena.games.core import View
-from arena.isolation.answering import Answerer
+from arena.isolation.answering import Answerer, Prints
 from arena.isolation.as_loaded import AsLoaded
 from arena.isolation.faults import Forfeit, from_exception
 from arena.isolation.global_random import GlobalRandom
@@ -59,9 +59,10 @@ def serve(mark_fd: int) -> NoReturn:
         requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        _open_streams()
+        prints = Prints(memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I"))
+        _open_streams(prints)
         _show_stack_on_death()
-        _Host(requests, replies, memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I")).run()
+        _Host(requests, replies, prints).run()
     except MemoryError:
         leave(OUT_OF_MEMORY)
     except BaseException:
@@ -74,11 +75,21 @@ OUT_OF_MEMORY = 213
 """The exit status of a host that has no memory left even to say so."""
 
 
-def _open_streams() -> None:
+class _NotedStream(io.FileIO):
+    """Standard output or error, which also tells `prints` what is written."""
+
+    prints: Prints
+
+    def write(self, data: Any) -> int:
+        self.prints.add(data)
+        return super().write(data)
+
+
+def _open_streams(prints: Prints) -> None:
     """The inherited ones remember that they led to files, and fail when they try to seek."""
     for fd, name in enumerate(["stdin", "stdout", "stderr"]):
-        raw = io.FileIO(fd, "w" if fd else "r", closefd=False)
-        raw.name = f"<{name}>"
+        raw = _NotedStream(fd, "w" if fd else "r", closefd=False)
+        raw.name, raw.prints = f"<{name}>", prints
         stream = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
         stream.mode = raw.mode[0]  # type: ignore[misc]
         setattr(sys, name, stream)
@@ -100,8 +111,8 @@ def _show_stack_on_death() -> None:
 
 
 class _Host:
-    def __init__(self, requests: BinaryIO, replies: BinaryIO, mark: "memoryview[int]") -> None:
-        self.requests, self.replies, self.mark = requests, replies, mark
+    def __init__(self, requests: BinaryIO, replies: BinaryIO, prints: Prints) -> None:
+        self.requests, self.replies, self.prints = requests, replies, prints
 
     def send(self, reply: Reply) -> None:
         self.replies.write(frame(reply))
@@ -139,7 +150,7 @@ class _Host:
         while True:
             generators.watch()
             self.bot.traces = setup.traces
-            answerer = compiled(Answerer)(self.bot, rules, setup, generators, self.mark)
+            answerer = compiled(Answerer)(self.bot, rules, setup, generators, self.prints)
             self.send(Reply(0, description=description))
             turn = answerer.serve(self.requests, self.replies, decode)
             if turn is None:

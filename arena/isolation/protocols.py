@@ -131,6 +131,6 @@ class HostConnection:
         if reply is None or reply.turn != self._turn:
             raise self.supervisor.garbled("wrote to the referee's connection")
         if reply.causes:
-            scratch = self.supervisor.process.scratch
-            reply.causes = {i: cause.tidied(scratch) for i, cause in reply.causes.items()}
+            folders = self.supervisor.folders
+            reply.causes = {i: cause.tidied(*folders) for i, cause in reply.causes.items()}
         return reply

@@ -14,7 +14,7 @@ from contextlib import suppress
 from time import monotonic
 
 from arena.bot import Limits
-from arena.isolation.faults import Cause, from_exit, last_stack, own_line
+from arena.isolation.faults import Cause, from_exit, last_stack, own_line, without_paths
 from arena.isolation.host import OUT_OF_MEMORY
 from arena.isolation.messages import MAX_REPLY
 from arena.isolation.one_core import OneCore
@@ -48,6 +48,8 @@ class Supervisor:
         self.process = process
         self.limits = limits
         self.root = root
+        self.folders = root, process.scratch
+        """Those that nothing stored may name."""
         self.starting = True
         """While true, time counts towards `startup_seconds` only."""
         self.is_program = False
@@ -224,13 +226,13 @@ class Supervisor:
         if status and self.is_program and _NO_FORK.search(last_words):
             advice = "A bot may not start processes: have its script run one program, with exec"
             cause = Cause(cause.kind, f"{cause.message}. {advice}")
-        elif status and not cause.where and (words := last_words[-400:].strip()):
-            text = f"{cause.message}. Its last output: {words.decode(errors='replace')}"
-            cause = Cause(cause.kind, text)
-        return ProcessLost(cause.tidied(self.root, self.process.scratch), game)
+        elif status and not cause.where and last_words.strip():
+            words = without_paths(last_words.decode(errors="replace"), *self.folders)
+            cause = Cause(cause.kind, f"{cause.message}. Its last output: {words[-400:].strip()}")
+        return ProcessLost(cause.tidied(*self.folders), game)
 
     def garbled(self, message: str) -> ProcessLost:
-        return ProcessLost(Cause("garbled", message).tidied())
+        return ProcessLost(Cause("garbled", message).tidied(*self.folders))
 
     def _located(self, cause: Cause) -> Cause:
         where = own_line(last_stack(self.process.output.tail), self.root)

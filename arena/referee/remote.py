@@ -10,8 +10,10 @@ from contextlib import closing
 from functools import partial
 from time import monotonic
 
+from msgspec import structs
+
 from arena.games.core import View
-from arena.isolation.faults import LOAD, Cause, Forfeit
+from arena.isolation.faults import LOAD, Cause, Forfeit, last_printed, tidied_output, without_paths
 from arena.isolation.loading import Chooser
 from arena.isolation.messages import Views
 from arena.isolation.process import KEPT_OUTPUT
@@ -107,14 +109,15 @@ class RemoteSeat(Seat):
                 return self._answer(connection, game, view)
             except ProcessLost as lost:
                 stands = self._is_alone() or lost.cause.kind == LOAD
+                cause = self._with_output(lost.cause) if stands else None
                 self._give_up(lost)
-                if stands:
-                    raise Forfeit(lost.cause) from None
+                if cause:
+                    raise Forfeit(cause) from None
             except Forfeit as forfeit:
                 self._has_failed = True
                 if self._is_alone():
                     self._bugs.add(_signature(forfeit.cause))
-                    raise
+                    raise Forfeit(self._with_output(forfeit.cause)) from None
                 if confirmed := self._confirm(forfeit.cause, game, view):
                     raise Forfeit(confirmed) from None
 
@@ -125,7 +128,7 @@ class RemoteSeat(Seat):
         """How `game` fails in a process of its own. If it does not, this one is given up."""
         self._has_failed = True
         if _signature(cause) in self._bugs and not _FROM_THE_SYSTEM.search(cause.message):
-            return cause
+            return self._with_output(cause)
         with closing(RemoteSeat(self.seat, self._start, self._connect, one_by_one=True)) as alone:
             try:
                 alone.chooser(game)(view)
@@ -134,6 +137,16 @@ class RemoteSeat(Seat):
                 return forfeit.cause
         self._give_up(ProcessLost(cause))
         return None
+
+    def _with_output(self, cause: Cause) -> Cause:
+        """`cause` with the end of what its game printed. In a batch, only the host can tell."""
+        if (supervisor := self._supervisor) is None:
+            return cause
+        text = cause.output
+        if self.one_by_one:
+            self._drain()
+            text = last_printed(supervisor.process.output.tail, KEPT_OUTPUT)
+        return structs.replace(cause, output=tidied_output(text, *supervisor.folders))
 
     def _give_up(self, lost: ProcessLost) -> None:
         if self._supervisor and lost.game is not None:
@@ -154,6 +167,8 @@ class RemoteSeat(Seat):
         return view.legal[answer]
 
     def _introduce(self, connection: Connection, game: LiveGame) -> None:
+        if self.one_by_one:
+            connection.supervisor.process.output.tail = b""  # that was an earlier game's
         connection.open(game.number, game.seed_for(self.seat))
         self._open.add(game.number)
         self._served += 1
@@ -179,14 +194,20 @@ class RemoteSeat(Seat):
         return self._connection
 
     def _collect_output(self) -> None:
-        if self._supervisor is not None:
-            head = self._supervisor.process.output.head
-            self.usage.output = (self.usage.output + head.decode(errors="replace"))[:KEPT_OUTPUT]
+        if self._supervisor is not None and (head := self._supervisor.process.output.head):
+            text = head.decode(errors="replace")
+            if len(head) == KEPT_OUTPUT:  # half a path would not be known for one
+                text = re.sub(r"[/\\]\S{0,500}\Z", "", text)
+            text = without_paths(text, *self._supervisor.folders)
+            self.usage.output = (self.usage.output + text)[:KEPT_OUTPUT]
             head.clear()
 
-    def printed(self) -> str:
+    def _drain(self) -> None:
         if self._supervisor is not None and not self._supervisor.stopped:
             self._supervisor.process.drain()
+
+    def printed(self) -> str:
+        self._drain()
         self._collect_output()
         text, self.usage.output = self.usage.output, ""
         return text

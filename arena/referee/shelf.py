@@ -54,14 +54,15 @@ class Shelf:
 
     def for_debugger(self, entrant: Entrant, code: DropIn) -> Unpacked:
         """Breakpoints are set in the real files, so those are used if they have not changed."""
+        home = os.fsdecode(code.home)
         try:
-            is_at_home = bool(code.home) and all(
-                Path(code.home, from_host(name)).read_bytes() == self.read(entrant, code, name)
+            is_at_home = bool(home) and all(
+                Path(home, from_host(name)).read_bytes() == self.read(entrant, code, name)
                 for name in code.files
             )
         except OSError:
             is_at_home = False
-        return _unpacked(entrant, code, code.home) if is_at_home else self.for_host(entrant, code)
+        return _unpacked(entrant, code, home) if is_at_home else self.for_host(entrant, code)
 
 
 def _unpacked(entrant: Entrant, code: DropIn, folder: str) -> Unpacked:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from arena.reports.tables import Cell, Style, Table, render
 from arena.runs.lines import Fault
-from arena.text import duration, shorten
+from arena.text import duration, quoted, shorten
 
 _HEADERS = (
     "Bot",
@@ -20,6 +20,7 @@ _HEADERS = (
     "Leaks",
 )
 _ANSWERS = {True: "yes", False: "no", None: ""}
+_MOST_LINES = 10
 
 
 class VariantCheck(Struct):
@@ -49,6 +50,21 @@ class BotCheck(Struct):
     """The first of what it printed."""
 
 
+def _printed(check: BotCheck) -> list[str]:
+    """What came before the first fault of each kind, or else the first of its output."""
+    faults = [fault for variant in check.variants for fault in variant.faults if fault.output]
+    notes = []
+    for fault in {(f.kind, f.where): f for f in faults[::-1]}.values():
+        place = f"at {fault.where}" if fault.where else f"({fault.kind})"
+        lines = quoted(fault.output)
+        notes += [f"The end of what it printed in the first game that it forfeited {place}:"]
+        notes += ["| ..."] * (len(lines) > _MOST_LINES) + lines[-_MOST_LINES:]
+    if check.output and not notes:
+        lines = [shorten(line, 100) for line in quoted(check.output)]
+        notes = ["It printed:", *lines[:_MOST_LINES]] + ["| ..."] * (len(lines) > _MOST_LINES)
+    return notes
+
+
 def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
     rows: list[list[Cell]] = []
     notes = []
@@ -69,10 +85,8 @@ def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
             notes.append(
                 f"{check.bot} goes by the clock, so its games will not repeat. That is allowed."
             )
-        if check.output and len(checks) == 1:
-            lines = check.output.splitlines()
-            notes += ["It printed:", *(f"| {shorten(line, 98)}" for line in lines[:10])]
-            notes += ["| ..."] if len(lines) > 10 else []
+        if len(checks) == 1:
+            notes += _printed(check)
     failed = sum(not check.passed for check in checks)
     notes.append(f"{len(checks) - failed} of {len(checks)} passed.")
     data = {"passed": not failed, "bots": checks}

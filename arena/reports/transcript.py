@@ -24,7 +24,7 @@ from arena.reports.commentary import (
 from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
 from arena.runs.lines import Fault, Game
 from arena.runs.replay import ReplayError
-from arena.text import count, printable
+from arena.text import count, printable, quoted
 
 _MOVE_WIDTH = 30
 
@@ -113,6 +113,9 @@ class Transcript:
         yield ending(self.game, self.story.final_points)
         for fault in self.faults:
             yield from forfeit(fault, self.game.bots)
+            if fault.output and not rerun:
+                yield f"The end of what {self.game.bots[fault.seat]} printed in this game:"
+                yield from quoted(fault.output)
         if rerun and not self._asked:
             yield "Rerun: the bot was never asked for a move in this game."
         elif rerun and not self._changed:
@@ -168,7 +171,7 @@ class Transcript:
                 margin = " " * len(margin)
         yield ""
         for text in self._closing(rerun):
-            yield "\n    ".join(wrap(text, WIDTH - 4))
+            yield text if text.startswith("|") else "\n    ".join(wrap(text, WIDTH - 4))
 
     def _data(self, rerun: Iterable[Turn] | None) -> dict[str, Any]:
         game = self.game

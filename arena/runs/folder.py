@@ -9,11 +9,12 @@ from typing import TypeVar
 import msgspec
 
 from arena.errors import InputError
-from arena.runs.lines import Result
+from arena.runs.lines import FaultOutput, Result
 from arena.runs.manifest import FORMAT_VERSION, Manifest, Timing
 
 MANIFEST, GAMES, STANDINGS, OUTPUT = "run.json", "games.jsonl", "standings.json", "output"
 CODE, TIMING = "code", "timing.json"
+FAULT_OUTPUT = f"{OUTPUT}/faults.jsonl"
 
 Line = TypeVar("Line", bound=Result)
 
@@ -60,6 +61,17 @@ def read_timings(folder: Path) -> list[Timing]:
         if (folder / TIMING).is_file():
             return msgspec.json.decode((folder / TIMING).read_bytes(), type=list[Timing])
     return []
+
+
+def read_fault_outputs(folder: Path) -> Iterator[FaultOutput]:
+    """A damaged line is passed over. A link is not followed: it could lead to any file."""
+    path = folder / FAULT_OUTPUT
+    if path.parent.is_symlink() or path.is_symlink() or not path.is_file():
+        return
+    with path.open("rb") as file:
+        for line in file:
+            with suppress(ValueError, RecursionError):
+                yield msgspec.json.decode(line, type=FaultOutput)
 
 
 def read_manifest(folder: Path) -> Manifest:

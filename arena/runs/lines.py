@@ -1,11 +1,12 @@
 """One line of games.jsonl."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 MAX_DEALS = 100_000_000
 MAX_SEATS = 64
@@ -24,6 +25,8 @@ class Fault(Struct, frozen=True, omit_defaults=True, gc=False):
     """The place in the bot's own code, as `bot.py:12`."""
     code: str = ""
     """The text of that line."""
+    output: str = ""
+    """The end of what the bot printed in that game. It is stored beside the log, not in it."""
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}" + (f" ({self.where})" if self.where else "")
@@ -61,6 +64,29 @@ class Game(Result, omit_defaults=True, gc=False):
     """A digest of the rest of the line."""
 
 
+class FaultOutput(Struct, gc=False):
+    """One line of output/faults.jsonl. Prints may differ from run to run, and the log must not."""
+
+    game: str
+    seat: Seat
+    output: str
+
+
+def outputs_of(games: Iterable[Game]) -> list[FaultOutput]:
+    return [FaultOutput(g.id, f.seat, f.output) for g in games for f in g.faults if f.output]
+
+
+def add_outputs(games: Iterable[Game], outputs: Iterable[FaultOutput]) -> None:
+    """Give the faults of `games` what their bots printed."""
+    faulty = {game.id: game for game in games if game.faults}
+    for kept in outputs if faulty else ():
+        if game := faulty.get(kept.game):
+            game.faults = tuple(
+                replace(fault, output=kept.output) if fault.seat == kept.seat else fault
+                for fault in game.faults
+            )
+
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -76,12 +102,16 @@ def winner_of(places: Sequence[int]) -> int | None:
 
 def encode_line(game: Game) -> bytes:
     """The line for a game that has no `check` yet, sealed with one."""
-    body = _encode(game)
+    body = _encode(_as_logged(game) if game.faults else game)
     return b'%s,"check":"%s"}\n' % (body[:-1], _digest(body).encode())
 
 
 def is_intact(game: Game) -> bool:
-    return game.check == _digest(_encode(msgspec.structs.replace(game, check="")))
+    return game.check == _digest(_encode(_as_logged(game)))
+
+
+def _as_logged(game: Game) -> Game:
+    return replace(game, faults=tuple(replace(f, output="") for f in game.faults), check="")
 
 
 def _digest(body: bytes) -> str:

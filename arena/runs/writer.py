@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from itertools import count
@@ -14,8 +14,17 @@ import msgspec
 
 from arena.errors import InputError
 from arena.plugins import trust
-from arena.runs.folder import CODE, GAMES, MANIFEST, OUTPUT, STANDINGS, TIMING, read_timings
-from arena.runs.lines import Result
+from arena.runs.folder import (
+    CODE,
+    FAULT_OUTPUT,
+    GAMES,
+    MANIFEST,
+    OUTPUT,
+    STANDINGS,
+    TIMING,
+    read_timings,
+)
+from arena.runs.lines import FaultOutput, Result
 from arena.runs.manifest import Manifest, Timing
 from arena.text import printable
 
@@ -89,7 +98,7 @@ def locked(path: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system lets go if this process dies."""
     from filelock import FileLock, Timeout
 
-    for name in _LOCK, GAMES, OUTPUT, CODE:
+    for name in _LOCK, GAMES, OUTPUT, FAULT_OUTPUT, CODE:
         if (path / name).is_symlink():
             raise InputError(f"{path / name} is a link, so writing there could change other files")
     lock = FileLock(path / _LOCK, blocking=False)
@@ -112,12 +121,18 @@ class RunWriter:
         write_json(path / MANIFEST, manifest)
         trust.remember_entered({bot.name: bot.use for bot in manifest.bots})
         self._games = (path / GAMES).open("a+b", buffering=0)
-        _mend_last_line(self._games)
+        _mend_last_line(self._games, Result)
         self._synced = time.monotonic()
         self._timings = {(t.bot, t.hash, t.variant): t for t in read_timings(path)}
         self._hashes = {bot.name: bot.hash for bot in manifest.bots}
 
-    def append(self, lines: bytes) -> None:
+    def append(self, lines: bytes, outputs: Sequence[FaultOutput] = ()) -> None:
+        """Add games, and first what their faults printed, so that no logged game lacks that."""
+        if outputs:
+            (self.path / OUTPUT).mkdir(exist_ok=True)
+            with (self.path / FAULT_OUTPUT).open("a+b") as file:
+                _mend_last_line(file, FaultOutput)
+                file.write(msgspec.json.Encoder().encode_lines(outputs))
         left = memoryview(lines)
         while left:
             left = left[self._games.write(left) :]
@@ -145,7 +160,7 @@ class RunWriter:
             write_json(self.path / TIMING, list(self._timings.values()))
 
 
-def _mend_last_line(file: BinaryIO) -> None:
+def _mend_last_line(file: BinaryIO, kind: type) -> None:
     """Drop a last line that was cut off, or end one that lacks only its newline."""
     start = file.seek(0, os.SEEK_END)
     tail = b""
@@ -155,7 +170,7 @@ def _mend_last_line(file: BinaryIO) -> None:
         tail = file.read(size) + tail
     if last := tail.rpartition(b"\n")[2]:
         try:
-            msgspec.json.decode(last, type=Result)
+            msgspec.json.decode(last, type=kind)
         except (ValueError, RecursionError):
             file.truncate(start + len(tail) - len(last))
         else:

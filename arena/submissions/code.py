@@ -14,8 +14,8 @@ class DropIn(Struct, frozen=True, tag=True):
 
     files: Mapping[str, bytes]
     entry: str
-    home: str = ""
-    """The folder that they were read from, for a debugger's sake."""
+    home: bytes = b""
+    """The folder that they were read from, for a debugger. Not every path is valid as text."""
 
 
 class Program(Struct, frozen=True, tag=True):

@@ -1,8 +1,12 @@
 """The submission check: does a bot load, keep the rules and the limits, and repeat itself?"""
 
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from arena.config.flags import variant_from
 from arena.errors import unknown
@@ -15,6 +19,8 @@ from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.referee.probe import Dummy, same_play
 from arena.referee.seats import Guest
 from arena.reports.checks import BotCheck, VariantCheck
+from arena.submissions.code import DropIn
+from arena.submissions.files import as_text
 from arena.submissions.reading import Unusable, Warn, unheard
 from arena.text import count, keyword
 from arena.tournament.look_alikes import look_alikes
@@ -61,10 +67,30 @@ def check_all(
             check.problems += _declaration_problems(catalog, found, played)
             for variant in played if variants else _one_of_each_game(played):
                 _check_variant(check, runner, entrant, variant, deals)
+            if isinstance(listing, Listing) and isinstance(entrant.code, DropIn):
+                _point_home(check, entrant.code)
         check.passed = not check.problems
         yield check
     for remark in look_alikes(runner, handed_in, candidates):
         warn(remark)
+
+
+def _point_home(check: BotCheck, code: DropIn) -> None:
+    """Give the tracebacks and warnings of a bot on this machine paths that an editor can open."""
+
+    def path_of(found: re.Match[str]) -> str:
+        if not code.home or found[0] not in code.files:
+            return found[0]
+        path = Path(os.fsdecode(code.home), found[0])
+        return as_text(path.relative_to(here) if path.is_relative_to(here) else path)
+
+    here = Path.cwd()
+    places = re.compile(r'(?<=File ").*(?=", line \d)|^.*?\.py(?=:\d+: )', re.M)
+    check.output = places.sub(path_of, check.output)
+    for result in check.variants:
+        result.faults = [
+            structs.replace(f, output=places.sub(path_of, f.output)) for f in result.faults
+        ]
 
 
 def _declaration_problems(catalog: Catalog, bot: Probed, played: list[Variant]) -> list[str]:

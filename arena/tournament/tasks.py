@@ -11,7 +11,7 @@ from arena.plugins.origin import Variant
 from arena.referee.probe import Trial, probe
 from arena.referee.referee import Referee, Sitting
 from arena.referee.seats import Guest, Usage
-from arena.runs.lines import Game, Result, encode_line
+from arena.runs.lines import FaultOutput, Game, Result, add_outputs, encode_line, outputs_of
 from arena.runs.manifest import Finding
 from arena.submissions.reading import Unusable
 
@@ -65,12 +65,16 @@ class PlayedChunk(Struct, tag=True):
     """As they go into games.jsonl, a rotation at a time."""
     seats: list[SeatUsage]
     """For each rotation that had deals, and then by seat."""
+    outputs: list[FaultOutput] = []
 
     def results(self) -> list[Result]:
         return _decode_results(self.lines)
 
     def games(self) -> list[Game]:
-        return _decode_games(self.lines)
+        """Their faults have their `output`."""
+        games = _decode_games(self.lines)
+        add_outputs(games, self.outputs)
+        return games
 
 
 class Chunk(Struct, Generic[Player], tag=True):
@@ -91,6 +95,7 @@ class Chunk(Struct, Generic[Player], tag=True):
     def perform(self, referee: Referee) -> PlayedChunk:
         lines: list[bytes] = []
         seats: list[SeatUsage] = []
+        outputs: list[FaultOutput] = []
         for rotation, deals in enumerate(self.deals):
             if not deals:
                 continue
@@ -108,7 +113,8 @@ class Chunk(Struct, Generic[Player], tag=True):
                 for game in played.games:
                     game.start = game.moves = None
             lines += map(encode_line, played.games)
-        return PlayedChunk(self.variant.name, b"".join(lines), seats)
+            outputs += outputs_of(played.games)
+        return PlayedChunk(self.variant.name, b"".join(lines), seats, outputs)
 
 
 class Failed(Struct, tag=True):
