@@ -1,4 +1,7 @@
-"""Compiles the twins that arena/compiled.py describes. If that fails, the install goes on."""
+"""Lists the files of a wheel or an sdist, and compiles the twins that arena/compiled.py describes.
+
+If the compiling fails, the install goes on.
+"""
 
 import ast
 import compileall
@@ -6,8 +9,10 @@ import os
 import re
 import runpy
 import shutil
+import subprocess
 import symtable
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -26,32 +31,68 @@ _DIRECTIVES = {
 _DEFINED = re.compile(r"^cp?def (?:class (\w+)|[^(\n]*?(\w+)\()", re.M)
 _METHOD = re.compile(r"^ +cp?def [^(\n]*?(\w+)\(self", re.M)
 _CIMPORTED = re.compile(r"^from \S+ cimport (.*)", re.M)
+_SUFFIXES = {".py", ".pyi", ".pxd", ".typed", ".npz", ".sql", ".tmpl", ".html", ".css", ".js"}
 
 
-class CompileTwins(BuildHookInterface[Any]):
+class Build(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        compiled = runpy.run_path(str(Path(self.root, "arena", "compiled.py")))
+        root, self._aside = Path(self.root), tempfile.TemporaryDirectory()
+        packed = build_data["force_include"]
+        if self.target_name == "sdist":
+            packed |= {str(root / name): name for name in ["hatch_build.py", *product_files(root)]}
+            return
+        # An editable install copies nothing: sandboxed bots can read all of site-packages.
+        for name in product_files(root) if version != "editable" else ():
+            packed[str(root / name)] = re.sub("^bots/", "arena/shipped/", name)
+
+        compiled = runpy.run_path(str(root / "arena/compiled.py"))
         folder = home = compiled["twins_folder"]()
-        self._aside = tempfile.TemporaryDirectory()
         if version == "editable":  # as pip does for a wheel; bots' processes write no bytecode
             compileall.compile_dir(compiled["PACKAGE"], quiet=2)
-        elif not home.is_dir():  # a wheel's source may be read-only
-            folder = Path(self._aside.name, home.relative_to(self.root))
         try:
-            if not folder.is_dir():
-                compile_twins(compiled["typed_modules"](), folder)
+            if not compiled["is_whole"](home):
+                if version == "editable":
+                    shutil.rmtree(home, ignore_errors=True)
+                else:  # a wheel's source may be read-only
+                    folder = Path(self._aside.name, home.relative_to(root))
+                compile_twins(compiled, folder)
         except (Exception, SystemExit) as error:
             self.app.display_warning(f"war-arena is not compiled, and will play slower: {error}")
             return
         if version != "editable":
-            build_data["force_include"][str(folder)] = home.relative_to(self.root).as_posix()
+            for file in *compiled["twin_files"](folder), folder / compiled["CHECKSUM"]:
+                packed[str(file)] = (home / file.name).relative_to(root).as_posix()
             build_data.update(pure_python=False, infer_tag=True)
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._aside.cleanup()
 
 
-def compile_twins(modules: list[Path], folder: Path) -> None:
+def product_files(root: Path) -> list[str]:
+    """The arena's code and data, and the shipped bots. A clone may hold its user's files too."""
+    settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    parts = {"__init__", "__main__", "py", *re.findall(r"\w+", " ".join(layers))}
+    tops = [path for path in (root / "arena").iterdir() if path.stem in parts]
+    tops += [root / "bots" / name for name in _shipped_bots(root)]
+    files = [path for top in tops for path in (top, *top.rglob("*")) if path.is_file()]
+    names = {path.relative_to(root).as_posix() for path in files if path.suffix in _SUFFIXES}
+    if (root / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):  # git is missing, or refuses
+            listed = subprocess.check_output(["git", "ls-files", "-z"], cwd=root)
+            names &= set(os.fsdecode(listed).split("\0")) or names
+    return sorted(names)
+
+
+def _shipped_bots(root: Path) -> list[str]:
+    """The names in `_BOTS`, which is read as the arena cannot be imported before it is built."""
+    module = ast.parse((root / "arena/plugins/shipped.py").read_text("utf-8"))
+    [listed] = (node for node in module.body if ast.unparse(node).startswith("_BOTS ="))
+    return [str(node.value) for node in ast.walk(listed) if isinstance(node, ast.Constant)]
+
+
+def compile_twins(compiled: dict[str, Any], folder: Path) -> None:
+    """`compiled` has the names of arena/compiled.py."""
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
@@ -59,7 +100,7 @@ def compile_twins(modules: list[Path], folder: Path) -> None:
     with tempfile.TemporaryDirectory() as work, chdir(work):
         package.mkdir(parents=True)
         extensions = []
-        for module in modules:
+        for module in compiled["typed_modules"]():
             source = Path(*module.parts[-3:])  # under its own path, which tracebacks then show
             source.parent.mkdir(exist_ok=True)
             types = Path(shutil.copy(module.with_suffix(".pxd"), package)).read_text("utf-8")
@@ -77,7 +118,9 @@ def compile_twins(modules: list[Path], folder: Path) -> None:
         build.build_lib, build.parallel = "built", True
         build.ensure_finalized()
         build.run()
-        put_in_place(Path(work, "built", package), folder)
+        built = Path(work, "built", package)
+        (built / compiled["CHECKSUM"]).write_bytes(compiled["checksum"](built))
+        put_in_place(built, folder)
 
 
 def put_in_place(built: Path, folder: Path) -> None:

@@ -2,12 +2,15 @@
 
 A module's `.pxd` file gives C types to some of its classes and functions, and the install compiles
 those, from the module's own text. The twins' folder is named by a digest of that text, so after any
-edit it is not found, and the plain Python runs until the next install.
+edit it is not found, and the plain Python runs until the next install. It also runs in place of
+twins that are damaged.
 """
 
+import ctypes
 import os
 import re
 import sys
+import zlib
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
@@ -24,6 +27,8 @@ SWITCH = "ARENA_UNCOMPILED"
 """Set this variable to run the plain Python, as a debugger needs."""
 
 PACKAGE = Path(__file__).parent
+CHECKSUM = "checksum"
+"""The file in the twins' folder that says what the install left there."""
 
 
 def typed_modules() -> list[Path]:
@@ -40,13 +45,35 @@ def twins_folder() -> Path:
     return PACKAGE / "_compiled" / f"{python}_{digest.hexdigest()}"
 
 
+def twin_files(folder: Path) -> list[Path]:
+    return [folder / f"{module.stem}{EXTENSION_SUFFIXES[0]}" for module in typed_modules()]
+
+
+def checksum(folder: Path) -> bytes:
+    return b" ".join(b"%08x" % zlib.crc32(file.read_bytes()) for file in twin_files(folder))
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether the twins are as they were built. Loading a damaged one can kill the process."""
+    try:
+        return (folder / CHECKSUM).read_bytes() == checksum(folder)
+    except OSError:
+        return False
+
+
 @cache
 def why_uncompiled() -> str:
     """Empty if the twins are in use."""
     if os.environ.get(SWITCH):
         return f"{SWITCH} is set"
-    if twins_folder().is_dir():
+    if is_whole(twins_folder()):
+        try:
+            ctypes.CDLL(str(twin_files(twins_folder())[0]))
+        except OSError as error:  # they were built for another system, or the disk is `noexec`
+            return f"this system cannot load its compiled files: {error}"
         return ""
+    if twins_folder().is_dir():
+        return "its compiled files are damaged; install it again, with --force-reinstall"
     if any(twins_folder().parent.glob(twins_folder().name.partition("_")[0] + "_*")):
         return "its source has changed since it was compiled; install it again"
     return "to play faster, install a C compiler and Python's headers, and install it again"

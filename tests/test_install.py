@@ -80,7 +80,7 @@ def test_a_wheel_holds_its_data_and_at_most_one_compiled_folder(wheel_kind, whee
     if "uncompiled" in wheel_kind:
         assert not twins and wheel.name.endswith("-py3-none-any.whl")
     else:
-        assert len({folder for folder, _ in twins}) == 1 and len(twins) == len(types)
+        assert len({folder for folder, _ in twins}) == 1 and len(twins) == len(types) + 1
         assert not wheel.name.endswith("-any.whl")
 
 

@@ -18,6 +18,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 BOTS_FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "bots"
 
 # They are listed by name because a checkout's bots/ is also where its user drops in others.
+# hatch_build.py reads this list, and packs no other.
 _BOTS = (
     "random.py",
     *("highest.py", "sniper.py", "counter.py", "tracker.py", "thrifty.py", "monte-carlo.py"),

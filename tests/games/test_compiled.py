@@ -17,7 +17,7 @@ import pytest
 from support import ROOT, play, write_bot
 
 import arena
-from arena.compiled import SWITCH, compiled, why_uncompiled
+from arena.compiled import SWITCH, compiled, twins_folder, why_uncompiled
 from arena.games.smf import SmfState
 from arena.games.smf_packing import Packer, Unpacker
 from arena.isolation.faults import from_exception
@@ -224,6 +224,31 @@ def test_an_edit_runs_at_once_and_the_version_says_why_it_is_uncompiled(tmp_path
     rules.write_text(rules.read_text().replace('self.offer("flip")', 'self.offer("flop")'))
     said = python(script, folder=tmp_path)
     assert said.startswith(b"flop") and b"uncompiled: its source has changed" in said
+
+
+@if_compiled
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.write_bytes(b""),
+        lambda file: file.write_bytes(file.read_bytes()[:20_000]),
+        lambda file: file.write_bytes(file.read_bytes()[:9000].ljust(file.stat().st_size, b"x")),
+        lambda file: file.unlink(),
+    ],
+    ids=["emptied", "cut short", "overwritten", "deleted"],
+)
+def test_the_plain_python_plays_when_a_compiled_file_is_damaged(tmp_path, damage):
+    shutil.copytree(ROOT / "arena", tmp_path / "arena")
+    shutil.copytree(ROOT / "bots", tmp_path / "bots")
+    damage(next((tmp_path / "arena/_compiled" / twins_folder().name).glob("smf_side.*")))
+    script = """if True:
+        import arena.cli
+        print(arena.play("smf", ["random", "sniper"], seed=1, isolation="process").moves)
+        arena.cli.app(["--version"])
+    """
+    moves, version = python(script, folder=tmp_path).decode().splitlines()
+    assert moves == str(arena.play("smf", ["random", "sniper"], seed=1).moves)
+    assert "(uncompiled: its compiled files are damaged" in version
 
 
 @pytest.mark.parametrize(
