@@ -18,7 +18,7 @@ STRAYS = [
     *("bots/answer_key.py", "bots/secret/bot.py", "bots/nash/notes.txt", "answer_key.py"),
     *("arena/answer_key.py", "arena/private/bot.py", "arena/games/roster.csv", "arena/.env"),
     *("arena/shipped/answer_key.py", "roster.csv", "league/league.db", "submissions/a.py"),
-    *("configs/exam.yaml", "docs/grades.md", "tests/key.py"),
+    *("configs/exam.yaml", "docs/grades.md", "tests/key.py", "AUTHORS.csv"),
 ]
 
 
