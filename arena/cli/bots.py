@@ -1,4 +1,5 @@
 from arena.cli.options import FormatFlag, PluginFlag, warn
+from arena.errors import InputError
 from arena.reports.tables import Style, Table, render
 
 
@@ -21,6 +22,8 @@ def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
                 bot = runner.describe(listing.enter(), any_variant)
             except Unusable as cause:
                 bot = Probed(name, cause=str(cause))
+            except InputError:
+                bot = Probed(name, cause="it may be someone else's, and there is no sandbox")
             games, about, error, source = bot.games, bot.about, bot.cause or None, listing.source
             found.append(
                 {"name": name, "games": games, "source": source, "about": about, "error": error}

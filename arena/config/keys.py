@@ -102,7 +102,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     limits: Limits = Limits()
     isolation: Annotated[
         Literal["sandbox", "process", "none"] | None,
-        Meta(description="By default sandbox, or process where there is no sandbox."),
+        Meta(description="By default sandbox. Without one, only your own bots play."),
     ] = None
     log: Annotated[
         Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.entries import claim_name, locate, read_entries, with_names
@@ -125,14 +125,17 @@ def read_plan(
         claim_name(written_at, "variant", variant.name, setting)
 
     entries = read_entries(catalog, config.bots, root.get("bots"), base, file, written_at)
-    format = read_format(catalog, root.get("format"), base, variants, entries.entrants)
+    entrants = entries.entrants
+    if config.roster:  # the bots are a class's, even if the config names them one by one
+        entrants = [structs.replace(bot, own=False) for bot in entrants]
+    format = read_format(catalog, root.get("format"), base, variants, entrants)
 
     return Plan(
         name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
-        format=with_names(format, entries.entrants),
+        format=with_names(format, entrants),
         format_as_written=format,
         variants=variants,
-        entrants=entries.entrants,
+        entrants=entrants,
         deals=config.deals,
         seed=normal_seed(seed) or own_seed,
         limits=config.limits,

@@ -1,15 +1,19 @@
-"""Which isolation this machine can give, and what starts its processes."""
+"""Which isolation this machine can give, who may run in it, and what starts its processes."""
 
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cache
 
 from arena.errors import InputError
 from arena.isolation.process import Launcher, environment, python_command
 from arena.isolation.reaper import DETACHED
+from arena.plugins.entrant import Entrant
+
+# A container is no way out, as it shares the kernel that has no Landlock.
+SANDBOX_ADVICE = "use a Linux that has Landlock, such as Ubuntu in WSL 2 or in a virtual machine"
 
 
 @cache
@@ -25,22 +29,35 @@ def sandbox_unavailable() -> str:
     return str(done.stdout.decode(errors="replace"))
 
 
-def choose_isolation(
-    asked: str | None, warn: Callable[[str], None], obstacle: str | None = None
-) -> str:
-    """The isolation to use. `obstacle` is `sandbox_unavailable()` where the games are played."""
+def choose_isolation(asked: str | None, *, obstacle: str | None = None) -> str:
+    """The isolation to use. `obstacle` is `sandbox_unavailable()` where the games are played.
+
+    Where that is not the sandbox, each bot must still pass `require_may_run`.
+    """
     if asked not in (None, "sandbox"):
         return str(asked)
     obstacle = sandbox_unavailable() if obstacle is None else obstacle
-    if not obstacle:
-        return "sandbox"
-    if asked:
-        raise InputError(f"isolation 'sandbox' was asked for, but this system has none: {obstacle}")
-    warn(
-        f"this system has no sandbox ({obstacle}), so isolation is 'process': bots can read and "
-        "write your files. Run a graded contest on Linux, in WSL or in a container"
-    )
-    return "process"
+    if obstacle and asked:
+        raise InputError(
+            f"isolation 'sandbox' was asked for, but there is none ({obstacle}): {SANDBOX_ADVICE}"
+        )
+    return "process" if obstacle else "sandbox"
+
+
+def require_may_run(
+    bots: Iterable[Entrant], asked: str | None, *, obstacle: str | None = None
+) -> None:
+    """Refuse strangers' code where there is no sandbox, unless the user `asked` to do without."""
+    strangers = list(dict.fromkeys(bot.source for bot in bots if bot.is_handed_in))
+    if not strangers or asked not in (None, "sandbox"):
+        return
+    if obstacle := sandbox_unavailable() if obstacle is None else obstacle:
+        others = f" and {len(strangers) - 1:,} more" if strangers[1:] else ""
+        raise InputError(
+            f"{strangers[0]}{others} may be other people's code, and there is no sandbox to run "
+            f"it in ({obstacle}): {SANDBOX_ADVICE}, or, if you trust it with all your files, add "
+            '--isolation process (in Python, isolation="process")'
+        )
 
 
 def new_launcher() -> Launcher:

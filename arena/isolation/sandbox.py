@@ -135,7 +135,7 @@ class _ForThisProcess(Filter):
 
 @cache
 def _own_signals() -> Filter:
-    """Filters stack, and the strictest answer holds. Landlock scopes signals from Linux 6.12."""
+    """Filters stack, and the strictest answer holds."""
     signals = _ForThisProcess(default=Action.ALLOW)
     for name in "kill", "tgkill":
         signals.errno(name, errno.EPERM, args=[ArgCmp(0, CmpOp.NE, _ANY_PID)])
@@ -146,7 +146,9 @@ def _own_signals() -> Filter:
 @cache
 def _shared_files() -> Landlock:
     """Each host adds to its own forked copy of these rules."""
-    files = Landlock(strict=False)
+    # Seccomp bars signals and sockets on every kernel, and some that claim Landlock's scopes for
+    # them, as RHEL 9.7's does, reject them.
+    files = Landlock(strict=False).allow_all_scope()
     _let_read(files, readable.for_python())
     return files.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE)
 

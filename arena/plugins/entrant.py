@@ -31,12 +31,19 @@ class Entrant(Struct, frozen=True):
     params: dict[str, Any] = {}
     trusted: bool = False
     """Shipped, or installed by the organiser."""
+    own: bool = False
+    """The user's own: she named its file, or it is in her `bots` folder."""
     in_process: bool = False
     """It is the caller's own code, and runs in the referee whatever the others' isolation."""
     aliases: tuple[str, ...] = ()
     """Other names by which a config may know it."""
     same_files_as: str = ""
     """The hash of the entrant that this one is, but for its params."""
+
+    @property
+    def is_handed_in(self) -> bool:
+        """Whether it is a stranger's code, as all is that is not known to be otherwise."""
+        return not (self.trusted or self.own)
 
     @property
     def files_key(self) -> str:

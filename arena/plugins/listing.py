@@ -18,6 +18,7 @@ from arena.submissions.people import Person
 from arena.submissions.reading import Warn, unheard
 from arena.submissions.snapshot import Store
 from arena.submissions.submission import Submission
+from arena.submissions.systems import upload_at
 from arena.text import keyword, printable
 
 WITHIN = "#"
@@ -34,6 +35,7 @@ class Listing(Struct, frozen=True):
     folder: Path | None = None
     """The folder or zip of many that it was found in."""
     store: Store = field(default_factory=Store)
+    own: bool = False
 
     @classmethod
     def supplied_file(cls, path: Path, origin: Origin) -> "Listing":
@@ -79,7 +81,15 @@ class Listing(Struct, frozen=True):
             digest = content_hash(code.files, params)
         use = self.name if self.trusted else self._use(self.code)
         return Entrant(
-            name, self.source, use, digest, code, params, self.trusted, aliases=self.aliases
+            name,
+            self.source,
+            use,
+            digest,
+            code,
+            params,
+            self.trusted,
+            self.own,
+            aliases=self.aliases,
         )
 
     def _use(self, submission: Submission) -> str:
@@ -132,7 +142,22 @@ class DropIns:
             (parent.relative_to(base) if parent.is_relative_to(base) else parent).as_posix()
         )
         source = submission.source if shown == "." else f"{shown.rstrip('/')}/{submission.source}"
-        return Listing(name, printable(source), submission, folder=folder, store=self._store)
+        own = _is_users_own(submission, parent, base, one_of_many=folder is not None)
+        return Listing(
+            name, printable(source), submission, folder=folder, store=self._store, own=own
+        )
+
+
+def _is_users_own(submission: Submission, parent: Path, base: Path, *, one_of_many: bool) -> bool:
+    """Whether a bot is in the user's `bots` folder, or named alone with no sign of being sent."""
+    path = submission.item.path
+    if path is None or submission.uploads or path.suffix.lower() == ".zip":
+        return False
+    if any(upload_at(as_text(name)) for name in (path.name, parent.name)):
+        return False
+    if parent in (base / "bots", Path.cwd() / "bots"):
+        return True
+    return not one_of_many and "submissions" not in map(str.lower, parent.parts[-2:])
 
 
 def qualified(name: str, folder: Path) -> str:

@@ -1,8 +1,8 @@
-"""What this user has named before. A path in a run.json is not permission."""
+"""What this user has named or asked for before. Nothing in a run.json is permission."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -32,8 +32,26 @@ def were_entered(bots: Mapping[str, str]) -> bool:
     return os.path.exists(_record(_listed(bots)))
 
 
-def _listed(bots: Mapping[str, str]) -> bytes:
-    return b"\0" + json.dumps(bots, sort_keys=True).encode()  # no plugin's source has a NUL
+def _listed(fact: Mapping[str, str] | Sequence[str]) -> bytes:
+    return b"\0" + json.dumps(fact, sort_keys=True).encode()  # no plugin's source has a NUL
+
+
+def remember_own(use: str) -> None:
+    """The user has entered the bot at this path as her own."""
+    _write(_listed(["own", use]), b"")
+
+
+def is_own(use: str) -> bool:
+    return os.path.exists(_record(_listed(["own", use])))
+
+
+def remember_asked(isolation: str, run: Sequence[str]) -> None:
+    """The user has asked for `isolation` in the run that these words tell from any other."""
+    _write(_listed(["asked", isolation, *run]), b"")
+
+
+def was_asked(isolation: str, run: Sequence[str]) -> bool:
+    return os.path.exists(_record(_listed(["asked", isolation, *run])))
 
 
 def remember(path: Path, source: bytes) -> None:

@@ -210,7 +210,7 @@ def _read_variant(catalog: Catalog, written: object) -> Variant:
 
 
 def _runner(bots: Sequence[Entrant], isolation: str | None, limits: Limits | None = None) -> Runner:
-    """Where nobody needs a sandbox, the lack of one is not worth a warning."""
+    """Where no bot needs a host, no time is spent on trying the sandbox."""
     return Runner("none" if all(bot.in_process for bot in bots) else isolation, _warn, limits)
 
 

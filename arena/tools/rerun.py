@@ -9,16 +9,19 @@ from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from arena.bot import Limits
 from arena.config.entries import find_bots
 from arena.errors import InputError
+from arena.isolation import choice
 from arena.isolation.process import KEPT_OUTPUT
 from arena.plugins import trust
 from arena.plugins.entrant import Entrant
 from arena.plugins.shipped import as_it_played
 from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.reports.transcript import Turn
+from arena.runs.folder import CODE
 from arena.runs.lines import Game
 from arena.runs.replay import set_up, turns
 from arena.runs.run import Run
@@ -53,8 +56,8 @@ def rerun(
     """
     manifest, variant = run.manifest, run.variant(game.variant)
     with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
-        confined = runner.isolation == "sandbox"
-        entrant = (confined and _kept(run, game, bot, warn)) or _present(run, game, bot, confined)
+        kept = _kept(run, game, bot, warn) if runner.isolation == "sandbox" else None
+        entrant = kept or _present(run, game, bot, runner.isolation)
         seat = game.bots.index(entrant.name)
         if entrant.hash != game.hashes[seat]:
             warn(f"{entrant.name} has changed since this game; this is the present version")
@@ -88,7 +91,7 @@ def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
     """The code that played the game, if the bot is given by its name."""
     kept = run.kept_code(bot, game.hashes[game.bots.index(bot)]) if bot in game.bots else None
     with suppress(InputError):
-        if kept and (now := _present(run, game, bot, True)).hash != kept.hash:
+        if kept and (now := _present(run, game, bot, "sandbox")).hash != kept.hash:
             warn(
                 f"{bot} has changed since this game; this is the code that played. For the present "
                 f"version, give its path: --rerun {shlex.quote(now.use)}"
@@ -96,7 +99,7 @@ def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
     return kept
 
 
-def _present(run: Run, game: Game, bot: str, confined: bool) -> Entrant:
+def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
     """By its name in the run, or by the path where its code is now."""
     catalog, here = run.catalog, Path.cwd()
     entries = {entry.name: entry for entry in run.manifest.bots if entry.name in game.bots}
@@ -115,11 +118,22 @@ def _present(run: Run, game: Game, bot: str, confined: bool) -> Entrant:
             raise InputError(f"{use} is a folder of bots")
         entrant = listings[0].enter(name, entries[name].params if name in entries else {})
     except (Unusable, InputError) as cause:
+        if isolation != "sandbox" and bot in entries and (run.path / CODE).is_dir():
+            problem = f"{name} cannot be loaded ({cause}), and the run's copy needs the sandbox"
+            raise _refusal(problem, "PATH", isolation) from None
         raise InputError(f"{name} cannot be loaded: {cause}") from None
     users_own = trust.were_entered({entry.name: entry.use for entry in run.manifest.bots})
-    if not (confined or entrant.trusted or users_own or bot not in entries):
-        raise InputError(
-            f"the run says that {name} is {use}, which would run outside the sandbox. "
-            f"If you trust that file, name it yourself: --rerun {shlex.quote(use)}"
-        )
+    if not (isolation == "sandbox" or entrant.trusted or users_own or bot not in entries):
+        problem = f"the run says that {name} is {use}, which would run outside the sandbox"
+        raise _refusal(problem, shlex.quote(use), isolation)
+    if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
+        entrant = structs.replace(entrant, own=False)
     return as_it_played(entrant, game.hashes[game.bots.index(name)])
+
+
+def _refusal(problem: str, path: str, isolation: str) -> InputError:
+    safe_way = choice.SANDBOX_ADVICE if choice.sandbox_unavailable() else "leave out --isolation"
+    return InputError(
+        f"{problem}: {safe_way}, or name a file that you trust with all your own, "
+        f"as in --rerun {path} --isolation {isolation}"
+    )

@@ -1,12 +1,16 @@
 """From a plan to a manifest: load and probe the bots, and see that every variant can be played."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from hashlib import blake2b
 from itertools import product
 
 from msgspec import structs
 
-from arena.config.plan import Plan
+from arena.config.plan import Plan, new_seed
+from arena.plugins import trust
+from arena.plugins.entrant import Packaged
 from arena.plugins.origin import options_of
 from arena.runs.ledger import Ledger
 from arena.runs.manifest import (
@@ -23,6 +27,39 @@ from arena.runs.schedule import field_of, walk
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Probed
 from arena.version import __version__
+
+_SAFE_SEED_LENGTH = 20
+
+
+def seed_for(plan: Plan, earlier: Manifest | None) -> str:
+    """The seed of a run. In a contest, a short one is lengthened with a digest of the bots' code.
+
+    A bot could try short seeds until one gave its own cards or random numbers, and would then know
+    its rival's. No bot can read another's code, while the same files always give the same seed.
+    """
+    if earlier and plan.seed in (None, earlier.seed, _as_typed(earlier.seed)):
+        return earlier.seed
+    seed = plan.seed or new_seed()
+    if len(seed) >= _SAFE_SEED_LENGTH or not any(bot.is_handed_in for bot in plan.entrants):
+        return seed
+    codes = {
+        _digest(bot.code.files.values())
+        for bot in plan.entrants
+        if not bot.trusted and not isinstance(bot.code, Packaged)
+    }
+    if len(codes) < 2:  # a bot can read its own
+        return seed
+    return f"{seed}+{_digest(code.encode() for code in codes)}"
+
+
+def _digest(files: Iterable[bytes]) -> str:
+    """Their order and white space do not count, so another system's line endings change nothing."""
+    each = sorted(blake2b(data.translate(None, b" \t\r\n")).digest() for data in files)
+    return blake2b(b"".join(each), digest_size=16).hexdigest()
+
+
+def _as_typed(seed: str) -> str:
+    return re.sub(r"\+[0-9a-f]{32}$", "", seed)
 
 
 def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str, Probed]:
@@ -42,6 +79,8 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
     bots, left_out = [], list(plan.left_out)
     for bot in plan.entrants:
         found = probed[bot.name]
+        if bot.own:
+            trust.remember_own(bot.use)  # so that `replay --rerun` needs no sandbox for it either
         if not found.cause:
             bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
         elif bot.name in plan.from_folders:
@@ -133,9 +172,10 @@ def remarks(plan: Plan, manifest: Manifest) -> list[str]:
         for name in matched.strangers.keys() - plan.from_folders:
             del matched.strangers[name]  # the organiser named it, as a bot to beat
         said += roster_remarks(plan.roster, matched)
-    strangers = any(not bot.trusted for bot in plan.entrants)
+    named_in_a_contest = plan.format.name != "duel" and any(bot.own for bot in plan.entrants)
+    strangers = named_in_a_contest or any(bot.is_handed_in for bot in plan.entrants)
     shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
-    if strangers and shuffled and len(manifest.seed) < 20:
+    if strangers and shuffled and len(manifest.seed) < _SAFE_SEED_LENGTH:
         said.append(
             f"the seed {manifest.seed} is small enough to guess, so a submission could work out "
             f"the deals of {', '.join(shuffled)}. For a contest, leave the seed out"

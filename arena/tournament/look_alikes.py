@@ -7,12 +7,12 @@ from hashlib import blake2b
 import msgspec
 from msgspec import structs
 
+from arena.clock import BY_THE_CLOCK
 from arena.plugins.catalog import Catalog
 from arena.plugins.entrant import Entrant, Packaged, content_hash
 from arena.plugins.origin import SHIPPED, Variant
 from arena.plugins.starter import starter_source
 from arena.referee import probe
-from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.runs.manifest import Finding
 from arena.submissions.code import DropIn
 from arena.submissions.likeness import shape, shipped_import
@@ -92,7 +92,7 @@ def _starter(variant: Variant) -> tuple[Entrant, str]:
     """The bot that `arena new` writes, and its shape."""
     files = {"bot.py": starter_source(variant.rules, "Starter").encode()}
     code = DropIn(files, "bot.py")
-    return Entrant(_NAME, "starter", "", content_hash(files, {}), code), shape(files)
+    return Entrant(_NAME, "starter", "", content_hash(files, {}), code, own=True), shape(files)
 
 
 def _files(bots: Iterable[Entrant]) -> dict[str, Mapping[str, bytes]]:

@@ -5,6 +5,7 @@ from itertools import islice
 from arena.config.plan import Plan
 from arena.errors import InputError
 from arena.formats.base import Format
+from arena.plugins import trust
 from arena.plugins.origin import SHIPPED
 from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.lines import Game, Result
@@ -17,9 +18,38 @@ from arena.text import listed
 _SAMPLE = 200
 
 
+def isolation_for(plan: Plan, earlier: Manifest | None) -> str | None:
+    """What the user has asked for, now or when she began this run.
+
+    A run folder may come from anyone, so its own word never takes a bot out of the sandbox.
+    """
+    if plan.isolation or earlier is None:
+        return plan.isolation
+    was = earlier.isolation
+    harmless = was == "sandbox" or all(bot.trusted for bot in plan.entrants)
+    return was if harmless or trust.was_asked(was, _marks(plan, earlier)) else None
+
+
+def remember_isolation(plan: Plan, manifest: Manifest) -> None:
+    """Let the run be resumed without asking again, while no stranger's code is new."""
+    if plan.isolation in ("process", "none"):
+        trust.remember_asked(plan.isolation, _marks(plan, manifest))
+
+
+def _marks(plan: Plan, manifest: Manifest) -> list[str]:
+    handed_in = sorted(bot.hash for bot in plan.entrants if bot.is_handed_in)
+    return [manifest.started, manifest.seed, *handed_in]
+
+
 def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
     """The games that still count under `manifest`. Raises InputError if it cannot be merged."""
-    format = plan.format
+    format, was_in = plan.format, earlier.manifest.isolation
+    if was_in != manifest.isolation:
+        raise InputError(
+            f"{earlier.path} cannot be resumed: isolation was {was_in} and is now "
+            f"{manifest.isolation}. Start a new run, or ask for --isolation {was_in}"
+            + ("" if was_in == "sandbox" else " if you trust every bot with all your files")
+        )
     if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
         raise _refusal(earlier, reason)
     ledger = empty_ledger(format.adaptive)
@@ -71,7 +101,6 @@ def _conflict(old: Manifest, new: Manifest, format: Format) -> str:
     settings = {
         "the seed": (old.seed, new.seed),
         "the format": (old.config.format.get("use"), format.name),
-        "isolation": (old.isolation, new.isolation),
         "log": (old.config.log, new.config.log),
         **{key: (value, new.config.limits.get(key)) for key, value in old.config.limits.items()},
     }

@@ -17,7 +17,7 @@ from arena.bot import Limits
 from arena.errors import InputError, unknown
 from arena.games.core import View
 from arena.games.missing import lacks
-from arena.isolation.choice import choose_isolation
+from arena.isolation.choice import choose_isolation, require_may_run
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import SHIPPED, Variant
 from arena.referee.live_game import LiveGame
@@ -66,21 +66,23 @@ class Runner:
         if workers is not None and workers < 1:
             raise InputError("workers must be at least 1")
         limits = limits or Limits()
-        self._warn = warn
+        self._warn, self._asked = warn, isolation
         self._pool: Pool | None = None
         self._trials: dict[bytes, Trial] = {}
         self._sound: set[bytes] = set()
         with ExitStack() as stack:
-            obstacle = None
+            self._obstacle = None
             if cluster:
                 from arena.tournament.cluster import Cluster
 
                 self._pool = spread = stack.enter_context(closing(Cluster(cluster, warn)))
-                obstacle = spread.sandbox_obstacle()
+                self._obstacle = spread.sandbox_obstacle()
             elif (size := workers or (1 if isolation == "none" else cores())) > 1:
                 self._pool = stack.enter_context(closing(Workers(size)))
-            self.isolation = choose_isolation(isolation, warn, obstacle)
-            self._referee = stack.enter_context(Referee(self.isolation, limits, warn))
+            self.isolation = choose_isolation(isolation, obstacle=self._obstacle)
+            # This machine may lack the sandbox that a cluster's workers have.
+            here = choose_isolation(None) if self.isolation == "sandbox" else self.isolation
+            self._referee = stack.enter_context(Referee(here, limits, warn))
             if self._pool:
                 self._pool.start(self.isolation, limits)
             self.close = stack.pop_all().close
@@ -95,8 +97,13 @@ class Runner:
     def workers(self) -> int:
         return self._pool.size if self._pool else 1
 
+    def require_may_run(self, players: Players) -> None:
+        """Refuse strangers' code, if it would run outside the sandbox unasked."""
+        require_may_run(_entrants(players), self._asked, obstacle=self._obstacle)
+
     def describe(self, bot: Entrant, variants: Sequence[Variant]) -> Probed:
         """Load a bot, and ask which of `variants` it plays. It is not probed."""
+        self.require_may_run([bot])
         self._require_sound(variants)
         [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
         assert isinstance(done, Probed)
@@ -117,6 +124,7 @@ class Runner:
 
     def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
         """By name, in the order of `bots`. No bot is probed twice in one variant."""
+        self.require_may_run(bots)
         self._require_sound(variants)
 
         def known(bot: Entrant) -> dict[str, Trial]:
@@ -177,6 +185,7 @@ class Runner:
         """
         if not views:
             return
+        self._require_may_run_here([bot])
         seat, seats = views[0].seat, variant.rules.seats
         game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
         sitting = Sitting(variant, [bot] * seats, seed, one_by_one=True, traces=True)
@@ -193,15 +202,22 @@ class Runner:
 
     def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
         variant, findings = chunk.variant, dict(chunk.findings)
+        self.require_may_run(chunk.players)
         self._require_sound([variant])
         for bot in () if chunk.one_by_one else chunk.players:
             if isinstance(bot, Entrant) and bot.name not in chunk.findings:
                 if (key := _key(variant, bot)) not in self._trials:
                     # Here, as the workers may be in the middle of other chunks.
+                    self._require_may_run_here([bot])
                     found = Probe((bot,), [variant]).perform(self._referee)
                     self._trials[key] = found.trials.get(variant.name, Trial(Finding()))
                 findings[bot.name] = self._trials[key].finding
         return findings
+
+    def _require_may_run_here(self, players: Players) -> None:
+        """With a cluster, this process's referee may be less safe than the workers'."""
+        obstacle = None if self.isolation == "sandbox" else self._obstacle
+        require_may_run(_entrants(players), self._asked, obstacle=obstacle)
 
     def _require_sound(self, variants: Sequence[Variant]) -> None:
         """What a plugin's game lacks is said before a bot can be blamed for it."""
@@ -219,9 +235,15 @@ class Runner:
 
         for here, group in groupby(tasks, needs_this_process):
             if here or self._pool is None:
-                yield from (task.perform(self._referee) for task in group)
+                for task in group:
+                    self._require_may_run_here(task.players)
+                    yield task.perform(self._referee)
             else:
                 yield from self._pool.run(group)
+
+
+def _entrants(players: Players) -> list[Entrant]:
+    return [player for player in players if isinstance(player, Entrant)]
 
 
 def _key(variant: Variant, bot: Entrant | None = None) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from arena.config.plan import Plan, new_seed
+from arena.config.plan import Plan
 from arena.errors import ArenaError, InputError
 from arena.isolation.readable import is_exposed
 from arena.plugins.shipped import as_it_played
@@ -19,11 +19,25 @@ from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.manifest import Manifest
 from arena.runs.run import Run
 from arena.runs.schedule import field_of, rounds
-from arena.tournament.admission import check_playable, draw_up, games_planned, probe_all, remarks
+from arena.submissions.files import as_path
+from arena.tournament.admission import (
+    check_playable,
+    draw_up,
+    games_planned,
+    probe_all,
+    remarks,
+    seed_for,
+)
 from arena.tournament.chunks import chunks
 from arena.tournament.known_entrants import as_begun
 from arena.tournament.look_alikes import look_alikes
-from arena.tournament.resume import carry_over, changes, known_deals
+from arena.tournament.resume import (
+    carry_over,
+    changes,
+    isolation_for,
+    known_deals,
+    remember_isolation,
+)
 from arena.tournament.runner import Runner, Warn
 from arena.tournament.tasks import Probed
 
@@ -122,13 +136,14 @@ def prepare(
         for message in plan.warnings:
             warn(message)
 
-        asked = plan.isolation or (old.isolation if old else None)
+        asked = isolation_for(plan, old)
         runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
         isolation = stack.enter_context(runner).isolation
         if isolation == "sandbox":
-            _require_hidden(plan.file, path or RESULTS)
+            entries = (Path(as_path(b.use)) for b in plan.entrants if b.use and not b.trusted)
+            _require_hidden(plan.file, path or RESULTS, *entries)
         probed = probe_all(plan, runner, old)
-        manifest = draw_up(plan, probed, plan.seed or (old.seed if old else new_seed()), isolation)
+        manifest = draw_up(plan, probed, seed_for(plan, old), isolation)
         check_playable(plan, manifest)
 
         ledger = empty_ledger(plan.format.adaptive)
@@ -179,7 +194,7 @@ def _require_hidden(*paths: Path | None) -> None:
         if is_exposed(path):
             raise InputError(
                 f"{os.path.abspath(path)} lies among the libraries that bots may read, so they "
-                "could learn the seed; keep the contest in another folder"
+                "could learn the seed or a rival's code; keep the contest in another folder"
             )
 
 
@@ -191,6 +206,7 @@ def _latest_run(plan: Plan) -> Path:
 
 def _play(ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
     plan, manifest, ledger = ready.plan, ready.manifest, ready.ledger
+    remember_isolation(plan, manifest)
     for bot in plan.entrants:
         if not ready.probed[bot.name].cause:
             keep_code(log.path, bot)

@@ -23,7 +23,7 @@ PATIENT = arena.Limits(move_seconds=30, game_seconds=60)
 
 @pytest.fixture(scope="module")
 def hosted():
-    with Referee(choose_isolation(None, print), PATIENT) as referee:
+    with Referee(choose_isolation(None), PATIENT) as referee:
         yield referee
 
 

@@ -14,7 +14,7 @@ THINK = "until = time.process_time() + {}\nwhile time.process_time() < until: pa
 
 
 def sit(bot, deals, *, one_by_one=False, game="smf-small", **limits):
-    with Referee(choose_isolation(None, print), arena.Limits(**limits)) as referee:
+    with Referee(choose_isolation(None), arena.Limits(**limits)) as referee:
         players = [entrant(bot), entrant("random")]
         return referee.play(Sitting(variant(game), players, "s", 0, {}, one_by_one), range(deals))
 
@@ -121,7 +121,7 @@ def test_a_batch_lost_at_a_later_seat_keeps_the_earlier_seats_answers(tmp_path, 
     )
     path = write(tmp_path / "calls.py", ALL_CALL_AT_ONCE)
     game = Variant("calls", "calls", {}, Origin(path.name, str(path), path.read_text()))
-    with Referee(choose_isolation(None, print), arena.Limits(**PATIENT)) as referee:
+    with Referee(choose_isolation(None), arena.Limits(**PATIENT)) as referee:
         together, alone = (
             moves(referee.play(Sitting(game, players, "s", 0, {}, one_by_one), range(12)))
             for one_by_one in (False, True)

@@ -77,7 +77,7 @@ def faulty(path, action):
 def sit(players, deals=12, isolation=None, kind="timeout"):
     # Filling memory takes time too, so only a test of the clock has a short one.
     limits = arena.Limits(**LIMITS) if kind == "timeout" else arena.Limits(30, 60, memory_mb=100)
-    with Referee(choose_isolation(isolation, print), limits) as referee:
+    with Referee(choose_isolation(isolation), limits) as referee:
         sitting = Sitting(variant("smf"), [entrant(player) for player in players], "faults")
         return referee.play(sitting, range(deals)).games
 

@@ -21,7 +21,7 @@ PATIENT = arena.Limits(move_seconds=30, game_seconds=60)
 
 @pytest.fixture(scope="module")
 def referee():
-    with Referee(choose_isolation(None, print), PATIENT) as referee:
+    with Referee(choose_isolation(None), PATIENT) as referee:
         yield referee
 
 
@@ -133,7 +133,7 @@ def test_tables_and_the_usual_imports_do_not_keep_a_host_from_being_kept(referee
 
 def test_looking_through_a_large_table_takes_no_bot_past_its_memory(tmp_path):
     bot = entrant(write_bot(tmp_path / "a.py", top="TABLE = [[] for _ in range(900_000)]"))
-    with Referee(choose_isolation(None, print), arena.Limits(memory_mb=90)) as referee:
+    with Referee(choose_isolation(None), arena.Limits(memory_mb=90)) as referee:
         assert referee.describe(bot, [variant("smf")]).plays == [True]
 
 
@@ -155,7 +155,7 @@ def test_a_kept_host_is_stopped_and_its_death_costs_no_game(referee, tmp_path):
 def test_few_hosts_are_kept_and_a_slow_one_longest(tmp_path):
     slow = write_bot(tmp_path / "slow.py", init=SAY_PID, top="time.sleep(0.4)")
     quick = [write_bot(tmp_path / f"{n}.py", init=SAY_PID, top=f"# {n}") for n in range(12)]
-    with Referee(choose_isolation(None, print), PATIENT) as referee:
+    with Referee(choose_isolation(None), PATIENT) as referee:
         hosts = [sit(referee, bot)[0] for bot in (slow, *quick, slow)]
         assert hosts[0] == hosts[-1]
         assert sum(map(psutil.pid_exists, set(hosts))) == MOST_HOSTS - 1  # and `random`
@@ -164,7 +164,7 @@ def test_few_hosts_are_kept_and_a_slow_one_longest(tmp_path):
 
 def test_loading_one_bot_again_and_again_keeps_no_more_hosts(tmp_path):
     bot, before = entrant(write_bot(tmp_path / "a.py")), set(psutil.Process().children(True))
-    with Referee(choose_isolation(None, print), PATIENT) as referee:
+    with Referee(choose_isolation(None), PATIENT) as referee:
         for _ in range(MOST_HOSTS + 4):
             referee.describe(bot, [variant("smf")])
         started = set(psutil.Process().children(True)) - before

@@ -53,7 +53,7 @@ def program(folder, command, **files):
 
 def sit(folder, deals=1, **limits):
     limits = arena.Limits(**{"move_seconds": 30, "game_seconds": 60, "memory_mb": 256, **limits})
-    with Referee(choose_isolation(None, print), limits) as referee:
+    with Referee(choose_isolation(None), limits) as referee:
         players = [entrant(folder), entrant("random")]
         referee.describe(players[0], [variant("smf-small")])
         played = referee.play(Sitting(variant("smf-small"), players, "s"), range(deals))

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import entrant, needs_sandbox, play, read_json, variant, write, write_bot
+from support import entrant, games, needs_sandbox, play, read_json, variant, write, write_bot
 
 import arena
 from arena.games.chance import derive
@@ -177,7 +177,7 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
             raise SystemExit(print('carried'))
         SEATS.add(self.seat)
         open(note, 'w').close()
-        print(note)
+        print(note[::-1])  # or the folder would be hidden
     """
     bot = write_bot(tmp_path / "a.py", init=init, top="SEATS = set()")
     with Referee("sandbox") as referee:
@@ -186,7 +186,7 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
             referee.play(Sitting(variant("smf"), order, "seed", seat), range(3)).usage[seat].output
             for seat, order in enumerate([players, players[::-1]])
         ]
-        first, second = (set(output.splitlines()) for output in heard)
+        first, second = (set(output[::-1].split()) for output in heard)
         assert len(first) == len(second) == 1 and first != second
         assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
 
@@ -215,23 +215,84 @@ def test_a_run_among_readable_libraries_is_refused(tmp_path, monkeypatch):
         play(tmp_path / "run", ["random", "sniper"])
 
 
-def test_without_a_sandbox_the_default_falls_back_and_a_request_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("arena.isolation.choice.sandbox_unavailable", lambda: "it needs Linux")
-    with pytest.warns(UserWarning, match="isolation is 'process'"):
-        run = play(tmp_path / "a", ["random", "sniper"])
-    assert read_json(run, "run.json")["isolation"] == "process"
-    with pytest.raises(arena.InputError, match="it needs Linux"):
-        play(tmp_path / "b", ["random", "sniper"], isolation="sandbox")
+def test_an_entry_among_readable_libraries_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(readable, "for_python", lambda: (str(tmp_path / "lib"),))
+    with pytest.raises(arena.InputError, match=r"key\.py lies among the libraries"):
+        play(tmp_path / "run", [write_bot(tmp_path / "lib/key.py"), "random"])
 
 
-def test_a_small_seed_is_warned_of_only_with_submissions_and_shuffles(tmp_path, recwarn):
-    bot = write_bot(tmp_path / "a.py")
+def test_a_kernel_that_rejects_the_scopes_that_it_claims_still_confines(tmp_path):
+    """As that of RHEL 9.7 does. The signal is 0, and is for this test's own process."""
+    script = f"""
+        import errno, os, pathlib, py_landlock.landlock as binding
+        from arena.isolation.sandbox_trial import obstacle
+
+        def create_ruleset(attr, create=binding.create_ruleset):
+            if attr.scoped:
+                raise OSError(errno.EINVAL, "Invalid argument")
+            return create(attr)
+
+        binding.create_ruleset = create_ruleset
+        print(repr(obstacle(pathlib.Path({str(tmp_path)!r}))))
+        for attempt in lambda: os.kill(os.getppid(), 0), lambda: open({__file__!r}):
+            try: attempt()
+            except PermissionError: print("barred")
+    """
+    done = subprocess.run([sys.executable, write(tmp_path / "a.py", script)], capture_output=True)
+    assert done.stdout.split() == [b"''", b"barred", b"barred"]
+
+
+GUESSER = """
+    from arena.games.chance import derive
+    import random
+    for seed in range(20):
+        key = derive(str(seed), "bot", "smf", 0, self.seat, *NAMES[:: 1 - 2 * self.seat])
+        if random.Random(int.from_bytes(key)).getstate() == self.rng.getstate():
+            print("the seed is", seed)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:worth a look")
+def test_a_submission_cannot_guess_a_small_seed(here):
+    write_bot("class/a.py", init=GUESSER, top="NAMES = ['a', 'b']")
+    write_bot("class/b.py")
+    heard = here / "named/output/a.txt", here / "handed-in/output/a.txt"
+    play("named", ["class/a.py", "class/b.py"], seed=7, deals=1)
+    assert "the seed is 7" in heard[0].read_text()  # one's own bots get the seed as it is
+    play("handed-in", ["class"], seed=7, deals=1)
+    assert not heard[1].exists()
+
+
+@pytest.mark.filterwarnings("ignore:worth a look")
+def test_a_small_seed_gives_a_class_the_same_games_anywhere_and_across_a_resume(here):
+    for folder, ending in ("class", "\n"), ("windows/class", "\r\n"):
+        for name in "ab":
+            bot = write_bot(f"{folder}/{name}.py", f"{name} = 1")
+            bot.write_text(bot.read_text(), newline=ending)
+
+    def moves(run):
+        return sorted((game["deal"], game["bots"], game["moves"]) for game in games(run))
+
+    first = moves(play("1", ["class"], seed=7))
+    seed = read_json("1", "run.json")["seed"]
+    assert moves(play("2", ["windows/class"], seed=7)) == first
+    assert moves(play("3", ["class/a.py", "class/b.py"], seed=seed)) == first
+    assert moves(play("4", ["class"], seed=8)) != first
+    write_bot("class/late.py", "late = 1")
+    assert all(game in moves(play("1", ["class"], seed=7, resume=True)) for game in first)
+    assert read_json("1", "run.json")["seed"] == seed
+    with pytest.raises(arena.InputError, match="the seed was"):
+        play("1", ["class"], seed=8, resume=True)
+
+
+def test_a_small_seed_is_warned_of_only_where_a_bot_could_still_guess_the_deals(tmp_path, recwarn):
+    bot = write_bot(tmp_path / "class/a.py")
     play(tmp_path / "1", [bot, "random"], seed=7, deals=1)
     play(tmp_path / "2", ["top", "random"], seed=7, deals=1, variants=["starr"])
     play(tmp_path / "3", [bot, "random"], seed=None, deals=1, variants=["war"])
     assert not recwarn
     with pytest.warns(UserWarning, match="small enough to guess"):
-        play(tmp_path / "4", [bot, "random"], seed=7, deals=1, variants=["war"])
+        play(tmp_path / "4", [bot.parent, "random"], seed=7, deals=1, variants=["war"])
 
 
 def test_reading_its_own_files_leaves_no_mark_for_a_later_host(tmp_path):
