@@ -1,6 +1,7 @@
 """`arena league`"""
 
 import signal
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from arena.cli.options import ClusterFlag, FormatFlag, WorkersFlag, say, warn
 from arena.cli.playing import in_view
-from arena.errors import missing_extra
+from arena.errors import InputError, missing_extra
 from arena.reports.tables import Style
 from arena.text import printable
 
@@ -30,6 +31,13 @@ def serve(
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65_535, help="The port; 0 takes any free one.")
     ] = 8000,
+    proxy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="The proxy's IP address. By default, any on this machine or a private network.",
+        ),
+    ] = None,
     workers: WorkersFlag = None,
     cluster: ClusterFlag = None,
 ) -> None:
@@ -43,6 +51,10 @@ def serve(
     from arena.config.plan import read_plan
     from arena.league import server
 
+    try:
+        trusted = ip_address(proxy) if proxy else None
+    except ValueError:
+        raise InputError(f"--proxy takes an IP address, such as 10.0.0.5, not {proxy}") from None
     plan = read_plan(config)
     starters = {v.game: bot_source(Names.of("my-bot"), v.rules) for v in plan.variants}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -50,7 +62,7 @@ def serve(
     def tell(line: str) -> None:
         print(printable(line), flush=True)
 
-    server.serve(plan, data, host, port, workers, cluster, starters, tell, warn)
+    server.serve(plan, data, host, port, trusted, workers, cluster, starters, tell, warn)
 
 
 def invite(
@@ -62,13 +74,16 @@ def invite(
     organiser: Annotated[
         bool, typer.Option("--organiser", help="Make it a link to the organiser's pages.")
     ] = False,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Replace the link that they have, which stops working.")
+    ] = False,
 ) -> None:
-    """Add a member or renew their link, and print that link."""
+    """Add a member, and print their link."""
     from arena.league import members
     from arena.league.store import opened
 
     with opened(data) as league:
-        print(members.invite(league, name, organiser=organiser))
+        print(members.invite(league, name, organiser=organiser, again=renew))
 
 
 def final(
@@ -78,7 +93,7 @@ def final(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Close the entries, and play a final in which everyone meets everyone."""
-    from arena.league.final import play_final
+    from arena.league.final import full_standings, play_final
     from arena.league.store import opened
     from arena.reports.standings import render_standings
 
@@ -88,5 +103,5 @@ def final(
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise
-    print(render_standings(run.standings, style), flush=True)
+    print(render_standings(full_standings(run), style), flush=True)
     say(f"\nThe final is in {run.path}")

@@ -17,9 +17,11 @@ from arena.errors import ArenaError, InputError
 from arena.league.code import packed, read_upload
 from arena.reports.checks import BotCheck
 from arena.submissions.code import Unusable
+from arena.text import time_left
 
 _TIMEOUT_SECONDS = 60
 _PATIENCE_SECONDS = 60
+_LINK = re.compile(r"(https?://[!-~]+)/join/(?:#|%23)?([\w-]+)/?", re.ASCII)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 T = TypeVar("T")
@@ -29,6 +31,9 @@ class Welcome(Struct):
     league: str
     name: str
     upload_mb: int
+    deadline: float | None = None
+    seconds_left: float = 0.0
+    """Until the deadline, by the server's clock."""
 
 
 class Receipt(Struct):
@@ -54,13 +59,13 @@ class _Unreachable(InputError):
 
 class Site:
     def __init__(self, link: str) -> None:
-        found = re.fullmatch(r"(https?://[!-~]+)/join/([\w-]+)/?", link.strip(), re.ASCII)
+        found = _LINK.fullmatch(link.strip())
         try:
             host = urlsplit(found[1]).hostname if found else None
         except ValueError:
             host = None
         if not (found and host):
-            raise InputError("--link takes your whole personal link: http://HOST/join/SECRET")
+            raise InputError("--link takes your whole personal link: http://HOST/join/#SECRET")
         self.address, self._secret = found.groups()
         proxies = urllib.request.ProxyHandler({} if host in _LOOPBACK else None)
         self._open = urllib.request.build_opener(proxies).open
@@ -69,6 +74,11 @@ class Site:
         """Upload, and wait for the check."""
         file, data = _as_one_file(path)
         welcome = self._ask("/api/me", Welcome)
+        if welcome.deadline is not None:
+            when = time.strftime("%d %b %Y, %H:%M %Z", time.localtime(welcome.deadline)).lstrip("0")
+            if welcome.seconds_left < 0:
+                raise ArenaError(f"Entries closed on {when}.")
+            say(f"Entries close on {when}, in {time_left(welcome.seconds_left)}.")
         if len(data) > welcome.upload_mb * 10**6:
             raise ArenaError(f"{path} is larger than the league's limit of {welcome.upload_mb} MB")
         sent = self._ask(f"/api/versions?{urlencode({'file': file})}", Receipt, data)

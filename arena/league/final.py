@@ -12,7 +12,7 @@ from arena.league import members, versions
 from arena.league.checks import check
 from arena.league.code import read_entry
 from arena.league.opening import require_same_game, require_sandbox, terms_of
-from arena.league.store import FINAL, League
+from arena.league.store import FINAL, League, Refused
 from arena.plugins.catalog import Catalog
 from arena.plugins.listing import Listing
 from arena.runs.folder import MANIFEST, STANDINGS
@@ -122,9 +122,24 @@ def _plan(league: League, plan: Plan) -> Plan:
     )
 
 
+def refuse_after_final(league: League, change: str) -> None:
+    """For a change that could not reach a final which has begun."""
+    if league.is_frozen:
+        raise Refused(
+            f"The final has begun, so it is too late to {change}. To reopen the entries, move "
+            f"the folder `{FINAL}` out of the league's folder; then play the final again."
+        )
+
+
 def finished_final(league: League) -> Run | None:
     folder = league.path / FINAL
     return Run(folder) if (folder / STANDINGS).exists() else None
+
+
+def full_standings(run: Run) -> Standings:
+    """The final's standings for the organiser, with real names and the causes of faults."""
+    games = (game for _, game in run.counted(Result))
+    return build_standings(run.manifest, games, run.format, closed=True)
 
 
 def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
@@ -143,4 +158,4 @@ def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
         structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
         for _, game in run.counted(Result)
     )
-    return build_standings(manifest, games, None)
+    return build_standings(manifest, games, None, closed=True)

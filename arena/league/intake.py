@@ -8,8 +8,10 @@ from msgspec import Struct
 from arena.errors import InputError
 from arena.league import members, versions
 from arena.league.code import packed
+from arena.league.final import refuse_after_final
 from arena.league.members import Member
 from arena.league.store import League
+from arena.names import alphabetical
 from arena.plugins.listing import Listing
 from arena.reports.checks import BotCheck
 from arena.runs.people import match
@@ -31,6 +33,7 @@ class Intake(Struct):
 
 def take_in(league: League, download: Path) -> Intake:
     """Without a roster, whoever is not yet a member becomes one."""
+    refuse_after_final(league, "take in a download")
     intake = Intake()
     warn = intake.remarks.append
     try:
@@ -70,7 +73,8 @@ def take_in(league: League, download: Path) -> Intake:
             outcome = _enter(league, member, Listing(entry.name, entry.source, entry), intake)
             intake.outcomes.append((entry.name, member.name, outcome))
     if absent := [member.name for id, member in known.items() if not matched.entries[id]]:
-        warn(f"Not in this download: {'; '.join(absent)}.")
+        warn(f"Not in this download: {'; '.join(sorted(absent, key=alphabetical))}.")
+    intake.outcomes.sort(key=lambda outcome: alphabetical(outcome[1] or outcome[0]))
     return intake
 
 

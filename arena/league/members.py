@@ -1,6 +1,7 @@
-"""Who is in a league, and the links by which they are known."""
+"""Who is in a league, the links by which they are known, and the browsers that are signed in."""
 
 import secrets
+import time
 import unicodedata
 from collections.abc import Sequence
 from hashlib import sha256
@@ -17,6 +18,8 @@ from arena.submissions.roster import Student
 from arena.text import printable, shorten
 
 JOIN = "/join/"
+MOST_SESSIONS = 20
+"""Of one member. One more signs out the oldest."""
 
 Role = Literal["member", "organiser", "house"]
 
@@ -31,6 +34,11 @@ class Member(Struct, frozen=True):
     revoked: bool
     playing: int | None
     """The id of the version that plays."""
+
+    @property
+    def link_mark(self) -> str:
+        """A few characters that change whenever their link does."""
+        return (self.link or "")[:8]
 
     @property
     def on_roster(self) -> Student:
@@ -50,6 +58,12 @@ def find(league: League, **where: object) -> Member | None:
     return found[0] if found else None
 
 
+def named(league: League, name: str) -> Member | None:
+    """Whoever has this name, whether or not its accents are written apart from their letters."""
+    composed, apart = unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    return find(league, name=name) or find(league, name=composed) or find(league, name=apart)
+
+
 def with_secret(league: League, secret: str) -> Member | None:
     return find(league, link=digest(secret))
 
@@ -57,6 +71,29 @@ def with_secret(league: League, secret: str) -> Member | None:
 def digest(secret: str) -> str:
     """A link's secret is 256 random bits, so a fast hash without salt gives nothing away."""
     return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def sign_in(league: League, member: Member) -> str:
+    """Begin a session, and return the token for its cookie."""
+    token = secrets.token_urlsafe(32)
+    with league.transaction():
+        league.insert("sessions", token=digest(token), member=member.id, began=time.time())
+        league.sql(
+            "DELETE FROM sessions WHERE token IN "
+            "(SELECT token FROM sessions WHERE member = ? ORDER BY began DESC LIMIT -1 OFFSET ?)",
+            member.id,
+            MOST_SESSIONS,
+        )
+    return token
+
+
+def signed_in(league: League, token: str) -> Member | None:
+    query = "SELECT members.* FROM sessions JOIN members ON id = member WHERE token = ?"
+    return next(iter(league.read(Member, query, digest(token))), None)
+
+
+def sign_out(league: League, token: str) -> None:
+    league.sql("DELETE FROM sessions WHERE token = ?", digest(token))
 
 
 def public_names(league: League) -> dict[int, str]:
@@ -89,17 +126,23 @@ def _free_alias(league: League, wanted: str) -> str:
     return alias
 
 
-def invite(league: League, name: str, *, organiser: bool = False) -> str:
-    """Add someone, or renew their link."""
+def invite(league: League, name: str, *, organiser: bool = False, again: bool = False) -> str:
+    """Add someone and return their link. Only with `again` is a link replaced."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if not (name and name.isprintable() and len(name) <= MAX_NAME):
         raise InputError(f"a name needs from 1 to {MAX_NAME} characters, and no controls")
     with league.transaction():
-        member = find(league, name=name) or add(league, name, "member")
+        member = named(league, name)
+        if again and not member:
+            raise InputError(f"nobody is called {name}; to add them, leave out --renew")
+        member = member or add(league, name, "member")
         if member.role == "house":
             raise InputError(f"{name} is a house bot; choose another name")
         if member.role == "organiser" and not organiser:
-            raise InputError(f"{name} is an organiser; add --organiser to renew their link")
+            raise InputError(f"{name} is an organiser; to replace their link, add --organiser too")
+        if (member.link or member.revoked) and not again:
+            has = "has a link already" if member.link else "had a link, which was revoked"
+            raise InputError(f"{name} {has}; to replace it, add --renew")
         if organiser:
             if league.value("SELECT 1 FROM versions WHERE member = ?", member.id):
                 raise InputError(f"{name} has entered a bot; give the organiser another name")
@@ -107,49 +150,64 @@ def invite(league: League, name: str, *, organiser: bool = False) -> str:
         return renew(league, member)
 
 
-def renew(league: League, member: Member) -> str:
-    """A new link. The old one stops working, also in a browser that has followed it."""
+def renew(league: League, member: Member, keep: str = "") -> str:
+    """Replace a link, and end all of the member's sessions but the one whose token is `keep`."""
     address = league.setting("address", str)
     if address is None:
         raise InputError(f"the league in {league.path} has no address yet; serve it first")
     secret = secrets.token_urlsafe(32)
-    league.sql("UPDATE members SET link = ?, revoked = 0 WHERE id = ?", digest(secret), member.id)
-    return address + JOIN + secret
+    _set_link(league, member, digest(secret), keep)
+    # A browser sends nothing that follows the #, so no proxy can log it.
+    return f"{address}{JOIN}#{secret}"
 
 
 def revoke(league: League, member: Member) -> None:
-    league.sql("UPDATE members SET link = NULL, revoked = 1 WHERE id = ?", member.id)
+    _set_link(league, member, None)
 
 
-def enrol(league: League, students: Sequence[Student]) -> None:
-    """Add those who are new, and bring the others' names and aliases up to date."""
+def _set_link(league: League, member: Member, link: str | None, keep: str = "") -> None:
+    with league.transaction():
+        league.sql(
+            "UPDATE members SET link = ?, revoked = ? WHERE id = ?", link, not link, member.id
+        )
+        league.sql("DELETE FROM sessions WHERE member = ? AND token != ?", member.id, digest(keep))
+
+
+def enrol(league: League, students: Sequence[Student]) -> list[str]:
+    """Add those who are new, and bring the others' names and aliases up to date.
+
+    The final knows its bots by name, so once it has begun names stay. Returns those that did.
+    """
+    kept = []
     with league.transaction():
         members = [member for member in everyone(league) if member.role == "member"]
         by_id = {member.on_roster.id: member for member in members if member.student}
-        invited = {member.name: member for member in members if not member.student}
+        invited = {unicodedata.normalize("NFC", m.name): m for m in members if not m.student}
         for student in students:
-            member = by_id.get(student.id) or invited.pop(student.name, None)
-            # The final knows its bots by the names that they had then.
-            keeps_name = member and league.is_frozen
-            name = member.name if member and keeps_name else free_name(league, student, member)
+            composed = unicodedata.normalize("NFC", student.name)
+            member = by_id.get(student.id) or invited.pop(composed, None)
+            name = free_name(league, student, member)
             if member is None:
                 add(league, name, "member", student)
                 continue
+            if league.is_frozen and named(league, name) != member:
+                kept.append(member.name)
             changed = student.alias and not find(league, alias=student.alias)
             league.sql(
                 "UPDATE members SET name = ?, alias = ?, student = ? WHERE id = ?",
-                name,
+                member.name if league.is_frozen else name,
                 _free_alias(league, student.alias) if changed else member.alias,
                 as_json(student),
                 member.id,
             )
+    return kept
 
 
 def free_name(league: League, student: Student, member: Member | None = None) -> str:
     """People of one name are told apart by their ids."""
     name, tag = shorten(printable(student.name), MAX_NAME), shorten(printable(student.id), 30)
     for number in count(1):
-        holder = find(league, name=name)
+        holder = named(league, name)
         if holder is None or holder == member:
             break
         name = f"{shorten(printable(student.name), MAX_NAME - 40)} ({tag})"

@@ -2,12 +2,12 @@
 
 import os
 import secrets
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
 from msgspec import structs
 
+from arena.config.keys import read_deadline
 from arena.config.plan import Plan
 from arena.errors import InputError
 from arena.formats.round_robin import RoundRobin
@@ -15,6 +15,7 @@ from arena.isolation.choice import sandbox_unavailable
 from arena.isolation.readable import is_exposed
 from arena.league import members, versions
 from arena.league.store import League, Terms
+from arena.names import some_of
 from arena.tournament.runner import Runner, Warn
 
 
@@ -22,7 +23,7 @@ def require_sandbox(plan: Plan, data: Path) -> None:
     if obstacle := sandbox_unavailable():
         raise InputError(
             f"a league runs strangers' code, and this system has no sandbox: {obstacle}. "
-            "Serve it on Linux, in WSL or in a container"
+            "Serve it on a Linux that has Landlock, or in a virtual machine with one"
         )
     if plan.isolation not in (None, "sandbox"):
         raise InputError(
@@ -96,7 +97,7 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
             league.set("secret", secrets.token_hex(32))
         # The organiser's page can set it too, and whichever was changed last holds.
         if old is None or old.options.deadline != terms.options.deadline:
-            league.set("deadline", timestamp(terms.options.deadline))
+            league.set("deadline", read_deadline(terms.options.deadline))
         league.set("terms", terms)
         league.sql("UPDATE members SET playing = NULL WHERE role = 'house'")
         # Until the first upload the rules may change, and the house bots then start afresh.
@@ -128,14 +129,7 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
             "UPDATE practices SET status = 'failed' WHERE status = 'waiting' "
             "AND house NOT IN (SELECT playing FROM members WHERE playing)"
         )
-        members.enrol(league, plan.roster)
+        if kept := members.enrol(league, plan.roster):
+            warn(f"the roster's new names wait until the entries are reopened: {some_of(kept)}")
         versions.queue_unchecked(league)
     league.remove_leftovers()
-
-
-def timestamp(deadline: str | None) -> float | None:
-    """A time without a zone is this machine's, and a day without a time lasts to its end."""
-    if not deadline:
-        return None
-    whole_day = len(deadline) <= len("2031-05-17")
-    return datetime.fromisoformat(deadline + " 23:59:59" * whole_day).timestamp()

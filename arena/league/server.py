@@ -6,6 +6,7 @@ import re
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from arena.tournament.runner import Runner, Warn
 _THREADS = 8
 _CONNECTIONS = 600
 _IDLE_SECONDS = 30
+_PROXY_IDLE_SECONDS = 150
+"""Longer than Caddy's two minutes: a request sent on a connection as it closes gets a 502."""
 _ORGANISER = "Organiser"
 _LOOPBACK = re.compile(r"localhost|127\..*|::1")
 
@@ -35,6 +38,7 @@ def serve(
     data: Path,
     host: str,
     port: int,
+    proxy: IPv4Address | IPv6Address | None,
     workers: int | None,
     cluster: str | None,
     starters: Mapping[str, str],
@@ -60,10 +64,11 @@ def serve(
 
         tell(f"The standings of {league.terms.title} are at {address.rstrip('/')}/")
         if not league.setting("welcomed", bool):
-            link = members.invite(league, _ORGANISER, organiser=True)
-            tell(f"The organiser's link, which is shown only this once: {link}")
-            league.set("welcomed", True)
-        server = _server(site, listener, behind_proxy=bool(plan.league.url))
+            with league.transaction():  # a link that was never shown is not kept
+                link = members.invite(league, _ORGANISER, organiser=True)
+                tell(f"The organiser's link, which is shown only this once: {link}")
+                league.set("welcomed", True)
+        server = http_server(site, listener, proxy, behind_proxy=bool(plan.league.url or proxy))
         engine.start()
         stack.callback(engine.stop)
         server.run()
@@ -84,7 +89,24 @@ def _address(host: str, port: int) -> str:
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
-def _server(site: Flask, listener: socket.socket, *, behind_proxy: bool) -> Any:
+def http_server(
+    site: Flask,
+    listener: socket.socket,
+    proxy: IPv4Address | IPv6Address | None,
+    *,
+    behind_proxy: bool,
+) -> Any:
+    """Waitress, ready to run. Without `proxy`, that may be on this machine or a private network."""
+    own = ip_address(listener.getsockname()[0])
+
+    def through_proxy(environ: dict[str, Any], start_response: Any) -> Any:
+        peer = ip_address(environ["REMOTE_ADDR"])
+        if (peer == proxy) if proxy else (peer.is_private or peer == own):
+            visitor = environ.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()[:50]
+            # With the peer in it, one who poses as a proxy cannot use up another's rate limit.
+            environ["REMOTE_ADDR"] = f"{visitor} through {peer}"
+        return site(environ, start_response)
+
     class Parser(HTTPRequestParser):
         """Waitress takes in a whole body before the site sees it, so it is told the limit first."""
 
@@ -103,21 +125,17 @@ def _server(site: Flask, listener: socket.socket, *, behind_proxy: bool) -> Any:
     for log in logging.getLogger("waitress"), site.logger:
         log.addFilter(_without_links)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    proxy: dict[str, Any] = {
-        "trusted_proxy": listener.getsockname()[0],
-        "trusted_proxy_headers": "x-forwarded-for",
-    }
     server: Any = create_server(
-        site,
+        through_proxy if behind_proxy else site,
         sockets=[listener],
         threads=_THREADS,
         connection_limit=_CONNECTIONS,
-        channel_timeout=_IDLE_SECONDS,
+        channel_timeout=_PROXY_IDLE_SECONDS if behind_proxy else _IDLE_SECONDS,
         cleanup_interval=5,
         asyncore_use_poll=True,
         max_request_header_size=32_768,
         ident="war-arena",
-        **(proxy if behind_proxy else {}),
+        clear_untrusted_proxy_headers=False,
     )
     server.channel_class = Channel
     return server

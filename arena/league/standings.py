@@ -11,9 +11,9 @@ from msgspec import Struct, structs
 from arena.league import matches, versions
 from arena.league.matches import Table, Totals
 from arena.league.pairing import Schedule
-from arena.league.store import League, opened
+from arena.league.store import FINAL, League, opened
 from arena.league.versions import Player
-from arena.names import some_of
+from arena.names import alphabetical, some_of
 from arena.ratings.even import EvenTally
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
@@ -128,9 +128,9 @@ def _rated(
     if early:
         analysis.notes.append(
             f"A bot's games count once it has met {ENOUGH_OPPONENTS} opponents, or all of them. "
-            f"Not there yet: {some_of(sorted(early))}."
+            f"Not there yet: {some_of(sorted(early, key=alphabetical))}."
         )
-    analysis.sat_out = sorted(players.keys() - {row.bot for row in rows})
+    analysis.sat_out = sorted(players.keys() - {row.bot for row in rows}, key=alphabetical)
     return Overall(_with_versions(rows, analysis, players), analysis)
 
 
@@ -146,6 +146,9 @@ def _with_versions(
 def render_league(path: Path, style: Style, since: Standings | None) -> str:
     with opened(path) as league:
         standings = score(league).standings
+        if league.is_frozen:
+            for analysis in standings.analysis.values():
+                analysis.notes.append(f"This was before the final, which is in {path / FINAL}.")
     if style is Style.CSV:  # its headings are the keys of the JSON
         for analysis in *standings.analysis.values(), standings.overall_analysis:
             if VERSION in analysis.outcome.columns:

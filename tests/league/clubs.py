@@ -4,6 +4,7 @@ import io
 import json
 import re
 import signal
+import socket
 import subprocess
 import urllib.request
 from contextlib import contextmanager
@@ -52,6 +53,15 @@ def write_config(folder, **config):
     return path
 
 
+def new_link(league, name, *, organiser=False):
+    again = members.named(league, name) is not None
+    return members.invite(league, name, organiser=organiser, again=again)
+
+
+def secret_of(link):
+    return re.split("[/#]", link)[-1]
+
+
 class Club:
     """Nothing happens until `check` or `play` is called."""
 
@@ -84,11 +94,17 @@ class Club:
         self.engine.keep_score()
         self.engine.read_final()
 
+    def play_final(self):
+        played = invoke("league", "final", "--data", self.data, "--workers", 1)
+        assert played.exit_code == 0, played.stderr
+        self.play()
+        return played.stdout
+
     def rows(self, variant="smf"):
         return {row.bot: row for row in score(self.league).standings.variants[variant]}
 
     def visitor(self, name=None, *, organiser=False):
-        link = name and members.invite(self.league, name, organiser=organiser)
+        link = name and new_link(self.league, name, organiser=organiser)
         return Visitor(self.site, link)
 
 
@@ -96,11 +112,18 @@ class Visitor:
     """A browser without scripts, which has followed a link if it has one."""
 
     def __init__(self, site, link):
-        self.client, self.secret = site.test_client(), link and link.rpartition("/")[2]
+        self.client, self.secret = site.test_client(), link and secret_of(link)
         self.get, self.token = self.client.get, ""
         if link:
-            home = self.get(link, follow_redirects=True)
-            self.token = re.search(r'name="csrf_token" value="(.*?)"', home.text)[1]
+            self.load(self.follow(link).location)
+
+    def load(self, path):
+        """Open a page, whose forms can then be posted."""
+        self.token = re.search(r'name="csrf_token" value="(.*?)"', self.get(path).text)[1]
+
+    def follow(self, link):
+        self.load("/join/")
+        return self.post("/join", link=link)
 
     def text(self, path):
         response = self.get(path)
@@ -111,15 +134,25 @@ class Visitor:
         form |= {"file": (io.BytesIO(file), name)} if file is not None else {}
         return self.client.post(path, data={"csrf_token": self.token, **form})
 
+    def answer_to(self, *request, **form):
+        """The page that a form leads on to."""
+        return self.text(self.post(*request, **form).location)
+
     def api(self, method, path, data=None):
         headers = {"Authorization": f"Bearer {self.secret}"} if self.secret else {}
         return self.client.open(path, method=method, data=data, headers=headers)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 class Served:
     """The real command, on a free port of the loopback."""
 
     def __init__(self, config, data, *flags, port=0, **options):
+        self.port = port
         self.data, self.log = Path(data), Path(f"{Path(data).absolute()}.log")
         command = [*ARENA, "league", "serve", config, "--data", data, "--port", port, *flags]
         with self.log.open("w") as log:
@@ -130,9 +163,11 @@ class Served:
     def wait(self):
         def announced():
             assert self.process.poll() is None, self.log.read_text()
-            return re.search(r"are at (http://[\d.]+:(\d+))/", self.log.read_text())
+            return re.search(r"are at http://[\w.]+:?(\d*)/", self.log.read_text())
 
-        self.address, self.port = wait_for(announced).groups()
+        announced_port = wait_for(announced)[1]  # with a `url`, that is the proxy's
+        self.port = self.port or announced_port
+        self.address = f"http://127.0.0.1:{self.port}"
         self.fetch("/site.css")
         self.league = League(self.data)
         return self
@@ -142,10 +177,10 @@ class Served:
         return re.search(r"http\S+/join/\S+", self.log.read_text())[0]
 
     def invite(self, name):
-        return members.invite(self.league, name)
+        return new_link(self.league, name)
 
     def fetch(self, path, link=None, data=None):
-        headers = {"Authorization": f"Bearer {link.rpartition('/')[2]}"} if link else {}
+        headers = {"Authorization": f"Bearer {secret_of(link)}"} if link else {}
         request = urllib.request.Request(self.address + path, data, headers)
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(request, timeout=60) as response:

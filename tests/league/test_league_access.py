@@ -3,23 +3,27 @@
 import base64
 import csv
 import gzip
+import html
 import io
 import re
 import zipfile
 
 import pytest
-from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club
-from support import invoke
+from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club, Visitor, new_link, secret_of
 
 from arena.league import members, practice, versions
 from arena.league.site import access
 
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
 
-ANYONE = {"GET /site.css", "POST /leave", "GET /join/wrong", "POST /join/wrong"}
+ANYONE = {"GET /site.css", "POST /leave", "GET /join/", "GET /join/wrong", "POST /join"}
 FINAL = {"GET /final", "GET /final/matches", "GET /final/matches/1"}
-SPECTATORS = {"GET /", "GET /crosstable", "GET /matches", "GET /matches/1", *FINAL}
+SPECTATORS = {
+    *("GET /", "GET /crosstable", "GET /projector", "GET /before-the-final", "GET /rules"),
+    *("GET /matches", "GET /matches/1", *FINAL),
+}
 MEMBERS = {
+    *("GET /link", "POST /link", "GET /answer", "POST /me/versions/1"),
     *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions", "POST /me/practice"),
     *("GET /api/me", "GET /api/versions/1", "POST /api/versions"),
 }
@@ -63,7 +67,7 @@ def attempt(visitor, route):
 
 
 def everything_in(club):
-    tables = "members", "versions", "practices", "settings", "failures"
+    tables = "sessions", "members", "versions", "practices", "settings", "failures"
     return [list(map(tuple, club.league.sql(f"SELECT * FROM {table}"))) for table in tables]
 
 
@@ -139,7 +143,7 @@ def test_faults_and_output_are_for_their_owner_and_the_organiser(club):
     assert all(text in page for text in PRIVATE)
     assert owner.get("/me/versions/1").data == RARELY_BROKEN
     assert "private message" in organiser.text(f"/organiser/members/{club.member('Student A').id}")
-    game = re.search(r'href="(/matches/\d+\?deal=\d+)">Watch the first', page)[1]
+    game = html.unescape(re.search(r'href="(/matches/[^"]+)">Watch the first', page)[1])
     for visitor in owner, organiser:
         assert all(text in replay(visitor, game) for text in PRIVATE[:3])
     for visitor in club.visitor("Student B"), club.visitor():
@@ -154,8 +158,7 @@ def test_the_final_can_be_watched_and_tells_no_secret(tmp_path):
     club.enter("Student A", RARELY_BROKEN)
     club.enter("Student B", HIGH)
     club.play()
-    assert invoke("league", "final", "--data", club.data, "--workers", 1).exit_code == 0
-    club.play()
+    club.play_final()
     owner, alias = club.visitor("Student A"), club.member("Student A").alias
     home = owner.text("/me")
     assert "Place 3 of 3," in home
@@ -166,7 +169,7 @@ def test_the_final_can_be_watched_and_tells_no_secret(tmp_path):
     for path in "/final/matches/0", "/final/matches/4", f"{own[0]}?deal=6":
         assert owner.get(path).status_code == 404
     for visitor in club.visitor("Student B"), club.visitor():
-        for path in "/", "/crosstable", "/matches", "/final", "/final/matches", *own:
+        for path in "/", "/crosstable", "/projector", "/matches", "/final", "/final/matches", *own:
             seen = unpacked(visitor, path)
             assert alias in seen, path
             assert not any(text in seen for text in (*PRIVATE, "Student")), path
@@ -204,9 +207,9 @@ def test_links_are_long_and_stored_hashed(club):
 
 
 def test_a_failure_while_following_a_link_does_not_tell_the_link(club, monkeypatch):
-    stranger, link = club.visitor(), members.invite(club.league, "Student B")
-    monkeypatch.setattr(members, "with_secret", lambda *_: 1 / 0)
-    assert stranger.get(link).status_code == 500
+    secret = secret_of(new_link(club.league, "Student B"))
+    monkeypatch.setattr(members, "signed_in", lambda *_: 1 / 0)
+    assert club.visitor().get(f"/join/{secret}").status_code == 500
     assert club.warnings[-1] == "serving /join/<secret>: ZeroDivisionError('division by zero')"
     club.engine.failures.clear()
 
@@ -214,7 +217,7 @@ def test_a_failure_while_following_a_link_does_not_tell_the_link(club, monkeypat
 def test_bad_links_are_slowed_without_locking_out_good_ones(club):
     stranger = club.visitor()
     club.site.extensions["league"].limiter.storage.reset()
-    codes = [stranger.get(f"/join/{n}").status_code for n in range(31)]
+    codes = [stranger.follow(f"/join/#{n}").status_code for n in range(31)]
     assert codes == [403] * 30 + [429]
     assert "Student B" in club.visitor("Student B").text("/me")
     club.site.extensions["league"].limiter.storage.reset()
@@ -228,26 +231,27 @@ def test_a_stranger_cannot_lock_out_the_members_who_share_an_address(club, monke
 
 
 def test_someone_elses_link_is_followed_only_on_purpose(club):
-    member, link = club.visitor("Student B"), members.invite(club.league, "Student C")
-    assert "someone else" in member.text(link)
-    assert member.client.post(link).status_code == 400
+    member, link = club.visitor("Student B"), new_link(club.league, "Student C")
+    assert "someone else" in member.follow(link).text
+    assert member.client.post("/join", data={"link": link, "switch": "yes"}).status_code == 400
     assert "Student C" not in member.text("/me")
-    assert member.post(link).status_code == 303
+    assert member.post("/join", link=link, switch="yes").status_code == 303
     assert "Student C" in member.text("/me")
 
 
 def test_a_bad_link_or_ones_own_signs_nobody_out_and_spoils_no_open_form(club):
     organiser = club.visitor("Teacher", organiser=True)
-    assert organiser.get("/join/wrong").status_code == 403
-    assert organiser.get(f"/join/{organiser.secret}/").status_code == 303
-    assert organiser.post("/organiser/failures").status_code == 303
+    token = organiser.token
+    assert organiser.follow("/join/#wrong").status_code == 403
+    assert organiser.follow(f"/join/{organiser.secret}/").status_code == 303
+    assert organiser.post("/organiser/failures", csrf_token=token).status_code == 303
 
 
 def test_a_link_stays_out_of_caches_scripts_and_referrers(club):
-    link = members.invite(club.league, "Student B")
-    followed, mistyped = club.visitor().get(link), club.visitor().get(f"{link}.")
+    link = new_link(club.league, "Student B")
+    followed, opened = club.visitor().follow(link), club.visitor().get(link.replace("#", ""))
     assert {"HttpOnly", "SameSite=Lax"} <= set(followed.headers["Set-Cookie"].split("; "))
-    for response in followed, mistyped:
+    for response in followed, opened:
         assert response.headers["Cache-Control"] == "no-store"
         assert response.headers["Referrer-Policy"] == "strict-origin"
 
@@ -294,13 +298,13 @@ def test_a_roster_gives_links_once_and_names_stay_text(tmp_path):
     roster = roster.replace(b"1,Student A", b"1,Student Z") + b"5,Student E,\n"
     again = rows_of(organiser.post("/organiser/roster", roster, "class.csv"))
     assert [bool(row["link"]) for row in again] == [False] * 4 + [True]
-    assert "Student Z" in club.visitor().get(links[0]["link"], follow_redirects=True).text
+    assert "Student Z" in Visitor(club.site, links[0]["link"]).text("/me")
     for path in "/organiser/roster", "/organiser/links":
         assert organiser.post(path, roster, "class.csv").status_code == 303
         assert "there is no new CSV" in organiser.text("/organiser")
     renewed = rows_of(organiser.post("/organiser/links", all="yes"))
     assert [bool(row["link"]) for row in renewed] == [True, True, False, True, True]
-    assert club.visitor().get(links[0]["link"]).status_code == 403
+    assert club.visitor().follow(links[0]["link"]).status_code == 403
     bad = organiser.post("/organiser/roster", b"\x00\x01", "class.xlsx")
     assert (bad.status_code, "save it as CSV" in bad.text) == (400, True)
 
@@ -316,7 +320,7 @@ def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_p
         canvas.writestr("astudent_101_5002_helper.py", b"CARDS = 12\n")
         canvas.writestr("bstudent_102_5003_bot.ipynb", b"{}")
         canvas.writestr("xstranger_999_5004_bot.py", HIGH)
-    page = organiser.post("/organiser/download", buffer.getvalue(), "submissions.zip").text
+    page = organiser.answer_to("/organiser/download", buffer.getvalue(), "submissions.zip")
     for outcome in (
         "version 1",
         "a notebook cannot play",
@@ -326,15 +330,17 @@ def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_p
         assert outcome in page
     assert page.index("a notebook cannot play") < page.index("Taken in") < page.index("version 1")
     club.play()
-    grades = rows_of(organiser.get("/organiser/grades.csv"))
-    assert [row["status"] for row in grades] == ["played", "left out", "missing"]
-    assert "notebook" in grades[1]["cause"]
 
     club.enter("Student A", HIGH)
-    page = organiser.post("/organiser/download", buffer.getvalue(), "submissions.zip").text
+    page = organiser.answer_to("/organiser/download", buffer.getvalue(), "submissions.zip")
     assert "unchanged since version 1" in page
     assert club.rows()["Student A"].version == 2
     assert organiser.post("/organiser/download", LOW, "bot.py").status_code == 400
+
+    club.play_final()
+    grades = rows_of(organiser.get("/organiser/grades.csv"))
+    assert [row["status"] for row in grades] == ["played", "left out", "missing"]
+    assert "notebook" in grades[1]["cause"]
 
 
 def test_the_order_of_a_download_does_not_tell_who_is_who(tmp_path):

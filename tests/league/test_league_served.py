@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import resource
 import shutil
 import signal
@@ -16,7 +17,7 @@ from random import Random
 
 import psutil
 import pytest
-from clubs import BROKEN, HIGH, LOW, Served, assert_whole, bot, served, write_config
+from clubs import BROKEN, HIGH, LOW, Served, assert_whole, bot, free_port, served, write_config
 from support import ROOT, command, invoke, is_alive, wait_for, write
 
 from arena.league import members, versions
@@ -44,7 +45,8 @@ def test_submit_exits_with_0_1_or_2(config, here):
         write("mine/helper.py", "")
         passed = invoke("submit", "mine", "--link", link)
         assert (passed.exit_code, "Version 1 now plays" in passed.stderr) == (0, True)
-        assert "version 1 again" in invoke("submit", "mine", "--link", link).stderr
+        old_style = link.replace("#", "")
+        assert "version 1 again" in invoke("submit", "mine", "--link", old_style).stderr
         failed = invoke("submit", write("broken.py", BROKEN.decode()), "--link", link)
         assert failed.exit_code == 1
         assert "broken.py:4" in failed.stdout
@@ -70,8 +72,8 @@ def test_submit_exits_with_0_1_or_2(config, here):
             "already being served"
             in command("league", "serve", config, "--data", "league", "--port", 0).stderr
         )
-        with suppress(urllib.error.HTTPError):  # it leads on to a page that needs the cookie
-            server.fetch(link.removeprefix(server.address))
+        with suppress(urllib.error.HTTPError):  # the page that signs in has an error's status
+            server.fetch(old_style.removeprefix(server.address))
     assert invoke("submit", "mine", "--link", link).exit_code == 2
     assert server.log.read_text().count("/join/") == 1
     with served(config, "league") as server:
@@ -99,6 +101,45 @@ def test_it_listens_on_the_loopback_and_refuses_a_large_body_before_it_comes(con
             with closing(http.client.HTTPConnection("127.0.0.1", int(server.port), timeout=5)) as c:
                 c.request("POST", path, headers={"Content-Length": "50000000"})
                 assert c.getresponse().status == 413
+
+
+def test_submit_tells_the_deadline_in_the_members_own_time(tmp_path, here, monkeypatch):
+    config = write_config(tmp_path, league={"deadline": "2101-05-17 23:59 America/Chicago"})
+    with served(config, "league") as server:
+        monkeypatch.setenv("TZ", "Asia/Tokyo")
+        submit = "submit", write("mine.py", LOW.decode()), "--link", server.invite("Student A")
+        assert re.search(
+            r"close on 18 May 2101, 13:59 JST, in [\d,]+ days", command(*submit).stderr
+        )
+        server.league.set("deadline", 0.0)
+        late = command(*submit)
+        assert (late.returncode, "closed on 1 Jan 1970, 09:00 JST" in late.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("league", "flags", "believed"),
+    [
+        ({"url": "http://league.test"}, [], True),
+        ({}, ["--proxy", "127.0.0.2"], True),
+        ({"url": "http://league.test"}, ["--proxy", "127.0.0.3"], False),
+        ({}, [], False),
+    ],
+)
+def test_visitors_through_a_proxy_elsewhere_have_a_limit_each(tmp_path, league, flags, believed):
+    """127.0.0.2 stands for the proxy's machine."""
+
+    def bad_link(visitor, proxy="127.0.0.2"):
+        headers = {"Authorization": "Bearer wrong", "X-Forwarded-For": f"10.9.9.9, {visitor}"}
+        client = http.client.HTTPConnection("127.0.0.1", port, source_address=(proxy, 0))
+        with closing(client):
+            client.request("GET", "/api/me", headers=headers)
+            return client.getresponse().status
+
+    port = free_port()
+    with served(write_config(tmp_path, league=league), tmp_path / "league", *flags, port=port):
+        assert [bad_link("192.0.2.1") for _ in range(31)] == [403] * 30 + [429]
+        assert bad_link("192.0.2.2") == (403 if believed else 429)
+        assert bad_link("192.0.2.1", proxy="127.0.0.4") == 403
 
 
 def test_a_slow_bot_holds_up_nobody(tmp_path):

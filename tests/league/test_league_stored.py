@@ -10,6 +10,8 @@ import pytest
 from clubs import Club, Visitor
 from support import invoke
 
+from arena.league.store import opened
+
 
 @pytest.fixture
 def stored(tmp_path):
@@ -20,7 +22,7 @@ def printed(*arguments):
     return json.loads(invoke(*arguments, "--format", "json").stdout)
 
 
-def test_it_has_its_standings_and_grades_and_verifies(stored):
+def test_it_has_its_standings_and_verifies(stored):
     keys = "bot", "version", "wins", "draws", "losses", "faults"
     rows = printed("standings", stored)["variants"]["smf"]
     assert sorted(tuple(row[key] for key in keys) for row in rows) == [
@@ -29,8 +31,6 @@ def test_it_has_its_standings_and_grades_and_verifies(stored):
         ("highest", 1, 4, 4, 0, 0),
     ]
     assert printed("verify", stored) == {"games": 12, "replayed": 12, "superseded": 28}
-    grades = [(grade["id"], grade["place"], grade["score"]) for grade in printed("grades", stored)]
-    assert grades == [("101", 1, 0.375), ("102", 1, 0.375), ("103", None, 0)]
 
 
 def test_its_links_work_and_it_goes_on_playing(stored):
@@ -43,6 +43,17 @@ def test_its_links_work_and_it_goes_on_playing(stored):
     club.play()
     assert club.rows()["Student C"].games == 12
     assert printed("verify", stored)["superseded"] == 28
+    club.play_final()
+    grades = {grade["id"]: grade["status"] for grade in printed("grades", stored)}
+    assert grades == {"101": "played", "102": "played", "103": "played"}
+
+
+@pytest.mark.parametrize(("old", "new"), [("1800.0", 1859.999), ("1859.0", 1859), ("null", None)])
+def test_its_deadline_comes_to_include_its_minute(stored, old, new):
+    with closing(sqlite3.connect(stored / "league.db")) as database, database:
+        database.execute("REPLACE INTO settings VALUES ('deadline', ?)", [old])
+    with opened(stored) as league:
+        assert league.deadline == new
 
 
 def test_a_later_releases_league_is_refused_and_left_alone(stored):

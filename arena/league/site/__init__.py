@@ -9,10 +9,9 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
-from arena.errors import InputError
-from arena.league import intake, members
+from arena.league import intake, members, versions
 from arena.league.engine import Engine
-from arena.league.site import access, api, member, organiser, public, replays
+from arena.league.site import access, api, member, organiser, public, replays, rules
 from arena.league.site.context import EXTENSION, Context, here
 from arena.league.site.rendering import page
 from arena.league.store import Refused
@@ -44,7 +43,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,
     )
     site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
-    for part in access, public, replays, member, organiser, api:
+    for part in access, public, rules, replays, member, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
@@ -59,9 +58,7 @@ def largest_body(site: Flask, path: str, cookies: str) -> int:
     upload = context.terms.options.upload_mb * 10**6 + _FORM_BYTES
     if path in ("/organiser/download", "/organiser/roster"):
         session = site.session_interface.open_session(site, Request({"HTTP_COOKIE": cookies}))
-        asker = members.with_secret(
-            context.league, session.get(access.SECRET, "") if session else ""
-        )
+        asker = members.signed_in(context.league, session.get(access.TOKEN, "") if session else "")
         if asker and asker.role == "organiser":
             return max(intake.MOST_MB * 10**6, roster.MAX_BYTES) + _FORM_BYTES
     # A little too much is taken in, so that the site can say so in its own words.
@@ -76,8 +73,9 @@ def _finish(response: Response) -> Response:
 
 
 def _explain(error: Exception) -> ResponseReturnValue:
-    if isinstance(error, Refused | InputError):
-        message, status = str(error), error.status if isinstance(error, Refused) else 400
+    """An error's page. Only a refusal is quoted, as any other may name the server's files."""
+    if isinstance(error, Refused):
+        message, status = str(error), error.status
     elif isinstance(error, CSRFError):
         message, status = "That form is out of date. Load its page again, and try once more.", 400
     elif isinstance(error, HTTPException):
@@ -86,11 +84,12 @@ def _explain(error: Exception) -> ResponseReturnValue:
     else:
         # Never the path, which may be a link.
         here().engine.failures.note(f"serving {request.url_rule}", error)
-        no_room = isinstance(error, OSError | sqlite3.OperationalError)
+        no_room = request.method == "POST" and isinstance(error, OSError | sqlite3.OperationalError)
         what = "could not store that, so nothing was kept" if no_room else "has failed"
         message = f"The league {what}. The organiser's page tells of it; try again later."
         status = 507 if no_room else 500
     headers = {"Retry-After": "60"} if status == 429 else {}
     if request.path.startswith("/api/"):
         return {"error": message}, status, headers
-    return page("refused.html", message=message, status=status), status, headers
+    is_late = message == versions.why_closed(here().league)
+    return page("refused.html", message=message, status=status, is_late=is_late), status, headers

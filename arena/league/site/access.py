@@ -1,23 +1,26 @@
-"""Who is asking, and whether they may. A route that does not say who may use it is closed."""
+"""Signing in and out, and who may ask for what. A route that does not say who may is closed."""
 
 import re
+import secrets
+import time
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, current_app, g, redirect, request, session, url_for
+from flask import Blueprint, Response, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from limits import RateLimitItemPerMinute
 
 from arena.league import members
 from arena.league.members import Member
-from arena.league.site.context import here, visitor
+from arena.league.site.context import Answer, here, me, visitor
 from arena.league.site.rendering import page
 from arena.league.store import Refused
 
-SECRET = "link"
-"""The session holds the link's own secret, so the database alone cannot forge one."""
+TOKEN = "token"
+"""The cookie's key for its session's token. The database has only its hash, so cannot forge one."""
+ANSWER_SECONDS = 600
 
 RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30, 30)}
 """A minute: for a member, and for a stranger's address, which a whole class may share."""
@@ -33,6 +36,7 @@ class Who(Enum):
     ANYONE = auto()
     SPECTATOR = auto()
     """Anyone, or only those with a link, as the config says."""
+    SIGNED_IN = auto()
     MEMBER = auto()
     ORGANISER = auto()
 
@@ -55,18 +59,18 @@ def refuse_other_hosts() -> Response | None:
 
 
 def admit() -> None:
-    """Before every request. The link is looked up each time, so revoking it tells at once."""
+    """Before every request. The session is looked up each time, so ending it tells at once."""
     context, by_program = here(), request.path.startswith("/api/")
     if by_program:  # never by cookie, so no other site can make a browser ask
         secret = request.authorization.token if request.authorization else None
+        asker = members.with_secret(context.league, secret) if secret else None
     else:
-        secret = session.get(SECRET)
-    g.visitor = asker = members.with_secret(context.league, secret) if secret else None
-    if request.endpoint == "access.join":  # it counts for itself, once it knows whose link it is
-        if request.method == "POST":
-            context.csrf.protect()
-        return
-    limit("requests", asker)
+        secret, asker = None, members.signed_in(context.league, session.get(TOKEN, ""))
+        session.pop("link", None)  # a cookie from release 0.2.0 holds the link itself
+    g.visitor = asker
+    # A stranger who has used up a shared address's limit must not keep the others from signing in.
+    if request.endpoint not in ("access.join", "access.sign_in", "public.assets"):
+        limit("requests", asker)
     if request.endpoint is None:
         return
 
@@ -75,13 +79,15 @@ def admit() -> None:
         who = Who.ANYONE
     if who is not Who.ANYONE:
         if asker is None and secret:
-            session.pop(SECRET, None)
             raise _bad_link()
         if asker is None:
-            raise Refused("Follow your personal link to see this. The organiser has it.", 403)
+            raise Refused(
+                "Follow your personal link to see this, or ask the organiser for one.", 403
+            )
         if who is Who.MEMBER and asker.role != "member":
             raise Refused("This is for members, and yours is an organiser's link.", 403)
-        if who is not Who.MEMBER and (who, asker.role) != (Who.ORGANISER, "organiser"):
+        is_organisers = (who, asker.role) == (Who.ORGANISER, "organiser")
+        if who not in (Who.MEMBER, Who.SIGNED_IN) and not is_organisers:
             raise Refused("This is for the organiser.", 403)
     if request.method == "POST" and not by_program:
         context.csrf.protect()
@@ -103,25 +109,88 @@ def _bad_link() -> Refused:
     )
 
 
-@routes.route(f"{members.JOIN}<secret>", methods=["GET", "POST"], strict_slashes=False)
+@routes.get(members.JOIN, strict_slashes=False)
+@routes.get(f"{members.JOIN}<secret>", strict_slashes=False)
 @only(Who.ANYONE)
-def join(secret: str) -> ResponseReturnValue:
-    """It leads on at once, so that the link does not stay in the address bar."""
-    member, present = members.with_secret(here().league, secret), visitor()
+def join(secret: str = "") -> ResponseReturnValue:
+    """The page that a link opens. Its script takes the secret out of the address, and signs in.
+
+    The status is an error's, since a browser does not suggest an address that gave one.
+    """
+    return page("join.html", secret=secret), 403
+
+
+@routes.post(members.JOIN.rstrip("/"))
+@only(Who.ANYONE)
+def sign_in() -> ResponseReturnValue:
+    """The form has a whole link, or only its secret."""
+    league, present = here().league, visitor()
+    secret = re.split(r"[/#]|%23", request.form.get("link", "").strip().rstrip("/"))[-1]
+    member = members.with_secret(league, secret)
     if member is None:
         raise _bad_link()
     limit("requests", member)
     if member != present:  # else the forms in their other tabs stay good
         # One stray click must not send a member's next upload to a rival's page.
-        if present and request.method != "POST":
+        if present and "switch" not in request.form:
             return page("switch.html", other=member, secret=secret)
-        session.clear()
-        session[SECRET], session.permanent = secret, True
+        _end_session()
+        session[TOKEN], session.permanent = members.sign_in(league, member), True
     return redirect(url_for("organiser.home" if member.role == "organiser" else "member.home"), 303)
 
 
 @routes.post("/leave")
 @only(Who.ANYONE)
 def leave() -> ResponseReturnValue:
-    session.clear()
+    _end_session()
+    flash("You are signed out.")
     return redirect(url_for("public.standings"), 303)
+
+
+def _end_session() -> None:
+    if token := session.get(TOKEN):
+        members.sign_out(here().league, token)
+    session.clear()
+
+
+@routes.get("/link")
+@only(Who.SIGNED_IN)
+def own_link() -> str:
+    return page("own_link.html")
+
+
+@routes.post("/link")
+@only(Who.SIGNED_IN)
+def replace_own_link() -> ResponseReturnValue:
+    return replace_link(me())
+
+
+def replace_link(member: Member) -> ResponseReturnValue:
+    """Give `member` a new link, but only in place of the one that the form was made for."""
+    league = here().league
+    with league.transaction():
+        now = members.find(league, id=member.id)
+        if not now or request.form.get("was") != now.link_mark:
+            raise Refused(
+                f"The link of {member.name} has changed since that page was loaded, so it is left "
+                "as it is. To replace it once more, load the page again."
+            )
+        link = members.renew(league, member, keep=session[TOKEN])
+    return answer("link.html", owner=member, link=link)
+
+
+def answer(template: str, **values: Any) -> ResponseReturnValue:
+    """Lead on to a page that tells what a form did, so that reloading it does nothing twice."""
+    made = Answer(secrets.token_hex(8), session[TOKEN], time.time(), template, values)
+    here().answers[me().id] = made
+    return redirect(url_for("access.show_answer", id=made.id), 303)
+
+
+@routes.get("/answer")
+@only(Who.SIGNED_IN)
+def show_answer() -> str:
+    found = here().answers.get(me().id)
+    is_asked_for = found and (found.id, found.token) == (request.args.get("id"), session[TOKEN])
+    if not (found and is_asked_for) or time.time() > found.made + ANSWER_SECONDS:
+        raise Refused("That page is no longer kept. What it told of still holds.", 410)
+    return page(found.template, **found.values)

@@ -1,5 +1,7 @@
 """What `arena submit` talks to. The link's secret comes as a bearer token."""
 
+import time
+
 import msgspec
 from flask import Blueprint, Response, abort, request
 
@@ -15,8 +17,11 @@ routes = Blueprint("api", __name__, url_prefix="/api")
 @routes.get("/me")
 @only(Who.MEMBER)
 def welcome() -> Response:
-    terms = here().terms
-    return _json(Welcome(terms.title, me().name, terms.options.upload_mb))
+    terms, league = here().terms, here().league
+    found = Welcome(terms.title, me().name, terms.options.upload_mb)
+    if not league.is_frozen and (deadline := league.deadline) is not None:
+        found.deadline, found.seconds_left = deadline, deadline - time.time()
+    return _json(found)
 
 
 @routes.post("/versions")

@@ -1,6 +1,7 @@
 """What every request can reach."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from flask import current_app, g
 from flask_wtf.csrf import CSRFProtect
@@ -15,6 +16,17 @@ from arena.league.store import League, Terms
 EXTENSION = "league"
 
 
+class Answer(Struct, frozen=True):
+    """A page that tells what a form did. It may have a link on it, so it is never stored."""
+
+    id: str
+    token: str
+    """Of the one session that may see it."""
+    made: float
+    template: str
+    values: dict[str, Any]
+
+
 class Context(Struct, frozen=True):
     league: League
     engine: Engine
@@ -24,6 +36,8 @@ class Context(Struct, frozen=True):
     limiter: FixedWindowRateLimiter = field(
         default_factory=lambda: FixedWindowRateLimiter(MemoryStorage())
     )
+    answers: dict[int, Answer] = {}
+    """The latest of each member."""
 
 
 def here() -> Context:

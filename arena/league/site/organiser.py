@@ -1,23 +1,27 @@
 """The organiser's pages."""
 
 import tempfile
-import time
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
+from arena.config.keys import read_deadline
+from arena.errors import InputError
 from arena.league import intake, members, practice, versions
+from arena.league.final import final_standings, finished_final, refuse_after_final
 from arena.league.grades import league_grades
 from arena.league.members import Member
-from arena.league.opening import timestamp
-from arena.league.site.access import Who, only
+from arena.league.site.access import Who, answer, only, replace_link
 from arena.league.site.context import here
 from arena.league.site.member import member_page, send_version
 from arena.league.site.rendering import attachment, page
 from arena.league.store import Refused
+from arena.names import alphabetical, some_of
 from arena.reports.grades import render_grades
 from arena.reports.tables import Style, Table, render
 from arena.submissions import roster
@@ -37,7 +41,7 @@ def home() -> str:
     return page(
         "organiser.html",
         members=sorted(
-            (m for m in everyone if m.role == "member"), key=lambda m: m.name.casefold()
+            (m for m in everyone if m.role == "member"), key=lambda m: alphabetical(m.name)
         ),
         organisers=[member for member in everyone if member.role == "organiser"],
         names={member.id: member.name for member in everyone},
@@ -46,8 +50,8 @@ def home() -> str:
         checks=versions.waiting(league),
         practices=practice.waiting(league),
         failures=here().engine.failures.latest_first(),
-        deadline_field=f"{datetime.fromtimestamp(deadline):%Y-%m-%dT%H:%M}" if deadline else "",
-        zone=time.strftime("%Z"),
+        deadline_in_utc=f"{datetime.fromtimestamp(deadline, UTC):%FT%H:%M}" if deadline else "",
+        has_grades=finished_final(league) is not None,
         download_mb=intake.MOST_MB,
     )
 
@@ -56,6 +60,15 @@ def _back(message: str) -> ResponseReturnValue:
     flash(message)
     here().engine.wake()
     return redirect(url_for(".home"), 303)
+
+
+@contextmanager
+def _input_errors() -> Iterator[None]:
+    """Around work whose errors are about what the organiser sent, and so are fit to show."""
+    try:
+        yield
+    except InputError as error:
+        raise Refused(str(error), 400) from None
 
 
 def _file() -> FileStorage:
@@ -86,10 +99,16 @@ def _csv(name: str, text: str) -> Response:
 @only(Who.ORGANISER)
 def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
-    students = roster.parse_roster(file.read(roster.MAX_BYTES + 1), file.filename or "the roster")
-    with league.transaction():
-        members.enrol(league, students)
-        return _links(members.hand_out_links(league), "The roster is loaded. ")
+    with _input_errors(), league.transaction():
+        data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
+        if renamed := members.enrol(league, roster.parse_roster(data, name)):
+            refuse_after_final(league, f"load a roster that renames {some_of(renamed)}")
+        links = members.hand_out_links(league)
+    if final := finished_final(league):  # the engine reads it once, and aliases may have changed
+        public = members.public_names(league)
+        names = {member.name: public[member.id] for member in members.everyone(league)}
+        here().engine.final = final_standings(final, names), {}
+    return _links(links, "The roster is loaded. ")
 
 
 @routes.post("/links")
@@ -100,18 +119,19 @@ def links() -> ResponseReturnValue:
 
 @routes.post("/members")
 @only(Who.ORGANISER)
-def invite() -> str:
+def invite() -> ResponseReturnValue:
     league, name = here().league, " ".join(request.form.get("name", "").split())
-    if members.find(league, name=name):
-        raise Refused(f"There is already someone called {name}. Renew their link in the list.")
-    return page("link.html", name=name, link=members.invite(league, name))
+    with _input_errors(), league.transaction():
+        if members.named(league, name):
+            raise Refused(f"There is already someone called {name}. Renew their link in the list.")
+        link = members.invite(league, name)
+    return answer("link.html", owner=members.named(league, name), link=link)
 
 
 @routes.post(f"{_MEMBER}/renew")
 @only(Who.ORGANISER)
-def renew(id: int) -> str:
-    member = _member(id)
-    return page("link.html", name=member.name, link=members.renew(here().league, member))
+def renew(id: int) -> ResponseReturnValue:
+    return replace_link(_member(id))
 
 
 @routes.post(f"{_MEMBER}/revoke")
@@ -126,8 +146,10 @@ def revoke(id: int) -> ResponseReturnValue:
 @routes.post(f"{_MEMBER}/remove")
 @only(Who.ORGANISER)
 def remove(id: int) -> ResponseReturnValue:
-    member = _member(id)
-    versions.remove_entry(here().league, member)
+    member, league = _member(id), here().league
+    with league.transaction():
+        refuse_after_final(league, "remove an entry")
+        versions.remove_entry(league, member)
     return _back(f"The entry of {member.name} is out of the standings, until they upload again.")
 
 
@@ -145,25 +167,26 @@ def version(id: int, number: int) -> Response:
 
 @routes.post("/download")
 @only(Who.ORGANISER)
-def download() -> str:
+def download() -> ResponseReturnValue:
     file = _file()
-    with tempfile.TemporaryDirectory() as folder:
+    with _input_errors(), tempfile.TemporaryDirectory() as folder:
         file.save(path := Path(folder, versions.safe_name(file.filename or "")))
         taken = intake.take_in(here().league, path)
     here().engine.wake()
-    return page("intake.html", intake=taken)
+    return answer("intake.html", intake=taken)
 
 
 @routes.post("/deadline")
 @only(Who.ORGANISER)
 def deadline() -> ResponseReturnValue:
+    league, typed = here().league, request.form.get("deadline", "")
+    refuse_after_final(league, "set a deadline")
     try:
-        when = timestamp(request.form.get("deadline"))
-        message = f"Entries close on {versions.moment(when)}." if when else "There is no deadline."
-    except (ValueError, OverflowError):
-        raise Refused("Give the deadline as in 2031-05-17 18:00.", 400) from None
-    here().league.set("deadline", when)
-    return _back(message)
+        when = read_deadline(typed and f"{typed} {request.form.get('zone', '')}")
+    except ValueError as error:
+        raise Refused(f"The deadline is not changed: {error}.", 400) from None
+    league.set("deadline", when)
+    return _back("The deadline is set." if when else "There is no deadline.")
 
 
 @routes.post("/failures")
@@ -176,4 +199,6 @@ def clear_failures() -> ResponseReturnValue:
 @routes.get("/grades.csv")
 @only(Who.ORGANISER)
 def grades() -> Response:
+    if not finished_final(here().league):
+        raise Refused("Grades come from the final, so there are none until it is finished.")
     return _csv("grades.csv", render_grades(league_grades(here().league), Style.CSV))

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from arena.league.site.access import Who, only
 from arena.league.site.context import here, visitor
 from arena.league.site.rendering import asset, fragment, page
-from arena.runs.standings import Overall, Standings
+from arena.runs.standings import Overall
 
 routes = Blueprint("public", __name__)
 
@@ -34,15 +34,19 @@ def unless_unchanged(content: str | Response) -> Response:
 @routes.get("/")
 @only(Who.SPECTATOR)
 def standings() -> Response:
-    shown = here().engine.shown
-    return _tables("standings", shown.score.standings, shown.rendered)
+    return _tables("standings", of_final=here().engine.final is not None)
 
 
 @routes.get("/crosstable")
 @only(Who.SPECTATOR)
 def crosstable() -> Response:
-    shown = here().engine.shown
-    return _tables("crosstable", shown.score.standings, shown.rendered)
+    return _tables("crosstable", of_final=here().engine.final is not None)
+
+
+@routes.get("/projector")
+@only(Who.SPECTATOR)
+def projector() -> Response:
+    return _tables("projector", of_final=here().engine.final is not None)
 
 
 @routes.get("/final")
@@ -50,11 +54,20 @@ def crosstable() -> Response:
 def final() -> Response:
     if not here().league.is_frozen:
         abort(404)
-    return _tables("final", *here().engine.final or (None, {}))
+    return _tables("final", of_final=True)
 
 
-def _tables(view: str, standings: Standings | None, rendered: dict[str, str]) -> Response:
+@routes.get("/before-the-final")
+@only(Who.SPECTATOR)
+def before_the_final() -> Response:
+    return _tables("standings", of_final=False)
+
+
+def _tables(view: str, *, of_final: bool) -> Response:
     """Each table is rendered once for each new score, however many are watching."""
+    shown = here().engine.shown
+    live = shown.score.standings, shown.rendered
+    standings, rendered = (here().engine.final or (None, {})) if of_final else live
     tables: dict[str, Overall] = {}
     if standings:
         if len(standings.variants) > 1 and isinstance(standings.overall_ranking, Overall):
@@ -64,12 +77,12 @@ def _tables(view: str, standings: Standings | None, rendered: dict[str, str]) ->
         }
     chosen = request.args.get("variant", "")
     chosen = chosen if chosen in tables else next(iter(tables), "")
-    key = f"{view} {chosen}"
+    key, about = f"{view} {chosen}", {"view": view, "of_final": of_final}
     if chosen and key not in rendered:
         with _rendering:
             if key not in rendered:
-                rendered[key] = fragment("tables.html", view=view, table=tables[chosen])
+                rendered[key] = fragment("tables.html", table=tables[chosen], **about)
     html = Markup(rendered.get(key, ""))
     own = (asker := visitor()) and (asker.alias if here().terms.options.aliases else asker.name)
-    text = page("results.html", view=view, tabs=list(tables), chosen=chosen, html=html, own=own)
+    text = page("results.html", tabs=list(tables), chosen=chosen, html=html, own=own, **about)
     return unless_unchanged(text)

@@ -1,10 +1,12 @@
-// Keeps the parts of a page that are marked `data-live` up to date. The page works without it.
+// Signs in by a link, shows times in the reader's zone, and keeps the parts of a page that are
+// marked `data-live` up to date. The page works without it.
 
 const FOCUSABLE = "a[href], button, input:not([type=hidden]), select, summary, pre, [tabindex]";
 const SCROLLING = ".scroll, pre";
 const DOUBLE_CLICK_MS = 1500;
 const CSRF_VALUE = /name="csrf_token" value="[^"]*"/g;
 const PLACE = / \(\d+\)$/;
+const TIME = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
 const served = new Map();
 const sent = new WeakMap();
 
@@ -30,6 +32,7 @@ function replacePart(part, fresh) {
   const chosen = all("select").map((select) => select.selectedOptions[0]?.text.replace(PLACE, ""));
 
   part.innerHTML = fresh.innerHTML;
+  showLocalTimes(part);
   all("details").forEach((details, index) => (details.open = open[index] ?? false));
   all("select").forEach((select, index) => {
     const option = [...select.options].find(({ text }) => text.replace(PLACE, "") === chosen[index]);
@@ -47,6 +50,28 @@ function markOwnRows() {
   for (const name of own ? document.querySelectorAll("#results tbody th") : []) {
     if ((name.querySelector("bdi")?.title ?? name.firstChild.textContent) === own) name.parentElement.classList.add("own");
   }
+}
+
+function showLocalTimes(part) {
+  for (const time of part.querySelectorAll("time")) time.textContent = TIME.format(new Date(time.dateTime));
+}
+
+// The organiser's form comes in UTC.
+function showLocalDeadline({ deadline, zone }) {
+  const when = new Date(`${deadline.defaultValue}Z`);
+  if (deadline.defaultValue) deadline.value = new Date(when - 60_000 * when.getTimezoneOffset()).toISOString().slice(0, 16);
+  zone.value = TIME.resolvedOptions().timeZone;
+}
+
+// The secret leaves the address first, so that going back does not find it.
+function signIn(form) {
+  const link = form.elements.link;
+  link.value ||= location.hash.slice(1);
+  history.replaceState(null, "", form.action);
+  if (!link.value) return;
+  link.type = "hidden";
+  form.replaceChildren(link, form.elements.csrf_token, "Signing you in…");
+  form.submit();
 }
 
 async function refresh() {
@@ -94,5 +119,8 @@ document.addEventListener("change", ({ target }) => {
 });
 document.getElementById("link")?.select();
 document.querySelectorAll("[data-live]").forEach((part) => served.set(part.id, asServed(part)));
+document.querySelectorAll("#join form").forEach(signIn);
+document.querySelectorAll("[name=zone]").forEach((zone) => showLocalDeadline(zone.form.elements));
+showLocalTimes(document);
 markOwnRows();
 keepUpToDate(Number(document.body.dataset.pace));
