@@ -7,12 +7,12 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from arena.clock import Clock, HostTime, UnattendedClock
+from arena.clock import Clock, Timekeeper, UnattendedClock
 from arena.games.core import Rules
 from arena.text import keyword
 
 Seconds = Annotated[float, Meta(ge=0.01, le=86_400)]
-_CLOCK = "_arena_clock"
+_CLOCK, _KEEPER = "_arena_clock", "_arena_timekeeper"
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,22 +22,6 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     game_seconds: Seconds = 10.0
     startup_seconds: Seconds = 30.0
     memory_mb: Annotated[int, Meta(ge=16, le=1_048_576)] = 1024
-
-
-class _Added:
-    """A method that gives way to a bot's own use of its name, which may be older than the method.
-
-    A plain one would hide that of a later base class, and be the default of a dataclass's field.
-    """
-
-    def __init__(self, method: Callable[[Any], float]) -> None:
-        self._method, self._name, self.__doc__ = method, method.__name__, method.__doc__
-
-    def __get__(self, bot: "Bot | None", kind: "type[Bot]") -> Callable[[], float]:
-        later: Any = super(Bot, kind if bot is None else bot)
-        if hasattr(later, self._name) or (bot is None and self._name in kind.__annotations__):
-            return getattr(later, self._name)  # type: ignore[no-any-return]
-        return self._method.__get__(bot, kind)  # type: ignore[no-any-return]
 
 
 class Bot:
@@ -65,18 +49,18 @@ class Bot:
         """One of `view.legal`."""
         raise NotImplementedError(f"{type(self).__name__} needs a choose(self, view) method")
 
-    @_Added
     def move_seconds_left(self) -> float:
         """How much longer this move may take. It is never more than the game has left."""
         return _clock_of(self).move_left()
 
-    @_Added
     def game_seconds_left(self) -> float:
         """How much longer this move and all its later ones in this game may take."""
         return _clock_of(self).game_left()
 
 
 def _clock_of(bot: Bot) -> Clock:
+    if keeper := bot.__dict__.get(_KEEPER):
+        keeper.has_asked = True
     clock: Clock | None = bot.__dict__.get(_CLOCK)
     if clock is None:
         given = getattr(bot, "limits", None)
@@ -110,6 +94,7 @@ def new_bot(
     seat: int,
     limits: Limits,
     rng: Random,
+    keeper: Timekeeper | None = None,
     clock: Clock | None = None,
 ) -> Bot:
     """An instance for one game."""
@@ -120,6 +105,7 @@ def new_bot(
     give(instance, "seat", seat)
     give(instance, "rules", rules)
     give(instance, "limits", limits)
+    give(instance, _KEEPER, keeper)
     if clock:
         give(instance, _CLOCK, clock)
     if bot.__init__ is not object.__init__:
@@ -127,18 +113,21 @@ def new_bot(
     return instance
 
 
-def timed_chooser(
+def new_chooser(
     bot: type[Bot],
     params: dict[str, Any],
     rules: Rules,
     seat: int,
     limits: Limits,
     rng: Random,
-    host: HostTime | None = None,
+    keeper: Timekeeper,
 ) -> Callable[[Any], str]:
-    """The `choose` of a new instance that may ask for its time."""
+    """The `choose` of a new instance, with a running clock if `keeper` times this game."""
+    if not keeper.times_next_game():
+        return new_bot(bot, params, rules, seat, limits, rng, keeper).choose
     clock = Clock(limits.move_seconds, limits.game_seconds)
-    return clock.timing(new_bot(bot, params, rules, seat, limits, rng, clock).choose, host)
+    instance = new_bot(bot, params, rules, seat, limits, rng, keeper, clock)
+    return clock.timing(instance.choose, keeper)
 
 
 def _takes(create: Any, params: dict[str, Any]) -> bool:

@@ -1,17 +1,19 @@
 """A bot's time as the bot sees it. `isolation/supervisor.py` takes the same measure from outside.
 
-Reading the processor's time costs more than a quick move, so only bots that ask are timed.
+Reading the processor's time costs more than a quick move. So a bot is timed in its first game, and
+after that only if it has ever asked.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from time import monotonic, process_time
-from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any, Self, TypeVar
+from types import FrameType
+from typing import Self, TypeVar
 
 V = TypeVar("V")
 
-QUESTIONS = frozenset({"move_seconds_left", "game_seconds_left"})
+BY_THE_CLOCK = "it goes by the clock"
+"""What the probe says of a bot that searches until its time is up."""
 _MOST_BETWEEN_MOVES = 0.02
 """The most that the supervisor charges a game for what went on before one of its moves."""
 
@@ -29,17 +31,32 @@ else:
         return process_time(), monotonic()  # there is no telling, so it may always have slept
 
 
-class HostTime:
-    """The processor time that a host uses between moves, for which its games pay too."""
+class Timekeeper:
+    """Decides which of one bot's games are timed, and notes whether the bot asks."""
 
-    def __init__(self) -> None:
-        self._since = process_time()
+    def __init__(self, *, hosted: bool = False) -> None:
+        self.has_asked = False
+        self.has_untimed_games = False
+        self._is_first_game = True
+        self._hosted = hosted
+        self._last_move = process_time()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def times_next_game(self) -> bool:
+        if self.has_asked or self._is_first_game:
+            self._is_first_game = False
+            return True
+        self.has_untimed_games = True
+        return False
 
     def move_ends(self) -> None:
-        self._since = process_time()
+        self._last_move = process_time()
 
     def since_last_move(self) -> float:
-        return min(process_time() - self._since, _MOST_BETWEEN_MOVES)
+        """The processor time that a host has used between moves, for which its games pay too."""
+        return min(process_time() - self._last_move, _MOST_BETWEEN_MOVES) if self._hosted else 0.0
 
 
 class Clock:
@@ -72,21 +89,20 @@ class Clock:
         self._game_left -= self._last[0]
         self._last = 0.0, monotonic(), *_usage()
 
-    def timing(self, choose: Callable[[V], str], host: HostTime | None) -> Callable[[V], str]:
+    def timing(self, choose: Callable[[V], str], keeper: Timekeeper) -> Callable[[V], str]:
         """`choose`, with this clock running only while it does."""
 
         def timed(view: V) -> str:
             if self._is_first_move:
                 self._is_first_move = False
             else:
-                self._game_left -= host.since_last_move() if host else 0.0
+                self._game_left -= keeper.since_last_move()
                 self._next_move()
             try:
                 return choose(view)
             finally:
                 self._used()
-                if host:
-                    host.move_ends()
+                keeper.move_ends()
 
         return timed
 
@@ -107,46 +123,3 @@ class UnattendedClock(Clock):
             self._call = call
             self._next_move()
         return super()._used()
-
-
-def names_used_by(kind: type) -> set[str]:
-    """The names in a class's methods, and in the functions and classes of their own package."""
-    names: set[str] = set()
-    waiting: list[Any] = [kind]
-    seen: set[int] = set()
-    while waiting:
-        if id(value := waiting.pop()) in seen:
-            continue
-        seen.add(id(value))
-        if isinstance(value, type):
-            own = (base for base in value.__mro__[:-1] if base.__module__ != "arena.bot")
-            waiting += [member for base in own for member in vars(base).values()]
-        elif isinstance(value, FunctionType):
-            used = set(_names_in(value.__code__))
-            names |= used
-            package = _package_of(value)
-            found = [value.__globals__.get(name) for name in used]
-            modules = [one for one in found if isinstance(one, ModuleType)]
-            found += [vars(module).get(name) for module in modules for name in used]
-            waiting += [
-                one
-                for one in found
-                if isinstance(one, type | FunctionType) and _package_of(one) == package != "arena"
-            ]
-            waiting.append(vars(value).get("__wrapped__"))
-        elif isinstance(value, classmethod | staticmethod):
-            waiting.append(value.__func__)
-        elif isinstance(value, property):
-            waiting.append(value.fget)
-    return names
-
-
-def _package_of(value: type | FunctionType) -> str:
-    return str(value.__module__).partition(".")[0]
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)

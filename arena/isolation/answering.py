@@ -34,6 +34,7 @@ class Prints:
 class Answerer:
     __slots__ = (
         *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup", "shared"),
+        "timekeeper",
     )
 
     def __init__(
@@ -47,6 +48,7 @@ class Answerer:
         self.bot, self.rules, self.setup, self.generators = bot, rules, setup, generators
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
+        self.timekeeper = bot.timekeeper
         self.shared = SharedState(bot.root) if setup.probing else None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
@@ -99,6 +101,10 @@ class Answerer:
             reply.shares = "random"
         elif self.shared and batch.turn.bit_count() < 3 and self.shared.has_changed():
             reply.shares = "notes"  # looked for ever more seldom, as a bot's data can be large
+        if self.timekeeper.has_asked:
+            reply.asks_the_time = True
+            if self.timekeeper.has_untimed_games and not reply.shares:
+                reply.shares = "clock"
         return reply
 
     def _begin(self, game: int) -> Chooser:

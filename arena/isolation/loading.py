@@ -5,11 +5,9 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
 from importlib import machinery
 from itertools import count
-from operator import add
 from pathlib import Path
 from random import Random
 from types import ModuleType
@@ -17,8 +15,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from arena.bot import Bot, Limits, games_of, new_bot, takes_part, timed_chooser
-from arena.clock import QUESTIONS, HostTime, names_used_by
+from arena.bot import Bot, Limits, games_of, new_chooser, takes_part
+from arena.clock import Timekeeper
 from arena.games.core import Rules, View
 from arena.isolation.advice import advised
 from arena.isolation.faults import LOAD, Cause, Forfeit, from_exception, own_line, trace_of
@@ -47,7 +45,6 @@ class Unpacked(Struct, frozen=True, tag=True):
     """Their folder. A name that is not UTF-8 could not travel as text."""
     entry: str
     has_helpers: bool
-    shipped: bool = False
 
     @property
     def folder(self) -> str:
@@ -113,12 +110,11 @@ class LoadedBot:
         try:
             self.kind = _import(code) if isinstance(code, Unpacked) else _supplied(code)
             _check(self.kind, params)
-            self._is_timed = _may_ask_the_time(code, self.kind)
         except (Forfeit, KeyboardInterrupt):
             raise
         except BaseException as error:
             raise self._failure(error) from None
-        self._host = HostTime() if hosted else None
+        self.timekeeper = Timekeeper(hosted=hosted)
 
     def _failure(self, error: BaseException) -> Forfeit:
         return Forfeit(structs.replace(self.cause_of(error), kind=LOAD))
@@ -151,27 +147,12 @@ class LoadedBot:
     def chooser(self, rules: Rules, seat: int, seed: bytes) -> Chooser:
         """The `choose` of a new instance."""
         rng = Random(int.from_bytes(seed, "big"))
-        if self._is_timed:
-            return timed_chooser(self.kind, self.params, rules, seat, self.limits, rng, self._host)
-        return new_bot(self.kind, self.params, rules, seat, self.limits, rng).choose
+        return new_chooser(self.kind, self.params, rules, seat, self.limits, rng, self.timekeeper)
 
     def choose_line(self) -> tuple[str, str]:
         """Where to point when a move is illegal, as the line that returned it is past."""
         code = getattr(self.kind.choose, "__code__", None)
         return own_line([(code.co_filename, code.co_firstlineno)] if code else [], self.root)
-
-
-def own_files(code: Unpacked) -> list[Path]:
-    """A drop-in's Python files. A lone file's folder may hold other bots."""
-    in_folder = code.has_helpers and code.entry == "bot.py"
-    files = Path(code.folder).rglob("*.py") if in_folder else [Path(code.script)]
-    return [file for file in files if file.is_file()]
-
-
-def _may_ask_the_time(code: Unpacked | Packaged, kind: type[Bot]) -> bool:
-    sources = map(Path.read_bytes, own_files(code)) if isinstance(code, Unpacked) else ()
-    in_files = any(name.encode() in source for source in sources for name in QUESTIONS)
-    return in_files or not QUESTIONS.isdisjoint(names_used_by(kind))
 
 
 def _import(code: Unpacked) -> type[Bot]:
@@ -186,18 +167,8 @@ def _import(code: Unpacked) -> type[Bot]:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # A pickle that `python bot.py` wrote looks for its classes there.
     sys.modules["__main__"] = module
-    if code.shipped and sys.version_info >= (3, 12):
-        vars(module)["sum"] = _sum_in_order
     exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(module))
     return _the_bot(module, code.entry)
-
-
-def _sum_in_order(numbers: Iterable[Any], start: Any = 0) -> Any:
-    """`sum` as Python 3.11 has it. Later ones round differently, which tips a bot's near ties.
-
-    The shipped bots cannot be edited to do this themselves, as their hashes are in stored games.
-    """
-    return reduce(add, numbers, start)
 
 
 def _public_classes(module: ModuleType) -> dict[str, type]:

@@ -56,9 +56,10 @@ class Reply(Struct, array_like=True):
     """Indexes into each view's `legal`."""
     causes: dict[int, Cause] = {}
     """By position in the batch."""
-    shares: Literal["", "random", "notes"] = ""
+    shares: Literal["", "random", "notes", "clock"] = ""
     """What the games of this host turn out to have in common."""
     description: Description | None = None
+    asks_the_time: bool = False
 
 
 _encode = msgspec.msgpack.Encoder().encode

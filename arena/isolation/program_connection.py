@@ -20,7 +20,7 @@ def _is_line(data: bytes) -> bool:
 class ProgramConnection:
     """A program gets its games one after another, a line for each move."""
 
-    has_played = False
+    has_played = asks_the_time = False
 
     def __init__(
         self, supervisor: Supervisor, rules: Rules, limits: Limits, params: object

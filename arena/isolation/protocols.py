@@ -18,6 +18,8 @@ SHARING = {
     "notes": Cause("garbled", "it changes global or class data; keep a game's notes on self"),
 }
 """Why a bot's games cannot be interleaved. These are faults only if a bot forges them."""
+_UNTIMED = Cause("garbled", "it asked for the time in a game that was not being timed")
+"""Nor is this: the game goes to a new host, which times its first game."""
 
 Answers = tuple[list[int], dict[int, Cause]]
 """An index into each view's `legal`, and by position the games that were forfeited instead."""
@@ -26,6 +28,7 @@ Answers = tuple[list[int], dict[int, Cause]]
 class Connection(Protocol):
     supervisor: Supervisor
     has_played: bool
+    asks_the_time: bool
 
     def open(self, game: int, seed: bytes) -> None: ...
 
@@ -51,6 +54,7 @@ class HostConnection:
         self._turn = 0
         self.has_played = False
         """Whether it was shown a game in an earlier sitting."""
+        self.asks_the_time = False
         try:
             self._greet(variants)
             self.description = self._sit(setup)
@@ -108,13 +112,14 @@ class HostConnection:
         if seeds or finished:
             self._seeds, self._finished = [], []
         reply = self._exchange(Batch(self._turn, games, views, seeds, finished), games)
-        if reply.shares or reply.causes or len(reply.answers) != len(games):
+        if reply.shares or reply.causes or reply.asks_the_time or len(reply.answers) != len(games):
             self._check(reply, len(games))
         return reply.answers, reply.causes
 
     def _check(self, reply: Reply, asked: int) -> None:
+        self.asks_the_time |= reply.asks_the_time
         if reply.shares:
-            raise ProcessLost(SHARING[reply.shares])
+            raise ProcessLost(SHARING.get(reply.shares, _UNTIMED))
         for cause in reply.causes.values():
             if cause.kind == "memory":
                 limit = f"used more than {self.supervisor.limits.memory_mb} MB (memory_mb)"

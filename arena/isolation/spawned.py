@@ -171,7 +171,7 @@ def _in_thread(work: Callable[[], None]) -> threading.Thread:
 
 def _pump(pipe: IO[bytes] | None, deliver: Callable[[bytes], None]) -> None:
     assert pipe is not None
-    with pipe:
+    with suppress(OSError), pipe:
         while data := pipe.read(PIPE_BYTES):
             deliver(data)
     deliver(b"")

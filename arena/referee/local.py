@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,7 +20,7 @@ from arena.bot import Limits
 from arena.games.core import Rules, View
 from arena.isolation.faults import Cause, Forfeit
 from arena.isolation.global_random import seed_generators
-from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path, own_files
+from arena.isolation.loading import Chooser, LoadedBot, Unpacked, add_to_path
 from arena.plugins.entrant import Packaged
 from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
@@ -134,7 +135,10 @@ class LocalBot:
 
 
 def _sources(code: Unpacked) -> list[str]:
-    return [file.read_text("utf-8-sig", "replace") for file in own_files(code)]
+    """The text of a drop-in's Python files. A lone file's folder may hold other bots."""
+    in_folder = code.has_helpers and code.entry == "bot.py"
+    files = Path(code.folder).rglob("*.py") if in_folder else [Path(code.script)]
+    return [file.read_text("utf-8-sig", "replace") for file in files if file.is_file()]
 
 
 def may_order_a_set(source: str) -> bool:
@@ -203,6 +207,9 @@ class LocalSeat(Seat):
                 return choose(view)
 
         return choose_at_home
+
+    def close(self) -> None:
+        self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked
 
     def choose_line(self) -> tuple[str, str]:
         return self._bot.loaded.choose_line()

@@ -3,17 +3,18 @@
 They alone can retire a bot, so that no result depends on the order in which games finish.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
+from math import inf
 from time import monotonic
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from arena.bot import Bot
+from arena.bot import Bot, Limits
+from arena.clock import BY_THE_CLOCK
 from arena.games.core import View
-from arena.plugins.entrant import Entrant, Packaged
+from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
-from arena.referee.clock_readers import BY_THE_CLOCK, ClockUse, use_in_class, use_in_files
 from arena.referee.referee import Guest, Played, Referee, Sitting
 from arena.runs.lines import Game
 from arena.runs.manifest import Finding
@@ -25,7 +26,7 @@ _MOST_FAILURES, _MOST_TIMEOUTS, _MOST_DEALS = 20, 4, 60
 _LONG_GAME = 0.25
 """Seconds. A bot that goes by the clock and takes this long is probed with one game."""
 _THINKING = 0.002
-"""Seconds a move. A quicker bot that reads the system's clock is not searching by it."""
+"""Seconds a move. A quicker bot is not searching by the system's clock."""
 
 
 class Dummy(Bot):
@@ -42,8 +43,9 @@ class Trial(Struct, frozen=True):
     move_seconds: float = 0.0
     startup_seconds: float = 0.0
     output: str = ""
-    clock: ClockUse = ""
-    """If it may be searching until its time is up, how it tells."""
+    asks_the_time: bool = False
+    may_go_by_the_clock: bool = False
+    """Whether it asks the time, or thinks for long enough to be reading a clock of the system's."""
 
 
 def against_dummies(
@@ -55,11 +57,12 @@ def against_dummies(
     seat: int = 0,
     one_by_one: bool,
     seed: str = SEED,
+    slow_game_seconds: float = inf,
 ) -> Played:
     players: list[Entrant | Guest] = [Guest("random", Dummy)] * variant.rules.seats
     players[seat] = entrant
     sitting = Sitting(variant, players, seed, seat, {}, one_by_one, probing=True, reuse=True)
-    return referee.play(sitting, deals)
+    return referee.play(structs.replace(sitting, slow_game_seconds=slow_game_seconds), deals)
 
 
 def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:
@@ -74,16 +77,24 @@ def _hit_limit(game: Game) -> bool:
 
 
 def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
-    clock = _clock_use(referee, entrant)
-    alone = _alone(referee, entrant, variant, _until_slow() if clock else range(GAMES))
+    def trial(why: str) -> Trial:
+        return _trial(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
+
+    def goes_by_the_clock() -> bool:
+        """One that never asks the time is known by thinking, and by not repeating its games."""
+        found, deals = trial(""), range(len(alone.games))
+        return found.asks_the_time or (
+            found.may_go_by_the_clock
+            and not same_play(alone.games, _alone(referee, entrant, variant, deals).games)
+        )
+
+    alone = _alone(referee, entrant, variant, range(GAMES), _LONG_GAME)
     if len(alone.games) < GAMES:
-        trial = _trial(alone, BY_THE_CLOCK, clock)
-        if trial.clock and trial.game_seconds >= _LONG_GAME and _got_through(alone.games[0]):
-            return trial
+        is_long = alone.usage[0].seconds >= _LONG_GAME
+        if is_long and _got_through(alone.games[0]) and goes_by_the_clock():
+            return trial(BY_THE_CLOCK)
         alone = _alone(referee, entrant, variant, range(GAMES))
     usage = alone.usage[0]
-    if isinstance(entrant.code, Program) and usage.slowest > referee.limits.move_seconds / 4:
-        clock = clock or "reads"  # in a jar, for one, there are no names to find
     if cause := _always_fails(referee, entrant, variant, alone.games):
         return Trial(Finding(retired=cause), output=usage.output)
 
@@ -98,50 +109,41 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
         if not (why or same_play(alone.games, together.games)):
             why = "it plays differently when its games are interleaved; keep its notes on self"
             usage.seconds = min(usage.seconds, together.usage[0].seconds)  # the less disturbed
-            why = BY_THE_CLOCK if _trial(alone, "", clock).clock else why
+            why = BY_THE_CLOCK if goes_by_the_clock() else why
         if not why:
             usage.seconds = together.usage[0].seconds
             other_seat = against_dummies(referee, entrant, variant, deals, seat=1, one_by_one=False)
             why = other_seat.usage[1].shares
-    return _trial(alone, why, clock)
+    return trial(why)
 
 
-def _alone(referee: Referee, entrant: Entrant, variant: Variant, deals: Iterable[int]) -> Played:
+def _alone(
+    referee: Referee, entrant: Entrant, variant: Variant, deals: Iterable[int], slow: float = inf
+) -> Played:
     began = monotonic()
-    played = against_dummies(referee, entrant, variant, deals, one_by_one=True)
+    played = against_dummies(
+        referee, entrant, variant, deals, one_by_one=True, slow_game_seconds=slow
+    )
     if referee.runs_here(entrant):
         played.usage[0].seconds = monotonic() - began
     return played
 
 
-def _until_slow() -> Iterator[int]:
-    """The probe's deals, or only the first if it takes long."""
-    began = monotonic()
-    yield 0
-    if monotonic() - began < _LONG_GAME:
-        yield from range(1, GAMES)
-
-
-def _trial(alone: Played, one_by_one: str, clock: ClockUse) -> Trial:
+def _trial(alone: Played, one_by_one: str, programs_limits: Limits | None) -> Trial:
     usage = alone.usage[0]
     moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
     move_seconds = usage.seconds / max(moves, 1)
+    # A program is told its time without asking, and may spend it on a few moves.
+    spends = programs_limits is not None and usage.slowest > programs_limits.move_seconds / 4
     return Trial(
         Finding(one_by_one=one_by_one),
         game_seconds=usage.seconds / len(alone.games),
         move_seconds=move_seconds,
         startup_seconds=usage.startup,
         output=usage.output,
-        clock=clock if clock == "asks" or move_seconds >= _THINKING else "",
+        asks_the_time=usage.asks_the_time,
+        may_go_by_the_clock=usage.asks_the_time or spends or move_seconds >= _THINKING,
     )
-
-
-def _clock_use(referee: Referee, entrant: Entrant) -> ClockUse:
-    code = entrant.code
-    if isinstance(code, Packaged):
-        return use_in_class(code)
-    names = [name for name in code.files if isinstance(code, Program) or name.endswith(".py")]
-    return use_in_files(referee.shelf.read(entrant, code, name) for name in names)
 
 
 def _always_fails(referee: Referee, entrant: Entrant, variant: Variant, games: list[Game]) -> str:

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from math import inf
+from time import monotonic
 from typing import Self
 
 from msgspec import Struct
@@ -48,6 +50,8 @@ class Sitting(Struct, frozen=True):
     probing: bool = False
     reuse: bool = False
     traces: bool = False
+    slow_game_seconds: float = inf
+    """If the first game takes longer, loading aside, no other is played. For one-by-one games."""
 
 
 class Played(Struct, frozen=True):
@@ -131,6 +135,10 @@ class Referee:
 
         def dealt() -> Iterator[LiveGame]:
             for number, deal in enumerate(deals, 1):
+                if number == 2:
+                    loading = sum(seat.usage.startup for seat in seats)
+                    if monotonic() - began - loading > sitting.slow_game_seconds:
+                        return
                 # A finished game's state can be large, so it is let go as soon as may be.
                 while unrecorded and unrecorded[0].state.places is not None:
                     games.append(unrecorded.pop(0).record(sitting.rotation, hashes))
@@ -144,6 +152,7 @@ class Referee:
             seats = [stack.enter_context(self.seat(sitting, *each)) for each in enumerate(keys)]
             if all(seat.is_remote for seat in seats) and not any(map(_is_program, players)):
                 stack.enter_context(self._hosts.on_one_core())
+            began = monotonic()
             play_all(dealt(), seats, one_by_one=sitting.one_by_one)
             for seat, key in zip(seats, keys):
                 if key and isinstance(seat, RemoteSeat):

@@ -23,6 +23,7 @@ from arena.referee.live_game import LiveGame
 from arena.referee.seats import Seat
 
 _MOST_FAILED_STARTS = 2
+_MUCH_OF_A_GAME = 0.1
 _FROM_THE_SYSTEM = re.compile(r"\[Errno |\[WinError |new thread|OperationalError")
 
 
@@ -58,8 +59,8 @@ class RemoteSeat(Seat):
         self._failed_starts: list[Cause] = []
         self._bugs: set[tuple[str, ...]] = set()
         """Errors that have happened with a game alone, and need not be tried again."""
-        self._suspect: int | None = None
-        """The game that the last process was lost in."""
+        self._apart: set[int] = set()
+        """Games that are to have a process of their own, so that their next failure counts."""
         self._spare_seconds = 0.0
         """What may be spent on giving games a process each, to spare a bot that hangs two waits."""
 
@@ -94,7 +95,7 @@ class RemoteSeat(Seat):
         if self._supervisor and self._spare_seconds > 0:
             self._spare_seconds -= max(self.usage.startup, self._supervisor.startup)
             self.close()
-        elif game.number == self._suspect:
+        elif game.number in self._apart:
             self.close()
         return partial(self._choose, game)
 
@@ -149,8 +150,12 @@ class RemoteSeat(Seat):
         return structs.replace(cause, output=tidied_output(text, *supervisor.folders))
 
     def _give_up(self, lost: ProcessLost) -> None:
+        if self._supervisor:
+            # A new process starts a game's time afresh, which must not be worth doing twice.
+            much = self._supervisor.limits.game_seconds * _MUCH_OF_A_GAME
+            self._apart.update(g for g, spent in self._supervisor.spent.items() if spent > much)
         if self._supervisor and lost.game is not None:
-            self._suspect = lost.game
+            self._apart.add(lost.game)
             if lost.cause.kind == "timeout":
                 self._spare_seconds = self._supervisor.spent[lost.game] / 2
         self.close()
@@ -228,6 +233,8 @@ class RemoteSeat(Seat):
             self._collect_output()
             self.usage.seconds += self._supervisor.waited
             self.usage.slowest = max(self.usage.slowest, self._supervisor.slowest)
+        if self._connection is not None:
+            self.usage.asks_the_time |= self._connection.asks_the_time
         self._supervisor = self._connection = None
         self._open.clear()
         self._served = 0

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from arena.bot import Bot, Limits, new_bot, timed_chooser
-from arena.clock import QUESTIONS, names_used_by
+from arena.bot import Bot, Limits, new_chooser
+from arena.clock import Timekeeper
 from arena.games.core import Rules
 from arena.isolation.faults import Cause, Forfeit, Resign, illegal
 from arena.isolation.loading import Chooser
@@ -37,6 +37,7 @@ class Usage(Struct):
     """The first of what it printed."""
     shares: str = ""
     """If its games were seen to have state in common, what."""
+    asks_the_time: bool = False
 
 
 class Seat:
@@ -115,9 +116,9 @@ class GuestSeat(Seat):
     def __init__(self, seat: int, guest: Guest, rules: Rules, limits: Limits) -> None:
         super().__init__(seat)
         self._guest, self._rules, self._limits = guest, rules, limits
-        self._is_timed = not QUESTIONS.isdisjoint(names_used_by(guest.bot))
+        self._timekeeper = Timekeeper()
 
     def begin(self, game: LiveGame) -> Chooser:
         guest, rng = self._guest, Random(int.from_bytes(game.seed_for(self.seat), "big"))
         given = guest.bot, guest.params, self._rules, self.seat, self._limits, rng
-        return timed_chooser(*given) if self._is_timed else new_bot(*given).choose
+        return new_chooser(*given, self._timekeeper)

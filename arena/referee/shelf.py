@@ -11,7 +11,6 @@ from arena.isolation.paths import from_host
 from arena.isolation.programs import command_for
 from arena.isolation.supervisor import ProcessLost
 from arena.plugins.entrant import Entrant
-from arena.plugins.origin import SHIPPED
 from arena.submissions.code import DropIn, Program
 
 _YEAR = 365 * 86_400
@@ -44,27 +43,26 @@ class Shelf:
         except Forfeit as failure:
             raise ProcessLost(failure.cause) from None
 
-    def read(self, entrant: Entrant, code: DropIn | Program, name: str) -> bytes:
+    def _read(self, entrant: Entrant, code: DropIn | Program, name: str) -> bytes:
         """One of the entrant's files. A worker is sent their bytes only once, to unpack."""
         folder = self._folders.get(entrant.files_key)
         return Path(folder, from_host(name)).read_bytes() if folder else code.files[name]
 
     def for_host(self, entrant: Entrant, code: DropIn) -> Unpacked:
-        return _unpacked(entrant, code, self.folder(entrant, code))
+        return _unpacked(code, self.folder(entrant, code))
 
     def for_debugger(self, entrant: Entrant, code: DropIn) -> Unpacked:
         """Breakpoints are set in the real files, so those are used if they have not changed."""
         home = os.fsdecode(code.home)
         try:
             is_at_home = bool(home) and all(
-                Path(home, from_host(name)).read_bytes() == self.read(entrant, code, name)
+                Path(home, from_host(name)).read_bytes() == self._read(entrant, code, name)
                 for name in code.files
             )
         except OSError:
             is_at_home = False
-        return _unpacked(entrant, code, home) if is_at_home else self.for_host(entrant, code)
+        return _unpacked(code, home) if is_at_home else self.for_host(entrant, code)
 
 
-def _unpacked(entrant: Entrant, code: DropIn, folder: str) -> Unpacked:
-    shipped = entrant.trusted and entrant.source == SHIPPED.label
-    return Unpacked(os.fsencode(folder), code.entry, len(code.files) > 1, shipped)
+def _unpacked(code: DropIn, folder: str) -> Unpacked:
+    return Unpacked(os.fsencode(folder), code.entry, len(code.files) > 1)

@@ -38,6 +38,7 @@ class VariantCheck(Struct):
     one_by_one: str = ""
     by_the_clock: bool = False
     """Whether it searches until its time is up, so that its games need not repeat."""
+    asks_the_time: bool = False
 
 
 class BotCheck(Struct):
@@ -81,9 +82,14 @@ def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
         notes += [f"{check.bot}: {problem}" for problem in check.problems]
         if why := next((v.one_by_one for v in check.variants if v.one_by_one and v.repeats), ""):
             notes.append(f"{check.bot} gets its games one by one, which is slower: {why}")
-        if any(v.by_the_clock for v in check.variants):
+        if any(v.by_the_clock and v.asks_the_time for v in check.variants):
             notes.append(
                 f"{check.bot} goes by the clock, so its games will not repeat. That is allowed."
+            )
+        elif any(v.by_the_clock for v in check.variants):
+            notes.append(
+                f"{check.bot} seems to go by the clock, so its games will not repeat. That is "
+                "allowed. If it reads no clock, take all chance from self.rng."
             )
         if len(checks) == 1:
             notes += _printed(check)

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
+from arena.clock import BY_THE_CLOCK
 from arena.config.flags import variant_from
 from arena.errors import unknown
 from arena.plugins.catalog import Catalog
@@ -15,7 +16,6 @@ from arena.plugins.entrant import Entrant
 from arena.plugins.listing import Listing
 from arena.plugins.origin import Variant
 from arena.ratings.scale import score
-from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.referee.probe import Dummy, same_play
 from arena.referee.seats import Guest
 from arena.reports.checks import BotCheck, VariantCheck
@@ -120,7 +120,7 @@ def _check_variant(
     check.variants.append(result)
     if trial.finding.retired:
         deals = 1  # enough to show the fault
-    elif trial.clock:
+    elif trial.asks_the_time or trial.finding.one_by_one == BY_THE_CLOCK:
         deal_seconds = max(trial.game_seconds * variant.rules.seats, 1e-6)
         deals = min(deals, max(1, int(_CLOCK_SECONDS / deal_seconds)))
 
@@ -153,14 +153,16 @@ def _check_variant(
         return
     again = range(min(deals, _REPEATED_DEALS))
     first = by_seat[0].games()
-    is_known = trial.clock == "asks" and trial.finding.one_by_one == BY_THE_CLOCK
+    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
+    may_vary = trial.may_go_by_the_clock
     result.repeats = not is_known and same_play(first, play(again).games())
-    if result.repeats and (len(again) > 1 or not trial.clock):
+    if result.repeats and (len(again) > 1 or not may_vary):
         backwards = play(again[::-1]).games()
         result.leaks = not same_play(first, backwards)
-        if result.leaks and trial.clock and not same_play(backwards, play(again[::-1]).games()):
+        if result.leaks and may_vary and not same_play(backwards, play(again[::-1]).games()):
             result.repeats, result.leaks = False, None  # it had repeated only by luck
-    result.by_the_clock = bool(trial.clock) and not result.repeats
+    result.by_the_clock = may_vary and not result.repeats
+    result.asks_the_time = trial.asks_the_time
     if not (result.repeats or result.by_the_clock):
         check.problems.append(
             f"{variant.name}: one seed gave two different games; take all chance from self.rng, "

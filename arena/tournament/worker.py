@@ -6,7 +6,9 @@ import queue
 import sys
 import threading
 import traceback
-from collections.abc import Container
+from collections.abc import Callable, Container
+from contextlib import suppress
+from functools import partial
 from typing import BinaryIO
 
 import msgspec
@@ -17,7 +19,7 @@ from arena.errors import ArenaError
 from arena.isolation.messages import frame, read_frame
 from arena.plugins.entrant import Entrant, Packaged
 from arena.referee.referee import Referee
-from arena.text import prints_aside
+from arena.text import printable, prints_aside
 from arena.tournament.tasks import Done, Failed, Task
 
 _FINISH = msgspec.msgpack.encode(None)
@@ -45,37 +47,50 @@ def perform(message: bytes, referee: Referee) -> Done:
         for player in task.players:
             referee.keep(player)
         done: Done = task.perform(referee)
-    except (ArenaError, OSError) as error:
-        return Failed(str(error))
-    except Exception:
-        return Failed(traceback.format_exc())
+    except Exception as error:
+        return failure(error)
     return done
 
 
-def main(isolation: str, limits: Limits) -> None:
+def failure(error: BaseException) -> Failed:
+    """`error` in a sentence. One that nobody foresaw says where it was raised."""
+    if isinstance(error, ArenaError | OSError):
+        return Failed(printable(str(error), lines=True))
+    what = "".join(traceback.format_exception_only(error)).strip()
+    for call in traceback.extract_tb(error.__traceback__)[-1:]:
+        what += f" ({os.path.basename(call.filename)}:{call.lineno})"
+    return Failed(printable(f"a worker failed: {what}"))
+
+
+def serve(answer: Callable[[bytes], object]) -> None:
+    """Reply to each message on stdin, until told to finish. Prints go to stderr."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     gc.set_threshold(20_000)  # as the command does
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
-    with Referee(isolation, limits) as referee, prints_aside():
+    with prints_aside(), suppress(BrokenPipeError):
         while (message := tasks.get()) != _FINISH:
-            replies.write(frame(perform(message, referee)))
+            try:
+                reply = frame(answer(message))
+            except BaseException as error:
+                reply = frame(failure(error))
+            replies.write(reply)
             replies.flush()
 
 
 def _listen(requests: BinaryIO, tasks: "queue.SimpleQueue[bytes]") -> None:
-    while message := read_frame(requests):
-        tasks.put(message)
-    os._exit(1)  # in mid-task if need be; the fork server cleans up after it
+    try:
+        while message := read_frame(requests):
+            tasks.put(message)
+    finally:
+        os._exit(1)  # in mid-task if need be; the fork server cleans up after it
 
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1], msgspec.json.decode(sys.argv[2], type=Limits))
-    except BrokenPipeError:
-        pass
-    except BaseException:
-        traceback.print_exc()
-    os._exit(0)
+        with Referee(sys.argv[1], msgspec.json.decode(sys.argv[2], type=Limits)) as _referee:
+            serve(partial(perform, referee=_referee))
+    finally:
+        os._exit(0)

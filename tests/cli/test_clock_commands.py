@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, entrant, games, invoke, play, variant, write, write_bot
 
 import arena
-from arena.referee.clock_readers import BY_THE_CLOCK
+from arena.clock import BY_THE_CLOCK
 from arena.tournament.look_alikes import look_alikes
 from arena.tournament.runner import Runner
 

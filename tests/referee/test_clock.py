@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 import pytest
@@ -172,40 +173,60 @@ def test_a_bot_made_by_hand_gets_a_new_move_with_each_call():
     assert bot.choose(None) == pytest.approx((0.05, 1.96), abs=0.02)
 
 
-class Counts:
-    game_seconds_left = 7
+def test_a_bot_that_never_asks_is_timed_in_its_first_game_only(tmp_path):
+    choose = "if sys._getframe(1).f_code.co_name == 'timed': print(self.tag)"
+    bot = write_bot(tmp_path / "a.py", choose, init="self.tag = self.rng.random()")
+    assert len(set(sit(bot, deals=20).usage[0].output.split())) == 1
 
 
-class Inherits(Bot, Counts):
-    pass
+HIDDEN = "print(*(getattr(self, f'{w}_seconds' + '_left')() for w in ['move', 'game']), flush=True)"
 
 
-class Assigns(Bot):
-    def __init__(self):
-        self.game_seconds_left = 7
+@pytest.mark.parametrize("isolation", ISOLATIONS)
+def test_a_bot_is_timed_however_it_reaches_the_clock(tmp_path, isolation, capsys):
+    bot = write_bot(tmp_path / "a.py", f"time.sleep(0.02)\n{HIDDEN}")
+    played = sit(bot, deals=3, isolation=isolation, rounds=1)
+    said = figures(played.usage[0].output + capsys.readouterr().out)
+    assert len(said) >= 3 and max(move for move, _ in said) <= 0.98
+    assert played.usage[0].asks_the_time
 
 
-@dataclass(frozen=True, slots=True)
-class HasAField(Bot):
-    game_seconds_left: int
-    other: int
+@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize("chance", [0.4, 1])
+def test_a_bot_that_asks_late_or_seldom_moves_by_the_true_time(tmp_path, chance, one_by_one):
+    choose = """
+    if self.asks and view.round <= 3:
+        time.sleep(0.02)
+    if self.asks and view.round == 3:
+        is_true = self.move_seconds_left() <= 0.98 and self.game_seconds_left() <= 9.94
+        return view.legal[is_true]
+    return view.legal[0]
+    """
+    init = f"self.asks = self.rng.random() < {chance}"
+    played = []
+    for folder, code in enumerate([choose, choose.replace("[is_true]", "[1]")]):
+        players = [entrant(write_bot(tmp_path / f"{folder}/a.py", code, init=init))] * 2
+        players[1] = entrant("highest")
+        with Referee("process") as referee:
+            sitting = Sitting(variant("smf", "max_rounds=4"), players, "s", 0, {}, one_by_one)
+            played.append(referee.play(sitting, range(8)))
+    assert played[0].usage[0].asks_the_time and not any(game.faults for game in played[0].games)
+    assert [game.moves for game in played[0].games] == [game.moves for game in played[1].games]
 
 
-@pytest.mark.parametrize(
-    "kind, params",
-    [(Inherits, {}), (Assigns, {}), (HasAField, {"game_seconds_left": 7, "other": 1})],
-)
-def test_a_bots_own_use_of_the_name_stands(kind, params):
-    class Old(kind):
-        def choose(self, view):
-            return "A" if self.game_seconds_left == 7 else "9"
-
-    assert arena.ask({"use": Old, "params": params}, START) == "A"
-
-
-def test_a_bot_that_never_asks_is_called_directly(tmp_path):
-    bot = write_bot(tmp_path / "a.py", "assert sys._getframe(1).f_code.co_name != 'timed'")
-    assert not sit(bot).games[0].faults
+def test_failing_on_purpose_restarts_a_games_time_only_once(tmp_path):
+    """It fails once in each process that has seen another game, after thinking for a while."""
+    choose = """
+    if view.round == 1 and not self.thought:
+        self.thought = print(self.tag) or time.sleep(0.2) or True
+    if view.round == 2 and len(GAMES) > 1:
+        os._exit(1)
+    """
+    init = "GAMES.append(0); self.tag, self.thought = self.rng.random(), False"
+    bot = write_bot(tmp_path / "a.py", choose, init=init, top="GAMES = []")
+    played = sit(bot, deals=3, game_seconds=0.5)
+    starts = Counter(word for word in played.usage[0].output.split() if word.startswith("0."))
+    assert list(starts.values()) == [2, 2, 2] and not any(game.faults for game in played.games)
 
 
 def test_a_program_is_told_its_time(tmp_path):

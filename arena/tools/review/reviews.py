@@ -1,27 +1,29 @@
 """Reviewing the bots of a run, here or in other processes. No bot's code is run."""
 
 import os
-import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from math import inf
 
 import msgspec
 from msgspec import Struct
 
-from arena.errors import ArenaError, InputError
-from arena.isolation.process import import_path, python_command
+from arena.errors import InputError
 from arena.plugins.origin import Variant
 from arena.reports.review.findings import Review
 from arena.runs.run import Run
 from arena.text import prints_aside
 from arena.tools.review.choices import SeatedGame, games_of, most_games
 from arena.tools.review.coach import review
+from arena.tournament.pool import Processes
+from arena.tournament.tasks import Failed
+from arena.tournament.worker import serve
 
 UNREAD = "its rules could not be loaded"
 _GIVE_WAY = "--give-way"
-_BATCH = 5
-"""How many reviews a process is started for."""
+_FEW = 5
+"""So many reviews are not worth starting processes for."""
 
 
 class Job(Struct, frozen=True):
@@ -52,54 +54,44 @@ def review_run(
         except InputError:  # its message may name a file, and a review may go on a page
             found[bot].append(Review(name, UNREAD))
 
-    def jobs(some: Sequence[tuple[str, Variant]]) -> list[Job]:
-        return [
-            Job(
-                v,
-                [SeatedGame(run.line_at(at), seed, s, at) for at, s in kept[b, v.name]],
-                decisions,
-            )
-            for b, v in some
-        ]
+    def job(bot: str, variant: Variant) -> Job:
+        games = [SeatedGame(run.line_at(at), seed, s, at) for at, s in kept[bot, variant.name]]
+        return Job(variant, games, decisions)
 
-    def collect(batches: Iterable[list[Review]]) -> None:
-        progress(0, len(wanted))
-        for done, ((bot, _), made) in enumerate(zip(wanted, (r for b in batches for r in b)), 1):
-            found[bot].append(made)
-            progress(done, len(wanted))
-
-    if workers == 1 or len(wanted) <= _BATCH:
-        collect([job.perform() for job in jobs([one])] for one in wanted)
-        return found
-    pool = ThreadPoolExecutor(workers)
-    try:
-        batches = [wanted[at : at + _BATCH] for at in range(0, len(wanted), _BATCH)]
-        collect(pool.map(lambda batch: apart(jobs(batch)), batches))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    progress(0, len(wanted))
+    jobs = (job(*one) for one in wanted)
+    here = workers == 1 or len(wanted) <= _FEW
+    made: dict[int, Review] = {}
+    for number, one in enumerate(map(Job.perform, jobs)) if here else _elsewhere(jobs, workers):
+        made[number] = one
+        progress(len(made), len(wanted))
+    for number, (bot, _) in enumerate(wanted):
+        found[bot].append(made[number])
     return found
 
 
-def apart(jobs: Sequence[Job], seconds: float | None = None) -> list[Review]:
-    """In a process of their own. With `seconds`, it gives way to others and is ended after them."""
-    variables = {"OPENBLAS_NUM_THREADS": "1"} | os.environ | {"PYTHONPATH": import_path()}
-    try:
-        done = subprocess.run(
-            python_command(__name__, *([_GIVE_WAY] if seconds else [])),
-            input=msgspec.msgpack.encode(jobs),
-            capture_output=True,
-            env=variables,
-            timeout=seconds,
-        )
-    except subprocess.TimeoutExpired:
-        raise ArenaError(f"a review took more than {seconds:.0f} seconds") from None
-    if done.returncode:
-        raise ArenaError(f"a review failed: {done.stderr.decode(errors='replace')[-2000:]}")
-    return msgspec.msgpack.decode(done.stdout, type=list[Review])
+def apart(jobs: Sequence[Job], seconds: float) -> list[Review]:
+    """In a process that gives way to others, and is ended if one takes more than `seconds`."""
+    return [made for _, made in _elsewhere(jobs, 1, seconds, _GIVE_WAY)]
+
+
+def _elsewhere(
+    jobs: Iterable[Job], workers: int, seconds: float = inf, *flags: str
+) -> Iterator[tuple[int, Review]]:
+    """Each review as it is finished, with the number of its job."""
+    decode = msgspec.msgpack.Decoder(tuple[int, Review] | Failed).decode
+    pool = Processes[tuple[int, Job], tuple[int, Review]](workers, decode, __name__, *flags)
+    with closing(pool):
+        yield from pool.run(enumerate(jobs), seconds)
+
+
+def _answer(message: bytes) -> tuple[int, Review]:
+    number, job = msgspec.msgpack.decode(message, type=tuple[int, Job])
+    return number, job.perform()
 
 
 if __name__ == "__main__":
     if _GIVE_WAY in sys.argv and hasattr(os, "nice"):
         os.nice(5)
-    asked = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[Job])
-    sys.stdout.buffer.write(msgspec.msgpack.encode([job.perform() for job in asked]))
+    serve(_answer)
+    os._exit(0)  # Python's own exit would wait for the thread that reads stdin
