@@ -46,6 +46,9 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
         int, Meta(ge=1, le=1000, description="New versions that pass, for each member.")
     ] = 20
     upload_mb: Annotated[int, Meta(ge=1, le=100, description="The size of one upload.")] = 10
+    old_games_mb: Annotated[
+        int, Meta(ge=0, le=10**9, description="Room for the replays of games that do not count.")
+    ] = 1000
     url: Annotated[
         str | None, Meta(description="The address that people use, if it is behind a proxy.")
     ] = None
