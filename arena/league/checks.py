@@ -1,8 +1,10 @@
 """The check that an upload must pass before it plays. It is that of `arena check`."""
 
+from contextlib import suppress
+
 from arena.config.plan import Plan
 from arena.league import versions
-from arena.league.code import fingerprint, read_upload
+from arena.league.code import fingerprint_of, read_upload
 from arena.league.store import League
 from arena.league.versions import Version
 from arena.plugins.catalog import Catalog
@@ -34,6 +36,16 @@ def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version:
     [report] = check_all(runner, catalog, [entrant], plan.variants, deals)
     if not report.passed:
         return versions.fail(league, version, report)
+    _fill_fingerprints(league, version.member)
     return versions.admit(
-        league, version, entrant.hash, fingerprint(entrant), probed.trials, report
+        league, version, entrant.hash, fingerprint_of(entrant), probed.trials, report
     )
+
+
+def _fill_fingerprints(league: League, member: int) -> None:
+    """Work out again those that a migration cleared, because it changed how they are made."""
+    query = "SELECT id, file FROM versions WHERE member = ? AND player AND fingerprint = ''"
+    for id, file in league.sql(query, member).fetchall():
+        with suppress(Unusable):
+            found = fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
+            league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)

@@ -1,21 +1,18 @@
 """An upload's code: packing it into one file, and reading it back. Nothing here runs it."""
 
 import io
-import tokenize
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 from arena.errors import InputError
 from arena.league.store import League
 from arena.league.versions import Player, path_of
-from arena.plugins.entrant import Entrant, content_hash
+from arena.plugins.entrant import Entrant
 from arena.plugins.listing import Listing
 from arena.submissions.code import DropIn, Program, Unusable
 from arena.submissions.files import ENTRIES, OnDisk, blame
+from arena.submissions.likeness import fingerprint
 from arena.submissions.submission import Submission
-
-_MOST_TOKENISED = 500_000
 
 
 def read_upload(path: Path, name: str) -> Entrant:
@@ -55,29 +52,6 @@ def packed(entrant: Entrant) -> tuple[str, bytes]:
     return "bot.zip", buffer.getvalue()
 
 
-def fingerprint(entrant: Entrant) -> str:
-    """Like its hash, but blind to Python's comments and spacing, and to the main file's name."""
-    code = entrant.code
-    assert isinstance(code, DropIn | Program)
-    entry = code.entry if isinstance(code, DropIn) else None
-    files, room = {}, _MOST_TOKENISED
-    for name in sorted(code.files):
-        data = code.files[name]
-        if name.endswith(".py") and len(data) <= room:
-            room -= len(data)
-            data = _tokens(data)
-        files["" if name == entry else name] = content_hash({"": data}, {}).encode()
-    return content_hash(files, {})
-
-
-def _tokens(source: bytes) -> bytes:
-    ignored = tokenize.COMMENT, tokenize.NL, tokenize.ENCODING
-    layout = tokenize.INDENT, tokenize.DEDENT, tokenize.NEWLINE
-    with suppress(tokenize.TokenError, SyntaxError, ValueError, LookupError):
-        words = [
-            tokenize.tok_name[token.type].lower() + "!" if token.type in layout else token.string
-            for token in tokenize.tokenize(io.BytesIO(source).readline)
-            if token.type not in ignored
-        ]
-        return "\0".join(words).encode()
-    return source
+def fingerprint_of(entrant: Entrant) -> str:
+    assert isinstance(entrant.code, DropIn | Program)
+    return fingerprint(entrant.code)

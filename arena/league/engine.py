@@ -13,7 +13,7 @@ from functools import partial
 from msgspec import Struct
 
 from arena.config.plan import Plan
-from arena.league import members, versions
+from arena.league import matches, members, versions
 from arena.league.checks import check
 from arena.league.failures import Failures
 from arena.league.final import final_standings, finished_final
@@ -35,6 +35,7 @@ _IDLE_SECONDS = 1.0
 _RETRY_SECONDS = 3.0
 _GIVE_WAY_SECONDS = 10.0
 _RUNNER_SECONDS = 600.0
+_TIDY_SECONDS = 60.0
 _MOST_TRIES = 3
 _SCORING_SHARE = 0.15
 
@@ -79,7 +80,7 @@ class Engine:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
         jobs += [("playing games", self.play_games), ("keeping the score", self.keep_score)]
         jobs += [("playing games", self.overtake), ("reading the final", self.read_final)]
-        jobs += [("reviewing a bot", self.make_reviews)]
+        jobs += [("reviewing a bot", self.make_reviews), ("tidying old games", self.tidy)]
         for job in jobs:
             self._threads.append(threading.Thread(target=self._repeat, args=job, daemon=True))
             self._threads[-1].start()
@@ -219,6 +220,13 @@ class Engine:
             if self._threads:
                 self._stopping.wait(time.monotonic() - began)
             began = time.monotonic()
+
+    def tidy(self) -> None:
+        if matches.find_repeats(self.league):
+            self._scored = None
+        matches.free_old_games(self.league)
+        if self._threads:
+            self._stopping.wait(_TIDY_SECONDS)
 
     def read_final(self) -> None:
         """Another process plays it."""

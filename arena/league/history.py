@@ -1,6 +1,6 @@
 """What a member's page says of their versions."""
 
-import math
+import re
 from collections import Counter, defaultdict
 from functools import lru_cache
 from itertools import combinations
@@ -10,11 +10,15 @@ from statistics import fmean
 import msgspec
 from msgspec import Struct
 
+from arena.league.matches import COUNTS, Table, totals_of
 from arena.league.store import League
-from arena.ratings.scale import CONFIDENCE
-from arena.ratings.sequential import betting_evidence
+from arena.ratings.sequential import ENOUGH, betting_evidence
 from arena.runs.lines import Fault
 from arena.runs.standings import Row
+
+_BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
+_ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
+_OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\.py:)|…\Z)', re.M)
 
 Scores = dict[int, list[float]]
 """By opponent: a player's share of each deal, in the order of playing."""
@@ -24,6 +28,8 @@ class Comparison(Struct, frozen=True):
     """Two versions, against the opponents that both have met."""
 
     opponents: int
+    once: int
+    """How many of them a version has only one deal against, as when its games repeat."""
     old: float
     new: float
     better: bool | None
@@ -31,11 +37,23 @@ class Comparison(Struct, frozen=True):
 
 
 class Trouble(Struct, frozen=True):
+    """One kind of fault, and the first game in which it came."""
+
     fault: Fault
     games: int
+    number: int
+    """Of the version that played that game, whose lines the fault names."""
     match: int
     deal: int
-    output: str
+
+
+class Forfeits(Struct, frozen=True):
+    """How many games a player has forfeited."""
+
+    current: int
+    """Against bots that still play."""
+    earlier: int
+    practice: int
 
 
 def rating(league: League, player: int | None, variant: str) -> Row | None:
@@ -43,23 +61,35 @@ def rating(league: League, player: int | None, variant: str) -> Row | None:
     return msgspec.json.decode(text, type=Row) if text else None
 
 
-def move_seconds(league: League, player: int, version: int) -> float | None:
-    query = "SELECT sum(seconds) / sum(moves) FROM seats WHERE player = ? AND version = ?"
-    seconds: float | None = league.value(query, player, version)
+def move_seconds(league: League, player: int) -> float | None:
+    query = "SELECT sum(seconds) / sum(moves) FROM seats WHERE player = ?"
+    seconds: float | None = league.value(query, player)
     return seconds
 
 
-def troubles(league: League, version: int) -> list[Trouble]:
+def forfeits(league: League, player: int) -> Forfeits:
+    query = f"""
+        SELECT total(faults * counts) AS current, total(faults * practice) AS practice,
+            total(faults * NOT (counts OR practice)) AS earlier
+        FROM (SELECT faults, practice, {COUNTS} AS counts
+            FROM seats JOIN matches ON id = match WHERE player = ? AND faults)
+    """
+    return league.read(Forfeits, query, player)[0]
+
+
+def troubles(league: League, player: int) -> list[Trouble]:
+    """The faults of all the versions that have this player's code, the commonest first."""
     rows = league.sql(
-        "SELECT fault, games, match, deal, output FROM faults JOIN seats USING (match, version) "
-        "WHERE version = ? GROUP BY likeness ORDER BY games DESC",
-        version,
+        "SELECT fault, sum(games), number, min(match), deal FROM faults "
+        "JOIN versions ON id = version WHERE member = (SELECT member FROM versions WHERE id = ?1) "
+        "AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
+        player,
     )
     return [Trouble(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
 
 
 def scores(league: League, player: int, variant: str) -> Scores:
-    """At a table of more than two, each deal goes to one opponent, so that none counts twice."""
+    """No deal counts twice: a table's repeats are left out, and each deal goes to one opponent."""
     rows = league.sql(
         "SELECT own.position, leads, (SELECT json_group_object(position, player) FROM seats "
         "WHERE match = own.match) FROM seats own JOIN matches ON matches.id = own.match "
@@ -68,11 +98,17 @@ def scores(league: League, player: int, variant: str) -> Scores:
         variant,
     )
     found: Scores = defaultdict(list)
-    for own, leads, table in rows:
-        seated = msgspec.json.decode(table, type=dict[int, int])
+    repeated: set[Table] = set()
+    for own, leads, seats in rows.fetchall():
+        seated, deals = msgspec.json.decode(seats, type=dict[int, int]), msgspec.json.decode(leads)
+        if (table := tuple(sorted(seated.values()))) in repeated:
+            continue
+        if (totals := totals_of(league, variant, table)) and totals.repeats:
+            repeated.add(table)
+            deals = deals[:1]
         pairs = enumerate(combinations(range(len(seated)), 2))
         meetings = [(i, a + b - own, 1 if a == own else -1) for i, (a, b) in pairs if own in (a, b)]
-        for number, deal in enumerate(msgspec.json.decode(leads)):
+        for number, deal in enumerate(deals):
             pair, other, sign = meetings[number % len(meetings)]
             found[seated[other]].append(0.5 + sign * deal[pair] / (2 * len(seated)))
     return found
@@ -87,23 +123,32 @@ def compare_players(league: League, old: int, new: int, variant: str) -> Compari
 @lru_cache(1000)
 def _compared(league: League, old: int, new: int, variant: str, _: object) -> Comparison | None:
     """A page that is open asks every few seconds, mostly with nothing new."""
-    return compare(scores(league, old, variant), scores(league, new, variant), new)
+    return compare(scores(league, old, variant), scores(league, new, variant), old + new)
 
 
 def compare(old: Scores, new: Scores, seed: int) -> Comparison | None:
     """By a betting test, which stays valid however often the page is looked at.
 
     Each bet is on one deal of each version against an opponent drawn by lot. That weighs every
-    opponent alike, and more games only ever add bets at the end.
+    opponent alike, and more games only ever add bets at the end. An opponent with only one deal
+    gets one bet. `seed` must not depend on which version is new, or going back would draw again.
     """
     opponents = sorted(old.keys() & new.keys())
     if not opponents:
         return None
-    rng, bets = Random(seed), Counter[float]()
-    pairs = [zip(old[opponent], new[opponent]) for opponent in opponents]
-    while pair := next(pairs[int(rng.random() * len(pairs))], None):
-        bets[(1 + pair[1] - pair[0]) / 2] += 1
-    enough = math.log(2 / (1 - CONFIDENCE))
-    better = next((side > 0 for side in (1, -1) if betting_evidence(bets, side) >= enough), None)
-    means = (fmean(fmean(version[other]) for other in opponents) for version in (old, new))
-    return Comparison(len(opponents), next(means), next(means), better)
+    once = [other for other in opponents if min(len(old[other]), len(new[other])) == 1]
+    gains = [fmean(new[other]) - fmean(old[other]) for other in once]
+    rng, pairs = Random(seed), [zip(old[o], new[o]) for o in opponents if o not in once]
+    while pairs and (pair := next(pairs[int(rng.random() * len(pairs))], None)):
+        gains.append(pair[1] - pair[0])
+    bets = Counter((1 + gain) / 2 for gain in gains)
+    before, after = (fmean(fmean(version[other]) for other in opponents) for version in (old, new))
+    is_clear = after != before and betting_evidence(bets, 1 if after > before else -1) >= ENOUGH
+    better = after > before if is_clear else None
+    return Comparison(len(opponents), len(once), before, after, better)
+
+
+def without_server_paths(text: str) -> str:
+    """A bot's output or error as its author may see it. Version 0.2.0 stored these with paths."""
+    text = _BOTS_FOLDER.sub("", text)
+    return _OTHER_FOLDER.sub("", _ARENAS_CALL.sub("", text))

@@ -1,23 +1,31 @@
 """A match is some deals at one table, on a seed of its own. Each is kept as an ordinary run."""
 
+import math
+import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import blake2b
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arena.config.plan import Plan
+from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
+from arena.league import versions
 from arena.league.store import League, as_json
 from arena.league.versions import Player
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import Variant
-from arena.ratings.even import Deal, Sums, leads
+from arena.ratings.even import Deal, EvenTally, Sums, leads
 from arena.ratings.scale import half_points, score
+from arena.ratings.tally import Tally
 from arena.referee.probe import Trial
-from arena.runs.folder import GAMES, MANIFEST
+from arena.runs.folder import FAULT_OUTPUT, GAMES, MANIFEST
 from arena.runs.lines import Fault, Game, Result
+from arena.runs.run import Run
 from arena.runs.writer import json_bytes
 from arena.text import printable, shorten
 from arena.tournament.admission import draw_up
@@ -25,6 +33,14 @@ from arena.tournament.tasks import Chunk, PlayedChunk, Probed
 
 _MOST_OUTPUT = 4_000
 _MOST_FAULTS = 50
+_BLOCK = 4_096
+_MOST_FREED = 2_000
+
+COUNTS = """(NOT practice AND NOT EXISTS (
+    SELECT 1 FROM seats seated WHERE seated.match = matches.id AND seated.player NOT IN
+        (SELECT player FROM members JOIN versions ON versions.id = playing)
+))"""
+"""In SQL, whether a row of `matches` is in the standings."""
 
 Table = tuple[int, ...]
 """Players' ids, in rising order."""
@@ -54,9 +70,15 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
     earned: list[int]
     """Half points, of which a forfeited game earns none."""
     faults: list[dict[str, int]]
+    only_deal: str | None = None
+    """If every deal had the same games, their digest; if not, empty. None until it is known."""
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.only_deal) and self.sums.deals > 1
 
     @classmethod
-    def of(cls, games: Sequence[Result], order: Sequence[int]) -> "Totals":
+    def of(cls, games: Sequence[Game], order: Sequence[int]) -> "Totals":
         """`order` has the positions of the table's players."""
         earned, faults = [0] * len(order), [Counter[str]() for _ in order]
         for game in games:
@@ -66,17 +88,20 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
                     faults[index][kinds[seat]] += 1
                 else:
                     earned[index] += half_points(game.places, seat)
-        return cls(Sums.of(deals_of(games, order)), earned, list(map(dict, faults)))
+        sums = Sums.of(deals_of(games, order))
+        return cls(sums, earned, list(map(dict, faults)), _only_deal(games, order))
 
     def __add__(self, other: "Totals") -> "Totals":
+        digests = {self.only_deal, other.only_deal}
         return Totals(
             self.sums + other.sums,
             [a + b for a, b in zip(self.earned, other.earned)],
             [dict(Counter(a) + Counter(b)) for a, b in zip(self.faults, other.faults)],
+            None if None in digests else "" if len(digests) > 1 else self.only_deal,
         )
 
 
-_decode_totals = msgspec.json.Decoder(Totals).decode
+decode_totals = msgspec.json.Decoder(Totals).decode
 _decode_table = msgspec.json.Decoder(Table).decode
 
 
@@ -89,6 +114,32 @@ def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[Deal]:
     for game in games:
         deals[game.deal].append([game.places[seat_of(game, position)] for position in order])
     return [deals[number] for number in sorted(deals)]
+
+
+def _only_deal(games: Sequence[Game], order: Sequence[int]) -> str:
+    if any(fault.kind == "retired" for game in games for fault in game.faults):
+        return ""  # it would lose any other game too
+    different = {
+        as_json([[seat_of(game, at) for at in order], game.start, game.moves, game.places])
+        for game in games
+    }
+    if len(different) > len(order):
+        return ""
+    return blake2b("".join(sorted(different)).encode(), digest_size=8).hexdigest()
+
+
+def tally_of(bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Totals]) -> Tally:
+    """The sums to rate, by the bots' names. A deal that a table only repeats counts once."""
+    sums = {table: totals.sums for table, totals in tables.items()}
+    tally = EvenTally(bots, seats, sums)
+    if once := {table: _one_deal(own.sums) for table, own in tables.items() if own.repeats}:
+        tally.count_once(once, EvenTally(bots, seats, sums | once), keep_weights=False)
+    return tally
+
+
+def _one_deal(sums: Sums) -> Sums:
+    lists = sums.wins, sums.draws, sums.leads, sums.products
+    return Sums(1, *([total // sums.deals for total in totals] for totals in lists))
 
 
 def table_of(players: Sequence[int]) -> tuple[Table, list[int]]:
@@ -106,12 +157,12 @@ def tables_among(league: League, players: Iterable[int]) -> Iterator[tuple[str, 
     )
     for variant, seated, totals in rows:
         if wanted.issuperset(table := _decode_table(seated)):
-            yield variant, table, _decode_totals(totals)
+            yield variant, table, decode_totals(totals)
 
 
 def all_tables(league: League) -> dict[tuple[str, Table], Totals]:
     rows = league.sql("SELECT variant, players, sums FROM tables")
-    return {(variant, _decode_table(table)): _decode_totals(sums) for variant, table, sums in rows}
+    return {(variant, _decode_table(table)): decode_totals(sums) for variant, table, sums in rows}
 
 
 def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
@@ -119,6 +170,10 @@ def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
     games, variant = played.games(), match.variant.name
     by_deal = list(map(leads, deals_of(games, range(len(match.players)))))
     files = {GAMES: played.lines, MANIFEST: _manifest(plan, match)}
+    if played.outputs:
+        files[FAULT_OUTPUT] = msgspec.json.Encoder().encode_lines(played.outputs)
+    table, order = table_of([player.id for player in match.players])
+    totals = Totals.of(games, order)
     with league.transaction():
         number = league.insert(
             "matches",
@@ -128,16 +183,50 @@ def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
             seed=match.seed,
             deals=match.deals,
             leads=as_json(by_deal),
+            totals=as_json(totals),
+            size=_BLOCK + sum(_BLOCK * math.ceil(len(data) / _BLOCK) for data in files.values()),
         )
         for position in range(len(match.players)):
             _keep_seat(league, number, match, position, games, played)
         if match.practice is None:
-            _count(league, match, games)
+            _count(league, variant, table, totals)
         else:
             query = "UPDATE practices SET status = 'played', match = ? WHERE id = ?"
             league.sql(query, number, match.practice)
         league.write_folder(league.run_folder(number), files)
     return number
+
+
+def free_old_games(league: League) -> None:
+    """Delete the oldest runs that do not count, until the rest fit in `old_games_mb`.
+
+    Their results stay, so code that plays again takes up the luck that it had.
+    """
+    _delete_freed(league)  # in case a crash came between the two steps below
+    query = f"""
+        SELECT id FROM (
+            SELECT id, sum(size) OVER (ORDER BY id DESC) AS newer FROM matches
+            WHERE size > 0 AND NOT {COUNTS} AND id NOT IN (
+                SELECT match FROM faults JOIN versions ON versions.id = version
+                WHERE player IN (SELECT player FROM members JOIN versions v ON v.id = playing)
+            )
+        ) WHERE newer > ? ORDER BY id LIMIT {_MOST_FREED}
+    """
+    room = league.terms.options.old_games_mb * 10**6
+    while True:
+        with league.transaction():
+            if not (old := [number for (number,) in league.sql(query, room)]):
+                return
+            league.set("freed", old)
+            among = "IN (SELECT value FROM json_each(?))"
+            league.sql(f"UPDATE matches SET size = 0 WHERE id {among}", as_json(old))
+            league.sql(f"UPDATE seats SET output = '' WHERE match {among}", as_json(old))
+        _delete_freed(league)
+
+
+def _delete_freed(league: League) -> None:
+    for number in league.setting("freed", list[int]) or ():
+        shutil.rmtree(league.run_folder(number), ignore_errors=True)
 
 
 def _manifest(plan: Plan, match: Match) -> bytes:
@@ -158,13 +247,53 @@ def _manifest(plan: Plan, match: Match) -> bytes:
     return json_bytes(draw_up(own, probed, match.seed, "sandbox"))
 
 
-def _count(league: League, match: Match, games: Sequence[Game]) -> None:
-    table, order = table_of([player.id for player in match.players])
-    totals, key = Totals.of(games, order), (match.variant.name, *table[:2], as_json(table))
+def _count(league: League, variant: str, table: Table, totals: Totals) -> None:
+    so_far = totals_of(league, variant, table)
+    _store_totals(league, variant, table, so_far + totals if so_far else totals)
+
+
+def totals_of(league: League, variant: str, table: Table) -> Totals | None:
     query = "SELECT sums FROM tables WHERE (variant, first, second, players) = (?, ?, ?, ?)"
-    if so_far := league.value(query, *key):
-        totals += _decode_totals(so_far)
-    league.sql("REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", *key, as_json(totals))
+    text = league.value(query, variant, *table[:2], as_json(table))
+    return decode_totals(text) if text else None
+
+
+def _store_totals(league: League, variant: str, table: Table, totals: Totals) -> None:
+    row = variant, *table[:2], as_json(table), as_json(totals)
+    league.sql("REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", *row)
+
+
+def find_repeats(league: League) -> bool:
+    """Fill in `only_deal` for the standings' tables that lack it. Returns whether any did."""
+    tables = tables_among(league, (player.id for player in versions.playing(league)))
+    unknown = [(variant, table, own) for variant, table, own in tables if own.only_deal is None]
+    for variant, table, totals in unknown:
+        sums = totals.sums
+        ended_alike = sums.deals * sums.products[0] == sums.leads[0] ** 2
+        digests = set(_stored_digests(league, variant, table)) if ended_alike else set()
+        only_deal = digests.pop() if len(digests) == 1 else ""
+        with league.transaction():
+            if totals_of(league, variant, table) == totals:
+                _store_totals(league, variant, table, replace(totals, only_deal=only_deal))
+    return bool(unknown)
+
+
+def _stored_digests(league: League, variant: str, table: Table) -> Iterator[str | None]:
+    """The `only_deal` of each of a table's matches."""
+    query = (
+        "SELECT id, totals FROM matches JOIN seats ON match = id WHERE variant = ? AND NOT practice"
+        " AND player IN (SELECT value FROM json_each(?)) GROUP BY id HAVING count(*) = ?"
+    )
+    for number, totals in league.sql(query, variant, as_json(table), len(table)).fetchall():
+        if totals:
+            yield decode_totals(totals).only_deal
+            continue
+        seats = league.sql("SELECT player FROM seats WHERE match = ? ORDER BY position", number)
+        _, order = table_of([player for (player,) in seats])
+        try:
+            yield _only_deal([g for _, g in Run(league.run_folder(number)).lines(Game)], order)
+        except (ArenaError, OSError):
+            yield ""
 
 
 def _keep_seat(

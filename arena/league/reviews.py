@@ -16,7 +16,7 @@ from arena.tools.review.reviews import Job, apart
 _MATCHES = 60
 _GROWTH, _STALE_SECONDS = 1.5, 600
 _MOST_SECONDS = 120
-_SEATS = "FROM seats JOIN matches ON id = match WHERE player = ? AND variant = ?"
+_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
 
 
 class _Made(NamedTuple):
@@ -67,7 +67,8 @@ class Reviews:
         """Some from each of its latest matches, mixed, as a review may use only the first few."""
         query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_MATCHES}"
         seats = self._league.sql(query, player, variant).fetchall()
-        each, games = most_games(DECISIONS) // len(seats), []
+        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
+        each, games = most_games(DECISIONS) // max(len(seats), 1), []
         for match, position in seats:
             run = Run(self._league.run_folder(match))
             for _, game in islice(run.lines(Game), each):

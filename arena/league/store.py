@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,8 +21,10 @@ from msgspec import Struct
 from arena.config.keys import LeagueSpec
 from arena.errors import ArenaError, InputError
 from arena.runs.writer import write_whole
+from arena.submissions.files import as_path
 
 DATABASE, ENTRIES, RUNS, FINAL = "league.db", "entries", "runs", "final"
+_WAIT_SECONDS = 30
 
 T = TypeVar("T")
 
@@ -56,7 +58,7 @@ def as_json(value: object) -> str:
 
 
 class League:
-    """Any number of threads and processes may use one folder at once."""
+    """Any number of threads and processes may use one folder at once. One writes at a time."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         if not is_league(path):
@@ -67,6 +69,7 @@ class League:
             _make_folder(path)
         self.path = Path(os.path.abspath(path))
         self._local = threading.local()
+        self._writer = FileLock(self.path / ".write.lock", timeout=_WAIT_SECONDS)
         try:
             self._migrate()
         except sqlite3.Error as error:
@@ -75,7 +78,7 @@ class League:
     @property
     def _db(self) -> sqlite3.Connection:
         if not hasattr(self._local, "db"):
-            db = sqlite3.connect(self.path / DATABASE, timeout=30, isolation_level=None)
+            db = sqlite3.connect(self.path / DATABASE, timeout=_WAIT_SECONDS, isolation_level=None)
             db.row_factory = sqlite3.Row
             for pragma in "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON":
                 db.execute(f"PRAGMA {pragma}")
@@ -89,7 +92,22 @@ class League:
             db.close()
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
-        return self._db.execute(statement, values)
+        with nullcontext() if statement.lstrip().startswith("SELECT") else self._writing():
+            return self._db.execute(statement, values)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Hold the lock that every write needs, among all threads and processes.
+
+        SQLite's own lock ends before the checkpoint that follows a commit. Before 3.51.3, a
+        commit during that checkpoint can corrupt the file: sqlite.org/wal.html#walresetbug.
+        """
+        try:
+            held = self._writer.acquire(poll_interval=0.005)
+        except Timeout:
+            raise sqlite3.OperationalError("database is locked") from None
+        with held:
+            yield
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -112,12 +130,13 @@ class League:
         if db.in_transaction:
             yield
             return
-        db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-        try:
-            yield
-            db.execute("COMMIT")
-        finally:
-            db.rollback()
+        with self._writing() if writes else nullcontext():
+            db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            try:
+                yield
+                db.execute("COMMIT")
+            finally:
+                db.rollback()
 
     @contextmanager
     def alone(self, job: str, refusal: str) -> Iterator[None]:
@@ -161,9 +180,10 @@ class League:
         """Within the transaction that names `folder`."""
         shutil.rmtree(folder, ignore_errors=True)
         try:
-            folder.mkdir(parents=True)
             for name, data in contents.items():
-                write_whole(folder / name, data)
+                path = folder / as_path(name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(path, data)
             for parent in folder, *folder.parents:
                 if parent.is_relative_to(self.path):
                     _sync(parent)
@@ -179,14 +199,17 @@ class League:
 
     def _migrate(self) -> None:
         scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda file: file.name)
-        done = self.value("PRAGMA user_version")
-        if done > len(scripts):
+        query = "SELECT user_version FROM pragma_user_version"
+        if (done := self.value(query)) > len(scripts):
             raise InputError(
                 f"{self.path} was written by a later release of war-arena; upgrade to open it"
             )
         for number, script in enumerate(scripts[done:], done + 1):
             text = script.read_text(encoding="utf-8")
-            self._db.executescript(f"BEGIN;\n{text}\nPRAGMA user_version = {number};\nCOMMIT;")
+            with self._writing():
+                if self.value(query) < number:  # or another process has just done it
+                    steps = f"BEGIN;\n{text}\nPRAGMA user_version = {number};\nCOMMIT;"
+                    self._db.executescript(steps)
 
 
 @contextmanager

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from arena.errors import ArenaError, InputError
+from msgspec.structs import replace
+
+from arena.errors import ArenaError
 from arena.league import matches, versions
 from arena.league.final import finished_final
-from arena.league.matches import Table, Totals
+from arena.league.matches import Table, Totals, decode_totals
 from arena.league.store import DATABASE, League, as_json
 from arena.ratings.even import leads
-from arena.runs.lines import Result
+from arena.runs.lines import Game
 from arena.runs.run import Run
 from arena.runs.run_plugins import MissingPlugin, Plugin
 from arena.runs.verify import Verified, verify
@@ -33,7 +35,10 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
         else:
             whole.superseded += found.games
     for variant, table in sorted(stored.keys() | totals.keys()):
-        if stored.get((variant, table)) != totals.get((variant, table)):
+        kept, worked_out = stored.get((variant, table)), totals.get((variant, table))
+        if kept and worked_out and kept.only_deal is None:
+            worked_out = replace(worked_out, only_deal=None)
+        if kept != worked_out:
             names = " v ".join(versions.as_player(league, player).name for player in table)
             raise ArenaError(
                 f"{league.path / DATABASE}: the totals of {names} in {variant} are not those of "
@@ -49,31 +54,38 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
 def _verify_match(
     league: League, number: int, plugins: Sequence[Plugin]
 ) -> tuple[Verified, tuple[tuple[str, Table], Totals] | None]:
-    folder = league.run_folder(number)
+    """Its games, and what it adds to which table. Of a freed match there are only the totals."""
+    folder, run, problem = league.run_folder(number), None, None
     try:
-        run = Run(folder, plugins)
-        found = verify(run)
+        found = verify(run := Run(folder, plugins))
+        games = [game for _, game in run.counted(Game)]
     except MissingPlugin:
         raise
-    except InputError as error:
-        raise ArenaError(f"match {number} is damaged or missing: {error}") from None
-    seats = league.sql(
-        "SELECT variant, practice, seed, leads, seats.player, hash FROM matches "
+    except (ArenaError, OSError) as error:
+        problem = error
+    seats = league.sql(  # only now, as a league that is served may have freed it meanwhile
+        "SELECT matches.*, seats.player, hash FROM matches "
         "JOIN seats ON match = matches.id JOIN versions ON versions.id = version "
         "WHERE matches.id = ? ORDER BY position",
         number,
     ).fetchall()
-    games = [game for _, game in run.counted(Result)]
-    [variant, *others] = run.manifest.variants
-    by_deal = list(map(leads, matches.deals_of(games, range(variant.seats))))
-    played = (variant.name, run.manifest.seed, as_json(by_deal))
-    if (
-        others
-        or [seat["hash"] for seat in seats] != [bot.hash for bot in run.manifest.bots]
-        or played != (seats[0]["variant"], seats[0]["seed"], seats[0]["leads"])
-    ):
-        raise ArenaError(f"{folder} is not the match that {league.path / DATABASE} recorded")
-    if seats[0]["practice"]:
-        return found, None
+    if not seats:
+        raise ArenaError(f"match {number} is missing from {league.path / DATABASE}")
+    match = seats[0]
     table, order = matches.table_of([seat["player"] for seat in seats])
-    return found, ((variant.name, table), Totals.of(games, order))
+    if match["size"] == 0:
+        found, totals = Verified(match["deals"] * len(seats)), decode_totals(match["totals"])
+    elif problem or not run:
+        raise ArenaError(f"match {number} is damaged or missing: {problem}")
+    else:
+        [variant, *others] = run.manifest.variants
+        by_deal = list(map(leads, matches.deals_of(games, range(variant.seats))))
+        played = (variant.name, run.manifest.seed, as_json(by_deal))
+        if (
+            others
+            or [seat["hash"] for seat in seats] != [bot.hash for bot in run.manifest.bots]
+            or played != (match["variant"], match["seed"], match["leads"])
+        ):
+            raise ArenaError(f"{folder} is not the match that {league.path / DATABASE} recorded")
+        totals = Totals.of(games, order)
+    return found, None if match["practice"] else ((match["variant"], table), totals)

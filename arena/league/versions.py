@@ -17,6 +17,7 @@ from arena.league.store import League, Refused, as_json
 from arena.referee.probe import Trial
 from arena.reports.checks import BotCheck
 from arena.runs.manifest import Finding
+from arena.submissions.files import as_path
 from arena.text import count, duration
 
 DAY, HOUR = 86_400, 3_600
@@ -103,7 +104,7 @@ def waiting(league: League) -> list[Version]:
 
 
 def path_of(league: League, version: int, file: str) -> Path:
-    return league.entry_folder(version) / file
+    return league.entry_folder(version) / as_path(file)
 
 
 def moment(seconds: float) -> str:
@@ -145,14 +146,16 @@ def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Vers
         raise Refused(f"The upload is larger than the limit of {most} MB.", 413)
     if not data:
         raise Refused("The file is empty. Choose your bot's .py file, or a zip of its folder.", 400)
-    digest = sha256(data).hexdigest()
+    file, digest = safe_name(file), sha256(data).hexdigest()
     with league.transaction():
         if closed := why_closed(league):
             raise Refused(closed)
-        latest = _latest(league, member, "status != 'failed'")  # it plays, or will if it passes
-        if latest and latest.status != "removed" and latest.digest == digest:
-            return latest, False
-        _require_allowance(league, member)
+        for latest in versions_of(league, member.id, 1):
+            is_live = latest.status in ("waiting", "passed")
+            if is_live and (latest.file, latest.digest) == (file, digest):
+                return latest, False
+        passed = "SELECT 1 FROM versions WHERE (member, file, digest) = (?, ?, ?) AND player"
+        _require_allowance(league, member, is_free=league.value(passed, member.id, file, digest))
         stored = league.value("SELECT total(size) FROM versions WHERE member = ?", member.id)
         if stored + len(data) > MOST_STORED * most * 10**6:
             raise Refused(
@@ -160,9 +163,16 @@ def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Vers
                 "Send a smaller one, or ask the organiser to raise upload_mb.",
                 413,
             )
-        version = add(league, member, safe_name(file), digest, len(data), by_organiser=False)
+        version = add(league, member, file, digest, len(data), by_organiser=False)
         league.write_folder(league.entry_folder(version.id), {version.file: data})
     return version, True
+
+
+def stored_file(league: League, version: Version) -> bytes:
+    try:
+        return path_of(league, version.id, version.file).read_bytes()
+    except FileNotFoundError:
+        raise Refused(f"The file of version {version.number} is missing.", 410) from None
 
 
 def hand_in(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
@@ -174,17 +184,13 @@ def hand_in(league: League, member: Member, file: str, data: bytes) -> tuple[Ver
     with league.transaction():
         if league.is_frozen:
             raise Refused(why_closed(league))
-        latest = _latest(league, member, "by_organiser")
-        if latest and latest.digest == digest:
-            return latest, False
+        query = "SELECT * FROM versions WHERE member = ? AND by_organiser ORDER BY number DESC"
+        for latest in league.read(Version, f"{query} LIMIT 1", member.id):
+            if latest.digest == digest:
+                return latest, False
         version = add(league, member, safe_name(file), digest, len(data))
         league.write_folder(league.entry_folder(version.id), {version.file: data})
     return version, True
-
-
-def _latest(league: League, member: Member, where: str) -> Version | None:
-    query = f"SELECT * FROM versions WHERE member = ? AND {where} ORDER BY number DESC LIMIT 1"
-    return next(iter(league.read(Version, query, member.id)), None)
 
 
 def add(
@@ -207,16 +213,19 @@ def add(
 
 
 def safe_name(file: str) -> str:
+    """The name that its author gave it, but for what a file system could refuse or misread."""
     stem, suffix = os.path.splitext(re.split(r"[/\\]", file)[-1])
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", stem).strip("_-")[:60] or "bot"
+    stem = "".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in stem)
+    stem = stem.lstrip(". ")[:60] or "bot"
     return stem + re.sub(r"[^a-z0-9.]", "", suffix.lower())[:10]
 
 
-def _require_allowance(league: League, member: Member) -> None:
+def _require_allowance(league: League, member: Member, *, is_free: bool) -> None:
+    """Going back to a file that has passed before is free of the daily quota."""
     now, quota = time.time(), league.terms.options.uploads_per_day
     recent = versions_of(league, member.id, MOST_TRIES_AN_HOUR)
     unchecked = sum(version.status == "waiting" for version in recent)
-    charged = _charged(league, member.id)
+    charged = [] if is_free else _charged(league, member.id)
     # One that is waiting may yet fail, and so give its share of the quota back.
     if unchecked >= MOST_WAITING or (unchecked and len(charged) >= quota):
         raise Refused("Your last upload is still being checked; wait for it.", 429)
@@ -265,7 +274,8 @@ def admit(
     """Let a waiting version play. Code that has played before takes up its old games again."""
     with league.transaction():
         same = league.value(
-            "SELECT player FROM versions WHERE member = ? AND fingerprint = ?",
+            "SELECT player FROM versions WHERE member = ? AND fingerprint = ? AND player "
+            "ORDER BY id DESC",  # a stored league may know one code as several players
             version.member,
             fingerprint,
         )

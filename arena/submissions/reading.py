@@ -1,5 +1,6 @@
 """Finding the one bot among one person's files."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -51,7 +52,7 @@ class Choice(Struct, frozen=True):
     def snapshot(self, store: Store) -> DropIn | Program:
         files = Snapshot(store, {name: file.chunks() for name, file in self.files.items()})
         if suffix(self.entry) == ".py":
-            return DropIn(files, self.entry, str(self.home or ""))
+            return DropIn(files, self.entry, bytes(self.home or b""))
         return _program(files, self.entry)
 
 
@@ -191,6 +192,10 @@ def _report(chosen: str, candidates: list[str], warn: Warn) -> None:
 def _nothing_to_play(files: Files) -> str:
     if not files:
         return "it holds no files"
+    if misnamed := [name for name in files if suffix(os.path.splitext(name)[0]) == ".py"]:
+        right, ending = (shorten(part, 80) for part in os.path.splitext(misnamed[0]))
+        if ending.lower() not in _CURES:
+            return f"{right}{ending} is not a .py file; drop the {ending}, so that it is {right}"
     cure = next((_CURES[suffix(name)] for name in files if suffix(name) in _CURES), _SAVE_AS_PY)
     return f"it has no .py file and no bot.yaml, only {some(list(files))}; {cure}"
 

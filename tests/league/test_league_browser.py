@@ -105,7 +105,7 @@ def test_a_member_goes_from_the_link_to_a_better_bot(tmp_path, visit):
         send(page, "Upload", "bot.py", RARELY_BROKEN)
         expect(status).to_contain_text("Version 3 is really worse than version 1", **SOON)
         expect(page.locator("#details")).to_contain_text("raise ValueError('private message')")
-        page.get_by_text("What it printed in that match").click()
+        page.get_by_text("What it printed last in that game").click()
         expect(page.locator("#details details pre").first).to_contain_text("private output")
         expect(page.locator("#details")).to_contain_text("A move takes it")
         assert_fits(page)

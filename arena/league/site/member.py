@@ -1,10 +1,13 @@
 """A member's own page. Its routes name no member, so none can lead to another's."""
 
+from contextlib import suppress
+
 from flask import Blueprint, Response, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from msgspec import Struct
 from msgspec.structs import replace
 
+from arena.errors import ArenaError
 from arena.league import history, members, practice, versions
 from arena.league.history import Comparison
 from arena.league.members import Member
@@ -50,7 +53,8 @@ def member_page(member: Member) -> str:
     number = request.args.get("version", type=int)
     chosen = next((v for v in own if v.number == number), playing)
     names = members.public_names(league)
-    output = "SELECT output FROM seats WHERE (player, version) = (?, ?) AND output != '' LIMIT 1"
+    player = chosen.player if chosen else None
+    output = "SELECT output FROM seats WHERE player = ? AND output != '' LIMIT 1"
     return page(
         "member.html",
         member=member,
@@ -60,10 +64,12 @@ def member_page(member: Member) -> str:
         playing=playing,
         chosen=chosen,
         records=[_record(own, playing, names[member.id], v) for v in here().terms.variants],
-        move_seconds={v.id: history.move_seconds(league, v.player, v.id) for v in own if v.player},
+        move_seconds={p: history.move_seconds(league, p) for p in {v.player for v in own} if p},
         reviews=_reviews(chosen),
-        troubles=history.troubles(league, chosen.id) if chosen else [],
-        output=chosen and league.value(output, chosen.player, chosen.id),
+        forfeits=history.forfeits(league, player) if player else None,
+        troubles=history.troubles(league, player) if player else [],
+        output=league.value(output, player),
+        without_paths=history.without_server_paths,
         left=versions.uploads_left(league, member.id),
         ahead=[v.member for v in versions.waiting(league)],
         offers=practice.on_offer(league, member),
@@ -85,14 +91,13 @@ def _reviews(version: Version | None) -> list[Review | None]:
 
 
 def _as_shown(review: Review) -> Review:
-    """With its games under the ids that the viewer has for them."""
-    if not here().terms.options.aliases:
-        return review
-    folder = here().league.run_folder
-    worst = [
-        replace(moment, game=masked_id(Run(folder(moment.source)), moment.game))
-        for moment in review.worst
-    ]
+    """With the games that can still be watched, under the ids that the viewer has for them."""
+    worst = []
+    for moment in review.worst:
+        with suppress(ArenaError):
+            run = Run(here().league.run_folder(moment.source))
+            is_masked = here().terms.options.aliases
+            worst.append(replace(moment, game=masked_id(run, moment.game)) if is_masked else moment)
     return replace(review, worst=worst)
 
 
@@ -129,9 +134,17 @@ def _record(own: list[Version], playing: Version | None, name: str, variant: str
 @routes.post("/versions")
 @only(Who.MEMBER)
 def upload() -> ResponseReturnValue:
-    if not (file := request.files.get("file")):
+    """A new file, or that of the version to go `back` to."""
+    league = here().league
+    if back := request.form.get("back"):
+        own = {str(version.number): version for version in versions.versions_of(league, me().id)}
+        earlier = own.get(back) or abort(404)
+        name, data = earlier.file, versions.stored_file(league, earlier)
+    elif file := request.files.get("file"):
+        name, data = file.filename or "", file.read()
+    else:
         raise Refused("Choose your bot's .py file, or a zip of its folder.", 400)
-    version, is_new = versions.upload(here().league, me(), file.filename or "", file.read())
+    version, is_new = versions.upload(league, me(), name, data)
     if not is_new:
         flash(f"That file is version {version.number} already, so nothing has changed.")
     here().engine.wake()
@@ -147,7 +160,7 @@ def version(number: int) -> Response:
 def send_version(member: Member, number: int) -> Response:
     league = here().league
     version = versions.numbered(league, member.id, number) or abort(404)
-    return attachment(version.file, versions.path_of(league, version.id, version.file).read_bytes())
+    return attachment(version.file, versions.stored_file(league, version))
 
 
 @routes.get("/starter")

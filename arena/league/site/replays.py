@@ -1,24 +1,29 @@
 """The lists of matches, and a match in the viewer. They use aliases if the config says so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
 from msgspec import structs
 
+from arena.errors import ArenaError
 from arena.league import members
 from arena.league.final import finished_final
+from arena.league.history import without_server_paths
 from arena.league.site import access
 from arena.league.site.access import Who, only
 from arena.league.site.context import here, visitor
 from arena.league.site.final_matches import FinalMatch, matches_of
 from arena.league.site.public import unless_unchanged
 from arena.league.site.rendering import page
+from arena.league.store import Refused
 from arena.reports.html.embedded_games import LONGEST_GAME, EmbeddedGames
 from arena.reports.html.highlights import NAMED, Pick
 from arena.reports.html.public_run import masked_id
 from arena.reports.html.replay_data import packed, replay_data
-from arena.runs.lines import Game
+from arena.runs.folder import read_fault_outputs
+from arena.runs.lines import Game, add_outputs
 from arena.runs.run import Run
 from arena.submissions.folders import unused_name
 
@@ -29,6 +34,18 @@ _LARGEST = 2**62
 _NUMBER = "<int(max=999999999999):number>"
 
 Seat = dict[str, Any]
+
+
+@contextmanager
+def _reading_runs() -> Iterator[None]:
+    """The cause of a failure names the server's files, so only the organiser is told it."""
+    try:
+        yield
+    except Refused:
+        raise
+    except (ArenaError, OSError) as error:
+        here().engine.failures.note("showing a replay", error)
+        raise Refused("These games cannot be read. The organiser's page tells why.", 410) from None
 
 
 @routes.get("/matches")
@@ -79,6 +96,7 @@ def _seats(match: int, names: dict[int, str]) -> list[Seat]:
 
 @routes.get(f"/matches/{_NUMBER}")
 @only(Who.SPECTATOR)
+@_reading_runs()
 def match(number: int) -> str:
     access.limit("replays", visitor())
     league = here().league
@@ -86,8 +104,10 @@ def match(number: int) -> str:
     seats = _seats(number, members.public_names(league))
     if found[0]["practice"] and not any(map(_is_own, seats)):
         abort(404)
-    run = Run(league.run_folder(number))
+    if found[0]["size"] == 0:
+        raise Refused("This match is too old to watch. The league has kept only its result.", 410)
     names = [seat["name"] for seat in sorted(seats, key=lambda seat: seat["position"])]
+    run = Run(league.run_folder(number))
     games = (
         structs.replace(game, bots=(*names[game.rotation :], *names[: game.rotation]))
         for _, game in run.lines(Game)
@@ -97,6 +117,7 @@ def match(number: int) -> str:
 
 @routes.get("/final/matches")
 @only(Who.SPECTATOR)
+@_reading_runs()
 def final_matches() -> str:
     access.limit("replays", visitor())
     _, found = _final()
@@ -115,6 +136,7 @@ def final_matches() -> str:
 
 @routes.get(f"/final/matches/{_NUMBER}")
 @only(Who.SPECTATOR)
+@_reading_runs()
 def final_match(number: int) -> str:
     access.limit("replays", visitor())
     run, found = _final()
@@ -138,19 +160,31 @@ def _is_own(seat: Seat) -> bool:
     return asker is not None and (asker.role == "organiser" or asker.id == seat["member"])
 
 
+def _as_shown(run: Run, game: Game) -> Game:
+    faults = (structs.replace(f, message=without_server_paths(f.message)) for f in game.faults)
+    id = masked_id(run, game.id) if here().terms.options.aliases else game.id
+    return structs.replace(game, id=id, faults=tuple(faults))
+
+
 def _watch(run: Run, match: object, seats: list[Seat], played: Iterable[Game]) -> str:
     """The viewer has one deal's games, and the rest are links. `played` has the public names."""
     own, plan = list(filter(_is_own, seats)), here().engine.plan
-    seats = sorted(seats, key=lambda seat: seat not in own)
-    if here().terms.options.aliases:
-        played = (structs.replace(game, id=masked_id(run, game.id)) for game in played)
+    bot, at = request.args.get("bot"), request.args.get("seat", type=int)
+    seats = sorted(seats, key=lambda seat: (seat["name"] != bot, seat not in own))
     games = sorted(played, key=lambda game: (game.deal, game.bots.index(seats[0]["name"])))
+    if own:
+        add_outputs(games, read_fault_outputs(run.path))
+    games = [_as_shown(run, game) for game in games]
+    if not games:
+        raise ArenaError(f"{run.path} has no games")
     deal = request.args.get("deal", games[0].deal, type=int)
     dealt = [game for game in games if game.deal == deal] or abort(404)
 
     run.played_with(plan.variants, plan.format)
     embedded, allowed = EmbeddedGames(), [seat["name"] for seat in own]
-    for game in sorted(dealt, key=lambda game: not game.faults):
+    # The viewer opens on the first: that in which the bot has the seat asked for, or a forfeit.
+    dealt.sort(key=lambda game: (game.bots.index(seats[0]["name"]) != at, not game.faults))
+    for game in dealt:
         if game.rounds > LONGEST_GAME:
             embedded.notes.append(f"Game {game.id} is too long for the viewer.")
             continue
@@ -162,7 +196,13 @@ def _watch(run: Run, match: object, seats: list[Seat], played: Iterable[Game]) -
         of_final=isinstance(match, FinalMatch),
         match=match,
         seats=seats,
-        printed=[(seat["name"], seat["output"]) for seat in own if seat["output"]],
+        printed=[(seat["name"], without_server_paths(seat["output"])) for seat in own],
+        last_words=[
+            (game, game.bots[fault.seat], fault.output)
+            for game in dealt
+            for fault in game.faults
+            if fault.output and game.bots[fault.seat] in allowed
+        ],
         games=games,
         deal=deal,
         embedded=embedded,
