@@ -23,6 +23,7 @@ from arena.isolation.faults import LOAD, Cause, Forfeit, from_exception, own_lin
 from arena.isolation.paths import from_host
 from arena.plugins.entrant import Packaged
 from arena.plugins.origin import Origin, bot_name, package_paths
+from arena.submissions.files import as_path
 
 Chooser = Callable[[View], str]
 
@@ -62,7 +63,7 @@ def code_root(code: Unpacked | Packaged) -> str:
 
 def origin_root(origin: Origin) -> str:
     paths = package_paths(origin.package) if origin.package else []
-    return str(paths[0]) if paths else origin.target
+    return str(paths[0]) if paths else as_path(origin.target)
 
 
 def add_to_path(folder: str) -> None:

@@ -22,13 +22,14 @@ from arena.bot import Bot
 from arena.errors import ArenaError, InputError
 from arena.games.core import Rules
 from arena.plugins import hooks
+from arena.submissions.files import as_path, as_text
 
 
 class Origin(Struct, frozen=True):
     label: str
     """How people know it: a distribution or a file."""
     target: str
-    """`module` or `module:attribute` of an installed plugin; the path of a file."""
+    """`module` or `module:attribute` of an installed plugin; the path of a file, `as_text`."""
     text: str | None = None
     """A file's source, which travels along as hosts and cluster workers cannot read the file.
 
@@ -42,7 +43,7 @@ class Origin(Struct, frozen=True):
     @classmethod
     def of_file(cls, path: Path, source: bytes) -> Self:
         try:
-            return cls(path.name, str(path), importlib.util.decode_source(source))
+            return cls(as_text(path.name), as_text(path), importlib.util.decode_source(source))
         except (SyntaxError, ValueError) as error:
             raise InputError(f"the plugin {path} cannot be read: {error}") from None
 
@@ -53,7 +54,7 @@ class Origin(Struct, frozen=True):
 
         _CLASSES[token := uuid4().hex] = kind
         label = f"class {kind.__name__}"
-        return cls(label, file_of(kind), digest, token, pickled(kind) if copied else b"")
+        return cls(label, as_text(file_of(kind)), digest, token, pickled(kind) if copied else b"")
 
     def supplied(self, hook: str) -> list[Any]:
         """What the plugin's `hook` returns. Raises whatever the plugin does."""
@@ -89,7 +90,7 @@ def _manager(origin: Origin) -> pluggy.PluginManager:
     if origin.text is None:
         manager.register(pkgutil.resolve_name(origin.target))
     else:
-        manager.register(_run_file(origin.target, origin.text))
+        manager.register(_run_file(as_path(origin.target), origin.text))
     manager.check_pending()
     return manager
 

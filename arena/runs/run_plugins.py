@@ -14,6 +14,7 @@ from arena.games.core import Rules
 from arena.plugins.catalog import Catalog
 from arena.plugins.origin import SHIPPED, Origin, Variant
 from arena.runs.manifest import BY_HAND, Manifest, VariantEntry
+from arena.submissions.files import as_path
 from arena.text import listed
 
 Plugin = str | PathLike[str] | type[Rules] | Rules
@@ -39,7 +40,7 @@ class RunPlugins:
     def catalog(self) -> Catalog:
         catalog = Catalog(self._files, drop_ins=None)
         for path in self._manifest.config.plugins:
-            catalog.add_if_trusted(Path(path))
+            catalog.add_if_trusted(Path(as_path(path)))
         return catalog
 
     def variant(self, entry: VariantEntry) -> Variant:

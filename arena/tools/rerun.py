@@ -12,6 +12,7 @@ import msgspec
 from msgspec import structs
 
 from arena.bot import Limits
+from arena.clock import BY_THE_CLOCK
 from arena.config.entries import find_bots
 from arena.errors import InputError
 from arena.isolation import choice
@@ -19,7 +20,6 @@ from arena.isolation.process import KEPT_OUTPUT
 from arena.plugins import trust
 from arena.plugins.entrant import Entrant
 from arena.plugins.shipped import as_it_played
-from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.reports.transcript import Turn
 from arena.runs.folder import CODE
 from arena.runs.lines import Game

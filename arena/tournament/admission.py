@@ -24,6 +24,7 @@ from arena.runs.manifest import (
 )
 from arena.runs.people import entries_of, match, roster_remarks
 from arena.runs.schedule import field_of, walk
+from arena.submissions.files import as_text
 from arena.tournament.runner import Runner
 from arena.tournament.tasks import Probed
 from arena.version import __version__
@@ -105,7 +106,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         deals=plan.deals,
         variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
         bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
-        plugins=list(map(str, plan.plugins)),
+        plugins=list(map(as_text, plan.plugins)),
         limits=structs.asdict(plan.limits),
         isolation=isolation,
         log=plan.log,

@@ -225,7 +225,7 @@ def _play(ready: Prepared, log: writer.RunWriter, progress: OnProgress) -> None:
     while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
         tasks = (c for name, p in wave.items() for c in chunks(plan, manifest, ledger, name, p))
         for played in ready.runner.play(tasks):
-            log.append(played.lines)
+            log.append(played.lines, played.outputs)
             for result in played.results():
                 ledger.add(result)
             for seat in played.seats:
