@@ -1,17 +1,22 @@
 """Two bots play until it is known which is better."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, to_builtins
 
-from arena.formats.base import Field, Format, Pairing
+from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.formats.seating import need_two_seats
 from arena.ratings.head_to_head import summarise
-from arena.ratings.scale import CONFIDENCE
-from arena.ratings.sequential import ELO_STEPS, betting_evidence, margin_evidence
+from arena.ratings.scale import elo_lead
+from arena.ratings.sequential import (
+    ELO_STEPS,
+    ENOUGH,
+    betting_evidence,
+    margin_evidence,
+    score_range,
+)
 from arena.text import count
 
 DuelVerdict = Literal["better", "worse", "short", "undecided"]
@@ -19,7 +24,6 @@ DuelVerdict = Literal["better", "worse", "short", "undecided"]
 BUDGET = 10_000
 MAX_MARGIN = 800
 
-_ENOUGH = math.log(2 / (1 - CONFIDENCE))  # the two wrong verdicts share the 5%
 _FIRST_ROUND = 20
 _LARGEST_ROUND = 2000
 _LARGEST_PAIRING = 250
@@ -42,6 +46,37 @@ class DuelResult(Struct):
     elo: float
     elo_low: float
     elo_high: float
+    repeated: bool = False
+    """Whether every deal gave the same two games."""
+
+    def lead_range(self, bot: str) -> tuple[float, float]:
+        """The 95% range of either bot's lead over the other, in Elo."""
+        if bot == self.bots[0]:
+            return self.elo_low, self.elo_high
+        return -self.elo_high, -self.elo_low
+
+    def withdraw(self) -> None:
+        """Claim no more than two games show, since every deal was those two again."""
+        self.repeated, self.verdict = True, "undecided"
+        self.score_low, self.score_high = 0.0, 1.0
+        self.elo_low, self.elo_high = round(elo_lead(0), 3), round(elo_lead(1), 3)
+        self.sentence = (
+            f"Undecided: {' and '.join(self.bots)} played the same 2 games on every deal, and 2 "
+            "games cannot show which is better. Duel each against a bot that uses luck, such as "
+            "random."
+        )
+
+    def tell(self, outcome: Outcome) -> None:
+        """Put this in `outcome`, in place of any earlier result."""
+        outcome.details["duel"] = to_builtins(self)
+        outcome.verdict = self.sentence
+        outcome.notes = []
+        if self.deals and not self.repeated:
+            outcome.notes.append(
+                f"The true score of {self.bots[0]} is from {self.score_low:.1%} to "
+                f"{self.score_high:.1%} (95% range). Go by the ranges: a duel stops when one bot "
+                "is well ahead, which flatters its score."
+            )
 
 
 class Duel(Format, frozen=True, kw_only=True):
@@ -69,15 +104,17 @@ class Duel(Format, frozen=True, kw_only=True):
         while verdict == "undecided" and (deals := self._next_round(counts)):
             sizes = [min(_LARGEST_PAIRING, deals - i) for i in range(0, deals, _LARGEST_PAIRING)]
             pairings = [field.pair(field.bots, size) for size in sizes]
+            # What a reader is told who finds the run unfinished.
+            so_far = f"Undecided so far, after {count(counts.total(), 'deal')}."
+            self._result(field, counts, verdict, so_far).tell(field.outcome)
             yield pairings
             for pairing in pairings:
                 for deal in pairing.deals:
                     points = field.points(Pairing(pairing.bots, range(deal, deal + 1)))
                     counts[points[field.bots[0]] / 2] += 1
             verdict = self._verdict(counts)
-        result = self._result(field, counts, verdict)
-        field.outcome.details["duel"] = to_builtins(result)
-        field.outcome.verdict = result.sentence
+        sentence = self._sentence(field.bots[0], field.bots[1], counts, verdict)
+        self._result(field, counts, verdict, sentence).tell(field.outcome)
 
     def _next_round(self, counts: Counter[float]) -> int:
         """Rounds grow by a quarter, so little is played beyond what the verdict needed."""
@@ -89,28 +126,31 @@ class Duel(Format, frozen=True, kw_only=True):
 
     def _verdict(self, counts: Counter[float]) -> DuelVerdict:
         if self.margin is None:
-            if betting_evidence(counts, 1) >= _ENOUGH:
+            if betting_evidence(counts, 1) >= ENOUGH:
                 return "better"
-            return "worse" if betting_evidence(counts, -1) >= _ENOUGH else "undecided"
-        if margin_evidence(counts, self.margin, 1) >= _ENOUGH:
+            return "worse" if betting_evidence(counts, -1) >= ENOUGH else "undecided"
+        if margin_evidence(counts, self.margin, 1) >= ENOUGH:
             return "better"
-        if margin_evidence(counts, self.margin, -1) < _ENOUGH:
+        if margin_evidence(counts, self.margin, -1) < ENOUGH:
             return "undecided"
-        worse = self.margin <= 0 or betting_evidence(counts, -1) >= _ENOUGH
+        worse = self.margin <= 0 or betting_evidence(counts, -1) >= ENOUGH
         return "worse" if worse else "short"
 
-    def _result(self, field: Field, counts: Counter[float], verdict: DuelVerdict) -> DuelResult:
+    def _result(
+        self, field: Field, counts: Counter[float], verdict: DuelVerdict, sentence: str
+    ) -> DuelResult:
         one, other = field.bots
         summary = summarise(counts)
+        scores = summary.score, *score_range(counts)
         return DuelResult(
             (one, other),
             verdict,
-            self._sentence(one, other, counts, verdict),
+            sentence,
             self.margin,
             summary.deals,
             [counts[quarters / 4] for quarters in range(5)],
-            *(round(score, 6) for score in (summary.score, summary.low, summary.high)),
-            *(round(elo, 3) for elo in (summary.elo, summary.elo_low, summary.elo_high)),
+            *(round(score, 6) for score in scores),
+            *(round(elo_lead(score), 3) for score in scores),
         )
 
     def _sentence(self, one: str, other: str, counts: Counter[float], verdict: DuelVerdict) -> str:

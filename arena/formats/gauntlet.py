@@ -8,6 +8,7 @@ from msgspec import Meta
 from arena.errors import unknown
 from arena.formats.base import Field, Format, Pairing
 from arena.formats.seating import balanced_tables, check_cap, seated, usual_cap
+from arena.names import some_of
 
 
 class Gauntlet(Format, frozen=True, kw_only=True):
@@ -50,7 +51,7 @@ class Gauntlet(Format, frozen=True, kw_only=True):
         tables = balanced_tables(others, field.seats - 1, cap, field.rng)
         field.outcome.details["challengers"] = challengers
         field.outcome.notes.append(
-            f"The field is {', '.join(others)}. It meets only the challengers, "
+            f"The field is {some_of(others)}. It meets only the challengers, "
             "so compare it with them by rating, not by score. The order holds against this field "
             "only: where bots beat each other in a circle, another field can change it."
         )

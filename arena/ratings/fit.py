@@ -172,10 +172,13 @@ def _stretches(points: Floats, working: NDArray[np.bool_]) -> Floats:
 def _one_deal(tally: Tally, expected: Floats, weight: Floats) -> Floats:
     """The scatter of one deal of independent games. Fitting a bot's rating uses up one deal's
     worth, so without this a field that has played a single deal would seem to have no noise.
+    Nor would a pair whose one deal stands for all its repeats.
     """
     per_deal = 1 / np.maximum(tally.deals, 1)
+    by_pair = (per_deal[:, None] + per_deal) / 2
+    share = np.where(tally.once, 1 / np.maximum(tally.pair_deals, 1), by_pair)
     games = weight**2 * (tally.points + tally.points.T)
-    return laplacian(games * expected * expected.T * (per_deal[:, None] + per_deal) / 2)
+    return laplacian(games * expected * expected.T * share)
 
 
 def _mirrored(stack: Floats) -> Floats:

@@ -3,7 +3,8 @@
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -65,12 +66,32 @@ class Scorebook:
 
     def among(self, bots: Collection[str]) -> "Scorebook":
         """The games in which every seat was one of `bots`."""
-        book = Scorebook([bot for bot in self.bots if bot in bots], self.seats)
         kept = np.array([bot in bots for bot in self.bots])
+        return self._filtered(kept, lambda block: kept[block.bots].all(axis=1))
+
+    def once_each(self, seatings: Collection[Sequence[str]]) -> "Scorebook":
+        """The same games, but of each of `seatings` only that of its first deal."""
+        first_seen = {tuple(map(self._number, seating)): False for seating in seatings}
+
+        def wanted(block: Block) -> NDArray[np.bool_]:
+            rows = np.ones(len(block.deal), bool)
+            by_deal = np.argsort(block.deal)
+            for row, seating in zip(by_deal.tolist(), map(tuple, block.bots[by_deal].tolist())):
+                if seating in first_seen:
+                    rows[row], first_seen[seating] = not first_seen[seating], True
+            return rows
+
+        return self._filtered(np.ones(len(self.bots), bool), wanted)
+
+    def _filtered(
+        self, kept: NDArray[np.bool_], wanted: Callable[[Block], NDArray[np.bool_]]
+    ) -> "Scorebook":
+        """A book of the `kept` bots, with the `wanted` games of each block."""
+        book = Scorebook(list(compress(self.bots, kept)), self.seats)
         numbers, first = kept.cumsum() - 1, 0
         for block in self.blocks():
             rows = np.column_stack([first + block.deal, numbers[block.bots], block.places])
-            book._rows.frombytes(rows[kept[block.bots].all(axis=1)].astype(np.intc).tobytes())
+            book._rows.frombytes(rows[wanted(block)].astype(np.intc).tobytes())
             book._put_away()
             first += block.deals
         return book

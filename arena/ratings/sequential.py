@@ -4,13 +4,16 @@
 """
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from arena.ratings.scale import expected_score
+from arena.ratings.scale import CONFIDENCE, expected_score
 
 # Small stakes find small leads and large ones find sweeps, so the purse is split between them.
 _STAKES = (0.95, 0.7, 0.4, 0.2, 0.1, 0.05, 0.025)
 ELO_STEPS = (5, 10, 25, 60, 150)
+ENOUGH = math.log(2 / (1 - CONFIDENCE))
+"""The evidence for a verdict. The two wrong verdicts share the 5%."""
 
 
 def betting_evidence(counts: Mapping[float, int], side: int) -> float:
@@ -18,11 +21,39 @@ def betting_evidence(counts: Mapping[float, int], side: int) -> float:
     (-1) on every deal at even odds. Unless that bot is better, the chance that it ever reaches
     x is at most 1/x.
     """
+    return _evidence_above(counts if side > 0 else _reversed(counts), 0.5)
+
+
+def score_range(counts: Mapping[float, int]) -> tuple[float, float]:
+    """A 95% range for the first bot's score that holds whenever the games stop.
+
+    It is a confidence sequence: every score that the same bets, at the odds of that score, have
+    not ruled out. So it leaves out a half just when `betting_evidence` is enough.
+    """
+    return _least_score(counts), 1 - _least_score(_reversed(counts))
+
+
+def _least_score(counts: Mapping[float, int]) -> float:
+    low, high = 0.0, 1.0
+    for _ in range(30):
+        mean = (low + high) / 2
+        low, high = (mean, high) if _evidence_above(counts, mean) >= ENOUGH else (low, mean)
+    return low
+
+
+def _evidence_above(counts: Mapping[float, int], mean: float) -> float:
     purses = [
-        math.fsum(n * math.log1p(stake * side * (2 * score - 1)) for score, n in counts.items())
+        math.fsum(n * math.log1p(stake * (score / mean - 1)) for score, n in counts.items())
         for stake in _STAKES
     ]
     return _log_of_mean(purses)
+
+
+def _reversed(counts: Mapping[float, int]) -> dict[float, int]:
+    reversed_counts: Counter[float] = Counter()
+    for score, times in counts.items():
+        reversed_counts[1 - score] += times
+    return reversed_counts
 
 
 def margin_evidence(counts: Mapping[float, int], margin: float, side: int) -> float:

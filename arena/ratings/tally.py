@@ -1,5 +1,7 @@
 """Counting a scorebook. Every sum is of whole numbers, so the order of the games cannot show."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 
 from arena.ratings.head_to_head import Z
@@ -41,12 +43,37 @@ class Tally:
         )
         self.worth: Floats | None = None
         """By bot and opponent, what a game counts for, where the schedule is not to decide it."""
+        self.repeats: list[tuple[str, ...]] = []
+        """The tables of bots that played the same games on every deal."""
+        self.once = np.zeros((size, size), bool)
+        """By bot and opponent, whether repeats of their games have been left out of this tally."""
+        self._distinct: Tally | None = None
         self._size_squares = 0.0
         self._total_observations = 0
         for block in book.blocks():
             self._count_bots(block)
             self._count_meetings(block)
             self._count_seats(block)
+
+    def count_once(
+        self, seatings: Collection[Sequence[str]], distinct: "Tally", keep_weights: bool
+    ) -> None:
+        """Rest the ratings on `distinct`, which has only one game of each of `seatings`.
+
+        With `keep_weights`, such a pairing still weighs as much beside the others as its deals
+        were meant to. Otherwise a round-robin would be decided against the bots that use luck.
+        """
+        self.repeats = sorted({tuple(sorted(seating)) for seating in seatings})
+        self._distinct = distinct
+        distinct.once = self.met > distinct.met
+        if keep_weights:
+            copies = self.met / np.maximum(distinct.met, 1)
+            distinct.worth = copies * distinct.total_games / self.total_games
+
+    @property
+    def distinct(self) -> "Tally":
+        """The games without their repeats, which are all that the ratings can rest on."""
+        return self._distinct or self
 
     @property
     def points(self) -> Floats:

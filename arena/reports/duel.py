@@ -21,12 +21,12 @@ def first_row(standings: Standings, result: DuelResult) -> Row:
     return next(row for row in standings.overall if row.bot == result.bots[0])
 
 
-def _lead_range(result: DuelResult) -> str:
-    """A score of 0% or 100% is no number of Elo, so that end of the range is open."""
+def _lead(result: DuelResult) -> str:
+    """A score of 0% or 100% is no number of Elo, so it has only the other end of its range."""
     low, high = f"{round(result.elo_low):+d}", f"{round(result.elo_high):+d}"
-    if result.score_high == 1:
-        return f"{low} or more" if result.score_low else "any"
-    return f"{low} to {high}" if result.score_low else f"{high} or less"
+    if result.score in (0, 1):
+        return f"≥{low}" if result.score else f"≤{high}"
+    return f"{round(result.elo):+d} ({low} to {high})"
 
 
 def render_duel(standings: Standings, run: Path, style: Style) -> str:
@@ -42,23 +42,20 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
         }
         return render([Table(list(flat), [list(flat.values())])], style)
 
-    if result.score == 1:
-        lead = f"≥{round(result.elo_low):+d}"
-    elif result.score == 0:
-        lead = f"≤{round(result.elo_high):+d}"
+    title = f"{one} against {other} in {variant}: "
+    notes = [*troubles(analysis), result.sentence]
+    if result.repeated:
+        once = "-".join(str(n // result.deals) for n in (row.wins, row.draws, row.losses))
+        title += f"2 games, each repeated {result.deals:,} times"
+        table = Table(["Bot", "W-D-L"], [[one, once]], title, notes)
     else:
-        lead = f"{round(result.elo):+d} ({_lead_range(result)})"
-    cells: list[Cell] = [
-        one,
-        f"{row.wins}-{row.draws}-{row.losses}",
-        f"{result.score:.1%} ({result.score_low:.1%}–{result.score_high:.1%})",
-        lead,
-    ]
-    table = Table(
-        ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"],
-        [cells],
-        f"{one} against {other} in {variant}: "
-        f"{count(row.games, 'game')} on {count(result.deals, 'deal')}",
-        [*troubles(analysis), result.sentence],
-    )
+        cells: list[Cell] = [
+            one,
+            f"{row.wins}-{row.draws}-{row.losses}",
+            f"{result.score:.1%} ({result.score_low:.1%}–{result.score_high:.1%})",
+            _lead(result),
+        ]
+        title += f"{count(row.games, 'game')} on {count(result.deals, 'deal')}"
+        headers = ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"]
+        table = Table(headers, [cells], title, notes)
     return render([table], style, data | {"faults": analysis.faults})

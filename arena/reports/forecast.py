@@ -1,5 +1,6 @@
 """What `arena run --dry-run` prints."""
 
+from arena.names import some_of
 from arena.reports.tables import Cell, Style, Table, render
 from arena.text import count, duration
 from arena.tournament.forecast import Forecast
@@ -12,7 +13,7 @@ def render_forecast(forecast: Forecast, style: Style) -> str:
             len(variant.bots),
             "unknown" if variant.games is None else variant.games,
             "unknown" if variant.seconds is None else duration(variant.seconds),
-            ", ".join(variant.sitting_out),
+            (", ".join if style is Style.CSV else some_of)(variant.sitting_out),
         ]
         for variant in forecast.variants
     ]

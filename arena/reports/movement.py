@@ -52,16 +52,20 @@ class _Side(NamedTuple):
 
     rows: dict[str, Row]
     crosstable: dict[str, dict[str, Meeting]]
+    distinct: float = 1.0
+    """The share of its games that are not copies of others."""
 
     @classmethod
     def of(cls, rows: Sequence[Row], analysis: Analysis) -> "_Side":
-        return cls({row.bot: row for row in rows if row.games}, analysis.crosstable)
+        distinct = 1 - analysis.repeated_games / max(analysis.games, 1)
+        return cls({row.bot: row for row in rows if row.games}, analysis.crosstable, distinct)
 
     def renamed(self, names: Mapping[str, str]) -> "_Side":
         def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
             return {names.get(bot, bot): value for bot, value in by_bot.items()}
 
-        return _Side(keyed(self.rows), keyed({b: keyed(met) for b, met in self.crosstable.items()}))
+        crosstable = keyed({bot: keyed(met) for bot, met in self.crosstable.items()})
+        return self._replace(rows=keyed(self.rows), crosstable=crosstable)
 
     def reach(self, bot: str, games: float) -> float:
         """Half the width that the bot's interval would have after only so many of its games."""
@@ -81,14 +85,14 @@ def _moves(now: _Side, earlier: _Side) -> list[Move]:
     # A bot that was broken in one of the runs would seem to move all the others.
     steady = [bot for bot in both if not (now.rows[bot].bound or earlier.rows[bot].bound)]
     bounded = {bot: c for bot, c in _changes(both, now, earlier).items() if bot not in steady}
-    for bot, (change, noise) in (bounded | _changes(steady, now, earlier)).items():
+    for bot, (change, is_clear) in (bounded | _changes(steady, now, earlier)).items():
         moves[bot].elo_change = round(change, 3) + 0.0
-        moves[bot].clear_change = abs(change) > noise
+        moves[bot].clear_change = is_clear
     return list(moves.values())
 
 
-def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple[float, float]]:
-    """Each bot's change in Elo beside the median bot's, and the most that luck would explain.
+def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple[float, bool]]:
+    """Each bot's change in Elo beside the median bot's, and whether it is beyond luck.
 
     Both runs are rated again on the pairings that they share, each weighing the same in both.
     So neither another field nor another schedule moves a bot, even one that is in a cycle.
@@ -102,17 +106,24 @@ def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple
         for (i, bot), (j, other) in permutations(enumerate(bots), 2):
             if met := side.crosstable[bot].get(other):
                 games[run, i, j], scores[run, i, j] = met.games, met.score
-    shared = games.min(axis=0)
+    shared = games.min(axis=0) * min(now.distinct, earlier.distinct)
     if not shared.any():
         return {}
-    change = (bradley_terry(shared * scores[0]) - bradley_terry(shared * scores[1])) * ELO_PER_NAT
-    change -= np.median(change[shared.any(axis=1)])
+    share = shared / np.maximum(shared.sum(axis=1, keepdims=True), 1e-9)
+    # The ranges rest on a fit with a deal won and a deal lost added, so it must show a change too.
+    fits = np.array(
+        [[bradley_terry(shared * run + added) for run in scores] for added in (0, share + share.T)]
+    )
+    changes = (fits[:, 0] - fits[:, 1]) * ELO_PER_NAT
+    changes -= np.median(changes[:, shared.any(axis=1)], axis=1, keepdims=True)
     counted = (games * (shared > 0)).sum(axis=2)
+
+    def is_clear(i: int, bot: str) -> bool:
+        noise = hypot(now.reach(bot, counted[0, i]), earlier.reach(bot, counted[1, i]))
+        return bool(abs(changes[:, i]).min() > noise)
+
     return {
-        bot: (
-            float(change[i]),
-            hypot(now.reach(bot, counted[0, i]), earlier.reach(bot, counted[1, i])),
-        )
+        bot: (float(changes[0, i]), is_clear(i, bot))
         for i, bot in enumerate(bots)
         if shared[i].any()
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from arena.formats.duel import Duel
 from arena.formats.swiss import Swiss
 from arena.names import short_names, some_of
 from arena.referee.clock_readers import BY_THE_CLOCK
@@ -21,6 +22,7 @@ from arena.text import count, duration, shorten
 _GRID_NAME = 28
 _TIGHT_NAME = 16  # leaves room for 20 opponents
 _MOST_TROUBLES = 3
+_MOST_COLUMNS = 40  # of a crosstable in a terminal: two panels
 
 
 def render_standings(
@@ -195,9 +197,9 @@ def _section(
         yield _render_grid(_swiss_rounds(name, rows, details["rounds"]), style)
     if bracket := details.get("bracket"):  # it has every meeting, so no crosstable is needed
         yield draw_bracket(f"{name}: bracket", bracket, style)
-    for group in () if bracket else groups:
+    for group in () if bracket or format == Duel.name else groups:
         if group and group[0].group:
-            yield _render_grid(_crosstable(name, group, analysis), style)
+            yield _render_crosstable(name, group, analysis, style)
     if moves is not None:
         yield render([movement_table(name, moves)], style)
 
@@ -243,14 +245,30 @@ def _standings_table(
     return table(names | own | ratings | record)
 
 
-def _crosstable(name: str, rows: Sequence[Row], analysis: Analysis) -> Table:
+def _render_crosstable(name: str, rows: Sequence[Row], analysis: Analysis, style: Style) -> str:
+    """Every bot against every other; but in a gauntlet, the larger side against the smaller."""
+
     def score(row: Row, other: Row) -> str:
         meeting = analysis.crosstable[row.bot].get(other.bot)
         return str(whole_percent(meeting.score)) if meeting else "·" if other is row else ""
 
+    down = across = list(enumerate(rows, 1))
+    notes = []
+    if challengers := set(analysis.outcome.details.get("challengers", ())):
+        field = [entry for entry in down if entry[1].bot not in challengers]
+        # At a larger table the field meets itself too, but the challengers are what is asked.
+        across, down = sorted([field, [e for e in down if e[1].bot in challengers]], key=len)
+        notes = [f"Columns: {some_of([f'{number} is {row.bot}' for number, row in across])}."]
+    if style is Style.TABLE and len(across) > _MOST_COLUMNS:
+        note = (
+            f"{name}: the crosstable of {len(rows):,} bots is too wide for a terminal. "
+            "`arena report` shows it, and so does --format markdown or json."
+        )
+        return render([Table([], [], notes=[note])], style)
     title = f"{name}: each row's score against each column, in %"
-    headers = [str(number) for number in range(1, len(rows) + 1)]
-    return _grid(title, rows, headers, [[score(row, other) for other in rows] for row in rows])
+    headers = ["#", "Bot", *(str(number) for number, _ in across)]
+    lines = [[str(n), row.bot, *(score(row, other) for _, other in across)] for n, row in down]
+    return _render_grid(Table(headers, lines, title, notes, left=(1,), labels=2), style)
 
 
 def _swiss_rounds(name: str, rows: Sequence[Row], rounds: Sequence[dict[str, Any]]) -> Table:
@@ -263,12 +281,7 @@ def _swiss_rounds(name: str, rows: Sequence[Row], rounds: Sequence[dict[str, Any
                 results[bot][index] = f"{result}{numbers[other]}"
     title = f"{name}: round by round; W3 is a win over number 3, L a loss and D a level match"
     headers = [f"R{number}" for number in range(1, len(rounds) + 1)]
-    return _grid(title, rows, headers, list(results.values()))
-
-
-def _grid(title: str, rows: Sequence[Row], headers: list[str], cells: list[list[str]]) -> Table:
-    """Short figures for bots that go by number."""
-    lines = [[str(i), row.bot, *own] for i, (row, own) in enumerate(zip(rows, cells), 1)]
+    lines = [[str(numbers[bot]), bot, *own] for bot, own in results.items()]
     return Table(["#", "Bot", *headers], lines, title, left=(1,), labels=2)
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from arena.names import some_of
 from arena.ratings.fit import PRIOR_ELO, rate
 from arena.ratings.head_to_head import Z
 from arena.ratings.ranks import Ranking, cycles, rank
@@ -86,8 +87,10 @@ def analyse(
     kinds = {bot: sum((of[bot] for of in faults if bot in of), Counter[str]()) for bot in bots}
     rows = [totals.unrated_row(i, sources[bot], kinds[bot].total()) for i, bot in enumerate(bots)]
     broken = {row.bot for row in rows if row.is_broken and row.score < 0.5}
-    as_played = rate(bots, tallies, broken=broken)
-    ratings = allow_for_schedule(as_played, bots, tallies, broken) if adaptive else as_played
+    distinct = [tally.distinct for tally in tallies]
+    repeats = sorted({table for tally in tallies for table in tally.repeats})
+    as_played = rate(bots, distinct, broken=broken)
+    ratings = allow_for_schedule(as_played, bots, distinct, broken) if adaptive else as_played
     for row, elo in zip(rows, ratings.elo):
         row.elo = _elo(elo)
         if row.bot in broken:
@@ -103,13 +106,14 @@ def analyse(
             row.place = members[i - 1].place if i and members[i - 1].elo == row.elo else i + 1
             row.elo_low, row.elo_high = _elo(ranking.low[i]), _elo(ranking.high[i])
             row.rank_best, row.rank_worst = int(ranking.best[i]), int(ranking.worst[i])
-        verdicts.append(_verdict(members, ranking, closed))
+        verdicts.append(_verdict(members, ranking, closed, repeats))
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
     rows.sort(key=lambda row: (not row.group, row.group, row.place))
 
-    circles = cycles(totals.met, totals.net, totals.net_squares, _MOST_CYCLES)
+    evidence = _Totals(distinct) if repeats else totals
+    circles = cycles(evidence.met, evidence.net, evidence.net_squares, _MOST_CYCLES)
     analysis = Analysis(
         games=sum(tally.total_games for tally in tallies),
         deals=sum(tally.total_deals for tally in tallies),
@@ -117,6 +121,8 @@ def analyse(
         crosstable=totals.crosstable(),
         cycles=[(bots[a], bots[b], bots[c]) for a, b, c in circles],
         faults={bot: dict(sorted(kinds[bot].items())) for bot in bots if kinds[bot]},
+        repeats=repeats,
+        repeated_games=sum(tally.total_games - tally.distinct.total_games for tally in tallies),
     )
     evened = all(tally.worth is not None for tally in tallies)
     analysis.notes = _notes(rows, analysis, evened)
@@ -133,7 +139,9 @@ def _elo(above_mean: float) -> float:
     return round(MEAN + float(above_mean), 3)
 
 
-def _verdict(rows: Sequence[Row], ranking: Ranking, closed: bool) -> Verdict:
+def _verdict(
+    rows: Sequence[Row], ranking: Ranking, closed: bool, repeats: Sequence[tuple[str, ...]]
+) -> Verdict:
     contenders = [row.bot for row in rows if row.rank_best == 1]
     leader = rows[0].bot if rows[0].rank_worst == 1 else None
     if leader:
@@ -159,6 +167,8 @@ def _verdict(rows: Sequence[Row], ranking: Ranking, closed: bool) -> Verdict:
     race = Race((rows[one].bot, rows[other].bot), None)
     if closed:
         outlook = "was too close to call"
+    elif any(bot in table for table in repeats for bot in race.bots):
+        outlook = "turns on repeated games, so playing longer may never settle it"
     elif (more := ranking.more_deals(one, other)) is None:
         outlook = "is level so far, and may never be settled"
     else:
@@ -169,8 +179,18 @@ def _verdict(rows: Sequence[Row], ranking: Ranking, closed: bool) -> Verdict:
     return Verdict(rows[0].group, sentence, leader, race)
 
 
+def _repeats_note(analysis: Analysis) -> str:
+    tables = some_of([" v ".join(table) for table in analysis.repeats])
+    different = analysis.games - analysis.repeated_games
+    return (
+        f"The same games were repeated on every deal of {tables}, as when neither the bots nor "
+        f"the game use luck. The ranges count each once, which leaves {different:,} of the "
+        f"{analysis.games:,} games."
+    )
+
+
 def _notes(rows: Sequence[Row], analysis: Analysis, evened: bool) -> list[str]:
-    notes = []
+    notes = [_repeats_note(analysis)] if analysis.repeats else []
     if len(analysis.verdicts) > 1:
         notes.append(
             f"These {len(analysis.verdicts)} groups never met, so a rating or rank in one says "

@@ -17,6 +17,7 @@ from arena.runs.folder import (
     STANDINGS,
     Line,
     line_name,
+    read_fault_outputs,
     read_lines,
     read_manifest,
     read_timings,
@@ -24,9 +25,10 @@ from arena.runs.folder import (
 from arena.runs.game_filter import GameFilter, WhichBot, WhichVariant, name_of_bot, name_of_variant
 from arena.runs.kept_code import kept_code
 from arena.runs.ledger import empty_ledger
-from arena.runs.lines import Game, Result
+from arena.runs.lines import Game, Result, add_outputs
 from arena.runs.manifest import Manifest, Timing
 from arena.runs.played_game import PlayedGame
+from arena.runs.repeats import RawGame
 from arena.runs.run_plugins import MissingPlugin, Plugin, RunPlugins, shipped_format
 from arena.runs.standings import Standings
 from arena.runs.writer import output_file
@@ -77,8 +79,8 @@ class Run:
         except MissingPlugin as missing:
             note = f"These are the ratings alone, as {missing}."
             finished = (self.path / STANDINGS).exists()
-            return build_standings(self.manifest, self._counting(Result), None, note, finished)
-        return build_standings(self.manifest, self._counting(Result), format)
+            return build_standings(self.manifest, self._counting(RawGame), None, note, finished)
+        return build_standings(self.manifest, self._counting(RawGame), format)
 
     def games(
         self,
@@ -167,7 +169,7 @@ class Run:
         return line_name(self.path / GAMES, offset)
 
     def find(self, game_id: str) -> Game:
-        """The line whose id starts so, whether or not its game counts."""
+        """The line whose id starts so, whether or not it counts, with its faults' `output`."""
         found: dict[str, int] = {}
         for offset, game in self.lines(Result):
             if game.id.startswith(game_id):
@@ -177,7 +179,9 @@ class Run:
         if len(found) != 1:
             problem = "more than one game id starts with" if found else "no game has the id"
             raise InputError(f"{self.path}: {problem} {game_id!r}; `arena log` lists the games")
-        return self.line_at(*found.values())
+        line = self.line_at(*found.values())
+        add_outputs([line], read_fault_outputs(self.path))
+        return line
 
     def stored_standings(self) -> bytes | None:
         path = self.path / STANDINGS

@@ -8,15 +8,18 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from arena.formats.base import Format, Outcome
+from arena.formats.base import Format, Outcome, Seating
+from arena.formats.duel import Duel, DuelResult
 from arena.names import some_of
 from arena.plugins.origin import SHIPPED
+from arena.ratings.scale import MEAN
 from arena.ratings.scorebook import Scorebook
 from arena.ratings.tally import Tally
 from arena.runs.analysis import analyse
 from arena.runs.ledger import empty_ledger
 from arena.runs.lines import Result
 from arena.runs.manifest import Manifest, VariantEntry
+from arena.runs.repeats import Repeats
 from arena.runs.schedule import Walk, walk
 from arena.runs.standings import Analysis, Faults, Overall, Row, SeatResult, Standings, Verdict
 
@@ -33,17 +36,21 @@ def build_standings(
     *,
     closed: bool = False,
 ) -> Standings:
-    """Neither the order of `games` nor a repeated one makes a difference.
+    """Neither the order of `games` nor a repeated one makes a difference. Give each
+    as a `RawGame`, so that games which only end alike are not taken for the same.
 
-    Without a `format` to tell them, `note` and `finished` stand for its outcome. A `closed` contest,
-    such as a league's final, is given no advice to play more deals.
+    Without a `format` to tell them, `note` and `finished` stand for its outcome. A `closed`
+    contest, such as a league's final, is given no advice to play more deals.
     """
     adaptive = format.adaptive if format else manifest.adaptive
     ledger = empty_ledger(adaptive)
     books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
     forfeits: dict[str, Counter[FaultAtTable]] = {name: Counter() for name in books}
+    no_chance = {v.name: _has_no_chance(v) for v in manifest.variants}
+    repeats = {name: Repeats(no_chance[name]) for name in books}
     for game in games:
         if ledger.add(game):
+            repeats[game.variant].add(game)
             books[game.variant].add(game.deal, game.bots, game.places)
             for fault in game.faults:
                 forfeits[game.variant][game.bots, fault.seat, fault.kind] += 1
@@ -56,9 +63,11 @@ def build_standings(
 
     sources = {bot.name: bot.source for bot in manifest.bots}
     faults = {name: _faults(forfeits[name], sources) for name in books}
-    # With fresh deals, a deal has one pairing anyway.
-    by_pairing = {v.name: not adaptive and _has_no_chance(v) for v in manifest.variants}
-    tallies = {name: Tally(book, by_pairing[name]) for name, book in books.items()}
+    tallied = {
+        name: partial(_tally, found.seatings(), no_chance[name], adaptive)
+        for name, found in repeats.items()
+    }
+    tallies = {name: tallied[name](book) for name, book in books.items()}
     analysed = partial(analyse, sources=sources, adaptive=adaptive, closed=closed)
     overall, whole = analysed(list(tallies.values()), list(faults.values()))
     rows, analyses = {}, {}
@@ -76,11 +85,15 @@ def build_standings(
         findings = sorted(variant.probe.items())
         analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
         analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
+        if isinstance(format, Duel):
+            _note_duel(rows[name], analysis)
         _defer_to_format(rows[name], analysis, analysis.outcome)
         analyses[name] = analysis
 
     whole.finished = all(analysis.finished for analysis in analyses.values())
     whole.sat_out = sorted(set(sources).difference(row.bot for row in overall))
+    if isinstance(format, Duel):
+        _range_by_duels(overall, whole, analyses)
     if len(rows) == 1:
         [only] = analyses.values()
         _defer_to_format(overall, whole, only.outcome)
@@ -101,10 +114,20 @@ def build_standings(
         left_out=manifest.left_out,
     )
     if 1 < len(bots := set(standings.played_every_variant())) < len(overall):
-        among = {name: Tally(book.among(bots), by_pairing[name]) for name, book in books.items()}
+        among = {name: tallied[name](book.among(bots)) for name, book in books.items()}
         own_faults = [_faults(forfeits[name], bots) for name in books]
         standings.overall_ranking = _overall_among(among, own_faults, sources, analysed)
     return standings
+
+
+def _tally(
+    repeated: Collection[Seating], has_no_chance: bool, adaptive: bool, book: Scorebook
+) -> Tally:
+    by_pairing = has_no_chance and not adaptive  # with fresh deals, a deal has one pairing anyway
+    tally = Tally(book, by_pairing)
+    if seatings := list(filter(set(book.bots).issuperset, repeated)):
+        tally.count_once(seatings, Tally(book.once_each(seatings), by_pairing), not adaptive)
+    return tally
 
 
 def _has_no_chance(variant: VariantEntry) -> bool:
@@ -156,8 +179,44 @@ def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> N
         rows.sort(key=lambda row: row.place)
 
 
+def _note_duel(rows: list[Row], analysis: Analysis) -> None:
+    """Put the duel's own range in the rows, or withdraw its verdict if it rests on one deal."""
+    outcome = analysis.outcome
+    result = msgspec.convert(outcome.details["duel"], DuelResult)
+    if analysis.repeats:
+        result.withdraw()
+        result.tell(outcome)
+    _range_by_duels(rows, analysis, {"": analysis})
+
+
+def _range_by_duels(rows: list[Row], whole: Analysis, analyses: Mapping[str, Analysis]) -> None:
+    """A rating's usual range is for a number of deals that was fixed beforehand, so the duels'
+    own stands in for it. A lead over several variants lies within the widest of theirs.
+    """
+    whole.verdicts = [
+        Verdict(1, " ".join(f"{name}: {own.outcome.verdict}" for name, own in analyses.items()))
+    ]
+    duels = [
+        msgspec.convert(own.outcome.details["duel"], DuelResult)
+        for own in analyses.values()
+        if not own.repeats  # it would have been the same whenever it stopped
+    ]
+    for row in rows:
+        leads = [lead for duel in duels for lead in duel.lead_range(row.bot)]
+        if not (row.games and leads):
+            continue
+        low, high = min(leads), max(leads)
+        if len(duels) < len(analyses):
+            low, high = min(low, 2 * (row.elo_low - MEAN)), max(high, 2 * (row.elo_high - MEAN))
+        if row.bound != "upper":
+            row.elo_low = min(round(MEAN + low / 2, 3), row.elo)
+        if row.bound != "lower":
+            row.elo_high = max(round(MEAN + high / 2, 3), row.elo)
+        row.rank_best, row.rank_worst = 1 + (high < 0), 2 - (low > 0)
+
+
 def _seat_results(tally: Tally) -> list[SeatResult]:
-    scores, reaches = (figures.tolist() for figures in tally.seat_scores())
+    scores, reaches = (figures.tolist() for figures in tally.distinct.seat_scores())
     return [
         SeatResult(
             seat,

@@ -60,7 +60,7 @@ class Race(Struct):
 
     bots: tuple[str, str]
     more_deals: int | None
-    """About how many would settle it if the gap held. None if they are as good as level."""
+    """About how many would settle it if the gap held. None if no number can be given."""
 
 
 class Verdict(Struct):
@@ -107,6 +107,10 @@ class Analysis(Struct):
     """Each clearly beats the next, and the last the first."""
     faults: dict[str, dict[str, int]]
     """By bot and kind."""
+    repeats: list[tuple[str, ...]] = []
+    """The tables of bots that played the same games on every deal."""
+    repeated_games: int = 0
+    """How many of `games` are those tables' copies, which add nothing to the ratings' certainty."""
     seats: list[SeatResult] = []
     sat_out: list[str] = []
     retired: dict[str, str] = {}

@@ -1,10 +1,14 @@
 import csv
 import json
+from pathlib import Path
 
 import pytest
+from support import invoke, read_json, write_bot
 from typer.testing import CliRunner
 
+import arena
 from arena.cli import app
+from arena.ratings.head_to_head import summarise
 
 
 @pytest.fixture
@@ -15,10 +19,10 @@ def duel(tmp_path, monkeypatch):
 
 
 def test_a_better_bot_exits_0_and_its_games_are_a_run(duel):
-    result = duel("counter", "highest", "--out", "run")
+    result = duel("counter", "random", "--out", "run")
     assert result.exit_code == 0
-    assert result.stdout.endswith("counter is better than highest.\n")
-    assert "counter is better than highest." in CliRunner().invoke(app, ["standings", "run"]).stdout
+    assert result.stdout.endswith("counter is better than random.\n")
+    assert "counter is better than random." in CliRunner().invoke(app, ["standings", "run"]).stdout
     assert CliRunner().invoke(app, ["verify", "run"]).exit_code == 0
 
 
@@ -97,7 +101,43 @@ def test_a_saved_duel_gives_only_its_own_verdict(duel):
     assert "clearly first" not in shown
 
 
-def test_a_range_that_reaches_a_perfect_score_is_left_open(duel):
-    shown = duel("peek", "random", "--variant", "starr").stdout
-    assert " or more)" in shown
-    assert "2400" not in shown
+def test_a_stopped_duel_has_one_range_wherever_it_is_shown(duel):
+    data = json.loads(duel("sniper", "random", "--out", "run", "--format", "json").stdout)
+    counts = {quarters / 4: deals for quarters, deals in enumerate(data["counts"])}
+    fixed = summarise(counts)
+    assert 0.5 < data["score_low"] < fixed.low and data["score_high"] > fixed.high
+    first, second = arena.open_run("run").standings.overall
+    assert first.elo_low - second.elo_high == pytest.approx(data["elo_low"], abs=0.01)
+    assert first.elo_high - second.elo_low == pytest.approx(data["elo_high"], abs=0.01)
+    assert invoke("report", "run", "--out", "page.html").exit_code == 0
+    for shown in invoke("standings", "run").stdout, Path("page.html").read_text(encoding="utf-8"):
+        assert f"from {data['score_low']:.1%} to {data['score_high']:.1%}" in shown
+        assert f"{first.elo_low:.0f}–{first.elo_high:.0f}" in shown
+
+
+def test_an_interrupted_duel_claims_nothing_yet(duel):
+    duel("sniper", "random", "--out", "run")
+    log = Path("run/games.jsonl")
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:-1]))
+    standings = arena.open_run("run").standings
+    assert standings.overall_analysis.verdict == "Undecided so far, after 100 deals."
+    assert {(row.rank_best, row.rank_worst) for row in standings.overall} == {(1, 2)}
+
+
+def test_a_perfect_score_is_only_a_bound(duel, tmp_path):
+    write_bot(tmp_path / "broken.py", "1 / 0")
+    shown = duel("highest", "broken.py").stdout
+    assert "≥+" in shown and "2400" not in shown
+    assert shown.endswith("highest is better than broken.\n")
+
+
+@pytest.mark.parametrize("margin", [[], ["--margin", "-10"]])
+def test_bots_that_use_no_luck_have_played_two_games_and_get_no_verdict(duel, margin):
+    result = duel("counter", "highest", "--out", "run", *margin)
+    assert result.exit_code == 1
+    assert "2 games, each repeated 20 times" in result.stdout and " 2-0-0" in result.stdout
+    assert "the same 2 games on every deal" in result.stdout and "%" not in result.stdout
+    data = read_json("run", "standings.json")["analysis"]["smf"]["outcome"]["details"]["duel"]
+    assert (data["verdict"], data["repeated"], data["score_low"]) == ("undecided", True, 0)
+    assert "is better than" not in invoke("standings", "run").stdout
+    assert invoke("verify", "run").exit_code == 0

@@ -1,8 +1,10 @@
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from hashlib import blake2b
 from itertools import combinations
+from random import Random
 
 import pytest
 from on_paper import all_drawn, by_luck, by_name, flat, names, walk
@@ -334,6 +336,31 @@ def three_in_four(seating, rotation, deal):
 @pytest.mark.parametrize(("margin", "verdict"), [(150, "better"), (230, "short")])
 def test_a_margin_is_passed_only_by_a_lead_beyond_it(margin, verdict):
     assert duel(names(2), three_in_four, margin=margin)["verdict"] == verdict
+
+
+def stopped_duels(true_score, trials, **options):
+    """Duels in which b00 wins each game with that chance."""
+
+    def places(seed, seating, rotation, deal):
+        won = Random(f"{seed} {deal} {rotation}").random() < true_score
+        return (1, 2) if won == (seating[0] == "b00") else (2, 1)
+
+    return [duel(names(2), partial(places, seed), **options) for seed in range(trials)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("true_score", [0.5, 0.53, 0.6, 0.7, 0.9])
+def test_a_duels_range_holds_whenever_it_stops(true_score):
+    results = stopped_duels(true_score, 400, budget=1000)
+    covered = sum(each["score_low"] <= true_score <= each["score_high"] for each in results) / 400
+    print(f"{true_score}: {covered:.1%}")
+    assert covered >= 0.95
+
+
+def test_a_duels_range_leaves_out_a_half_just_when_there_is_a_verdict():
+    results = stopped_duels(0.6, 20, budget=100)
+    assert {each["verdict"] for each in results} == {"better", "undecided"}
+    assert all((each["score_low"] > 0.5) == (each["verdict"] == "better") for each in results)
 
 
 def test_a_duel_stops_undecided_at_exactly_its_budget():

@@ -249,3 +249,28 @@ def test_a_running_rating_is_written_like_the_elo_beside_it(tmp_path):
     standings = standings_of(tmp_path, round_robin(THREE, 5))
     standings.analysis["smf"].outcome.columns["Running"] = dict.fromkeys(THREE, 1544.0)
     assert re.search(r"ace +1544 ", render_standings(standings, Style.TABLE))
+
+
+@pytest.mark.parametrize("named", ["field", "challengers"])
+def test_a_gauntlet_of_60_against_3_has_a_60_by_3_table(tmp_path, named):
+    three = {"ref-a": 300, "ref-b": 0, "ref-c": -300}
+    games = [
+        played
+        for number in range(60)
+        for bot, elo in three.items()
+        for played in round_robin({f"student-{number}": number, bot: elo}, 2, seed=number)
+    ]
+    standings = standings_of(tmp_path, games, format={"use": "gauntlet", named: list(three)})
+    text = render_standings(standings, Style.TABLE)
+    _, headings, _, *rows, key = text.rpartition("\n\n")[2].splitlines()
+    numbers = {row.bot: str(number) for number, row in enumerate(standings.overall, 1)}
+    assert sorted(headings.split()[2:]) == sorted(numbers[bot] for bot in three)
+    assert [len(row.split()) for row in rows] == [5] * 60
+    assert all(f"{numbers[bot]} is {bot}" in key for bot in three)
+
+
+def test_a_crosstable_too_wide_for_a_terminal_is_left_to_other_formats(tmp_path):
+    standings = standings_of(tmp_path, round_robin({f"b{n}": n for n in range(60)}, 1))
+    text = render_standings(standings, Style.TABLE)
+    assert len(text.splitlines()) < 75 and "`arena report` shows it" in text
+    assert "each row's score" in render_standings(standings, Style.MARKDOWN)

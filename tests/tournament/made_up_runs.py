@@ -13,7 +13,10 @@ from arena.runs.run import Run
 
 def game(bots, places, deal=0, rotation=0, variant="smf", faults=()):
     hashes = ("h",) * len(bots)
-    return Game("id", variant, deal, rotation, tuple(bots), hashes, places, None, 1, "", faults)
+    rounds = 1 + deal  # so that no game is taken for a repeat of another
+    return Game(
+        "id", variant, deal, rotation, tuple(bots), hashes, places, None, rounds, "", faults
+    )
 
 
 def round_robin(bots, deals, chance=None, variant="smf", seed=1):
