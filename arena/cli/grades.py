@@ -29,7 +29,7 @@ def grades(
     """Print a score for each person, whether or not they played."""
     from arena.league.store import is_league, opened
     from arena.reports.grades import render_grades
-    from arena.runs.grades import grade, placed_by_standings
+    from arena.runs.grades import grade
     from arena.runs.run import Run
     from arena.submissions.roster import read_roster
 
@@ -47,4 +47,4 @@ def grades(
     found = grade(weeks, read_roster(roster) if roster else None, warn)
     if not found:
         raise InputError("there is nobody to grade: no submission was entered, and no roster")
-    print(render_grades(found, style, by_standings=placed_by_standings(weeks)))
+    print(render_grades(found, style))

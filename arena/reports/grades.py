@@ -10,7 +10,7 @@ from arena.text import shorten
 _MOST_RUN_COLUMNS = 4
 
 
-def render_grades(grades: Sequence[Grade], style: Style, *, by_standings: bool = False) -> str:
+def render_grades(grades: Sequence[Grade], style: Style) -> str:
     """CSV and JSON keep the roster's order, to go beside a gradebook. A table is by place."""
     runs = [mark.run for mark in grades[0].runs] if grades and len(grades[0].runs) > 1 else []
     if style is Style.CSV:
@@ -42,11 +42,6 @@ def render_grades(grades: Sequence[Grade], style: Style, *, by_standings: bool =
     ]
     if grades and len(grades[0].runs) > 1:
         notes.append("It is the mean over the runs, and a run without games counts as 0.")
-    if by_standings:
-        notes.append(
-            "This format pairs bots by their results, so scores are against different opponents. "
-            "The places are those of the standings."
-        )
     headers = ["Place", "Name", "Id", "Status", "Score", *(shorten(run, 10) for run in runs)]
     tables = [Table(headers, rows, notes=notes, left=(1, 2, 3), whole=(3,))]
     if causes := [[grade.name, grade.cause] for grade in in_order if grade.cause]:

@@ -1,12 +1,16 @@
 """A row for each person, whether or not they played."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct, structs
 
+from arena.errors import InputError
+from arena.formats.duel import Duel
+from arena.formats.gauntlet import Gauntlet
+from arena.formats.round_robin import RoundRobin
 from arena.ratings.scale import score
 from arena.runs.lines import Result
 from arena.runs.people import Matched, entries_of, match, merged, roster_remarks
@@ -57,12 +61,16 @@ class Grade(Struct):
 def grade(
     runs: Sequence[Run], roster: Sequence[Student] | None, warn: Callable[[str], None]
 ) -> list[Grade]:
-    """By `roster`; or else by the runs' own rosters; or else for everyone who handed in."""
+    """By `roster`; or else by the runs' own rosters; or else for everyone who handed in.
+
+    Raises InputError for a run whose scores cannot be compared.
+    """
     roster = roster or merged([run.manifest.roster for run in runs])
     names = _run_names(runs)
     students: dict[str, Student] = {student.id: student for student in roster}
     marks: list[dict[str, Mark]] = []
     for run, name in zip(runs, names):
+        _require_finished(run)
         prefix = f"{name}: " * (len(runs) > 1)
         if roster:
             matched = match(roster, entries_of(run.manifest))
@@ -70,9 +78,10 @@ def grade(
             for remark in roster_remarks(present, matched):
                 warn(prefix + remark)
         else:
-            matched = _without_roster(run, students)
-        if not run.standings.finished:
-            warn(f"{prefix}this run is not finished, so these grades are of its games so far")
+            if opponents := _gauntlets_opponents(run):
+                warn(f"{prefix}not graded, as the others' opponents: {listed(opponents)}")
+            matched = _without_roster(run, opponents, students)
+        _require_same_field(run, {entry for own in matched.entries.values() for entry in own})
         of_bot = marks_of(run, name)
         marks.append(
             {
@@ -85,9 +94,56 @@ def grade(
         summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
         for student in students.values()
     ]
-    rows = runs[0].standings.overall if placed_by_standings(runs) else []
-    give_places(grades, {row.bot: row.place for row in rows})
+    give_places(grades)
     return grades
+
+
+def _require_finished(run: Run) -> None:
+    if not run.standings.finished:
+        raise InputError(
+            f"{run.path} is not finished, so some have played more of their games than others. "
+            f"Let it end, or continue it with `arena run CONFIG --resume --out {run.path}`"
+        )
+
+
+def _require_same_field(run: Run, graded: Collection[str]) -> None:
+    """Scores can be compared only if all who are graded met each opponent equally often."""
+    format = run.standings.format
+    advice = "To give grades, play the same bots with `format: round-robin`"
+    if format == Duel.name:
+        raise InputError(
+            f"{run.path} cannot be graded: a duel stops when one bot is well ahead, which "
+            f"flatters its score. {advice}"
+        )
+    if format == RoundRobin.name:  # even a sample of large tables, which is the fairest there is
+        return
+    for variant in run.manifest.variants:
+        crosstable = run.standings.analysis[variant.name].crosstable
+        # Where results choose the pairings, the opponents of even one entrant are no fixed field.
+        bots = [bot for bot in variant.bots if bot in graded or run.pairs_by_results]
+        for opponent, met in crosstable.items():
+            games = {bot: met[bot].games if bot in met else 0 for bot in bots if bot != opponent}
+            if len(set(games.values())) > 1:
+                most, least = max(games, key=games.__getitem__), min(games, key=games.__getitem__)
+                raise InputError(
+                    f"{run.path} cannot be graded: under `format: {format}`, a score depends on "
+                    f"whom a bot was paired with. In {variant.name}, {most} played "
+                    f"{count(games[most], 'game')} against {opponent}, and {least} played "
+                    f"{games[least] or 'none'}. {advice}"
+                )
+
+
+def _gauntlets_opponents(run: Run) -> list[str]:
+    """Where both sides of a gauntlet have people's files, those of the smaller side.
+
+    With no roster, only that tells the organiser's own bots from the class's.
+    """
+    if run.standings.format != Gauntlet.name:
+        return []
+    entries = entries_of(run.manifest).keys() & {bot.name for bot in run.manifest.bots}
+    outcomes = (analysis.outcome for analysis in run.standings.analysis.values())
+    challengers = {bot for outcome in outcomes for bot in outcome.details["challengers"]}
+    return sorted(min(entries - challengers, entries & challengers, key=len))
 
 
 def _run_names(runs: Sequence[Run]) -> list[str]:
@@ -95,10 +151,12 @@ def _run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.path) for run in runs]
 
 
-def _without_roster(run: Run, students: dict[str, Student]) -> Matched:
+def _without_roster(run: Run, ungraded: Collection[str], students: dict[str, Student]) -> Matched:
     """Each person is known by what stays the same from week to week. Adds to `students`."""
     matched = Matched({}, {})
     for entry, people in entries_of(run.manifest).items():
+        if entry in ungraded:
+            continue
         for person in people or [Person()]:
             name = person.name or entry
             ids = [value for kind, value in person.ids.items() if kind != "moodle"]
@@ -144,14 +202,8 @@ def summed(student: Student, marks: list[Mark]) -> Grade:
     return Grade(student.id, student.name, status, "; ".join(causes), None, mean, marks)
 
 
-def placed_by_standings(runs: Sequence[Run]) -> bool:
-    """Where the strong are paired with the strong, as in a Swiss, scores do not give the order."""
-    return len(runs) == 1 and runs[0].pairs_by_results
-
-
-def give_places(grades: Sequence[Grade], standing: Mapping[str, int] | None = None) -> None:
-    """Among those who played: by score, or else by the `standing` of each one's bot."""
+def give_places(grades: Sequence[Grade]) -> None:
+    """By score, among those who played."""
     played = [grade for grade in grades if grade.status == "played"]
-    merits = [-standing[grade.runs[0].bot] if standing else grade.score for grade in played]
-    for grade, own in zip(played, merits):
-        grade.place = 1 + sum(other > own for other in merits)
+    for grade in played:
+        grade.place = 1 + sum(other.score > grade.score for other in played)

@@ -14,6 +14,7 @@ import arena
 from arena.runs.people import aliases, match
 from arena.submissions.people import Person
 from arena.submissions.roster import Student
+from arena.text import listed
 
 BROKEN = b"import arena\nclass B(arena.Bot):\n    def choose(self, view): return 1 / 0\n"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -115,12 +116,78 @@ def test_equal_totals_over_the_weeks_get_equal_places(here):
     assert [row["place"] for row in rows] == [1 + sum(t > own for t in totals) for own in totals]
 
 
-def test_a_knockouts_champion_is_first_whatever_its_score(here):
-    for name in "highest", "random", "counter", "sniper", "tracker":
-        write(f"in/my-{name}.py", (ROOT / f"bots/{name}.py").read_text())
-    run = week("run", ["in"], format="knockout")
-    places = {row.bot: row.place for row in arena.open_run(run).standings.overall}
-    assert {id: row["place"] for id, row in grades(run).items()} == places
+def copies(kinds, each):
+    for kind in kinds:
+        for number in range(each):
+            write(f"in/{kind}-{number}.py", (ROOT / f"bots/{kind}.py").read_text())
+
+
+def refusal(run):
+    result = invoke("grades", run, "--format", "csv")
+    assert (result.exit_code, result.stdout) == (2, "")
+    return result.stderr
+
+
+@pytest.mark.parametrize("format", ["swiss", "knockout", "elo"])
+def test_no_grade_depends_on_who_was_paired_with_whom(here, format):
+    copies(["highest", "thrifty"], 4)
+    said = refusal(week("run", ["in"], format=format))
+    assert "a score depends on whom a bot was paired with" in said and "round-robin" in said
+
+
+def test_a_plugins_format_is_graded_only_if_all_met_the_same_field(here):
+    copies(["highest", "thrifty"], 2)
+    plugin = """
+        from itertools import combinations
+        import arena
+
+        class Some(arena.Format, frozen=True):
+            name = "some"
+            skip: int = 0
+
+            def schedule(self, field):
+                yield [field.pair(pair) for pair in combinations(field.bots, 2)][self.skip :]
+
+        @arena.hookimpl
+        def arena_formats():
+            return [Some]
+    """
+    plugins = [str(write("some.py", plugin))]
+    assert len(grades(week("all", ["in"], format="some", plugins=plugins))) == 4
+    uneven = week("most", ["in"], format={"use": "some", "skip": 1}, plugins=plugins)
+    assert "played none" in refusal(uneven)
+
+
+def test_a_duel_and_an_unfinished_run_are_not_graded(here):
+    copies(["highest"], 2)
+    assert "a duel stops" in refusal(week("duel", ["in"], format={"use": "duel", "budget": 2}))
+    log = week("run", ["in", "random"]) / "games.jsonl"
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:-1]))
+    assert "is not finished" in refusal("run")
+
+
+@pytest.mark.parametrize(
+    "format",
+    [{"use": "gauntlet", "field": ["teachers"]}, {"use": "gauntlet", "challengers": ["teachers"]}],
+)
+def test_a_gauntlet_grades_the_class_and_not_the_teachers_own_bot(here, format):
+    copies(["highest"], 3)
+    write("teachers.py", (ROOT / "bots/counter.py").read_text())
+    run = week("run", ["teachers.py", "in"], format=format)
+    rows = grades(run)
+    assert list(rows) == ["highest-0", "highest-1", "highest-2"]
+    assert len({row["score"] for row in rows.values()}) == 1
+    assert "not graded, as the others' opponents: teachers" in invoke("grades", run).stderr
+
+
+def test_a_warning_names_only_the_first_of_many(here):
+    write_bot("in/ann.py")
+    write("r.csv", "id,name\n" + "".join(f"{n},Student {n}\n" for n in range(1, 5001)))
+    with pytest.warns(UserWarning) as heard:
+        week("run", ["in", "random"], roster="r.csv")
+    [absent] = [str(each.message) for each in heard if "with no entry" in str(each.message)]
+    assert absent.endswith("Student 20; and 4,980 more")
+    assert listed([f"bot{n}" for n in range(1, 5001)]).endswith("bot19, bot20 and 4,980 more")
 
 
 def test_a_roster_can_be_given_afterwards_and_stays_text(here):
