@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
+_MOST_LISTED = 20
+
 
 def printable(text: str, *, lines: bool = False) -> str:
     """`text` with every character that could steer a terminal spelled out, as in `\\x1b`."""
@@ -74,4 +76,7 @@ def count(number: int, noun: str) -> str:
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:
+    """As in "a, b and c". Of a long list, only the start and how many more there are."""
+    if len(words) > _MOST_LISTED + 1:
+        words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

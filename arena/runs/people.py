@@ -13,6 +13,8 @@ from arena.submissions.people import Person
 from arena.submissions.roster import Student, squashed
 from arena.text import listed
 
+_MOST_NAMED = 20
+
 
 class Matched(Struct, frozen=True):
     entries: dict[str, list[str]]
@@ -113,15 +115,21 @@ def roster_remarks(roster: Sequence[Student], matched: Matched) -> list[str]:
         if students
     ]
     if strangers := [entry for entry, students in matched.strangers.items() if not students]:
-        said.append(f"not on the roster: {'; '.join(strangers)}")
+        said.append(f"not on the roster: {_people(strangers)}")
     if absent := [student.name for student in roster if not matched.entries[student.id]]:
-        said.append(f"on the roster, with no entry: {'; '.join(absent)}")
+        said.append(f"on the roster, with no entry: {_people(absent)}")
     for student in roster:
         if len(own := matched.entries[student.id]) > 1:
             said.append(
                 f"{student.name} has {len(own)} entries, and the best counts: {listed(own)}"
             )
     return said
+
+
+def _people(names: Sequence[str]) -> str:
+    """A name may have a comma of its own, and a roster may be that of a whole school."""
+    more = len(names) - _MOST_NAMED
+    return "; ".join(names[:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def aliases(manifest: Manifest) -> dict[str, str]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import inspect as types
 
 from arena.errors import unknown
-from arena.settings.setting import Setting
+from arena.settings.setting import WITHOUT_COMMA, Setting
 from arena.text import keyword, shorten
 
 T = TypeVar("T")
@@ -176,6 +176,8 @@ def _untyped(setting: Setting) -> Any:
     if setting.bare and isinstance(value, str):
         if value.lower() in _TRUTHS:
             return _TRUTHS[value.lower()]
+        if re.fullmatch(r"[+-]?\d+,\d+", value):
+            raise setting.error(f"{value} is unclear; {WITHOUT_COMMA}, or put text in quotes")
         if len(value) <= 100 and _NUMBER.fullmatch(value) and not re.match(r"0\d", value):
             digits = value.replace("_", "")
             value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from arena.errors import InputError
-from arena.settings.setting import MAX_DEPTH, Setting
+from arena.settings.setting import MAX_DEPTH, WITHOUT_COMMA, Setting
 from arena.text import keyword
 
 MAX_BYTES = 250_000
@@ -67,6 +67,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+_CURLY_QUOTED = re.compile("[\u2018\u201c\u201e](.*)[\u2019\u201c\u201d]")  # from a word processor
 _PLAIN_TAGS = re.compile(
     r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map|merge|timestamp|value)$"
 )
@@ -125,7 +126,10 @@ class _Builder:
             raise InputError(f"{place}: the tag {node.tag!r} is not allowed here")
         if isinstance(node, yaml.ScalarNode):
             bare = node.style is None
-            return Setting(_joined(node.value, place), place, key, bare)
+            text = _joined(node.value, place)
+            if bare and (curly := _CURLY_QUOTED.fullmatch(text)):
+                text, bare = curly[1], False
+            return Setting(text, place, key, bare)
         if isinstance(node, yaml.SequenceNode):
             return Setting([self._setting(item, key, depth + 1) for item in node.value], place, key)
         return Setting(self._mapping(node, depth), place, key)
@@ -144,6 +148,9 @@ class _Builder:
                     if not isinstance(other.value, dict):
                         raise setting.error("only a mapping can be merged")
                     merged = other.value | merged
+            elif key.isdigit() and setting.is_empty and node.flow_style and own:
+                # YAML reads {noise: 0,25} as a noise of 0, and a key 25 with no value.
+                raise InputError(f"{setting.place}: ,{key} is unclear; {WITHOUT_COMMA}")
             elif key in own:
                 raise setting.error(f"given twice; it is also at {own[key].place}")
             else:

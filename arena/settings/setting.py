@@ -11,6 +11,7 @@ from arena.errors import InputError
 from arena.text import keyword
 
 MAX_DEPTH = 20
+WITHOUT_COMMA = "write a number without a comma, as in 0.25 or 1000"
 
 
 class Setting(Struct, frozen=True):

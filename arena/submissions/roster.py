@@ -12,6 +12,7 @@ from msgspec import Struct
 from arena.errors import InputError
 
 MAX_BYTES = 5_000_000
+MAX_ROWS = 10_000
 
 # Headings as `squashed` leaves them. The first id column that everyone has gives the grades' ids.
 _HEADINGS = {
@@ -20,7 +21,8 @@ _HEADINGS = {
         email emailaddress emailadresse adressedecourriel direcciondecorreo
         githubusername github""",
     "name": "name student studentname fullname vollstandigername nomcomplet nombrecompleto",
-    "first": "firstname givenname forename first vorname prenom nombre",
+    "first": """firstname firstnames givenname givennames forename forenames first vorname prenom
+        nombre""",
     "last": "lastname surname familyname last nachname nom nomdefamille apellidos",
     "alias": "alias aliases nickname pseudonym",
 }
@@ -118,6 +120,13 @@ def _table(text: str, file: str) -> tuple[list[str], list[Row]]:
         width = max(i for i, heading in enumerate(header, 1) if heading in known)
         for cells in reader:
             line = start + reader.line_num
+            if not any(cells):  # a spreadsheet can add a million such rows
+                continue
+            if len(rows) == MAX_ROWS:
+                raise InputError(
+                    f"{file}:{line}: more than the limit of {MAX_ROWS:,} rows; "
+                    "export only the class that takes part"
+                )
             if any("\n" in cell.strip() and separator in cell for cell in cells[:width]):
                 raise InputError(f'{file}:{line}: a " is opened on an earlier line and not closed')
             if any(map(str.strip, cells[len(header) :])):
@@ -133,8 +142,10 @@ def _table(text: str, file: str) -> tuple[list[str], list[Row]]:
 
 
 def _cell(text: str) -> str:
-    """Without what a spreadsheet adds: `="007"`, `'007` and `7.0`."""
+    """Without what a spreadsheet adds: `="007"`, `'007`, `7.0`, and `-` or `#N/A` for nothing."""
     text = " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x1a]", "", text)).split())
+    if re.fullmatch(r"[-\u2013\u2014]+|#?n/a|#(ref|value)!", text, re.I):
+        return ""
     found = re.fullmatch(r"""="(.*)"|'(\d+)|(\d+)[.,]00?""", text)
     return found[found.lastindex or 0] if found else text
 

@@ -276,3 +276,14 @@ def test_the_published_schema_is_current_and_fits_the_shipped_configs(here):
         assert read_plan(path).entrants
     for name in "key", "option", "choice", "format option", "limit", "range", "players":
         assert not validator.is_valid(yaml.safe_load(MISTAKES[name][0])), name
+
+
+def test_a_word_processors_quotes_are_quotes(here):
+    curly = CLEAN.replace("café", "\u201ccafé\u201d").replace("[random,", "[\u2018random\u2019,")
+    assert meaning(curly) == meaning(CLEAN)
+
+
+@pytest.mark.parametrize("params", ["{noise: 0,25}", "\n    noise: 0,25"])
+def test_a_decimal_comma_in_a_bots_params_is_not_misread(here, params):
+    with pytest.raises(InputError, match=r"c.yaml:\d: .*,25 is unclear; write a number without"):
+        meaning(f"variants: [smf]\nbots:\n- sniper\n- use: random\n  params: {params}\n")

@@ -22,6 +22,8 @@ def read(text, encoding="utf-8"):
         "sep=;\nID;Name;Alias\n1001,0;Student Åsa;Red Fox\n'0072;Student B, Jr;\n",
         'Alias\t Name \tId\t\nRed Fox\t Student\xa0Åsa\t1001.0\t\n\tStudent B, Jr\t="0072"\n',
         PLAIN + PLAIN,
+        PLAIN.replace('Jr",', 'Jr",-'),
+        'ID,Given names,Surname,Alias\n1001,Student,Åsa,Red Fox\n0072,Student,"B, Jr",N/A\n',
     ],
 )
 def test_a_roster_is_the_same_after_a_trip_through_a_spreadsheet(text, encoding):
@@ -76,6 +78,7 @@ def test_a_gradebook_is_read_as_it_was_exported(system):
         ("id,name\n1,Student A\n1,Student B\n", "r.csv:3: the id '1' is also on line 2"),
         ("id,name,alias\n1,A,Fox\n2,B,fox\n", "r.csv:3: the alias 'fox' is also on line 2"),
         ("id,name\n1,Student A\n,Student B\n", "r.csv:3: this row has no id"),
+        ("id,name\n1,Student A\n#N/A,Student B\n", "r.csv:3: this row has no id"),
         ("id,name\n2.026E+11,Student A\n", "r.csv:2: a spreadsheet has rounded the id"),
         ("id,name\n1,A, Student\n", "r.csv:2: more cells than headings"),
         ('id,name\n1,"Student A\n2,Student B\n', "not closed"),
@@ -85,3 +88,12 @@ def test_a_gradebook_is_read_as_it_was_exported(system):
 def test_what_could_be_misread_is_refused_with_its_line(text, words):
     with pytest.raises(InputError, match=words):
         read(text)
+
+
+def test_a_roster_has_at_most_10000_rows_not_counting_empty_ones():
+    rows = ["id,name\n", *(f"{n},S {n}\n" for n in range(300_000))]
+    assert len(read("".join(rows[:10_001]) + ",\n" * 20_000)) == 10_000
+    with pytest.raises(InputError, match=r"r.csv:10002: more than the limit of 10,000 rows"):
+        read("".join(rows))
+    with pytest.raises(InputError, match="larger than the limit of 5 MB"):
+        read("".join(rows * 2))
