@@ -1,13 +1,19 @@
-"""How `--help` is laid out, and each command's examples.
+"""How `--help` is laid out, each command's examples, and the words for a flag's wrong value.
 
 Typer's boxed help gives every switch a type, as if it took a value, and at 80 columns it leaves
 little room for the words. So the pages are built on its plain help.
 """
 
 from collections import defaultdict
-from typing import Any
+from enum import StrEnum
+from typing import Any, get_args, get_type_hints
 
+import typer
 from typer.core import TyperCommand, TyperGroup
+
+from arena.cli.options import say
+from arena.errors import InputError
+from arena.text import listed, shorten
 
 # A line is never wrapped, so that it can be copied. In this order, they can be typed one by one.
 EXAMPLES = {
@@ -43,6 +49,20 @@ EXAMPLES = {
 
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a wrong choice or number in a plain sentence, in place of Typer's own."""
+        typed = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except typer.BadParameter as error:
+            param: Any = error.param
+            value = param and self.make_parser(ctx).parse_args(typed)[0].get(param.name)
+            hints = get_type_hints(self.callback, include_extras=True)
+            if not (isinstance(value, str) and (allowed := _allowed(hints[param.name]))):
+                raise
+            say(f"error: {param.opts[0]} must be {allowed}, not {shorten(value, 60)!r}")
+            raise typer.Exit(InputError.exit_code) from None
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         """What must be given, then the rest."""
         params: list[Any] = self.params
@@ -71,6 +91,20 @@ class Group(TyperGroup):
             with formatter.section(heading):
                 formatter.write_dl(rows)
         _write_params(formatter, self.get_params(ctx))
+
+
+def _allowed(annotation: Any) -> str:
+    """What a choice or a number may be, in words. Empty for any other parameter."""
+    kind, option = get_args(annotation)
+    kind = next(iter(get_args(kind)), kind)  # without its `| None`
+    if issubclass(kind, StrEnum):
+        return listed(list(kind), "or")
+    if kind not in (int, float):
+        return ""
+    words = "a whole number" if kind is int else "a number"
+    if option.min is None:
+        return words if option.max is None else f"{words} up to {option.max}"
+    return f"{words} from {option.min} " + ("up" if option.max is None else f"to {option.max}")
 
 
 def _arguments(params: list[Any]) -> list[Any]:

@@ -75,3 +75,18 @@ def test_the_examples_can_be_typed_one_after_another(here):
                     typed(line.replace("GAME_ID", games("week-1")[0]["id"]), env)
                 else:
                     printed = typed(line.replace("LINK", printed.strip()), env)
+
+
+@pytest.mark.parametrize(
+    ("words", "sentence"),
+    [
+        ("grades run --format x", "--format must be table, markdown, csv or json, not 'x'"),
+        ("log run --outcome won", "--outcome must be win, draw or loss, not 'won'"),
+        ("run c.yaml --workers 1.5", "--workers must be a whole number from 1 to 1024, not '1.5'"),
+        ("play smf --seat -1", "--seat must be a whole number from 0 up, not '-1'"),
+        ("duel a b --margin much", "--margin must be a number, not 'much'"),
+    ],
+)
+def test_a_wrong_choice_or_number_gets_a_plain_sentence(words, sentence):
+    result = invoke(*words.split())
+    assert (result.exit_code, result.stderr) == (2, f"error: {sentence}\n")
