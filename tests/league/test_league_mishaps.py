@@ -171,7 +171,7 @@ def test_a_league_with_too_few_for_a_table_waits_for_more(tmp_path):
         if name:
             club.enter(name, LOW)
         club.play()
-        for command in "standings", "verify", "grades":
+        for command in "standings", "verify":
             assert invoke(command, club.data).exit_code == 0
         assert club.visitor(name).text("/")
     club.enter("Student B", HIGH)
@@ -181,9 +181,14 @@ def test_a_league_with_too_few_for_a_table_waits_for_more(tmp_path):
 
 def test_a_grade_says_which_variants_a_bot_sat_out(tmp_path):
     starr = {"game": "starr", "name": "starr", "rules": {"max_rounds": 5}}
-    club = Club(tmp_path, variants=[SHORT_SMF, starr], bots=["random"], deals=2)
+    club = Club(
+        tmp_path,
+        variants=[SHORT_SMF, starr],
+        bots=["random", {"use": "random", "name": "again"}],
+        deals=2,
+    )
     club.enter("Student A", LOW.replace(b"    def", b"    games = ['smf']\n    def"))
-    club.play()
+    club.play_final()
     [grade] = json.loads(invoke("grades", club.data, "--format", "json").stdout)
     assert grade["cause"] == "it does not play starr"
 

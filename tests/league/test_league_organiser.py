@@ -160,7 +160,7 @@ def test_the_time_left_is_never_overstated():
 
 def test_names_sort_as_in_a_class_list():
     names = ["adams", "Çelik", "Cole", "Łukasz", "Øster", "Team 2", "Team 10", "Young", "李"]
-    assert sorted(reversed(names), key=alphabetical) == names
+    assert sorted(set(names), key=alphabetical) == names
 
 
 def test_grades_come_only_from_a_finished_final(club, organiser):

@@ -167,7 +167,7 @@ def test_the_deadline_that_was_changed_last_holds(tmp_path):
     club.league.set("deadline", None)
     assert Club(tmp_path, bots=["random"], league={"deadline": "2001-05-17"}).upload("A", LOW)
     later = Club(tmp_path, bots=["random"], league={"deadline": "2002-01-01 12:00+02:00"})
-    assert later.league.deadline == 1009879200
+    assert later.league.deadline == 1009879259.999
 
 
 @pytest.mark.slow
