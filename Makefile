@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
 BIN = $(VENV)/bin
-TYPES = $(wildcard arena/*/*.pxd)
+TYPES = $(wildcard arena/*/*.pxd arena/*/*/*.pxd)
 BUILT_FROM = pyproject.toml hatch_build.py $(TYPES) $(TYPES:.pxd=.py)
 
 .PHONY: demo league test test-slow test-install lint bench schema

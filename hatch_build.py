@@ -101,14 +101,16 @@ def compile_twins(compiled: dict[str, Any], folder: Path) -> None:
         package.mkdir(parents=True)
         extensions = []
         for module in compiled["typed_modules"]():
-            source = Path(*module.parts[-3:])  # under its own path, which tracebacks then show
-            source.parent.mkdir(exist_ok=True)
-            types = Path(shutil.copy(module.with_suffix(".pxd"), package)).read_text("utf-8")
-            name = ".".join(source.with_suffix("").parts)
+            source = module.relative_to(compiled["PACKAGE"].parent)  # as tracebacks will show it
+            source.parent.mkdir(parents=True, exist_ok=True)
+            stem = compiled["twin_name"](module)
+            types = module.with_suffix(".pxd").read_text("utf-8")
+            (package / f"{stem}.pxd").write_text(types, "utf-8")
+            name = ".".join(source.with_suffix("").parts).removesuffix(".__init__")
             source.write_text(twin_source(name, module.read_text("utf-8"), types), "utf-8")
             extensions.append(
                 Extension(
-                    ".".join((*package.parts, module.stem)),
+                    ".".join((*package.parts, stem)),
                     [str(source)],
                     extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-fno-plt"],
                 )

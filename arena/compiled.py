@@ -32,7 +32,13 @@ CHECKSUM = "checksum"
 
 
 def typed_modules() -> list[Path]:
-    return [types.with_suffix(".py") for types in sorted(PACKAGE.glob("*/*.pxd"))]
+    found = *PACKAGE.glob("*/*.pxd"), *PACKAGE.glob("*/*/*.pxd")
+    return [types.with_suffix(".py") for types in sorted(found)]
+
+
+def twin_name(module: Path) -> str:
+    """The last part of the module's name. The twins share one folder, so no two may be alike."""
+    return module.parent.name if module.stem == "__init__" else module.stem
 
 
 @cache
@@ -46,7 +52,7 @@ def twins_folder() -> Path:
 
 
 def twin_files(folder: Path) -> list[Path]:
-    return [folder / f"{module.stem}{EXTENSION_SUFFIXES[0]}" for module in typed_modules()]
+    return [folder / (twin_name(module) + EXTENSION_SUFFIXES[0]) for module in typed_modules()]
 
 
 def checksum(folder: Path) -> bytes:
@@ -115,7 +121,8 @@ def as_uncompiled(message: str, raised_in: CodeType) -> str:
     if not twin or not message.startswith(f"{twin[3]}() "):
         return message
     if given := re.search(r"\((\d+) given\)$", message):
-        module = import_module(".".join(Path(raised_in.co_filename).with_suffix("").parts))
+        name = ".".join(Path(raised_in.co_filename).with_suffix("").parts)
+        module = import_module(name.removesuffix(".__init__"))
         try:
             attrgetter(twin[1])(module)(None, *[None] * int(given[1]))
         except TypeError as error:

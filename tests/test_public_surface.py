@@ -1,4 +1,4 @@
-"""What a program written against a release may rely on. These lists may grow and never shrink."""
+"""What a program that follows the docs may rely on."""
 
 import inspect
 import os
@@ -20,7 +20,7 @@ NAMES = """
     ArenaError Bot Chance Event Field Format InputError Limits MoreWarRules MoreWarView Pairing
     PileRules PileState PileView Rules SmfRules SmfView StarrRules StarrView State View WarRules
     check_bot check_game hookimpl run
-    Run ask open_run play
+    Run ask open_run play Group Presentation GameRules GameState
 """
 FIELDS = {
     Config: "variants bots name format seed deals plugins limits isolation log roster league",

@@ -7,12 +7,12 @@ import typer
 
 from arena.cli.options import FormatFlag, PluginFlag, RuleFlag, say, titled
 from arena.errors import ArenaError
-from arena.games.bags import RANKS
 from arena.games.cards import show_card
+from arena.games.smf.sides import RANKS
 from arena.reports.tables import Cell, Style, Table, render
 
 if TYPE_CHECKING:
-    from arena.solver.answer import Answer
+    from arena.solver.solve import Answer
 
 
 def solve(
@@ -35,8 +35,7 @@ def solve(
     """Show the best play in a position of Sporadic Missile Fire."""
     from arena.config.flags import variant_from
     from arena.plugins.catalog import Catalog
-    from arena.solver.answer import answer, best_reply, smf_rules
-    from arena.solver.cache import solution
+    from arena.solver.solve import answer, best_reply, smf_rules, solution
 
     chosen = variant_from(Catalog(plugin), variant, rule)
     rules = smf_rules(chosen.rules, "solve")

@@ -1,1 +1,5 @@
-"""The rules, one module a game. They know nothing of bots, processes or files."""
+"""The rules of games, and how they are shown. They know nothing of bots, processes or files.
+
+`core` is what every game has, `cards` is the layer for card games, and each shipped game is a
+folder. `presentation`, `wording` and `check` serve any game, with cards or without.
+"""

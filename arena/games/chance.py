@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b, shake_128
-from operator import mod
 from random import Random
 from struct import unpack
 from typing import TypeVar
+
+from arena.compiled import compiled
 
 T = TypeVar("T")
 
@@ -46,8 +47,7 @@ class Chance:
 
     def shuffled(self, cards: Iterable[T]) -> list[T]:
         left = list(cards)
-        size = len(left)
-        return list(map(left.pop, map(mod, self._words(size), range(size, 0, -1))))
+        return _drawn(left, self._words(len(left)))
 
     def below(self, limit: int) -> int:
         """A whole number from 0 to `limit` - 1."""
@@ -56,3 +56,11 @@ class Chance:
     def coin(self) -> bool:
         """True for heads."""
         return self.below(2) == 1
+
+
+def drawn(left: list[T], words: tuple[int, ...]) -> list[T]:
+    """All of `left`, taken out one at a time from where each of `words` points."""
+    return [left.pop(word % len(left)) for word in words]
+
+
+_drawn = compiled(drawn)

@@ -1,5 +1,7 @@
 """The properties that every game must have, tried on seeded random play."""
 
+import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
@@ -9,9 +11,9 @@ from typing import Any, NamedTuple, NoReturn
 import msgspec
 
 from arena.errors import InputError
+from arena.games.cards import Rules, State
 from arena.games.chance import Chance, derive
-from arena.games.core import Deal, Rules, State, View
-from arena.games.missing import lacks
+from arena.games.core import Deal, GameRules, GameState, View
 from arena.games.presentation import Presentation, presentation_of
 
 _STEPS_IN_A_ROUND = 10_000
@@ -20,13 +22,13 @@ _CARD_SWAPS = 12
 _MOVE_CHANGES = 3  # for each kind of decision
 
 
-def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str = 0) -> None:
+def check_game(rules: GameRules | type[GameRules], *, games: int = 20, seed: int | str = 0) -> None:
     """Play `games` random games, and raise AssertionError at the first property that breaks."""
     if games < 1:
         raise ValueError(f"games must be 1 or more, not {games}")
     if isinstance(rules, type):
         rules = rules()
-    if not isinstance(rules, Rules):
+    if not isinstance(rules, GameRules):
         raise InputError(f"check_game needs a Rules object or class, not {rules!r}")
     for number in range(games):
         game = _RandomGame(rules, str(seed), number)
@@ -37,6 +39,47 @@ def check_game(rules: Rules | type[Rules], *, games: int = 20, seed: int | str =
         except Exception as error:
             missing = isinstance(error, NotImplementedError) and lacks(rules)
             raise AssertionError(missing or game.report(f"the game raised {error!r}")) from error
+
+
+def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
+    """What a game is missing that would stop a run or be blamed on a bot; empty if nothing.
+
+    It plays one deal as far as the first choice, so it is quick enough to go before every run.
+    Without `forfeits`, it passes over what is needed only after a forfeit.
+    """
+    problem, when = "", ""
+    try:
+        if rules.has_choices:
+            problem = _try_first_choice(rules.new_game(Random(0)), forfeits)
+        else:
+            rules.lay_out(rules.deal(Chance(b"")), Chance(b"")).held()
+    except NotImplementedError as error:
+        method = traceback.extract_tb(error.__traceback__)[-1].name
+        owner = "Rules" if hasattr(Rules, method) else "State"
+        problem = f"its {owner} class has no {method}()"
+        if method == "withdraw":
+            problem += f", which a game of {rules.seats} seats needs"
+            when = " on after a forfeit"
+    except Exception:  # a bug rather than a lack, and `check_game` is what finds those
+        pass
+    file = getattr(sys.modules.get(type(rules).__module__), "__file__", None)
+    name = getattr(rules, "game", type(rules).__name__)
+    game = f"the game {name} in {file}" if file else f"the game {name}"
+    return problem and f"{game} cannot be played{when}: {problem}"
+
+
+def _try_first_choice(state: GameState[Any], forfeits: bool) -> str:
+    for seat in [seat for seat, legal in enumerate(state.choices) if len(legal) > 1][:1]:
+        kind, declared = type(state.view(seat)), state.rules.view_type
+        if issubclass(kind, View) and kind.__struct_fields__ != declared.__struct_fields__:
+            return (
+                f"its views are of class {kind.__name__}, but bots would be sent a "
+                f"{declared.__name__}; add `view_type = {kind.__name__}` to its Rules class"
+            )
+        state.copy().step([legal[0] if legal else None for legal in state.choices])
+        if forfeits:
+            state.forfeit([seat])
+    return ""
 
 
 class _Broken(Exception):
@@ -53,12 +96,12 @@ class _Turn(NamedTuple):
 class _RandomGame:
     """One random game, and the replays and twins that are compared with it."""
 
-    def __init__(self, rules: Rules, seed: str, number: int) -> None:
+    def __init__(self, rules: GameRules, seed: str, number: int) -> None:
         self.rules, self.seed, self.number = rules, seed, number
         self.rng = Random(derive(seed, "moves", number))
         self.key = derive(seed, "chance", number)
         self.doing = "dealing"
-        self.state: State[Any] | None = None  # the latest one touched, for the report
+        self.state: GameState[Any] | None = None  # the latest one touched, for the report
         self.steps: list[dict[int, _Turn]] = []
 
     def report(self, problem: str) -> str:
@@ -80,7 +123,8 @@ class _RandomGame:
             if not self.rules.has_choices:
                 _fail("a seat was asked for a move, but has_choices is False")
             self.check_copies()
-            self.check_samples()
+            if isinstance(self.rules, Rules) or type(self.rules).sample is not GameRules.sample:
+                self.check_samples()
             self.check_forfeits()
             self.check_secrets()
             self.check_presentation()
@@ -88,11 +132,11 @@ class _RandomGame:
     def dealt(self, label: str) -> Deal:
         return self.rules.deal(Chance(derive(self.seed, label, self.number)))
 
-    def begin(self, *, record: bool = False) -> State[Any]:
+    def begin(self, *, record: bool = False) -> GameState[Any]:
         self.state = self.rules.begin(self.deal, Chance(self.key), record=record)
         return self.state
 
-    def play_out(self, state: State[Any], cards: Iterable[str]) -> list[dict[int, str]]:
+    def play_out(self, state: GameState[Any], cards: Iterable[str]) -> list[dict[int, str]]:
         """Finish the game at random, and return the moves that were chosen.
 
         Forced steps are played here too, so that an endless game is reported, not waited for.
@@ -102,7 +146,7 @@ class _RandomGame:
         chosen: list[dict[int, str]] = []
         this_round, steps = state.round, 0
         while True:
-            if (found := sorted(state.cards())) != expected:
+            if isinstance(state, State) and (found := sorted(state.cards())) != expected:
                 lost, gained = _less(expected, found), _less(found, expected)
                 _fail(f"cards are not conserved: cards() has lost {lost} and gained {gained}")
             if state.round > self.rules.max_rounds:
@@ -119,7 +163,7 @@ class _RandomGame:
                 chosen.append({seat: moves[seat] for seat in asked})
             state.play(moves)
 
-    def follow(self, state: State[Any], problem: str, first: int = 0) -> None:
+    def follow(self, state: GameState[Any], problem: str, first: int = 0) -> None:
         """Play the game's moves from step `first`, expecting the same views and the same end."""
         self.state = state
         for number, moves in enumerate(self.moves[first:], first):
@@ -139,7 +183,7 @@ class _RandomGame:
         if _outcome(state) != self.outcome:
             _fail(f"{problem}: it ended with {_outcome(state)}, not {self.outcome}")
 
-    def reach(self, step: int) -> State[Any]:
+    def reach(self, step: int) -> GameState[Any]:
         state = self.begin()
         for moves in self.moves[:step]:
             state.step(moves)
@@ -171,7 +215,7 @@ class _RandomGame:
             if (seen := state.view(view.seat)) != view:
                 _fail(f"a sampled state disagrees with its view: {_difference(view, seen)}")
         self.doing = "playing on from sample()"
-        self.play_out(state, state.cards())
+        self.play_out(state, state.cards() if isinstance(state, State) else ())
 
     def check_forfeits(self) -> None:
         step = self.rng.randrange(len(self.steps))
@@ -268,7 +312,7 @@ def _fail(problem: str) -> NoReturn:
     raise _Broken(problem)
 
 
-def _asked(state: State[Any]) -> list[int]:
+def _asked(state: GameState[Any]) -> list[int]:
     return [seat for seat, legal in enumerate(state.choices) if len(legal) > 1]
 
 
@@ -276,8 +320,10 @@ def _less(cards: Iterable[str], others: Iterable[str]) -> list[str]:
     return list((Counter(cards) - Counter(others)).elements())
 
 
-def _outcome(state: State[Any]) -> str:
-    return f"places {state.places} by {state.end} in round {state.round}, holding {[*state.held()]}"
+def _outcome(state: GameState[Any]) -> str:
+    held = f", holding {[*state.held()]}" if isinstance(state, State) else ""
+    points = f", with points {state.final_points}" if state.final_points else ""
+    return f"places {state.places} by {state.end} in round {state.round}{held}{points}"
 
 
 def _witnessed(view: View) -> list[object]:
@@ -303,7 +349,7 @@ def _mixed(
     return ["".join(new) if isinstance(old, str) else new for old, new in zip(deal, hands)]
 
 
-def _check_ending(state: State[Any]) -> None:
+def _check_ending(state: GameState[Any]) -> None:
     places = state.places or ()
     ranked = [1 + sum(other < place for other in places) for place in places]
     if len(places) != state.rules.seats or list(places) != ranked:
@@ -312,7 +358,7 @@ def _check_ending(state: State[Any]) -> None:
         _fail("the game has places but is not over; end it with finish() or knock_out()")
 
 
-def _check_view(state: State[Any], seat: int, view: View) -> None:
+def _check_view(state: GameState[Any], seat: int, view: View) -> None:
     kind = state.rules.view_type
     if type(view) is not kind:
         _fail(f"view() gave a {type(view).__name__}, but view_type is {kind.__name__}")

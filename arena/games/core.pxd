@@ -1,9 +1,9 @@
-# C types for core.py. A plugin's game extends the plain State, and only smf and starr this one.
+# C types for core.py. A plugin's game extends the plain class, and only shipped games this one.
 cimport cython
 
 cdef bint is_among(move, tuple legal) except -1
 
-cdef class State:
+cdef class GameState:
     cdef public object rules, chance, round, decision, places, end, final_points, story
     cdef public tuple choices
     cdef public list out_in, seen
@@ -12,17 +12,18 @@ cdef class State:
     cdef play(self, moves)
     cdef held(self)
     cpdef legal(self, seat)
-    @cython.locals(twin=State)
+    @cython.locals(twin=GameState)
     cpdef shallow_copy(self)
     @cython.locals(seat=Py_ssize_t, checked=list, legal=tuple)
     cpdef step(self, moves)
     @cython.locals(seat=Py_ssize_t, legal=tuple)
     cpdef advance(self, list moves)
     @cython.locals(legal=tuple)
-    cdef play_forced(self)
+    cpdef play_forced(self)
     @cython.locals(events=list, seat=Py_ssize_t)
     cdef tell(self, event, seen=*)
     cdef end_round(self)
+    cdef _finish_at_limit(self)
     cdef list still_in(self)
     cdef knock_out(self, seats, why)
-    cdef finish(self, end, merit=*)
+    cdef finish(self, end, points=*)

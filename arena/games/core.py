@@ -1,20 +1,21 @@
-"""What every game shares: events, views, rules and the state's bookkeeping."""
+"""What every game has: seats, moves, views, events, forfeits, a round limit and a result."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from operator import attrgetter
 from random import Random
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from msgspec import Meta, Struct
 
 from arena.compiled import compiled
+from arena.errors import InputError
 from arena.games.chance import Chance
-from arena.games.positions import read_deal
 
 Deal = Sequence[Sequence[str]]
-"""Each seat's cards, top first: a string of ranks, or a list of card names. Any stock follows."""
+"""What luck settles before play: the pieces that each seat gets, and then any that none does."""
 
 Points = tuple[float | None, ...]
 """By seat; None for a seat that was out."""
@@ -23,24 +24,13 @@ RoundLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
 class Event(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """Something that happened at the table. The kinds are shared between games:
-
-    flip     `cards` by seat, and any public `moves` behind them. `seat` won it and takes the
-             table; None is a tie. `note` may say `upset`, or `destroy` for a flip that was removed
-    stake    `cards` by seat went face down; `?` is one that this seat has not seen
-    choice   `moves` by seat were declared, as `fight` and `surrender` are
-    coin     a coin tossed for `seat`, or for the table, fell as `note`
-    take     a war is over, and `seat` takes `cards`; with None they leave the game
-    pickup   `seat` picks up its reserve, or shuffles its discards into a new pile
-    out      `seat` is out, and `note` says why: `all_cards`, `short_war` or `forfeit`
-    play     `seat` lays `cards` on the table, in its turn
-    trick    `seat` wins the `cards` that were played
-    """
+    """Something that happened in a game. docs/rules/README.md lists the usual kinds."""
 
     kind: str
     round: int
     seat: int | None = None
     cards: tuple[str | None, ...] = ()
+    """The pieces that it concerns, in a game that has any."""
     moves: tuple[str | None, ...] = ()
     note: str = ""
 
@@ -52,14 +42,14 @@ class Scene(Struct, frozen=True, gc=False):
     seen: tuple[Event, ...] = ()
     """The event as each seat saw it; empty if all saw it whole."""
     held: tuple[int, ...] = ()
-    """In a `round` scene, how many cards each seat is left with."""
+    """In a `round` scene, what the state's `held` gave."""
 
 
 class View(Struct, frozen=True, array_like=True, gc=False):
     """What one seat knows when it is asked for a move."""
 
     face_up: ClassVar[tuple[str, ...]] = ()
-    """The fields that show cards before any event has told of them. `check_game` trusts these."""
+    """The fields that show a secret before any event has told of it. `check_game` trusts these."""
 
     seat: int
     decision: str
@@ -74,7 +64,7 @@ class View(Struct, frozen=True, array_like=True, gc=False):
         raise NotImplementedError
 
 
-class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A game with its options. A subclass's fields are the options that a config can set."""
 
     game: ClassVar[str]
@@ -86,10 +76,9 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     presentation_type: ClassVar[type[Any] | str | None] = None
     """A `Presentation` subclass; or `module:Class`, which keeps it out of bots' processes."""
     blind: ClassVar[bool] = False
-    """Whether a seat is dealt its own cards unseen."""
+    """Whether a seat's own part of the deal is hidden from it."""
 
     max_rounds: RoundLimit = 10_000
-    at_limit: Literal["draw", "most_cards"] = "draw"
 
     @property
     def seats(self) -> int:
@@ -102,29 +91,26 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def shuffles(self) -> bool:
-        """Whether knowing the seed would tell a bot of hidden cards."""
+        """Whether knowing the seed would tell a bot something hidden."""
         return True
 
     def public(self) -> Self:
         """These rules as bots are shown them."""
         return self
 
-    def beats(self, a: str, b: str) -> bool:
-        """Whether card `a` beats card `b`."""
-        raise NotImplementedError
-
     def deal(self, chance: Chance) -> Deal:
+        """What luck settles before play; by default, nothing."""
+        return ()
+
+    def lay_out(self, deal: Deal, chance: Chance) -> "GameState[Any]":
+        """The state before the first round."""
         raise NotImplementedError
 
-    def lay_out(self, deal: Deal, chance: Chance) -> "State[Any]":
-        """The table before the first round."""
+    def sample(self, view: Any, rng: Random) -> "GameState[Any]":
+        """A state that agrees with `view`, with what is hidden filled in at random."""
         raise NotImplementedError
 
-    def sample(self, view: Any, rng: Random) -> "State[Any]":
-        """A state that agrees with `view`, with the hidden cards filled in at random."""
-        raise NotImplementedError
-
-    def begin(self, deal: Deal, chance: Chance, *, record: bool = False) -> "State[Any]":
+    def begin(self, deal: Deal, chance: Chance, *, record: bool = False) -> "GameState[Any]":
         """A game, played up to its first choice. With `record`, it keeps its `story`."""
         state = self.lay_out(deal, chance)
         if record:
@@ -133,31 +119,23 @@ class Rules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         state.play_forced()
         return state
 
-    def new_game(self, rng: Random, *, record: bool = False) -> "State[Any]":
+    def new_game(self, rng: Random, *, record: bool = False) -> "GameState[Any]":
         """A freshly dealt game, outside any tournament."""
         return self.begin(self.deal(Chance.from_rng(rng)), Chance.from_rng(rng), record=record)
 
-    def position(self, text: str) -> "State[Any]":
-        """A game at its first move, forced or not, from a deal that is written out.
-
-        Commas part the seats and spaces the cards, as in `Ah 9s, Kh Qs`. A stock may follow, or
-        else has the other cards. Games may have a notation of their own. Raises `InputError`.
-        """
-        state = self.lay_out(read_deal(text, self.seats, self.deal), Chance(b"position"))
-        state.start_round()
-        while state.places is None and not any(state.choices):
-            state.play([""] * self.seats)
-        return state
+    def position(self, text: str) -> "GameState[Any]":
+        """A game that is written out, in a notation of the game's own. Raises `InputError`."""
+        raise InputError(f"position: {self.game} has no notation for positions")
 
 
-R = TypeVar("R", bound=Rules)
+R = TypeVar("R", bound=GameRules)
 
 
-class State(Generic[R]):
+class GameState(Generic[R]):
     """A game in progress. It rests only where some seat has two or more moves, or at the end.
 
-    A game writes `start_round`, `play`, `view`, `held` and `cards`. The first two either set
-    `decision` and `choices` for the next step, or call `end_round` or `knock_out`.
+    A game writes `start_round`, `play` and `view`. The first two either set `decision` and
+    `choices` for the next step, or call `end_round`, `knock_out` or `finish`.
     """
 
     def __init__(self, rules: R, chance: Chance) -> None:
@@ -169,7 +147,7 @@ class State(Generic[R]):
         self.places: tuple[int, ...] | None = None
         self.end: str | None = None
         self.final_points: Points | None = None
-        """What the game gave to `finish`, if it ended on points."""
+        """The game's own points, if it ended with any."""
         self.out_in: list[int | None] = [None] * rules.seats
         self.seen: list[list[Event]] = [[] for _ in range(rules.seats)]
         self.story: list[Scene] | None = None
@@ -186,16 +164,16 @@ class State(Generic[R]):
     def view(self, seat: int) -> View:
         raise NotImplementedError
 
-    def held(self) -> Sequence[int]:
-        """How many cards each seat has, those on the table apart."""
-        raise NotImplementedError
+    def points_so_far(self) -> Sequence[float] | None:
+        """Each seat's points, in a game that keeps a score. They count however the game ends."""
+        return None
 
-    def cards(self) -> Iterable[str]:
-        """Every card of the deal, wherever it is now."""
-        raise NotImplementedError
+    def held(self) -> Sequence[int]:
+        """How many pieces each seat has, in a game that counts any."""
+        return ()
 
     def withdraw(self, seats: Sequence[int]) -> None:
-        """Play on without the cards of `seats`, which forfeited. Needed with 3+ seats only."""
+        """Play on without `seats`, which forfeited. Needed with 3+ seats only."""
         raise NotImplementedError
 
     # What a search bot calls.
@@ -292,26 +270,20 @@ class State(Generic[R]):
             self.story.append(Scene(event, seen))
 
     def end_round(self) -> None:
-        """Put out the seats with no cards, apply the round limit, and start the next round."""
-        held = self.held()
-        for cards in held:
-            if not cards:
-                self.knock_out([seat for seat in self.still_in() if not held[seat]], "all_cards")
-                if self.places is not None:
-                    return
-                break
+        """Start the next round, or end the game at the round limit."""
         if self.round >= self.rules.max_rounds:
-            self.finish("round_limit", held if self.rules.at_limit == "most_cards" else None)
-            counts = tuple([None if out else cards for cards, out in zip(held, self.out_in)])
-            if self.final_points == counts:
-                self.final_points = None  # a count of cards that broke a tie is not a score
+            self._finish_at_limit()
             return
         if self.story is not None:
             self._close_scene()
         self.round += 1
         self.start_round()
 
+    def _finish_at_limit(self) -> None:
+        self.finish("round_limit")
+
     def still_in(self) -> list[int]:
+        """The seats that are not out."""
         return [seat for seat, out in enumerate(self.out_in) if out is None]
 
     def knock_out(self, seats: Iterable[int], why: str) -> None:
@@ -322,15 +294,17 @@ class State(Generic[R]):
         if len(self.still_in()) < 2:
             self.finish(why)
 
-    def finish(self, end: str, merit: Sequence[float] | None = None) -> None:
-        """End the game. Seats still in are placed by their points, `merit`, or else tie. They
-        are all ahead of those that left."""
+    def finish(self, end: str, points: Sequence[float] | None = None) -> None:
+        """End the game. Seats still in are placed by `points` or `points_so_far`, or else tie.
+        They are all ahead of those that left."""
+        if points is None:
+            points = self.points_so_far()
         standing = [
-            (1, merit[seat] if merit else 0) if out is None else (0, out)
+            (1, points[seat] if points else 0) if out is None else (0, out)
             for seat, out in enumerate(self.out_in)
         ]
         self.places = tuple([1 + sum([other > own for other in standing]) for own in standing])
-        if merit and not [points for _, points in standing if not isinstance(points, Real)]:
+        if points and not [own for _, own in standing if not isinstance(own, Real)]:
             self.final_points = tuple([_plain(p) if is_in else None for is_in, p in standing])
         self.end = end
         self.decision = ""
@@ -343,12 +317,31 @@ class State(Generic[R]):
         self.story.append(Scene(Event("round", self.round), held=tuple(self.held())))
 
 
-S = TypeVar("S", bound=State[Any])
+def result_points(state: GameState[Any]) -> tuple[float, ...]:
+    """Each seat's points in a finished game: the game's own, or else its share of a win.
+
+    A seat that went out gets 0 of the game's own points, or the lowest score if that is less.
+    """
+    assert state.places is not None
+    if state.final_points is None:
+        return _shares_of_a_win(state.places)
+    lowest = min([0, *(points for points in state.final_points if points is not None)])
+    return tuple([lowest if points is None else points for points in state.final_points])
+
+
+@lru_cache(1024)
+def _shares_of_a_win(places: tuple[int, ...]) -> tuple[float, ...]:
+    """The share of its opponents that each seat outplaced, a tie counting half."""
+    halves = [sum((own < other) + (own <= other) for other in places) - 1 for own in places]
+    return tuple(_plain(half / (2 * (len(places) - 1))) for half in halves)
+
+
+S = TypeVar("S", bound=GameState[Any])
 _setting_up = attrgetter("deal", "lay_out", "begin", "view_type")
 
 
-def state_type(rules: Rules, shipped: type[Rules], plain: type[S]) -> type[S]:
-    """The twin of `plain`, unless `rules` are a subclass that could alter a state as it is made."""
+def state_type(rules: GameRules, shipped: type[GameRules], plain: type[S]) -> type[S]:
+    """The compiled form of `plain`, unless `rules` could alter a state as it is made."""
     is_as_shipped = type(rules) is shipped or _setting_up(type(rules)) == _setting_up(shipped)
     return compiled(plain) if is_as_shipped else plain
 
@@ -364,3 +357,7 @@ def is_among(move: object, legal: tuple[str, ...]) -> bool:
 def _plain(number: float) -> float:
     """A number of any library as one that JSON can hold."""
     return int(number) if number % 1 == 0 else float(number)
+
+
+Rules = GameRules
+State = GameState

@@ -1,22 +1,31 @@
-"""What a game says of itself beside its rules. Nothing here is needed to play it."""
+"""How a game is drawn, worded and encoded. Nothing here is needed to play it."""
 
 import pkgutil
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import chain, groupby
+from random import Random
 from typing import Any, ClassVar, Generic
+
+from msgspec import Struct
 
 from arena.errors import InputError
 from arena.games import wording
-from arena.games.cards import UNSEEN, show_card
+from arena.games.cards import RANKS, UNSEEN, Rules, show_card
+from arena.games.cards.piles import P, PileState, PileView, shown
 from arena.games.chance import Chance
-from arena.games.core import Event, R, Rules, State, View
-from arena.games.layout import Group, Layout
+from arena.games.core import Event, GameRules, GameState, Points, R, View
 from arena.text import count
 
 _AT_A_GLANCE = 12
-_DEALS = 20  # one deal may leave cards out
+_DEALS = 100  # one deal may leave cards out
+_GAMES = 4
+_STEPS = 3000
+_STEPS_LOOKED_AT = 60
+_ROLES = ("leader", "dealer", "turn")
+_OPPONENT = "opponent_"
+_PILE = "pile, top first"
 
 _STARTER = '''\
 from arena import Bot, View
@@ -32,6 +41,21 @@ class $class_name(Bot):
 $fields
         return self.rng.choice(view.legal)
 '''
+
+
+class Group(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One labelled thing on the table: some cards, a text, or with neither a badge."""
+
+    label: str
+    seat: int | None = None
+    """Whose it is; None for the middle of the table."""
+    cards: Sequence[str] | None = None
+    """With `?` for a card that is not seen."""
+    text: str = ""
+    size: int | None = None
+    """If given, the group has this many cards, from among `cards`."""
+    played: bool = False
+    """Whether these were laid in this round. The viewer draws those from the events if it can."""
 
 
 class Presentation(Generic[R]):
@@ -101,7 +125,7 @@ class Presentation(Generic[R]):
         beating those that were just played.
         """
         where = "" if view.decision == "play" else f" to {view.decision}"
-        if not self._deck.issuperset(view.legal):
+        if not (isinstance(self.rules, Rules) and self._deck.issuperset(view.legal)):
             return {f"chooses {move} as its {view.decision}": [move] for move in view.legal}
         habits: dict[str, Collection[str]]
         habits = {f"plays {show_card(move)}{where}": [move] for move in view.legal}
@@ -140,8 +164,8 @@ class Presentation(Generic[R]):
         return {card for deal in deals for cards in deal for card in cards}
 
     @cached_property
-    def _layout(self) -> Layout:
-        return Layout(self.rules)
+    def _layout(self) -> "_Layout":
+        return _Layout(self.rules, self._deck)
 
     def _no_encoding(self, method: str) -> InputError:
         return InputError(
@@ -150,7 +174,40 @@ class Presentation(Generic[R]):
         )
 
 
-def presentation_of(rules: Rules) -> Presentation[Any]:
+class PilePresentation(Presentation[P]):
+    """How a game of two face-down piles is shown."""
+
+    def table(self, view: Any) -> Iterable[Group]:
+        if not isinstance(view, PileView):
+            yield from super().table(view)
+            return
+        own, other = view.seat, 1 - view.seat
+        yield Group(_PILE, other, view.opponent_pile)
+        yield Group("table", other, view.opponent_table, played=True)
+        yield Group("table", own, view.table, played=True)
+        yield Group(_PILE, own, view.pile)
+        yield from self.more(view)
+
+    def more(self, view: Any) -> Iterable[Group]:
+        return self.added_to(PileView, view)
+
+    def open_table(self, state: PileState[P]) -> Iterable[Group]:
+        for group in super().open_table(state):
+            if group.label == _PILE and group.seat is not None:
+                yield Group(_PILE, group.seat, shown(state.piles[group.seat]))
+            else:
+                yield group
+
+    def worth(self, state: PileState[P]) -> Sequence[float]:
+        return [sum(map(self._worths.__getitem__, shown(pile))) for pile in state.piles]
+
+    @cached_property
+    def _worths(self) -> dict[str, int]:
+        return {a: 1 + sum(self.rules.beats(a, b) for b in RANKS) for a in RANKS}
+
+
+def presentation_of(rules: GameRules) -> Presentation[Any]:
+    """The presentation that `rules` name, or the default one."""
     try:
         hash(rules)
     except TypeError:  # an option is a list
@@ -158,7 +215,7 @@ def presentation_of(rules: Rules) -> Presentation[Any]:
     return _remembered(rules)
 
 
-def _presentation(rules: Rules) -> Presentation[Any]:
+def _presentation(rules: GameRules) -> Presentation[Any]:
     named = rules.presentation_type or Presentation
     kind = pkgutil.resolve_name(named) if isinstance(named, str) else named
     presentation: Presentation[Any] = kind(rules)
@@ -168,7 +225,7 @@ def _presentation(rules: Rules) -> Presentation[Any]:
 _remembered = lru_cache(64)(_presentation)
 
 
-def has_views(state: State[Any]) -> bool:
+def has_views(state: GameState[Any]) -> bool:
     """Whether every seat's view can be made now. A game need make one only for a seat that is
     asked, and a table is also drawn in the middle of a step."""
     try:
@@ -180,18 +237,124 @@ def has_views(state: State[Any]) -> bool:
 
 
 def cards_in_words(cards: Iterable[str]) -> str:
-    """A long run of unseen cards is counted, not spelled out."""
-    shown = []
+    """Cards as people read them. A long run of unseen cards is counted, not spelled out."""
+    words = []
     for card, run in groupby(cards):
         times = len(list(run))
-        shown += [f"?×{times}"] if card == UNSEEN and times > 3 else [show_card(card)] * times
-    return " ".join(shown) or "empty"
+        words += [f"?×{times}"] if card == UNSEEN and times > 3 else [show_card(card)] * times
+    return " ".join(words) or "empty"
 
 
 def in_words(group: Group) -> str:
+    """What a group holds, as text."""
     if group.cards is None:
         return group.text
     cards = cards_in_words(group.cards)
     if group.size is not None:
         return f"{count(group.size, 'card')} from among [{cards}]"
     return cards + f" ({len(group.cards)} cards)" * (len(group.cards) > _AT_A_GLANCE)
+
+
+class _Layout:
+    """Guesses how to draw each field of a view, from sample games."""
+
+    def __init__(self, rules: GameRules, deck: set[str]) -> None:
+        self._seats = rules.seats
+        self._deck = {UNSEEN, *deck}
+        self._moments: list[tuple[list[View], Sequence[int]]] = []
+        self._endings: list[tuple[View, Points]] = []
+        if rules.has_choices:
+            with suppress(Exception):  # a game need not make a view for a seat that is not asked
+                self._watch(rules)
+        self._fields = rules.view_type.__struct_fields__[len(View.__struct_fields__) :]
+        self._shared = self._where(lambda values, _: values.count(values[0]) == len(values))
+        self._by_seat = self._where(
+            lambda values, _: all(isinstance(v, tuple) and len(v) == rules.seats for v in values)
+        )
+        self._cards = self._where(
+            lambda values, _: bool(deck) and all(self._cards_in(v) is not None for v in values)
+        )
+        self._seat_numbers = self._where(lambda values, _: values[0] in range(rules.seats))
+        self._sizes = self._where(lambda values, held: values[0] == tuple(held))
+        self._hands = self._where(
+            lambda values, held: [len(self._cards_in(v) or ()) for v in values] == list(held)
+        )
+        self._points = [
+            field
+            for field in self._shared
+            if self._endings and all(_same(getattr(v, field), end) for v, end in self._endings)
+        ]
+
+    def _watch(self, rules: GameRules) -> None:
+        rng = Random(0)
+        for _ in range(_GAMES):
+            state = rules.new_game(rng)
+            for step in range(_STEPS):
+                if state.places is not None:
+                    break
+                if step < _STEPS_LOOKED_AT:
+                    views = list(map(state.view, range(rules.seats)))
+                    self._moments.append((views, tuple(state.held())))
+                state.step([rng.choice(legal) if legal else None for legal in state.choices])
+            if state.final_points:
+                self._endings.append((state.view(0), state.final_points))
+
+    def _where(self, holds: Callable[[list[Any], Sequence[int]], bool]) -> list[str]:
+        """The fields of which `holds` is always true, given each seat's value and cards held."""
+        return [
+            field
+            for field in (self._fields if self._moments else ())
+            if all(holds([getattr(v, field) for v in views], held) for views, held in self._moments)
+        ]
+
+    def _cards_in(self, value: object) -> list[str] | None:
+        """The cards in `value`, or None if it holds something else."""
+        if value is None:
+            return []
+        if isinstance(value, str):
+            return [value] if value in self._deck else [*value] if {*value} <= self._deck else None
+        if not isinstance(value, tuple):
+            return None
+        parts = list(map(self._cards_in, value))
+        return None if None in parts else list(chain(*filter(None, parts)))
+
+    def points(self, view: View) -> Sequence[float] | None:
+        return getattr(view, self._points[0]) if self._points else None
+
+    def groups(self, view: Any, fields: Sequence[str]) -> Iterator[Group]:
+        for field in fields:
+            value, label = getattr(view, field), field.replace("_", " ")
+            if field in self._sizes and self._hands:
+                hand = self._hands[0].replace("_", " ")
+                for seat, size in enumerate(value):
+                    if seat != view.seat:
+                        yield Group(hand, seat, UNSEEN * size)
+            elif field in self._by_seat and field in self._shared:
+                yield from (self._group(field, label, s, part) for s, part in enumerate(value))
+            elif field in _ROLES and field in self._seat_numbers and value in range(self._seats):
+                yield Group(label, value)
+            elif field in self._shared:
+                yield self._group(field, label, None, value)
+            elif field.startswith(_OPPONENT) and self._seats == 2:
+                yield self._group(field, label[len(_OPPONENT) :], 1 - view.seat, value)
+            else:
+                yield self._group(field, label, view.seat, value)
+
+    def _group(self, field: str, label: str, seat: int | None, value: object) -> Group:
+        if field in self._cards and (cards := self._cards_in(value)) is not None:
+            return Group(label, seat, cards, played="table" in field)
+        return Group(label, seat, text=_as_text(value))
+
+
+def _same(value: object, points: Points) -> bool:
+    if not (isinstance(value, tuple) and len(value) == len(points)):
+        return False
+    return all(final in (None, shown) for shown, final in zip(value, points))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple | list):
+        return ", ".join(map(_as_text, value)) or "none"
+    return "none" if value in (None, "") else str(value)

@@ -12,6 +12,8 @@ import msgspec
 from arena.errors import ArenaError
 from arena.games.core import Rules, State, View
 
+_BASES = ("arena.games.core", "arena.games.cards")
+
 
 @contextmanager
 def reporting_game_bugs() -> Iterator[None]:
@@ -26,7 +28,7 @@ def reporting_game_bugs() -> Iterator[None]:
         if not parts:
             raise
         rules, (innermost, _) = _rules_of(parts[-1]), frames[-1]
-        if isinstance(error, NotImplementedError) and _module(innermost) == State.__module__:
+        if isinstance(error, NotImplementedError) and _module(innermost) in _BASES:
             kind = type(parts[-1])
             problem = f"{kind.__name__} needs a {innermost.f_code.co_name} method"
             raise _bug(rules, problem, _place(kind)) from error

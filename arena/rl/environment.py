@@ -10,8 +10,8 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from arena.errors import ArenaError, InputError, unknown
+from arena.games.check import lacks
 from arena.games.core import Rules, State, View
-from arena.games.missing import lacks
 from arena.games.presentation import in_words, presentation_of
 from arena.plugins.catalog import Catalog
 from arena.plugins.origin import options_of

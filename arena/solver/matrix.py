@@ -1,81 +1,84 @@
-"""Zero-sum matrix games: one alone, or one for each of many positions."""
+"""Zero-sum matrix games, solved by the simplex method.
 
-import numpy as np
+This is plain Python, which a review runs on lists. `positions` has numba compile `simplex` and
+`solve_all`, for arrays. They share a file as numba's cache watches only the caller's.
+"""
 
-from arena.solver.compiled import compiled
-from arena.solver.positions import HAND, OTHER_HAND, Floats, Indexes, Positions
+from collections.abc import Sequence
+from functools import lru_cache
+from math import inf
+from operator import mul
+from typing import Any
 
-TOLERANCE = 1e-12
-SMALLEST_PIVOT = 1e-10
+Matrix = Sequence[Sequence[float]]
+"""Our score for each of our moves, against each reply."""
+
+_SLIP = 1e-4
+_TOLERANCE = 1e-12
+_SMALLEST_PIVOT = 1e-10
 
 
-@compiled
-def _simplex(table: Floats, labels: Indexes, rows: int, columns: int, mix: Floats) -> float:
-    """The value of the game in the corner of `table`, whose payoffs lie between 0 and 1.
+def value(payoffs: Matrix) -> float:
+    """Our score when both sides mix their moves as well as they can."""
+    assured = max(map(min, payoffs))
+    if assured >= min(map(max, zip(*payoffs))):
+        return assured
+    if len(payoffs) == 2 == len(payoffs[0]):
+        (a, b), (c, d) = payoffs
+        return (a * d - b * c) / (a + d - b - c)
+    return equilibrium(payoffs)[0]
 
-    `mix` receives the row player's weights and then the column player's. This is the pivot method
-    for games: maximise sum(y) subject to (payoffs + 1) y <= 1.
+
+def against(payoffs: Matrix, mix: Sequence[float]) -> list[float]:
+    """What each of our moves scores against a mix of replies."""
+    return [sum(map(mul, row, mix)) for row in payoffs]
+
+
+def sound_replies(payoffs: Matrix) -> list[float]:
+    """The rival's equilibrium mix. Of several, it is the one that does best if we slip: a rival
+    that is lost against our best move would otherwise forgive our worst."""
+    if len(payoffs[0]) == 1:
+        return [1.0]
+    return _sound_replies(tuple(map(tuple, payoffs)))
+
+
+@lru_cache(256)  # a position with nothing hidden gives the same game at each look
+def _sound_replies(payoffs: Matrix) -> list[float]:
+    slips = [_SLIP * sum(column) / len(column) for column in zip(*payoffs)]
+    return equilibrium([[score + slip for score, slip in zip(row, slips)] for row in payoffs])[2]
+
+
+def equilibrium(payoffs: Any) -> tuple[float, list[float], list[float]]:
+    """Our score, our mix and the rival's, in a `Matrix` or an array."""
+    rows, columns = len(payoffs), len(payoffs[0])
+    table = [[*row, 0.0] for row in payoffs] + [[0.0] * (columns + 1)]
+    mix = [0.0] * (rows + columns)
+    score = simplex(table, [0] * (rows + columns), rows, columns, mix)
+    return score, mix[:rows], mix[rows:]
+
+
+def solve_all(hands: Any, payoffs: Any, values: Any, mixes: Any, room: Any) -> None:
+    """Fill in `values` and `mixes` for a game between each pair of `hands`, which are bags.
+
+    `payoffs` has the games one after another, and `room` is the arrays to work in.
     """
-    for i in range(rows):
-        for j in range(columns):
-            table[i, j] += 1
-        table[i, columns] = 1
-    for j in range(columns):
-        table[rows, j] = -1
-    table[rows, columns] = 0
-    for k in range(rows + columns):
-        labels[k], mix[k] = k, 0
-
-    for _ in range(50 * (rows + columns)):
-        q = 0
-        for j in range(columns):
-            if table[rows, j] < table[rows, q]:
-                q = j
-        if table[rows, q] > -TOLERANCE:
-            break
-        # Harris's ratio test: of the rows that all but tie, the largest pivot is the safest.
-        bound, p, pivot = np.inf, 0, 0.0
+    table, labels, mix, moves = room
+    at = 0
+    for n in range(len(hands)):
+        rows, columns = list_moves(hands[n, 0], moves[0]), list_moves(hands[n, 1], moves[1])
         for i in range(rows):
-            if table[i, q] > SMALLEST_PIVOT:
-                bound = min(bound, (max(table[i, columns], 0.0) + TOLERANCE) / table[i, q])
+            for j in range(columns):
+                table[i, j] = payoffs[at]
+                at += 1
+        values[n] = simplex(table, labels, rows, columns, mix)
         for i in range(rows):
-            if (
-                table[i, q] > max(pivot, SMALLEST_PIVOT)
-                and table[i, columns] <= bound * table[i, q]
-            ):
-                p, pivot = i, table[i, q]
-        table[p, columns] = max(table[p, columns], 0.0)
-        table[p, q] = 1
-        for j in range(columns + 1):
-            table[p, j] /= pivot
-        for i in range(rows + 1):
-            if i != p:
-                factor, table[i, q] = table[i, q], 0
-                for j in range(columns + 1):
-                    table[i, j] -= factor * table[p, j]
-        labels[p], labels[rows + q] = labels[rows + q], labels[p]
-
-    value: float = 1 / table[rows, columns]
-    for i in range(rows):
-        if labels[i] >= rows:
-            mix[labels[i]] = max(table[i, columns], 0.0) * value
-    for j in range(columns):
-        if labels[rows + j] < rows:
-            mix[labels[rows + j]] = max(table[rows, j], 0.0) * value
-    return value - 1
+            mixes[n, 0, moves[0, i]] = mix[i]
+        for j in range(columns):
+            mixes[n, 1, moves[1, j]] = mix[rows + j]
 
 
-def equilibrium(payoffs: Floats) -> tuple[float, Floats, Floats]:
-    """The row player's value, its mix, and the column player's."""
-    rows, columns = payoffs.shape
-    table, mix = np.empty((rows + 1, columns + 1)), np.empty(rows + columns)
-    table[:rows, :columns] = payoffs
-    value = _simplex(table, np.empty(rows + columns, np.int64), rows, columns, mix)
-    return value, mix[:rows], mix[rows:]
-
-
-@compiled
-def _moves(hand: int, moves: Indexes) -> int:
+def list_moves(hand: int, moves: Any) -> int:
+    """Write the ranks of the bag `hand` into `moves`, and say how many there are."""
     legal = 0
     for move in range(6):
         if hand >> 4 * move & 15:
@@ -84,41 +87,58 @@ def _moves(hand: int, moves: Indexes) -> int:
     return legal
 
 
-@compiled
-def equilibria(positions: Positions, payoffs: Floats) -> tuple[Floats, Floats]:
-    """Each position's value, and its mixes by seat and rank. `payoffs` follow `successors`."""
-    values, mixes = np.empty(len(positions)), np.zeros((len(positions), 2, 6))
-    table, labels, mix = np.empty((7, 7)), np.empty(12, np.int64), np.empty(12)
-    own, other = np.empty(6, np.int64), np.empty(6, np.int64)
-    at = 0
-    for n in range(len(positions)):
-        rows, columns = _moves(positions[n, HAND], own), _moves(positions[n, OTHER_HAND], other)
-        for i in range(rows):
-            for j in range(columns):
-                table[i, j] = payoffs[at]
-                at += 1
-        values[n] = _simplex(table, labels, rows, columns, mix)
-        for i in range(rows):
-            mixes[n, 0, own[i]] = mix[i]
+def simplex(table: Any, labels: Any, rows: int, columns: int, mix: Any) -> float:
+    """The value of the game in the corner of `table`, whose payoffs lie between 0 and 1.
+
+    `mix` receives the row player's weights and then the column player's. This is the pivot method
+    for games: maximise sum(y) subject to (payoffs + 1) y <= 1.
+    """
+    goal = table[rows]
+    for i in range(rows):
+        row = table[i]
         for j in range(columns):
-            mixes[n, 1, other[j]] = mix[rows + j]
-    return values, mixes
+            row[j] += 1.0
+        row[columns] = 1.0
+    for j in range(columns):
+        goal[j] = -1.0
+    goal[columns] = 0.0
+    for k in range(rows + columns):
+        labels[k], mix[k] = k, 0.0
 
+    for _ in range(50 * (rows + columns)):
+        q = 0
+        for j in range(columns):
+            if goal[j] < goal[q]:
+                q = j
+        if goal[q] > -_TOLERANCE:
+            break
+        # Harris's ratio test: of the rows that all but tie, the largest pivot is the safest.
+        bound, p, pivot = inf, 0, _SMALLEST_PIVOT
+        for i in range(rows):
+            entry, spare = table[i][q], table[i][columns]
+            if entry > _SMALLEST_PIVOT and spare + _TOLERANCE < bound * entry:
+                bound = min(bound, (max(spare, 0.0) + _TOLERANCE) / entry)
+        for i in range(rows):
+            entry = table[i][q]
+            if entry > pivot and table[i][columns] <= bound * entry:
+                p, pivot = i, entry
+        chosen, across = table[p], range(columns + 1)
+        chosen[q], chosen[columns] = 1.0, max(chosen[columns], 0.0)
+        for j in across:
+            chosen[j] /= pivot
+        for i in range(rows + 1):
+            if i != p:
+                row = table[i]
+                factor, row[q] = row[q], 0.0
+                for j in across:
+                    row[j] -= factor * chosen[j]
+        labels[p], labels[rows + q] = labels[rows + q], labels[p]
 
-@compiled
-def move_scores(positions: Positions, payoffs: Floats, against: Floats) -> Floats:
-    """What each move of the first seat scores `against` the other's mix; -1 if it is not legal."""
-    scores = np.empty((len(positions), 6))
-    other = np.empty(6, np.int64)
-    at = 0
-    for n in range(len(positions)):
-        columns = _moves(positions[n, OTHER_HAND], other)
-        for move in range(6):
-            score = -1.0
-            if positions[n, HAND] >> 4 * move & 15:
-                score = 0.0
-                for j in range(columns):
-                    score += against[n, other[j]] * payoffs[at]
-                    at += 1
-            scores[n, move] = score
-    return scores
+    scale: float = 1 / goal[columns]
+    for i in range(rows):
+        if labels[i] >= rows:
+            mix[labels[i]] = max(table[i][columns], 0.0) * scale
+    for j in range(columns):
+        if labels[rows + j] < rows:
+            mix[labels[rows + j]] = max(goal[j], 0.0) * scale
+    return scale - 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.solver.compiled import compiled
+from arena.plugins.shipped import BOTS_FOLDER
 from arena.solver.positions import (
     BURIED,
     HAND,
@@ -18,6 +18,9 @@ from arena.solver.positions import (
     STAKED,
     Floats,
     Positions,
+    compiled,
+    final_scores,
+    mirrored,
 )
 
 Reals = NDArray[np.float32]
@@ -153,3 +156,28 @@ class Optimiser:
             square += 0.01 * ((left.T @ gradient @ right) ** 2 - square)
             turned = (left.T @ mean @ right) / (np.sqrt(square) + 1e-8)
             layer -= rate * (left @ turned.clip(-1, 1) @ right.T)
+
+
+def nash_network() -> Network:
+    """The network that the bot `nash` plays by."""
+    return Network.load(BOTS_FOLDER / "nash" / "network.npz")
+
+
+def estimate(network: Network, positions: Positions, *, both_ways: bool = False) -> Floats:
+    """The first seat's scores. `both_ways` also asks from the other seat, and so is fair."""
+    scores = final_scores(positions)
+    going = positions[:, STAGE] >= 0
+    logits = network(positions[going])
+    if both_ways:
+        logits = (logits - network(mirrored(positions[going]))) / 2
+    scores[going] = sigmoid(logits[:, 0])
+    return scores
+
+
+def learn(
+    network: Network, optimiser: Optimiser, positions: Positions, scores: Floats, rate: float
+) -> None:
+    """One step down the cross-entropy between the network's estimates and `scores`."""
+    signals = network.forward(positions)
+    error = sigmoid(signals[-1]) - scores[:, None]
+    optimiser.step(network.gradients(signals, error), rate)

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.games.bags import RANKS
 from arena.games.core import Event, Rules, State
 from arena.games.smf import SmfRules, SmfView
+from arena.games.smf.sides import RANKS
 from arena.plugins.shipped import BOTS_FOLDER
-from arena.solver.nibbles import ONE, bag, ranks_in
+from arena.solver import FULL, ONE, SMALL, bag, ranks_in
 
-FULL, SMALL = SmfRules(), SmfRules(**SmfRules.variants["smf-small"])
 SMALL_SCORES = Path(__file__).with_name("small_scores.npz")
 """The score of each position of smf-small, in the order of the keys in `nash`'s table."""
 UNIT = 2**24
@@ -48,7 +47,7 @@ class Solved(NamedTuple):
 
 
 def solved(rules: Rules) -> Solved | None:
-    """None for a game, or for house rules, that neither a table nor the network covers."""
+    """How to score positions under `rules`; None if neither a table nor the network covers them."""
     if type(rules) is not SmfRules or rules.max_rounds < FULL.max_rounds:
         return None
     law = rules.upsets, rules.stakes, rules.copies
@@ -56,7 +55,7 @@ def solved(rules: Rules) -> Solved | None:
     if exact and law == (SMALL.upsets, SMALL.stakes, SMALL.copies):
         scorer = _looked_up(*shipped_table())
     elif exact and find_spec("numba"):
-        from arena.solver.cache import solution
+        from arena.solver.solve import solution
 
         scorer = _looked_up(*solution(rules)[:2])
     elif law == (FULL.upsets, FULL.stakes, FULL.copies):
@@ -160,7 +159,7 @@ def shipped_table() -> tuple[NDArray[np.int64], NDArray[np.float64]]:
 
 
 def _looked_up(keys: NDArray[np.int64], scores: NDArray[np.float64]) -> _Scorer:
-    shifts = np.array([0, 2, 24, 26, 48])  # as in `arena.solver.exact.keys`
+    shifts = np.array([0, 2, 24, 26, 48])  # as in `arena.solver.solve.keys`
     return lambda positions: scores[keys.searchsorted((positions << shifts).sum(axis=1))]
 
 
@@ -176,7 +175,7 @@ _STAGES = np.eye(4, dtype=np.float32)
 
 
 def network_scores(positions: NDArray[np.int64]) -> NDArray[Any]:
-    """What `arena.solver.fitted.estimate` gives when it asks both ways."""
+    """What `arena.solver.network.estimate` gives when it asks both ways."""
     both = np.concatenate([positions, positions[:, [2, 3, 0, 1, 4]]])
     counts = _counts(both)
     sizes = counts.sum(axis=3).cumsum(axis=2)

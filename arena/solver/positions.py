@@ -1,18 +1,26 @@
 """Positions as rows of integers, and the rules compiled to step many of them at once.
 
-Cards are bags, as in `arena.solver.nibbles`, and a move is an index into `RANKS`. The table is the
-deck less the four bags. A seat with an empty hand has already picked up.
+Cards are bags, and a move is an index into `RANKS`. The table is the deck less the four bags. A
+seat with an empty hand has already picked up.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.games.bags import RANKS
+from arena.errors import missing_extra
 from arena.games.smf import SmfRules
-from arena.solver.compiled import compiled
-from arena.solver.nibbles import bag
+from arena.games.smf.sides import RANKS
+from arena.solver import bag, matrix
+
+try:
+    import numba
+except ImportError as error:
+    raise missing_extra("Solving a game or exploiting a bot", "solver") from error
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 Positions = NDArray[np.int32]
 Indexes = NDArray[np.int64]
@@ -31,6 +39,15 @@ LAST_FLIP = 7
 COLUMNS = 8
 
 SHIFTS = 4 * np.arange(6, dtype=np.int32)
+
+
+def compiled(function: F) -> F:
+    """`function` as machine code. It may call only compiled functions of its own file, because
+    numba's cache does not notice a change in another."""
+    try:
+        return cast(F, numba.njit(cache=True)(function))
+    except RuntimeError:  # nowhere to write the cache
+        return cast(F, numba.njit(function))
 
 
 class Law(NamedTuple):
@@ -66,6 +83,7 @@ def between_rounds(bags: NDArray[np.integer]) -> Positions:
 
 
 def opening(law: Law, games: int = 1) -> Positions:
+    """The start of a game, `games` times."""
     return between_rounds(np.tile([law.deck // 2, 0, law.deck // 2, 0], (games, 1)))
 
 
@@ -105,7 +123,7 @@ def _size(cards: int) -> int:
 
 
 @compiled
-def _settle(law: Law, row: Positions, a: int, b: int) -> None:
+def settle(law: Law, row: Positions, a: int, b: int) -> None:
     """Judge the flip of `a` against `b`, which have left the hands."""
     first, second = row[HAND] + row[RESERVE], row[OTHER_HAND] + row[OTHER_RESERVE]
     row[LAST_FLIP] = 6 * a + b
@@ -127,7 +145,8 @@ def _settle(law: Law, row: Positions, a: int, b: int) -> None:
 
 
 @compiled
-def _pick_up(row: Positions) -> None:
+def pick_up(row: Positions) -> None:
+    """A seat with an empty hand picks up its reserve."""
     if not row[HAND]:
         row[HAND] = row[RESERVE]
         row[RESERVE] = row[STAKED] = row[BURIED] = 0
@@ -147,8 +166,8 @@ def _lay(law: Law, before: Positions, a: int, b: int, row: Positions) -> None:
         if law.hidden:
             row[STAKED] += 1 << 4 * a
     else:
-        _settle(law, row, a, b)
-    _pick_up(row)
+        settle(law, row, a, b)
+    pick_up(row)
 
 
 @compiled
@@ -174,53 +193,32 @@ def successors(law: Law, positions: Positions) -> Positions:
     return after[:used]
 
 
-@compiled
-def war_plans(hand: int, reserve: int, stakes: int) -> Indexes:
-    """The distinct ways through a war, as rows of: the hand left, the reserve left, the flip, and
-    the first row that leaves the same cards."""
-    plans = np.empty((6 ** (stakes + 1), 4), np.int64)
-    used = 0
-    for code in range(len(plans)):
-        held, spare, move, digits = hand, reserve, 0, code
-        for _ in range(stakes + 1):
-            if not held:
-                held, spare = spare, 0
-            move, digits = digits % 6, digits // 6
-            if not held >> 4 * move & 15:
-                break
-            held -= 1 << 4 * move
-        else:
-            twin = used
-            for other in range(used):
-                if plans[other, 0] == held and plans[other, 1] == spare:
-                    twin = plans[other, 3]
-                    if plans[other, 2] == move:
-                        break
-            else:
-                plans[used, 0], plans[used, 1] = held, spare
-                plans[used, 2], plans[used, 3] = move, twin
-                used += 1
-    return plans[:used]
+for _helper in matrix.simplex, matrix.list_moves:
+    numba.extending.register_jitable(_helper)
+_solve_all = compiled(matrix.solve_all)
+
+
+def equilibria(positions: Positions, payoffs: Floats) -> tuple[Floats, Floats]:
+    """Each position's value, and its mixes by seat and rank. `payoffs` follow `successors`."""
+    values, mixes = np.empty(len(positions)), np.zeros((len(positions), 2, 6))
+    room = np.empty((7, 7)), np.empty(12, np.int64), np.empty(12), np.empty((2, 6), np.int64)
+    _solve_all(positions.take([HAND, OTHER_HAND], 1), payoffs, values, mixes, room)
+    return values, mixes
 
 
 @compiled
-def war_endings(law: Law, first: Indexes, second: Indexes) -> tuple[Positions, Indexes]:
-    """The distinct positions that two seats' `war_plans` lead to, and which for each pair."""
-    after = np.zeros((len(first) * len(second), COLUMNS), np.int32)
-    links = np.empty((len(first), len(second)), np.int64)
-    known = np.zeros((len(first), len(second), 3), np.int64)
-    used = 0
-    for i in range(len(first)):
-        for j in range(len(second)):
-            a, b = first[i, 2], second[j, 2]
-            ending = first[i, 3], second[j, 3], 2 if a == b else law.beats >> 6 * a + b & 1
-            if not known[ending]:
-                row = after[used]
-                row[HAND], row[RESERVE] = first[i, 0], first[i, 1]
-                row[OTHER_HAND], row[OTHER_RESERVE] = second[j, 0], second[j, 1]
-                _settle(law, row, a, b)
-                _pick_up(row)
-                used += 1
-                known[ending] = used
-            links[i, j] = known[ending] - 1
-    return after[:used], links
+def move_scores(positions: Positions, payoffs: Floats, against: Floats) -> Floats:
+    """What each move of the first seat scores `against` the other's mix; -1 if it is not legal."""
+    scores = np.empty((len(positions), 6))
+    at = 0
+    for n in range(len(positions)):
+        for move in range(6):
+            score = -1.0
+            if positions[n, HAND] >> 4 * move & 15:
+                score = 0.0
+                for reply in range(6):
+                    if positions[n, OTHER_HAND] >> 4 * reply & 15:
+                        score += against[n, reply] * payoffs[at]
+                        at += 1
+            scores[n, move] = score
+    return scores

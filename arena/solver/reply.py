@@ -1,41 +1,140 @@
-"""The best reply to a model of a bot: learned in simulated games, then played from its own view."""
+"""The best reply to a bot: a model of its habits is fitted to finished games, and the reply is
+learned in simulated games against that model. The bot has the second seat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from arena.bot import Bot
-from arena.games.bags import RANKS
 from arena.games.cards import UNSEEN
 from arena.games.smf import SmfView
-from arena.solver.fitted import estimate, learn
-from arena.solver.habits import Habits
-from arena.solver.matrix import move_scores
-from arena.solver.network import Network, Optimiser
-from arena.solver.nibbles import bag
+from arena.games.smf.sides import RANKS
+from arena.solver import bag, ranks_in
+from arena.solver.network import (
+    INPUTS,
+    MEMORY_INPUTS,
+    Network,
+    Optimiser,
+    Reals,
+    estimate,
+    learn,
+)
 from arena.solver.positions import (
+    BURIED,
+    COLUMNS,
     HAND,
     OTHER_HAND,
     RESERVE,
     STAGE,
+    STAKED,
     Floats,
+    Indexes,
     Law,
     Positions,
     counts,
     draw_moves,
+    move_scores,
     opening,
     step,
     successors,
     uniform,
 )
 
-BATCH = 512
-RATE = 2e-3
+WIDTHS = (INPUTS + MEMORY_INPUTS, 128, 64, 6)
+HABIT_BATCH = 512
+HABIT_RATE = 4e-3
+LONGEST = 200
+"""How many choices of one game are learned from. A game that goes in a circle repeats itself."""
+HELD_OUT = 8
+"""One game in this many is kept back, to tell when the model starts to learn noise."""
+
+REPLY_BATCH = 512
+REPLY_RATE = 2e-3
 EXPLORE = 0.1
 HURRY = 0.998
 """Each step pulls a score this much towards a draw, so that a won game gets finished."""
 LIKELIEST = 8
 """How many of the positions that fit a view are searched."""
+
+
+def as_seen(positions: Positions) -> Positions:
+    """What the second seat can tell: the first seat's unseen stakes might still be in its hand."""
+    seen = positions.copy()
+    seen[:, HAND] += positions[:, STAKED] + positions[:, BURIED]
+    seen[:, RESERVE] -= positions[:, BURIED]
+    seen[:, [STAKED, BURIED]] = counts(positions[:, [STAKED, BURIED]]).sum(axis=2).clip(max=15)
+    return seen
+
+
+def choices(law: Law, first: Sequence[str], second: Sequence[str]) -> list[list[int]]:
+    """The second seat's choices in a game with these logged moves: each a position and a move."""
+    logs, position = (iter(first), iter(second)), opening(law)
+    found: list[list[int]] = []
+    while (row := position[0].tolist())[STAGE] >= 0:
+        legal = ranks_in(row[HAND]), ranks_in(row[OTHER_HAND])
+        cards = [next(log, "") if own[1:] else own[0] for log, own in zip(logs, legal)]
+        if not all(cards) or len(found) >= LONGEST:  # the log of a forfeit stops short
+            break
+        a, b = map(RANKS.index, cards)
+        if legal[1][1:]:
+            found.append([*row, b])
+        position = step(law, position, np.array([a]), np.array([b]))
+    return found
+
+
+class Habits:
+    """A model of how a bot plays."""
+
+    def __init__(self, law: Law, rng: np.random.Generator) -> None:
+        self.law, self.rng = law, rng
+        self.network = Network.fresh(WIDTHS, rng)
+        self.network.layers[-1][:] = 0  # before it has been watched, a bot is taken to be random
+        self.games: list[Positions] = []
+
+    def mixes(self, positions: Positions) -> Floats:
+        """How likely the bot is to play each rank."""
+        return _softmax(self.network(as_seen(positions)), positions)
+
+    def watch(self, reply_moves: Sequence[str], bot_moves: Sequence[str]) -> None:
+        rows = choices(self.law, reply_moves, bot_moves)
+        self.games.append(np.array(rows, np.int32).reshape(-1, COLUMNS + 1))
+
+    def fit(self) -> None:
+        """Train on the games so far, in ever gentler passes, keeping those that predict better."""
+        kept_back = np.concatenate(self.games[::HELD_OUT])
+        rows = np.concatenate(
+            [kept_back[:0], *[g for n, g in enumerate(self.games) if n % HELD_OUT]]
+        )
+        if not len(rows) or not len(kept_back):
+            return
+        best, rate = self._loss(kept_back), HABIT_RATE
+        steps = max(min(100, 1 + len(rows) // 16), len(rows) // HABIT_BATCH)
+        for _ in range(6):
+            before = [layer.copy() for layer in self.network.layers]
+            optimiser = Optimiser(self.network)
+            for done in range(steps):
+                batch = rows[self.rng.integers(len(rows), size=HABIT_BATCH)]
+                signals = self.network.forward(as_seen(batch[:, :COLUMNS]))
+                error = _softmax(signals[-1], batch)
+                error[np.arange(HABIT_BATCH), batch[:, COLUMNS]] -= 1
+                gradients = self.network.gradients(signals, error)
+                optimiser.step(gradients, rate * min(1, 2 - 2 * done / steps))
+            if (loss := self._loss(kept_back)) < best:
+                best = loss
+            else:
+                self.network, rate = Network(before), rate / 3
+
+    def _loss(self, rows: Positions) -> float:
+        moves: Indexes = rows[:, COLUMNS].astype(np.int64)
+        likelihood = self.mixes(rows[:, :COLUMNS])[np.arange(len(rows)), moves]
+        return float(-np.log(likelihood + 1e-6).mean())
+
+
+def _softmax(logits: Reals, positions: Positions) -> Floats:
+    legal = np.where(counts(positions[:, OTHER_HAND]) > 0, logits, -np.inf).astype(np.float64)
+    weights: Floats = np.exp(legal - legal.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 class Learner:
@@ -54,16 +153,16 @@ class Learner:
         """Fitted value iteration against the model."""
         law, rng = self.law, self.rng
         optimiser = Optimiser(self.values)
-        positions = opening(law, BATCH)
+        positions = opening(law, REPLY_BATCH)
         for done in range(-min(30, steps), steps):  # the first moves only spread the games out
             against = self.habits.mixes(positions)
             scores = self.scores(positions, against)
             if done >= 0:
                 targets = 0.5 + HURRY * (scores.max(axis=1) - 0.5)
-                learn(self.values, optimiser, positions, targets, RATE * (1 - done / steps))
+                learn(self.values, optimiser, positions, targets, REPLY_RATE * (1 - done / steps))
                 progress()
             trials = draw_moves(uniform(positions[:, HAND]), rng)
-            moves = np.where(rng.random(BATCH) < EXPLORE, trials, scores.argmax(axis=1))
+            moves = np.where(rng.random(REPLY_BATCH) < EXPLORE, trials, scores.argmax(axis=1))
             positions = step(law, positions, moves, draw_moves(against, rng))
             positions[positions[:, STAGE] < 0] = opening(law)
 

@@ -15,8 +15,8 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.errors import InputError, unknown
+from arena.games.check import lacks
 from arena.games.core import View
-from arena.games.missing import lacks
 from arena.isolation.choice import choose_isolation, require_may_run
 from arena.plugins.entrant import Entrant
 from arena.plugins.origin import SHIPPED, Variant

@@ -117,7 +117,7 @@ class FifteenState(State):
         if is_counted:
             self.score(seat if total(self.table) == TARGET else self.neighbour(seat, -1))
         if not self.stock:
-            self.finish("empty_stock", self.points)
+            self.finish("empty_stock")
             return
         self.draw(seat)
         self.turn = self.neighbour(seat, 1)
@@ -164,6 +164,9 @@ class FifteenState(State):
             stock_size=len(self.stock),
             points=tuple(self.points),
         )
+
+    def points_so_far(self):
+        return self.points
 
     def held(self):
         return [len(hand) for hand in self.hands]

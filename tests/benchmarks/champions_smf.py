@@ -23,10 +23,11 @@ from arena.plugins.shipped import BOTS_FOLDER
 from arena.ratings.head_to_head import summarise
 from arena.referee.referee import Referee, Sitting
 from arena.runs.schedule import blocks
-from arena.solver import fitted
-from arena.solver.exact import Graph
 from arena.solver.positions import HAND, Law, opening, uniform
+from arena.solver.solve import Graph
 from arena.tournament.chunks import MOST_DEALS
+from training import build
+from training.guide import look_ahead
 
 TESTS = Path(__file__).parents[1]
 sys.path += [str(TESTS / "bots"), str(TESTS / "solver"), str(BOTS_FOLDER / "nash")]
@@ -132,9 +133,9 @@ def method(options):
     """Fitted value iteration on smf-small, where the best reply to it can be found exactly."""
     law = Law.of(SMALL)
     graph = Graph(law, opening(law))
-    network = fitted.train(law, options.steps, seed=0)
+    network = build.train(law, options.steps, seed=0)
     parts = np.array_split(graph.positions, 20)
-    mixes = np.concatenate([fitted.look_ahead(network, law, part)[1][:, 0] for part in parts])
+    mixes = np.concatenate([look_ahead(network, law, part)[1][:, 0] for part in parts])
     score = graph.best_reply(mixes)[graph.rows(opening(law))[0]]
     print(f"after {options.steps:,} steps, the exact best reply scores {score:.2%}")
 

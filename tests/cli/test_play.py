@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from arena import SmfRules
 from arena.cli import app
-from arena.games.heckadeck import WHEEL_NAMES
+from arena.games.more_war.heckadeck import WHEEL_NAMES
 from arena.games.presentation import presentation_of
 from arena.tools.play.typed import families, read_move
 

@@ -19,7 +19,7 @@ from support import ROOT, play, write_bot
 import arena
 from arena.compiled import SWITCH, compiled, twins_folder, why_uncompiled
 from arena.games.smf import SmfState
-from arena.games.smf_packing import Packer, Unpacker
+from arena.games.smf.packing import Packer, Unpacker
 from arena.isolation.faults import from_exception
 
 both = pytest.mark.parametrize("rules", [arena.SmfRules(), arena.StarrRules()], ids=type)
@@ -220,7 +220,7 @@ def test_an_edit_runs_at_once_and_the_version_says_why_it_is_uncompiled(tmp_path
         arena.cli.app(["--version"])
     """
     assert python(script, folder=tmp_path).split()[::3] == [b"flip", b"(compiled)"]
-    rules = tmp_path / "arena/games/smf.py"
+    rules = tmp_path / "arena/games/smf/__init__.py"
     rules.write_text(rules.read_text().replace('self.offer("flip")', 'self.offer("flop")'))
     said = python(script, folder=tmp_path)
     assert said.startswith(b"flop") and b"uncompiled: its source has changed" in said
@@ -240,7 +240,7 @@ def test_an_edit_runs_at_once_and_the_version_says_why_it_is_uncompiled(tmp_path
 def test_the_plain_python_plays_when_a_compiled_file_is_damaged(tmp_path, damage):
     shutil.copytree(ROOT / "arena", tmp_path / "arena")
     shutil.copytree(ROOT / "bots", tmp_path / "bots")
-    damage(next((tmp_path / "arena/_compiled" / twins_folder().name).glob("smf_side.*")))
+    damage(next((tmp_path / "arena/_compiled" / twins_folder().name).glob("sides.*")))
     script = """if True:
         import arena.cli
         print(arena.play("smf", ["random", "sniper"], seed=1, isolation="process").moves)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from arena import ArenaError, InputError, check_game, run
 from arena.cli import app
-from arena.games.missing import lacks
+from arena.games.check import lacks
 from arena.plugins.catalog import Catalog
 from arena.reports.html.replay_data import replay_data
 
@@ -203,7 +203,7 @@ def test_a_game_names_its_starter_and_its_reference_bots(tmp_path, here):
 
 def test_nothing_but_the_games_and_the_solver_knows_a_game_by_name():
     names = set(Catalog(drop_ins=None).variants) - {"war"}  # which is also a plain word
-    modules = re.compile(r"arena\.games\.(smf|starr|war|more_war|piles|heckadeck)")
+    modules = re.compile(r"arena\.games\.(smf|starr|war|more_war|cards\.piles)")
     own = "games/", "solver/", "cli/solve.py", "plugins/shipped.py"
     found = []
     for path in (ROOT / "arena").rglob("*.py"):

@@ -6,7 +6,7 @@ import pytest
 from positions import begin, events, play, random_steps
 
 from arena import InputError, MoreWarRules, SmfRules, StarrRules, WarRules, check_game
-from arena.games.missing import lacks
+from arena.games.check import lacks
 
 WHEEL = MoreWarRules(extras=("wheel",))
 

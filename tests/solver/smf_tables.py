@@ -6,7 +6,7 @@ import numpy as np
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.solver.nibbles import bag
+from arena.solver import bag
 from arena.solver.positions import LOST, between_rounds
 
 FULL = SmfRules()

@@ -5,20 +5,11 @@ import pytest
 from smf_tables import FULL, SMALL, position_of, random_states, row_of
 
 from arena import SmfRules
-from arena.games.bags import RANKS
-from arena.solver.habits import as_seen
-from arena.solver.nibbles import bag, ranks_in
-from arena.solver.positions import (
-    HAND,
-    OTHER_HAND,
-    STAGE,
-    Law,
-    opening,
-    step,
-    successors,
-    war_endings,
-    war_plans,
-)
+from arena.games.smf.sides import RANKS
+from arena.solver import bag, ranks_in
+from arena.solver.positions import HAND, OTHER_HAND, STAGE, Law, opening, step, successors
+from arena.solver.reply import as_seen
+from training.guide import war_endings, war_plans
 
 RULES = [
     FULL,

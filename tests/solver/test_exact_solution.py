@@ -3,10 +3,17 @@ import pytest
 from smf_tables import FULL, SMALL
 
 from arena import InputError, SmfRules, StarrRules
-from arena.solver import cache
-from arena.solver.answer import answer, best_reply, read_position, smf_rules
-from arena.solver.exact import Graph, Solution, every_layout
+from arena.solver import solve
 from arena.solver.positions import HAND, Law, opening, uniform
+from arena.solver.solve import (
+    Graph,
+    Solution,
+    answer,
+    best_reply,
+    every_layout,
+    read_position,
+    smf_rules,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -111,12 +118,12 @@ class TestCache:
                 return Solution(np.array([7]), np.array([0.25]), np.eye(6)[:1])
 
         monkeypatch.setenv("ARENA_CACHE_DIR", str(tmp_path / "cache"))
-        monkeypatch.setattr(cache, "Graph", OnePosition)
+        monkeypatch.setattr(solve, "Graph", OnePosition)
         return solved
 
     def test_a_game_is_solved_once_for_each_set_of_rules(self, solves, tmp_path):
         for rules in (SMALL, QUICK, SMALL, QUICK):
-            assert cache.solution(rules).scores.tolist() == [0.25]
+            assert solve.solution(rules).scores.tolist() == [0.25]
         assert len(solves) == len(list((tmp_path / "cache").iterdir())) == 2
 
     @pytest.mark.parametrize(
@@ -125,16 +132,16 @@ class TestCache:
         ids=["empty", "cut short", "overwritten"],
     )
     def test_a_damaged_table_is_rebuilt(self, solves, damage):
-        cache.solution(SMALL)
-        path, said = cache.table_path(SMALL), []
+        solve.solution(SMALL)
+        path, said = solve.table_path(SMALL), []
         path.write_bytes(damage(path.read_bytes()))
-        assert cache.solution(SMALL, say=said.append).keys.tolist() == [7]
+        assert solve.solution(SMALL, say=said.append).keys.tolist() == [7]
         assert "cannot be read" in said[0]
-        cache.solution(SMALL)
+        solve.solution(SMALL)
         assert len(solves) == 2
 
     def test_a_cache_that_cannot_be_written_costs_only_time(self, tmp_path):
         (tmp_path / "cache").write_text("a file, not a folder")
         said = []
-        assert cache.solution(SMALL, say=said.append).keys.tolist() == [7]
+        assert solve.solution(SMALL, say=said.append).keys.tolist() == [7]
         assert "ARENA_CACHE_DIR" in said[-1]

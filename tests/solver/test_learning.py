@@ -6,12 +6,11 @@ from smf_tables import FULL, SMALL, AnyCard, play, position_of, random_states, r
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.solver import fitted
-from arena.solver.answer import exact_scores, nash_network
-from arena.solver.habits import Habits, choices
-from arena.solver.network import INPUTS, Network
+from arena.solver.network import INPUTS, Network, estimate, nash_network
 from arena.solver.positions import Law, opening
-from arena.solver.reply import Learner, Reply
+from arena.solver.reply import Habits, Learner, Reply, choices
+from arena.solver.solve import exact_scores
+from training import build
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +26,7 @@ class Echo(Bot):
 def test_gradients_are_the_slope_of_the_loss():
     rng = np.random.default_rng(0)
     network = Network([w.astype(float) for w in Network.fresh((INPUTS, 8, 8, 1), rng).layers])
-    positions = fitted.random_layouts(Law.of(FULL), 20, rng)
+    positions = build.random_layouts(Law.of(FULL), 20, rng)
     gradients = network.gradients(network.forward(positions), np.ones((20, 1)))
     for layer, gradient in zip(network.layers, gradients):
         nudge, before = 1e-7 * rng.normal(size=layer.shape), network(positions).mean()
@@ -37,16 +36,16 @@ def test_gradients_are_the_slope_of_the_loss():
 
 
 def test_training_approaches_the_exact_scores(table, monkeypatch):
-    monkeypatch.setattr(fitted, "BATCH", 256)
-    network = fitted.train(Law.of(SMALL), 400, seed=0, widths=(INPUTS, 32, 1))
+    monkeypatch.setattr(build, "BATCH", 256)
+    network = build.train(Law.of(SMALL), 400, seed=0, widths=(INPUTS, 32, 1))
     positions = np.concatenate([row_of(state) for state in random_states(SMALL, 100)])
     truth = exact_scores(table, positions)
-    error = fitted.estimate(network, positions, both_ways=True) - truth
+    error = estimate(network, positions, both_ways=True) - truth
     assert abs(error).mean() < abs(0.5 - truth).mean() / 2
 
 
 def test_training_depends_on_the_seed_alone():
-    a, b, c = [fitted.train(Law.of(FULL), 2, seed, (INPUTS, 8, 1)).layers[0] for seed in (1, 1, 2)]
+    a, b, c = [build.train(Law.of(FULL), 2, seed, (INPUTS, 8, 1)).layers[0] for seed in (1, 1, 2)]
     assert np.array_equal(a, b)
     assert not np.array_equal(a, c)
 

@@ -20,7 +20,7 @@ def test_rock_paper_scissors_is_played_evenly():
 def test_neither_side_can_do_better_than_the_value():
     for payoffs in games():
         value, ours, theirs = equilibrium(payoffs)
-        assert (ours.sum(), theirs.sum()) == pytest.approx((1, 1))
+        assert (sum(ours), sum(theirs)) == pytest.approx((1, 1))
         assert (ours @ payoffs).min() == pytest.approx(value, abs=1e-9)
         assert (payoffs @ theirs).max() == pytest.approx(value, abs=1e-9)
 

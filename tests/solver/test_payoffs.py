@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import arena
-from arena.solver.answer import FULL, SMALL, answer, nash_network
-from arena.solver.fitted import estimate, random_layouts, war_game
-from arena.solver.matrix import equilibrium
-from arena.solver.nibbles import bag
+from arena.solver import FULL, SMALL, bag
+from arena.solver.matrix import against, equilibrium, sound_replies, value
+from arena.solver.network import estimate, nash_network
 from arena.solver.payoffs import network_scores, shipped_table, solved
 from arena.solver.positions import STAGE, Law, between_rounds
-from arena.tools.review.matrix_game import against, sound_replies, value
+from arena.solver.solve import answer
+from training.build import random_layouts
+from training.guide import war_game
 
 
 def test_the_shipped_scores_are_the_solution(table):
@@ -81,7 +82,7 @@ def test_other_house_rules_are_not_covered(rules):
     assert solved(arena.SmfRules(**rules)) is None
 
 
-def test_small_matrix_games_are_solved_as_the_compiled_solver_does():
+def test_the_sound_replies_hold_us_to_the_value_of_the_game():
     rng = np.random.default_rng(0)
     for trial in range(400):
         payoffs = rng.random(rng.integers(1, 7, 2))

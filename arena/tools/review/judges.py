@@ -9,9 +9,9 @@ from typing import Any
 from arena.games.core import Rules, State, View
 from arena.games.presentation import presentation_of
 from arena.reports.review.findings import Method
+from arena.solver.matrix import Matrix, against, sound_replies, value
 from arena.solver.payoffs import Solved, solved
 from arena.tools.review.choices import rival_of
-from arena.tools.review.matrix_game import Matrix, against, sound_replies, value
 
 Replies = tuple[str, ...]
 

@@ -1,0 +1,6 @@
+# C types for the card layer. A plugin's game extends the plain State.
+from .core cimport GameState
+
+cdef class State(GameState):
+    cdef end_round(self)
+    cdef _finish_at_limit(self)
