@@ -64,7 +64,9 @@ def printed_by(command, monkeypatch):
     if program != "arena":  # make and pip are run by CI and by test_install.py
         return ""
     result = invoke(*arguments)
-    lost_a_duel = arguments[0] == "duel" and " is better than " not in result.stdout
+    lost_a_duel = arguments[0] == "duel" and re.search(
+        " is worse than | the same 2 games ", result.stdout
+    )
     assert result.exit_code == (1 if lost_a_duel else 0), result.output
     return result.stdout
 

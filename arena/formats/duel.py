@@ -141,7 +141,7 @@ class Duel(Format, frozen=True, kw_only=True):
     ) -> DuelResult:
         one, other = field.bots
         summary = summarise(counts)
-        scores = summary.score, *score_range(counts)
+        low, high = score_range(counts)
         return DuelResult(
             (one, other),
             verdict,
@@ -149,8 +149,12 @@ class Duel(Format, frozen=True, kw_only=True):
             self.margin,
             summary.deals,
             [counts[quarters / 4] for quarters in range(5)],
-            *(round(score, 6) for score in scores),
-            *(round(elo_lead(score), 3) for score in scores),
+            score=round(summary.score, 6),
+            score_low=round(low, 6),
+            score_high=round(high, 6),
+            elo=round(summary.elo, 3),
+            elo_low=round(elo_lead(low), 3),
+            elo_high=round(elo_lead(high), 3),
         )
 
     def _sentence(self, one: str, other: str, counts: Counter[float], verdict: DuelVerdict) -> str:

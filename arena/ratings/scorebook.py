@@ -67,7 +67,7 @@ class Scorebook:
     def among(self, bots: Collection[str]) -> "Scorebook":
         """The games in which every seat was one of `bots`."""
         kept = np.array([bot in bots for bot in self.bots])
-        return self._filtered(kept, lambda block: kept[block.bots].all(axis=1))
+        return self._filtered(kept, lambda block: np.asarray(kept[block.bots].all(axis=1)))
 
     def once_each(self, seatings: Collection[Sequence[str]]) -> "Scorebook":
         """The same games, but of each of `seatings` only that of its first deal."""

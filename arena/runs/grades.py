@@ -143,7 +143,8 @@ def _gauntlets_opponents(run: Run) -> list[str]:
     entries = entries_of(run.manifest).keys() & {bot.name for bot in run.manifest.bots}
     outcomes = (analysis.outcome for analysis in run.standings.analysis.values())
     challengers = {bot for outcome in outcomes for bot in outcome.details["challengers"]}
-    return sorted(min(entries - challengers, entries & challengers, key=len))
+    smaller = min(entries - challengers, entries & challengers, key=len)
+    return sorted(smaller)
 
 
 def _run_names(runs: Sequence[Run]) -> list[str]:

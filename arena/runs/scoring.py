@@ -92,7 +92,7 @@ def build_standings(
 
     whole.finished = all(analysis.finished for analysis in analyses.values())
     whole.sat_out = sorted(set(sources).difference(row.bot for row in overall))
-    if isinstance(format, Duel):
+    if isinstance(format, Duel) and len(overall) == 2:
         _range_by_duels(overall, whole, analyses)
     if len(rows) == 1:
         [only] = analyses.values()

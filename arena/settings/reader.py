@@ -137,6 +137,7 @@ class _Builder:
     def _mapping(self, node: yaml.Node, depth: int) -> dict[str, Setting]:
         merged: dict[str, Setting] = {}
         own: dict[str, Setting] = {}
+        is_inline = isinstance(node, yaml.MappingNode) and node.flow_style
         for key_node, value_node in node.value:
             line = key_node.start_mark.line
             if not isinstance(key_node, yaml.ScalarNode):
@@ -148,7 +149,7 @@ class _Builder:
                     if not isinstance(other.value, dict):
                         raise setting.error("only a mapping can be merged")
                     merged = other.value | merged
-            elif key.isdigit() and setting.is_empty and node.flow_style and own:
+            elif key.isdigit() and setting.is_empty and is_inline and own:
                 # YAML reads {noise: 0,25} as a noise of 0, and a key 25 with no value.
                 raise InputError(f"{setting.place}: ,{key} is unclear; {WITHOUT_COMMA}")
             elif key in own:

@@ -114,7 +114,7 @@ def _table(text: str, file: str) -> tuple[list[str], list[Row]]:
         raise InputError(f"{file}:1: a roster needs a line of headings, such as: id,name,alias")
     start, separator = best
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    rows = []
+    rows: list[Row] = []
     try:
         header = list(map(squashed, next(reader)))
         width = max(i for i, heading in enumerate(header, 1) if heading in known)
