@@ -6,10 +6,10 @@ shown what one deal shows. A game that comes up again by chance, among others, i
 
 from collections import Counter, defaultdict
 
-from msgspec import Raw
+from msgspec import Raw, json
 
 from arena.formats.base import Seating
-from arena.runs.lines import Result
+from arena.runs.lines import Game, Result
 
 
 class RawGame(Result, gc=False):
@@ -54,7 +54,7 @@ class Repeats:
         if any(fault.kind == "retired" for fault in game.faults):
             return None  # the probe has shown that it would lose any other game too
         ending = game.places, game.rounds, game.end
-        if isinstance(game, RawGame) and game.moves:
-            return hash((ending, bytes(game.start), bytes(game.moves)))
+        if isinstance(game, RawGame | Game) and game.moves:
+            return hash((ending, json.encode((game.start, game.moves))))
         # With no moves, shuffled games could end alike and differ all the same.
         return hash(ending) if self._has_no_chance else None

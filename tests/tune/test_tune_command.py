@@ -229,3 +229,19 @@ def test_a_bot_is_unpacked_once_however_many_params_are_tried(monkeypatch):
     result = invoke("tune", *SMALL, "--budget", 100, "--workers", 1, "--isolation", "process")
     assert result.exit_code == 0, result.output
     assert len(folders) == 2
+
+
+def test_one_game_repeated_shows_no_gain(here):
+    fixed = """
+        import arena
+        class Fixed(arena.Bot):
+            def __init__(self, pick=0):
+                self.pick = pick
+            def choose(self, view):
+                return view.legal[self.pick % len(view.legal)]
+    """
+    words = write("fixed.py", fixed), "--param", "pick=0,-1", "--against", "thrifty", "--seed", 1
+    result = invoke("tune", *words, "--budget", 200, *HERE, "--format", "json")
+    found = json.loads(result.stdout)
+    assert (found["repeated"], found["verdict"]) == (True, "undecided")
+    assert found["high"] - found["low"] > 0.6

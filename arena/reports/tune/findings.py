@@ -54,3 +54,5 @@ class Tuning(Struct, frozen=True):
     forfeits: list[Forfeits]
     effects: list[Effect]
     trials: list[Trial]
+    repeated: bool = False
+    """Whether the fresh deals only repeated the same games, so that the ranges are of one."""

@@ -85,6 +85,11 @@ def _share(score: Estimate) -> str:
 
 
 def _sentence(found: Tuning) -> str:
+    if found.repeated and found.verdict in (None, "undecided"):
+        return (
+            "Every deal repeated the same games, as when neither the bots nor the game use luck, "
+            "so the ranges count them once. Tune against a bot that uses luck, such as random."
+        )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."
     change = f"{gain.value:+.1%} ({gain.low:+.1%} to {gain.high:+.1%})"

@@ -23,6 +23,8 @@ class Played(Struct, array_like=True):
     half_points: list[int]
     """What the bot took from each deal."""
     forfeits: list[Forfeits]
+    repeated: bool = False
+    """Whether every deal had the same games. It is not asked of the search's."""
 
 
 class Record(Struct):

@@ -14,6 +14,7 @@ from arena.reports.tune.findings import Forfeits, Trial, Tuning
 from arena.reports.tune.spelling import assigned, config_line
 from arena.runs.lines import Game
 from arena.runs.manifest import Finding
+from arena.runs.repeats import Repeats
 from arena.tools.tune.effects import effects
 from arena.tools.tune.journal import Journal, Played
 from arena.tools.tune.request import Request
@@ -60,10 +61,12 @@ class Tuner:
         best = recommend(trials, self._rng("best"))
         params = space.at(best)
         tuned = self._measure(_BEST, request.bot_with(params))
-        score, baseline, gain = _estimate(tuned), None, None
+        score, baseline, gain = _estimate(self._distinct(tuned, _BEST)), None, None
+        roles = [_BEST, _DEFAULTS] if self._defaults else [_BEST]
         if self._defaults:
             plain = self._measure(_DEFAULTS, self._defaults)
-            baseline, gain = _estimate(plain), paired_gain(tuned, plain)
+            baseline = _estimate(self._distinct(plain, _DEFAULTS))
+            gain = paired_gain(self._distinct(tuned, *roles), self._distinct(plain, *roles))
         return Tuning(
             bot=request.bot.name,
             variant=request.variant.name,
@@ -82,6 +85,7 @@ class Tuner:
             forfeits=list(self._forfeits.values()),
             effects=effects(trials, best),
             trials=[Trial(space.at(p), s) for p, s in zip(trials.points, trials.scores)],
+            repeated=any(map(self._repeats, roles)),
         )
 
     def _rng(self, *purpose: object) -> np.random.Generator:
@@ -106,6 +110,16 @@ class Tuner:
         [scores] = self._play(role, [bot], self._search_deals, self._plan.final_deals)
         return scores
 
+    def _repeats(self, role: str) -> bool:
+        """Whether each table of this measurement played the same games on deal after deal."""
+        first, step = self._search_deals, self._plan.final_deals
+        starts = range(first, first + self._final_deals, step)
+        return all(self._record.played[f"{role} {start}"].repeated for start in starts)
+
+    def _distinct(self, scores: list[float], *roles: str) -> list[float]:
+        """Only each table's first deal, if any of these measurements repeats it."""
+        return scores[:: self._plan.final_deals] if any(map(self._repeats, roles)) else scores
+
     def _play(
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
     ) -> list[list[float]]:
@@ -122,8 +136,9 @@ class Tuner:
                         block = range(start, min(start + _CHUNK_DEALS, first + deals))
                         wanted[start] = [bot, *table], block
                 first += deals
+        with_moves = role != _TRIAL  # by which a measurement's repeats are found
         chunks = (
-            Chunk(self._request.variant, players, record.seed, [list(block)] * seats, False)
+            Chunk(self._request.variant, players, record.seed, [list(block)] * seats, with_moves)
             for players, block in wanted.values()
         )
         for chunk in self._runner.play(chunks):
@@ -141,7 +156,9 @@ class Tuner:
 
     def _summed_up(self, role: str, bot: Entrant, block: range, games: Sequence[Game]) -> Played:
         taken, forfeits = [0] * len(block), dict[str, Forfeits]()
+        repeats = Repeats(has_no_chance=False)
         for game in games:
+            repeats.add(game)
             seat = -game.rotation % self._seats
             taken[game.deal - block.start] += half_points(game.places, seat)
             for fault in game.faults:
@@ -154,7 +171,7 @@ class Tuner:
                         self._warn(f"{bot.name} forfeited a game, which counts as a loss, {cause}")
                     self._has_warned = True
                 _add(forfeits, [Forfeits(who, 1, cause)])
-        return Played(taken, list(forfeits.values()))
+        return Played(taken, list(forfeits.values()), bool(repeats.seatings()))
 
 
 def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
