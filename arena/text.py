@@ -14,7 +14,13 @@ def printable(text: str, *, lines: bool = False) -> str:
     if text.isprintable():
         return text
     kept = "\n\t" if lines else ""
-    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in kept else _spelled(c) for c in text)
+
+
+def _spelled(character: str) -> str:
+    """A path's byte that is not UTF-8 is spelled as that byte, as it is in a bot's name."""
+    is_byte = "\udc80" <= character <= "\udcff"
+    return f"\\x{ord(character) & 0xFF:x}" if is_byte else ascii(character)[1:-1]
 
 
 class _Printable:

@@ -148,7 +148,7 @@ def _renamed(text: str, path: str, name: str) -> str:
     as_url = quote(os.fsencode(path))  # as Node writes it
     # An OSError quotes its path, which doubles a backslash.
     for spelling in dict.fromkeys(
-        [repr(path)[1:-1], printable(hosts), hosts, path, as_read, as_url]
+        [repr(path)[1:-1], repr(hosts)[1:-1], printable(hosts), hosts, path, as_read, as_url]
     ):
         if spelling in text:
             text = re.sub(

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from arena.clock import BY_THE_CLOCK
 from arena.formats.duel import Duel
 from arena.formats.swiss import Swiss
 from arena.names import short_names, some_of
-from arena.referee.clock_readers import BY_THE_CLOCK
 from arena.reports.bracket import draw_bracket
 from arena.reports.movement import Move, movement, movement_table
 from arena.reports.tables import Cell, Style, Table, fits, render

@@ -1,10 +1,19 @@
 """What the tests of submissions share."""
 
+import msgspec
+
 from arena.config.plan import read_plan
+from arena.tournament.tasks import Probe
+from arena.tournament.worker import decode_task, packed
 
 
 def read(*bots, **config):
-    return read_plan({"variants": "smf", "bots": list(bots), **config})
+    """The plan. However odd its entries, each must reach a worker just as it was read."""
+    plan = read_plan({"variants": "smf", "bots": list(bots), **config})
+    for bot in plan.entrants:
+        task = packed(Probe((bot,), plan.variants), sent=[bot.files_key])
+        assert decode_task(msgspec.msgpack.encode(task)).players == task.players
+    return plan
 
 
 def files_of(plan):

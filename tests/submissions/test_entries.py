@@ -104,12 +104,13 @@ def test_no_name_can_stop_the_others(here):
 
 @needs_linux
 @pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C", "PYTHONUTF8": "0"}])
-def test_a_name_that_is_not_utf_8_plays_and_is_found_again(here, locale):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_name_that_is_not_utf_8_plays_and_is_found_again(here, locale, workers):
     name = os.fsdecode(b"J\xfcrgen")
     save(f"{name}/in", {f"{name}/bot.py": BOT, f"{name}/{name}.txt": b"", "Zoë/bot.py": BOT})
     write(f"{name}/c.yaml", "variants: smf\nbots: in\ndeals: 1")
     env = os.environ | locale | {"PYTHONIOENCODING": "utf-8"}
-    ran = command("run", f"{name}/c.yaml", "--out", "run", "--workers", 1, env=env)
+    ran = command("run", f"{name}/c.yaml", "--out", "run", "--workers", workers, env=env)
     assert ran.returncode == 0, ran.stderr
     assert [entry["name"] for entry in read_json("run", "run.json")["bots"]] == [
         "J\\xfcrgen",

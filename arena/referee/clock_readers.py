@@ -1,1 +1,0 @@
-from arena.clock import BY_THE_CLOCK as BY_THE_CLOCK
