@@ -16,7 +16,7 @@ from arena.ratings.sequential import ENOUGH, betting_evidence
 from arena.runs.lines import Fault
 from arena.runs.standings import Row
 
-_BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
+_BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
 _ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
 _OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\.py:)|…\Z)', re.M)
 

@@ -216,7 +216,7 @@ def safe_name(file: str) -> str:
     """The name that its author gave it, but for what a file system could refuse or misread."""
     stem, suffix = os.path.splitext(re.split(r"[/\\]", file)[-1])
     stem = "".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in stem)
-    stem = stem.lstrip(". ")[:60] or "bot"
+    stem = stem.lstrip(". ").encode()[:150].decode(errors="ignore") or "bot"
     return stem + re.sub(r"[^a-z0-9.]", "", suffix.lower())[:10]
 
 
