@@ -63,16 +63,22 @@ class Story:
         self.deal, state = set_up(rules, seed, game.variant, game.deal, record=True)
         state.story = self.scenes = scenes = _Watched(state.story or ())
 
-        def points() -> tuple[float, ...]:
-            return tuple(presentation.points(state.view(0)) or ()) if has_views(state) else ()
+        # By seat and round, as that seat's view gives them: a game may keep some points secret.
+        self._points: list[dict[int, tuple[float, ...]]] = [{} for _ in range(rules.seats)]
+
+        def note_points(number: int) -> None:
+            for seat, by_round in enumerate(self._points) if has_views(state) else ():
+                if points := presentation.points(state.view(seat)):
+                    by_round[number] = tuple(points)
 
         def watch(scene: Scene) -> None:
-            if self.first_points and scene.event.kind == "round" and (now := points()):
-                self._points[scene.event.round] = now
+            if self.first_points and scene.event.kind == "round":
+                note_points(scene.event.round)
             look(state, len(scenes))
 
-        self.first_points = points() if state.places is None else ()
-        self._points = {0: self.first_points}
+        if state.places is None:
+            note_points(0)
+        self.first_points = self._points[0].get(0, ())
         scenes.watch = watch
         look(state, len(scenes))
         for _ in turns(state, game):
@@ -85,7 +91,13 @@ class Story:
         self.has_lead = bool(self.first_points) or (self.has_flips and not self.final_points)
 
     def rounds(self, seat: int | None = None) -> list[Round]:
-        return list(rounds_of(self.scenes, seat, self._points))
+        """The game round by round: whole, or as `seat` saw it."""
+        return list(rounds_of(self.scenes, seat, self._points[seat or 0]))
+
+    def points_by_round(self, seat: int | None = None) -> list[tuple[float, ...]]:
+        """Everyone's points at the deal and after each round. Empty if `seat` sees no score."""
+        first = self._points[seat or 0].get(0)
+        return [first, *(played.points for played in self.rounds(seat))] if first else []
 
 
 def rounds_of(

@@ -39,7 +39,9 @@ def show(tab, tmp_path):
     listeners = {
         "pageerror": lambda error: troubles.append(error),
         "console": lambda message: troubles.append(message.text),
-        "request": lambda request: request.url == path.as_uri() or troubles.append(request.url),
+        "request": lambda request: (
+            request.url.startswith(path.as_uri()) or troubles.append(request.url)
+        ),
     }
 
     def show(run, *games, width=1200, height=900, scheme="light", own=None):

@@ -7,6 +7,7 @@ import json
 import re
 
 import arena
+from arena.reports.html.page import Report
 from arena.runs.run import Run
 
 TRIPPER = """
@@ -33,6 +34,10 @@ def play(folder, variants=("smf",), bots=("random", "sniper", "thrifty"), **conf
         "bots": [*bots],
     } | config
     return Run(arena.run(config, out=folder / "run", isolation="none", workers=1).path)
+
+
+def report_page(run, **options):
+    return Report(run, **options).for_everyone()
 
 
 def tripper(folder, about="Trips.", message="tripped"):

@@ -1,7 +1,10 @@
 """The report's tables, tabs and bracket, in a real Chromium."""
 
+import re
+
 import pytest
 from report_runs import HOSTILE_ABOUT, HOSTILE_NAMES, crowd, play
+from support import write_bot
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
@@ -173,6 +176,7 @@ def test_a_bracket_is_revealed_with_nothing_given_away_before_its_turn(show, cup
     expect(page.locator(".won bdi")).to_have_text(first["winner"])
     assert page.locator(".match bdi:visible").count() == 31
     page.keyboard.press("ArrowRight")
+    page.reload()
     expect(page.locator(".side bdi")).to_have_text(second["bots"])
     for _ in bracket:
         page.keyboard.press("r")
@@ -180,3 +184,86 @@ def test_a_bracket_is_revealed_with_nothing_given_away_before_its_turn(show, cup
     expect(page.locator(".current")).to_be_in_viewport()
     page.keyboard.press("Escape")
     expect(page.locator(".variant:visible .standings")).to_be_visible()
+
+
+@pytest.mark.parametrize("side", ["field", "challengers"])
+def test_a_gauntlet_of_60_against_3_has_a_60_by_3_crosstable(show, tmp_path, side):
+    few = ["sniper", "thrifty", "highest"]
+    variants = [SHORT_SMF, SHORT_SMF | {"name": "again"}]
+    run = play(tmp_path, variants, crowd(60) + few, format={"use": "gauntlet", side: few}, deals=1)
+    page = show(run, width=390)
+    for tab, analysis in (
+        ("Overall", run.standings.overall_analysis),
+        (
+            "smf",
+            run.standings.analysis["smf"],
+        ),
+    ):
+        page.get_by_role("button", name=tab, exact=True).click()
+        table = page.locator(".cross:visible")
+        across = table.locator("thead .name:visible").all_inner_texts()
+        down = table.locator("tbody bdi").all_inner_texts()
+        assert sorted(across) == sorted(few) and len(down) == 60
+        assert table.locator("tbody td").all_inner_texts() == [
+            f"{100 * analysis.crosstable[bot][other].score:.0f}" for bot in down for other in across
+        ]
+        assert page.locator(".crosstable:visible .scroll").evaluate_all(ON_SCREEN)
+
+
+def test_in_a_class_of_30_every_bot_that_beats_her_has_a_loss_to_watch(show, tmp_path):
+    rivals = [
+        {"use": use, "name": f"{letter}-{use}-{number}"}
+        for letter, use, size in (("a", "random", 10), ("m", "thrifty", 10), ("z", "sniper", 9))
+        for number in range(size)
+    ]
+    smf = {"game": "smf", "rules": {"max_rounds": 30, "at_limit": "most_cards"}}
+    run = play(tmp_path, [smf], [*rivals, {"use": "random", "name": "her"}], deals=2)
+    met = run.standings.analysis["smf"].crosstable["her"]
+    stronger = {bot for bot, meeting in met.items() if meeting.score < 0.5}
+    assert len(stronger) > 12
+    page = show(run, own="her")
+    rows = page.locator(".opponents").first.locator("li:has(a.watch)")
+    listed = rows.locator("bdi").all_inner_texts()
+    assert set(listed) == stronger
+    order = [row.bot for row in run.standings.variants["smf"]]
+    assert listed == sorted(stronger, key=lambda bot: (met[bot].score, order.index(bot)))
+    for number, rival in enumerate(listed):
+        link = rows.nth(number).get_by_role("link", name="watch a loss")
+        game = run.find(re.search(r"#game-(\w+)", link.get_attribute("href"))[1])
+        assert set(game.bots) == {"her", rival} and game.bots[game.winner] == rival
+        link.click()
+        expect(page.locator("#viewer")).to_have_attribute("data-game", game.id)
+        expect(page.locator("#eyes option:checked")).to_have_text("what her saw")
+
+
+def test_a_bot_that_loses_only_by_forfeit_has_that_loss_to_watch(show, tmp_path):
+    broken = write_bot(tmp_path / "broken.py", "if view.round == 2: 1 / 0")
+    page = show(play(tmp_path, bots=[str(broken), "random"], deals=1), own="broken")
+    page.get_by_role("link", name="watch a loss").click()
+    expect(page.locator("#eyes option:checked")).to_have_text("what broken saw")
+    page.click("[data-do=end]")
+    expect(page.locator("#now")).to_contain_text("ZeroDivisionError")
+
+
+def test_one_game_repeated_is_said_to_be_that_on_both_pages(show, tmp_path):
+    run = play(tmp_path, bots=["highest", "lowest"], deals=30)
+    page = show(run)
+    expect(page.locator("#results")).to_contain_text("60 games on 30 deals; 58 are repeats")
+    expect(page.locator("#results")).not_to_contain_text("clearly first")
+    assert "with repeats" in page.locator(".cross td[title]").first.get_attribute("title")
+    page.goto("about:blank")
+    page = show(run, own="highest")
+    expect(page.locator(".opponents")).to_contain_text("60 games, with repeats")
+
+
+def test_a_duel_that_stops_early_shows_no_score_without_its_range(show, tmp_path):
+    run = play(tmp_path, bots=["sniper", "random"], format="duel")
+    duel = run.standings.analysis["smf"].outcome.details["duel"]
+    low, high = duel["score_low"], duel["score_high"]
+    page = show(run)
+    expect(page.locator("#results")).to_contain_text(f"{low:.1%} to {high:.1%}")
+    assert page.locator(".crosstable").count() == 0
+    page.goto("about:blank")
+    page = show(run, own="random")
+    expect(page.locator(".panel.figures")).to_contain_text(f"{1 - high:.1%}–{1 - low:.1%}")
+    assert page.locator(".opponents").count() == 0

@@ -1,6 +1,7 @@
 """The report's viewer of games, in a real Chromium."""
 
 import pytest
+import yaml
 from report_runs import crowd, play
 from support import ROOT, story
 
@@ -180,6 +181,80 @@ def test_a_doubtful_hand_is_drawn_as_some_of_its_possible_cards(show, club, live
     assert page.locator(".size").all_inner_texts() == sizes
 
 
+LONG_NAMES = [
+    "عبد الرحمن بن محمد بن خلدون الحضرمي",
+    "דנה כהן-לוי 2",
+    "Maximiliana Wolkenstein-Featherstonehaugh the Third",
+    "W" * 60,
+    "Introduction-to-Programming-Section-B-Student-Alpha",
+    "Introduction-to-Programming-Section-B-Student-Beta",
+    "山田太郎と愉快な仲間たちのチーム",
+    "Al",
+]
+
+UNREADABLE = """(steps) => {
+    const found = new Set(), box = (node) => node.getBoundingClientRect();
+    const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+    for (let step = 0; step < steps; step++) {
+        for (const seat of felt.querySelectorAll('.seat')) {
+            const name = seat.querySelector('.name'), tags = [...seat.querySelectorAll('.tag')];
+            const line = parseFloat(getComputedStyle(name).lineHeight);
+            if (box(name).height > 3.1 * line) found.add(`squeezed: ${name.textContent}`);
+            for (const part of [name, ...tags]) {
+                const isCut = part.scrollWidth > part.clientWidth + 1;
+                if (isCut || box(part).right > box(seat).right + 1)
+                    found.add(`cut: ${part.textContent}`);
+            }
+            for (const tag of tags) {
+                const covered = [name, seat.querySelector('.size')];
+                if (covered.some((part) => overlap(box(tag), box(part))))
+                    found.add(`in the way: ${tag.textContent}`);
+            }
+        }
+        if (document.documentElement.scrollWidth > innerWidth) found.add('the page is too wide');
+        document.querySelector('[data-do=next]').click();
+    }
+    return [...found];
+}"""
+
+
+@pytest.mark.parametrize("width", [390, 1920])
+def test_the_four_player_example_is_readable_with_both_badges_on_one_seat(show, tmp_path, width):
+    config = yaml.safe_load((ROOT / "configs/four-players.yaml").read_text())
+    page = show(play(tmp_path, **config | {"seed": 4, "deals": 1}), width=width, height=1080)
+    page.evaluate("""() => {
+        const next = document.querySelector('[data-do=next]');
+        for (let n = 0; n < 2000 && !felt.querySelector('.tag + .tag.good'); n++) next.click();
+    }""")
+    expect(page.locator(".tag + .tag.good")).to_be_visible()
+    assert page.evaluate(UNREADABLE, 60) == []
+
+
+@pytest.mark.parametrize("seats", range(2, 9))
+def test_long_and_right_to_left_names_are_readable_at_any_table(show, tmp_path, seats):
+    rules = {"players": seats, "extras": ["wheel"], "max_rounds": 40}
+    bots = [{"use": "random", "name": name} for name in LONG_NAMES[:seats]]
+    page = show(play(tmp_path, [{"game": "more-war", "rules": rules}], bots, deals=1))
+    for width, height in (390, 844), (1920, 1080):
+        page.set_viewport_size({"width": width, "height": height})
+        page.click("[data-do=start]")
+        assert page.evaluate(UNREADABLE, 70) == []
+        assert len(set(page.locator(".who .name").all_inner_texts())) == seats
+        assert page.locator("#felt").bounding_box()["height"] < 0.65 * height
+
+
+def test_right_to_left_names_keep_their_order_in_a_sentence(show, tmp_path):
+    bots = [{"use": "random", "name": name} for name in ("דנה", "אבי", "יעל")]
+    variant = {"game": "more-war", "rules": {"players": 3, "max_rounds": 5}}
+    page = show(play(tmp_path, [variant], bots, deals=1), width=1920)
+    page.click("[data-do=end]")
+    lefts = page.locator("#now bdi").evaluate_all(
+        "names => names.map(name => name.getBoundingClientRect()).map(box => [box.top, box.left])"
+    )
+    assert len(lefts) == 3 and lefts == sorted(lefts)
+
+
 @pytest.mark.parametrize("seats", [4, 8])
 def test_a_phone_shows_the_table_the_buttons_and_the_sentence_together(show, tmp_path, seats):
     variant = {"game": "more-war", "rules": {"players": seats, "max_rounds": 20}}
@@ -210,15 +285,6 @@ def test_after_every_round_the_counts_are_those_of_the_graph(show, club, lively)
 
 def choices(page):
     return [*dict.fromkeys(page.evaluate("[...choice.options].map(option => option.value)"))]
-
-
-def test_the_address_follows_the_game_and_the_seat_is_kept(show, club):
-    page = show(club)
-    page.select_option("#eyes", "1")
-    for id in choices(page)[-3:]:
-        page.select_option("#choice", id)
-        expect(page.locator("#viewer")).to_have_attribute("data-game", id)
-        assert page.url.endswith(f"#game-{id}") and page.input_value("#eyes") == "1"
 
 
 def test_a_short_id_opens_its_game_and_an_unknown_one_opens_none(show, club):

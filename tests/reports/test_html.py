@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 from msgspec import structs
-from report_runs import crowd, play, replays, rewrite_log, tripper
+from report_runs import crowd, play, replays, report_page, rewrite_log, tripper
 from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.reports.html import charts, embedded_games, page, parts
+from arena.reports.html import charts, embedded_games, own, page, parts
 from arena.reports.html.bracket_layout import lay_out
 from arena.reports.html.highlights import Highlights
-from arena.reports.html.page import report_page
+from arena.reports.html.page import Report
 from arena.reports.html.replay_data import replay_data
 from arena.runs.lines import Fault, Game, Result
 from arena.runs.run import Run
@@ -294,3 +294,28 @@ def test_a_bracket_that_is_half_played_has_each_match_in_a_row_of_its_own(tmp_pa
         for _, matches in lay_out(bracket[:played]).rounds:
             assert all(below.row - above.row >= 1 for above, below in pairwise(matches))
     assert sum(len(matches) for _, matches in lay_out(bracket).rounds) == 10
+
+
+@pytest.mark.parametrize("anonymous", [False, True])
+def test_the_page_has_the_ranges_of_the_standings_where_games_only_end_alike(tmp_path, anonymous):
+    entries = [str(write_bot(tmp_path / f"{name}.py", "pass")) for name in ("ann", "bob")]
+    short = {"game": "smf", "rules": {"max_rounds": 1}}
+    run = play(tmp_path, [short], entries, deals=20)
+    assert run.standings.analysis["smf"].repeated_games == 0
+    assert b"are repeats" not in Report(run, anonymous=anonymous).for_everyone()
+
+
+def test_a_full_page_leaves_out_the_mildest_losses(tmp_path, monkeypatch):
+    monkeypatch.setattr(own, "_MOST_LOSSES", 3)
+    bots = [*crowd(6), *({"use": "sniper", "name": f"z-{n}"} for n in range(3))]
+    run = play(tmp_path, bots=bots, deals=10)
+    met = run.standings.analysis["smf"].crosstable["bot-0"]
+    html = Report(run, owners=["bot-0"]).for_entrant("bot-0").decode()
+    watched = re.findall(r"<bdi>([^<]*)</bdi><small[^>]*><a [^>]*>watch a loss", html)
+    assert [met[bot].score for bot in watched] == sorted(m.score for m in met.values())[:3]
+
+
+def test_a_right_to_left_name_is_set_apart_in_a_sentence(tmp_path):
+    bots = [{"use": "random", "name": name} for name in ("דנה כהן 2", "אבי")]
+    html = report_page(play(tmp_path, bots=bots, deals=1)).decode()
+    assert re.search('class="verdict">[^<]*\u2068דנה כהן 2\u2069', html)

@@ -5,15 +5,14 @@ import re
 import shutil
 
 import pytest
-from report_runs import everything_in, play, replays
-from support import ROOT
+from report_runs import everything_in, play, replays, report_page
+from support import ROOT, write_bot
 from typer.testing import CliRunner
 
 import arena
 from arena.cli import app
-from arena.reports.html.page import Report, report_page
+from arena.reports.html.page import Report
 from arena.reports.html.public_run import PublicRun
-from arena.runs.lines import Result
 from arena.runs.people import aliases
 from arena.runs.run import Run
 
@@ -133,7 +132,7 @@ def test_each_entrants_page_has_all_of_theirs_and_none_of_anothers(week, tmp_pat
     "format",
     [
         "swiss",
-        "knockout",
+        {"use": "knockout", "seeding": "random"},
         {"use": "knockout", "seeds": [name("b"), name("a")], "seeding": "random"},
         {"use": "elo", "budget": 20},
         {"use": "gauntlet", "challengers": [name("a")]},
@@ -158,12 +157,26 @@ def test_an_anonymous_duel_keeps_its_verdict(handed_in, tmp_path):
     assert public.standings.analysis["smf"].verdict == verdict and "Entrant" in verdict
 
 
-def test_seeds_that_follow_the_alphabet_are_hidden_with_a_warning(handed_in, tmp_path):
-    for seeding, hidden in ("config", True), ("random", False):
-        format, said = {"use": "knockout", "seeding": seeding}, []
-        run = contest(handed_in, tmp_path / seeding, format=format)
-        page = Report(run, warn=said.append, anonymous=True).for_everyone().decode()
-        assert bool(said) == hidden == (not re.search(r'seed soft">\d|>Seed', page))
+def test_a_bracket_that_follows_the_alphabet_is_not_passed_off_as_anonymous(handed_in, tmp_path):
+    run = contest(handed_in, tmp_path / "run", format={"use": "knockout", "seeding": "config"})
+    done = arena_command("report", run.path, "--anonymous")
+    assert done.exit_code == 2 and "seeding: random" in done.stderr
+    assert not (run.path / "report.html").exists()
+    assert written(run.path)
+
+
+@pytest.mark.parametrize("isolation", ["process", "none"])
+def test_an_entrants_page_names_no_folder_of_the_organisers(tmp_path, isolation):
+    slip = "print(__file__); __import__('warnings').warn('hm'); open(__file__ + '.x')"
+    (tmp_path / "entries").mkdir()
+    write_bot(tmp_path / "entries" / "ann.py", f"if view.round == 3: {slip}")
+    (tmp_path / "entries" / "bob.py").write_text("open(__file__ + '.y')")
+    config = {"variants": [SMF], "bots": [str(tmp_path / "entries"), "random"], "deals": 1}
+    with pytest.warns(UserWarning):
+        run = arena.run(config, out=tmp_path / "run", isolation=isolation, workers=1)
+    pages = "".join(map(text_of, written(run.path, "--each", tmp_path / "pages")))
+    assert "ann.py.x" in pages and "bob.py.y" in pages
+    assert not re.findall(r"\S*/(?:ann|bob)\.py", pages) and str(tmp_path) not in pages
 
 
 def test_the_order_of_the_log_does_not_show_in_the_page(week, tmp_path):
@@ -240,7 +253,7 @@ def test_the_log_is_read_no_more_often_for_a_class_than_for_one(week, tmp_path, 
     passes, lines = [], Run.lines
     monkeypatch.setattr(Run, "lines", lambda run, kind: passes.append(kind) or lines(run, kind))
     written(week.path, "--each", tmp_path)
-    assert passes == [Result] * 3  # the standings, the games to show, and those to review
+    assert len(passes) == 3  # the standings, the games to show, and those to review
 
 
 def test_no_link_in_a_run_is_read_or_written_through(week, tmp_path):

@@ -3,15 +3,15 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, permutations
 from typing import Any
 
 from msgspec import Struct
 
 from arena.reports.html.replay_data import packed
 from arena.reports.standings import whole_percent
-from arena.runs.standings import Meeting, Row
+from arena.runs.standings import Analysis, Row
 from arena.text import printable
 
 NAMED_LINES = 8
@@ -137,14 +137,38 @@ def shade(score: float) -> int:
     return 5 + step if score > 0.5 else 5 - step
 
 
-def packed_crosstable(rows: Sequence[Row], crosstable: Mapping[str, Mapping[str, Meeting]]) -> str:
-    """For the page's script. A score is a whole per cent, and null for bots that never met."""
-    met = [[crosstable[row.bot].get(other.bot) for other in rows] for row in rows]
+def crosstable_sides(
+    rows: Sequence[Row], analyses: Iterable[Analysis]
+) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+    """The bots down the side of a crosstable and those across its top, each with its number.
+
+    A gauntlet's challengers never meet, so they take one side and the field takes the other. The
+    longer side goes down the page.
+    """
+    bots = list(enumerate((row.bot for row in rows), 1))
+    named = {bot for found in analyses for bot in found.outcome.details.get("challengers", ())}
+    challengers = [(number, bot) for number, bot in bots if bot in named]
+    field = [(number, bot) for number, bot in bots if bot not in named]
+    if not (challengers and field):
+        return bots, bots
+    return (challengers, field) if len(challengers) >= len(field) else (field, challengers)
+
+
+def repeating_pairs(analysis: Analysis) -> set[tuple[str, str]]:
+    """The pairs of bots, both ways round, that sat at a table whose games were all repeats."""
+    return {pair for table in analysis.repeats for pair in permutations(table, 2)}
+
+
+def packed_crosstable(rows: Sequence[Row], analysis: Analysis) -> str:
+    """Pack a crosstable for the script. A score is a whole per cent, or null if they never met."""
+    met = [[analysis.crosstable[row.bot].get(other.bot) for other in rows] for row in rows]
+    numbers = {row.bot: number for number, row in enumerate(rows)}
     return packed(
         {
             "bots": [printable(row.bot) for row in rows],
             "scores": [[one and whole_percent(one.score) for one in row] for row in met],
             "games": [[one and one.games for one in row] for row in met],
+            "repeats": [[numbers.get(bot) for bot in table] for table in analysis.repeats],
             "shades": [shade(percent / 100) for percent in range(101)],
         }
     )

@@ -30,6 +30,11 @@ class Pick(Struct, frozen=True):
     fault_kind: str = ""
 
     @property
+    def seat(self) -> int:
+        """Where its bot sat. A game that is nobody's gives the first seat."""
+        return self.game.bots.index(self.bot) if self.bot else 0
+
+    @property
     def label(self) -> str:
         return f"{self.reason} ({self.fault_kind})" if self.fault_kind else self.reason
 
@@ -107,7 +112,7 @@ class Highlights:
             new = merit, game.id, offset, game
             key = bot, game.variant, result
             self._best[key] = max(self._best.get(key, new), new)
-            if bot in self.errors and not game.faults:
+            if bot in self.errors:
                 for other, place in zip(game.bots, game.places):
                     if place < game.places[seat]:
                         pair = bot, game.variant, other
@@ -140,6 +145,6 @@ class Highlights:
         ][:2]
 
     def loss(self, owner: str, variant: str, other: str) -> Pick | None:
-        """A game that was played out, in which `other` finished ahead."""
+        """A game in which `other` finished ahead of `owner`: one played out, if there is any."""
         found = self._losses.get((owner, variant, other))
         return Pick(found[2], found[3], owner, LOSS) if found else None

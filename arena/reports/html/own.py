@@ -1,6 +1,7 @@
 """One entrant's own page: whose it is, what its file is called, and what only it holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,12 +12,14 @@ from arena.reports.html.public_run import PublicRun
 from arena.reports.review.findings import Review
 from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest, Timing
 from arena.runs.people import entries_of, match
+from arena.runs.standings import Meeting, Standings
 from arena.runs.writer import file_name
 from arena.submissions.people import Person
 from arena.submissions.roster import Student
 from arena.text import listed
 
-_LOSSES_TO_WATCH = 8
+_FEWEST_LOSSES, _MOST_LOSSES = 8, 40
+"""A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
 
 class Own(Struct):
@@ -31,6 +34,8 @@ class Own(Struct):
     """Those of errors that are too many to list."""
     printed: str
     timings: list[Timing]
+    meetings: dict[str, dict[str, Meeting]]
+    """By variant and opponent, the hardest first."""
     losses: dict[str, dict[str, Pick]]
     """By variant and opponent, for the opponents that it does worst against."""
     reviews: list[Review]
@@ -44,12 +49,8 @@ class Own(Struct):
         run, bot = public.run, public.name(name)
         errors = commonest(highlights.errors[bot].values())
         faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
-        losses = {}
-        for variant, analysis in public.standings.analysis.items():
-            met = analysis.crosstable.get(bot, {})
-            hardest = sorted(met, key=lambda other: met[other].score)
-            found = [(other, p) for other in hardest if (p := highlights.loss(bot, variant, other))]
-            losses[variant] = dict(found[:_LOSSES_TO_WATCH])
+        meetings = {v: _hardest_first(public.standings, v, bot) for v in public.standings.variants}
+        losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
         wishes = [pick for variant in losses for pick in highlights.best(bot, variant)]
         wishes += [group.first for group in errors]
         slips = {
@@ -60,8 +61,9 @@ class Own(Struct):
             for moment in review.worst
         }
         wishes += [pick for pick in slips.values() if all(pick.offset != p.offset for p in wishes)]
-        listed_already = {pick.game.id for pick in wishes}
-        lost = {pick.game.id: pick for picks in losses.values() for pick in picks.values()}
+        # The variants take turns, so that a full page leaves out the mildest losses of each.
+        for tier in zip_longest(*(picks.values() for picks in losses.values())):
+            wishes += [p for p in tier if p and all(p.offset != other.offset for other in wishes)]
         return cls(
             name=name,
             bot=bot,
@@ -72,13 +74,30 @@ class Own(Struct):
             other_faults=faults - sum(group.count for group in errors),
             printed=run.printed(name),
             timings=[timing for timing in run.timings() if timing.bot == name and timing.moves],
+            meetings=meetings,
             losses=losses,
             reviews=[
                 replace(r, worst=[replace(m, game=slips[m.source].game.id) for m in r.worst])
                 for r in reviews
             ],
-            wishes=wishes + [pick for id, pick in lost.items() if id not in listed_already],
+            wishes=wishes,
         )
+
+
+def _hardest_first(standings: Standings, variant: str, bot: str) -> dict[str, Meeting]:
+    """Sort a bot's opponents by its score against them. Among equals the better placed is first."""
+    met = standings.analysis[variant].crosstable.get(bot, {})
+    others = [row.bot for row in standings.variants[variant] if row.bot in met]
+    return {other: met[other] for other in sorted(others, key=lambda other: met[other].score)}
+
+
+def _losses(
+    highlights: Highlights, variant: str, bot: str, meetings: Mapping[str, Meeting]
+) -> dict[str, Pick]:
+    """Pick a lost game against each of the first opponents in `meetings`."""
+    stronger = sum(meeting.score < 0.5 for meeting in meetings.values())
+    found = [(other, pick) for other in meetings if (pick := highlights.loss(bot, variant, other))]
+    return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
 
 
 def every_entrant(manifest: Manifest) -> list[str]:

@@ -23,13 +23,6 @@ _ROOM_FOR_GAMES = 5_000_000
 _ROOM_FOR_OWN_GAMES = 1_000_000
 
 
-def report_page(
-    run: Run, games: Sequence[str] = (), warn: Callable[[str], None] = lambda message: None
-) -> bytes:
-    """The page for everyone, under the bots' own names."""
-    return Report(run, games, warn).for_everyone()
-
-
 class Report:
     """The log is gone through once, however many pages are then asked for."""
 
@@ -50,12 +43,6 @@ class Report:
         self._highlights = Highlights(public.games(), ratings, list(map(public.name, owners)))
         if anonymous and not public.aliases:
             self._warn("no name is hidden, as every bot in this run is a shipped or installed one")
-        if public.seeded_by_name():
-            self._warn(
-                "this knockout was seeded in the config's order, which is alphabetical for a "
-                "folder. The seeds are hidden, but who had a bye or met whom can still hint at a "
-                "name; use `seeding: random`, or seed it from an earlier run"
-            )
 
     def for_everyone(self) -> bytes:
         public, standings = self._public, self._public.standings

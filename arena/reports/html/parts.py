@@ -4,6 +4,7 @@ The macros are in standings.html, charts.html, bracket.html, own.html, review.ht
 A page with the viewer also includes icons.html.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -11,6 +12,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 from msgspec import structs
 
 from arena.games.wording import whose
@@ -23,6 +25,11 @@ from arena.reports.tables import to_json
 from arena.runs.standings import Analysis, groups_of
 from arena.text import count, duration, printable, shorten
 
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT_WORDS = re.compile(
+    rf"{_RIGHT_TO_LEFT}(?:[-_ \d]*{_RIGHT_TO_LEFT})*(?:[-_ ]?\d+\b)?…?"
+)
+
 
 @cache
 def style() -> str:
@@ -31,8 +38,8 @@ def style() -> str:
 
 @cache
 def script() -> str:
-    names = "cards.js", "graph.js", "viewer.js", "crosstable.js", "bracket.js", "tabs.js"
-    return '"use strict";\n' + _static(names)
+    viewer = "cards.js", "table.js", "graph.js", "viewer.js"
+    return '"use strict";\n' + _static((*viewer, "crosstable.js", "bracket.js", "tabs.js"))
 
 
 def _static(names: Sequence[str]) -> str:
@@ -48,6 +55,11 @@ def _remarks(analysis: Analysis) -> list[str]:
 def _as_text(value: Any) -> Any:
     """Escaping leaves controls alone, and one of those can turn the rest of a line around."""
     return printable(value) if type(value) is str else value
+
+
+def _isolated(text: str) -> Markup:
+    """Mark off the names that read right to left, which would swap with what stands beside them."""
+    return escape(_RIGHT_TO_LEFT_WORDS.sub("\u2068\\g<0>\u2069", printable(text)))
 
 
 @cache
@@ -71,6 +83,7 @@ def templates() -> jinja2.Environment:
     found.filters.update(
         counted=count,
         duration=duration,
+        isolated=_isolated,
         last_part=lambda path: PureWindowsPath(path).name,  # which splits at either slash
         short_names=short_names,
         value_in=lambda key, values: values[key],

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from arena.errors import InputError
 from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.formats.duel import Duel
 from arena.formats.knockout import Knockout
@@ -15,6 +16,7 @@ from arena.runs.folder import Line
 from arena.runs.lines import Game, Result
 from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest
 from arena.runs.people import aliases
+from arena.runs.repeats import RawGame
 from arena.runs.run import Run
 from arena.runs.run_plugins import MissingPlugin
 from arena.runs.scoring import build_standings
@@ -31,6 +33,7 @@ class PublicRun:
     def __init__(self, run: Run, anonymous: bool = False) -> None:
         self.run = run
         self.aliases = aliases(run.manifest) if anonymous else {}
+        self._refuse_a_draw_by_name()
         self.manifest = self._manifest()
         self.standings = self._standings()
 
@@ -48,18 +51,23 @@ class PublicRun:
         bots = tuple(map(self.name, game.bots))
         return replace(game, id=masked_id(self.run, game.id), bots=bots)
 
-    def seeded_by_name(self) -> list[str]:
-        """The variants of a knockout whose draw follows the config, which lists a folder A to Z."""
+    def _refuse_a_draw_by_name(self) -> None:
+        """Refuse aliases for a knockout seeded in the config's order, which for a folder is A to Z.
+
+        Even with the seeds hidden, the byes and who met whom would give the names back.
+        """
         knockout = self.run.manifest.config.format["use"] == Knockout.name and self.run.format
         if not (isinstance(knockout, Knockout) and knockout.seeding == "config"):
-            return []
-        seeds = knockout.seeds
-        return [
-            variant.name
-            for variant in self.run.manifest.variants
-            for given in [seeds.get(variant.name, ()) if isinstance(seeds, dict) else seeds]
-            if len(set(variant.bots).intersection(self.aliases).difference(given)) > 1
-        ]
+            return
+        for variant in self.run.manifest.variants:
+            seeds = knockout.seeds
+            given = seeds.get(variant.name, ()) if isinstance(seeds, dict) else seeds
+            if len(set(variant.bots).intersection(self.aliases).difference(given)) > 1:
+                raise InputError(
+                    "this knockout was seeded in the config's order, which is alphabetical for a "
+                    "folder, so its bracket would tell who is behind each alias; play it again "
+                    "with `seeding: random`, or leave out --anonymous"
+                )
 
     def _manifest(self) -> Manifest:
         """Built up from what may be shown, so that a new key of run.json stays out."""
@@ -100,7 +108,7 @@ class PublicRun:
 
     def _standings(self) -> Standings:
         manifest = replace(self.manifest, seed=self.run.manifest.seed)
-        games = (game for _, game in self.games())
+        games = (self.renamed(game) for _, game in self.run.counted(RawGame))
         try:
             format = self.run.format
         except MissingPlugin:
@@ -110,9 +118,9 @@ class PublicRun:
         # A duel goes by its bots' order alone. Other formats would pair differently by alias.
         if not self.aliases or format is None or isinstance(format, Duel):
             return build_standings(manifest, games, format)
-        real, unseeded = self.run.standings, self.seeded_by_name()
+        real = self.run.standings
         outcomes = {
-            variant: _renamed(analysis.outcome, format.name, self.aliases, variant in unseeded)
+            variant: _renamed(analysis.outcome, format.name, self.aliases)
             for variant, analysis in real.analysis.items()
         }
         standings = build_standings(manifest, games, _recorded(format, outcomes))
@@ -149,7 +157,7 @@ def _recorded(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
     return Recorded()
 
 
-def _renamed(outcome: Outcome, format: str, names: Mapping[str, str], unseeded: bool) -> Outcome:
+def _renamed(outcome: Outcome, format: str, names: Mapping[str, str]) -> Outcome:
     """A format's sentence that names an entrant is dropped, as its order could tell who is who."""
     names_someone = _finder(names)
 
@@ -160,11 +168,7 @@ def _renamed(outcome: Outcome, format: str, names: Mapping[str, str], unseeded: 
         return dict(sorted((name(bot), value) for bot, value in values.items()))
 
     def match(real: Mapping[str, Any]) -> dict[str, Any]:
-        shown = {**real, "bots": list(map(name, real["bots"])), "winner": name(real["winner"])}
-        if unseeded:
-            step = -1 if shown["bots"][0] > shown["bots"][-1] else 1
-            shown |= {"bots": shown["bots"][::step], "points": real["points"][::step], "seeds": []}
-        return shown
+        return {**real, "bots": list(map(name, real["bots"])), "winner": name(real["winner"])}
 
     real, details = outcome.details, dict[str, Any]()
     if format == "elo" and "course" in real:
@@ -176,14 +180,14 @@ def _renamed(outcome: Outcome, format: str, names: Mapping[str, str], unseeded: 
             stage | {"matches": list(map(match, stage["matches"]))} for stage in real["bracket"]
         ]
         details["champion"] = name(real["champion"])
-        for stage in details["bracket"] if unseeded else ():
-            stage["matches"].sort(key=lambda match: match["bots"])
+    elif format == "gauntlet":
+        details["challengers"] = sorted(map(name, real["challengers"]))
     return Outcome(
         places=by_bot(outcome.places),
         columns={
             heading: by_bot(values)
             for heading, values in outcome.columns.items()
-            if not (unseeded or names_someone(heading))
+            if not names_someone(heading)
         },
         verdict="" if names_someone(outcome.verdict) else outcome.verdict,
         notes=[note for note in outcome.notes if not names_someone(note)],

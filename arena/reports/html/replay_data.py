@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from arena.games.core import Event, Rules, Scene, State
-from arena.games.layout import Group
-from arena.games.presentation import has_views, presentation_of
+from arena.games.presentation import Group, has_views, presentation_of
 from arena.reports.commentary import Story, as_seen, describe, ending, forfeit, without_text
 from arena.runs.lines import Game
 from arena.text import printable
@@ -92,10 +91,8 @@ def replay_data(
         "settled": settled,
         "tables": [_drawn(tables.get(moment), laid) for moment in moments] if tables else [],
         "held": [dealt, *(played.held for played in rounds)],
-        "points": story.first_points and [story.first_points, *(r.points for r in rounds)],
+        "points": [story.points_by_round(seat) for seat in (None, *seats)],
         "flips": story.has_flips,
-        "wars": [played.number for played in rounds if played.has_war],
-        "upsets": [played.number for played in rounds if played.has_upset],
     }
 
 

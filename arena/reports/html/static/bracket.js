@@ -1,4 +1,5 @@
 // A bracket shown to a room. Each match takes two steps: who meets, and then who won.
+// The address is #reveal-VARIANT/STEP.
 
 const addressOf = (name) => `#${encodeURIComponent(name)}`;
 
@@ -6,6 +7,7 @@ class Reveal {
   constructor(panel) {
     this.panel = panel;
     this.address = addressOf(`reveal-${panel.dataset.variant}`);
+    this.addressBar = new AddressBar();
     this.matches = [...panel.querySelectorAll(".match")];
     this.last = 2 * this.matches.length - 1;
     this.step = null;
@@ -38,12 +40,14 @@ class Reveal {
   }
 
   follow() {
-    const on = location.hash === this.address;
-    if (on === (this.step !== null)) return;
+    this.addressBar.cancel();
+    const [address, step] = location.hash.split("/");
+    const on = address === this.address;
+    if (!on && this.step === null) return;
     this.panel.classList.toggle("revealing", on);
     this.panel.querySelector(".spotlight").hidden = !on;
     if (on) {
-      this.go(0);
+      this.go(parseInt(step) || 0);
       this.panel.querySelector('[data-reveal="next"]').focus();
     } else {
       this.step = null;
@@ -53,6 +57,7 @@ class Reveal {
 
   go(step) {
     this.step = Math.max(0, Math.min(step, this.last));
+    this.addressBar.write(this.step ? `${this.address}/${this.step}` : this.address);
     const told = (this.step + 1) >> 1;
     const current = this.matches[this.step >> 1];
     this.matches.forEach((match, number) => {

@@ -2,15 +2,16 @@
 
 async function showRow(choice) {
   const panel = choice.closest(".crosstable");
-  const { bots, scores, games, shades } = await unpack(panel.dataset.packed);
+  const { bots, scores, games, repeats, shades } = await unpack(panel.dataset.packed);
   const entries = (scores[choice.value] ?? []).flatMap((score, other) => {
     if (score === null) return [];
     const entry = make("li");
     const played = games[choice.value][other];
+    const isRepeated = repeats.some((table) => table.includes(Number(choice.value)) && table.includes(other));
     entry.append(
       make("b", `h${shades[score]}`, `${score}%`),
       make("bdi", "", bots[other]),
-      make("small", "soft", `${played.toLocaleString("en")} game${played === 1 ? "" : "s"}`),
+      make("small", "soft", `${played.toLocaleString("en")} game${played === 1 ? "" : "s"}${isRepeated ? ", with repeats" : ""}`),
     );
     return [entry];
   });
@@ -40,8 +41,8 @@ async function addHeatMap(figure) {
     const column = index(event.offsetX, canvas.clientWidth);
     figure.querySelector("output").textContent =
       scores[row][column] === null
-        ? `${bots[row]} did not meet ${bots[column]}.`
-        : `${bots[row]} scored ${scores[row][column]}% against ${bots[column]}.`;
+        ? `${isolated(bots[row])} did not meet ${isolated(bots[column])}.`
+        : `${isolated(bots[row])} scored ${scores[row][column]}% against ${isolated(bots[column])}.`;
   };
   canvas.addEventListener("pointermove", read);
   canvas.addEventListener("pointerdown", read);

@@ -8,7 +8,7 @@ function addTabs(tabs) {
       tabs.children[index].setAttribute("aria-pressed", variant === chosen);
     });
   const follow = () => {
-    const address = location.hash.replace(/^#reveal-/, "#variant-");
+    const address = location.hash.split("/")[0].replace(/^#reveal-/, "#variant-");
     const named = variants.find((variant) => addressOf(variant.dataset.address) === address);
     if (named) show(named);
   };

@@ -1,12 +1,47 @@
-// The replay viewer. A game is a list of steps; what is on the table follows from those of a round.
+// The replay viewer's controls, and the address that says what it shows.
+//
+// The address is #game-ID/SEAT/ROUND/STEP. SEAT is a number, or `all` for an onlooker, and STEP
+// counts the steps that have been told in that round. Parts left off mean an onlooker and the deal.
 
 const TOLD_STEPS = 9;
 const SIZING_STEPS = 12;
+const ONLOOKER = "all";
 
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
+}
+
+// An <option> cannot hold a <bdi>, so marks set apart a name that may read right to left.
+const isolated = (name) => (/[^\0-\u058f]/.test(name) ? `\u2068${name}\u2069` : name);
+
+// Rewrites the address in place. A browser may refuse more than 100 changes in 10 seconds, so
+// after 60 the rest wait for their turn, and only the latest is written.
+class AddressBar {
+  times = [];
+  waiting = null;
+  timer = null;
+
+  write(hash) {
+    this.waiting = hash;
+    this.times = this.times.filter((time) => time > performance.now() - 10_000);
+    if (this.times.length < 60) this.flush();
+    else this.timer ??= setTimeout(() => this.flush(), 300);
+  }
+
+  flush() {
+    const hash = this.waiting;
+    this.cancel();
+    if (hash === null || hash === location.hash) return;
+    this.times.push(performance.now());
+    history.replaceState(null, "", hash);
+  }
+
+  cancel() {
+    clearTimeout(this.timer);
+    this.waiting = this.timer = null;
+  }
 }
 
 class Viewer {
@@ -15,17 +50,19 @@ class Viewer {
     for (const name of ["choice", "eyes", "speed", "scrub", "felt", "told", "where", "flags", "now", "lost"]) {
       this[name] = root.querySelector(`#${name}`);
     }
-    this.game = this.timer = null;
+    this.address = new AddressBar();
+    this.opening = this.choice.querySelector("[selected]") ?? this.choice.options[0];
+    for (const option of this.choice.options) option.dataset.whole = option.textContent;
+    this.replay = this.timer = this.masked = null;
     this.at = 0;
-    this.pointed = false;
-    this.seat = ""; // whose view was asked for, which outlasts a change of game
+    this.pointed = this.dragging = false;
     this.actions = {
       start: () => this.go(0),
       back: () => this.go(this.at - 1),
       next: () => this.go(this.at + 1),
       end: () => this.go(Infinity),
-      wars: (backwards) => this.seek(this.game.wars, backwards),
-      upsets: (backwards) => this.seek(this.game.upsets, backwards),
+      wars: (backwards) => this.seek("wars", backwards),
+      upsets: (backwards) => this.seek("upsets", backwards),
     };
     this.listen();
     root.hidden = false;
@@ -34,31 +71,38 @@ class Viewer {
 
   listen() {
     addEventListener("hashchange", () => this.follow());
-    document.addEventListener("click", (event) => {
-      // A link to the game that the address already names changes no hash.
-      if (event.target.closest("a.watch")?.hash === location.hash) this.follow();
+    addEventListener("resize", () => {
+      this.felt.style.minHeight = "";
+      if (this.replay) this.draw();
     });
-    addEventListener("resize", () => (this.felt.style.minHeight = ""));
+    document.addEventListener("click", (event) => this.click(event));
     document.addEventListener("keydown", (event) => this.press(event));
     this.root.addEventListener("pointerdown", () => (this.pointed = true));
-    this.choice.addEventListener("change", () => {
-      history.replaceState(null, "", `#game-${this.choice.value}`);
-      this.open(this.choice.value);
-    });
+    this.choice.addEventListener("change", () => this.choose(this.choice.selectedOptions[0]));
     this.eyes.addEventListener("change", () => {
-      this.seat = this.eyes.value;
-      this.draw();
+      this.watchAs(this.replay.game, this.eyes.value ? Number(this.eyes.value) : null);
+      this.go(this.at);
     });
     this.speed.addEventListener("change", () => this.timer && this.play());
     this.scrub.addEventListener("input", () => this.goToRound(this.scrub.valueAsNumber));
     for (const button of this.root.querySelectorAll("[data-do]")) {
       button.addEventListener("click", (event) => this.act(button.dataset.do, event.shiftKey));
     }
+
     const graph = this.root.querySelector(".graph");
     const point = (event) => {
       const box = graph.getBoundingClientRect();
-      this.goToRound(Math.round(((event.clientX - box.left) / box.width) * this.scrub.max));
+      this.goToRound(Math.round(Math.min((event.clientX - box.left) / box.width, 1) * this.scrub.max));
     };
+    // A seat's span must not change under the pointer, or a drag would run away.
+    for (const part of [graph, this.scrub]) part.addEventListener("pointerdown", () => (this.dragging = true));
+    for (const release of ["pointerup", "pointercancel"]) {
+      addEventListener(release, () => {
+        if (!this.dragging) return;
+        this.dragging = false;
+        setTimeout(() => this.replay && this.draw()); // after the slider's last input
+      });
+    }
     graph.addEventListener("pointerdown", (event) => {
       graph.setPointerCapture(event.pointerId);
       point(event);
@@ -68,58 +112,134 @@ class Viewer {
     });
   }
 
-  follow() {
-    // The address is #game-ID, or for one moment #game-ID/SEAT/ROUND/STEP.
-    const [asked, seat, round, step] = location.hash.match(/^#game-(.*)/)?.[1].toLowerCase().split("/") ?? [];
-    if (asked === undefined) {
-      if (!this.game && this.choice.value) this.open(this.choice.value);
-      return;
+  // The options of the games whose id starts with `start`, one for each game.
+  optionsFor(start) {
+    const found = new Map();
+    for (const option of [...this.choice.selectedOptions, ...this.choice.options]) {
+      if (option.value.startsWith(start) && !found.has(option.value)) found.set(option.value, option);
     }
-    const ids = [...new Set([...this.choice.options].map((option) => option.value))].filter((id) => id.startsWith(asked));
-    if (ids.length === 1) {
-      if (this.choice.value !== ids[0]) this.choice.value = ids[0];
-      if (seat) this.seat = seat;
-      this.open(ids[0]).then(() => {
-        if (round) this.go(this.game.steps.findLastIndex((other) => other[1] < Number(round)) + (Number(step) || 0));
-        this.root.scrollIntoView();
-        this.felt.focus({ preventScroll: true });
-      });
-      return;
-    }
+    return [...found.values()];
+  }
+
+  // Shows what the address names.
+  async follow() {
+    this.address.cancel();
     this.pause();
-    this.game = null;
+    const [id, seat, round, step] = location.hash.match(/^#game-(.*)/)?.[1].toLowerCase().split("/") ?? [];
+    if (id === undefined) {
+      // A link to another part of the page leaves the viewer as it is.
+      if (!this.replay || !location.hash) await this.open(this.opening, () => null);
+      return;
+    }
+    const options = this.optionsFor(id);
+    if (options.length !== 1) return this.showLost(id, options.length);
+    // A seat that is not at the table must not show the cards that the link meant to hide.
+    const seatIn = (bots) => (!seat || seat === ONLOOKER ? null : /^\d+$/.test(seat) && seat < bots.length ? Number(seat) : 0);
+    const stepIn = (replay) => (round ? replay.lastBefore(Number(round)) + (parseInt(step) || 0) : 0);
+    if (await this.open(options[0], seatIn, stepIn)) this.bringIntoView();
+  }
+
+  // Goes to another game, as a new entry in the history. Watching as one bot carries over to that
+  // bot's seat there, or else to the seat of the bot that the game was picked for.
+  async choose(option) {
+    const watched = this.replay?.game.bots[this.replay.seat];
+    const seatIn = (bots) => {
+      if (watched === undefined) return null;
+      return bots.includes(watched) ? bots.indexOf(watched) : Number(option.dataset.seat);
+    };
+    this.address.flush();
+    if (await this.open(option, seatIn)) history.pushState(null, "", this.hash());
+  }
+
+  async click(event) {
+    const link = event.target.closest("a[href]");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    this.address.flush();
+    const [, id, more] = link.hash.match(/^#game-(\w+)(.*)/) ?? [];
+    const [option] = id ? this.optionsFor(id) : [];
+    if (!option) return;
+    if (!more && this.replay?.seat != null) {
+      event.preventDefault();
+      await this.choose(option);
+      this.bringIntoView();
+    } else if (link.hash === location.hash) {
+      this.follow(); // the address stays the same, so no event will say so
+    }
+  }
+
+  hash() {
+    const { replay, at } = this;
+    const round = replay.roundOf(at);
+    const moment = at ? [round, at - replay.lastBefore(round)] : [];
+    const seat = at || replay.seat !== null ? [replay.seat ?? ONLOOKER] : [];
+    return [`#game-${this.root.dataset.game}`, ...seat, ...moment].join("/");
+  }
+
+  bringIntoView() {
+    this.root.scrollIntoView();
+    this.felt.focus({ preventScroll: true });
+  }
+
+  showLost(id, matches) {
+    this.replay = this.wanted = null;
     this.choice.selectedIndex = -1;
     delete this.root.dataset.game;
-    this.lost.textContent = ids.length
-      ? `${ids.length} games in this page have an id that starts with “${asked}”. Give more of it, or choose a game above.`
-      : `No game in this page has the id “${asked}”. Choose one above. Whoever has the run's folder can show any game, with arena report RUN --game ID.`;
+    this.lost.textContent = matches
+      ? `${matches} games in this page have an id that starts with “${id}”. Give more of it, or choose a game above.`
+      : `No game in this page has the id “${id}”. Choose one above. Whoever has the run's folder can show any game, with arena report RUN --game ID.`;
     this.lost.hidden = false;
     this.root.classList.add("lost");
     this.root.scrollIntoView();
   }
 
-  async open(id) {
+  // Shows the game of `option`, at the seat and the step that the two functions pick.
+  // Gives false if another game was asked for meanwhile.
+  async open(option, seatIn, stepIn = () => 0) {
     this.pause();
-    const game = await unpack(document.getElementById(`replay-${id}`).textContent);
-    if (this.choice.value !== id) return; // another was chosen meanwhile
-    this.game = game;
-    this.short = JSON.parse(this.choice.selectedOptions[0].dataset.short);
+    const wanted = (this.wanted = Symbol());
+    const game = await unpack(document.getElementById(`replay-${option.value}`).textContent);
+    if (this.wanted !== wanted) return false;
+    this.address.cancel();
+    option.selected = true;
+    this.short = JSON.parse(option.dataset.short);
     this.root.classList.remove("lost");
     this.lost.hidden = true;
     this.eyes.replaceChildren(
       new Option("everything", ""),
-      ...this.short.map((bot, seat) => new Option(`what ${bot} saw`, seat)),
+      ...this.short.map((bot, seat) => new Option(`what ${isolated(bot)} saw`, seat)),
     );
-    this.eyes.value = this.seat < game.bots.length ? this.seat : "0";
-    this.scrub.max = game.held.length - 1;
     this.felt.classList.toggle("crowded", game.bots.length > 2);
-    drawGraph(this.root, game);
+    this.felt.style.setProperty("--columns", game.bots.length === 4 ? 2 : 3);
+    for (const part of this.root.querySelectorAll(".of-flips")) part.hidden = !game.flips;
+    drawLegend(this.root, game.bots);
+    this.root.querySelector("#game-id").textContent = this.root.dataset.game = option.value;
+    this.watchAs(game, seatIn(game.bots));
+    this.show(stepIn(this.replay));
+    return true;
+  }
+
+  watchAs(game, seat) {
+    const replay = (this.replay = new Replay(game, seat));
+    this.eyes.value = seat ?? "";
+    this.graphed = null;
     // Make room for the fullest table now, so that the buttons stay put under the pointer.
     this.felt.style.minHeight = "";
-    for (let part = SIZING_STEPS; part >= 0; part--) {
-      this.go(Math.round((part * game.steps.length) / SIZING_STEPS));
+    for (let part = 0; part <= SIZING_STEPS; part++) this.drawFelt(Math.round((part * replay.last) / SIZING_STEPS));
+
+    // A game's whole label tells its length and its result.
+    for (const option of this.choice.options) {
+      const { whole, short, variant } = option.dataset;
+      const plain = [JSON.parse(short).map(isolated).join(" v "), variant, option.value.slice(0, 6)];
+      option.text = seat === null ? whole : plain.join(" · ");
     }
-    this.root.querySelector("#game-id").textContent = this.root.dataset.game = id;
+  }
+
+  // Hides the page's links to this game while their words, such as "won", would give its end away.
+  maskLinks() {
+    const masked = this.replay.knowsTheEnd(this.at) ? null : `#game-${this.root.dataset.game}`;
+    if (masked === this.masked) return;
+    this.masked = masked;
+    for (const link of document.querySelectorAll('a[href*="#game-"]')) link.classList.toggle("watching", link.hash === masked);
   }
 
   press(event) {
@@ -142,19 +262,18 @@ class Viewer {
   }
 
   act(action, backwards) {
-    if (!this.game) return;
+    if (!this.replay) return;
     if (action === "play" && !this.timer) return this.play();
     this.pause();
     this.actions[action]?.(backwards);
   }
 
   play() {
-    const last = this.game.steps.length - 1;
-    if (this.at === last) this.go(0);
+    if (this.at === this.replay.last) this.go(0);
     clearInterval(this.timer);
     this.timer = setInterval(() => {
       this.go(this.at + 1);
-      if (this.at === last) this.pause();
+      if (this.at === this.replay.last) this.pause();
     }, this.speed.value);
     this.showPlaying();
   }
@@ -171,132 +290,86 @@ class Viewer {
     this.now.setAttribute("aria-live", this.timer ? "off" : "polite");
   }
 
-  seek(rounds, backwards) {
-    const { round } = this.step(this.at);
+  // Goes to the next war or upset, or to the one before. With none left, an onlooker starts again
+  // from the other end. A seat plays on to the end, as anything else would tell it what is to come.
+  seek(kind, backwards) {
+    const { replay, at } = this;
+    if (!replay.game.flips) return;
+    const marks = replay.marks[kind];
     const found = backwards
-      ? (rounds.findLast((other) => other < round) ?? rounds.at(-1))
-      : (rounds.find((other) => other > round) ?? rounds[0]);
-    if (found === undefined) return;
-    const isUpsets = rounds === this.game.upsets;
-    this.go(
-      this.game.steps.findIndex(
-        ([kind, at, , , , note]) => at === found && (isUpsets ? note === "upset" : kind === "flip"),
-      ),
-    );
+      ? marks.findLast((mark) => replay.roundOf(mark) < replay.roundOf(at))
+      : marks.find((mark) => mark > at);
+    if (replay.knowsTheEnd(at)) this.go(found ?? marks.at(backwards ? -1 : 0) ?? at);
+    else this.go(found ?? (backwards ? at : replay.last));
   }
 
   goToRound(round) {
-    if (!this.game) return;
+    if (!this.replay) return;
     this.pause();
-    this.go(this.game.steps.findLastIndex((step) => step[1] <= Math.max(round, 0)));
+    this.go(this.replay.lastBefore(round + 1));
   }
 
   go(at) {
-    this.at = Math.max(0, Math.min(at, this.game.steps.length - 1));
+    this.show(at);
+    this.address.write(this.hash());
+  }
+
+  show(at) {
+    this.at = Math.max(0, Math.min(at, this.replay.last));
     this.draw();
   }
 
-  step(at) {
-    const version = this.eyes.value ? this.game.seen[this.eyes.value][at] : null;
-    const [kind, round, seat, cards, moves, note, text] = version ?? this.game.steps[at];
-    return { kind, round, seat, cards, moves, note, text };
+  // Whole names where there is room for them.
+  names() {
+    const { bots } = this.replay.game;
+    return bots.length > 2 || innerWidth <= 720 ? this.short : bots;
   }
 
-  // What each seat has laid and declared in this round so far, and who takes it.
-  table() {
-    const { round } = this.step(this.at);
-    let first = this.at;
-    while (first > 0 && this.game.steps[first - 1][1] === round) first--;
-    const sides = this.game.bots.map(() => ({ laid: [], said: "", takes: false }));
-    for (let at = first; at <= this.at; at++) {
-      const step = this.step(at);
-      sides.forEach((side, seat) => {
-        // A flip or a stake has a card for each seat, and the other kinds have one seat's cards.
-        const own = step.kind === "flip" || step.kind === "stake" ? [step.cards[seat]] : step.seat === seat ? step.cards : [];
-        for (const card of this.game.laying.includes(step.kind) ? own : []) {
-          if (card == null) continue;
-          const wins = step.kind === "flip" && step.seat === seat;
-          side.laid.push({ card, wins, staked: step.kind === "stake", gone: step.note === "destroy", fresh: at === this.at });
-        }
-        if (step.kind === "flip" || step.kind === "choice") side.said = step.moves[seat] ?? "";
-        if (["flip", "take", "trick"].includes(step.kind)) side.takes = step.seat === seat;
-        if (step.kind === "trick" && side.takes && side.laid.length) side.laid.at(-1).wins = true;
-      });
-    }
-    return sides;
-  }
-
-  drawSeat(side, seat, step) {
-    const { game } = this;
-    const settled = game.settled[this.at] || step.kind === "start";
-    const held =
-      game.tables[this.at]?.[0][seat] ??
-      (settled ? game.held[step.round][seat] : game.held[step.round - 1][seat] - side.laid.length);
-
-    const who = make("div", "who");
-    const name = game.bots[seat];
-    const isTight = game.bots.length > 2 || innerWidth <= 720;
-    who.append(seatKey(seat), make("bdi", "name", isTight ? this.short[seat] : name));
-    who.title = name;
-    if (side.said && step.kind !== "end") who.append(make("span", "tag", rankOf(side.said)));
-    if (step.kind === "end" ? step.seat === seat : side.takes) {
-      who.append(make("span", "tag good", step.kind === "end" ? "wins the game" : "takes the round"));
-    }
-
-    const laid = make("div", "laid");
-    const pile = drawCard("?");
-    pile.classList.add(held > 0 ? "pile" : "none");
-    pile.setAttribute("aria-label", `${held} held`);
-    pile.append(make("span", "size", held));
-    laid.append(pile);
-    for (const entry of side.laid) {
-      const card = drawCard(entry.card, game.suits);
-      for (const look of ["wins", "staked", "gone", "fresh"]) card.classList.toggle(look, entry[look]);
-      laid.appendChild(make("span", "spot")).append(card);
-    }
-
-    const place = make("div", "seat");
-    place.append(who, laid);
-    if (game.tables.length) place.append(this.drawGroups(seat));
-    return place;
-  }
-
-  // A seat's groups, or with null those in the middle of the table.
-  drawGroups(seat) {
-    const groups = this.game.tables[this.at]?.[1][this.eyes.value ? Number(this.eyes.value) + 1 : 0] ?? [];
-    const drawn = make("div", seat === null ? "holdings middle" : "holdings");
-    drawn.append(...groups.filter((group) => (group[1] ?? null) === seat).map((group) => drawGroup(group, this.game.suits)));
-    return drawn;
+  drawFelt(at) {
+    this.felt.replaceChildren(...drawTable(this.replay, at, this.names()));
+    this.felt.style.minHeight = `${this.felt.offsetHeight}px`;
   }
 
   draw() {
-    if (!this.game) return;
-    const step = this.step(this.at);
-    const rounds = this.game.held.length - 1;
-    this.felt.replaceChildren(...this.table().map((side, seat) => this.drawSeat(side, seat, step)));
-    const middle = this.drawGroups(null);
-    if (middle.firstChild) this.felt.append(middle);
-    this.felt.style.minHeight = `${this.felt.offsetHeight}px`;
-    this.where.textContent = step.round
-      ? `Round ${step.round.toLocaleString("en")} of ${rounds.toLocaleString("en")}`
-      : "The deal";
-    const flags = [["wars", "war"], ["upsets", "upset"]].filter(([kind]) => this.game[kind].includes(step.round));
+    this.drawFelt(this.at);
+    this.drawCommentary();
+    this.drawTimeline();
+    this.maskLinks();
+    this.root.dataset.step = this.at;
+  }
+
+  drawCommentary() {
+    const { replay, at } = this;
+    const round = replay.roundOf(at);
+    const length = replay.knowsTheEnd(at) ? ` of ${replay.rounds.toLocaleString("en")}` : "";
+    this.where.textContent = round ? `Round ${round.toLocaleString("en")}${length}` : "The deal";
+    const flags = [["wars", "war"], ["upsets", "upset"]].filter(([kind]) => replay.markedRounds(kind, at).includes(round));
     this.flags.replaceChildren(...flags.map(([kind, word]) => make("span", `flag ${kind}`, word)));
 
-    this.now.textContent = step.text;
+    const sentence = (step) => drawSentence(replay.step(step).text, replay.game.bots, this.names());
+    this.now.replaceChildren(...sentence(at));
     const earlier = [];
-    for (let at = this.at - 1; at >= Math.max(1, this.at - TOLD_STEPS); at--) {
-      const { round, text } = this.step(at);
+    for (let step = at - 1; step >= Math.max(1, at - TOLD_STEPS); step--) {
       const line = make("li");
-      line.append(make("span", "number", round), make("span", "", text));
+      line.append(make("span", "number", replay.roundOf(step)), make("span"));
+      line.lastChild.append(...sentence(step));
       earlier.push(line);
     }
     this.told.replaceChildren(...earlier);
+  }
 
-    this.scrub.value = step.round;
+  drawTimeline() {
+    const { replay, at } = this;
+    const round = replay.roundOf(at);
+    const span = this.dragging ? Number(this.scrub.max) : spanOf(replay, at);
+    // An onlooker's graph is the same at every step.
+    const graphed = `${span} ${replay.knowsTheEnd(at) || at}`;
+    if (graphed !== this.graphed) drawGraph(this.root, replay, at, span);
+    this.graphed = graphed;
+    this.scrub.max = span;
+    this.scrub.value = round;
     this.scrub.setAttribute("aria-valuetext", this.where.textContent);
-    this.root.querySelector(".cursor").style.left = `${(100 * step.round) / rounds}%`;
-    this.root.dataset.step = this.at;
+    this.root.querySelector(".cursor").style.left = `${(100 * round) / span}%`;
   }
 }
 
