@@ -6,7 +6,7 @@ import shutil
 import zipfile
 
 import pytest
-from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, served, write_config
+from clubs import BROKEN, HIGH, LOW, RANDOM, RARELY_BROKEN, served, write_config
 from support import invoke, wait_for
 
 from arena.league import members
@@ -102,7 +102,9 @@ def test_a_member_goes_from_the_link_to_a_better_bot(tmp_path, visit):
         send(page, "Upload", "large.py", b"#" * 1_000_001)
         assert "limit of 1 MB" in page.locator("[type=file]").evaluate("e => e.validationMessage")
 
-        send(page, "Upload", "bot.py", RARELY_BROKEN)
+        # With some luck, or all its games would be one game, which settles nothing.
+        lucky = RARELY_BROKEN.replace(b"view.legal[0]", b"self.rng.choice(view.legal[:2])")
+        send(page, "Upload", "bot.py", lucky)
         expect(status).to_contain_text("Version 3 is really worse than version 1", **SOON)
         expect(page.locator("#details")).to_contain_text("raise ValueError('private message')")
         page.get_by_text("What it printed last in that game").click()
@@ -116,7 +118,7 @@ def test_a_member_goes_from_the_link_to_a_better_bot(tmp_path, visit):
 
         page.get_by_role("link", name="My bot").click()
         with zipfile.ZipFile(tmp_path / "mine.zip", "w") as archive:
-            archive.writestr("mine/bot.py", HIGH)
+            archive.writestr("mine/bot.py", RANDOM)
         send(page, "Upload", "mine.zip", (tmp_path / "mine.zip").read_bytes())
         expect(status).to_contain_text("Version 4 is really better than version 3", **SOON)
         expect(page.locator(".versions .range")).to_have_count(3)
