@@ -74,9 +74,9 @@ def report(
     elif owner is not None:
         bot = entrant_called(manifest, owner)
         name = page_names(manifest, list(dict.fromkeys([*every_entrant(manifest), bot])))[bot]
-        paths = {bot: _file(out or opened.path, f"report-{name}")}
+        paths = {bot: _output_file(out or opened.path, f"report-{name}")}
     else:
-        paths = {None: _file(out or opened.path, "report.html")}
+        paths = {None: _output_file(out or opened.path, "report.html")}
     _refuse_links(each or out, opened.path)
     owners = [bot for bot in paths if bot is not None]
     pages = Report(opened, games or (), warn, anonymous, owners)
@@ -91,6 +91,7 @@ def report(
 
 
 def _reviews(run: "Run", owners: list[str], decisions: int | None) -> dict[str, list[Review]]:
+    """Review each owner's bot. By default a larger class gets fewer decisions each."""
     from arena.cli.progress import progress_bar
     from arena.tools.review.reviews import review_run
     from arena.tournament.runner import cores
@@ -101,7 +102,7 @@ def _reviews(run: "Run", owners: list[str], decisions: int | None) -> dict[str, 
         return review_run(run, owners, variants, decisions or shared, cores(), progress)
 
 
-def _file(path: Path, usual_name: str) -> Path:
+def _output_file(path: Path, usual_name: str) -> Path:
     if path.is_dir():
         return path / usual_name
     if path.suffix.lower() not in (".html", ".htm"):
@@ -110,7 +111,7 @@ def _file(path: Path, usual_name: str) -> Path:
 
 
 def _refuse_links(place: Path | None, run: Path) -> None:
-    """A run folder may be a stranger's. A link to a file is replaced, so only folders matter."""
+    """Refuse to write through a linked folder inside the run, which may be a stranger's."""
     for folder in (place, *place.parents) if place else ():
         in_run = folder.parent.resolve().is_relative_to(run.resolve())
         if in_run and folder.is_symlink() and folder.is_dir():

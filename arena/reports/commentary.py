@@ -16,6 +16,8 @@ from arena.text import count, listed
 
 
 class Round(Struct, frozen=True):
+    """The events of one round, and how the seats stand after it."""
+
     number: int
     events: tuple[Event, ...]
     held: tuple[int, ...]
@@ -173,11 +175,12 @@ def ending(game: Result, points: Points | None = None) -> str:
 
 
 def as_seen(fault: Fault, seat: int | None) -> Fault:
-    """Another seat learns only the kind of a fault: an illegal move's text lists a hand."""
+    """A fault as `seat` may see it. Another's has no text, since an illegal move's lists a hand."""
     return fault if seat in (None, fault.seat) else without_text(fault)
 
 
 def without_text(fault: Fault) -> Fault:
+    """A fault with only its seat, kind and round."""
     return Fault(fault.seat, fault.kind, "", fault.round)
 
 

@@ -42,6 +42,7 @@ def one_round(
     style: Style,
     rerun: Iterable[Turn] | None = None,
 ) -> str:
+    """Render round `number`: each seat's position and move, and then what happened."""
     game, seat, presentation = transcript.game, transcript.seat, transcript.story.presentation
     played = next((found for found in transcript.rounds if found.number == number), None)
     if played is None:
@@ -68,7 +69,7 @@ def one_round(
         return to_json(data | {"seat": seat, "round": number, "choices": choices, "told": told})
     whose = "" if seat is None else f", as {game.bots[seat]} saw it"
     title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{whose}"
-    parts = [(choice.position, list(_said(choice, game.bots))) for choice in choices]
+    parts = [(choice.position, list(_move_lines(choice, game.bots))) for choice in choices]
     parts.append(([], told))
     if style is not Style.TABLE:
         rows = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
@@ -79,7 +80,10 @@ def one_round(
 
 
 def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> None:
-    """The bot is asked from the start of the game, so that it remembers what it did then."""
+    """Add to `choices` what the bot does when it is asked again.
+
+    It is asked from the start of the game, so that it remembers what it did then.
+    """
     for turn in rerun:
         if turn.view.round > number:
             break
@@ -90,7 +94,7 @@ def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> No
                 choice.rerun = {"move": turn.move, "printed": turn.printed, "fault": fault}
 
 
-def _said(choice: _Choice, names: Sequence[str]) -> Iterator[str]:
+def _move_lines(choice: _Choice, names: Sequence[str]) -> Iterator[str]:
     move = "no move" if choice.move is None else show_card(choice.move)
     yield f"> {names[choice.seat]}, {choice.decision}: {move}"
     if again := choice.rerun:

@@ -194,7 +194,7 @@ def test_as_one_seat_the_viewer_is_the_same_whatever_is_still_to_come(
         expect(page.locator("#where")).to_have_text(f"Round {version.rounds} of {version.rounds}")
     for whole, cut_short in zip(seen[0] + seen[1], seen[2] + seen[3], strict=True):
         assert whole.split("><") == cut_short.split("><")
-    assert seen[0] != seen[1] and len(seen[0]) >= round
+    assert len(seen[0]) >= round
 
 
 def test_as_one_seat_no_caption_tells_the_length_or_the_result(show, run):

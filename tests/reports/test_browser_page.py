@@ -246,7 +246,8 @@ def test_a_bot_that_loses_only_by_forfeit_has_that_loss_to_watch(show, tmp_path)
 
 
 def test_one_game_repeated_is_said_to_be_that_on_both_pages(show, tmp_path):
-    run = play(tmp_path, bots=["highest", "lowest"], deals=30)
+    lowest = write_bot(tmp_path / "lowest.py", "return view.legal[0]")
+    run = play(tmp_path, bots=["highest", str(lowest)], deals=30)
     page = show(run)
     expect(page.locator("#results")).to_contain_text("60 games on 30 deals; 58 are repeats")
     expect(page.locator("#results")).not_to_contain_text("clearly first")

@@ -319,3 +319,11 @@ def test_a_right_to_left_name_is_set_apart_in_a_sentence(tmp_path):
     bots = [{"use": "random", "name": name} for name in ("דנה כהן 2", "אבי")]
     html = report_page(play(tmp_path, bots=bots, deals=1)).decode()
     assert re.search('class="verdict">[^<]*\u2068דנה כהן 2\u2069', html)
+
+
+def test_a_gauntlets_columns_are_named_where_they_go_by_number(tmp_path):
+    field = [f"bot-{number}" for number in range(5)]
+    run = play(tmp_path, bots=crowd(11), format={"use": "gauntlet", "field": field}, deals=1)
+    order = [row.bot for row in run.standings.variants["smf"]]
+    named = re.findall(r"(\d+) is <bdi>(.*?)</bdi>", report_page(run).decode())
+    assert {bot: int(n) for n, bot in named} == {bot: order.index(bot) + 1 for bot in field}

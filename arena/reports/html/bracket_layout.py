@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 
-class Placed(Struct):
+class PlacedMatch(Struct):
     match: Mapping[str, Any]
-    after: list["Placed | None"]
+    after: list["PlacedMatch | None"]
     """For each bot, the match that it won to get here."""
     row: float = 0
     rise: float | None = None
@@ -17,22 +17,22 @@ class Placed(Struct):
     """In the order of showing: round by round, from the top down."""
 
 
-class Layout(Struct):
-    rounds: list[tuple[str, list[Placed]]]
+class BracketLayout(Struct):
+    rounds: list[tuple[str, list[PlacedMatch]]]
     rows: int = 0
 
 
-def lay_out(bracket: Sequence[Mapping[str, Any]]) -> Layout:
-    """`bracket` is the one in a knockout's details, finished or not."""
-    layout = Layout([])
-    won: dict[str, Placed] = {}
+def lay_out(bracket: Sequence[Mapping[str, Any]]) -> BracketLayout:
+    """Place the matches of `bracket`, which is the one in a knockout's details, finished or not."""
+    layout = BracketLayout([])
+    won: dict[str, PlacedMatch] = {}
     for stage in bracket:
         played = [match for match in stage["matches"] if len(match["bots"]) > 1]
-        placed = [Placed(match, [won.get(bot) for bot in match["bots"]]) for match in played]
+        placed = [PlacedMatch(match, [won.get(bot) for bot in match["bots"]]) for match in played]
         won = {one.match["winner"]: one for one in placed}
         layout.rounds.append((stage["name"], placed))
 
-    def place(one: Placed) -> None:
+    def place(one: PlacedMatch) -> None:
         earlier = [match for match in one.after if match]
         for match in earlier:
             place(match)

@@ -20,6 +20,8 @@ _BARS = 40
 
 
 class Axis(Struct, frozen=True):
+    """A chart's scale, with round numbers for ticks."""
+
     low: float
     high: float
     ticks: list[float]
@@ -95,22 +97,22 @@ class Lengths(Struct, frozen=True):
         )
 
 
-class Line(Struct, frozen=True):
+class RatingLine(Struct, frozen=True):
     bot: str
     last: float
     points: str
 
 
-class Course(Struct, frozen=True):
+class RatingHistory(Struct, frozen=True):
     """A ladder's ratings as it went on, the best at the end first."""
 
-    lines: list[Line]
+    lines: list[RatingLine]
     deals: Axis
     ratings: Axis
     bots: int
 
     @classmethod
-    def of(cls, course: Mapping[str, Any]) -> "Course | None":
+    def of(cls, course: Mapping[str, Any]) -> "RatingHistory | None":
         deals, ratings = course["deals"], course["ratings"]
         if len(deals) < 2 or not ratings:
             return None
@@ -119,7 +121,7 @@ class Course(Struct, frozen=True):
         bots = sorted(ratings, key=lambda bot: -ratings[bot][-1])
         rest = bots[NAMED_LINES:]
         lines = [
-            Line(
+            RatingLine(
                 bot,
                 ratings[bot][-1],
                 " ".join(
@@ -132,7 +134,7 @@ class Course(Struct, frozen=True):
 
 
 def shade(score: float) -> int:
-    """A step from 0 to 10, finer near an even score, where most results lie."""
+    """The colour step of a score, from 0 to 10. Steps are finer near 50%, where most scores lie."""
     step = bisect_left((0.015, 0.05, 0.11, 0.2, 0.33), round(abs(score - 0.5), 6))
     return 5 + step if score > 0.5 else 5 - step
 

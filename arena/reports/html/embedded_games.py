@@ -23,6 +23,8 @@ _MOST_NOTES = 5
 
 
 class EmbeddedGames(Struct):
+    """The games in one page's viewer."""
+
     picks: list[Pick] = []
     data: dict[str, str] = {}
     """By game id."""
@@ -31,7 +33,7 @@ class EmbeddedGames(Struct):
 
     @property
     def playlist(self) -> dict[str, list[Pick]]:
-        """By whose they are."""
+        """The picks, grouped by the bot that they were picked for."""
         by_bot: dict[str, list[Pick]] = {}
         for pick in self.picks:
             by_bot.setdefault(pick.bot, []).append(pick)
@@ -45,7 +47,7 @@ class EmbeddedGames(Struct):
 def embed_named(
     public: PublicRun, games: Sequence[Game], faults_of: Collection[str] = ()
 ) -> EmbeddedGames:
-    """The games that the user asked for: all of them, or an error."""
+    """Pack the games that the user asked for. Raises if one of them does not replay."""
     run, embedded = public.run, EmbeddedGames()
     for game in map(public.renamed, {game.id: game for game in games}.values()):
         rules = run.rules(game.variant)
@@ -61,21 +63,21 @@ def embed_named(
 
 def embed_chosen(
     public: PublicRun,
-    wishes: Iterable[Pick],
+    wanted: Iterable[Pick],
     room: int,
     warn: Callable[[str], None],
     faults_of: Collection[str] = (),
 ) -> EmbeddedGames:
-    """As many of `wishes` as fit in `room` bytes. One that cannot be shown costs only itself."""
-    run, embedded, picks = public.run, EmbeddedGames(), list(wishes)
+    """Pack as many of `wanted` as fit in `room` bytes, skipping any that does not replay."""
+    run, embedded, picks = public.run, EmbeddedGames(), list(wanted)
 
     def note(what: str, cause: ArenaError) -> None:
-        """The cause may name a file, so it is not for the page."""
+        """Say on the page what is missing. Only the organiser is told why: it may name a file."""
         if len(embedded.notes) < _MOST_NOTES:
             embedded.notes.append(f"{what}.")
             warn(f"{what}: {cause}")
 
-    rules = _rules(run, {pick.game.variant for pick in picks}, note)
+    rules = _replayable_rules(run, {pick.game.variant for pick in picks}, note)
     picks = [pick for pick in picks if pick.game.variant in rules]
     rounds_left, broken = MOST_ROUNDS, set()
     for pick in picks[:MOST_PICKS]:
@@ -114,9 +116,10 @@ def embed_chosen(
     return embedded
 
 
-def _rules(
+def _replayable_rules(
     run: Run, variants: set[str], note: Callable[[str, ArenaError], None]
 ) -> dict[str, Rules]:
+    """Load the rules of those `variants` whose games can be replayed."""
     found = {}
     for variant in sorted(variants):
         try:

@@ -1,4 +1,4 @@
-"""One pass over the log for all that the standings do not hold. It keeps no more than it shows."""
+"""Picks the games worth showing, and counts lengths and faults, in one pass over the log."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from msgspec import Struct
 from arena.runs.game_outcome import GameOutcome, outcome_for
 from arena.runs.lines import Fault, Result
 
-FAULT, NAMED, LOSS, SLIP = "fault", "chosen", "loss", "costly move"
+FAULT, NAMED, LOSS, COSTLY_MOVE = "fault", "chosen", "loss", "costly move"
 REASONS = {GameOutcome.WIN: "best win", GameOutcome.LOSS: "worst loss", GameOutcome.DRAW: "draw"}
 MOST_ERRORS = 50
 _WATCHABLE_ROUNDS = 30
@@ -56,15 +56,17 @@ class FaultGroup(Struct):
 
 
 def error_key(fault: Fault) -> tuple[str, str, str]:
-    """The same error is raised at the same line, and its message opens with the same word."""
+    """What two faults share if they are the same error: the kind, the line and the first word."""
     return fault.kind, fault.where, re.split(r"[^\w.]", fault.message, maxsplit=1)[0]
 
 
-def commonest(groups: Iterable[FaultGroup]) -> list[FaultGroup]:
+def most_common_first(groups: Iterable[FaultGroup]) -> list[FaultGroup]:
     return sorted(groups, key=lambda g: (-g.count, g.first.bot, g.first.game.id))
 
 
 class Highlights:
+    """Each bot's best and worst games, its faults, and how long each variant's games took."""
+
     def __init__(
         self,
         games: Iterable[tuple[int, Result]],
@@ -121,17 +123,18 @@ class Highlights:
     def picks(self, bots: Sequence[str], variants: Sequence[str]) -> Iterator[Pick]:
         """The games to embed, most wanted first: no bot has a second before each has a first."""
         faults = defaultdict(list)
-        for group in commonest(self.faults.values()):
+        for group in most_common_first(self.faults.values()):
             faults[group.first.bot].append(group.first)
-        wishes = []
+        wanted = []
         for rank, bot in enumerate(bots):
             # Each bot starts from another variant, so that a short list still shows them all.
             turn = rank % max(len(variants), 1)
             played = [p for v in (*variants[turn:], *variants[:turn]) for p in self.best(bot, v)]
-            wishes.append(faults[bot][:1] + played + faults[bot][1:])
-        return (pick for tier in zip_longest(*wishes) for pick in tier if pick)
+            wanted.append(faults[bot][:1] + played + faults[bot][1:])
+        return (pick for tier in zip_longest(*wanted) for pick in tier if pick)
 
     def best(self, bot: str, variant: str) -> list[Pick]:
+        """A bot's best win and worst loss in a variant, with a draw for one that it lacks."""
         found = [
             Pick(best[2], best[3], bot, reason)
             for result, reason in REASONS.items()

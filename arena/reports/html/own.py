@@ -7,7 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.errors import InputError, spelled
-from arena.reports.html.highlights import SLIP, FaultGroup, Highlights, Pick, commonest
+from arena.reports.html.highlights import (
+    COSTLY_MOVE,
+    FaultGroup,
+    Highlights,
+    Pick,
+    most_common_first,
+)
 from arena.reports.html.public_run import PublicRun
 from arena.reports.review.findings import Review
 from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest, Timing
@@ -22,7 +28,9 @@ _FEWEST_LOSSES, _MOST_LOSSES = 8, 40
 """A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
 
-class Own(Struct):
+class EntrantDetails(Struct):
+    """All that only one entrant's own page shows."""
+
     name: str
     bot: str
     """What the page's tables call it: its name, or its alias."""
@@ -40,30 +48,30 @@ class Own(Struct):
     """By variant and opponent, for the opponents that it does worst against."""
     reviews: list[Review]
     """Their games have the ids that the page uses."""
-    wishes: list[Pick]
+    wanted: list[Pick]
 
     @classmethod
     def of(
         cls, name: str, public: PublicRun, highlights: Highlights, reviews: Sequence[Review]
-    ) -> "Own":
+    ) -> "EntrantDetails":
         run, bot = public.run, public.name(name)
-        errors = commonest(highlights.errors[bot].values())
+        errors = most_common_first(highlights.errors[bot].values())
         faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
         meetings = {v: _hardest_first(public.standings, v, bot) for v in public.standings.variants}
         losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
-        wishes = [pick for variant in losses for pick in highlights.best(bot, variant)]
-        wishes += [group.first for group in errors]
-        slips = {
+        wanted = [pick for variant in losses for pick in highlights.best(bot, variant)]
+        wanted += [group.first for group in errors]
+        costly = {
             moment.source: Pick(
-                moment.source, public.renamed(run.line_at(moment.source)), bot, SLIP
+                moment.source, public.renamed(run.line_at(moment.source)), bot, COSTLY_MOVE
             )
             for review in reviews
             for moment in review.worst
         }
-        wishes += [pick for pick in slips.values() if all(pick.offset != p.offset for p in wishes)]
+        wanted += [pick for pick in costly.values() if all(pick.offset != p.offset for p in wanted)]
         # The variants take turns, so that a full page leaves out the mildest losses of each.
         for tier in zip_longest(*(picks.values() for picks in losses.values())):
-            wishes += [p for p in tier if p and all(p.offset != other.offset for other in wishes)]
+            wanted += [p for p in tier if p and all(p.offset != other.offset for other in wanted)]
         return cls(
             name=name,
             bot=bot,
@@ -77,10 +85,10 @@ class Own(Struct):
             meetings=meetings,
             losses=losses,
             reviews=[
-                replace(r, worst=[replace(m, game=slips[m.source].game.id) for m in r.worst])
+                replace(r, worst=[replace(m, game=costly[m.source].game.id) for m in r.worst])
                 for r in reviews
             ],
-            wishes=wishes,
+            wanted=wanted,
         )
 
 
@@ -101,12 +109,12 @@ def _losses(
 
 
 def every_entrant(manifest: Manifest) -> list[str]:
-    """What people handed in. In a run of shipped or installed bots alone, those."""
+    """The names of all that people handed in, or else of the shipped and installed bots."""
     return list(entries_of(manifest)) or [bot.name for bot in manifest.bots]
 
 
 def entrant_called(manifest: Manifest, word: str) -> str:
-    """By its own name, or by the name or an id of the person who handed it in."""
+    """Find an entry by its own name, or by the name or an id of the person who handed it in."""
     names = [bot.name for bot in manifest.bots] + [entry.bot for entry in manifest.left_out]
     if word in names:
         return word
@@ -132,7 +140,7 @@ def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
     taken = set()
     for bot in bots:
         ids = [id for id, entries in own.items() if bot in entries]
-        stems = _numbered("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
+        stems = _numbered_stems("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
         # Some file systems ignore case, and one entrant's page must never replace another's.
         stem = next(stem for stem in stems if stem.casefold() not in taken)
         taken.add(stem.casefold())
@@ -140,5 +148,5 @@ def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def _numbered(stem: str, most: int) -> Iterable[str]:
+def _numbered_stems(stem: str, most: int) -> Iterable[str]:
     return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from arena.reports.html import charts, parts
 from arena.reports.html.embedded_games import EmbeddedGames, embed_chosen, embed_named
-from arena.reports.html.highlights import NAMED, Highlights, Pick, commonest
-from arena.reports.html.own import Own
+from arena.reports.html.highlights import NAMED, Highlights, Pick, most_common_first
+from arena.reports.html.own import EntrantDetails
 from arena.reports.html.public_run import PublicRun, find_game
 from arena.reports.review.findings import Review
 from arena.runs.manifest import BY_HAND
@@ -24,7 +24,7 @@ _ROOM_FOR_OWN_GAMES = 1_000_000
 
 
 class Report:
-    """The log is gone through once, however many pages are then asked for."""
+    """Renders a run's pages. It reads the log once, however many pages are asked for."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Report:
         """Pages embed the `games` with these ids, or else a choice. `owners` may have a page."""
         self._named = [find_game(run, game) for game in games]
         self._public = public = PublicRun(run, anonymous)
-        self._say, self._said = warn, set[str]()
+        self._on_warning, self._warned = warn, set[str]()
         tables = public.standings.variants
         ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}
         self._highlights = Highlights(public.games(), ratings, list(map(public.name, owners)))
@@ -45,27 +45,33 @@ class Report:
             self._warn("no name is hidden, as every bot in this run is a shipped or installed one")
 
     def for_everyone(self) -> bytes:
+        """Render the page that holds nothing private."""
         public, standings = self._public, self._public.standings
         if self._named:
-            return self._finished(embed_named(public, self._named), self._everyones)
-        spare = MOST_BYTES - 200_000 - len(self._everyones(EmbeddedGames()))
+            return self._render_and_warn(
+                embed_named(public, self._named), self._render_for_everyone
+            )
+        spare = MOST_BYTES - 200_000 - len(self._render_for_everyone(EmbeddedGames()))
         bots = [row.bot for row in standings.overall]
-        wishes = self._highlights.picks(bots, list(standings.variants))
+        wanted = self._highlights.picks(bots, list(standings.variants))
         if standings.format == BY_HAND:  # one game is nobody's best or worst
-            wishes = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wishes}.values())
-        embedded = embed_chosen(public, wishes, min(spare, _ROOM_FOR_GAMES), self._warn)
-        return self._finished(embedded, self._everyones)
+            wanted = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wanted}.values())
+        embedded = embed_chosen(public, wanted, min(spare, _ROOM_FOR_GAMES), self._warn)
+        return self._render_and_warn(embedded, self._render_for_everyone)
 
     def for_entrant(self, name: str, reviews: Sequence[Review] = ()) -> bytes:
+        """Render one entrant's private page. `name` must be among the `owners`."""
         public = self._public
-        own = Own.of(name, public, self._highlights, reviews)
+        own = EntrantDetails.of(name, public, self._highlights, reviews)
         if self._named:
             embedded = embed_named(public, self._named, [own.bot])
         else:
-            embedded = embed_chosen(public, own.wishes, _ROOM_FOR_OWN_GAMES, self._warn, [own.bot])
-        return self._finished(embedded, lambda games: self._render("entrant.html", games, own=own))
+            embedded = embed_chosen(public, own.wanted, _ROOM_FOR_OWN_GAMES, self._warn, [own.bot])
+        return self._render_and_warn(
+            embedded, lambda games: self._render("entrant.html", games, own=own)
+        )
 
-    def _everyones(self, embedded: EmbeddedGames) -> bytes:
+    def _render_for_everyone(self, embedded: EmbeddedGames) -> bytes:
         public, highlights = self._public, self._highlights
         rank = {row.bot: number for number, row in enumerate(public.standings.overall)}
         return self._render(
@@ -74,7 +80,7 @@ class Report:
             bots=sorted(public.manifest.bots, key=lambda b: (rank.get(b.name, len(rank)), b.name)),
             lengths={name: charts.Lengths.of(games) for name, games in highlights.lengths.items()},
             endings=highlights.endings,
-            faults=commonest(highlights.faults.values()),
+            faults=most_common_first(highlights.faults.values()),
             picks=embedded.playlist,
         )
 
@@ -93,7 +99,10 @@ class Report:
             **values,
         ).encode()
 
-    def _finished(self, embedded: EmbeddedGames, render: Callable[[EmbeddedGames], bytes]) -> bytes:
+    def _render_and_warn(
+        self, embedded: EmbeddedGames, render: Callable[[EmbeddedGames], bytes]
+    ) -> bytes:
+        """Render a page, and warn if it is too large to mail or shows deals that may come again."""
         run, page = self._public.run, render(embedded)
         if len(page) > MOST_BYTES:
             self._warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
@@ -109,6 +118,6 @@ class Report:
         return page
 
     def _warn(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._say(message)
+        if message not in self._warned:
+            self._warned.add(message)
+            self._on_warning(message)

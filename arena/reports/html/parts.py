@@ -33,27 +33,27 @@ _RIGHT_TO_LEFT_WORDS = re.compile(
 
 @cache
 def style() -> str:
-    return _static(("page.css", "charts.css", "bracket.css", "viewer.css"))
+    return _read_static(("page.css", "charts.css", "bracket.css", "viewer.css"))
 
 
 @cache
 def script() -> str:
     viewer = "cards.js", "table.js", "graph.js", "viewer.js"
-    return '"use strict";\n' + _static((*viewer, "crosstable.js", "bracket.js", "tabs.js"))
+    return '"use strict";\n' + _read_static((*viewer, "crosstable.js", "bracket.js", "tabs.js"))
 
 
-def _static(names: Sequence[str]) -> str:
+def _read_static(names: Sequence[str]) -> str:
     folder = files(__package__) / "static"
     return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
-def _remarks(analysis: Analysis) -> list[str]:
-    """Without those on forfeits and the probe, which quote a bot's errors."""
+def _public_remarks(analysis: Analysis) -> list[str]:
+    """The remarks under a table, but for those on forfeits and the probe, which quote errors."""
     return words.remarks(structs.replace(analysis, faults={}, retired={}, one_by_one={}))
 
 
 def _as_text(value: Any) -> Any:
-    """Escaping leaves controls alone, and one of those can turn the rest of a line around."""
+    """Spell out control characters, which escaping leaves alone and which can reverse a line."""
     return printable(value) if type(value) is str else value
 
 
@@ -64,6 +64,7 @@ def _isolated(text: str) -> Markup:
 
 @cache
 def templates() -> jinja2.Environment:
+    """The Jinja environment, with the filters and functions that the templates use."""
     found = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -77,7 +78,7 @@ def templates() -> jinja2.Environment:
         coach=coach,
         words=words,
         groups_of=groups_of,
-        remarks_on=_remarks,
+        remarks_on=_public_remarks,
         lay_out=lay_out,
     )
     found.filters.update(

@@ -28,7 +28,7 @@ _PUBLIC_SOURCES = (SHIPPED.label, "guest")
 
 
 class PublicRun:
-    """Its `manifest`, `standings` and `games()`. With `anonymous`, entrants go by their aliases."""
+    """A run's `manifest`, `standings` and `games()`; with `anonymous`, under aliases."""
 
     def __init__(self, run: Run, anonymous: bool = False) -> None:
         self.run = run
@@ -41,11 +41,11 @@ class PublicRun:
         return self.aliases.get(bot, bot)
 
     def games(self) -> Iterator[tuple[int, Result]]:
-        """Those that count, with their offsets. Their faults still have their text."""
+        """The games that count, with their offsets. Their faults still have their text."""
         return ((offset, self.renamed(game)) for offset, game in self.run.counted(Result))
 
     def renamed(self, game: Line) -> Line:
-        """A real id is a digest of the names, so a classmate could try each name against it."""
+        """Give a game its aliases, and a masked id: a real id is a digest of the names."""
         if not self.aliases:
             return game
         bots = tuple(map(self.name, game.bots))
@@ -70,7 +70,7 @@ class PublicRun:
                 )
 
     def _manifest(self) -> Manifest:
-        """Built up from what may be shown, so that a new key of run.json stays out."""
+        """Build a manifest from only what may be shown, so that a new key stays out."""
         real, name = self.run.manifest, self.name
         options = {
             key: value
@@ -123,7 +123,7 @@ class PublicRun:
             variant: _renamed(analysis.outcome, format.name, self.aliases)
             for variant, analysis in real.analysis.items()
         }
-        standings = build_standings(manifest, games, _recorded(format, outcomes))
+        standings = build_standings(manifest, games, _fixed_format(format, outcomes))
         standings.finished = standings.overall_analysis.finished = real.finished
         for variant, analysis in standings.analysis.items():
             analysis.finished = real.analysis[variant].finished
@@ -131,7 +131,7 @@ class PublicRun:
 
 
 def find_game(run: Run, game_id: str) -> Game:
-    """By its id in the log or on an anonymous page, or the start of either."""
+    """Find a game by its id in the log or on an anonymous page, or by the start of either."""
     if game_id.startswith(_MASKED):
         ids = {g.id for _, g in run.lines(Result) if masked_id(run, g.id).startswith(game_id)}
         if len(ids) == 1:
@@ -140,13 +140,14 @@ def find_game(run: Run, game_id: str) -> Game:
 
 
 def masked_id(run: Run, game_id: str) -> str:
+    """The id that a game has on an anonymous page."""
     return _MASKED + derive(run.manifest.seed, "masked id", game_id).hex()[:13]
 
 
-def _recorded(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
+def _fixed_format(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
     """A format that pairs nobody, and only tells these outcomes."""
 
-    class Recorded(Format, frozen=True):
+    class Fixed(Format, frozen=True):
         name = format.name
         adaptive = format.adaptive
 
@@ -154,12 +155,15 @@ def _recorded(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
             field.outcome = outcomes[field.variant]
             return iter(())
 
-    return Recorded()
+    return Fixed()
 
 
 def _renamed(outcome: Outcome, format: str, names: Mapping[str, str]) -> Outcome:
-    """A format's sentence that names an entrant is dropped, as its order could tell who is who."""
-    names_someone = _finder(names)
+    """Put an outcome under aliases.
+
+    A sentence that names an entrant is dropped, as its order could tell who is who.
+    """
+    names_someone = _name_search(names)
 
     def name(bot: Any) -> Any:
         return names.get(bot, bot)
@@ -195,5 +199,6 @@ def _renamed(outcome: Outcome, format: str, names: Mapping[str, str]) -> Outcome
     )
 
 
-def _finder(names: Collection[str]) -> Callable[[str], object]:
+def _name_search(names: Collection[str]) -> Callable[[str], object]:
+    """Make a function that looks for any of `names` in a text, as whole words."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", re.I).search

@@ -17,7 +17,7 @@ LAYING = ("flip", "stake", "play", "lead", "follow")
 """The kinds of event whose cards the viewer lays on the table."""
 
 
-class _Table(NamedTuple):
+class _TableAtStep(NamedTuple):
     held: Sequence[int]
     groups: list[list[Group]]
     """As an onlooker sees them, and then as each seat does."""
@@ -32,18 +32,18 @@ def replay_data(
     code. Of any other bot's fault there is just the kind.
     """
     presentation, seats = presentation_of(rules), range(len(game.bots))
-    tables: dict[int, _Table] = {}
+    tables: dict[int, _TableAtStep] = {}
 
     def look(state: State[Any], scenes: int) -> None:
         try:
-            if not (whole := _frozen(presentation.open_table(state))):
+            if not (whole := _copied(presentation.open_table(state))):
                 return
-            own = [_frozen(presentation.table(state.view(seat))) for seat in seats]
+            own = [_copied(presentation.table(state.view(seat))) for seat in seats]
         except Exception:
             if has_views(state):
                 raise
             return
-        table = _Table(tuple(state.held()), [whole, *own])
+        table = _TableAtStep(tuple(state.held()), [whole, *own])
         if not tables and state.round == 1 and state.places is None:
             tables.update(dict.fromkeys(range(scenes), table))  # all told before the first choice
         tables[scenes] = table
@@ -68,7 +68,7 @@ def replay_data(
         for versions, version in zip(seen, scene.seen):
             if version != scene.event:
                 versions[len(steps)] = step(version)
-        closing = _closing(story.scenes, number)
+        closing = _end_of_round(story.scenes, number)
         steps.append(step(scene.event))
         moments.append(closing or number)
         settled.append(int(bool(closing)))
@@ -89,23 +89,25 @@ def replay_data(
         "steps": steps,
         "seen": seen,
         "settled": settled,
-        "tables": [_drawn(tables.get(moment), laid) for moment in moments] if tables else [],
+        "tables": [_without_laid_cards(tables.get(moment), laid) for moment in moments]
+        if tables
+        else [],
         "held": [dealt, *(played.held for played in rounds)],
         "points": [story.points_by_round(seat) for seat in (None, *seats)],
         "flips": story.has_flips,
     }
 
 
-def _frozen(groups: Iterable[Group]) -> list[Group]:
-    """A group may hold one of the state's own lists, which the next move changes."""
+def _copied(groups: Iterable[Group]) -> list[Group]:
+    """Copy the groups' lists of cards, which may be the state's own and change as it does."""
     return [
         msgspec.structs.replace(g, cards=tuple(g.cards)) if isinstance(g.cards, list) else g
         for g in groups
     ]
 
 
-def _closing(scenes: Sequence[Scene], told: int) -> int | None:
-    """If the round is over after `told` scenes, but for seats going out, when it closes.
+def _end_of_round(scenes: Sequence[Scene], told: int) -> int | None:
+    """The number of the scene that closes the round, if only seats going out follow `told`.
 
     A game tells of a win before it moves the cards, so such a step shows that later table.
     """
@@ -114,13 +116,14 @@ def _closing(scenes: Sequence[Scene], told: int) -> int | None:
     return told + 1 if told < len(scenes) and scenes[told].event.kind == "round" else None
 
 
-def _drawn(table: _Table | None, laid: bool) -> _Table | None:
+def _without_laid_cards(table: _TableAtStep | None, laid: bool) -> _TableAtStep | None:
+    """Drop the groups of played cards if the viewer lays those on the table itself."""
     if table is None:
         return None
     groups = [[group for group in seen if not (laid and group.played)] for seen in table.groups]
-    return _Table(table.held, groups)
+    return _TableAtStep(table.held, groups)
 
 
 def packed(data: object) -> str:
-    """JSON, gzipped, in base 64: small, and with no character that HTML could mistake."""
+    """Encode as gzipped JSON in base 64, which has no character that HTML could mistake."""
     return base64.b64encode(gzip.compress(msgspec.json.encode(data), 6, mtime=0)).decode()
