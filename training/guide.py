@@ -208,7 +208,7 @@ def first_war(network: Network) -> None:
     for move, card in enumerate(CARDS):
         position = step(law, opening(law), np.array([move]), np.array([move]))[0]
         plans, payoffs = war_game(network, law, position)
-        mix, stakes = equilibrium(payoffs)[1], Counter[str]()
+        mix, stakes = np.array(equilibrium(payoffs)[1]), Counter[str]()
         for (hand, _, flip, _), weight in zip(plans.tolist(), mix):
             laid = cards_in(int(position[HAND]) - hand - ONE[RANKS[flip]])
             stakes[" ".join(map(show_card, laid))] += weight

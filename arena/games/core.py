@@ -170,7 +170,7 @@ class GameState(Generic[R]):
 
     def held(self) -> Sequence[int]:
         """How many pieces each seat has, in a game that counts any."""
-        return ()
+        return (0,) * len(self.out_in)
 
     def withdraw(self, seats: Sequence[int]) -> None:
         """Play on without `seats`, which forfeited. Needed with 3+ seats only."""

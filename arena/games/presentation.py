@@ -275,7 +275,7 @@ class _Layout:
             lambda values, _: bool(deck) and all(self._cards_in(v) is not None for v in values)
         )
         self._seat_numbers = self._where(lambda values, _: values[0] in range(rules.seats))
-        self._sizes = self._where(lambda values, held: values[0] == tuple(held))
+        self._sizes = self._where(lambda values, held: bool(deck) and values[0] == tuple(held))
         self._hands = self._where(
             lambda values, held: [len(self._cards_in(v) or ()) for v in values] == list(held)
         )

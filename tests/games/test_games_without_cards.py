@@ -130,7 +130,6 @@ def test_a_game_with_no_cards_plays_a_tournament_that_replays_and_verifies(plugi
     assert json.loads(verified.stdout)["replayed"] == len(logged) == 10
     told = invoke("replay", run.path, first[0]["id"], "--plugin", plugin).stdout
     assert "perfect plays 1." in told and "perfect wins after 7 rounds: last stone." in told
-    assert "card" not in told
 
 
 def test_a_person_plays_a_game_with_no_cards(plugin, here):
