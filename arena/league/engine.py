@@ -71,7 +71,8 @@ class Engine:
         self._news = threading.Condition()
         self._threads: list[threading.Thread] = []
         self._scored: object = None
-        self._steady_until = self._final_written = 0.0
+        self._final_read: object = None
+        self._steady_until = 0.0
         self.final: tuple[Standings, dict[str, str]] | None = None
         """Its standings under the names that spectators see, and what has been rendered."""
         self.shown = Shown(score(league, members.public_names(league)))
@@ -229,14 +230,16 @@ class Engine:
             self._stopping.wait(_TIDY_SECONDS)
 
     def read_final(self) -> None:
-        """Another process plays it."""
+        """Another process plays it, and aliases may change after it."""
         run = finished_final(self.league)
-        written = (run.path / STANDINGS).stat().st_mtime if run else 0.0
-        if written != self._final_written:
-            public = members.public_names(self.league)
-            names = {member.name: public[member.id] for member in members.everyone(self.league)}
-            self.final = (final_standings(run, names), {}) if run else None
-            self._final_written = written
+        if run is None:
+            self.final = self._final_read = None
+            return
+        public = members.public_names(self.league)
+        names = {member.name: public[member.id] for member in members.everyone(self.league)}
+        state = (run.path / STANDINGS).stat().st_mtime, names
+        if state != self._final_read:
+            self.final, self._final_read = (final_standings(run, names), {}), state
 
 
 def _has_temporary_space() -> bool:

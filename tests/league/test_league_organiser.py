@@ -163,6 +163,13 @@ def test_names_sort_as_in_a_class_list():
     assert sorted(set(names), key=alphabetical) == names
 
 
+def test_the_replays_offer_celik_before_young(club):
+    for name in "Young", "Çelik":
+        club.enter(name, LOW)
+    page = club.visitor().text("/matches")
+    assert page.index("Çelik") < page.index("Young")
+
+
 def test_grades_come_only_from_a_finished_final(club, organiser):
     def refusal():
         assert organiser.get("/organiser/grades.csv").status_code == 409

@@ -13,7 +13,7 @@ from werkzeug.datastructures import FileStorage
 from arena.config.keys import read_deadline
 from arena.errors import InputError
 from arena.league import intake, members, practice, versions
-from arena.league.final import final_standings, finished_final, refuse_after_final
+from arena.league.final import finished_final, refuse_after_final
 from arena.league.grades import league_grades
 from arena.league.members import Member
 from arena.league.site.access import Who, answer, only, replace_link
@@ -103,12 +103,7 @@ def load_roster() -> ResponseReturnValue:
         data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
         if renamed := members.enrol(league, roster.parse_roster(data, name)):
             refuse_after_final(league, f"load a roster that renames {some_of(renamed)}")
-        links = members.hand_out_links(league)
-    if final := finished_final(league):  # the engine reads it once, and aliases may have changed
-        public = members.public_names(league)
-        names = {member.name: public[member.id] for member in members.everyone(league)}
-        here().engine.final = final_standings(final, names), {}
-    return _links(links, "The roster is loaded. ")
+        return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 
 @routes.post("/links")

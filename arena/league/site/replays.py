@@ -18,6 +18,7 @@ from arena.league.site.final_matches import FinalMatch, matches_of
 from arena.league.site.public import unless_unchanged
 from arena.league.site.rendering import page
 from arena.league.store import Refused
+from arena.names import alphabetical
 from arena.reports.html.embedded_games import LONGEST_GAME, EmbeddedGames
 from arena.reports.html.highlights import NAMED, Pick
 from arena.reports.html.public_run import masked_id
@@ -74,7 +75,7 @@ def matches() -> Response:
         of_final=False,
         matches=[(match, _seats(match["id"], names)) for match in found[:_MATCHES]],
         older=found[_MATCHES - 1]["id"] if found[_MATCHES:] else None,
-        bots=sorted((names[member] for (member,) in entered), key=str.casefold),
+        bots=sorted((names[member] for (member,) in entered), key=alphabetical),
         asked=asked,
     )
     return unless_unchanged(text)
@@ -129,7 +130,7 @@ def final_matches() -> str:
         of_final=True,
         matches=[(match, match.seats) for match in chosen[:_MATCHES]],
         older=chosen[_MATCHES - 1].id if chosen[_MATCHES:] else None,
-        bots=sorted({name for match in found for name in match.names}, key=str.casefold),
+        bots=sorted({name for match in found for name in match.names}, key=alphabetical),
         asked=asked,
     )
 
