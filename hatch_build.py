@@ -43,7 +43,8 @@ class Build(BuildHookInterface[Any]):
             return
         # An editable install copies nothing: sandboxed bots can read all of site-packages.
         for name in product_files(root) if version != "editable" else ():
-            packed[str(root / name)] = re.sub("^bots/", "arena/shipped/", name)
+            inside = re.sub("^docs/", "arena/league/site/", name)
+            packed[str(root / name)] = re.sub("^bots/", "arena/shipped/", inside)
 
         compiled = runpy.run_path(str(root / "arena/compiled.py"))
         folder = home = compiled["twins_folder"]()
@@ -77,6 +78,7 @@ def product_files(root: Path) -> list[str]:
     tops += [root / "bots" / name for name in _shipped_bots(root)]
     files = [path for top in tops for path in (top, *top.rglob("*")) if path.is_file()]
     names = {path.relative_to(root).as_posix() for path in files if path.suffix in _SUFFIXES}
+    names |= {f"docs/rules/{page.name}" for page in root.glob("docs/rules/*.md")}  # for the league
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):  # git is missing, or refuses
             listed = subprocess.check_output(["git", "ls-files", "-z"], cwd=root)

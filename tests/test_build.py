@@ -68,7 +68,7 @@ def clone(tmp_path, monkeypatch):
     """A copy of the project that its user has worked in, and the names of the product's files."""
     monkeypatch.setitem(sys.modules, "Cython.Build", None)  # compiling takes too long
     source = tmp_path / "clone"
-    for name in "arena", "bots":
+    for name in "arena", "bots", "docs/rules":
         litter = shutil.ignore_patterns("__pycache__", "_compiled")
         shutil.copytree(ROOT / name, source / name, ignore=litter)
     for name in "pyproject.toml", "README.md", "hatch_build.py":
@@ -87,7 +87,8 @@ def packed(source, version="standard"):
 
 def installed(product):
     shipped = {name.replace("bots/", "arena/shipped/") for name in product if name[:5] == "bots/"}
-    return shipped | {name for name in product if name.startswith("arena/")}
+    rules = {name.replace("docs/", "arena/league/site/") for name in product if name[:5] == "docs/"}
+    return shipped | rules | {name for name in product if name.startswith("arena/")}
 
 
 def test_a_wheel_holds_the_whole_product_and_nothing_else(clone):
