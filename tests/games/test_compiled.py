@@ -279,3 +279,15 @@ def test_a_subclass_that_changes_the_view_is_not_packed():
     state = under_way(arena.SmfRules())
     assert Blinkered(state.rules, *state.sides, state.chance)._packer() is None
     assert (state._packer() is None) == bool(why_uncompiled())
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))])
+def test_a_copy_of_more_war_plays_on_alike(duplicate):
+    rules = arena.MoreWarRules(players=3, extras=("wheel",), max_rounds=500, at_limit="most_cards")
+    state = rules.new_game(Random(1))
+    games = state, duplicate(state)
+    assert state.decision == "wheel"
+    for game in games:
+        while game.places is None:
+            game.step([legal[0] if legal else None for legal in game.choices])
+    assert games[0].view(0) == games[1].view(0)

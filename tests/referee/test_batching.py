@@ -6,6 +6,7 @@ from support import entrant, needs_sandbox, variant, write, write_bot
 import arena
 from arena.isolation.choice import choose_isolation
 from arena.plugins.origin import Origin, Variant
+from arena.referee.batches import BATCH
 from arena.referee.referee import Referee, Sitting
 
 SCRATCH = "os.environ['TMPDIR']"
@@ -157,3 +158,22 @@ def test_a_program_that_wears_out_is_started_again(tmp_path):
     """
     write(tmp_path / "p/main.py", script)
     assert not any(game.faults for game in sit(tmp_path / "p", 5).games)
+
+
+@pytest.mark.parametrize(
+    ("bot", "game"),
+    [
+        ("tracker", ["smf"]),
+        ("peek", ["starr", "max_rounds=40"]),
+        ("wheelwright", ["more-war-chaos", "max_rounds=120"]),
+    ],
+)
+def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
+    players, deals = [entrant(bot), entrant("random")], range(250)
+    assert len(deals) > 2 * BATCH
+    with Referee("process") as referee:
+        batched, alone = (
+            referee.play(Sitting(variant(*game), players, "pin", one_by_one=flag), deals).games
+            for flag in (False, True)
+        )
+    assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)
