@@ -129,7 +129,7 @@ def test_after_watch_it_a_loss_from_the_other_seat_opens_as_her_own(tab, run, tm
     path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", reviews))
     tab.goto(path.as_uri())
     seats = set()
-    for moment in tab.get_by_role("link", name="Watch it").all()[:2]:
+    for moment in tab.get_by_role("link", name="Watch it").all():
         for loss in tab.get_by_role("link", name="watch a loss").all():
             shown = []
             for link in moment, loss:

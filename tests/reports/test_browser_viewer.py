@@ -345,6 +345,6 @@ def test_a_costly_moment_opens_the_viewer_just_before_the_move(tab, tmp_path):
         expect(tab.locator("#viewer")).to_have_attribute("data-game", moment.game)
         expect(tab.locator("#eyes")).to_have_value(str(moment.seat))
         tab.locator('[data-do="next"]').click()
-        expect(tab.locator("#where")).to_contain_text(f"Round {moment.round} of")
+        expect(tab.locator("#where")).to_have_text(f"Round {moment.round}")
         laid = tab.locator("#felt .seat").nth(moment.seat).locator(".fresh")
         expect(laid).to_contain_text(moment.move.replace("T", "10"))
