@@ -151,7 +151,7 @@ class Supervisor:
         self._since_scratch += waited
         if self._since_scratch > 0.05:
             self._since_scratch = 0
-            if _is_overfull(self.process.scratch):
+            if _is_overfull(self.process):
                 raise self._halt("memory", f"wrote more than {SCRATCH_BYTES // 10**6} MB of files")
         if self.starting:
             self.startup += used
@@ -245,8 +245,12 @@ class Supervisor:
         return self.process.stop(patience)
 
 
-def _is_overfull(folder: str) -> bool:
-    left, folders = SCRATCH_BYTES, [folder]
+def _is_overfull(process: Process) -> bool:
+    """Whether its temporary files pass the limit, with those that it has deleted and holds open."""
+    left, folders = SCRATCH_BYTES, [process.scratch]
+    with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as handles:
+        files = {file.st_ino: file for file in (handle.stat() for handle in handles)}
+        left -= sum(file.st_size for file in files.values() if not file.st_nlink)
     while folders and left > 0:
         with suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:

@@ -16,8 +16,8 @@ from arena.league.store import FINAL, League, Refused
 from arena.plugins.catalog import Catalog
 from arena.plugins.listing import Listing
 from arena.runs.folder import MANIFEST, STANDINGS
-from arena.runs.lines import Result
 from arena.runs.manifest import LeftOut
+from arena.runs.repeats import RawGame
 from arena.runs.run import Run
 from arena.runs.scoring import build_standings
 from arena.runs.standings import Standings
@@ -138,7 +138,7 @@ def finished_final(league: League) -> Run | None:
 
 def full_standings(run: Run) -> Standings:
     """The final's standings for the organiser, with real names and the causes of faults."""
-    games = (game for _, game in run.counted(Result))
+    games = (game for _, game in run.counted(RawGame))
     return build_standings(run.manifest, games, run.format, closed=True)
 
 
@@ -156,6 +156,6 @@ def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
     )
     games = (
         structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
-        for _, game in run.counted(Result)
+        for _, game in run.counted(RawGame)
     )
     return build_standings(manifest, games, None, closed=True)

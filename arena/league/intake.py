@@ -73,7 +73,7 @@ def take_in(league: League, download: Path) -> Intake:
             outcome = _enter(league, member, Listing(entry.name, entry.source, entry), intake)
             intake.outcomes.append((entry.name, member.name, outcome))
     if absent := [member.name for id, member in known.items() if not matched.entries[id]]:
-        warn(f"Not in this download: {'; '.join(sorted(absent, key=alphabetical))}.")
+        warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
     intake.outcomes.sort(key=lambda outcome: alphabetical(outcome[1] or outcome[0]))
     return intake
 

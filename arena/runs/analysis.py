@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from arena.names import some_of
+from arena.names import alphabetical, some_of
 from arena.ratings.fit import PRIOR_ELO, rate
 from arena.ratings.head_to_head import Z
 from arena.ratings.ranks import Ranking, cycles, rank
@@ -110,7 +110,7 @@ def analyse(
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
-    rows.sort(key=lambda row: (not row.group, row.group, row.place))
+    rows.sort(key=lambda row: (not row.group, row.group, row.place, alphabetical(row.bot)))
 
     evidence = _Totals(distinct) if repeats else totals
     circles = cycles(evidence.met, evidence.net, evidence.net_squares, _MOST_CYCLES)

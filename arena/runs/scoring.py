@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from arena.formats.base import Format, Outcome, Seating
 from arena.formats.duel import Duel, DuelResult
-from arena.names import some_of
+from arena.names import alphabetical, some_of
 from arena.plugins.origin import SHIPPED
 from arena.ratings.scale import MEAN
 from arena.ratings.scorebook import Scorebook
@@ -79,7 +79,7 @@ def build_standings(
             rows[name], analysis = analysed([tallies[name]], [faults[name]])
         analysis.finished, analysis.outcome = walked[name].finished, walked[name].outcome
         analysis.seats = _seat_results(tallies[name])
-        analysis.sat_out = sorted(set(sources) - set(variant.bots))
+        analysis.sat_out = sorted(set(sources) - set(variant.bots), key=alphabetical)
         if analysis.sat_out:
             analysis.notes.append(f"Sitting this variant out: {some_of(analysis.sat_out)}.")
         findings = sorted(variant.probe.items())
@@ -91,7 +91,7 @@ def build_standings(
         analyses[name] = analysis
 
     whole.finished = all(analysis.finished for analysis in analyses.values())
-    whole.sat_out = sorted(set(sources).difference(row.bot for row in overall))
+    whole.sat_out = sorted(set(sources).difference(row.bot for row in overall), key=alphabetical)
     if isinstance(format, Duel) and len(overall) == 2:
         _range_by_duels(overall, whole, analyses)
     if len(rows) == 1:
@@ -162,7 +162,7 @@ def _overall_among(
                 f"but in {name} they have too few games among themselves."
             )
     rows, analysis = analysed(list(tallies.values()), faults)
-    analysis.sat_out = sorted(set(sources).difference(row.bot for row in rows))
+    analysis.sat_out = sorted(set(sources).difference(row.bot for row in rows), key=alphabetical)
     analysis.notes.append(
         f"This table has the {len(rows)} bots that played every variant, rated on their games "
         f"with each other. It leaves out {some_of(analysis.sat_out)}."

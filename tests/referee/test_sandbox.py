@@ -191,9 +191,11 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
         assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
 
 
-def test_the_scratch_folder_is_small(tmp_path):
-    fill = """
-        for n in range(12): open(f"{os.environ['TMPDIR']}/{n}", 'wb').write(bytes(8_000_000))
+@pytest.mark.parametrize("then", ["file.close()", "os.unlink(file.name)"])
+def test_the_scratch_folder_is_small(tmp_path, then):
+    fill = f"""
+        files = [open(os.path.join(os.environ['TMPDIR'], str(n)), 'wb') for n in range(12)]
+        for file in files: file.write(bytes(4_000_000)); {then}
         time.sleep(5)
     """
     with Referee("sandbox", arena.Limits(move_seconds=10)) as referee:
