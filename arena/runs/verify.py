@@ -100,7 +100,6 @@ def game_problem(game: Game, manifest: Manifest, rules: Rules | None) -> str:
 class _Stored(Struct):
     variants: dict[str, list[dict[str, Any]]]
     overall: list[dict[str, Any]]
-    overall_analysis: dict[str, msgspec.Raw] = {}
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         return {**self.variants, "the overall table": self.overall}
@@ -112,15 +111,12 @@ def _check_standings(run: Run) -> None:
         return
     decode = msgspec.json.Decoder(_Stored).decode
     try:
-        kept = decode(text)
+        stored = decode(text).tables()
     except ValueError as error:
         raise ArenaError(f"{path} is damaged: {error}") from None
-    fresh = decode(msgspec.json.encode(run.standings))
-    stored, derived = kept.tables(), fresh.tables()
-    # Another release may estimate ratings in a better way, but it must count alike. Between
-    # releases the version stands still, so the keys of the analysis are compared too.
-    same_keys = kept.overall_analysis.keys() == fresh.overall_analysis.keys()
-    same_release = same_keys and run.manifest.arena_version == __version__
+    derived = decode(msgspec.json.encode(run.standings)).tables()
+    # Another release may estimate ratings in a better way, but it must count alike.
+    same_release = run.manifest.arena_version == __version__
     for table in {**derived, **stored}:
         was, now = stored.get(table, []), derived.get(table, [])
         if not same_release:
