@@ -14,7 +14,6 @@ from arena.league.pairing import Schedule
 from arena.league.store import FINAL, League, opened
 from arena.league.versions import Player
 from arena.names import alphabetical, some_of
-from arena.ratings.even import EvenTally
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
 from arena.runs.analysis import analyse
@@ -106,18 +105,18 @@ def _rated(
     for variant, (seats, tables) in variants.items():
         bots = sorted(name for name, player in players.items() if variant in player.variants)
         own: Faults = defaultdict(Counter)
-        sums, seated = {}, {players[bot].id for bot in bots}
+        named, seated = {}, {players[bot].id for bot in bots}
         played = list(filter(seated.issuperset, tables))
         counted = ready(played)
         early.update(name_of[player] for table in played for player in set(table) - counted)
         for table, totals in tables.items():
             if counted.issuperset(table):
-                sums[tuple(map(name_of.__getitem__, table))] = totals.sums
+                named[tuple(map(name_of.__getitem__, table))] = totals
                 for player, kinds in zip(table, totals.faults):
                     if kinds:
                         own[name_of[player]].update(kinds)
         if bots:
-            tallies.append(EvenTally(bots, seats, sums))
+            tallies.append(matches.tally_of(bots, seats, named))
             faults.append(own)
     if not tallies:
         return Overall([], Analysis(0, 0, [Verdict(0, "No bot has entered yet.")], {}, [], {}))
