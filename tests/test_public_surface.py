@@ -143,6 +143,7 @@ def test_the_formats_and_their_options():
 def test_the_keys_of_a_run_folder(tmp_path):
     run = play(tmp_path / "run", ["random", "sniper"], deals=1, isolation="none")
     line = "id variant deal rotation bots hashes places winner rounds end faults start moves check"
+    line += " points"
     row = (
         "bot source games wins draws losses faults score elo elo_low elo_high rank_best rank_worst"
     )

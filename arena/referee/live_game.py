@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from arena.games.core import Rules, View
+from arena.games.core import Rules, View, result_points
 from arena.isolation.faults import Cause
 from arena.runs.lines import Fault, Game, game_id, winner_of
 from arena.runs.replay import ReplayError, bot_seed, retrace, set_up
@@ -65,6 +65,7 @@ class LiveGame:
             state.round,
             state.end,
             tuple(self.faults),
+            result_points(state),
             self.start,
             self.moves,
         )

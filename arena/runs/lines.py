@@ -46,11 +46,15 @@ class Result(Struct, omit_defaults=True, gc=False):
     rounds: int
     end: str
     faults: tuple[Fault, ...]
+    points: tuple[int | float, ...] = ()
+    """The game's own, or else each seat's share of a win. Lines before 0.3.0 have none."""
 
     def __post_init__(self) -> None:
         seats = len(self.bots)
         if not seats == len(self.hashes) == len(self.places) > max(self.rotation, 1):
             raise ValueError("bots, hashes and places must have one entry for each seat")
+        if self.points and len(self.points) != seats:
+            raise ValueError("points must have one entry for each seat")
         if self.faults and max(fault.seat for fault in self.faults) >= seats:
             raise ValueError("a fault names a seat that is not at the table")
 

@@ -53,7 +53,9 @@ class PlayedGame:
 
     @classmethod
     def of(cls, line: Game, seed: str, rules_of: Callable[[str], Rules]) -> "PlayedGame":
-        return cls(**structs.asdict(line), seed=seed, rules_of=rules_of)
+        fields = structs.asdict(line)
+        del fields["points"]  # the method of that name gives only a game's own
+        return cls(**fields, seed=seed, rules_of=rules_of)
 
     def decisions(self) -> Iterator[Decision]:
         """Every move that a seat chose, in order. Forced moves and forfeits are not among them."""
@@ -71,6 +73,6 @@ class PlayedGame:
         return state.final_points
 
     def _replay(self) -> tuple[State[Any], Iterator[tuple[View, str | None]]]:
-        line = Game(*(getattr(self, name) for name in Game.__struct_fields__))
+        line = Game(**{n: getattr(self, n) for n in Game.__struct_fields__ if n != "points"})
         _, state = set_up(self._rules_of(self.variant), self._seed, self.variant, self.deal)
         return state, turns(state, line)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from arena.errors import ArenaError
 from arena.formats.base import Format
-from arena.games.core import Rules
+from arena.games.core import Rules, result_points
 from arena.runs.folder import STANDINGS, DamagedLog
 from arena.runs.ledger import Ledger, empty_ledger
 from arena.runs.lines import Game, game_id, is_intact, winner_of
@@ -88,6 +88,7 @@ def game_problem(game: Game, manifest: Manifest, rules: Rules | None) -> str:
             return f"its moves do not replay: {error}"
         for what, logged, played in (
             ("places", list(game.places), list(state.places or ())),
+            ("points", list(game.points), list(result_points(state) if game.points else ())),
             ("rounds", game.rounds, state.round),
             ("end", game.end, state.end),
             ("forfeits (seat, round)", [(f.seat, f.round) for f in game.faults], forfeits),

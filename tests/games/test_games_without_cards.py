@@ -125,6 +125,7 @@ def test_a_game_with_no_cards_plays_a_tournament_that_replays_and_verifies(plugi
     logged = games(run)
     first = [game for game in logged if game["bots"][0] == "perfect"]
     assert [(game["places"], game["end"]) for game in first] == [([1, 2], "last_stone")] * 5
+    assert [game["points"] for game in first] == [[1, 0]] * 5
 
     verified = invoke("verify", run.path, "--plugin", plugin, "--format", "json")
     assert json.loads(verified.stdout)["replayed"] == len(logged) == 10
