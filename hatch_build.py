@@ -88,7 +88,7 @@ def product_files(root: Path) -> list[str]:
 
 def _shipped_bots(root: Path) -> list[str]:
     """The names in `_BOTS`, which is read as the arena cannot be imported before it is built."""
-    module = ast.parse((root / "arena/plugins/shipped.py").read_text("utf-8"))
+    module = ast.parse((root / "arena/config/shipped.py").read_text("utf-8"))
     [listed] = (node for node in module.body if ast.unparse(node).startswith("_BOTS ="))
     return [str(node.value) for node in ast.walk(listed) if isinstance(node, ast.Constant)]
 

@@ -1,6 +1,11 @@
 # The public names. `__init__.py` reads this list, and imports each on first use.
+from .api import ask as ask
+from .api import check_bot as check_bot
+from .api import play as play
+from .api import run as run
 from .bot import Bot as Bot
 from .bot import Limits as Limits
+from .config.plugins import hookimpl as hookimpl
 from .errors import ArenaError as ArenaError
 from .errors import InputError as InputError
 from .formats.base import Field as Field
@@ -26,11 +31,6 @@ from .games.smf import SmfView as SmfView
 from .games.starr import StarrRules as StarrRules
 from .games.starr import StarrView as StarrView
 from .games.war import WarRules as WarRules
-from .plugins.hooks import hookimpl as hookimpl
-from .runs.run import Run as Run
-from .runs.run import open_run as open_run
-from .tools.python_api import ask as ask
-from .tools.python_api import check_bot as check_bot
-from .tools.python_api import play as play
-from .tools.python_api import run as run
+from .results.run import Run as Run
+from .results.run import open_run as open_run
 from .version import __version__ as __version__

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta, Struct
 
 from arena.clock import Clock, Timekeeper, UnattendedClock
-from arena.games.core import Rules
+from arena.games.core import GameRules
 from arena.text import keyword
 
 Seconds = Annotated[float, Meta(ge=0.01, le=86_400)]
@@ -82,7 +82,7 @@ def games_of(bot: type[Bot]) -> list[str] | None:
     return None if games is None else [str(game) for game in games]
 
 
-def takes_part(bot: type[Bot], rules: Rules) -> bool:
+def takes_part(bot: type[Bot], rules: GameRules) -> bool:
     games = games_of(bot)
     return (games is None or keyword(rules.game) in map(keyword, games)) and bool(bot.plays(rules))
 
@@ -90,7 +90,7 @@ def takes_part(bot: type[Bot], rules: Rules) -> bool:
 def new_bot(
     bot: type[Bot],
     params: dict[str, Any],
-    rules: Rules,
+    rules: GameRules,
     seat: int,
     limits: Limits,
     rng: Random,
@@ -116,7 +116,7 @@ def new_bot(
 def new_chooser(
     bot: type[Bot],
     params: dict[str, Any],
-    rules: Rules,
+    rules: GameRules,
     seat: int,
     limits: Limits,
     rng: Random,

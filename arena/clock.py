@@ -1,4 +1,4 @@
-"""A bot's time as the bot sees it. `isolation/supervisor.py` takes the same measure from outside.
+"""A bot's time as the bot sees it. `sandbox/supervisor.py` takes the same measure from outside.
 
 Reading the processor's time costs more than a quick move. So a bot is timed in its first game, and
 after that only if it has ever asked.

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 import arena
+from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
-from arena.isolation.choice import sandbox_unavailable
-from arena.plugins.catalog import Catalog
-from arena.runs.replay import set_up, turns
+from arena.results.replay import set_up, turns
+from arena.sandbox.choice import sandbox_unavailable
 
 ROOT = Path(__file__).parents[1]
 ARENA = [sys.executable, "-P", "-m", "arena"]

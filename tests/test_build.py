@@ -53,7 +53,7 @@ def test_a_wheel_is_compiled_without_writing_in_its_source(tmp_path):
     for name in "pyproject.toml", "README.md", "arena/compiled.py", "arena/version.py":
         write(source / name, (ROOT / name).read_text("utf-8"))
     shutil.copy(ROOT / "hatch_build.py", source)
-    write(source / "arena/plugins/shipped.py", "_BOTS = ()")
+    write(source / "arena/config/shipped.py", "_BOTS = ()")
     write(source / "arena/games/tiny.py", '"""Tiny."""\ndef one():\n    return 1')
     write(source / "arena/games/tiny.pxd", "cpdef int one()")
     before = files(source / "arena")

@@ -13,7 +13,7 @@ import pytest
 from support import ROOT, command, games, lines, write
 from tutorials import TUTORIALS, follow
 
-from arena.plugins.catalog import Catalog
+from arena.config.catalog import Catalog
 
 pytestmark = pytest.mark.install
 

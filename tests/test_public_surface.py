@@ -12,9 +12,9 @@ from support import command, games, invoke, play, read_json
 
 import arena
 from arena.cli import app
+from arena.config.catalog import Catalog
 from arena.config.keys import BotSpec, Config, LeagueSpec, VariantSpec
 from arena.league.site import access, api, member, organiser, public, replays
-from arena.plugins.catalog import Catalog
 
 NAMES = """
     ArenaError Bot Chance Event Field Format InputError Limits MoreWarRules MoreWarView Pairing
@@ -165,15 +165,15 @@ def modules_after(code):
 
 def test_help_imports_nothing_heavy_and_no_bot():
     loaded = modules_after("import arena.cli; sys.argv = ['arena', '--help']; arena.cli.main()")
-    assert "arena.cli.run" in loaded
-    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.isolation.loading"}
+    assert "arena.cli.play_commands" in loaded
+    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.sandbox.loading"}
     assert not any(name.startswith("_arena_bot") for name in loaded)
 
 
 def test_what_only_linux_has_is_imported_only_when_a_host_is_started():
-    loaded = modules_after("import arena.cli, arena.isolation.spawned; arena.run, arena.check_bot")
-    only_linux = {f"arena.isolation.{name}" for name in ("sandbox", "fork_server", "forked")}
-    assert "arena.referee.referee" in loaded
+    loaded = modules_after("import arena.cli, arena.sandbox.spawned; arena.run, arena.check_bot")
+    only_linux = {f"arena.sandbox.{name}" for name in ("sandbox", "fork_server", "forked")}
+    assert "arena.engine.referee" in loaded
     assert not loaded & {*only_linux, "py_landlock", "seccompy"}
 
 

@@ -8,7 +8,7 @@ import yaml
 from support import ROOT, command, needs_sandbox
 from tutorials import TUTORIALS, blocks, follow, shows, typed
 
-from arena.plugins.shipped import DEMO
+from arena.config.shipped import DEMO
 
 SCRIPTS = Path(sys.executable).parent
 

@@ -12,16 +12,10 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from arena.solver import FULL, SMALL
-from arena.solver.network import (
-    INPUTS,
-    Network,
-    Optimiser,
-    estimate,
-    learn,
-)
-from arena.solver.payoffs import SMALL_SCORES, UNIT
-from arena.solver.positions import (
+from arena.lab.solver import FULL, SMALL
+from arena.lab.solver.network import INPUTS, Network, Optimiser, estimate, learn
+from arena.lab.solver.payoffs import SMALL_SCORES, UNIT
+from arena.lab.solver.positions import (
     HAND,
     OTHER_HAND,
     SHIFTS,
@@ -38,7 +32,7 @@ from arena.solver.positions import (
     successors,
     uniform,
 )
-from arena.solver.solve import Solution, solution
+from arena.lab.solver.solve import Solution, solution
 
 STEPS = 16_000
 WIDTHS = (INPUTS, 192, 128, 64, 1)

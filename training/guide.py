@@ -11,14 +11,10 @@ from tabulate import tabulate
 
 from arena.games.cards import show_card
 from arena.games.smf.sides import RANKS
-from arena.solver import FULL, ONE, SMALL, cards_in
-from arena.solver.matrix import equilibrium
-from arena.solver.network import (
-    Network,
-    estimate,
-    nash_network,
-)
-from arena.solver.positions import (
+from arena.lab.solver import FULL, ONE, SMALL, cards_in
+from arena.lab.solver.matrix import equilibrium
+from arena.lab.solver.network import Network, estimate, nash_network
+from arena.lab.solver.positions import (
     COLUMNS,
     HAND,
     OTHER_HAND,
@@ -40,7 +36,7 @@ from arena.solver.positions import (
     step,
     successors,
 )
-from arena.solver.solve import answer, exact_scores, solution
+from arena.lab.solver.solve import answer, exact_scores, solution
 
 CARDS = [show_card(rank) for rank in RANKS]
 GAMES = 4000

@@ -6,24 +6,31 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from arena.cli import league
 from arena.cli.help_pages import Command, Group
-from arena.cli.options import say
+from arena.cli.league_commands import final, invite, serve, submit
+from arena.cli.play_commands import check, demo, duel, play, run
+from arena.cli.report_command import report
+from arena.cli.result_commands import grades, log, replay, standings, verify
+from arena.cli.setup_commands import bots, init, new, schema, variants
 from arena.compiled import why_uncompiled
 from arena.errors import ArenaError
+from arena.lab.review import review
+from arena.lab.solver.command import exploit, solve
+from arena.lab.study import study
+from arena.lab.tune import tune
+from arena.terminal import say
 from arena.version import __version__
 
 _ORGANISER = "To run a class, a contest or a league"
-_COMMANDS = {
-    "To begin": "demo play",
-    "To write a bot": "new check duel review tune exploit bots submit",
-    _ORGANISER: "init run standings log replay verify report grades schema",
-    "To design a game": "variants study solve",
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "To begin": [demo, play],
+    "To write a bot": [new, check, duel, review, tune, exploit, bots, submit],
+    _ORGANISER: [init, run, standings, log, replay, verify, report, grades, schema],
+    "To design a game": [variants, study, solve],
 }
 
 app = typer.Typer(
@@ -62,13 +69,12 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _panel, _names in _COMMANDS.items():
-    for _name in _names.split():
-        _command = getattr(import_module(f"arena.cli.{_name}"), _name)
-        app.command(_name, cls=Command, rich_help_panel=_panel)(_with_exit_codes(_command))
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(cls=Command, rich_help_panel=_panel)(_with_exit_codes(_command))
 
 _league = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
-for _command in league.serve, league.invite, league.final:
+for _command in serve, invite, final:
     _league.command(cls=Command, rich_help_panel="Commands")(_with_exit_codes(_command))
 app.add_typer(
     _league,

@@ -11,8 +11,8 @@ from typing import Any, get_args, get_type_hints
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from arena.cli.options import say
 from arena.errors import InputError
+from arena.terminal import say
 from arena.text import listed, shorten
 
 # A line is never wrapped, so that it can be copied. In this order, they can be typed one by one.

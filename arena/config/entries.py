@@ -10,21 +10,18 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from arena.config.catalog import WITHIN, Catalog, Listing, qualified
 from arena.config.keys import MAX_BOTS, MAX_NAME, BotSpec
+from arena.config.plugins import Entrant
 from arena.errors import InputError, unknown
 from arena.formats.base import Format
-from arena.formats.gauntlet import Gauntlet
 from arena.formats.knockout import Knockout
-from arena.plugins.catalog import Catalog
-from arena.plugins.entrant import Entrant
-from arena.plugins.listing import WITHIN, Listing, qualified
-from arena.runs.manifest import LeftOut
-from arena.settings.setting import Setting
-from arena.submissions.code import Unusable
-from arena.submissions.files import OnDisk, as_path, as_text, blame
-from arena.submissions.folders import unused_name
-from arena.submissions.layout import as_class
-from arena.submissions.reading import Warn, unheard
+from arena.formats.round_robin import Gauntlet
+from arena.results.manifest import LeftOut
+from arena.settings import Setting
+from arena.submissions.files import OnDisk, Unusable, as_path, as_text, blame
+from arena.submissions.finding import Warn, unheard
+from arena.submissions.folders import as_class, unused_name
 from arena.text import printable
 
 

@@ -7,17 +7,14 @@ from typing import Any
 from msgspec import structs
 
 from arena.bot import Limits
+from arena.config.catalog import Catalog
 from arena.config.entries import find_bots
 from arena.config.plan import Plan, make_variant, normal_seed
+from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError
 from arena.formats.base import Format
-from arena.plugins.catalog import Catalog
-from arena.plugins.entrant import Entrant
-from arena.plugins.origin import Variant
-from arena.settings.convert import convert, convert_options
-from arena.settings.reader import parse_flag
-from arena.settings.setting import Setting
-from arena.submissions.code import Unusable
+from arena.settings import Setting, convert, convert_options, parse_flag
+from arena.submissions.files import Unusable
 
 
 def assignments(flag: str, written: Sequence[str] | None, example: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from arena.bot import Limits
-from arena.runs.lines import MAX_DEALS
+from arena.results.log import MAX_DEALS
 
 MAX_BOTS = 1000
 MAX_VARIANTS = 100

@@ -12,13 +12,11 @@ import msgspec
 from msgspec import NODEFAULT, structs
 
 from arena.bot import Bot, Limits
+from arena.config.catalog import Catalog, Listing, NamedVariant
 from arena.config.keys import MAX_NAME
+from arena.config.plugins import Entrant, Origin, Packaged, bot_name, kebab_case, options_of
 from arena.errors import InputError
-from arena.games.core import Rules
-from arena.plugins.catalog import Catalog, NamedVariant
-from arena.plugins.entrant import Entrant, Packaged
-from arena.plugins.listing import Listing
-from arena.plugins.origin import Origin, bot_name, kebab_case, options_of
+from arena.games.core import GameRules
 from arena.text import shorten
 
 
@@ -66,8 +64,8 @@ class Objects:
                 return given
             rules = spec["rules"] | dict(given.get("rules") or {})
             return spec | {**given, "game": spec["game"], "rules": rules}
-        rules = given() if isinstance(given, type) and issubclass(given, Rules) else given
-        if not isinstance(rules, Rules):
+        rules = given() if isinstance(given, type) and issubclass(given, GameRules) else given
+        if not isinstance(rules, GameRules):
             return given
         kind = type(rules)
         if not hasattr(kind, "game"):

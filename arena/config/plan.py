@@ -1,32 +1,100 @@
-"""A config with every name looked up and every submission read, but no bot yet loaded."""
+"""Reading a config into a plan: every name looked up and every entry read, but no bot loaded."""
 
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
 
+from arena import settings
 from arena.bot import Limits
+from arena.config.catalog import Catalog, Listing
 from arena.config.entries import claim_name, locate, read_entries, with_names
-from arena.config.formats import read_format
 from arena.config.keys import Config, LeagueSpec, VariantSpec
 from arena.config.objects import Objects
+from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError
 from arena.formats.base import Format
-from arena.plugins.catalog import Catalog
-from arena.plugins.entrant import Entrant
-from arena.plugins.listing import Listing
-from arena.plugins.origin import Variant
-from arena.runs.manifest import LeftOut
-from arena.settings import reader
-from arena.settings.convert import convert, convert_options
-from arena.settings.setting import Setting
+from arena.formats.knockout import SEEDINGS, Knockout
+from arena.results.manifest import LeftOut
+from arena.results.run import Run
+from arena.results.standings import Row, Standings
+from arena.settings import Setting, convert, convert_options
+from arena.submissions.renaming import earlier_names
 from arena.submissions.roster import Student, read_roster
-from arena.text import keyword
+from arena.text import keyword, listed
+
+
+def read_format(
+    catalog: Catalog,
+    setting: Setting,
+    base: Path,
+    variants: Sequence[Variant],
+    entrants: Sequence[Entrant],
+) -> Format:
+    """A knockout's `seeding` may be the folder of a run, relative to `base`."""
+    options: dict[str, Setting] = {}
+    use = setting
+    if isinstance(setting.value, dict):
+        use = setting.get("use")
+        if use.is_empty:
+            raise setting.error("the key 'use' is missing, as in {use: elo, budget: 5000}")
+        options = {key: item for key, item in setting.value.items() if item is not use}
+    name = "round-robin" if use.is_empty else convert(use, str)
+    with use.blamed():
+        kind = catalog.format(name)
+
+    seeding = setting.get("seeding")
+    folder = convert(seeding, str) if kind is Knockout and not seeding.is_empty else ""
+    from_run = folder and keyword(folder) not in SEEDINGS
+    if from_run:
+        options = {key: item for key, item in options.items() if item is not seeding}
+    format = convert_options(kind, {}, Setting(options, setting.place, setting.key))
+    if not (from_run and isinstance(format, Knockout)):
+        return format
+    with seeding.blamed():
+        if format.seeds:
+            raise InputError("give either an earlier run here or a list of `seeds`, not both")
+        standings = _standings(catalog, folder, base)
+        bots = {entrant.name: entrant.source for entrant in entrants}
+        seeds = {v.name: _seeds(standings, folder, v.name, bots) for v in variants}
+    return structs.replace(format, seeds=seeds)
+
+
+def _standings(catalog: Catalog, folder: str, base: Path) -> Standings:
+    path = locate(folder, base)
+    if not path.exists():
+        raise InputError(
+            f"give {listed([*SEEDINGS, 'the folder of an earlier run'], 'or')}; "
+            f"{path} does not exist"
+        )
+    standings = Run(path, catalog.plugins).standings
+    if not standings.finished:
+        raise InputError(f"{folder} is not finished, so its order may change; --resume finishes it")
+    return standings
+
+
+def _seeds(
+    standings: Standings, folder: str, variant: str, bots: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The earlier order in this variant or, if that run did not have it, over all of its own."""
+    rows: list[Row] | None = standings.variants.get(variant)
+    if rows is None:
+        overall = standings.overall_ranking
+        if isinstance(overall, str):
+            played = listed(list(standings.variants))
+            raise InputError(f"{folder} has {played}, but not {variant}. {overall}")
+        rows = overall.rows
+    now = {was: name for name, was in earlier_names(bots, {r.bot: r.source for r in rows}).items()}
+    seeds = tuple(name for row in rows if row.games and (name := now.get(row.bot, row.bot)) in bots)
+    if not seeds:
+        raise InputError(f"none of these bots has a place in {folder}; bots are matched by name")
+    return seeds
+
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
@@ -96,7 +164,7 @@ def read_plan(
     base = Path(os.path.abspath(file.parent if file else "."))
     given = dict(source) if isinstance(source, Mapping) else {}
     lists = {key: given.pop(key) for key in list(given) if keyword(str(key)) in _TAKE_OBJECTS}
-    root = Setting.of(given, "config") if file is None else reader.read(file)
+    root = Setting.of(given, "config") if file is None else settings.read(file)
 
     plugins = [convert(item, str) for item in root.get("plugins").items()]
     with root.get("plugins").blamed():

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
+from arena.config.catalog import Catalog
 from arena.config.keys import Config
 from arena.formats.knockout import SEEDINGS
-from arena.plugins.catalog import Catalog
 
 Schema = dict[str, Any]
 

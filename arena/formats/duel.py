@@ -6,16 +6,15 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, to_builtins
 
-from arena.formats.base import Field, Format, Outcome, Pairing
-from arena.formats.seating import need_two_seats
-from arena.ratings.head_to_head import summarise
-from arena.ratings.scale import elo_lead
-from arena.ratings.sequential import (
+from arena.formats.base import Field, Format, Outcome, Pairing, need_two_seats
+from arena.stats import (
     ELO_STEPS,
     ENOUGH,
     betting_evidence,
+    elo_lead,
     margin_evidence,
     score_range,
+    summarise,
 )
 from arena.text import count
 

@@ -5,10 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
-from arena.formats.base import Field, Format, Pairing
-from arena.formats.seating import drawn, need_two_seats
-from arena.names import some_of
-from arena.text import count
+from arena.formats.base import Field, Format, Pairing, drawn, need_two_seats
+from arena.text import count, some_of
 
 Match = dict[str, Any]
 Seeding = Literal["config", "random"]

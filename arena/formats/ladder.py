@@ -8,9 +8,17 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from arena.formats.base import Field, Format, Pairing, Places, Seating
-from arena.formats.seating import balanced_tables, drawn, seated
-from arena.ratings.scale import MEAN, classic_update, half_points
+from arena.formats.base import (
+    Field,
+    Format,
+    Pairing,
+    Places,
+    Seating,
+    balanced_tables,
+    drawn,
+    seated,
+)
+from arena.stats import MEAN, classic_update, half_points
 
 _ROUNDS = 40
 _WORTHWHILE_DEALS = 10  # fewer would spend more on starting the bots than on playing

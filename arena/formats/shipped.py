@@ -2,10 +2,9 @@
 
 from arena.formats.base import Format
 from arena.formats.duel import Duel
-from arena.formats.gauntlet import Gauntlet
 from arena.formats.knockout import Knockout
 from arena.formats.ladder import Ladder
-from arena.formats.round_robin import RoundRobin
+from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.formats.swiss import Swiss
 
 FORMATS: list[type[Format]] = [RoundRobin, Ladder, Gauntlet, Swiss, Knockout, Duel]

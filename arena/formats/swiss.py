@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from arena.formats.base import Field, Format, Pairing
-from arena.formats.seating import drawn, need_two_seats
+from arena.formats.base import Field, Format, Pairing, drawn, need_two_seats
 
 BYE = ""
 """With an odd number of bots, the opponent of the one that sits a round out."""

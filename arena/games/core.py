@@ -357,7 +357,3 @@ def is_among(move: object, legal: tuple[str, ...]) -> bool:
 def _plain(number: float) -> float:
     """A number of any library as one that JSON can hold."""
     return int(number) if number % 1 == 0 else float(number)
-
-
-Rules = GameRules
-State = GameState

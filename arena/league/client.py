@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Struct
 
 from arena.errors import ArenaError, InputError
-from arena.league.code import packed, read_upload
-from arena.reports.checks import BotCheck
-from arena.submissions.code import Unusable
+from arena.league.uploads import packed, read_upload
+from arena.reports.summaries import BotCheck
+from arena.submissions.files import Unusable
 from arena.text import time_left
 
 _TIMEOUT_SECONDS = 60

@@ -1,4 +1,4 @@
-"""The threads of a served league: those that check uploads, play, keep the score and review."""
+"""The threads of a served league, which check uploads, play, keep the score and review."""
 
 import shutil
 import sqlite3
@@ -9,23 +9,92 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from arena.config.catalog import Catalog
 from arena.config.plan import Plan
+from arena.engine.runner import Runner, Warn
+from arena.lab.review.choices import SeatedGame, most_games
+from arena.lab.review.coach import Job, apart
+from arena.lab.review.findings import DECISIONS, Review
 from arena.league import matches, members, versions
-from arena.league.checks import check
-from arena.league.failures import Failures
 from arena.league.final import final_standings, finished_final
 from arena.league.games import Games
-from arena.league.reviews import Reviews
 from arena.league.standings import Score, score
-from arena.league.store import League, as_json
+from arena.league.store import Failures, League, as_json
+from arena.league.uploads import check
 from arena.league.versions import Version
-from arena.plugins.catalog import Catalog
-from arena.runs.folder import STANDINGS
-from arena.runs.standings import Standings
-from arena.tournament.runner import Runner, Warn
+from arena.results.folder import STANDINGS
+from arena.results.log import Game
+from arena.results.run import Run
+from arena.results.standings import Standings
+
+_MATCHES = 60
+_GROWTH, _STALE_SECONDS = 1.5, 600
+_MOST_SECONDS = 120
+_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
+
+
+class _Made(NamedTuple):
+    review: Review
+    deals: int
+    at: float
+
+
+class Reviews:
+    """They are kept in memory, by player and variant, and made only for a page that is opened."""
+
+    def __init__(self, league: League, plan: Plan) -> None:
+        self._league, self._variants = league, {v.name: v for v in plan.variants}
+        self._lock = threading.Lock()
+        self._made: dict[tuple[int, str], _Made] = {}
+        self._wanted: dict[tuple[int, str], int] = {}
+
+    def ask(self, player: int, variant: str) -> Review | bool:
+        """The latest review, or else whether one is on its way. It never waits."""
+        key = player, variant
+        deals = self._league.value(f"SELECT sum(deals) {_SEATS}", *key) or 0
+        with self._lock:
+            made = self._made.get(key)
+            is_old = made and time.monotonic() > made.at + _STALE_SECONDS
+            if deals > (made.deals * (1 if is_old else _GROWTH) if made else 0):
+                self._wanted[key] = deals
+        return made.review if made else bool(deals)
+
+    def make_next(self) -> bool:
+        """Returns whether one was wanted. A first review goes before any renewal."""
+        with self._lock:
+            if not self._wanted:
+                return False
+            key = min(self._wanted, key=self._made.__contains__)
+            deals = self._wanted[key]
+        review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
+        try:
+            [review] = apart(
+                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _MOST_SECONDS
+            )
+        finally:
+            with self._lock:
+                self._made[key] = _Made(review, deals, time.monotonic())
+                del self._wanted[key]
+        return True
+
+    def _games(self, player: int, variant: str) -> list[SeatedGame]:
+        """Some from each of its latest matches, mixed, as a review may use only the first few."""
+        query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_MATCHES}"
+        seats = self._league.sql(query, player, variant).fetchall()
+        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
+        each, games = most_games(DECISIONS) // max(len(seats), 1), []
+        for match, position in seats:
+            run = Run(self._league.run_folder(match))
+            for _, game in islice(run.lines(Game), each):
+                seat = (position - game.rotation) % len(game.bots)
+                games.append(SeatedGame(game, run.manifest.seed, seat, match))
+        return sorted(games, key=lambda seated: seated.game.check)
+
 
 CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
 """A check that is no longer quick makes room for another, so a slow bot holds nobody up."""

@@ -1,31 +1,31 @@
-"""The final: the entries as they stand, in a round-robin on a new secret seed."""
+"""The final, a round-robin of the entries as they stand on a new secret seed, and its grades."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import structs
 
+from arena.config.catalog import Catalog, Listing
 from arena.config.plan import Plan, read_plan
+from arena.engine.runner import Runner, Warn
+from arena.engine.tournament import OnProgress, run_plan
 from arena.errors import ArenaError, InputError
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
-from arena.league.checks import check
-from arena.league.code import read_entry
 from arena.league.opening import require_same_game, require_sandbox, terms_of
 from arena.league.store import FINAL, League, Refused
-from arena.plugins.catalog import Catalog
-from arena.plugins.listing import Listing
-from arena.runs.folder import MANIFEST, STANDINGS
-from arena.runs.manifest import LeftOut
-from arena.runs.repeats import RawGame
-from arena.runs.run import Run
-from arena.runs.scoring import build_standings
-from arena.runs.standings import Standings
+from arena.league.uploads import check, read_entry
+from arena.results.folder import MANIFEST, STANDINGS
+from arena.results.grades import Grade, Mark, give_places, marks_of, summed
+from arena.results.log import RawGame
+from arena.results.manifest import LeftOut
+from arena.results.run import Run
+from arena.results.scoring import build_standings
+from arena.results.standings import Standings
 from arena.submissions.files import OnDisk
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
-from arena.tournament.runner import Runner, Warn
-from arena.tournament.tournaments import OnProgress, run_plan
 
 
 def play_final(
@@ -159,3 +159,28 @@ def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
         for _, game in run.counted(RawGame)
     )
     return build_standings(manifest, games, None, closed=True)
+
+
+_RUN = "league"
+
+
+def league_grades(league: League) -> list[Grade]:
+    """A row for every member. The final names each bot after its member, so none is guessed."""
+    final = finished_final(league)
+    if final is None:
+        if league.is_frozen:
+            advice = "which is not finished. Finish it"
+        else:
+            advice = "which has not been played. Close the entries and play it"
+        raise InputError(
+            f"grades come from the league's final, {advice} with: "
+            f"arena league final --data {shlex.quote(str(league.path))}"
+        )
+    marks = marks_of(final, _RUN)
+    grades = [
+        summed(member.on_roster, [marks.get(member.name, Mark(_RUN))])
+        for member in members.everyone(league)
+        if member.role == "member"
+    ]
+    give_places(grades)
+    return grades

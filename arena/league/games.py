@@ -1,4 +1,4 @@
-"""Playing a league's matches. A match is stored only when it is whole, so none can be stuck."""
+"""Playing a league's matches, practice too. A match is stored only when it is whole."""
 
 import sqlite3
 import threading
@@ -8,24 +8,97 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
 from statistics import fmean
+from typing import Literal
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from arena.config.plan import Plan, new_seed
+from arena.config.plugins import Entrant
+from arena.engine.runner import Runner
+from arena.engine.workers import Chunk, PlayedChunk
 from arena.errors import ArenaError, InputError
-from arena.formats.seating import seated
-from arena.league import matches, practice, versions
-from arena.league.code import read_entry
-from arena.league.failures import Failures
+from arena.formats.base import seated
+from arena.league import matches, members, versions
 from arena.league.matches import Match
+from arena.league.members import Member
 from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Schedule
-from arena.league.store import League
+from arena.league.store import Failures, League, Refused
+from arena.league.uploads import read_entry
 from arena.league.versions import Player
-from arena.plugins.entrant import Entrant
-from arena.submissions.code import DropIn, Program
+from arena.submissions.files import DropIn, Program
 from arena.submissions.folders import unused_name
-from arena.tournament.runner import Runner
-from arena.tournament.tasks import Chunk, PlayedChunk
+from arena.text import duration
+
+DEALS = 10
+MOST_AN_HOUR = 30
+
+
+class Practice(Struct, frozen=True):
+    id: int
+    member: int
+    version: int
+    house: int
+    """The id of the house bot's version."""
+    variant: str
+    asked: float
+    status: Literal["waiting", "played", "failed"]
+    match: int | None
+
+
+def practices_of(league: League, member: int, most: int) -> list[Practice]:
+    query = "SELECT * FROM practices WHERE member = ? ORDER BY id DESC LIMIT ?"
+    return league.read(Practice, query, member, most)
+
+
+def waiting(league: League) -> list[Practice]:
+    return league.read(Practice, "SELECT * FROM practices WHERE status = 'waiting' ORDER BY id")
+
+
+def on_offer(league: League, member: Member) -> list[tuple[Member, str]]:
+    """Each house bot, with each variant that it and the member both play."""
+    if member.playing is None:
+        return []
+    own = versions.as_player(league, member.playing).variants
+    house = league.read(Member, "SELECT * FROM members WHERE role = 'house' AND playing")
+    return [
+        (bot, variant)
+        for bot in house
+        for variant in versions.as_player(league, bot.playing or 0).variants
+        if variant in own
+    ]
+
+
+def ask(league: League, member: Member, house: str, variant: str) -> None:
+    with league.transaction():
+        member = members.find(league, id=member.id) or member
+        if member.playing is None:
+            raise Refused("Upload a bot that passes its check first.")
+        offers = {(str(bot.id), name): bot for bot, name in on_offer(league, member)}
+        if (house, variant) not in offers:
+            raise Refused("Choose one of the house bots in the list.", 400)
+        recent, now = practices_of(league, member.id, MOST_AN_HOUR), time.time()
+        if any(practice.status == "waiting" for practice in recent):
+            raise Refused("Your last practice match is still being played; wait for it.", 429)
+        if len(recent) == MOST_AN_HOUR and (wait := recent[-1].asked + versions.HOUR - now) > 0:
+            raise Refused(
+                f"The limit is {MOST_AN_HOUR} practice matches an hour. "
+                f"You can ask again in {duration(wait)}.",
+                429,
+            )
+        league.insert(
+            "practices",
+            member=member.id,
+            version=member.playing,
+            house=offers[house, variant].playing,
+            variant=variant,
+            asked=now,
+            status="waiting",
+        )
+
+
+def give_up(league: League, practice: int) -> None:
+    league.sql("UPDATE practices SET status = 'failed' WHERE id = ?", practice)
+
 
 _ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
 _HELD_UP_SECONDS = 2 * MATCH_SECONDS
@@ -68,7 +141,7 @@ class Games:
     def has_work(self, *, overtaking: bool = False) -> bool:
         with self._lock:
             self._refresh()
-            if not overtaking and practice.waiting(self._league):
+            if not overtaking and waiting(self._league):
                 return True
             booking = self._schedule.next(self._busy(), slow=not overtaking)
             return booking is not None and not self._league.is_frozen
@@ -161,7 +234,7 @@ class Games:
 
     def _next_practice(self) -> Match | None:
         begun = {match.practice for match, _ in self._under_way.values()}
-        for asked in practice.waiting(self._league):
+        for asked in waiting(self._league):
             if asked.id in begun:
                 continue
             own, house = (versions.as_player(self._league, v) for v in (asked.version, asked.house))
@@ -170,13 +243,13 @@ class Games:
             if any(asked.variant == v and {own.id, house.id} <= set(t) for v, t in self._busy()):
                 continue
             seconds = seats * sum(player.game_seconds for player in players)
-            deals = max(1, min(practice.DEALS, int(MATCH_SECONDS / max(seconds, 1e-6))))
+            deals = max(1, min(DEALS, int(MATCH_SECONDS / max(seconds, 1e-6))))
             try:
                 return self._begin(
                     Booking(asked.variant, players, deals, deals * seconds), asked.id
                 )
             except _Unreadable:
-                practice.give_up(self._league, asked.id)
+                give_up(self._league, asked.id)
         return None
 
     def _begin(self, booking: Booking, practice: int | None = None) -> Match:
@@ -238,7 +311,7 @@ class Games:
                 self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
             elif self._tries[what] >= _MOST_TRIES:
                 with suppress(*_NO_ROOM):
-                    practice.give_up(self._league, match.practice)
+                    give_up(self._league, match.practice)
 
 
 def _key(match: Match) -> Key:

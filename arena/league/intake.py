@@ -5,22 +5,19 @@ from random import SystemRandom
 
 from msgspec import Struct
 
+from arena.config.catalog import Listing
 from arena.errors import InputError
 from arena.league import members, versions
-from arena.league.code import packed
 from arena.league.final import refuse_after_final
 from arena.league.members import Member
 from arena.league.store import League
-from arena.names import alphabetical
-from arena.plugins.listing import Listing
-from arena.reports.checks import BotCheck
-from arena.runs.people import match
-from arena.submissions.code import Unusable
-from arena.submissions.files import OnDisk, blame
-from arena.submissions.folders import submissions_in
-from arena.submissions.layout import as_class
+from arena.league.uploads import packed
+from arena.reports.summaries import BotCheck
+from arena.results.people import match
+from arena.submissions.files import OnDisk, Unusable, blame
+from arena.submissions.folders import as_class, submissions_in
 from arena.submissions.roster import Student
-from arena.text import listed
+from arena.text import alphabetical, listed
 
 MOST_MB = 200
 

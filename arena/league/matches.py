@@ -12,24 +12,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.config.plan import Plan
+from arena.config.plugins import Entrant, Variant
+from arena.engine.admission import draw_up
+from arena.engine.probe import Trial
+from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
 from arena.league import versions
 from arena.league.store import League, as_json
 from arena.league.versions import Player
-from arena.plugins.entrant import Entrant
-from arena.plugins.origin import Variant
-from arena.ratings.even import Deal, EvenTally, Sums, leads
-from arena.ratings.scale import half_points, score
-from arena.ratings.tally import Tally
-from arena.referee.probe import Trial
-from arena.runs.folder import FAULT_OUTPUT, GAMES, MANIFEST
-from arena.runs.lines import Fault, Game, Result
-from arena.runs.run import Run
-from arena.runs.writer import json_bytes
+from arena.results.folder import FAULT_OUTPUT, GAMES, MANIFEST, json_bytes
+from arena.results.log import Fault, Game, Result
+from arena.results.run import Run
+from arena.results.tally import Deal, EvenTally, Sums, Tally, leads
+from arena.stats import half_points, score
 from arena.text import printable, shorten
-from arena.tournament.admission import draw_up
-from arena.tournament.tasks import Chunk, PlayedChunk, Probed
 
 _MOST_OUTPUT = 4_000
 _MOST_FAULTS = 50

@@ -9,14 +9,14 @@ from msgspec import structs
 
 from arena.config.keys import read_deadline
 from arena.config.plan import Plan
+from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.formats.round_robin import RoundRobin
-from arena.isolation.choice import sandbox_unavailable
-from arena.isolation.readable import is_exposed
 from arena.league import members, versions
 from arena.league.store import League, Terms
-from arena.names import some_of
-from arena.tournament.runner import Runner, Warn
+from arena.sandbox.choice import sandbox_unavailable
+from arena.sandbox.readable import is_exposed
+from arena.text import some_of
 
 
 def require_sandbox(plan: Plan, data: Path) -> None:

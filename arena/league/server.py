@@ -16,13 +16,13 @@ from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
 from arena.config.plan import Plan
+from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.league import members
 from arena.league.engine import Engine
 from arena.league.opening import require_sandbox, settle
 from arena.league.site import create_site, largest_body
 from arena.league.store import opened
-from arena.tournament.runner import Runner, Warn
 
 _THREADS = 8
 _CONNECTIONS = 600

@@ -13,11 +13,11 @@ from arena.league.matches import Table, Totals
 from arena.league.pairing import Schedule
 from arena.league.store import FINAL, League, opened
 from arena.league.versions import Player
-from arena.names import alphabetical, some_of
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
-from arena.runs.analysis import analyse
-from arena.runs.standings import Analysis, Faults, Overall, Row, Standings, Verdict
+from arena.results.scoring import analyse
+from arena.results.standings import Analysis, Faults, Overall, Row, Standings, Verdict
+from arena.text import alphabetical, some_of
 
 VERSION = "Version"
 ENOUGH_OPPONENTS = 8

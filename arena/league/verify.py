@@ -9,11 +9,10 @@ from arena.league import matches, versions
 from arena.league.final import finished_final
 from arena.league.matches import Table, Totals, decode_totals
 from arena.league.store import DATABASE, League, as_json
-from arena.ratings.even import leads
-from arena.runs.lines import Game
-from arena.runs.run import Run
-from arena.runs.run_plugins import MissingPlugin, Plugin
-from arena.runs.verify import Verified, verify
+from arena.results.log import Game
+from arena.results.run import MissingPlugin, Plugin, Run
+from arena.results.tally import leads
+from arena.results.verify import Verified, verify
 
 
 def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:

@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from arena.games import wording
-from arena.games.core import Event, Points, Rules, Scene, State
+from arena.games.core import Event, GameRules, GameState, Points, Scene
 from arena.games.presentation import Presentation, has_views, presentation_of
 from arena.games.wording import Names, does, sentence
-from arena.runs.lines import Fault, Game, Result
-from arena.runs.replay import ReplayError, set_up, turns
+from arena.results.log import Fault, Game, Result
+from arena.results.replay import ReplayError, set_up, turns
 from arena.text import count, listed
 
 
@@ -56,10 +56,10 @@ class Story:
 
     def __init__(
         self,
-        rules: Rules,
+        rules: GameRules,
         seed: str,
         game: Game,
-        look: Callable[[State[Any], int], None] = lambda state, scenes: None,
+        look: Callable[[GameState[Any], int], None] = lambda state, scenes: None,
     ) -> None:
         self.presentation = presentation = presentation_of(rules)
         self.deal, state = set_up(rules, seed, game.variant, game.deal, record=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from arena.ratings.scale import ELO_PER_NAT
 from arena.reports.tables import Cell, Table
-from arena.runs.standings import Analysis, Meeting, Row, Standings
+from arena.results.standings import Analysis, Meeting, Row, Standings
+from arena.stats import ELO_PER_NAT
 from arena.submissions.renaming import earlier_names
 
 T = TypeVar("T")
@@ -99,7 +99,7 @@ def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple
     """
     import numpy as np
 
-    from arena.ratings.fit import bradley_terry
+    from arena.results.ratings import bradley_terry
 
     games, scores = np.zeros((2, 2, len(bots), len(bots)))
     for run, side in enumerate((now, earlier)):

@@ -1,4 +1,4 @@
-"""One logged game written out for `arena replay`, in each output format."""
+"""One logged game, or one round of it, written out for `arena replay`."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, show_card
-from arena.games.core import Event, Rules, View
+from arena.games.core import Event, GameRules, View
 from arena.games.wording import show_cards
 from arena.reports.commentary import (
     Round,
@@ -22,8 +22,8 @@ from arena.reports.commentary import (
     forfeit,
 )
 from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
-from arena.runs.lines import Fault, Game
-from arena.runs.replay import ReplayError
+from arena.results.log import Fault, Game
+from arena.results.replay import ReplayError, set_up, turns
 from arena.text import count, printable, quoted
 
 _MOVE_WIDTH = 30
@@ -48,7 +48,7 @@ class _Row(NamedTuple):
 class Transcript:
     """A game with nothing hidden, or as `seat` saw it."""
 
-    def __init__(self, rules: Rules, seed: str, game: Game, seat: int | None = None) -> None:
+    def __init__(self, rules: GameRules, seed: str, game: Game, seat: int | None = None) -> None:
         if seat is not None and not 0 <= seat < len(game.bots):
             seats = ", ".join(f"{number} is {bot}" for number, bot in enumerate(game.bots))
             raise InputError(f"game {game.id} has no seat {seat}: {seats}")
@@ -230,3 +230,93 @@ def _beside(text: str, printed: str, room: int) -> list[str]:
     ]
     first = lines.pop() if len(lines[-1]) < _MOVE_WIDTH else ""
     return lines + [f"{'' if i else first:<{_MOVE_WIDTH}}{line}" for i, line in enumerate(said)]
+
+
+class _Choice(Struct, omit_defaults=True):
+    seat: int
+    decision: str
+    legal: Sequence[str]
+    move: str | None
+    position: list[tuple[str, str]]
+    rerun: dict[str, str | None] | None = None
+
+
+def position_lines(position: Sequence[tuple[str, str]], indent: int) -> Iterator[str]:
+    """A presentation's facts, in two columns."""
+    labels = [printable(label) for label, _ in position]
+    width = min(max(map(len, labels), default=0), WIDTH // 2)
+    for label, (_, text) in zip(labels, position):
+        for number, line in enumerate(wrap(printable(text), WIDTH - indent - width - 2) or [""]):
+            yield f"{'':{indent}}{'' if number else label:<{width}}  {line}".rstrip()
+
+
+def one_round(
+    transcript: Transcript,
+    rules: GameRules,
+    seed: str,
+    number: int,
+    style: Style,
+    rerun: Iterable[Turn] | None = None,
+) -> str:
+    """Render round `number`: each seat's position and move, and then what happened."""
+    game, seat, presentation = transcript.game, transcript.seat, transcript.story.presentation
+    played = next((found for found in transcript.rounds if found.number == number), None)
+    if played is None:
+        raise InputError(
+            f"game {game.id} has no round {number:,}: it lasted {count(game.rounds, 'round')}"
+        )
+    choices = []
+    for view, move in turns(set_up(rules, seed, game.variant, game.deal)[1], game):
+        if view.round > number:
+            break
+        if view.round == number and seat in (None, view.seat):
+            position = list(presentation.facts(view, game.bots))
+            choices.append(_Choice(view.seat, view.decision, view.legal, move, position))
+    if rerun is not None:
+        _add_rerun(choices, rerun, number)
+    told = [describe(presentation, event, game.bots) for event in played.events]
+    faults = (as_seen(fault, seat) for fault in game.faults if fault.round == number)
+    told += [line for fault in faults for line in forfeit(fault, game.bots)]
+    if played is transcript.rounds[-1]:
+        told.append(ending(game, transcript.story.final_points))
+
+    if style is Style.JSON:
+        data: dict[str, Any] = {"id": game.id, "variant": game.variant, "bots": game.bots}
+        return to_json(data | {"seat": seat, "round": number, "choices": choices, "told": told})
+    whose = "" if seat is None else f", as {game.bots[seat]} saw it"
+    title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{whose}"
+    parts = [(choice.position, list(_move_lines(choice, game.bots))) for choice in choices]
+    parts.append(([], told))
+    if style is not Style.TABLE:
+        rows = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
+        return render([Table(["what", "text"], rows, title, left=(0, 1))], style)
+    blocks = [_wrapped([title])]
+    blocks += [[*position_lines(facts, 2), *_wrapped(said)] for facts, said in parts]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> None:
+    """Add to `choices` what the bot does when it is asked again.
+
+    It is asked from the start of the game, so that it remembers what it did then.
+    """
+    for turn in rerun:
+        if turn.view.round > number:
+            break
+        if turn.view.round == number:
+            waiting = (c for c in choices if c.seat == turn.view.seat and c.rerun is None)
+            for choice in islice(waiting, 1):
+                fault = str(turn.fault) if turn.fault else None
+                choice.rerun = {"move": turn.move, "printed": turn.printed, "fault": fault}
+
+
+def _move_lines(choice: _Choice, names: Sequence[str]) -> Iterator[str]:
+    move = "no move" if choice.move is None else show_card(choice.move)
+    yield f"> {names[choice.seat]}, {choice.decision}: {move}"
+    if again := choice.rerun:
+        yield f"  rerun: {again['fault'] or show_card(again['move'] or 'no move')}"
+        yield from (f"  | {line}" for line in (again["printed"] or "").expandtabs(4).splitlines())
+
+
+def _wrapped(lines: Iterable[str]) -> list[str]:
+    return ["\n    ".join(wrap(printable(line), WIDTH - 4)) for line in lines]

@@ -7,7 +7,7 @@
 from typing import TYPE_CHECKING, Any
 
 from arena.errors import missing_extra
-from arena.games.core import Rules
+from arena.games.core import GameRules
 from arena.rl.encoding import actions, observe
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ __all__ = ["actions", "observe", "parallel_env"]
 
 
 def parallel_env(
-    variant: str | Rules | type[Rules], *, render_mode: str | None = None, **options: Any
+    variant: str | GameRules | type[GameRules], *, render_mode: str | None = None, **options: Any
 ) -> "Environment":
     """A PettingZoo environment for a variant's name or its rules, with `options` changed."""
     try:

@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.errors import InputError
-from arena.games.core import Rules, View
+from arena.games.core import GameRules, View
 from arena.games.presentation import presentation_of
 
 Observation = dict[str, NDArray[Any]]
 
 
-def actions(rules: Rules) -> tuple[str, ...]:
+def actions(rules: GameRules) -> tuple[str, ...]:
     """The game's moves. An action is an index into them."""
     return tuple(presentation_of(rules).actions())
 
 
-def observe(view: View, rules: Rules) -> Observation:
+def observe(view: View, rules: GameRules) -> Observation:
     """What the environment shows an agent: an `observation` from 0 to 1, and an `action_mask`."""
     presentation = presentation_of(rules)
     mask = np.array([move in view.legal for move in presentation.actions()], np.int8)

@@ -9,26 +9,25 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
+from arena.config.catalog import Catalog
+from arena.config.plugins import options_of
 from arena.errors import ArenaError, InputError, unknown
 from arena.games.check import lacks
-from arena.games.core import Rules, State, View
+from arena.games.core import GameRules, GameState, View
 from arena.games.presentation import in_words, presentation_of
-from arena.plugins.catalog import Catalog
-from arena.plugins.origin import options_of
-from arena.ratings.scale import score
 from arena.rl.encoding import Observation, actions, observe
-from arena.settings.convert import convert_options
-from arena.settings.setting import Setting
+from arena.settings import Setting, convert_options
+from arena.stats import score
 
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 
-def rules_for(variant: str | Rules | type[Rules], options: Mapping[str, Any]) -> Rules:
+def rules_for(variant: str | GameRules | type[GameRules], options: Mapping[str, Any]) -> GameRules:
     given = Setting.of(options, "parallel_env")
-    if isinstance(variant, type) and issubclass(variant, Rules):
+    if isinstance(variant, type) and issubclass(variant, GameRules):
         return convert_options(variant, {}, given)
-    if isinstance(variant, Rules):
+    if isinstance(variant, GameRules):
         return convert_options(type(variant), options_of(variant), given) if options else variant
     if not isinstance(variant, str):
         raise InputError(f"give a variant's name or a Rules object, not {variant!r}")
@@ -42,7 +41,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
     The reward comes at the end: from 1 for beating every other seat to -1 for losing to them all.
     """
 
-    def __init__(self, rules: Rules, render_mode: str | None = None) -> None:
+    def __init__(self, rules: GameRules, render_mode: str | None = None) -> None:
         self.metadata = {
             "name": f"{rules.game}_v{rules.version}",
             "render_modes": ["ansi", "human"],
@@ -55,7 +54,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._moves = actions(rules)
         self._rng = Random()
-        self._state: State[Any] | None = None
+        self._state: GameState[Any] | None = None
 
         if missing := lacks(rules):
             raise InputError(missing)
@@ -139,7 +138,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         print(*lines, sep="\n")
         return None
 
-    def _game(self) -> State[Any]:
+    def _game(self) -> GameState[Any]:
         if self._state is None:
             raise ArenaError("call reset() to deal a game first")
         return self._state

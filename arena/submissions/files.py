@@ -1,20 +1,46 @@
-"""Files and folders that have been listed and not yet read, and the limits on an entry's."""
+"""An entry's files: listing them within its limits, and copying them out of reach of edits."""
 
 import errno
 import os
 import re
+import tempfile
+import threading
+import weakref
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO, Any
 
 from msgspec import Struct
 
 from arena.errors import ArenaError
-from arena.submissions.code import Unusable
 from arena.text import printable, shorten
+
+
+class Unusable(Exception):
+    """A submission cannot be read or loaded. The message is the cause."""
+
+
+class DropIn(Struct, frozen=True, tag=True):
+    """Python files, of which `entry` defines the bot."""
+
+    files: Mapping[str, bytes]
+    entry: str
+    home: bytes = b""
+    """The folder that they were read from, for a debugger. Not every path is valid as text."""
+
+
+class Program(Struct, frozen=True, tag=True):
+    """An outside program that speaks JSON lines."""
+
+    files: Mapping[str, bytes]
+    command: list[str]
+    games: list[str] | None
+    about: str = ""
+
 
 MAX_BYTES = 100_000_000
 MAX_FILES = 5_000
@@ -201,3 +227,79 @@ def blame() -> Iterator[None]:
         raise Unusable(printable(f"{name} cannot be read: {error.strerror}")) from None
     except Unusable as cause:
         raise Unusable(printable(str(cause))) from None
+
+
+_IN_MEMORY = 1_000_000
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Around the use of a temporary file, whose failure is never a submission's fault."""
+    try:
+        yield
+    except OSError as error:
+        raise ArenaError(
+            f"the submissions cannot be copied to the temporary folder: {error.strerror}. "
+            "Make room there, or set TMPDIR to another folder"
+        ) from None
+
+
+def temporary_file(owner: object) -> IO[bytes]:
+    """A file with no name, so that even `kill -9` leaves nothing. It is closed with `owner`."""
+    file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    weakref.finalize(owner, _discard, file)
+    return file
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        file.close()
+
+
+class Store:
+    """One temporary file for many snapshots. It goes with the last of them."""
+
+    def __init__(self) -> None:
+        self._file = temporary_file(self)
+        self._lock = threading.Lock()
+        self._size = 0
+
+    def add(self, chunks: Iterable[bytes]) -> range:
+        with self._lock:
+            start = end = self._size
+            for chunk in chunks:
+                with temporary_space():
+                    self._file.seek(end)
+                    self._file.write(chunk)
+                    self._file.flush()
+                end += len(chunk)
+            self._size = end
+        return range(start, end)
+
+    def read(self, span: range) -> bytes:
+        with self._lock:
+            self._file.seek(span.start)
+            return self._file.read(len(span))
+
+
+class Snapshot(Mapping[str, bytes]):
+    """Files by name. Only looking one up reads it."""
+
+    def __init__(self, store: Store, files: Mapping[str, Iterable[bytes]]) -> None:
+        self._store = store
+        self._spans = {name: store.add(chunks) for name, chunks in files.items()}
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._store.read(self._spans[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._spans
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spans)
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from hashlib import blake2b
 
-from arena.submissions.code import DropIn, Program
-from arena.submissions.files import ENTRIES, suffix
+from arena.submissions.files import ENTRIES, DropIn, Program, suffix
 
 _MOST_BYTES = 1_000_000
 """Of an entry's source code. No more is split into words."""

@@ -1,31 +1,140 @@
-"""All that one person handed in, found and not yet read."""
+"""All that one person handed in, put together from their uploads."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, structs
 
-from arena.submissions.attempts import put_together
-from arena.submissions.code import DropIn, Program, Unusable
 from arena.submissions.files import (
     CODE,
+    ENTRIES,
+    DropIn,
     Files,
     Item,
     OnDisk,
+    Program,
+    Store,
+    Unusable,
     blame,
     check_limits,
     followed,
     is_code,
+    is_litter,
     suffix,
 )
+from arena.submissions.finding import Choice, Warn, choose, has_bot, named_in, some, unheard
 from arena.submissions.people import Person
-from arena.submissions.reading import Choice, Warn, choose
-from arena.submissions.snapshot import Store
-from arena.submissions.systems import Upload, tidy
+from arena.submissions.systems import CANVAS, GITHUB, Upload, tidy
 from arena.submissions.zips import open_zip
+
+_BROWSER_COPY = re.compile(r"(.+?) ?\((\d{1,3})\)(\.\w+)")
+_CANVAS_COPY = re.compile(r"(.+)-(\d{1,3})(\.\w+)")
+
+
+def put_together(uploads: Sequence[Upload], warn: Warn) -> tuple[Files, Path | None]:
+    """One person's files under their own names, and their folder if they are in one on disk."""
+    grouped = defaultdict(list)
+    for upload in sorted(uploads, key=lambda upload: upload.order):
+        if upload.name is not None:
+            grouped[upload.download, upload.attempt].append(upload)
+    attempts = sorted(grouped.values(), key=lambda attempt: attempt[-1].order)
+    if not attempts:
+        raise Unusable("no file was handed in, only text or a link; upload the bot as a .py file")
+
+    files: Files = {}
+    later: list[str] = []
+    while attempts:  # back to the last that has a bot: a later one only adds what was forgotten
+        playing = attempts.pop()
+        own = _files(playing, warn)
+        files = own | files
+        if has_bot(own):
+            if later:
+                warn(f"{_label(playing)} plays, as no bot is in the later {some(later, 'or')}")
+            break
+        later.append(_label(playing))
+    if attempts:
+        earlier = some([_label(attempt) for attempt in attempts], "or")
+        warn(f"the latest attempt, {_label(playing)}, plays, and not {earlier}")
+        files = _still_needed(attempts, files) | files
+    one_folder = len(grouped) == len(playing) == 1 and not playing[0].name
+    return check_limits(files), playing[0].item.path if one_folder else None
+
+
+def _label(attempt: list[Upload]) -> str:
+    return next((upload for upload in attempt if is_code(upload.item.name)), attempt[0]).source
+
+
+def _still_needed(earlier: list[list[Upload]], files: Files) -> Files:
+    """The helpers and data that the bot names, and that were not uploaded again."""
+    spare: Files = {}
+    for attempt in earlier:
+        with suppress(Unusable):
+            spare |= _files(attempt, unheard)
+    spare = {name: file for name, file in spare.items() if not (name in ENTRIES or name in files)}
+    needed: Files = {}
+    while more := sorted(named_in(files, spare.keys() - needed.keys())):
+        files = {name: spare[name] for name in more}
+        needed |= files
+    return needed
+
+
+def _files(attempt: list[Upload], warn: Warn) -> Files:
+    system = attempt[0].system
+    files: Files = {}
+    for upload in attempt:
+        if not upload.item.is_folder and upload.item.path and upload.item.path.is_symlink():
+            raise Unusable(f"{upload.source} is a link to a file outside the submission")
+        if not is_litter(upload.name or ""):
+            for inside, file in upload.item.files().items():
+                name = upload.name or ""
+                name = f"{name}/{inside}".lstrip("/") if upload.item.is_folder else name
+                if name in files:
+                    warn(f"of two files called {name}, the later, {upload.source}, is used")
+                files[name] = (
+                    structs.replace(file, upload=upload.order) if system == CANVAS else file
+                )
+    check_limits(files)
+    if system == CANVAS:
+        files = _restore(files, _CANVAS_COPY, warn, always=True)
+    return files if system == GITHUB else _restore(files, _BROWSER_COPY, warn, always=False)
+
+
+def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -> Files:
+    """Put the last numbered copy of a file in the place of its original.
+
+    Canvas numbers every upload of a name but the first, so there it is `always` done. Elsewhere
+    it is done only where the bot would otherwise be stale, or miss a file.
+    """
+    matches = [m for name in files if "/" not in name and (m := copy.fullmatch(name))]
+    named = named_in(files, {name for m in matches for name in (m[0], m[1] + m[3])})
+    copies = defaultdict(list)
+    for match in sorted(matches, key=lambda match: int(match[2])):
+        if match[0] not in named:
+            copies[match[1] + match[3]].append(match[0])
+
+    files = dict(files)
+    has_entry = any(name in files or name in copies for name in ENTRIES)
+    for original, numbered in copies.items():
+        versions = [original] * (original in files) + numbered
+        *older, last = sorted(versions, key=lambda name: files[name].upload)
+        could_be_the_bot = original in ENTRIES or (is_code(original) and not has_entry)
+        if always or original in named or (could_be_the_bot and older):
+            file = files.pop(last)
+            if is_code(original) or original in ENTRIES or original in named:
+                for name in older:
+                    del files[name]
+                if older:
+                    warn(f"{last} is used as the latest copy, and not {some(older, 'or')}")
+            elif older:  # perhaps a series, such as layer-1.npy and layer-2.npy
+                files[last] = file
+                continue
+            files[original] = file
+    return files
+
 
 _MOODLE_FILES = re.compile(r"(.+)_assignsubmission_file_?(.*)")
 

@@ -15,7 +15,6 @@ from functools import partial
 from typing import IO, Any
 
 from arena.errors import ArenaError
-from arena.submissions.code import Unusable
 from arena.submissions.files import (
     CHUNK,
     MAX_BYTES,
@@ -24,11 +23,13 @@ from arena.submissions.files import (
     File,
     Files,
     Item,
+    Unusable,
     check_limits,
     is_litter,
     is_workspace,
+    temporary_file,
+    temporary_space,
 )
-from arena.submissions.snapshot import temporary_file, temporary_space
 from arena.text import shorten
 
 MAX_LIST_BYTES = 30_000_000

@@ -23,10 +23,9 @@ from real_games import coverage, duels, false_separations, fit_of, play_pool, ra
 from arena import Field
 from arena.formats.ladder import Ladder
 from arena.formats.swiss import Swiss
-from arena.ratings.fit import bradley_terry
-from arena.ratings.scale import ELO_PER_NAT
-from arena.ratings.scorebook import Scorebook
-from arena.ratings.tally import Tally
+from arena.results.ratings import bradley_terry
+from arena.results.tally import Scorebook, Tally
+from arena.stats import ELO_PER_NAT
 
 POOLS = {
     "smf": ("smf", ["sniper", "random", "highest", "counter", "thrifty"], 1000),

@@ -19,13 +19,13 @@ import numpy as np
 from arena import Limits
 from arena.bot import new_bot
 from arena.config.plan import read_plan
-from arena.plugins.shipped import BOTS_FOLDER
-from arena.ratings.head_to_head import summarise
-from arena.referee.referee import Referee, Sitting
-from arena.runs.schedule import blocks
-from arena.solver.positions import HAND, Law, opening, uniform
-from arena.solver.solve import Graph
-from arena.tournament.chunks import MOST_DEALS
+from arena.config.shipped import BOTS_FOLDER
+from arena.engine.referee import Referee, Sitting
+from arena.engine.tournament import MOST_DEALS
+from arena.lab.solver.positions import HAND, Law, opening, uniform
+from arena.lab.solver.solve import Graph
+from arena.results.schedule import blocks
+from arena.stats import summarise
 from training import build
 from training.guide import look_ahead
 

@@ -23,11 +23,11 @@ import psutil
 from clubs import Club, bot, served, write_config
 from support import wait_for
 
+from arena.engine.probe import Trial
 from arena.league import matches, members, store, versions
-from arena.league.code import read_upload
 from arena.league.matches import Match
-from arena.referee.probe import Trial
-from arena.runs.manifest import Finding
+from arena.league.uploads import read_upload
+from arena.results.manifest import Finding
 
 MEMBERS, DEALS, AT_ONCE = 200, 25, 40
 SIZES = 10_000, 1_000_000

@@ -9,10 +9,8 @@ from statistics import mean, mode, stdev
 
 import numpy as np
 
-from arena.ratings.logistic import sigmoid
-from arena.tools.tune.schedule import schedule
-from arena.tools.tune.search import Trials, propose, recommend
-from arena.tools.tune.space import space_from
+from arena.lab.tune.request import schedule
+from arena.lab.tune.search import Trials, propose, recommend, sigmoid, space_from
 
 SEEDS = 8
 BUDGETS = 2000, 20_000

@@ -6,8 +6,8 @@ import pytest
 from support import command, games, invoke, play, write, write_bot
 
 import arena
-from arena.runs.run import Run
-from arena.tools.rerun import rerun
+from arena.engine.rerun import rerun
+from arena.results.run import Run
 
 
 def test_check_tells_each_kind_of_bad_bot_from_a_good_one(here):

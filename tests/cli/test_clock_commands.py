@@ -10,8 +10,8 @@ from support import ROOT, entrant, games, invoke, play, variant, write, write_bo
 
 import arena
 from arena.clock import BY_THE_CLOCK
-from arena.tournament.look_alikes import look_alikes
-from arena.tournament.runner import Runner
+from arena.engine.admission import look_alikes
+from arena.engine.runner import Runner
 
 ASKS = """
 stop_at = max(0.05, self.move_seconds_left() - {0})

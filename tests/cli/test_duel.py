@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import arena
 from arena.cli import app
-from arena.ratings.head_to_head import summarise
+from arena.stats import summarise
 
 
 @pytest.fixture

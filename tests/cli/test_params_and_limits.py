@@ -6,7 +6,7 @@ import pytest
 from support import invoke, read_json, write
 
 from arena.config.flags import params_from
-from arena.runs.run import Run
+from arena.results.run import Run
 
 QUICK = "--seed", 1, "--workers", 1, "--isolation", "none"
 

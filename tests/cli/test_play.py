@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 
 from arena import SmfRules
 from arena.cli import app
+from arena.cli.person import families, read_move
 from arena.games.more_war.heckadeck import WHEEL_NAMES
 from arena.games.presentation import presentation_of
-from arena.tools.play.typed import families, read_move
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")
 PATIENCE = 120  # only so that a hang fails

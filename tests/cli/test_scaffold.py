@@ -155,6 +155,6 @@ def test_a_new_package_builds_is_found_and_passes_its_own_test(tmp_path):
     python("-m", "hatchling", "build", "--target", "wheel")
     (wheel,) = Path("007-Class/dist").iterdir()
     python("-m", "zipfile", "--extract", str(wheel.resolve()), str(site))
-    listed = python("-c", "from arena.plugins.catalog import Catalog; print(*Catalog().bots)")
+    listed = python("-c", "from arena.config.catalog import Catalog; print(*Catalog().bots)")
     assert "007-Class" in listed.split()
     assert "1 passed" in python("-m", "pytest", "-q")

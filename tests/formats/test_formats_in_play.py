@@ -3,7 +3,7 @@
 import pytest
 
 import arena
-from arena.runs.run import Run
+from arena.results.run import Run
 
 BOTS = ["random", "sniper", "highest", "counter", "thrifty"]
 

@@ -10,10 +10,9 @@ import pytest
 from on_paper import all_drawn, by_luck, by_name, flat, names, walk
 
 from arena.formats.duel import Duel
-from arena.formats.gauntlet import Gauntlet
 from arena.formats.knockout import Knockout
 from arena.formats.ladder import Ladder
-from arena.formats.round_robin import RoundRobin
+from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.formats.swiss import Swiss
 
 

@@ -20,7 +20,7 @@ import arena
 from arena.compiled import SWITCH, compiled, twins_folder, why_uncompiled
 from arena.games.smf import SmfState
 from arena.games.smf.packing import Packer, Unpacker
-from arena.isolation.faults import from_exception
+from arena.sandbox.faults import from_exception
 
 both = pytest.mark.parametrize("rules", [arena.SmfRules(), arena.StarrRules()], ids=type)
 if_compiled = pytest.mark.skipif(bool(why_uncompiled()), reason=why_uncompiled())

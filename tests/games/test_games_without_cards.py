@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import arena
 from arena.cli import app
+from arena.config.catalog import Catalog
 from arena.games.core import result_points
-from arena.plugins.catalog import Catalog
-from arena.ratings.scale import score
+from arena.stats import score
 
 NIM = '''
 from typing import ClassVar

@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from arena import ArenaError, InputError, check_game, run
 from arena.cli import app
+from arena.config.catalog import Catalog
 from arena.games.check import lacks
-from arena.plugins.catalog import Catalog
 from arena.reports.html.replay_data import replay_data
 
 FIFTEEN = ROOT / "docs/examples/fifteen.py"
@@ -204,7 +204,7 @@ def test_a_game_names_its_starter_and_its_reference_bots(tmp_path, here):
 def test_nothing_but_the_games_and_the_solver_knows_a_game_by_name():
     names = set(Catalog(drop_ins=None).variants) - {"war"}  # which is also a plain word
     modules = re.compile(r"arena\.games\.(smf|starr|war|more_war|cards\.piles)")
-    own = "games/", "solver/", "cli/solve.py", "plugins/shipped.py"
+    own = "games/", "solver/", "lab/solver/command.py", "config/shipped.py"
     found = []
     for path in (ROOT / "arena").rglob("*.py"):
         place = path.relative_to(ROOT / "arena").as_posix()
@@ -235,7 +235,7 @@ def test_a_game_with_views_only_for_the_seat_that_is_asked_still_replays(tmp_pat
 
 def test_playing_a_shipped_game_loads_no_presentation_and_no_numpy():
     script = (
-        "import random, sys, arena.isolation.host, arena.plugins.shipped as shipped\n"
+        "import random, sys, arena.sandbox.host, arena.config.shipped as shipped\n"
         "for game in shipped.arena_games(): game(max_rounds=5).new_game(random.Random(0))\n"
         "sys.exit(any('presentation' in name or name == 'numpy' for name in sys.modules))"
     )

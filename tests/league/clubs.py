@@ -14,13 +14,13 @@ import yaml
 from support import ARENA, games, invoke, wait_for
 
 from arena.config.plan import read_plan
+from arena.engine.runner import Runner
 from arena.league import members, versions
 from arena.league.engine import Engine
 from arena.league.opening import settle
 from arena.league.site import create_site
 from arena.league.standings import score
 from arena.league.store import League
-from arena.tournament.runner import Runner
 
 SHORT_SMF = {"game": "smf", "name": "smf", "rules": {"max_rounds": 12}}
 

@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
-from arena.isolation.choice import sandbox_unavailable
 from arena.league import games
+from arena.sandbox.choice import sandbox_unavailable
 
 pytest.register_assert_rewrite("clubs")
 

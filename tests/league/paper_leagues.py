@@ -5,14 +5,14 @@ from random import Random
 
 import numpy as np
 
-from arena.league import history
 from arena.league.pairing import Schedule
+from arena.league.site import member
 from arena.league.standings import ready
 from arena.league.versions import Player
-from arena.ratings.even import EvenTally, Sums
-from arena.ratings.fit import bradley_terry
-from arena.ratings.scale import ELO_PER_NAT, MEAN
-from arena.runs.analysis import analyse
+from arena.results.ratings import bradley_terry
+from arena.results.scoring import analyse
+from arena.results.tally import EvenTally, Sums
+from arena.stats import ELO_PER_NAT, MEAN
 
 
 def player(number, seconds=0.0, variants=("game",)):
@@ -85,6 +85,6 @@ def verdicts(gain, trials, opponents=12, deals=100, looks=10):
             for more in (0, gain)
         )
         so_far = ({o: s[: deals * n // looks] for o, s in new.items()} for n in range(1, looks + 1))
-        found = (history.compare(old, part, trial).better for part in so_far)
+        found = (member.compare(old, part, trial).better for part in so_far)
         said[next((better for better in found if better is not None), None)] += 1
     return said

@@ -11,7 +11,7 @@ import zipfile
 import pytest
 from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club, Visitor, new_link, secret_of
 
-from arena.league import members, practice, versions
+from arena.league import games, members, versions
 from arena.league.site import access
 
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
@@ -39,7 +39,7 @@ def clubs(tmp_path_factory):
     club.enter("Student A", BROKEN)
     club.enter("Student B", HIGH)
     club.play()
-    practice.ask(club.league, club.member("Student A"), str(club.member("highest").id), "smf")
+    games.ask(club.league, club.member("Student A"), str(club.member("highest").id), "smf")
     club.play()
     closed = Club(folder, league={"aliases": True, "spectators": "members"})
     return {"anyone": club, "members": closed}

@@ -12,5 +12,5 @@ def test_it_plays_on_a_cluster(here, cluster):  # noqa: F811
         server.upload(server.invite("Student A"), LOW)
         assert_whole(server, {("Student A", 1): LOW})
         own = psutil.Process(server.process.pid).children()
-        assert not any("arena.tournament.worker" in " ".join(p.cmdline()) for p in own)
+        assert not any("arena.engine.workers" in " ".join(p.cmdline()) for p in own)
         assert invoke("league", "final", "--data", "league", "--cluster", address).exit_code == 0

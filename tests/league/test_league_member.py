@@ -16,14 +16,15 @@ import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, RARELY_BROKEN, Club, bot
 from support import ROOT, invoke
 
-from arena.league import history, practice, store
+from arena.league import games, store
+from arena.league.site import member
 from arena.league.standings import score
 
 BEATS_HIGHEST = bot("return view.legal[0 if view.round < 3 else -1]")
 # As 0.2.0 stored it, on a server whose files have moved since.
 OLD_OUTPUT = """/tmp/arena-k2_x8f0q/5ac1117f143a1c6f/bot.py:5: UserWarning: careful
 Traceback (most recent call last):
-  File "/srv/old venv/lib/python3.11/site-packages/arena/isolation/host.py", line 96, in answer
+  File "/srv/old venv/lib/python3.11/site-packages/arena/sandbox/host.py", line 96, in answer
     move = choose(view)
            ^^^^^^^^^^^^
   File "/tmp/arena-k2_x8f0q/5ac1117f143a1c6f/lib/mine.py", line 7, in choose
@@ -75,7 +76,7 @@ def test_code_that_a_stored_league_has_played_is_known_again(tmp_path):
 def test_going_back_is_free_and_brings_back_the_faults_and_times(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=2, league={"uploads_per_day": 2})
     played(club, RARELY_BROKEN)
-    practice.ask(club.league, club.member("Ann"), str(club.member("highest").id), "smf")
+    games.ask(club.league, club.member("Ann"), str(club.member("highest").id), "smf")
     played(club, HIGH)
     ann = club.visitor("Ann")
     assert "forfeited no game" in words(ann)
@@ -96,14 +97,14 @@ def test_two_versions_get_one_verdict_whichever_plays(monkeypatch):
             return None
 
     rng, verdicts = Random(1), set()
-    monkeypatch.setattr(history, "scores", lambda _, player, __: deals[player])
+    monkeypatch.setattr(member, "scores", lambda _, player, __: deals[player])
     for _ in range(100):  # near the edge of what the games can tell
         deals = {
             player: {other: [float(rng.random() < p) for _ in range(40)] for other in range(8)}
             for player, p in ((1, 0.44), (2, 0.56))
         }
-        forth = history.compare_players(Paper(), 1, 2, "smf").better
-        back = history.compare_players(Paper(), 2, 1, "smf").better
+        forth = member.compare_players(Paper(), 1, 2, "smf").better
+        back = member.compare_players(Paper(), 2, 1, "smf").better
         verdicts.add((forth, back))
     assert verdicts == {(None, None), (True, False)}
 

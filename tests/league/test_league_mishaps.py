@@ -8,13 +8,14 @@ import pytest
 from clubs import HIGH, LOW, SHORT_SMF, Club, bot, served, write_config
 from support import ROOT, invoke, wait_for
 
+from arena.engine.probe import Trial
 from arena.errors import ArenaError
-from arena.league import engine, final, games, matches, practice, versions
-from arena.league.code import read_upload
+from arena.league import engine, final, games, matches, versions
+from arena.league import games as practice
 from arena.league.standings import score
-from arena.referee.probe import Trial
-from arena.runs import writer
-from arena.runs.manifest import Finding
+from arena.league.uploads import read_upload
+from arena.results import folder
+from arena.results.manifest import Finding
 
 pytestmark = pytest.mark.slow
 
@@ -158,7 +159,7 @@ def test_a_final_on_a_full_disk_says_how_to_go_on(club, monkeypatch):
 
     club.enter("Student A", LOW)
     with monkeypatch.context() as patch:
-        patch.setattr(writer.RunWriter, "append", full)
+        patch.setattr(folder.RunWriter, "append", full)
         said = play_final(club).stderr
     assert ("No space" in said, "same command" in said, "--resume" in said) == (True, True, False)
     assert play_final(club).exit_code == 0

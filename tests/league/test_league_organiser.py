@@ -15,8 +15,7 @@ from arena.errors import InputError
 from arena.league import members
 from arena.league.server import http_server
 from arena.league.site import access
-from arena.names import alphabetical
-from arena.text import time_left
+from arena.text import alphabetical, time_left
 
 ZOE, ZOE_APART = "Zoë", unicodedata.normalize("NFD", "Zoë")
 

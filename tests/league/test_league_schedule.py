@@ -11,9 +11,7 @@ from ratings.real_games import play_pool
 
 from arena.league.pairing import FIRST_DEALS, Schedule
 from arena.league.standings import ready
-from arena.ratings.even import EvenTally, Sums
-from arena.ratings.scorebook import Scorebook
-from arena.ratings.tally import Tally
+from arena.results.tally import EvenTally, Scorebook, Sums, Tally
 
 WIN, LOSS, SPLIT = [[1, 2], [1, 2]], [[2, 1], [2, 1]], [[1, 2], [2, 1]]
 

@@ -12,7 +12,9 @@ from clubs import BROKEN, HIGH, LOW, RANDOM, SHORT_SMF, Club, bot
 from support import games, invoke, read_json
 
 from arena.errors import InputError
-from arena.league import engine, history, members, opening, practice, versions
+from arena.league import engine, members, opening, versions
+from arena.league import games as practice
+from arena.league.site import member
 from arena.league.standings import score
 from arena.league.store import Refused
 
@@ -90,7 +92,7 @@ def test_a_practice_match_does_not_count(club):
     club.play()
     assert matches(club) == 2
     assert score(club.league).standings == before
-    assert len(history.scores(club.league, club.member("Student A").playing, "smf")[1]) == 2
+    assert len(member.scores(club.league, club.member("Student A").playing, "smf")[1]) == 2
 
 
 @pytest.mark.slow

@@ -8,9 +8,9 @@ import pytest
 from support import ROOT, command, games, invoke, play, read_json, write, write_bot
 
 import arena
-from arena.plugins import hooks
-from arena.plugins.catalog import Catalog
-from arena.plugins.shipped import BOTS_FOLDER
+from arena.config import plugins
+from arena.config.catalog import Catalog
+from arena.config.shipped import BOTS_FOLDER
 
 BOT = """
 import arena
@@ -151,7 +151,7 @@ def test_a_run_plays_the_snapshot_and_not_later_edits(here):
 
 def test_every_hook_is_documented():
     page = (ROOT / "docs/how-to/plugins.md").read_text()
-    names = [name for name in vars(hooks) if name.startswith("arena_")]
+    names = [name for name in vars(plugins) if name.startswith("arena_")]
     assert len(names) == 3 and all(f"`{name}`" in page for name in names)
 
 

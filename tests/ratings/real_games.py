@@ -10,17 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
+from arena.engine.referee import Referee, Sitting
 from arena.formats.base import Field
 from arena.formats.duel import Duel
-from arena.plugins.catalog import Catalog
-from arena.ratings.fit import bradley_terry, rate
-from arena.ratings.ranks import rank
-from arena.ratings.scale import ELO_PER_NAT
-from arena.ratings.scorebook import Scorebook
-from arena.ratings.tally import Tally
-from arena.ratings.uneven import allow_for_schedule
-from arena.referee.referee import Referee, Sitting
+from arena.results.ratings import allow_for_schedule, bradley_terry, rank, rate
+from arena.results.tally import Scorebook, Tally
+from arena.stats import ELO_PER_NAT
 
 
 class Pool(NamedTuple):

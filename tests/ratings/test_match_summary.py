@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from arena.ratings.head_to_head import summarise
-from arena.ratings.sequential import betting_evidence, gsprt_evidence
+from arena.stats import betting_evidence, gsprt_evidence, summarise
 
 
 def test_a_few_level_deals_prove_little():

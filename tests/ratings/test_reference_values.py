@@ -7,14 +7,10 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from arena.ratings.fit import PRIOR, bradley_terry, chances, rate
-from arena.ratings.head_to_head import Z, summarise
-from arena.ratings.ranks import max_t
-from arena.ratings.scale import ELO_PER_NAT, classic_update
-from arena.ratings.scorebook import Scorebook
-from arena.ratings.sequential import gsprt_evidence
-from arena.ratings.student import student
-from arena.ratings.tally import Tally
+from arena.results.estimates import student
+from arena.results.ratings import PRIOR, bradley_terry, chances, max_t, rate
+from arena.results.tally import Scorebook, Tally
+from arena.stats import ELO_PER_NAT, Z, classic_update, gsprt_evidence, summarise
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "ratings.json"
 PLACES = {0: (2, 1), 0.5: (1, 1), 1: (1, 2)}

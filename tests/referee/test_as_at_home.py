@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
-from arena.isolation.choice import choose_isolation
-from arena.isolation.faults import Cause
-from arena.referee.probe import probe
-from arena.referee.referee import Referee, Sitting
-from arena.submissions.reading import Unusable
+from arena.engine.probe import probe
+from arena.engine.referee import Referee, Sitting
+from arena.sandbox.choice import choose_isolation
+from arena.sandbox.faults import Cause
+from arena.submissions.finding import Unusable
 
 PATIENT = arena.Limits(move_seconds=30, game_seconds=60)
 

@@ -4,10 +4,10 @@ import pytest
 from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
-from arena.isolation.choice import choose_isolation
-from arena.plugins.origin import Origin, Variant
-from arena.referee.batches import BATCH
-from arena.referee.referee import Referee, Sitting
+from arena.config.plugins import Origin, Variant
+from arena.engine.batches import BATCH
+from arena.engine.referee import Referee, Sitting
+from arena.sandbox.choice import choose_isolation
 
 SCRATCH = "os.environ['TMPDIR']"
 PATIENT = {"move_seconds": 30, "game_seconds": 60}

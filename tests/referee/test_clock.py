@@ -13,7 +13,7 @@ from support import entrant, needs_linux, needs_sandbox, variant, write, write_b
 
 import arena
 from arena import Bot, Limits, SmfRules
-from arena.referee.referee import Referee, Sitting
+from arena.engine.referee import Referee, Sitting
 
 START = SmfRules().position("99TTJJQQKKAA/,99TTJJQQKKAA/")
 ISOLATIONS = [pytest.param("sandbox", marks=needs_sandbox), "process", "none"]

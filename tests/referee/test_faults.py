@@ -8,11 +8,11 @@ import pytest
 from support import entrant, games, lines, play, read_json, variant, write, write_bot
 
 import arena
-from arena.isolation.choice import choose_isolation
-from arena.isolation.spawned import Spawner
-from arena.referee.probe import probe
-from arena.referee.referee import Referee, Sitting
-from arena.runs.replay import bot_seed
+from arena.engine.probe import probe
+from arena.engine.referee import Referee, Sitting
+from arena.results.replay import bot_seed
+from arena.sandbox.choice import choose_isolation
+from arena.sandbox.spawned import Spawner
 
 LIMITS = {"move_seconds": 0.2, "game_seconds": 0.5, "startup_seconds": 3, "memory_mb": 100}
 SPIN = "until = time.process_time() + 20\nwhile time.process_time() < until: pass"
@@ -116,7 +116,7 @@ def test_a_fault_forfeits_that_game_alone(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["exception", "os-exit", "sleep", "memory-by-watch"])
 def test_faults_are_caught_by_the_means_of_other_systems(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("arena.referee.hosts.new_launcher", Spawner)
+    monkeypatch.setattr("arena.engine.hosts.new_launcher", Spawner)
     check_fault(tmp_path, name.replace("memory-by-watch", "shared-memory"), "process")
 
 

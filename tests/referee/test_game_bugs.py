@@ -3,9 +3,9 @@
 import pytest
 from support import entrant, write, write_bot
 
+from arena.config.plugins import Origin, Variant
+from arena.engine.referee import Referee, Sitting
 from arena.errors import ArenaError
-from arena.plugins.origin import Origin, Variant
-from arena.referee.referee import Referee, Sitting
 
 GAME = """\
 import os, arena

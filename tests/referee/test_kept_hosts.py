@@ -8,10 +8,10 @@ import pytest
 from support import entrant, is_alive, lines, needs_linux, play, variant, wait_for, write_bot
 
 import arena
-from arena.isolation.choice import choose_isolation
-from arena.referee.kept_hosts import MOST_HOSTS, hides_nothing
-from arena.referee.referee import Referee, Sitting
-from arena.runs.manifest import Finding
+from arena.engine.hosts import MOST_HOSTS, hides_nothing
+from arena.engine.referee import Referee, Sitting
+from arena.results.manifest import Finding
+from arena.sandbox.choice import choose_isolation
 
 pytestmark = needs_linux
 

@@ -19,11 +19,11 @@ from support import (
 )
 
 import arena
-from arena.isolation.spawned import Spawner
-from arena.referee.probe import probe
-from arena.referee.referee import Referee, Sitting
-from arena.runs.manifest import Finding
-from arena.submissions.reading import Unusable
+from arena.engine.probe import probe
+from arena.engine.referee import Referee, Sitting
+from arena.results.manifest import Finding
+from arena.sandbox.spawned import Spawner
+from arena.submissions.finding import Unusable
 
 
 def faults(run):
@@ -46,7 +46,7 @@ def test_every_isolation_plays_the_same_games(tmp_path, monkeypatch):
         for mode in ("sandbox", "process", "none")
     ]
     assert runs[0] == runs[1] == runs[2] and len(runs[0]) == 24
-    monkeypatch.setattr("arena.referee.hosts.new_launcher", Spawner)
+    monkeypatch.setattr("arena.engine.hosts.new_launcher", Spawner)
     assert set(lines(play(tmp_path / "spawned", bots, isolation="process"))) < set(runs[0])
 
 

@@ -10,9 +10,9 @@ import pytest
 from support import ROOT, entrant, games, invoke, lines, play, variant, write, write_bot
 
 import arena
-from arena.isolation.faults import CUT
-from arena.isolation.spawned import Spawner
-from arena.referee.referee import Referee, Sitting
+from arena.engine.referee import Referee, Sitting
+from arena.sandbox.faults import CUT
+from arena.sandbox.spawned import Spawner
 
 INIT = "self.tag = self.rng.randrange(10**9); print('begin', self.tag)"
 FAILS = """
@@ -50,7 +50,7 @@ def test_every_fault_has_its_own_games_output(tmp_path, action, one_by_one):
 
 
 def test_every_fault_has_its_own_games_output_on_other_systems(tmp_path, monkeypatch):
-    monkeypatch.setattr("arena.referee.hosts.new_launcher", Spawner)
+    monkeypatch.setattr("arena.engine.hosts.new_launcher", Spawner)
     assert_each_has_its_own(sit(write_bot(tmp_path / "a.py", FAILS.format("1 / 0"), init=INIT))[0])
 
 

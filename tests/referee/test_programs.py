@@ -6,9 +6,9 @@ import pytest
 from support import entrant, needs_linux, needs_sandbox, variant, write
 
 import arena
-from arena.isolation.choice import choose_isolation
-from arena.referee.referee import Referee, Sitting
-from arena.submissions.reading import Unusable
+from arena.engine.referee import Referee, Sitting
+from arena.sandbox.choice import choose_isolation
+from arena.submissions.finding import Unusable
 
 needs_java = pytest.mark.skipif(not shutil.which("javac"), reason="no JDK is installed")
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")

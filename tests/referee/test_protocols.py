@@ -10,13 +10,12 @@ from hypothesis import strategies as st
 from support import entrant, variant, write
 
 import arena
-from arena.isolation.loading import Description
-from arena.isolation.messages import Reply, frame
-from arena.isolation.process import Output
-from arena.isolation.program_connection import ProgramConnection
-from arena.isolation.protocols import HostConnection
-from arena.isolation.supervisor import ProcessLost, Supervisor
-from arena.referee.referee import Referee, Sitting
+from arena.engine.referee import Referee, Sitting
+from arena.sandbox.loading import Description
+from arena.sandbox.messages import Reply, frame
+from arena.sandbox.process import Output
+from arena.sandbox.protocols import HostConnection, ProgramConnection
+from arena.sandbox.supervisor import ProcessLost, Supervisor
 
 RULES = arena.SmfRules()
 VIEW = RULES.new_game(Random(0)).view(0)

@@ -11,9 +11,9 @@ import pytest
 from support import entrant, games, needs_sandbox, play, read_json, variant, write, write_bot
 
 import arena
+from arena.engine.referee import Guest, Referee, Sitting
 from arena.games.chance import derive
-from arena.isolation import readable
-from arena.referee.referee import Guest, Referee, Sitting
+from arena.sandbox import readable
 
 pytestmark = needs_sandbox
 
@@ -133,8 +133,8 @@ def test_no_mode_or_date_can_be_changed_through_an_open_file(tmp_path):
 def test_a_sandbox_that_bars_the_arenas_own_files_is_not_relied_on(tmp_path):
     """Landlock does so on some file systems."""
     script = (
-        "import runpy; from arena.isolation import readable; readable.for_python = tuple\n"
-        "runpy.run_module('arena.isolation.sandbox_trial', run_name='__main__')"
+        "import runpy; from arena.sandbox import readable; readable.for_python = tuple\n"
+        "runpy.run_module('arena.sandbox.linux', run_name='__main__')"
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert "Landlock does not work where" in done.stdout

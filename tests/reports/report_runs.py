@@ -8,7 +8,7 @@ import re
 
 import arena
 from arena.reports.html.page import Report
-from arena.runs.run import Run
+from arena.results.run import Run
 
 TRIPPER = """
 from arena import Bot

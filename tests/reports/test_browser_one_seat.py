@@ -5,11 +5,11 @@ from msgspec.structs import replace
 from report_runs import crowd, play
 from support import ROOT
 
+from arena.lab.review.coach import review_run
 from arena.reports.html.page import Report
 from arena.reports.html.replay_data import packed, replay_data
-from arena.runs.lines import Fault, Result
-from arena.runs.replay import set_up, turns
-from arena.tools.review.reviews import review_run
+from arena.results.log import Fault, Result
+from arena.results.replay import set_up, turns
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 

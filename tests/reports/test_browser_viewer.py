@@ -6,9 +6,9 @@ from report_runs import crowd, play
 from support import ROOT, story
 
 import arena
+from arena.lab.review.coach import review_run
 from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import Report
-from arena.tools.review.reviews import review_run
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 

@@ -11,7 +11,7 @@ from arena.games.starr import StarrRules
 from arena.games.war import WarRules
 from arena.reports import commentary as words
 from arena.reports.commentary import Round, ending, forfeit, rounds_of
-from arena.runs.lines import Fault, Result
+from arena.results.log import Fault, Result
 
 NAMES = ("ann", "bob", "cy")
 describe = partial(words.describe, presentation_of(MoreWarRules()))

@@ -13,13 +13,14 @@ from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.reports.html import charts, embedded_games, own, page, parts
-from arena.reports.html.bracket_layout import lay_out
+from arena.reports.html import charts, highlights, page, parts
+from arena.reports.html import page as own
+from arena.reports.html.charts import lay_out
 from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import Report
 from arena.reports.html.replay_data import replay_data
-from arena.runs.lines import Fault, Game, Result
-from arena.runs.run import Run
+from arena.results.log import Fault, Game, Result
+from arena.results.run import Run
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
 SEED = "918273645546372819"
@@ -110,7 +111,7 @@ def test_games_stay_out_once_the_page_is_full(club, monkeypatch):
 
 
 def test_replaying_stops_at_its_budget_of_rounds(club, monkeypatch):
-    monkeypatch.setattr(embedded_games, "MOST_ROUNDS", 60)
+    monkeypatch.setattr(highlights, "MOST_ROUNDS", 60)
     assert 0 < sum(len(f["held"]) - 1 for f in replays(report_page(club)).values()) <= 60
 
 

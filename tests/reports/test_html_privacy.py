@@ -13,8 +13,8 @@ import arena
 from arena.cli import app
 from arena.reports.html.page import Report
 from arena.reports.html.public_run import PublicRun
-from arena.runs.people import aliases
-from arena.runs.run import Run
+from arena.results.people import aliases
+from arena.results.run import Run
 
 SEED = "918273645546372819"
 LETTERS = "abcdef"

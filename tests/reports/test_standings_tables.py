@@ -15,9 +15,9 @@ from arena.cli import app
 from arena.reports.movement import movement
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
-from arena.runs.lines import Fault
-from arena.runs.manifest import Finding, LeftOut
-from arena.runs.standings import Standings
+from arena.results.log import Fault
+from arena.results.manifest import Finding, LeftOut
+from arena.results.standings import Standings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tournament"))
 

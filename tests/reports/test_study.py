@@ -14,11 +14,11 @@ from typer.testing import CliRunner
 from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
-from arena.ratings.estimates import Mean, quantile, ratio, share
-from arena.ratings.scale import score
+from arena.lab.study.measure import happenings
+from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
-from arena.reports.study.histogram import MAX_BINS, bin_edges, binned
-from arena.tools.study.counts import happenings
+from arena.results.estimates import Mean, quantile, ratio, share
+from arena.stats import score
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")
 QUICK = ("--seed", "1", "--isolation", "none")
@@ -190,8 +190,8 @@ def test_one_seed_gives_one_answer_in_any_isolation():
 
 
 def test_long_games_get_fewer_deals_by_default(monkeypatch):
-    monkeypatch.setattr("arena.tools.study.measure._ROUNDS", 2000)
-    monkeypatch.setattr("arena.tools.study.measure._LEAST_GAMES", 1)
+    monkeypatch.setattr("arena.lab.study.measure._ROUNDS", 2000)
+    monkeypatch.setattr("arena.lab.study.measure._LEAST_GAMES", 1)
     found = study("more-war --sweep max_rounds=20,100")["variants"]
     assert [v["deals"] for v in found] == [100, 20]
 

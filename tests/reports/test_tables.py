@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from arena.names import short_names
 from arena.reports.tables import WIDTH, Style, Table, csv_cell, csv_line, render, wrap
+from arena.text import short_names
 
 CONTROLS = "a\x1b[31m\x07\r\n\x9b\u202e\u2028b"
 MARKUP = [

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from support import ROOT, invoke, play, write, write_bot
 
 import arena
-from arena.runs.lines import Game
-from arena.tools.review.choices import SeatedGame, replayed
-from arena.tools.review.coach import review
-from arena.tools.review.judges import judge_of
-from arena.tools.review.observer import Observer
+from arena.lab.review.choices import SeatedGame, replayed
+from arena.lab.review.coach import review
+from arena.lab.review.habits import Observer
+from arena.lab.review.judges import judge_of
+from arena.results.log import Game
 
 slow = pytest.mark.slow
 FIFTEEN, PEACE = (ROOT / "docs/examples" / name for name in ("fifteen.py", "peace.py"))
@@ -144,7 +144,7 @@ def test_a_move_is_judged_alike_whatever_the_rival_played_at_the_same_time():
 
     def first_flip(rival):
         moves = [["Q"], [rival]]
-        faults = tuple(arena.runs.lines.Fault(seat, "crash", "", 2) for seat in (0, 1))
+        faults = tuple(arena.results.log.Fault(seat, "crash", "", 2) for seat in (0, 1))
         game = Game("0", "v", 0, 0, ("a", "b"), ("", ""), (1, 1), None, 2, "", faults, moves=moves)
         return review("v", rules, [SeatedGame(game, "0", 0, 0)], 10).kinds[0].loss
 

@@ -11,7 +11,7 @@ from downloads import SYSTEMS, bot, save
 from support import ROOT, invoke, play, write, write_bot
 
 import arena
-from arena.runs.people import aliases, match
+from arena.results.people import aliases, match
 from arena.submissions.people import Person
 from arena.submissions.roster import Student
 from arena.text import listed

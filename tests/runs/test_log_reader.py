@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support import ROOT, invoke, read_json
 
 from arena import ArenaError, InputError
-from arena.runs.run import Run
-from arena.runs.verify import verify
+from arena.results.run import Run
+from arena.results.verify import verify
 
 EXAMPLE = ROOT / "results/example"
 STORED = sorted((ROOT / "tests/runs/format-1").iterdir())

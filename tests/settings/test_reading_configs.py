@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support import ROOT, invoke, write, write_bot
 
 from arena import InputError
+from arena import settings as reader
+from arena.config.catalog import Catalog
 from arena.config.keys import Config
 from arena.config.plan import read_plan
 from arena.config.schema import config_schema
-from arena.plugins.catalog import Catalog
-from arena.settings import reader
-from arena.settings.convert import convert
+from arena.settings import convert
 
 CLEAN = """\
 name: café

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.plugins.shipped import BOTS_FOLDER
+from arena.config.shipped import BOTS_FOLDER
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def table():
     """The exact solution of smf-small, worked out by the first test to ask."""
     from smf_tables import SMALL
 
-    from arena.solver.solve import solution
+    from arena.lab.solver.solve import solution
 
     return solution(SMALL)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.solver import bag
-from arena.solver.positions import LOST, between_rounds
+from arena.lab.solver import bag
+from arena.lab.solver.positions import LOST, between_rounds
 
 FULL = SmfRules()
 SMALL = SmfRules(copies=1, open_wars=True)

@@ -3,9 +3,9 @@ import pytest
 from smf_tables import FULL, SMALL
 
 from arena import InputError, SmfRules, StarrRules
-from arena.solver import solve
-from arena.solver.positions import HAND, Law, opening, uniform
-from arena.solver.solve import (
+from arena.lab.solver import solve
+from arena.lab.solver.positions import HAND, Law, opening, uniform
+from arena.lab.solver.solve import (
     Graph,
     Solution,
     answer,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arena.solver.matrix import equilibrium
+from arena.lab.solver.matrix import equilibrium
 
 
 def games():

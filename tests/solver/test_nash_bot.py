@@ -8,9 +8,9 @@ from smf_tables import FULL, SMALL, AnyCard, play, random_states, row_of
 from arena import Limits, SmfRules, StarrRules
 from arena.bot import new_bot, takes_part
 from arena.games.smf.sides import RANKS
-from arena.solver.matrix import equilibrium
-from arena.solver.network import estimate, nash_network
-from arena.solver.positions import Law, successors
+from arena.lab.solver.matrix import equilibrium
+from arena.lab.solver.network import estimate, nash_network
+from arena.lab.solver.positions import Law, successors
 from training.build import save_mixes
 from training.guide import war_game
 

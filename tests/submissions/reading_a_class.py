@@ -3,8 +3,7 @@
 import msgspec
 
 from arena.config.plan import read_plan
-from arena.tournament.tasks import Probe
-from arena.tournament.worker import decode_task, packed
+from arena.engine.workers import Probe, decode_task, packed
 
 
 def read(*bots, **config):

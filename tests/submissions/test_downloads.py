@@ -6,8 +6,8 @@ from downloads import SYSTEMS, blackboard, bot, canvas, github, gradescope, mood
 from reading_a_class import causes_of, files_of, read, warned
 from support import games, invoke, play, read_json, write
 
+from arena.config.catalog import Catalog
 from arena.config.entries import find_bots
-from arena.plugins.catalog import Catalog
 
 OLD, NEW = bot("old"), bot("new")
 CLASS = {

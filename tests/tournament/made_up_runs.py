@@ -5,10 +5,10 @@ from random import Random
 
 import msgspec
 
-from arena.ratings.scale import expected_score
-from arena.runs.lines import Game, encode_line
-from arena.runs.manifest import BotEntry, Manifest, RunConfig, VariantEntry
-from arena.runs.run import Run
+from arena.results.log import Game, encode_line
+from arena.results.manifest import BotEntry, Manifest, RunConfig, VariantEntry
+from arena.results.run import Run
+from arena.stats import expected_score
 
 
 def game(bots, places, deal=0, rotation=0, variant="smf", faults=()):

@@ -10,7 +10,7 @@ import pytest
 from support import ARENA, invoke, lines, needs_sandbox, read_json, wait_for, write, write_bot
 
 import arena
-from arena.tournament import cluster as cluster_module
+from arena.engine import cluster as cluster_module
 
 distributed = pytest.importorskip("distributed")
 

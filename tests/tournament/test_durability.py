@@ -24,7 +24,7 @@ from support import (
 )
 
 import arena
-from arena.runs import writer
+from arena.results import folder as writer
 
 pytestmark = pytest.mark.slow
 
@@ -117,7 +117,7 @@ def test_no_process_or_file_outlives_a_run(tmp_path, stop, workers, launcher):
     config = "variants: smf\nbots: [random, stubborn.py]\nisolation: process\n"
     write(tmp_path / "c.yaml", config + "limits: {move_seconds: 60, game_seconds: 60}")
     (temporary := tmp_path / "tmp").mkdir()
-    script = "import arena.cli, arena.referee.hosts as r, arena.isolation.spawned as s\n"
+    script = "import arena.cli, arena.engine.hosts as r, arena.sandbox.spawned as s\n"
     script += "r.new_launcher = s.Spawner\n" * (launcher == "spawner") + "arena.cli.main()"
     runner = subprocess.Popen(
         [sys.executable, "-P", "-c", script, "run", "c.yaml", "--workers", str(workers)],

@@ -52,7 +52,7 @@ def test_a_real_difference_is_not_taken_for_a_name(old, new):
         ("from arena.shipped.tracker import Tracker", "arena.shipped"),
         ("from arena import Bot, ask", "arena.ask"),
         ("importlib.import_module('arena.shipped.seer')", "arena.shipped"),
-        ("from arena.plugins.shipped import BOTS_FOLDER", "arena.shipped"),
+        ("from arena.config.shipped import BOTS_FOLDER", "arena.shipped"),
         ("from arena import Bot\nask = 1  # unlike arena.shipped", ""),
     ],
 )
@@ -73,7 +73,7 @@ def test_look_alikes_are_named_and_the_starter_is_not(here, command):
         "f": starter.replace("Starter", "Mine"),
         "g": starter + "unused = 1\n",
         "h": (ROOT / "bots/sniper.py").read_text(),
-        "i": ORIGINAL.replace("% 3", "% 5") + "def later(): import arena.solver\n",
+        "i": ORIGINAL.replace("% 3", "% 5") + "def later(): import arena.lab.solver\n",
     }
     for name, text in entries.items():
         write(f"in/{name}.py", text)
@@ -84,7 +84,7 @@ def test_look_alikes_are_named_and_the_starter_is_not(here, command):
     result = invoke(command, *words)
     assert result.exit_code == 0
     assert [line.partition("worth a look: ")[2] for line in result.stderr.splitlines()] == [
-        "i uses arena.solver, through which it can play as a shipped bot",
+        "i uses arena.lab.solver, through which it can play as a shipped bot",
         "a and b have the same code but for names and comments",
         "h and the shipped sniper have the same code but for names and comments",
         "a, b and c made the same moves throughout 4 games of smf, as simple bots may",

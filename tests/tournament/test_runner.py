@@ -10,7 +10,7 @@ import pytest
 from support import entrant, invoke, play, variant, write_bot
 
 import arena
-from arena.tournament.runner import Runner
+from arena.engine.runner import Runner
 
 NOTES = "N.append(view.round)\nreturn view.legal[len(N) % len(view.legal)]"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arena.submissions.code import DropIn, Program
+from arena.submissions.files import DropIn, Program
 from arena.submissions.likeness import fingerprint
 
 BOT = """from arena import Bot

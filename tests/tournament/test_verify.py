@@ -5,7 +5,7 @@ import msgspec
 import pytest
 from support import invoke, play, write_bot
 
-from arena.runs.lines import Game, encode_line
+from arena.results.log import Game, encode_line
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from support import games, invoke, needs_sandbox, play, read_json, write, write_bot
 
 import arena
-from arena.isolation import choice
+from arena.sandbox import choice
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -192,7 +192,7 @@ def test_a_cluster_lends_its_sandbox_but_not_to_this_machine(ran, no_sandbox, mo
         assert arena.run("class.yaml", cluster=address).standings.games == 2
         with pytest.raises(arena.ArenaError, match="no sandbox"):  # a class plays in this process
             arena.run({"variants": "smf", "bots": ["class", First], "deals": 1}, cluster=address)
-        monkeypatch.setattr("arena.tournament.cluster.Cluster.sandbox_obstacle", lambda _: "none")
+        monkeypatch.setattr("arena.engine.cluster.Cluster.sandbox_obstacle", lambda _: "none")
         with pytest.raises(arena.InputError, match="no sandbox"):
             arena.run("class.yaml", cluster=address)
     assert not ran.exists()

@@ -8,7 +8,7 @@ import pytest
 from support import command, games, invoke, lines, needs_linux, play, write, write_bot
 
 import arena
-from arena.tournament import pool
+from arena.engine import workers as pool
 
 ODD = os.fsdecode(b"M\xfcller")
 PLUGIN = """

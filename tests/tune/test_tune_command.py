@@ -14,9 +14,9 @@ from support import ARENA, invoke, needs_linux, needs_sandbox, read_json, wait_f
 from test_docs import blocks
 
 from arena.config.plan import read_plan
-from arena.ratings.scale import score
-from arena.referee.shelf import Shelf
-from arena.tournament.runner import Runner
+from arena.engine.hosts import Shelf
+from arena.engine.runner import Runner
+from arena.stats import score
 
 PLANTED = """
     import arena
@@ -42,7 +42,7 @@ def planted(here):
 
 @pytest.fixture
 def no_plot(monkeypatch):
-    monkeypatch.setattr("arena.reports.tune.plot.draw", lambda *_: None)
+    monkeypatch.setattr("arena.lab.tune.output.draw", lambda *_: None)
 
 
 def tune(*words):

@@ -7,14 +7,11 @@ from hypothesis import strategies as st
 
 from arena.config.keys import BotSpec
 from arena.errors import InputError
-from arena.reports.tune.spelling import config_line
-from arena.settings.convert import convert
-from arena.settings.reader import parse
-from arena.tools.tune.effects import effects
-from arena.tools.tune.schedule import schedule
-from arena.tools.tune.search import Trials, propose, recommend
-from arena.tools.tune.space import space_from
-from arena.tools.tune.tuner import paired_gain
+from arena.lab.tune.output import config_line
+from arena.lab.tune.request import schedule
+from arena.lab.tune.search import Trials, effects, propose, recommend, space_from
+from arena.lab.tune.tuner import paired_gain
+from arena.settings import convert, parse
 
 
 def values(text):

@@ -2,11 +2,10 @@
 
 import pytest
 
-from arena.ratings.estimates import Estimate
+from arena.lab.tune.output import Tuning, render_tuning
+from arena.lab.tune.search import space_from
 from arena.reports.tables import Style
-from arena.reports.tune.findings import Tuning
-from arena.reports.tune.text import render_tuning
-from arena.tools.tune.space import space_from
+from arena.results.estimates import Estimate
 
 
 @pytest.mark.parametrize(

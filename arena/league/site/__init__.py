@@ -11,9 +11,8 @@ from werkzeug.exceptions import HTTPException
 
 from arena.league import intake, members, versions
 from arena.league.engine import Engine
-from arena.league.site import access, api, member, organiser, public, replays, rules
-from arena.league.site.context import EXTENSION, Context, here
-from arena.league.site.rendering import page
+from arena.league.site import access, api, member, organiser, public, replays
+from arena.league.site.access import EXTENSION, Context, here, page
 from arena.league.store import Refused
 from arena.submissions import roster
 
@@ -43,7 +42,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,
     )
     site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
-    for part in access, public, rules, replays, member, organiser, api:
+    for part in access, public, replays, member, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)

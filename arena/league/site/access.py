@@ -1,22 +1,146 @@
-"""Signing in and out, and who may ask for what. A route that does not say who may is closed."""
+"""What every request can reach, who is asking, and whether they may."""
 
+import io
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from enum import Enum, auto
+from functools import cache
+from importlib.resources import files
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, current_app, flash, g, redirect, request, session, url_for
+import jinja2
+from flask import (
+    Blueprint,
+    Response,
+    current_app,
+    flash,
+    g,
+    get_flashed_messages,
+    redirect,
+    request,
+    send_file,
+    session,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFProtect, generate_csrf
 from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from markupsafe import Markup
+from msgspec import Struct, field
 
-from arena.league import members
+from arena.league import members, versions
+from arena.league.engine import Engine
 from arena.league.members import Member
-from arena.league.site.context import Answer, here, me, visitor
-from arena.league.site.rendering import page
-from arena.league.store import Refused
+from arena.league.store import League, Refused, Terms
+from arena.reports.html import parts as report
+from arena.text import time_left
+
+EXTENSION = "league"
+
+
+class Answer(Struct, frozen=True):
+    """A page that tells what a form did. It may have a link on it, so it is never stored."""
+
+    id: str
+    token: str
+    """Of the one session that may see it."""
+    made: float
+    template: str
+    values: dict[str, Any]
+
+
+class Context(Struct, frozen=True):
+    league: League
+    engine: Engine
+    terms: Terms
+    starters: Mapping[str, str]
+    csrf: CSRFProtect
+    limiter: FixedWindowRateLimiter = field(
+        default_factory=lambda: FixedWindowRateLimiter(MemoryStorage())
+    )
+    answers: dict[int, Answer] = {}
+    """The latest of each member."""
+
+
+def here() -> Context:
+    context: Context = current_app.extensions[EXTENSION]
+    return context
+
+
+def visitor() -> Member | None:
+    """Who is asking; None for a stranger."""
+    member: Member | None = g.get("visitor")
+    return member
+
+
+def me() -> Member:
+    """In a route that strangers cannot reach."""
+    member = visitor()
+    assert member
+    return member
+
+
+def page(template: str, **values: Any) -> str:
+    league = here().league
+    deadline, closed = league.deadline, versions.why_closed(league)
+    if closed and deadline and not league.is_frozen:
+        closed = Markup("Entries closed on {}.").format(_moment(deadline))
+    return fragment(
+        template,
+        terms=here().terms,
+        visitor=visitor(),
+        endpoint=request.endpoint,
+        messages=get_flashed_messages(),
+        score=here().engine.shown.score,
+        deadline=deadline,
+        time_left=deadline and time_left(max(0, deadline - time.time())),
+        closed=closed,
+        is_frozen=league.is_frozen,
+        has_result=here().engine.final is not None,
+        **values,
+    )
+
+
+def _moment(seconds: float) -> Markup:
+    """A time in UTC, which the page's script turns into the reader's own."""
+    when = datetime.fromtimestamp(seconds, UTC)
+    text = f"{when.day} {when:%b %Y, %H:%M} UTC"
+    return Markup('<time datetime="{}">{}</time>').format(when.isoformat(timespec="seconds"), text)
+
+
+def fragment(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def attachment(name: str, data: bytes, kind: str = "application/octet-stream") -> Response:
+    response = send_file(io.BytesIO(data), kind, as_attachment=True, download_name=name)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+@cache
+def asset(kind: str) -> str:
+    """The report's styles or scripts, and then the league's own."""
+    own = (files(__package__) / "static" / f"league.{kind}").read_text(encoding="utf-8")
+    return f"{report.style() if kind == 'css' else report.script()}\n{own}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    shared = report.templates()
+    own = jinja2.PackageLoader(__package__)
+    assert shared.loader
+    templates = shared.overlay(loader=jinja2.ChoiceLoader([own, shared.loader]))
+    templates.globals = shared.globals | {"url_for": url_for, "csrf_token": generate_csrf}
+    templates.filters = shared.filters | {"moment": _moment}
+    return templates
+
 
 TOKEN = "token"
 """The cookie's key for its session's token. The database has only its hash, so cannot forge one."""

@@ -7,8 +7,7 @@ from flask import Blueprint, Response, abort, request
 
 from arena.league import members, versions
 from arena.league.client import Receipt, Welcome
-from arena.league.site.access import Who, only
-from arena.league.site.context import here, me
+from arena.league.site.access import Who, here, me, only
 from arena.league.versions import Version
 
 routes = Blueprint("api", __name__, url_prefix="/api")

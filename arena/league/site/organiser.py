@@ -12,19 +12,16 @@ from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import read_deadline
 from arena.errors import InputError
-from arena.league import intake, members, practice, versions
-from arena.league.final import finished_final, refuse_after_final
-from arena.league.grades import league_grades
+from arena.league import games, intake, members, versions
+from arena.league.final import finished_final, league_grades, refuse_after_final
 from arena.league.members import Member
-from arena.league.site.access import Who, answer, only, replace_link
-from arena.league.site.context import here
+from arena.league.site.access import Who, answer, attachment, here, only, page, replace_link
 from arena.league.site.member import member_page, send_version
-from arena.league.site.rendering import attachment, page
 from arena.league.store import Refused
-from arena.names import alphabetical, some_of
-from arena.reports.grades import render_grades
+from arena.reports.summaries import render_grades
 from arena.reports.tables import Style, Table, render
 from arena.submissions import roster
+from arena.text import alphabetical, some_of
 
 routes = Blueprint("organiser", __name__, url_prefix="/organiser")
 
@@ -48,7 +45,7 @@ def home() -> str:
         latest={member: (number, status) for member, number, status in latest},
         playing={player.member: player.number for player in versions.playing(league)},
         checks=versions.waiting(league),
-        practices=practice.waiting(league),
+        practices=games.waiting(league),
         failures=here().engine.failures.latest_first(),
         deadline_in_utc=f"{datetime.fromtimestamp(deadline, UTC):%FT%H:%M}" if deadline else "",
         has_grades=finished_final(league) is not None,

@@ -2,20 +2,165 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from markupsafe import Markup
+from msgspec import Struct
+from msgspec.structs import replace
 
+from arena.errors import InputError, spelled
+from arena.lab.review.findings import Review
 from arena.reports.html import charts, parts
-from arena.reports.html.embedded_games import EmbeddedGames, embed_chosen, embed_named
-from arena.reports.html.highlights import NAMED, Highlights, Pick, most_common_first
-from arena.reports.html.own import EntrantDetails
+from arena.reports.html.highlights import (
+    COSTLY_MOVE,
+    NAMED,
+    EmbeddedGames,
+    FaultGroup,
+    Highlights,
+    Pick,
+    embed_chosen,
+    embed_named,
+    most_common_first,
+)
 from arena.reports.html.public_run import PublicRun, find_game
-from arena.reports.review.findings import Review
-from arena.runs.manifest import BY_HAND
-from arena.runs.run import Run
+from arena.results.folder import file_name
+from arena.results.manifest import BY_HAND, BotEntry, Finding, LeftOut, Manifest, Timing
+from arena.results.people import entries_of, match
+from arena.results.run import Run
+from arena.results.standings import Meeting, Standings
+from arena.submissions.people import Person
+from arena.submissions.roster import Student
 from arena.text import listed
+
+_FEWEST_LOSSES, _MOST_LOSSES = 8, 40
+"""A page has a loss to each opponent that its bot loses to overall, within these numbers."""
+
+
+class EntrantDetails(Struct):
+    """All that only one entrant's own page shows."""
+
+    name: str
+    bot: str
+    """What the page's tables call it: its name, or its alias."""
+    entry: BotEntry | None
+    left_out: LeftOut | None
+    findings: dict[str, Finding]
+    errors: list[FaultGroup]
+    other_faults: int
+    """Those of errors that are too many to list."""
+    printed: str
+    timings: list[Timing]
+    meetings: dict[str, dict[str, Meeting]]
+    """By variant and opponent, the hardest first."""
+    losses: dict[str, dict[str, Pick]]
+    """By variant and opponent, for the opponents that it does worst against."""
+    reviews: list[Review]
+    """Their games have the ids that the page uses."""
+    wanted: list[Pick]
+
+    @classmethod
+    def of(
+        cls, name: str, public: PublicRun, highlights: Highlights, reviews: Sequence[Review]
+    ) -> "EntrantDetails":
+        run, bot = public.run, public.name(name)
+        errors = most_common_first(highlights.errors[bot].values())
+        faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
+        meetings = {v: _hardest_first(public.standings, v, bot) for v in public.standings.variants}
+        losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
+        wanted = [pick for variant in losses for pick in highlights.best(bot, variant)]
+        wanted += [group.first for group in errors]
+        costly = {
+            moment.source: Pick(
+                moment.source, public.renamed(run.line_at(moment.source)), bot, COSTLY_MOVE
+            )
+            for review in reviews
+            for moment in review.worst
+        }
+        wanted += [pick for pick in costly.values() if all(pick.offset != p.offset for p in wanted)]
+        # The variants take turns, so that a full page leaves out the mildest losses of each.
+        for tier in zip_longest(*(picks.values() for picks in losses.values())):
+            wanted += [p for p in tier if p and all(p.offset != other.offset for other in wanted)]
+        return cls(
+            name=name,
+            bot=bot,
+            entry=next((entry for entry in run.manifest.bots if entry.name == name), None),
+            left_out=next((entry for entry in run.manifest.left_out if entry.bot == name), None),
+            findings={v.name: v.probe[name] for v in run.manifest.variants if name in v.probe},
+            errors=errors,
+            other_faults=faults - sum(group.count for group in errors),
+            printed=run.printed(name),
+            timings=[timing for timing in run.timings() if timing.bot == name and timing.moves],
+            meetings=meetings,
+            losses=losses,
+            reviews=[
+                replace(r, worst=[replace(m, game=costly[m.source].game.id) for m in r.worst])
+                for r in reviews
+            ],
+            wanted=wanted,
+        )
+
+
+def _hardest_first(standings: Standings, variant: str, bot: str) -> dict[str, Meeting]:
+    """Sort a bot's opponents by its score against them. Among equals the better placed is first."""
+    met = standings.analysis[variant].crosstable.get(bot, {})
+    others = [row.bot for row in standings.variants[variant] if row.bot in met]
+    return {other: met[other] for other in sorted(others, key=lambda other: met[other].score)}
+
+
+def _losses(
+    highlights: Highlights, variant: str, bot: str, meetings: Mapping[str, Meeting]
+) -> dict[str, Pick]:
+    """Pick a lost game against each of the first opponents in `meetings`."""
+    stronger = sum(meeting.score < 0.5 for meeting in meetings.values())
+    found = [(other, pick) for other in meetings if (pick := highlights.loss(bot, variant, other))]
+    return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
+
+
+def every_entrant(manifest: Manifest) -> list[str]:
+    """The names of all that people handed in, or else of the shipped and installed bots."""
+    return list(entries_of(manifest)) or [bot.name for bot in manifest.bots]
+
+
+def entrant_called(manifest: Manifest, word: str) -> str:
+    """Find an entry by its own name, or by the name or an id of the person who handed it in."""
+    names = [bot.name for bot in manifest.bots] + [entry.bot for entry in manifest.left_out]
+    if word in names:
+        return word
+    entries = entries_of(manifest)
+    asked = match(manifest.roster, {word: [Person(word, {"sid": word})]})
+    if alike := asked.strangers.get(word):
+        raise InputError(f"{word} could be {listed(alike, 'or')}; give the id")
+    if student := next((s for s in manifest.roster if asked.entries[s.id]), None):
+        found = match(manifest.roster, entries).entries[student.id]
+        if not found:
+            raise InputError(f"{student.name} is on the roster, but has no entry in this run")
+    else:
+        found = match([Student(word, word)], entries).entries[word]
+    if len(found) > 1:
+        raise InputError(f"{word} fits the entries {listed(found)}; give one of those names")
+    return found[0] if found else spelled("bot", word, names)
+
+
+def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
+    """A file name for each: the bot's name, and the roster's id if there is one."""
+    own = match(manifest.roster, entries_of(manifest)).entries
+    names: dict[str, str] = {}
+    taken = set()
+    for bot in bots:
+        ids = [id for id, entries in own.items() if bot in entries]
+        stems = _numbered_stems("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
+        # Some file systems ignore case, and one entrant's page must never replace another's.
+        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        taken.add(stem.casefold())
+        names[bot] = f"{stem}.html"
+    return names
+
+
+def _numbered_stems(stem: str, most: int) -> Iterable[str]:
+    return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))
+
 
 MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000

@@ -16,14 +16,13 @@ from markupsafe import Markup, escape
 from msgspec import structs
 
 from arena.games.wording import whose
-from arena.names import short_names
+from arena.lab.review import findings as coach
 from arena.reports import standings as words
 from arena.reports.html import charts
-from arena.reports.html.bracket_layout import lay_out
-from arena.reports.review import words as coach
+from arena.reports.html.charts import lay_out
 from arena.reports.tables import to_json
-from arena.runs.standings import Analysis, groups_of
-from arena.text import count, duration, printable, shorten
+from arena.results.standings import Analysis, groups_of
+from arena.text import count, duration, printable, short_names, shorten
 
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_WORDS = re.compile(

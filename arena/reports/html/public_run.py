@@ -6,21 +6,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from arena.config.plugins import SHIPPED
 from arena.errors import InputError
 from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.formats.duel import Duel
 from arena.formats.knockout import Knockout
 from arena.games.chance import derive
-from arena.plugins.origin import SHIPPED
-from arena.runs.folder import Line
-from arena.runs.lines import Game, Result
-from arena.runs.manifest import BotEntry, Finding, LeftOut, Manifest
-from arena.runs.people import aliases
-from arena.runs.repeats import RawGame
-from arena.runs.run import Run
-from arena.runs.run_plugins import MissingPlugin
-from arena.runs.scoring import build_standings
-from arena.runs.standings import Standings
+from arena.results.folder import Line
+from arena.results.log import Game, RawGame, Result
+from arena.results.manifest import BotEntry, Finding, LeftOut, Manifest
+from arena.results.people import aliases
+from arena.results.run import MissingPlugin, Run
+from arena.results.scoring import build_standings
+from arena.results.standings import Standings
 
 _MASKED = "x"
 """What an anonymous page's game ids start with. A real id is hexadecimal."""

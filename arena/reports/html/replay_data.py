@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from arena.games.core import Event, Rules, Scene, State
+from arena.games.core import Event, GameRules, GameState, Scene
 from arena.games.presentation import Group, has_views, presentation_of
 from arena.reports.commentary import Story, as_seen, describe, ending, forfeit, without_text
-from arena.runs.lines import Game
+from arena.results.log import Game
 from arena.text import printable
 
 LAYING = ("flip", "stake", "play", "lead", "follow")
@@ -24,7 +24,7 @@ class _TableAtStep(NamedTuple):
 
 
 def replay_data(
-    rules: Rules, seed: str, game: Game, faults_of: Collection[str] = ()
+    rules: GameRules, seed: str, game: Game, faults_of: Collection[str] = ()
 ) -> dict[str, Any]:
     """The game as steps: the deal, each event, and the ending. Raises if it does not replay.
 
@@ -34,7 +34,7 @@ def replay_data(
     presentation, seats = presentation_of(rules), range(len(game.bots))
     tables: dict[int, _TableAtStep] = {}
 
-    def look(state: State[Any], scenes: int) -> None:
+    def look(state: GameState[Any], scenes: int) -> None:
         try:
             if not (whole := _copied(presentation.open_table(state))):
                 return

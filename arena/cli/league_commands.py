@@ -1,0 +1,146 @@
+"""`arena league` and `arena submit`."""
+
+import signal
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena.errors import InputError, missing_extra
+from arena.reports.tables import Style, render
+from arena.terminal import ClusterFlag, FormatFlag, WorkersFlag, in_view, say, warn
+from arena.text import printable
+
+DataFlag = Annotated[
+    Path, typer.Option("--data", metavar="DIR", help="The folder that keeps the league.")
+]
+
+_EXTRA = ("flask", "flask_wtf", "limits", "waitress")
+
+
+def serve(
+    config: Annotated[
+        Path, typer.Argument(metavar="CONFIG", help="A YAML file, as for `arena run`.")
+    ],
+    data: DataFlag,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65_535, help="The port; 0 takes any free one.")
+    ] = 8000,
+    proxy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="The proxy's IP address. By default, any on this machine or a private network.",
+        ),
+    ] = None,
+    workers: WorkersFlag = None,
+    cluster: ClusterFlag = None,
+) -> None:
+    """Serve the league's site and play its games, until Ctrl-C."""
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, _EXTRA)):
+        raise missing_extra("arena league serve", "league")
+    from arena.cli.scaffold import Names, bot_source
+    from arena.config.plan import read_plan
+    from arena.league import server
+
+    try:
+        trusted = ip_address(proxy) if proxy else None
+    except ValueError:
+        raise InputError(f"--proxy takes an IP address, such as 10.0.0.5, not {proxy}") from None
+    plan = read_plan(config)
+    starters = {v.game: bot_source(Names.of("my-bot"), v.rules) for v in plan.variants}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def tell(line: str) -> None:
+        print(printable(line), flush=True)
+
+    server.serve(plan, data, host, port, trusted, workers, cluster, starters, tell, warn)
+
+
+def invite(
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="The member's name, as the standings will show it."),
+    ],
+    data: DataFlag,
+    organiser: Annotated[
+        bool, typer.Option("--organiser", help="Make it a link to the organiser's pages.")
+    ] = False,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Replace the link that they have, which stops working.")
+    ] = False,
+) -> None:
+    """Add a member, and print their link."""
+    from arena.league import members
+    from arena.league.store import opened
+
+    with opened(data) as league:
+        print(members.invite(league, name, organiser=organiser, again=renew))
+
+
+def final(
+    data: DataFlag,
+    workers: WorkersFlag = None,
+    cluster: ClusterFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Close the entries, and play a final in which everyone meets everyone."""
+    from arena.league.final import full_standings, play_final
+    from arena.league.store import opened
+    from arena.reports.standings import render_standings
+
+    with opened(data) as league, in_view("sandbox") as progress:
+        try:
+            run = play_final(league, workers, cluster, progress, warn)
+        except KeyboardInterrupt:
+            say("Interrupted. The games so far are safe; give the same command to go on.")
+            raise
+    print(render_standings(full_standings(run), style), flush=True)
+    say(f"\nThe final is in {run.path}")
+
+
+def submit(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A .py file, a folder or a zip.")],
+    link: Annotated[
+        str,
+        typer.Option(
+            "--link",
+            metavar="LINK",
+            envvar="ARENA_LINK",
+            help="Your personal link. The variable ARENA_LINK can hold it instead.",
+        ),
+    ],
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Upload a bot to a league and wait for its check.
+
+    The exit code is 1 if the bot fails the check.
+    """
+    from arena.league.client import Site
+    from arena.reports.summaries import render_checks
+
+    receipt = Site(link).submit(path, say)
+    if style is Style.JSON:
+        print(render([], style, receipt))
+    elif receipt.check:
+        print(render_checks([receipt.check], style), flush=True)
+    if receipt.status != "passed":
+        what = "failed its check" if receipt.status == "failed" else "was removed by the organiser"
+        stays = f" Version {receipt.playing} still plays." if receipt.playing else ""
+        say(f"Version {receipt.version} {what}, and does not play.{stays}")
+        raise typer.Exit(1)
+    if not receipt.is_new:
+        say(f"This is version {receipt.version} again, which plays already.")
+    elif receipt.same_as:
+        say(
+            f"Version {receipt.version} now plays. Its code is that of version {receipt.same_as}, "
+            "so it keeps those games."
+        )
+    else:
+        say(f"Version {receipt.version} now plays.")

@@ -1,0 +1,246 @@
+"""The commands that read results: `standings`, `log`, `replay`, `verify` and `grades`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena.errors import InputError
+from arena.reports.tables import Style, Table, render
+from arena.results.log import GameOutcome
+from arena.terminal import (
+    FormatFlag,
+    IsolationFlag,
+    PluginFlag,
+    RunArgument,
+    RunOrLeagueArgument,
+    warn,
+)
+from arena.text import count
+
+
+def standings(
+    run: RunOrLeagueArgument,
+    since: Annotated[
+        Path | None,
+        typer.Option(
+            "--since", metavar="EARLIER_RUN", help="Show how each bot has moved since that run."
+        ),
+    ] = None,
+    time: Annotated[bool, typer.Option("--time", help="Show each bot's time for a move.")] = False,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Print the standings of a run or a league.
+
+    It also works while the games are still being played.
+    """
+    from arena.league.store import is_league
+    from arena.reports.standings import render_standings
+    from arena.results.run import Run
+
+    if is_league(run):
+        from arena.league.standings import render_league
+
+        if time:
+            raise InputError(f"--time needs one run, such as a folder under {run / 'runs'}")
+        print(render_league(run, style, Run(since, plugins or ()).standings if since else None))
+        return
+    now = Run(run, plugins or ())
+    earlier = Run(since, plugins or ()).standings if since else None
+    timings = now.timings() if time else None
+    if timings == []:
+        warn(
+            "this run has no times. They are written when it stops, but not under "
+            "`isolation: none`, and not by release 0.1.0"
+        )
+    print(render_standings(now.standings, style, earlier, timings))
+
+
+def log(
+    run: RunArgument,
+    bot: Annotated[
+        str | None, typer.Option("--bot", metavar="NAME", help="Only this bot's games.")
+    ] = None,
+    opponent: Annotated[
+        str | None, typer.Option("--opponent", metavar="NAME", help="Only games against this bot.")
+    ] = None,
+    variant: Annotated[
+        str | None, typer.Option("--variant", metavar="NAME", help="Only games of this variant.")
+    ] = None,
+    outcome: Annotated[
+        GameOutcome | None,
+        typer.Option(
+            "--outcome",
+            metavar="OUTCOME",
+            case_sensitive=False,
+            help=f"Only games that went this way for --bot: {', '.join(GameOutcome)}.",
+        ),
+    ] = None,
+    fault: Annotated[
+        bool, typer.Option("--fault", help="Only games with a forfeit; with --bot, its own.")
+    ] = False,
+    fault_kind: Annotated[
+        str | None,
+        typer.Option("--fault-kind", metavar="KIND", help="Like --fault, for one kind of fault."),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            "--limit",
+            min=0,
+            max=10**12,
+            metavar="N",
+            help="How many to list; 0 is all. By default 50, or all as csv and json.",
+        ),
+    ] = None,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """List the games of a run."""
+    from arena.reports.summaries import game_list
+    from arena.results.log import Result
+    from arena.results.run import GameFilter, Run
+
+    opened = Run(run, plugins or ())
+    wanted = GameFilter(
+        bot=bot,
+        opponent=opponent,
+        variant=variant,
+        outcome=outcome,
+        fault=fault,
+        fault_kind=fault_kind,
+    )
+    seats = max(entry.seats for entry in opened.manifest.variants)
+    for line in game_list(opened.select(Result, wanted), style, limit, str(run), seats):
+        print(line)
+
+
+def replay(
+    run: RunArgument,
+    game_id: Annotated[
+        str, typer.Argument(metavar="GAME_ID", help="An id from `arena log`, or the start of one.")
+    ],
+    seat: Annotated[
+        int | None,
+        typer.Option("--seat", metavar="N", help="Show only what this player saw. The first is 0."),
+    ] = None,
+    round: Annotated[
+        int | None,
+        typer.Option(
+            "--round", metavar="N", help="Show only this round, with the position at each choice."
+        ),
+    ] = None,
+    bot: Annotated[
+        str | None,
+        typer.Option(
+            "--rerun",
+            metavar="BOT",
+            help="Ask this bot for its moves again, and show what it prints beside each.",
+        ),
+    ] = None,
+    isolation: IsolationFlag = None,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Show one game, round by round."""
+    from arena.reports.commentary import as_seen, ending, forfeit
+    from arena.reports.html.public_run import find_game
+    from arena.reports.transcript import Transcript, one_round
+    from arena.results.run import Run
+
+    if isolation and bot is None:
+        raise InputError("--isolation goes with --rerun BOT; a plain replay runs no bot")
+    opened = Run(run, plugins or ())
+    game = find_game(opened, game_id)
+    if not opened.counts(game):
+        warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
+    rules = opened.rules(game.variant)
+    try:
+        transcript = Transcript(rules, opened.manifest.seed, game, seat)
+    except InputError as error:
+        if game.moves is not None:
+            raise
+        known = [line for f in game.faults for line in forfeit(as_seen(f, seat), game.bots)]
+        raise InputError("\n".join([str(error), ending(game), *known])) from None
+    turns = None
+    traces: list[str] = []  # a table's column for prints is too narrow for one
+    if bot is not None:
+        from arena.engine.rerun import rerun
+
+        turns = rerun(
+            opened, game, bot, isolation, warn, traces.append if style is Style.TABLE else None
+        )
+    if round is not None:
+        print(one_round(transcript, rules, opened.manifest.seed, round, style, turns))
+    else:
+        for line in transcript.lines(style, turns):
+            print(line, flush=turns is not None)
+    for trace in traces:
+        print(f"\n{trace.rstrip()}")
+
+
+def verify(
+    run: RunOrLeagueArgument, plugins: PluginFlag = None, style: FormatFlag = Style.TABLE
+) -> None:
+    """Check that no game of a run or a league is altered or missing.
+
+    It plays the logged moves again under the rules. No bot is run.
+    """
+    from arena.league.store import is_league, opened
+    from arena.results import verify
+    from arena.results.run import Run
+
+    if is_league(run):
+        from arena.league.verify import verify_league
+
+        with opened(run) as league:
+            found = verify_league(league, plugins or ())
+    else:
+        found = verify.verify(Run(run, plugins or ()))
+    notes = [f"Verified {count(found.games, 'game')}: none is altered or missing."]
+    if found.replayed < found.games:
+        notes.append("The run kept no moves, so its results were checked by their digests alone.")
+    row = [found.games, found.replayed, found.superseded]
+    table = Table(["Games", "Replayed", "No longer counted"], [row], notes=notes, left=())
+    print(render([table], style, found))
+
+
+def grades(
+    runs: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN...", help="A run's folder, one for each week, or a league's."),
+    ],
+    roster: Annotated[
+        Path | None,
+        typer.Option(
+            "--roster",
+            metavar="FILE",
+            help="A class list, as CSV, to use in place of the runs' own.",
+        ),
+    ] = None,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Print a score for each person, whether or not they played."""
+    from arena.league.store import is_league, opened
+    from arena.reports.summaries import render_grades
+    from arena.results.grades import grade
+    from arena.results.run import Run
+    from arena.submissions.roster import read_roster
+
+    if league := next(filter(is_league, runs), None):
+        from arena.league.final import league_grades
+
+        if roster or len(runs) > 1:
+            raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
+        with opened(league) as own:
+            print(render_grades(league_grades(own), style))
+        return
+    weeks = [Run(run, plugins or ()) for run in runs]
+    if len({run.path.resolve() for run in weeks}) < len(weeks):
+        raise InputError("a run is named twice, and would count double")
+    found = grade(weeks, read_roster(roster) if roster else None, warn)
+    if not found:
+        raise InputError("there is nobody to grade: no submission was entered, and no roster")
+    print(render_grades(found, style))

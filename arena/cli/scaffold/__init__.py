@@ -1,1 +1,0 @@
-"""The files that `arena init` and `arena new` write."""

@@ -1,0 +1,377 @@
+"""The bots, games and formats that a run can name, and which plugin files the user trusts."""
+
+import json
+import os
+import traceback
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+from msgspec import Struct, field, structs
+
+from arena.bot import Bot
+from arena.config.plugins import (
+    SHIPPED,
+    Entrant,
+    Origin,
+    Packaged,
+    bot_name,
+    content_hash,
+    package_paths,
+)
+from arena.errors import InputError, spelled
+from arena.formats.base import Format
+from arena.games.core import GameRules
+from arena.submissions.files import Item, OnDisk, Store, Unusable, as_text, blame
+from arena.submissions.finding import Warn, unheard
+from arena.submissions.folders import as_class, drop_ins, submissions_in
+from arena.submissions.people import Person
+from arena.submissions.submission import Submission
+from arena.submissions.systems import upload_at
+from arena.text import keyword, printable
+
+_MOST_BYTES = 10_000_000
+
+
+def _record(content: bytes) -> Path:
+    return platformdirs.user_state_path("war-arena") / "trusted" / sha256(content).hexdigest()
+
+
+def _write(content: bytes, note: bytes) -> None:
+    with suppress(OSError):  # the user will have to name it again, and is told so
+        record = _record(content)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_bytes(note)
+
+
+def remember_entered(bots: Mapping[str, str]) -> None:
+    """`bots` has the name and the path of each bot of a run that this user began."""
+    _write(_listed(bots), b"")
+
+
+def were_entered(bots: Mapping[str, str]) -> bool:
+    return os.path.exists(_record(_listed(bots)))
+
+
+def _listed(fact: Mapping[str, str] | Sequence[str]) -> bytes:
+    return b"\0" + json.dumps(fact, sort_keys=True).encode()  # no plugin's source has a NUL
+
+
+def remember_own(use: str) -> None:
+    """The user has entered the bot at this path as her own."""
+    _write(_listed(["own", use]), b"")
+
+
+def is_own(use: str) -> bool:
+    return os.path.exists(_record(_listed(["own", use])))
+
+
+def remember_asked(isolation: str, run: Sequence[str]) -> None:
+    """The user has asked for `isolation` in the run that these words tell from any other."""
+    _write(_listed(["asked", isolation, *run]), b"")
+
+
+def was_asked(isolation: str, run: Sequence[str]) -> bool:
+    return os.path.exists(_record(_listed(["asked", isolation, *run])))
+
+
+def remember(path: Path, source: bytes) -> None:
+    _write(source, os.fsencode(path))
+
+
+def if_named_before(path: Path) -> tuple[Path, bytes] | None:
+    """The file's content, and where the user had it.
+
+    It is run as if from there, so that it cannot be led to load a stranger's files beside a copy.
+    """
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= _MOST_BYTES:
+            source = path.read_bytes()
+            if named_at := _record(source).read_bytes():
+                return Path(os.fsdecode(named_at)), source
+    return None
+
+
+WITHIN = "#"
+"""In `submissions.zip#Student A`, which is one entry of a folder or a download."""
+
+
+class Listing(Struct, frozen=True):
+    """A bot that has been found, and not yet read."""
+
+    name: str
+    source: str
+    code: Submission | Packaged
+    trusted: bool = False
+    folder: Path | None = None
+    """The folder or zip of many that it was found in."""
+    store: Store = field(default_factory=Store)
+    own: bool = False
+
+    @classmethod
+    def supplied_file(cls, path: Path, origin: Origin) -> "Listing":
+        submission = Submission.of(OnDisk(path.resolve()))
+        return cls(Submission.of(OnDisk(path)).name, origin.label, submission, trusted=True)
+
+    @property
+    def people(self) -> list[Person]:
+        return self.code.people if isinstance(self.code, Submission) else []
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """Other names that an entry in a folder goes by, such as those of version 0.1.0."""
+        if not (self.folder and isinstance(self.code, Submission)):
+            return ()
+        earlier = (alias for upload in self.code.uploads for alias in upload.aliases)
+        return (*(former.name for former in self.code.former()), *earlier)
+
+    def former(self) -> "list[Listing]":
+        """The entries that version 0.1.0 made of it."""
+        if not isinstance(self.code, Submission):
+            return []
+        folder = self.source.removesuffix(printable(self.code.source))
+        return [
+            structs.replace(self, name=one.name, source=folder + printable(one.source), code=one)
+            for one in self.code.former()
+        ]
+
+    def enter(
+        self,
+        name: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        without: Path | None = None,
+        warn: Warn = unheard,
+    ) -> Entrant:
+        """Snapshot and hash it, `without` a config that lies among its files. Raises `Unusable`."""
+        name, params = name or self.name, dict(params or {})
+        if isinstance(self.code, Packaged):
+            digest = content_hash(_plugin_files(self.code.origin), params)
+            return Entrant(name, self.source, self.name, digest, self.code, params, self.trusted)
+        with blame():
+            code = self.code.read(self.store, without, lambda m: warn(printable(f"{name}: {m}")))
+            digest = content_hash(code.files, params)
+        use = self.name if self.trusted else self._use(self.code)
+        return Entrant(
+            name,
+            self.source,
+            use,
+            digest,
+            code,
+            params,
+            self.trusted,
+            self.own,
+            aliases=self.aliases,
+        )
+
+    def _use(self, submission: Submission) -> str:
+        """Its own path, unless that alone would be read as something else."""
+        item = submission.item
+        with suppress(Unusable), blame():
+            if item.path and not (self.folder and (submission.uploads or as_class(item, unheard))):
+                return as_text(item.path)
+        return f"{as_text(self.folder or '')}{WITHIN}{submission.name}"
+
+
+class DropIns:
+    """Names the bots that are found by their path, beside those that plugins supply."""
+
+    def __init__(self, supplied: Collection[Listing]) -> None:
+        self._supplied = {
+            bot.code.item.path: bot for bot in supplied if isinstance(bot.code, Submission)
+        }
+        self._taken = {keyword(bot.name) for bot in supplied}
+        self._store = Store()
+
+    def in_folder(self, folder: Path, base: Path) -> list[Listing]:
+        """The bots that can be named without a path, because they are in ./bots."""
+        folder = Path(os.path.abspath(folder))
+        found = drop_ins(folder) if folder.is_dir() else []
+        return [self._listing(submission, folder, base) for submission in found]
+
+    def at(self, path: Path, base: Path) -> Listing:
+        """The bot at `path`. Its source is shown relative to `base`."""
+        path = Path(os.path.abspath(path))
+        return self._listing(Submission.of(OnDisk(path)), path.parent, base)
+
+    def of_class(self, path: Path, folder: Item, base: Path, warn: Warn) -> list[Listing]:
+        """The entries of the folder or zip at `path`, which has been opened as `folder`."""
+        return [
+            self._listing(submission, path, base, folder=path)
+            for submission in submissions_in(folder, warn)
+        ]
+
+    def _listing(
+        self, submission: Submission, parent: Path, base: Path, folder: Path | None = None
+    ) -> Listing:
+        path = submission.item.path
+        if path and (supplied := self._supplied.get(Path(os.path.realpath(path)))):
+            return supplied
+        name = submission.name
+        if keyword(name) in self._taken:
+            name = qualified(name, parent)
+        shown = as_text(
+            (parent.relative_to(base) if parent.is_relative_to(base) else parent).as_posix()
+        )
+        source = submission.source if shown == "." else f"{shown.rstrip('/')}/{submission.source}"
+        own = _is_users_own(submission, parent, base, one_of_many=folder is not None)
+        return Listing(
+            name, printable(source), submission, folder=folder, store=self._store, own=own
+        )
+
+
+def _is_users_own(submission: Submission, parent: Path, base: Path, *, one_of_many: bool) -> bool:
+    """Whether a bot is in the user's `bots` folder, or named alone with no sign of being sent."""
+    path = submission.item.path
+    if path is None or submission.uploads or path.suffix.lower() == ".zip":
+        return False
+    if any(upload_at(as_text(name)) for name in (path.name, parent.name)):
+        return False
+    if parent in (base / "bots", Path.cwd() / "bots"):
+        return True
+    return not one_of_many and "submissions" not in map(str.lower, parent.parts[-2:])
+
+
+def qualified(name: str, folder: Path) -> str:
+    """For a bot whose own name is another's."""
+    return f"{printable(as_text(folder.name))}/{name}"
+
+
+def _plugin_files(origin: Origin) -> dict[str, bytes]:
+    if origin.package is None:
+        return {"": (origin.text or "").encode()}
+    return {
+        path.relative_to(root.parent).as_posix(): path.read_bytes()
+        for root in package_paths(origin.package)
+        for path in (root.rglob("*") if root.is_dir() else [root])
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+T = TypeVar("T")
+
+
+class NamedVariant(Struct, frozen=True):
+    game: type[GameRules]
+    options: Mapping[str, Any]
+    origin: Origin
+
+
+class Failure(Struct, frozen=True):
+    """A plugin that did not load."""
+
+    plugin: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"the plugin {self.plugin} did not load: {self.cause}"
+
+
+class Catalog:
+    def __init__(
+        self, plugins: Sequence[Path | str] | None = None, drop_ins: Path | None = Path("bots")
+    ) -> None:
+        """`plugins` are named by the user, so one that fails is an error, not a `failure`."""
+        self.bots: dict[str, Listing] = {}
+        self.variants: dict[str, NamedVariant] = {}
+        self.formats: dict[str, type[Format]] = {}
+        self.failures: list[Failure] = []
+        self.plugins = [Path(path).resolve() for path in plugins or ()]
+
+        self._add(SHIPPED)
+        for point in sorted(entry_points(group="arena"), key=lambda point: point.value):
+            label = f"{point.dist.name} {point.dist.version}" if point.dist else point.name
+            target = f"{point.module}:{point.attr}" if point.attr else point.module
+            if failure := self._try(Origin(label, target)):
+                self.failures.append(failure)
+        for path in dict.fromkeys(self.plugins):
+            try:
+                source = path.read_bytes()
+            except OSError as error:
+                raise InputError(f"the plugin {path} cannot be read: {error.strerror}") from None
+            if failure := self._try(Origin.of_file(path, source)):
+                raise InputError(str(failure))
+            remember(path, source)
+
+        self.drop_ins = DropIns(self.bots.values())
+        for listing in self.drop_ins.in_folder(drop_ins, Path.cwd()) if drop_ins else ():
+            self.bots.setdefault(listing.name, listing)
+
+    def add_if_trusted(self, path: Path) -> None:
+        """Load a file that a run names, if the user has named that very content before."""
+        if (named := if_named_before(path)) and (failure := self._try(Origin.of_file(*named))):
+            self.failures.append(failure)
+
+    def bot(self, name: str) -> Listing:
+        return self._look_up("bot", name, self.bots)[1]
+
+    def variant(self, name: str) -> tuple[str, NamedVariant]:
+        """The variant's proper name, and the variant."""
+        return self._look_up("variant", name, self.variants)
+
+    def format(self, name: str) -> type[Format]:
+        return self._look_up("format", name, self.formats)[1]
+
+    def _look_up(self, what: str, name: str, known: Mapping[str, T]) -> tuple[str, T]:
+        try:
+            name = spelled(what, name, known)
+        except InputError as error:
+            causes = "".join(f"\nIt may be missing because {failure}" for failure in self.failures)
+            raise InputError(f"{error}{causes}") from None
+        return name, known[name]
+
+    def _try(self, origin: Origin) -> Failure | None:
+        try:
+            self._add(origin)
+        except (Exception, SystemExit) as error:
+            return Failure(f"{origin.label} ({origin.target})", _cause(error))
+        return None
+
+    def _add(self, origin: Origin) -> None:
+        """Add all that a plugin supplies, or none of it."""
+        bots, variants, formats = dict(self.bots), dict(self.variants), dict(self.formats)
+        for bot in origin.supplied("arena_bots"):
+            if isinstance(bot, Path):
+                listing = Listing.supplied_file(bot, origin)
+            else:
+                name = bot_name(_subclass(bot, Bot, "arena_bots"))
+                listing = Listing(name, origin.label, Packaged(origin, name), trusted=True)
+            _claim(bots, "bot", listing.name, listing)
+        for game in origin.supplied("arena_games"):
+            _subclass(game, GameRules, "arena_games")
+            for name, options in {game.game: {}, **game.variants}.items():
+                inherited = name != game.game and "variants" not in vars(game)
+                if not (inherited and name in variants):
+                    _claim(variants, "variant", name, NamedVariant(game, options, origin))
+        for kind in origin.supplied("arena_formats"):
+            _claim(formats, "format", _subclass(kind, Format, "arena_formats").name, kind)
+        self.bots, self.variants, self.formats = bots, variants, formats
+
+
+def _subclass(thing: Any, base: type[T], hook: str) -> type[T]:
+    if not (isinstance(thing, type) and issubclass(thing, base)):
+        raise TypeError(f"{hook} must return subclasses of arena.{base.__name__}, not {thing!r}")
+    return thing
+
+
+def _claim(known: dict[str, T], what: str, name: str, thing: T) -> None:
+    if name in known:
+        raise ValueError(f"the {what} name {name!r} is taken")
+    known[name] = thing
+
+
+def _cause(error: BaseException) -> str:
+    """The error, with the innermost line that is the plugin's own."""
+    machinery = (str(Path(__file__).parents[1]), str(Path(traceback.__file__).parent / "importlib"))
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(("<", *machinery))
+        and Path(frame.filename).parent.name != "pluggy"
+        and Path(frame.filename).name != "pkgutil.py"
+    ]
+    where = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{where}"

@@ -1,0 +1,1 @@
+"""Playing games: the referee, the workers, and whole tournaments with their resuming."""

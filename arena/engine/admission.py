@@ -1,0 +1,295 @@
+"""From a plan to a manifest: probing the bots, and what the organiser should hear before play."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from hashlib import blake2b
+from itertools import product
+
+import msgspec
+from msgspec import structs
+
+from arena.clock import BY_THE_CLOCK
+from arena.config import catalog
+from arena.config.catalog import Catalog
+from arena.config.plan import Plan, new_seed
+from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash, options_of
+from arena.config.shipped import starter_source
+from arena.engine import probe
+from arena.engine.runner import Runner
+from arena.engine.workers import Chunk, Probed
+from arena.results.log import Ledger
+from arena.results.manifest import (
+    FORMAT_VERSION,
+    BotEntry,
+    Finding,
+    LeftOut,
+    Manifest,
+    RunConfig,
+    VariantEntry,
+)
+from arena.results.people import entries_of, match, roster_remarks
+from arena.results.schedule import field_of, walk
+from arena.submissions.files import DropIn, as_text
+from arena.submissions.likeness import shape, shipped_import
+from arena.text import listed
+from arena.version import __version__
+
+_FEWEST_MOVES = 20
+"""Any two bots could agree on fewer."""
+_NAME = "entry"
+"""A bot's random stream depends on its name, so all are compared under one."""
+
+
+def look_alikes(
+    runner: Runner,
+    bots: Sequence[Entrant],
+    variants: Sequence[Variant],
+) -> list[str]:
+    """A sentence for each finding among `bots`, which people handed in and `runner` probed."""
+    files = _files(bots)
+    said = [
+        f"{name} uses {part}, through which it can play as a shipped bot"
+        for name, own in files.items()
+        if (part := shipped_import(own))
+    ]
+    if len(files) < 2:
+        return _worded(said)
+
+    catalog = Catalog(drop_ins=None)
+    starters = {variant.name: _starter(variant) for variant in variants}
+    plain = {"", *(own for _, own in starters.values())}
+    shapes = {name: own for name in files if (own := shape(files[name])) not in plain}
+    entered = set(shapes)
+    shipped = (bot.enter() for bot in catalog.bots.values() if bot.source == SHIPPED.label)
+    shapes |= {f"the shipped {name}": shape(own) for name, own in _files(shipped).items()}
+    groups = _groups(shapes)
+    said += [f"{listed(group)} have the same code but for names and comments" for group in groups]
+
+    opponent = catalog.bot("random").enter()
+    for variant in variants:
+        sound = [
+            bot
+            for bot in bots
+            if bot.name in entered
+            and (trial := runner.trial(bot, variant))
+            and not trial.finding.retired
+            and trial.finding.one_by_one != BY_THE_CLOCK  # slow, and unlike even itself
+        ]
+        if len(sound) < 2 or not variant.rules.has_choices:
+            continue
+        starter, _ = starters[variant.name]
+        moves = _moves(runner, variant, [*sound, starter], opponent)
+        usual = "", moves[starter.hash]
+        for group in _groups({b.name: moves[b.hash] for b in sound if moves[b.hash] not in usual}):
+            if not any(set(group) <= set(other) for other in groups):
+                groups.append(group)
+                said.append(
+                    f"{listed(group)} made the same moves throughout {probe.GAMES} games of "
+                    f"{variant.name}, as simple bots may"
+                )
+    return _worded(said)
+
+
+def _worded(findings: Iterable[str]) -> list[str]:
+    return [f"worth a look: {finding}" for finding in findings]
+
+
+def _groups(keys: Mapping[str, str]) -> list[list[str]]:
+    """The names that share a key."""
+    groups = defaultdict(list)
+    for name, key in keys.items():
+        groups[key].append(name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def _starter(variant: Variant) -> tuple[Entrant, str]:
+    """The bot that `arena new` writes, and its shape."""
+    files = {"bot.py": starter_source(variant.rules, "Starter").encode()}
+    code = DropIn(files, "bot.py")
+    return Entrant(_NAME, "starter", "", content_hash(files, {}), code, own=True), shape(files)
+
+
+def _files(bots: Iterable[Entrant]) -> dict[str, Mapping[str, bytes]]:
+    return {bot.name: bot.code.files for bot in bots if not isinstance(bot.code, Packaged)}
+
+
+def _moves(
+    runner: Runner, variant: Variant, bots: Sequence[Entrant], opponent: Entrant
+) -> dict[str, str]:
+    """By hash, a digest of a bot's moves in the probe's deals; empty if they show nothing."""
+    others = [opponent] * (variant.rules.seats - 1)
+    deals = [list(range(probe.GAMES))]
+
+    def chunk(bot: Entrant) -> Chunk[Entrant]:
+        trial = runner.trial(bot, variant)  # the starter has none
+        finding = trial.finding if trial else Finding(one_by_one="it has not been probed")
+        players = [structs.replace(bot, name=_NAME), *others]
+        findings = {_NAME: finding, opponent.name: Finding()}
+        return Chunk(variant, players, probe.SEED, deals, findings=findings)
+
+    # Backwards, as the hosts of the last to be probed may still be there.
+    chunks = map(chunk, reversed({bot.hash: bot for bot in bots}.values()))
+    found = {}
+    for played in runner.play(chunks):
+        games = played.games()
+        moves = [game.moves[0] for game in games if game.moves]
+        telling = sum(map(len, moves)) >= _FEWEST_MOVES and not any(game.faults for game in games)
+        found[games[0].hashes[0]] = blake2b(msgspec.json.encode(moves)).hexdigest() * telling
+    return found
+
+
+_SAFE_SEED_LENGTH = 20
+
+
+def seed_for(plan: Plan, earlier: Manifest | None) -> str:
+    """The seed of a run. In a contest, a short one is lengthened with a digest of the bots' code.
+
+    A bot could try short seeds until one gave its own cards or random numbers, and would then know
+    its rival's. No bot can read another's code, while the same files always give the same seed.
+    """
+    if earlier and plan.seed in (None, earlier.seed, _as_typed(earlier.seed)):
+        return earlier.seed
+    seed = plan.seed or new_seed()
+    if len(seed) >= _SAFE_SEED_LENGTH or not any(bot.is_handed_in for bot in plan.entrants):
+        return seed
+    codes = {
+        _digest(bot.code.files.values())
+        for bot in plan.entrants
+        if not bot.trusted and not isinstance(bot.code, Packaged)
+    }
+    if len(codes) < 2:  # a bot can read its own
+        return seed
+    return f"{seed}+{_digest(code.encode() for code in codes)}"
+
+
+def _digest(files: Iterable[bytes]) -> str:
+    """Their order and white space do not count, so another system's line endings change nothing."""
+    each = sorted(blake2b(data.translate(None, b" \t\r\n")).digest() for data in files)
+    return blake2b(b"".join(each), digest_size=16).hexdigest()
+
+
+def _as_typed(seed: str) -> str:
+    return re.sub(r"\+[0-9a-f]{32}$", "", seed)
+
+
+def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str, Probed]:
+    """By bot, in the plan's order. A bot that is unchanged since `earlier` keeps its findings."""
+    if earlier is not None:
+        unchanged = {(bot.name, bot.hash) for bot in earlier.bots}
+        entries = {entry.name: entry for entry in earlier.variants}
+        for bot, variant in product(plan.entrants, plan.variants):
+            entry = entries.get(variant.name)
+            if entry and (bot.name, bot.hash) in unchanged and bot.name in entry.bots:
+                runner.recall(bot, variant, entry.probe.get(bot.name, Finding()))
+    return runner.probe(plan.entrants, plan.variants)
+
+
+def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
+    """Raises InputError for a bot that the config names and that did not load."""
+    bots, left_out = [], list(plan.left_out)
+    for bot in plan.entrants:
+        found = probed[bot.name]
+        if bot.own:
+            catalog.remember_own(bot.use)  # so that `replay --rerun` needs no sandbox for it either
+        if not found.cause:
+            bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
+        elif bot.name in plan.from_folders:
+            left_out.append(LeftOut(bot.name, bot.source, found.cause))
+        else:
+            what = bot.name if bot.trusted else bot.source
+            raise plan.place_of("bot", bot.name).error(f"{what} did not load: {found.cause}")
+
+    variants = []
+    for variant in plan.variants:
+        rules = variant.rules
+        trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
+        findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
+        entry = variant.name, variant.game, variant.options, rules.version, rules.seats
+        rules_class = type(rules).__name__ if variant.origin.token else ""
+        variants.append(VariantEntry(*entry, list(trials), findings, rules_class))
+
+    config = RunConfig(
+        name=plan.name,
+        format={"use": plan.format.name, **options_of(plan.format)},
+        seed=seed,
+        deals=plan.deals,
+        variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
+        bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
+        plugins=list(map(as_text, plan.plugins)),
+        limits=structs.asdict(plan.limits),
+        isolation=isolation,
+        log=plan.log,
+    )
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    return Manifest(
+        FORMAT_VERSION,
+        __version__,
+        started,
+        seed,
+        isolation,
+        config,
+        variants,
+        bots,
+        left_out,
+        plan.format.adaptive,
+        {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
+        plan.roster,
+    )
+
+
+def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:
+    """For each variant, the most games it will take; None if the format cannot tell."""
+    planned: dict[str, int | None] = {}
+    for variant in manifest.variants:
+        if plan.format.adaptive:
+            deals = plan.format.most_deals(field_of(manifest, variant, plan.format, Ledger()))
+            planned[variant.name] = deals and deals * variant.seats
+        else:
+            planned[variant.name] = walk(manifest, variant, plan.format, Ledger()).missing
+    return planned
+
+
+def check_playable(plan: Plan, manifest: Manifest) -> None:
+    for variant in manifest.variants:
+        place = plan.place_of("variant", variant.name)
+        if len(variant.bots) < variant.seats:
+            others = [bot.name for bot in manifest.bots if bot.name not in variant.bots]
+            raise place.error(
+                f"too few bots for {variant.name}: it needs {variant.seats}, and has "
+                + (", ".join(variant.bots) or "none")
+                + (f"; not playing it: {', '.join(others[:20])}" if others else "")
+                + "".join(f"\n{o.source} did not load: {o.cause}" for o in manifest.left_out)
+            )
+        try:
+            plan.format.check(field_of(manifest, variant, plan.format, Ledger()))
+        except ValueError as error:
+            raise place.error(f"{plan.format.name} cannot run {variant.name}: {error}") from None
+
+
+def remarks(plan: Plan, manifest: Manifest) -> list[str]:
+    """What the organiser should hear before the games begin."""
+    said = [f"{o.source} is left out: {o.cause}" for o in manifest.left_out]
+    for bot in manifest.bots:
+        if not any(bot.name in variant.bots for variant in manifest.variants):
+            said.append(f"{bot.name} plays none of these variants")
+    for variant in manifest.variants:
+        for name, finding in variant.probe.items():
+            if finding.retired:
+                said.append(f"{name} is retired from {variant.name}: {finding.retired}")
+    if plan.roster:
+        entries = entries_of(manifest)
+        matched = match(plan.roster, entries)
+        for name in matched.strangers.keys() - plan.from_folders:
+            del matched.strangers[name]  # the organiser named it, as a bot to beat
+        said += roster_remarks(plan.roster, matched)
+    named_in_a_contest = plan.format.name != "duel" and any(bot.own for bot in plan.entrants)
+    strangers = named_in_a_contest or any(bot.is_handed_in for bot in plan.entrants)
+    shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
+    if strangers and shuffled and len(manifest.seed) < _SAFE_SEED_LENGTH:
+        said.append(
+            f"the seed {manifest.seed} is small enough to guess, so a submission could work out "
+            f"the deals of {', '.join(shuffled)}. For a contest, leave the seed out"
+        )
+    return said

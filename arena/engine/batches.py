@@ -1,0 +1,273 @@
+"""The two loops that play games, and telling a bug in a game from a bot's fault."""
+
+import inspect
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+import msgspec
+
+from arena.compiled import compiled
+from arena.engine.seats import LiveGame, Seat
+from arena.errors import ArenaError
+from arena.games.core import GameRules, GameState, View
+from arena.sandbox.faults import Cause, Forfeit
+from arena.sandbox.loading import Chooser
+
+_BASES = ("arena.games.core", "arena.games.cards")
+
+
+@contextmanager
+def reporting_game_bugs() -> Iterator[None]:
+    """Turn an error in a game's own code into an ArenaError that names the file and the line."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except Exception as error:
+        frames = list(traceback.walk_tb(error.__traceback__))
+        parts = [part for frame, _ in frames if (part := _part_of_game(frame)) is not None]
+        if not parts:
+            raise
+        rules, (innermost, _) = _rules_of(parts[-1]), frames[-1]
+        if isinstance(error, NotImplementedError) and _module(innermost) in _BASES:
+            kind = type(parts[-1])
+            problem = f"{kind.__name__} needs a {innermost.f_code.co_name} method"
+            raise _bug(rules, problem, _place(kind)) from error
+        packages = {type(part).__module__.partition(".")[0] for part in (rules, *parts)}
+        own = [(f, line) for f, line in frames if _module(f).partition(".")[0] in packages]
+        frame, line = (own or frames)[-1]
+        place = f"{frame.f_code.co_filename}:{line}"
+        raise _bug(rules, f"{type(error).__name__}: {error}", place) from error
+
+
+def check_view(state: GameState[Any], seat: int, view: object, *, sent: bool, failure: str) -> None:
+    """Raise ArenaError if `view` is to blame for the `failure` of the bot that was given it."""
+    if problem := _view_problem(state, seat, view, sent, failure):
+        raise _bug(state.rules, problem, _place(type(state).view))
+
+
+def _view_problem(state: GameState[Any], seat: int, view: object, sent: bool, failure: str) -> str:
+    name, promised = type(view).__name__, state.rules.view_type
+    if not isinstance(view, View):
+        return f"view() returned a {name}, not a View"
+    if not view.legal or any(move not in state.choices[seat] for move in view.legal):
+        return f"view() gave the moves {view.legal!r}, but the choices are {state.choices[seat]!r}"
+    if not sent:
+        return ""
+    try:
+        msgspec.msgpack.decode(msgspec.msgpack.encode(view), type=promised)
+    except Exception as error:
+        return f"its {name} cannot be sent to a bot as a {promised.__name__}: {error}"
+    if any(f"'{field}'" in failure for field in set(dir(view)) - set(dir(promised))):
+        rules = type(state.rules).__name__
+        return f"bots are sent only a {promised.__name__}; set view_type = {name} in {rules}"
+    return ""
+
+
+def _bug(rules: GameRules, problem: str, place: str) -> ArenaError:
+    return ArenaError(f"the game {rules.game} has a bug, at {place}: {problem}")
+
+
+def _part_of_game(frame: FrameType) -> GameRules | GameState[Any] | None:
+    owner = frame.f_locals.get("self")
+    return owner if isinstance(owner, GameRules) or _is_laid_out(owner) else None
+
+
+def _is_laid_out(owner: object) -> bool:
+    return isinstance(owner, GameState) and hasattr(owner, "rules")
+
+
+def _rules_of(part: GameRules | GameState[Any]) -> GameRules:
+    return part if isinstance(part, GameRules) else part.rules
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _place(thing: Any) -> str:
+    """The file and line of a function or a class."""
+    if code := getattr(thing, "__code__", None):
+        return f"{code.co_filename}:{code.co_firstlineno}"
+    try:
+        return f"{inspect.getfile(thing)}:{inspect.getsourcelines(thing)[1]}"
+    except (OSError, TypeError):  # a notebook keeps no source for its classes
+        return str(thing.__qualname__)
+
+
+BATCH = 100
+"""Games in step. Fewer means more messages, and more no longer fit in the processor's cache."""
+
+
+def play_all(games: Iterator[LiveGame], seats: Sequence[Seat], *, one_by_one: bool) -> None:
+    if not (one_by_one or any(seat.one_by_one for seat in seats)):
+        compiled(_play_in_step)(games, seats)
+    play_out = compiled(_play_out)
+    for game in games:
+        play_out(game, seats)
+
+
+def _play_in_step(games: Iterator[LiveGame], seats: Sequence[Seat]) -> None:
+    """Play until `games` runs out, or a seat can take batches no longer.
+
+    A game is visited once a step, to take its answers, move on and put its next questions.
+    """
+    live: list[LiveGame] = []
+    answered: list[_Question] = []
+    while True:
+        questions = [_Question(player) for player in seats]
+        going = []
+        for game in live:
+            for question in answered:
+                question.give_answer(game)
+            if game.failing:
+                game.forfeit()
+            else:
+                game.state.advance(game.step)
+            if _put(questions, game):
+                going.append(game)
+            else:
+                for player in seats:
+                    player.leave(game)
+        live = going
+        while len(live) < BATCH and (game := next(games, None)) is not None:  # type: ignore[assignment]
+            if _put(questions, game):
+                live.append(game)
+                for player in seats:
+                    player.arrive(game)
+        if not live:
+            return
+        answered = []
+        for question in questions:
+            if not question.ask():
+                for game in live:
+                    for earlier in answered:
+                        earlier.give_answer(game)
+                    _play_out(game, seats, len(answered))
+                return
+            answered.append(question)
+
+
+def _put(questions: list["_Question"], game: LiveGame) -> bool:
+    """Add `game` to the question of each seat that has a choice in it. False if it is over."""
+    if game.state.places is not None:
+        return False
+    choices = game.state.choices
+    for seat, question in enumerate(questions):
+        if len(choices[seat]) > 1:
+            question.add(game, choices[seat])
+    return True
+
+
+class _Question:
+    """All that one seat is asked at one step."""
+
+    __slots__ = (
+        "answers",
+        "causes",
+        "games",
+        "given",
+        "legal",
+        "packer",
+        "player",
+        "seat",
+        "views",
+    )
+
+    def __init__(self, player: Seat) -> None:
+        self.player, self.seat = player, player.seat
+        self.games: list[LiveGame] = []
+        self.legal: list[Sequence[str]] = []
+        self.views: list[View] = []
+        self.packer: Any = None
+        """If the game has one, it takes the place of `views`."""
+        self.answers: list[int] = []
+        self.causes: dict[int, Cause] = {}
+        self.given = 0
+
+    def add(self, game: LiveGame, choices: Sequence[str]) -> None:
+        if not self.games and self.player.is_remote:
+            self.packer = game.state._packer()
+        self.games.append(game)
+        if self.packer is None:
+            view = game.state.view(self.seat)
+            self.views.append(view)
+            self.legal.append(getattr(view, "legal", ()))
+        else:
+            self.packer.add(game.state, self.seat)
+            self.legal.append(choices)
+
+    def ask(self) -> bool:
+        """False if the batch was lost."""
+        views = self.views if self.packer is None else self.packer.packed()
+        try:
+            reply = self.player.ask(self.games, views) if self.games else ([], {})
+        except Exception:
+            for game in self.games:
+                self.check_view(game, "")
+            raise
+        if reply is not None:
+            self.answers, self.causes = reply
+        return reply is not None
+
+    def give_answer(self, game: LiveGame) -> None:
+        """Called for every game in turn, whether or not it was in this question."""
+        position = self.given
+        if position == len(self.games) or self.games[position] is not game:
+            return
+        self.given += 1
+        answer, legal = self.answers[position], self.legal[position]
+        cause = self.causes.get(position) if self.causes else None
+        if cause is None and answer >= len(legal):
+            cause = Cause("garbled", "answered with no move of this game")
+        if cause is None:
+            game.step[self.seat] = move = legal[answer]
+            game.moves[self.seat].append(move)
+        else:
+            self.check_view(game, cause.message)
+            game.blame(self.seat, cause)
+
+    def check_view(self, game: LiveGame, failure: str) -> None:
+        view = game.state.view(self.seat)
+        check_view(game.state, self.seat, view, sent=self.player.is_remote, failure=failure)
+
+
+def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
+    """Finish one game. The seats before `first` have already answered at the present step."""
+    state, step, moves = game.state, game.step, game.moves
+    view_of, advance = state.view, state.advance
+    choosers: list[Chooser | None] = [None] * len(seats)
+    while state.places is None:
+        choices = state.choices
+        for seat in range(first, len(choosers)):
+            legal = choices[seat]
+            if len(legal) < 2:
+                continue
+            view = view_of(seat)
+            try:
+                choose = choosers[seat]
+                if choose is None:
+                    choose = choosers[seat] = seats[seat].chooser(game)
+                move = choose(view)
+                if type(move) is not str or move not in legal:
+                    move = legal[seats[seat].index(move, legal)]
+            except BaseException as error:
+                check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
+                game.blame(seat, seats[seat].cause_of(error))
+            else:
+                step[seat] = move
+                moves[seat].append(move)
+        first = 0
+        if game.failing:
+            game.forfeit()
+        else:
+            advance(step)
+    for player in seats:
+        player.leave(game)
+
+
+def _message(error: BaseException) -> str:
+    return error.cause.message if isinstance(error, Forfeit) else ""

@@ -1,0 +1,172 @@
+"""The submission check: does a bot load, keep the rules and the limits, and repeat itself?"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from arena.clock import BY_THE_CLOCK
+from arena.config.catalog import Catalog, Listing
+from arena.config.flags import variant_from
+from arena.config.plugins import Entrant, Variant
+from arena.engine.admission import look_alikes
+from arena.engine.probe import Dummy, same_play
+from arena.engine.runner import Runner
+from arena.engine.seats import Guest
+from arena.engine.workers import Chunk, PlayedChunk, Probed
+from arena.errors import unknown
+from arena.reports.summaries import BotCheck, VariantCheck
+from arena.stats import score
+from arena.submissions.files import DropIn, as_text
+from arena.submissions.finding import Unusable, Warn, unheard
+from arena.text import count, keyword
+
+DEALS = 20
+_SEED = "check"
+_REPEATED_DEALS = 6
+_CLOCK_SECONDS = 5.0
+"""A bot that goes by the clock gets the deals that fit in this time, and at least one."""
+
+
+def check_all(
+    runner: Runner,
+    catalog: Catalog,
+    listings: Sequence[Listing | Entrant],
+    variants: Sequence[Variant],
+    deals: int,
+    config: Path | None = None,
+    warn: Warn = unheard,
+    params: Mapping[str, Any] | None = None,
+) -> Iterator[BotCheck]:
+    """With no `variants`, a bot is tried in the first variant of each game that it plays."""
+    candidates = list(variants) or [variant_from(catalog, name) for name in catalog.variants]
+    handed_in = []
+    for listing in listings:
+        check = BotCheck(listing.name, listing.source)
+        try:
+            entrant = (
+                listing.enter(params=params, without=config, warn=warn)
+                if isinstance(listing, Listing)
+                else listing
+            )
+            found = runner.describe(entrant, candidates)
+            if found.cause:
+                raise Unusable(found.cause)
+        except Unusable as cause:
+            check.problems.append(f"it did not load: {cause}")
+        else:
+            if isinstance(listing, Listing) and listing.folder:
+                handed_in.append(entrant)
+            played = [variant for variant in candidates if variant.name in found.trials]
+            check.problems += _declaration_problems(catalog, found, played)
+            for variant in played if variants else _one_of_each_game(played):
+                _check_variant(check, runner, entrant, variant, deals)
+            if isinstance(listing, Listing) and isinstance(entrant.code, DropIn):
+                _point_home(check, entrant.code)
+        check.passed = not check.problems
+        yield check
+    for remark in look_alikes(runner, handed_in, candidates):
+        warn(remark)
+
+
+def _point_home(check: BotCheck, code: DropIn) -> None:
+    """Give the tracebacks and warnings of a bot on this machine paths that an editor can open."""
+
+    def path_of(found: re.Match[str]) -> str:
+        if not code.home or found[0] not in code.files:
+            return found[0]
+        path = Path(os.fsdecode(code.home), found[0])
+        return as_text(path.relative_to(here) if path.is_relative_to(here) else path)
+
+    here = Path.cwd()
+    places = re.compile(r'(?<=File ").*(?=", line \d)|^.*?\.py(?=:\d+: )', re.M)
+    check.output = places.sub(path_of, check.output)
+    for result in check.variants:
+        result.faults = [
+            structs.replace(f, output=places.sub(path_of, f.output)) for f in result.faults
+        ]
+
+
+def _declaration_problems(catalog: Catalog, bot: Probed, played: list[Variant]) -> list[str]:
+    games = {keyword(named.game.game) for named in catalog.variants.values()}
+    problems = [
+        f"games: {unknown('game', g, games)}" for g in bot.games or () if keyword(g) not in games
+    ]
+    return problems or ([] if played else ["it plays none of the variants tried"])
+
+
+def _one_of_each_game(variants: list[Variant]) -> list[Variant]:
+    first: dict[str, Variant] = {}
+    for variant in [v for v in variants if v.rules.has_choices] or variants:
+        first.setdefault(variant.game, variant)
+    return list(first.values())
+
+
+def _check_variant(
+    check: BotCheck, runner: Runner, entrant: Entrant, variant: Variant, deals: int
+) -> None:
+    probed = runner.probe([entrant], [variant])[entrant.name]
+    if variant.name not in probed.trials:
+        check.problems.append(f"it did not load a second time: {probed.cause}")
+        return
+    trial = probed.trials[variant.name]
+    result = VariantCheck(variant.name, one_by_one=trial.finding.one_by_one)
+    check.variants.append(result)
+    if trial.finding.retired:
+        deals = 1  # enough to show the fault
+    elif trial.asks_the_time or trial.finding.one_by_one == BY_THE_CLOCK:
+        deal_seconds = max(trial.game_seconds * variant.rules.seats, 1e-6)
+        deals = min(deals, max(1, int(_CLOCK_SECONDS / deal_seconds)))
+
+    def play(numbers: Sequence[int], seat: int = 0) -> PlayedChunk:
+        seats = variant.rules.seats
+        players: list[Entrant | Guest] = [entrant, *[Guest("random", Dummy)] * (seats - 1)]
+        by_rotation = [numbers if turn == -seat % seats else () for turn in range(seats)]
+        [played] = runner.play([Chunk(variant, players, _SEED, by_rotation, one_by_one=True)])
+        return played
+
+    by_seat = [play(range(deals), seat) for seat in range(variant.rules.seats)]
+    seated = [(seat, game) for seat, played in enumerate(by_seat) for game in played.games()]
+    games = [game for _, game in seated]
+    usage = [played.seats[seat].usage for seat, played in enumerate(by_seat)]
+    moves = sum(played.seats[seat].moves for seat, played in enumerate(by_seat))
+    result.games = len(games)
+    result.score = sum(score(game.places, seat) for seat, game in seated) / len(games)
+    result.move_seconds = sum(used.seconds for used in usage) / max(moves, 1)
+    result.slowest_move_seconds = max(used.slowest for used in usage)
+    result.faults = [fault for game in games for fault in game.faults]
+    check.output = check.output or usage[0].output
+
+    for fault in {(fault.kind, fault.where): fault for fault in result.faults[::-1]}.values():
+        alike = sum((f.kind, f.where) == (fault.kind, fault.where) for f in result.faults)
+        code = f": {fault.code}" if fault.code else ""
+        check.problems.append(f"{variant.name}: forfeited {count(alike, 'game')}. {fault}{code}")
+    if trial.finding.retired:
+        if not result.faults:
+            check.problems.append(f"{variant.name}: {trial.finding.retired}")
+        return
+    again = range(min(deals, _REPEATED_DEALS))
+    first = by_seat[0].games()
+    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
+    may_vary = trial.may_go_by_the_clock
+    result.repeats = not is_known and same_play(first, play(again).games())
+    if result.repeats and (len(again) > 1 or not may_vary):
+        backwards = play(again[::-1]).games()
+        result.leaks = not same_play(first, backwards)
+        if result.leaks and may_vary and not same_play(backwards, play(again[::-1]).games()):
+            result.repeats, result.leaks = False, None  # it had repeated only by luck
+    result.by_the_clock = may_vary and not result.repeats
+    result.asks_the_time = trial.asks_the_time
+    if not (result.repeats or result.by_the_clock):
+        check.problems.append(
+            f"{variant.name}: one seed gave two different games; take all chance from self.rng, "
+            "and for the time ask self.move_seconds_left()"
+        )
+    if result.leaks:
+        check.problems.append(
+            f"{variant.name}: its moves depend on the games that it played before; "
+            "keep a game's notes on self, set in __init__"
+        )

@@ -1,0 +1,220 @@
+"""Bots imported into the referee's own process: `isolation: none`, and the caller's classes.
+
+Each is lent, for one call at a time, what it would have had to itself in a host.
+"""
+
+import ast
+import linecache
+import os
+import random
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from arena.bot import Limits
+from arena.config.plugins import Packaged
+from arena.engine.seats import LiveGame, Seat
+from arena.games.core import GameRules, View
+from arena.sandbox.faults import Cause, Forfeit
+from arena.sandbox.loading import Chooser, LoadedBot, Unpacked, add_to_path, seed_generators
+
+_DRAWING = r"random|numpy|scipy|pandas|sklearn"
+"""Libraries that draw from a global generator. Lending one is slow, so only their users get it."""
+_IMPORTS = re.compile(rf"\b(?:import\b[^\n#]*?|from\s+)\b({_DRAWING})\b(?! import Random\n)")
+_ORDER_BLIND = {"sorted", "len", "sum", "any", "all", "bool"}
+
+
+class Generators:
+    """The states of `random`'s and numpy's global generators, while they are not in use."""
+
+    def __init__(self, seed: bytes) -> None:
+        self._seed = seed
+        self._states: tuple[Any, Any] | None = None
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        before = _take_states()
+        if self._states is None:
+            seed_generators(self._seed, sys.modules.get("numpy.random"))
+        else:
+            _put_states(*self._states)
+        try:
+            yield
+        finally:
+            self._states = _take_states()
+            _put_states(*before)
+
+
+def _take_states() -> tuple[Any, Any]:
+    numpy = sys.modules.get("numpy.random")
+    return random.getstate(), numpy and numpy.get_state(legacy=False)
+
+
+def _put_states(own: Any, numpys: Any) -> None:
+    random.setstate(own)
+    if numpys:
+        sys.modules["numpy.random"].set_state(numpys)
+
+
+class LocalBot:
+    """A bot imported into this process, with its helper modules kept apart from other bots'."""
+
+    def __init__(self, code: Unpacked | Packaged, params: dict[str, Any], limits: Limits) -> None:
+        self.folder = code.folder if isinstance(code, Unpacked) and code.has_helpers else ""
+        self._argv = [code.script] if isinstance(code, Unpacked) else []
+        self._path: list[str] = []
+        self._modules: dict[str, Any] = {}
+        self._main: ModuleType | None = None
+        self.sources = _sources(code) if isinstance(code, Unpacked) else []
+        self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(self.sources))))
+        try:
+            with self.at_home(), Generators(bytes(16)).lent():
+                self.loaded = LoadedBot(code, params, limits, hosted=False)
+        except BaseException:
+            self.close()
+            raise
+        if isinstance(code, Packaged):
+            self.draws = _prepare_to_draw(_libraries_of(self.loaded.kind))
+
+    @contextmanager
+    def at_home(self) -> Iterator[None]:
+        """Give a drop-in the arguments, main module, folder and imports that a host would."""
+        if not self._argv:
+            yield
+            return
+        argv, main = sys.argv, sys.modules["__main__"]
+        sys.argv, sys.modules["__main__"] = self._argv, self._main or main
+        try:
+            with ExitStack() as stack:
+                if self.folder or self._main is None:
+                    stack.enter_context(self._in_folder())
+                yield
+        finally:
+            self._main = sys.modules["__main__"]
+            sys.argv, sys.modules["__main__"] = argv, main
+
+    @contextmanager
+    def _in_folder(self) -> Iterator[None]:
+        before, path, modules = os.getcwd(), sys.path[:], sys.modules
+        displaced = {name: modules[name] for name in self._modules if name in modules}
+        modules.update(self._modules)
+        known = len(modules)
+        if self.folder:
+            os.chdir(self.folder)
+            if self._path:
+                sys.path[:] = self._path
+            else:
+                add_to_path(self.folder)
+        caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        try:
+            yield
+        finally:
+            sys.dont_write_bytecode = caching
+            self._path, sys.path[:] = sys.path[:], path
+            os.chdir(before)
+            for name in list(modules)[known:] if self.folder and len(modules) > known else ():
+                found = getattr(modules[name], "__dict__", {})
+                place = found.get("__file__") or next(iter(found.get("__path__", ())), "")
+                if str(place).startswith(self.folder + os.sep):
+                    self._modules[name] = modules[name]
+            for name in self._modules:
+                modules.pop(name, None)
+            modules.update(displaced)
+
+    def close(self) -> None:
+        if self._main and self._main is not sys.modules["__main__"]:
+            sys.modules.pop(self._main.__name__, None)
+        sys.path_importer_cache.pop(self.folder, None)
+
+
+def _sources(code: Unpacked) -> list[str]:
+    """The text of a drop-in's Python files. A lone file's folder may hold other bots."""
+    in_folder = code.has_helpers and code.entry == "bot.py"
+    files = Path(code.folder).rglob("*.py") if in_folder else [Path(code.script)]
+    return [file.read_text("utf-8-sig", "replace") for file in files if file.is_file()]
+
+
+def may_order_a_set(source: str) -> bool:
+    """Whether it makes a set for more than a test, a count or a sort."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return False  # a file that is never imported
+    blind = (n for n in nodes if isinstance(n, ast.Compare) or _called(n) in _ORDER_BLIND)
+    harmless = {child for node in blind for child in ast.iter_child_nodes(node)}
+    return any(
+        isinstance(node, ast.Set | ast.SetComp) or _called(node) in ("set", "frozenset")
+        for node in nodes
+        if node not in harmless
+    )
+
+
+def _called(node: ast.AST) -> str:
+    return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+
+
+def _libraries_of(kind: type) -> set[str]:
+    """Which of `_DRAWING` a class's files import. A notebook's imports are only in its globals."""
+    found: set[str] = set()
+    for member in (member for base in kind.__mro__[:-1] for member in vars(base).values()):
+        names = getattr(member, "__globals__", {})
+        if names and not str(names.get("__name__")).startswith("arena."):
+            found.update(_IMPORTS.findall("".join(linecache.getlines(member.__code__.co_filename))))
+            for value in map(names.get, member.__code__.co_names):
+                owner = type(getattr(value, "__self__", None)).__module__
+                name = value.__name__ if isinstance(value, ModuleType) else owner
+                found.update(re.findall(f"^_?({_DRAWING})", name))
+    return found
+
+
+def _prepare_to_draw(libraries: set[str]) -> bool:
+    if libraries - {"random"}:
+        import_module("numpy.random")  # so that it is there to be seeded
+    return bool(libraries)
+
+
+class LocalSeat(Seat):
+    """No limits, and one game after another, as a debugger expects."""
+
+    one_by_one = True
+
+    def __init__(self, seat: int, bot: LocalBot, rules: GameRules) -> None:
+        super().__init__(seat)
+        self._bot, self._rules = bot, rules
+        kind = bot.loaded.kind
+        self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
+
+    def begin(self, game: LiveGame) -> Chooser:
+        bot, seed = self._bot, game.seed_for(self.seat)
+        needs_home = bot.folder or bot.draws
+        if not (needs_home or self._has_constructor):
+            return bot.loaded.chooser(self._rules, self.seat, seed)
+        lent = Generators(seed).lent if bot.draws else ExitStack
+        with bot.at_home(), lent():
+            choose = bot.loaded.chooser(self._rules, self.seat, seed)
+        if not needs_home:
+            return choose
+
+        def choose_at_home(view: View) -> str:
+            with bot.at_home(), lent():
+                return choose(view)
+
+        return choose_at_home
+
+    def close(self) -> None:
+        self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked
+
+    def choose_line(self) -> tuple[str, str]:
+        return self._bot.loaded.choose_line()
+
+    def cause_of(self, error: BaseException) -> Cause:
+        if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
+            raise KeyboardInterrupt from None
+        if isinstance(error, Forfeit):
+            return error.cause
+        return self._bot.loaded.cause_of(error)

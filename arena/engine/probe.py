@@ -1,0 +1,168 @@
+"""A few fixed games that try a bot before any are scheduled.
+
+They alone can retire a bot, so that no result depends on the order in which games finish.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from math import inf
+from time import monotonic
+
+from msgspec import Struct, structs
+
+from arena.bot import Bot, Limits
+from arena.clock import BY_THE_CLOCK
+from arena.config.plugins import Entrant, Variant
+from arena.engine.referee import Guest, Played, Referee, Sitting
+from arena.games.core import View
+from arena.results.log import Game
+from arena.results.manifest import Finding
+from arena.submissions.files import Program
+
+SEED = "probe"
+GAMES = 4
+_MOST_FAILURES, _MOST_TIMEOUTS, _MOST_DEALS = 20, 4, 60
+_LONG_GAME = 0.25
+"""Seconds. A bot that goes by the clock and takes this long is probed with one game."""
+_THINKING = 0.002
+"""Seconds a move. A quicker bot is not searching by the system's clock."""
+
+
+class Dummy(Bot):
+    """Plays as the shipped `random` does, and needs no host."""
+
+    def choose(self, view: View) -> str:
+        return self.rng.choice(view.legal)
+
+
+class Trial(Struct, frozen=True):
+    finding: Finding
+    game_seconds: float = 0.0
+    """The bot's own time in an average game."""
+    move_seconds: float = 0.0
+    startup_seconds: float = 0.0
+    output: str = ""
+    asks_the_time: bool = False
+    may_go_by_the_clock: bool = False
+    """Whether it asks the time, or thinks for long enough to be reading a clock of the system's."""
+
+
+def against_dummies(
+    referee: Referee,
+    entrant: Entrant,
+    variant: Variant,
+    deals: Iterable[int],
+    *,
+    seat: int = 0,
+    one_by_one: bool,
+    seed: str = SEED,
+    slow_game_seconds: float = inf,
+) -> Played:
+    players: list[Entrant | Guest] = [Guest("random", Dummy)] * variant.rules.seats
+    players[seat] = entrant
+    sitting = Sitting(variant, players, seed, seat, {}, one_by_one, probing=True, reuse=True)
+    return referee.play(structs.replace(sitting, slow_game_seconds=slow_game_seconds), deals)
+
+
+def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:
+    """Whether the same deals got the same moves. A game cut short by a limit proves nothing."""
+    others = {game.deal: game for game in second}
+    pairs = [(game, others[game.deal]) for game in first if game.deal in others]
+    return all(a.moves == b.moves for a, b in pairs if not (_hit_limit(a) or _hit_limit(b)))
+
+
+def _hit_limit(game: Game) -> bool:
+    return any(fault.kind in ("timeout", "memory", "startup") for fault in game.faults)
+
+
+def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
+    def trial(why: str) -> Trial:
+        return _trial(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
+
+    def goes_by_the_clock() -> bool:
+        """One that never asks the time is known by thinking, and by not repeating its games."""
+        found, deals = trial(""), range(len(alone.games))
+        return found.asks_the_time or (
+            found.may_go_by_the_clock
+            and not same_play(alone.games, _alone(referee, entrant, variant, deals).games)
+        )
+
+    alone = _alone(referee, entrant, variant, range(GAMES), _LONG_GAME)
+    if len(alone.games) < GAMES:
+        is_long = alone.usage[0].seconds >= _LONG_GAME
+        if is_long and _got_through(alone.games[0]) and goes_by_the_clock():
+            return trial(BY_THE_CLOCK)
+        alone = _alone(referee, entrant, variant, range(GAMES))
+    usage = alone.usage[0]
+    if cause := _always_fails(referee, entrant, variant, alone.games):
+        return Trial(Finding(retired=cause), output=usage.output)
+
+    why = ""
+    if isinstance(entrant.code, Program):
+        why = "it is an outside program"
+    elif not referee.runs_here(entrant) and variant.rules.has_choices:
+        deals = [game.deal for game in alone.games if not _hit_limit(game)]
+        together = against_dummies(referee, entrant, variant, deals, one_by_one=False)
+        usage.startup = max(usage.startup, together.usage[0].startup)  # none, if its host is kept
+        why = together.usage[0].shares
+        if not (why or same_play(alone.games, together.games)):
+            why = "it plays differently when its games are interleaved; keep its notes on self"
+            usage.seconds = min(usage.seconds, together.usage[0].seconds)  # the less disturbed
+            why = BY_THE_CLOCK if goes_by_the_clock() else why
+        if not why:
+            usage.seconds = together.usage[0].seconds
+            other_seat = against_dummies(referee, entrant, variant, deals, seat=1, one_by_one=False)
+            why = other_seat.usage[1].shares
+    return trial(why)
+
+
+def _alone(
+    referee: Referee, entrant: Entrant, variant: Variant, deals: Iterable[int], slow: float = inf
+) -> Played:
+    began = monotonic()
+    played = against_dummies(
+        referee, entrant, variant, deals, one_by_one=True, slow_game_seconds=slow
+    )
+    if referee.runs_here(entrant):
+        played.usage[0].seconds = monotonic() - began
+    return played
+
+
+def _trial(alone: Played, one_by_one: str, programs_limits: Limits | None) -> Trial:
+    usage = alone.usage[0]
+    moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
+    move_seconds = usage.seconds / max(moves, 1)
+    # A program is told its time without asking, and may spend it on a few moves.
+    spends = programs_limits is not None and usage.slowest > programs_limits.move_seconds / 4
+    return Trial(
+        Finding(one_by_one=one_by_one),
+        game_seconds=usage.seconds / len(alone.games),
+        move_seconds=move_seconds,
+        startup_seconds=usage.startup,
+        output=usage.output,
+        asks_the_time=usage.asks_the_time,
+        may_go_by_the_clock=usage.asks_the_time or spends or move_seconds >= _THINKING,
+    )
+
+
+def _always_fails(referee: Referee, entrant: Entrant, variant: Variant, games: list[Game]) -> str:
+    """The first fault, if the bot gets through no game. Quick failures earn it more tries."""
+    if not variant.rules.has_choices:
+        return ""
+    games = list(games)
+    for deal in count(GAMES):
+        if any(map(_got_through, games)):
+            return ""
+        faults = [fault for game in games for fault in game.faults]
+        slow = sum(fault.kind in ("timeout", "startup") for fault in faults)
+        if len(faults) >= _MOST_FAILURES or slow >= _MOST_TIMEOUTS or deal >= _MOST_DEALS:
+            break
+        seat = deal % variant.rules.seats
+        games += against_dummies(
+            referee, entrant, variant, [deal], seat=seat, one_by_one=True
+        ).games
+    return str(faults[0]) if faults else ""
+
+
+def _got_through(game: Game) -> bool:
+    return not game.faults and bool(game.moves and game.moves[game.rotation])

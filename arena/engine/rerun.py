@@ -1,0 +1,139 @@
+"""Showing a bot the views of a logged game again, to hear what it prints."""
+
+import io
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from arena.bot import Limits
+from arena.clock import BY_THE_CLOCK
+from arena.config import catalog as trust
+from arena.config.entries import find_bots
+from arena.config.plugins import Entrant
+from arena.config.shipped import as_it_played
+from arena.engine.runner import Runner, Warn
+from arena.errors import InputError
+from arena.reports.transcript import Turn
+from arena.results.folder import CODE
+from arena.results.log import Game
+from arena.results.replay import set_up, turns
+from arena.results.run import Run
+from arena.sandbox import choice
+from arena.sandbox.process import KEPT_OUTPUT
+from arena.submissions.finding import Unusable
+
+
+class _Capture(io.StringIO):
+    """What an unhosted bot prints. Once a debugger is loaded it reaches the terminal too."""
+
+    def write(self, text: str) -> int:
+        if "pdb" in sys.modules and sys.__stderr__:
+            sys.__stderr__.write(text)
+            sys.__stderr__.flush()
+            if sys._getframe(1).f_globals.get("__name__") in ("pdb", "cmd"):
+                return len(text)
+        super().write(text[: max(0, KEPT_OUTPUT - self.tell())])
+        return len(text)
+
+
+def rerun(
+    run: Run,
+    game: Game,
+    bot: str,
+    isolation: str | None,
+    warn: Warn,
+    show_trace: Callable[[str], None] | None = None,
+) -> Iterator[Turn]:
+    """The game follows the log whatever the bot answers now. `bot` is its name or its path.
+
+    A traceback goes to `show_trace`, or else comes last in what the bot printed.
+    """
+    manifest, variant = run.manifest, run.variant(game.variant)
+    with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
+        kept = _kept(run, game, bot, warn) if runner.isolation == "sandbox" else None
+        entrant = kept or _present(run, game, bot, runner.isolation)
+        seat = game.bots.index(entrant.name)
+        if entrant.hash != game.hashes[seat]:
+            warn(f"{entrant.name} has changed since this game; this is the present version")
+        finding = manifest.variant(game.variant).probe.get(entrant.name)
+        if finding and finding.one_by_one == BY_THE_CLOCK:
+            warn(f"{entrant.name} goes by the clock, so it may not make the same moves again")
+        _, state = set_up(variant.rules, manifest.seed, game.variant, game.deal)
+        logged = [turn for turn in turns(state, game) if turn[0].seat == seat]
+        views = [view for view, _ in logged]
+        capture = _Capture()
+        with redirect_stdout(capture), redirect_stderr(capture):
+            runner.admits(entrant, variant)
+        with closing(
+            runner.ask(entrant, variant, views, manifest.seed, game.deal, game.bots)
+        ) as answers:
+            for view, move in logged:
+                with redirect_stdout(capture), redirect_stderr(capture):
+                    answer = next(answers)
+                printed = capture.getvalue() + answer.printed
+                if answer.trace and show_trace:
+                    show_trace(answer.trace)
+                elif answer.trace:
+                    printed = "\n".join(filter(None, [printed.removesuffix("\n"), answer.trace]))
+                yield Turn(view, move, answer.move, printed, answer.fault)
+                if answer.fault:
+                    return
+                capture = _Capture()
+
+
+def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
+    """The code that played the game, if the bot is given by its name."""
+    kept = run.kept_code(bot, game.hashes[game.bots.index(bot)]) if bot in game.bots else None
+    with suppress(InputError):
+        if kept and (now := _present(run, game, bot, "sandbox")).hash != kept.hash:
+            warn(
+                f"{bot} has changed since this game; this is the code that played. For the present "
+                f"version, give its path: --rerun {shlex.quote(now.use)}"
+            )
+    return kept
+
+
+def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
+    """By its name in the run, or by the path where its code is now."""
+    catalog, here = run.catalog, Path.cwd()
+    entries = {entry.name: entry for entry in run.manifest.bots if entry.name in game.bots}
+    name, use = bot, entries[bot].use if bot in entries else bot
+    if bot not in entries:
+        named = (e.name for e in entries.values() if e.use == os.path.abspath(bot))
+        drop_in = catalog.drop_ins.at(Path(bot), here).name if os.path.lexists(bot) else bot
+        name = next(named, drop_in)
+    if name not in game.bots:
+        raise InputError(f"{bot} did not play game {game.id}; its bots are {', '.join(game.bots)}")
+    if not use:
+        raise InputError(f"{bot} is not a bot that can be run again")
+    try:
+        listings, many = find_bots(catalog, use, here)
+        if many:
+            raise InputError(f"{use} is a folder of bots")
+        entrant = listings[0].enter(name, entries[name].params if name in entries else {})
+    except (Unusable, InputError) as cause:
+        if isolation != "sandbox" and bot in entries and (run.path / CODE).is_dir():
+            problem = f"{name} cannot be loaded ({cause}), and the run's copy needs the sandbox"
+            raise _refusal(problem, "PATH", isolation) from None
+        raise InputError(f"{name} cannot be loaded: {cause}") from None
+    users_own = trust.were_entered({entry.name: entry.use for entry in run.manifest.bots})
+    if not (isolation == "sandbox" or entrant.trusted or users_own or bot not in entries):
+        problem = f"the run says that {name} is {use}, which would run outside the sandbox"
+        raise _refusal(problem, shlex.quote(use), isolation)
+    if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
+        entrant = structs.replace(entrant, own=False)
+    return as_it_played(entrant, game.hashes[game.bots.index(name)])
+
+
+def _refusal(problem: str, path: str, isolation: str) -> InputError:
+    safe_way = choice.SANDBOX_ADVICE if choice.sandbox_unavailable() else "leave out --isolation"
+    return InputError(
+        f"{problem}: {safe_way}, or name a file that you trust with all your own, "
+        f"as in --rerun {path} --isolation {isolation}"
+    )

@@ -1,0 +1,248 @@
+"""The one way to play games. A runner owns the workers, the isolation and the probe.
+
+It prints nothing, reads no working directory and changes nothing process-wide.
+"""
+
+import os
+import sys
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from itertools import groupby
+from typing import Any, Self
+
+import msgspec
+from msgspec import Struct, structs
+
+from arena.bot import Limits
+from arena.config.plugins import SHIPPED, Entrant, Variant
+from arena.engine.probe import Trial
+from arena.engine.referee import Referee, Sitting
+from arena.engine.seats import Guest, LiveGame
+from arena.engine.workers import Chunk, Done, PlayedChunk, Pool, Probe, Probed, Workers
+from arena.errors import InputError, unknown
+from arena.games.check import lacks
+from arena.games.core import View
+from arena.results.log import Fault, Game
+from arena.results.manifest import Finding
+from arena.sandbox.choice import choose_isolation, require_may_run
+from arena.submissions.finding import Warn as Warn
+
+ISOLATIONS = ("sandbox", "process", "none")
+_DEALS_AT_ONCE = 250
+
+Players = Sequence[Entrant | Guest]
+
+
+class Answer(Struct, frozen=True):
+    """A bot's reply to one view: a move, or else a fault."""
+
+    move: str | None
+    fault: Fault | None
+    printed: str
+    trace: str = ""
+    """The traceback, if the fault is an exception."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Runner:
+    def __init__(
+        self,
+        isolation: str | None,
+        warn: Warn,
+        limits: Limits | None = None,
+        *,
+        workers: int | None = 1,
+        cluster: str | None = None,
+    ) -> None:
+        """With one worker, games are played in this process. None is one for each core."""
+        if isolation is not None and isolation not in ISOLATIONS:
+            raise InputError(unknown("isolation", isolation, ISOLATIONS))
+        if workers is not None and workers < 1:
+            raise InputError("workers must be at least 1")
+        limits = limits or Limits()
+        self._warn, self._asked = warn, isolation
+        self._pool: Pool | None = None
+        self._trials: dict[bytes, Trial] = {}
+        self._sound: set[bytes] = set()
+        with ExitStack() as stack:
+            self._obstacle = None
+            if cluster:
+                from arena.engine.cluster import Cluster
+
+                self._pool = spread = stack.enter_context(closing(Cluster(cluster, warn)))
+                self._obstacle = spread.sandbox_obstacle()
+            elif (size := workers or (1 if isolation == "none" else cores())) > 1:
+                self._pool = stack.enter_context(closing(Workers(size)))
+            self.isolation = choose_isolation(isolation, obstacle=self._obstacle)
+            # This machine may lack the sandbox that a cluster's workers have.
+            here = choose_isolation(None) if self.isolation == "sandbox" else self.isolation
+            self._referee = stack.enter_context(Referee(here, limits, warn))
+            if self._pool:
+                self._pool.start(self.isolation, limits)
+            self.close = stack.pop_all().close
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def workers(self) -> int:
+        return self._pool.size if self._pool else 1
+
+    def require_may_run(self, players: Players) -> None:
+        """Refuse strangers' code, if it would run outside the sandbox unasked."""
+        require_may_run(_entrants(players), self._asked, obstacle=self._obstacle)
+
+    def describe(self, bot: Entrant, variants: Sequence[Variant]) -> Probed:
+        """Load a bot, and ask which of `variants` it plays. It is not probed."""
+        self.require_may_run([bot])
+        self._require_sound(variants)
+        [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
+        assert isinstance(done, Probed)
+        return done
+
+    def admits(self, bot: Entrant, variant: Variant) -> bool:
+        """Whether a bot that the user named plays `variant`. It must load."""
+        found = self.describe(bot, [variant])
+        if found.cause:
+            raise InputError(
+                f"{bot.name if bot.trusted else bot.source} did not load: {found.cause}"
+            )
+        return bool(found.trials)
+
+    def require_plays(self, bot: Entrant, variant: Variant) -> None:
+        if not self.admits(bot, variant):
+            raise InputError(f"{bot.name} does not play {variant.name} under these rules")
+
+    def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
+        """By name, in the order of `bots`. No bot is probed twice in one variant."""
+        self.require_may_run(bots)
+        self._require_sound(variants)
+
+        def known(bot: Entrant) -> dict[str, Trial]:
+            return {v.name: t for v in variants if (t := self.trial(bot, v))}
+
+        tasks = (Probe((bot,), variants, known(bot)) for bot in bots)
+        found = {done.bot: done for done in self._do(tasks) if isinstance(done, Probed)}
+        for bot in bots:
+            for variant in variants:
+                if trial := found[bot.name].trials.get(variant.name):
+                    self._trials[_key(variant, bot)] = trial
+        return {bot.name: found[bot.name] for bot in bots}
+
+    def trial(self, bot: Entrant, variant: Variant) -> Trial | None:
+        """What the probe found, if the bot has been probed in that variant."""
+        return self._trials.get(_key(variant, bot))
+
+    def recall(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
+        """Let what an earlier run's probe found stand."""
+        self._trials[_key(variant, bot)] = Trial(finding)
+
+    def play(self, chunks: Iterable[Chunk[Any]]) -> Iterator[PlayedChunk]:
+        """In the order of finishing. `chunks` is read only a little ahead."""
+        tasks = (structs.replace(chunk, findings=self._findings(chunk)) for chunk in chunks)
+        return (done for done in self._do(tasks) if isinstance(done, PlayedChunk))
+
+    def deals(
+        self,
+        variant: Variant,
+        players: Players,
+        seed: str,
+        deals: Sequence[int],
+        rotations: Sequence[int] | None = None,
+    ) -> Iterator[list[Game]]:
+        """Each deal's games as it finishes: one for each of `rotations`, by default all."""
+        seats = range(len(players))
+        size = _DEALS_AT_ONCE
+        chunks = (
+            Chunk(variant, players, seed, [block * (r in (rotations or seats)) for r in seats])
+            for block in (list(deals[i : i + size]) for i in range(0, len(deals), size))
+        )
+        for played in self.play(chunks):
+            in_order = sorted(played.games(), key=lambda game: game.deal)
+            yield from (list(games) for _, games in groupby(in_order, lambda game: game.deal))
+
+    def ask(
+        self,
+        bot: Entrant | Guest,
+        variant: Variant,
+        views: Sequence[View],
+        seed: str,
+        deal: int = 0,
+        table: tuple[str, ...] = (),
+    ) -> Generator[Answer, None, None]:
+        """Show one instance of a bot all that a seat saw, until it fails.
+
+        It has the random stream that it would have in that `deal`, among the bots of `table`.
+        """
+        if not views:
+            return
+        self._require_may_run_here([bot])
+        seat, seats = views[0].seat, variant.rules.seats
+        game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
+        sitting = Sitting(variant, [bot] * seats, seed, one_by_one=True, traces=True)
+        with self._referee.seat(sitting, seat) as player:
+            for view in views:
+                try:
+                    move = view.legal[player.index(player.chooser(game)(view), view.legal)]
+                except BaseException as error:
+                    cause = player.cause_of(error)
+                    fault = cause.as_fault(seat, view.round)
+                    yield Answer(None, fault, player.printed(), cause.trace)
+                    return
+                yield Answer(move, None, player.printed())
+
+    def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
+        variant, findings = chunk.variant, dict(chunk.findings)
+        self.require_may_run(chunk.players)
+        self._require_sound([variant])
+        for bot in () if chunk.one_by_one else chunk.players:
+            if isinstance(bot, Entrant) and bot.name not in chunk.findings:
+                if (key := _key(variant, bot)) not in self._trials:
+                    # Here, as the workers may be in the middle of other chunks.
+                    self._require_may_run_here([bot])
+                    found = Probe((bot,), [variant]).perform(self._referee)
+                    self._trials[key] = found.trials.get(variant.name, Trial(Finding()))
+                findings[bot.name] = self._trials[key].finding
+        return findings
+
+    def _require_may_run_here(self, players: Players) -> None:
+        """With a cluster, this process's referee may be less safe than the workers'."""
+        obstacle = None if self.isolation == "sandbox" else self._obstacle
+        require_may_run(_entrants(players), self._asked, obstacle=obstacle)
+
+    def _require_sound(self, variants: Sequence[Variant]) -> None:
+        """What a plugin's game lacks is said before a bot can be blamed for it."""
+        for variant in variants:
+            if variant.origin != SHIPPED and _key(variant) not in self._sound:
+                if problem := lacks(variant.rules, forfeits=False):
+                    raise InputError(problem)
+                if problem := lacks(variant.rules):
+                    self._warn(f"{problem}. The first forfeit will stop the games")
+                self._sound.add(_key(variant))
+
+    def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:
+        def needs_this_process(task: Probe | Chunk[Any]) -> bool:
+            return any(isinstance(p, Guest) or p.in_process for p in task.players)
+
+        for here, group in groupby(tasks, needs_this_process):
+            if here or self._pool is None:
+                for task in group:
+                    self._require_may_run_here(task.players)
+                    yield task.perform(self._referee)
+            else:
+                yield from self._pool.run(group)
+
+
+def _entrants(players: Players) -> list[Entrant]:
+    return [player for player in players if isinstance(player, Entrant)]
+
+
+def _key(variant: Variant, bot: Entrant | None = None) -> bytes:
+    rules = variant.name, variant.origin.target, variant.origin.token, variant.options
+    return msgspec.msgpack.encode((rules, bot and (bot.name, bot.hash)))

@@ -1,0 +1,7 @@
+# C types for the module of this name.
+cimport cython
+
+@cython.final
+cdef class LiveGame:
+    cdef public object number, rules, seed, variant, deal, bots, start, state
+    cdef public list moves, step, faults, failing

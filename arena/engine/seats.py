@@ -1,0 +1,196 @@
+"""A game in the referee's hands, and what the referee needs of whoever sits in a seat."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from random import Random
+from typing import Any
+
+from msgspec import Struct
+
+from arena.bot import Bot, Limits, new_chooser
+from arena.clock import Timekeeper
+from arena.games.core import GameRules, View, result_points
+from arena.results.log import Fault, Game, game_id, winner_of
+from arena.results.replay import ReplayError, bot_seed, retrace, set_up
+from arena.sandbox.faults import Cause, Forfeit, Resign, illegal
+from arena.sandbox.loading import Chooser
+from arena.sandbox.messages import Views
+from arena.sandbox.protocols import Answers
+
+
+class LiveGame:
+    __slots__ = (
+        *("number", "rules", "seed", "variant", "deal", "bots", "start", "state"),
+        *("moves", "step", "faults", "failing"),
+    )
+
+    def __init__(
+        self,
+        number: int,
+        rules: GameRules,
+        seed: str,
+        variant: str,
+        deal: int,
+        bots: tuple[str, ...],
+    ) -> None:
+        self.number = number
+        """What hosts know it by, from 1."""
+        self.rules, self.seed, self.variant, self.deal, self.bots = rules, seed, variant, deal, bots
+        self.start, self.state = set_up(rules, seed, variant, deal)
+        self.moves: list[list[str]] = [[] for _ in bots]
+        self.step = [""] * len(bots)
+        """The answers gathered so far for this step."""
+        self.faults: list[Fault] = []
+        self.failing: list[int] = []
+
+    def seed_for(self, seat: int) -> bytes:
+        return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)
+
+    def blame(self, seat: int, cause: Cause) -> None:
+        """The seat forfeits once every other has answered at this step."""
+        self.faults.append(cause.as_fault(seat, self.state.round))
+        self.failing.append(seat)
+
+    def forfeit(self) -> None:
+        failing, self.failing = self.failing, []
+        self.state.forfeit(failing)
+
+    def past_views(self, seat: int) -> Iterator[View]:
+        """The views that `seat` has answered, worked out again so that none need be kept."""
+        if not self.moves[seat]:
+            return
+        _, state = set_up(self.rules, self.seed, self.variant, self.deal)
+        turns = retrace(state, self.moves, {fault.seat for fault in self.faults})
+        with suppress(ReplayError):  # the moves end where the game stands now
+            yield from islice((v for v, _ in turns if v.seat == seat), len(self.moves[seat]))
+
+    def record(self, rotation: int, hashes: Sequence[str]) -> Game:
+        state = self.state
+        assert state.places is not None and state.end is not None
+        return Game(
+            game_id(self.variant, self.deal, rotation, self.bots, hashes),
+            self.variant,
+            self.deal,
+            rotation,
+            self.bots,
+            tuple(hashes),
+            state.places,
+            winner_of(state.places),
+            state.round,
+            state.end,
+            tuple(self.faults),
+            result_points(state),
+            self.start,
+            self.moves,
+        )
+
+
+__all__ = ["Guest", "GuestSeat", "Resign", "RetiredSeat", "Seat", "Usage"]
+
+
+class Guest(Struct, frozen=True):
+    """A trusted bot, or a person, seated in the referee's own process."""
+
+    name: str
+    bot: type[Bot]
+    params: dict[str, Any] = {}
+    hash: str = "guest"
+
+
+class Usage(Struct):
+    """What one seat took, by the clock. None of this goes into a game's line."""
+
+    seconds: float = 0.0
+    slowest: float = 0.0
+    """The longest move, if games were played one by one."""
+    startup: float = 0.0
+    output: str = ""
+    """The first of what it printed."""
+    shares: str = ""
+    """If its games were seen to have state in common, what."""
+    asks_the_time: bool = False
+
+
+class Seat:
+    """By default a seat answers a batch by asking each game's chooser in turn."""
+
+    one_by_one = False
+    """True if its games must not be interleaved. It can become so in the middle of a batch."""
+    is_remote = False
+    """True if its views are sent to another process."""
+
+    def __init__(self, seat: int) -> None:
+        self.seat = seat
+        self.usage = Usage()
+        self._choosers: dict[int, Chooser] = {}
+
+    def chooser(self, game: LiveGame) -> Chooser:
+        """What answers this seat's views in `game`, from where the game stands."""
+        if game.number not in self._choosers:
+            self._choosers[game.number] = self.begin(game)
+        return self._choosers[game.number]
+
+    def begin(self, game: LiveGame) -> Chooser:
+        raise NotImplementedError
+
+    def arrive(self, game: LiveGame) -> None:
+        """`game` has joined the batch."""
+
+    def leave(self, game: LiveGame) -> None:
+        self._choosers.pop(game.number, None)
+
+    def ask(self, games: list[LiveGame], views: Views) -> Answers | None:
+        """None if the batch was lost, and each of its games must be asked again by itself."""
+        assert isinstance(views, list)  # only a remote seat's are packed
+        answers: list[int] = []
+        causes: dict[int, Cause] = {}
+        for game, view in zip(games, views):
+            try:
+                answers.append(self.index(self.chooser(game)(view), view.legal))
+            except BaseException as error:
+                causes[len(answers)] = self.cause_of(error)
+                answers.append(0)
+        return answers, causes
+
+    def index(self, move: object, legal: tuple[str, ...]) -> int:
+        if isinstance(move, str) and move in legal:
+            return legal.index(move)
+        raise Forfeit(illegal(move, legal, self.choose_line()))
+
+    def choose_line(self) -> tuple[str, str]:
+        return "", ""
+
+    def cause_of(self, error: BaseException) -> Cause:
+        """The fault that `error` amounts to. One that is not the bot's doing is raised again."""
+        if isinstance(error, Forfeit):
+            return error.cause
+        raise error
+
+    def printed(self) -> str:
+        """What a bot in another process has printed since this was last called."""
+        return ""
+
+    def close(self) -> None:
+        """Let go of any process, and complete `usage`."""
+
+
+class RetiredSeat(Seat):
+    def __init__(self, seat: int, cause: str) -> None:
+        super().__init__(seat)
+        self._cause = Cause("retired", f"it failed every probe game: {cause}")
+
+    def begin(self, game: LiveGame) -> Chooser:
+        raise Forfeit(self._cause)
+
+
+class GuestSeat(Seat):
+    def __init__(self, seat: int, guest: Guest, rules: GameRules, limits: Limits) -> None:
+        super().__init__(seat)
+        self._guest, self._rules, self._limits = guest, rules, limits
+        self._timekeeper = Timekeeper()
+
+    def begin(self, game: LiveGame) -> Chooser:
+        guest, rng = self._guest, Random(int.from_bytes(game.seed_for(self.seat), "big"))
+        given = guest.bot, guest.params, self._rules, self.seat, self._limits, rng
+        return new_chooser(*given, self._timekeeper)

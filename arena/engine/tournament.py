@@ -1,0 +1,357 @@
+"""Playing a tournament from start to finish or from where it stopped, and forecasting its cost."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count
+from math import isqrt
+from os import PathLike
+from pathlib import Path
+from random import Random
+from statistics import fmean
+from time import process_time
+
+from msgspec import Struct, structs
+
+from arena.config.plan import Plan
+from arena.config.plugins import Entrant
+from arena.config.shipped import as_it_played
+from arena.engine.admission import (
+    check_playable,
+    draw_up,
+    games_planned,
+    look_alikes,
+    probe_all,
+    remarks,
+    seed_for,
+)
+from arena.engine.hosts import MOST_HOSTS
+from arena.engine.resume import (
+    as_begun,
+    carry_over,
+    changes,
+    isolation_for,
+    known_deals,
+    remember_isolation,
+)
+from arena.engine.runner import Runner, Warn
+from arena.engine.workers import Chunk, Probed
+from arena.errors import ArenaError, InputError
+from arena.formats.base import Pairing
+from arena.games.core import GameRules
+from arena.results import folder
+from arena.results.folder import MANIFEST, STANDINGS, keep_code
+from arena.results.log import Ledger, empty_ledger
+from arena.results.manifest import LeftOut, Manifest
+from arena.results.run import Run
+from arena.results.schedule import field_of, rounds
+from arena.sandbox.readable import is_exposed
+from arena.submissions.files import as_path
+
+MOST_DEALS, FEWEST_DEALS = 500, 25
+_ENOUGH_CHUNKS = 16
+
+
+def chunks(
+    plan: Plan, manifest: Manifest, ledger: Ledger, name: str, pairings: Sequence[Pairing]
+) -> Iterator[Chunk[Entrant]]:
+    """The games of one round of the variant `name` that `ledger` lacks, early deals first."""
+    variant = next(variant for variant in plan.variants if variant.name == name)
+    entry = manifest.variant(name)
+    entrants = {entrant.name: entrant for entrant in plan.entrants}
+    # Large chunks spread the cost of starting hosts; a small round needs several to share out.
+    total = sum(len(pairing.deals) for pairing in pairings)
+    size = max(FEWEST_DEALS, min(MOST_DEALS, max(total // _ENOUGH_CHUNKS, isqrt(12 * total))))
+    if not variant.rules.shuffles:
+        pairings = _in_tiles(pairings, entry.bots, max(1, MOST_HOSTS - entry.seats))
+    for start in count(0, size):
+        pairings = [pairing for pairing in pairings if len(pairing.deals) > start]
+        if not pairings:
+            return
+        for pairing in pairings:
+            block = pairing.deals[start : start + size]
+            deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
+            if any(deals):
+                players = [entrants[bot] for bot in pairing.bots]
+                yield Chunk(variant, players, manifest.seed, deals, plan.log == "moves")
+
+
+def _in_tiles(pairings: Sequence[Pairing], bots: Sequence[str], size: int) -> list[Pairing]:
+    """So that kept hosts are used again soon: `size` bots stay while the others pass by them."""
+    number = {bot: index for index, bot in enumerate(bots)}
+
+    def place(pairing: Pairing) -> tuple[int, ...]:
+        first, *others = sorted(number[bot] for bot in pairing.bots)
+        return first // size, *reversed(others), first
+
+    return sorted(pairings, key=place)
+
+
+RESULTS = Path("results")
+
+OnProgress = Callable[[int, int | None], None]
+"""Called with the games played so far, and how many there will be, if that is known."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, once there is a folder to resume."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+class Prepared(Struct, frozen=True):
+    """A run that has passed every check, and has written nothing."""
+
+    plan: Plan
+    """With its entrants under the names that the run knows."""
+    runner: Runner
+    manifest: Manifest
+    ledger: Ledger
+    probed: Mapping[str, Probed]
+    planned: Mapping[str, int | None]
+    """For each variant, the most games it will take; None if the format cannot tell."""
+    resumed: Path | None
+    """The folder of the run that this one continues."""
+
+
+def run_plan(
+    plan: Plan,
+    *,
+    out: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    resume: bool = False,
+    cluster: str | None = None,
+    progress: OnProgress | None = None,
+    warn: Warn,
+) -> Run:
+    with ExitStack() as stack:
+        ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
+        plan, path = ready.plan, ready.resumed or stack.enter_context(claim(ready.plan, out))
+        try:
+            with closing(folder.RunWriter(path, ready.manifest)) as log:
+                _play(ready, log, progress or (lambda done, total: None))
+            run = finish(plan, path)
+        except KeyboardInterrupt:
+            raise Interrupted(path) from None
+        except (OSError, ArenaError) as error:
+            raise ArenaError(
+                f"the run could not finish: {error}\n"
+                f"The games so far are safe; continue with --resume --out {path}"
+            ) from error
+    return run
+
+
+def finish(plan: Plan, path: Path) -> Run:
+    """Write the standings of the games in `path`."""
+    run = Run(path)
+    run.played_with(plan.variants, plan.format)
+    folder.write_json(path / STANDINGS, run.standings)
+    return run
+
+
+@contextmanager
+def prepare(
+    plan: Plan,
+    out: str | PathLike[str] | None,
+    workers: int | None,
+    resume: bool,
+    cluster: str | None,
+    warn: Warn,
+) -> Iterator[Prepared]:
+    """Check everything, with the runner started and a folder that is being resumed locked."""
+    path = None if out is None else Path(out)
+    with ExitStack() as stack:
+        earlier = None
+        if resume:
+            path = path or _latest_run(plan)
+            # A run that was killed before it had written anything is simply begun again.
+            if not folder.is_unused(path):
+                path = Run(path).path
+                stack.enter_context(folder.locked(path))
+                earlier = Run(path)
+            else:
+                warn(f"{path} holds no run to resume, so this one starts from the beginning")
+        elif path is not None:
+            _require_unused(path)
+        old = earlier.manifest if earlier else None
+        if old:
+            plan, hashes = as_begun(plan, old), {bot.name: bot.hash for bot in old.bots}
+            entrants = [as_it_played(bot, hashes.get(bot.name)) for bot in plan.entrants]
+            plan = structs.replace(plan, entrants=entrants)
+        for message in plan.warnings:
+            warn(message)
+
+        asked = isolation_for(plan, old)
+        runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
+        isolation = stack.enter_context(runner).isolation
+        if isolation == "sandbox":
+            entries = (Path(as_path(b.use)) for b in plan.entrants if b.use and not b.trusted)
+            _require_hidden(plan.file, path or RESULTS, *entries)
+        probed = probe_all(plan, runner, old)
+        manifest = draw_up(plan, probed, seed_for(plan, old), isolation)
+        check_playable(plan, manifest)
+
+        ledger = empty_ledger(plan.format.adaptive)
+        said = remarks(plan, manifest)
+        if earlier:
+            manifest = structs.replace(manifest, started=earlier.manifest.started)
+            ledger = carry_over(earlier, manifest, plan)
+            said += changes(earlier.manifest, manifest) + known_deals(earlier, manifest, plan)
+        handed_in = [bot for bot in plan.entrants if bot.name in plan.from_folders]
+        for message in said + look_alikes(runner, handed_in, plan.variants):
+            warn(message)
+        yield Prepared(
+            plan,
+            runner,
+            manifest,
+            ledger,
+            probed,
+            games_planned(plan, manifest),
+            earlier.path if earlier else None,
+        )
+
+
+@contextmanager
+def claim(plan: Plan, out: str | PathLike[str] | None) -> Iterator[Path]:
+    """A new, locked run folder."""
+    try:
+        path = folder.new_folder(RESULTS, plan.name) if out is None else Path(out)
+        _require_unused(path)
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be made: {error.strerror}") from None
+    with folder.locked(path):
+        _require_unused(path)
+        yield path
+
+
+def _require_unused(path: Path) -> None:
+    if (path / MANIFEST).exists():
+        raise InputError(
+            f"{path} already holds a run; choose another --out, or use `arena run --resume`"
+        )
+    if not folder.is_unused(path):
+        raise InputError(f"{path} is not an empty folder; choose another --out")
+
+
+def _require_hidden(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        if is_exposed(path):
+            raise InputError(
+                f"{os.path.abspath(path)} lies among the libraries that bots may read, so they "
+                "could learn the seed or a rival's code; keep the contest in another folder"
+            )
+
+
+def _latest_run(plan: Plan) -> Path:
+    if runs := folder.runs_named(RESULTS, plan.name):
+        return runs[-1]
+    raise InputError(f"--resume: {RESULTS}/ has no run of {plan.name}; name its folder with --out")
+
+
+def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress) -> None:
+    plan, manifest, ledger = ready.plan, ready.manifest, ready.ledger
+    remember_isolation(plan, manifest)
+    for bot in plan.entrants:
+        if not ready.probed[bot.name].cause:
+            keep_code(log.path, bot)
+    for name, probed in ready.probed.items():
+        for trial in probed.trials.values():
+            if trial.finding.retired and trial.output:
+                log.keep_output(name, trial.output)
+    planned = ready.planned.values()
+    total = None if None in planned else sum(filter(None, planned))
+    progress(ledger.size, total)
+    schedules = {
+        variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
+        for variant in manifest.variants
+    }
+    # The variants' rounds are played side by side, to keep the workers busy.
+    while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
+        tasks = (c for name, p in wave.items() for c in chunks(plan, manifest, ledger, name, p))
+        for played in ready.runner.play(tasks):
+            log.append(played.lines, played.outputs)
+            for result in played.results():
+                ledger.add(result)
+            for seat in played.seats:
+                if seat.usage.output:
+                    log.keep_output(seat.bot, seat.usage.output)
+                if seat.usage.seconds:  # nothing is timed under `isolation: none`
+                    log.add_time(seat.bot, played.variant, seat.moves, seat.usage.seconds)
+            progress(ledger.size, total)
+
+
+class VariantForecast(Struct):
+    variant: str
+    bots: list[str]
+    sitting_out: list[str]
+    games: int | None
+    """None if the format cannot tell beforehand."""
+    seconds: float | None
+
+
+class BotPace(Struct):
+    bot: str
+    variant: str
+    game_seconds: float
+    move_seconds: float
+    note: str
+
+
+class Forecast(Struct):
+    games: int | None
+    """Still to play; for an adaptive format, the most there can be."""
+    played: int
+    seconds: float | None
+    workers: int
+    isolation: str
+    variants: list[VariantForecast]
+    slowest: list[BotPace]
+    left_out: list[LeftOut]
+
+
+def forecast(ready: Prepared) -> Forecast:
+    plan, manifest, planned = ready.plan, ready.manifest, ready.planned
+    known = None not in planned.values()
+    total = sum(filter(None, planned.values()))
+    share_left = 1 - ready.ledger.size / total if total else 1
+    variants, paces = [], []
+    for variant in plan.variants:
+        entry, games = manifest.variant(variant.name), planned[variant.name]
+        trials = {bot: ready.probed[bot].trials[variant.name] for bot in entry.bots}
+        for bot, trial in trials.items():
+            note = "retired" if trial.finding.retired else trial.finding.one_by_one
+            paces.append(BotPace(bot, variant.name, trial.game_seconds, trial.move_seconds, note))
+        seconds = None
+        if games is not None:
+            # Hosts that are not kept start again for every chunk.
+            chunk = min(plan.deals, MOST_DEALS)
+            start_up = fmean(t.startup_seconds for t in trials.values()) / chunk
+            thinking = fmean(trial.game_seconds for trial in trials.values())
+            a_game = _referee_seconds(variant.rules) + entry.seats * (thinking + start_up)
+            seconds = share_left * games * a_game / ready.runner.workers
+        others = [bot.name for bot in manifest.bots if bot.name not in entry.bots]
+        variants.append(VariantForecast(variant.name, entry.bots, others, games, seconds))
+    return Forecast(
+        games=total - ready.ledger.size if known else None,
+        played=ready.ledger.size,
+        seconds=sum(variant.seconds or 0 for variant in variants) if known else None,
+        workers=ready.runner.workers,
+        isolation=manifest.isolation,
+        variants=variants,
+        slowest=sorted(paces, key=lambda pace: -pace.game_seconds)[:5],
+        left_out=manifest.left_out,
+    )
+
+
+def _referee_seconds(rules: GameRules) -> float:
+    """The cost of the rules alone, for a game of random moves."""
+    rng, games, began = Random(0), 0, process_time()
+    while games < 3 or process_time() - began < 0.05:
+        state = rules.new_game(rng)
+        while state.places is None:
+            views = map(state.view, range(rules.seats))
+            state.advance([rng.choice(view.legal) if view.legal else "" for view in views])
+        games += 1
+    return (process_time() - began) / games

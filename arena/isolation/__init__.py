@@ -1,1 +1,0 @@
-"""Bots in processes of their own: hosts, the fork server, the sandbox, limits and protocols."""

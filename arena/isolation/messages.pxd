@@ -1,5 +1,0 @@
-# C types for messages.py.
-cdef object _encode
-
-cdef bytes frame(message)
-cdef bytes read_frame(stream)

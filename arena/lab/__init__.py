@@ -1,0 +1,1 @@
+"""Tools for improving a bot or a game. Each folder holds its own command and output."""

@@ -1,0 +1,64 @@
+"""`arena review`: the habits and the moves that cost a bot most."""
+
+from typing import Annotated
+
+import typer
+
+from arena.errors import InputError
+from arena.lab.review.findings import DECISIONS
+from arena.reports.tables import Style
+from arena.terminal import FormatFlag, PluginFlag, RunArgument, warn
+
+MOST_DECISIONS = 1_000_000
+
+
+def review(
+    run: RunArgument,
+    bot: Annotated[
+        str,
+        typer.Option(
+            "--bot", metavar="BOT", help="The bot to review. A person's name or id will do too."
+        ),
+    ],
+    variant: Annotated[
+        str | None,
+        typer.Option("--variant", metavar="NAME", help="Only this one of the run's variants."),
+    ] = None,
+    decisions: Annotated[
+        int,
+        typer.Option(
+            "--decisions",
+            metavar="N",
+            min=1,
+            max=MOST_DECISIONS,
+            help="The most decisions to judge in each variant. More take longer, and find more.",
+        ),
+    ] = DECISIONS,
+    plugins: PluginFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Name the habits and the moves that cost a bot most."""
+    from arena.lab.review.coach import UNREAD, review_run
+    from arena.lab.review.findings import show, summary
+    from arena.reports.html.page import entrant_called
+    from arena.results.run import GameFilter, Run, name_of_bot
+    from arena.terminal import progress_bar
+
+    opened = Run(run, plugins or ())
+    manifest = opened.manifest
+    name = entrant_called(manifest, name_of_bot(manifest, bot) or "")
+    wanted = GameFilter(bot=name, variant=variant).checked(manifest).variant
+    variants = [entry.name for entry in manifest.variants if wanted in (None, entry.name)]
+    with progress_bar("Reviewing") as progress:
+        reviews = review_run(opened, [name], variants, decisions, progress=progress)[name]
+    for variant in (found.variant for found in reviews if found.obstacle == UNREAD):
+        try:
+            opened.variant(variant)
+        except InputError as error:
+            warn(str(error))
+    if not reviews:
+        raise InputError(f"{name} has played no game {f'of {wanted} ' if wanted else ''}in {run}")
+    if all(found.obstacle for found in reviews):
+        raise InputError("\n".join(line for found in reviews for line in summary(found)))
+    flags = [word for plugin in plugins or () for word in ("--plugin", str(plugin))]
+    print(show(name, reviews, [str(run), *flags], style))

@@ -1,0 +1,336 @@
+"""What a review found, and its sentences for the terminal and the pages."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from arena.games.cards import show_card
+from arena.reports.tables import WIDTH, Style, Table, markdown_text, render, to_json, wrap
+from arena.reports.transcript import position_lines
+from arena.text import count, printable
+
+Method = Literal["table", "network", "search", "short playouts", "playouts"]
+
+NEARLY_ALWAYS = 0.9
+DECISIONS = 600
+"""How many of a bot's decisions in each variant are judged, unless more are asked for."""
+
+
+class Reading(Struct, frozen=True):
+    """How well an opponent could guess one kind of move, in games that it had not learned from."""
+
+    guesses: int
+    right: float
+    by_chance: float
+    cost: float
+    """What answering the guess gains for each decision, beyond what sound play gains."""
+    is_costly: bool
+    """Whether the cost is both large and more than noise."""
+
+
+class Kind(Struct, frozen=True):
+    """One kind of decision."""
+
+    decision: str
+    per_game: float
+    judged: int
+    loss: float
+    margin: float
+    """Half the width of the loss's 95% interval."""
+    is_costly: bool
+    reading: Reading | None
+    """None if no opponent chooses at the same time, or if it does not see the move."""
+
+
+class Habit(Struct, frozen=True):
+    """Something that the bot does, and pays for."""
+
+    decision: str
+    habit: str
+    """As in `stakes Aces`; empty for a loss that follows no known pattern."""
+    times: int
+    chances: int
+    loss: float
+    """For each time. It is 0 if the habit costs only by being predictable."""
+    per_game: float
+    better: str = ""
+    """The move that would have saved most of the loss, if there is one."""
+    worst_case: tuple[str, float] | None = None
+    """A narrower habit within this one that costs much more, with its loss."""
+    reading: Reading | None = None
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(self.habit) and self.times >= NEARLY_ALWAYS * self.chances
+
+
+class Moment(Struct, frozen=True):
+    game: str
+    variant: str
+    deal: int
+    seat: int
+    round: int
+    decision: str
+    move: str
+    better: str
+    loss: float
+    position: list[tuple[str, str]]
+    """Labelled lines of what the seat could see. They name no bot."""
+    source: int
+    """Where the game is kept: the offset of its line, or the number of a league's match."""
+    step: int
+    """How many events of the round came before the move."""
+
+
+class Review(Struct, frozen=True):
+    """Of one bot in one variant."""
+
+    variant: str
+    obstacle: str = ""
+    """Why nothing could be judged. It names no file."""
+    method: Method | None = None
+    games: int = 0
+    """Those that were played through again."""
+    forfeits: int = 0
+    """How many of those the bot forfeited."""
+    kinds: list[Kind] = []
+    habits: list[Habit] = []
+    worst: list[Moment] = []
+
+    @property
+    def exact(self) -> bool:
+        return self.method == "table"
+
+    @property
+    def judged(self) -> int:
+        return sum(kind.judged for kind in self.kinds)
+
+
+UNIT = "A point is a hundredth of a win."
+_VERBS = ("fight", "surrender")
+_METHODS = {
+    "table": "The values are exact: each move is set against the best one, if both sides then "
+    "play perfectly.",
+    "network": "The values are estimates, from a network that was trained on this game.",
+    "search": "The values are estimates, from playouts of every way that the next few rounds could "
+    "go. A bot that sees further may be right where they disagree.",
+    "short playouts": "The values are estimates, from random playouts of a round or two. A "
+    "bot that sees further may be right where they disagree.",
+    "playouts": "The values are estimates, from random playouts to the end of the game. A bot with "
+    "a plan may be right where they disagree.",
+}
+_FEW, _VAGUE = 50, 0.02
+
+
+def figure(share: float) -> str:
+    """A share of a win, in points."""
+    return f"{100 * share:,.{0 if share >= 0.9995 else 1 if share >= 0.00995 else 2}f}"
+
+
+def points(share: float) -> str:
+    return f"{figure(share)} points"
+
+
+def scope(review: Review) -> str:
+    label = "exact" if review.exact else "estimates"
+    return f"{count(review.judged, 'decision')} from {count(review.games, 'game')}; {label}"
+
+
+def method(review: Review) -> str:
+    assert review.method
+    return f"{_METHODS[review.method]} They use only what the bot could know at the time. {UNIT}"
+
+
+def summary(review: Review) -> list[str]:
+    """What comes before the habits, or stands in their place."""
+    if review.obstacle:
+        return [f"{review.variant} cannot be reviewed: {review.obstacle}."]
+    said = []
+    if review.forfeits:
+        said.append(
+            f"It forfeited {review.forfeits:,} of these {count(review.games, 'game')}. Mend that "
+            "first: a forfeit loses the whole game, and is not in the figures here."
+        )
+    if not review.kinds:
+        said.append("It made no move that could be judged.")
+    elif review.habits:
+        pass
+    elif review.exact and not any(kind.loss for kind in review.kinds):
+        said.append("It loses nothing: every move that was judged is as good as any other.")
+    elif review.judged < _FEW:
+        said.append(f"Too few decisions were judged to show a habit: {_more(review)}.")
+    else:
+        said.append("No costly habit was found.")
+        if any(kind.loss + kind.margin > _VAGUE for kind in review.kinds):
+            said[-1] += f" The figures are too rough to rule one out: {_more(review)}."
+    return said
+
+
+def _more(review: Review) -> str:
+    made = round(review.games * sum(kind.per_game for kind in review.kinds))
+    return "judge more decisions" if review.judged < made else "play more games"
+
+
+def headline(habit: Habit) -> str:
+    if not habit.habit:
+        what = "can be guessed" if habit.reading else "lose score, with no simple pattern"
+        return f"Its {habit.decision} decisions {what}."
+    often = "always " if habit.times == habit.chances else "nearly always " * habit.is_rule
+    # The cure for being predictable is to vary, not to take up one other move.
+    if not habit.better or (habit.reading and habit.better not in _VERBS):
+        return f"It {often}{habit.habit}." if often else f"It loses score when it {habit.habit}."
+    better = habit.better if habit.better in _VERBS else f"choose {show_card(habit.better)}"
+    return f"It {often}{habit.habit}{', even' if often else ''} when it should {better}."
+
+
+def evidence(habit: Habit) -> str:
+    said = []
+    if habit.habit:
+        said.append(f"It did so in {habit.times:,} of {count(habit.chances, 'chance')}.")
+    if habit.loss:
+        worst = habit.worst_case
+        most = f", and {figure(worst[1])} when it {worst[0]}" if worst else ""
+        said.append(f"On average that gives away {points(habit.loss)} each time{most}.")
+    if habit.reading:
+        guessed = _read(habit.decision, habit.reading, "more " * bool(habit.loss))
+        said.append(f"That makes it predictable: an {guessed}" if said else f"An {guessed}")
+    return " ".join(said)
+
+
+def _read(decision: str, reading: Reading, more: str) -> str:
+    return (
+        f"opponent who had studied its other games would guess "
+        f"{reading.right:.0%} of its {decision} decisions, where chance gives "
+        f"{reading.by_chance:.0%}, and would gain {points(reading.cost)} {more}on each. "
+        "Choose at random among good moves."
+    )
+
+
+HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"
+
+
+def row(kind: Kind) -> list[str]:
+    loss = figure(kind.loss) + (f" ±{figure(kind.margin)}" if kind.judged > 1 else "")
+    cells = [kind.decision, f"{kind.per_game:,.1f}", f"{kind.judged:,}", loss]
+    if not (reading := kind.reading):
+        return [*cells, "", ""]
+    cost = figure(reading.cost) if reading.is_costly else "none shown"
+    return [*cells, f"{reading.right:.0%} (chance {reading.by_chance:.0%})", cost]
+
+
+def table(review: Review) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows. Where the seats take turns, nothing is guessed."""
+    width = None if any(kind.reading for kind in review.kinds) else -2
+    return list(HEADINGS[:width]), [row(kind)[:width] for kind in review.kinds]
+
+
+def slip(moment: Moment, exact: bool) -> str:
+    move, better = show_card(moment.move), show_card(moment.better)
+    return (
+        f"Round {moment.round:,}, {moment.decision}: it chose {move}, and {better} was better by "
+        f"{'' if exact else 'about '}{points(moment.loss)}."
+    )
+
+
+_MOMENT = "game variant seat round decision move better loss position"
+_CSV = "variant decision exact per_game judged loss margin guessed by_chance cost_if_guessed"
+
+
+def show(bot: str, reviews: Sequence[Review], run: Sequence[str], style: Style) -> str:
+    """`run` is what `arena replay` needs to open the run: its path, and any flags."""
+    if style is Style.JSON:
+        return to_json(_data(bot, reviews, run))
+    if style is Style.CSV:
+        rows = [_csv_row(review, kind) for review in reviews for kind in review.kinds]
+        return render([Table(_CSV.split(), rows)], style)
+    tell = _markdown if style is Style.MARKDOWN else _plain
+    return "\n\n\n".join("\n\n".join(tell(bot, review, run)) for review in reviews)
+
+
+def replay_command(moment: Moment, run: Sequence[str]) -> str:
+    flags = "--seat", str(moment.seat), "--round", str(moment.round)
+    return shlex.join(["arena", "replay", run[0], moment.game, *flags, *run[1:]])
+
+
+def _title(bot: str, review: Review) -> str:
+    return f"{bot} in {review.variant}" + (f": {scope(review)}" if review.kinds else "")
+
+
+def _wrapped(text: str, first: str = "", rest: str = "") -> str:
+    return first + f"\n{rest}".join(wrap(printable(text), WIDTH - len(rest)))
+
+
+def _plain(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
+    yield from map(_wrapped, [_title(bot, review), *summary(review)])
+    for number, habit in enumerate(review.habits, 1):
+        heading = _wrapped(headline(habit), f"{number}. ", "   ")
+        yield f"{heading}\n{_wrapped(evidence(habit), '   ', '   ')}"
+    if review.kinds:
+        yield render([Table(*table(review), notes=[method(review)])], Style.TABLE)
+    if review.worst:
+        yield "The costliest moments"
+    for number, moment in enumerate(review.worst, 1):
+        lines = [_wrapped(slip(moment, review.exact), f"{number}. ", "   ")]
+        lines += position_lines(moment.position, 5)
+        yield "\n".join([*lines, f"   {printable(replay_command(moment, run))}"])
+
+
+def _markdown(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
+    yield f"### {markdown_text(_title(bot, review))}"
+    yield from map(markdown_text, summary(review))
+    for habit in review.habits:
+        yield f"**{markdown_text(headline(habit))}** {markdown_text(evidence(habit))}"
+    if review.kinds:
+        yield render([Table(*table(review), notes=[method(review)])], Style.MARKDOWN)
+    for moment in review.worst:
+        yield f"#### {markdown_text(slip(moment, review.exact))}"
+        yield f"    {printable(replay_command(moment, run))}"
+        yield "\n".join(f"- {markdown_text(': '.join(line))}" for line in moment.position)
+
+
+def _csv_row(review: Review, kind: Kind) -> list[Any]:
+    read = kind.reading
+    figures = kind.per_game, kind.judged, kind.loss, kind.margin
+    guessed = (read.right, read.by_chance, read.cost) if read else (None, None, None)
+    rounded = (figure and round(figure, 6) for figure in (*figures, *guessed))
+    return [review.variant, kind.decision, str(review.exact).lower(), *rounded]
+
+
+def _data(bot: str, reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
+    variants = [
+        {key: getattr(review, key) for key in ("variant", "method", "games", "forfeits")}
+        | {"obstacle": review.obstacle or None, "summary": summary(review)}
+        | _totals([review], run)
+        | {"decisions": review.kinds}
+        for review in reviews
+    ]
+    return {"bot": bot, **_totals(reviews, run), "variants": variants}
+
+
+def _totals(reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
+    kinds: dict[str, list[Kind]] = defaultdict(list)
+    for kind in (kind for review in reviews for kind in review.kinds):
+        kinds[kind.decision].append(kind)
+    moments = sorted((m for review in reviews for m in review.worst), key=lambda m: -m.loss)
+    return {
+        "exact": bool(kinds) and all(review.exact for review in reviews if review.kinds),
+        "by_decision": {
+            name: sum(k.loss * k.judged for k in alike) / sum(k.judged for k in alike)
+            for name, alike in kinds.items()
+        },
+        "habits": [
+            {"variant": review.variant, "text": f"{headline(h)} {evidence(h)}"}
+            | {key: getattr(h, key) for key in ("decision", "habit", "times", "chances", "loss")}
+            | {"predictable": h.reading is not None}
+            for review in reviews
+            for h in review.habits
+        ],
+        "worst": [
+            {key: getattr(moment, key) for key in _MOMENT.split()}
+            | {"replay": replay_command(moment, run)}
+            for moment in moments
+        ],
+    }

@@ -1,0 +1,220 @@
+"""What each legal move is worth. A judge is given a view, and so cannot use hindsight."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
+from random import Random
+from typing import Any
+
+from arena.games.core import GameRules, GameState, View
+from arena.games.presentation import presentation_of
+from arena.lab.review.choices import rival_of
+from arena.lab.review.findings import Method
+from arena.lab.solver.matrix import Matrix, against, sound_replies, value
+from arena.lab.solver.payoffs import Solved, solved
+
+Replies = tuple[str, ...]
+
+_PLAYOUTS = 60
+"""For one estimate, shared among the moves."""
+_WORLDS = 3
+_SEARCHED_ROUNDS, _PLAYED_ROUNDS = 2, 1
+_DEEPEST_SEARCH, _WIDEST_SEARCH = 10, 4
+_LONGEST_PLAYOUT = 2000
+_SHORT_GAME = 30
+_TRIAL_GAMES, _TRIAL_STEPS = 8, 500
+_BY_CAPTURE = (None, "all_cards", "short_war", "round_limit")
+
+
+class Estimate:
+    """The mean of several worlds' payoffs. Worlds in which the rival has other moves stay apart,
+    since it knows which moves it has."""
+
+    def __init__(self, worlds: list[tuple[Replies, Matrix]]) -> None:
+        groups: dict[Replies, list[Matrix]] = {}
+        for replies, payoffs in worlds:
+            groups.setdefault(replies, []).append(payoffs)
+        self.shares = {replies: len(group) / len(worlds) for replies, group in groups.items()}
+        self.payoffs = {replies: _mean(group) for replies, group in groups.items()}
+
+    @cached_property
+    def by_replies(self) -> dict[Replies, list[float]]:
+        """Each move's score against a rival that chooses soundly."""
+        return {r: against(payoffs, sound_replies(payoffs)) for r, payoffs in self.payoffs.items()}
+
+    @cached_property
+    def scores(self) -> list[float]:
+        parts = ([self.shares[r] * s for s in scores] for r, scores in self.by_replies.items())
+        return list(map(sum, zip(*parts)))
+
+
+def _mean(matrices: list[Matrix]) -> Matrix:
+    if all(payoffs == matrices[0] for payoffs in matrices):
+        return matrices[0]
+    return [[sum(cell) / len(cell) for cell in zip(*rows)] for rows in zip(*matrices)]
+
+
+class Judge:
+    method: Method
+    doubt: float
+    """A mean loss below this may be the judge's own fault."""
+
+    def __init__(self, rules: GameRules) -> None:
+        self.rules = rules
+        self.last_round = rules.max_rounds
+        self._worth = presentation_of(rules).worth
+        self.steps = 0
+        """The work done so far. A clock would make two reviews of one run differ."""
+
+    def estimate(self, view: View, rng: Random, further: int = 0) -> Estimate:
+        """From hidden cards drawn afresh. A judge with a horizon looks `further` rounds past it."""
+        worlds: list[tuple[Replies, Matrix]] = []
+        for seed in self._seeds(view, rng, worlds):
+            state = self.rules.sample(view, Random(seed))
+            if state.choices[view.seat] != view.legal:
+                raise ValueError("sample() gave a state in which the seat has other moves")
+            rival = rival_of(state, view.seat)
+            replies = ("",) if rival is None else state.choices[rival]
+            worlds.append((replies, self._payoffs(state, view, seed, further)))
+        return Estimate(worlds)
+
+    def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
+        """Two worlds that agree show that little or nothing is hidden."""
+        while len(worlds) < _WORLDS and (len(worlds) != 2 or worlds[0] != worlds[1]):
+            yield rng.getrandbits(60)
+
+    def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
+        raise NotImplementedError
+
+    def _score(self, state: GameState[Any], seat: int) -> float:
+        """The share of the other seats that `seat` outplaces, or is likely to."""
+        if state.places is not None:
+            place = state.places[seat]
+            beaten = sum((place < other) + (place <= other) for other in state.places) - 1
+            return beaten / (2 * len(state.places) - 2)
+        worth = self._worth(state)
+        own = worth[seat]
+        return (sum([own / (own + w) if own + w else 0.5 for w in worth]) - 0.5) / (len(worth) - 1)
+
+
+def judge_of(rules: GameRules) -> Judge:
+    if known := solved(rules):
+        return _Solver(rules, known)
+    steps, widest, by_capture = 0, 0, True
+    rng = Random(0)
+    for _ in range(_TRIAL_GAMES):
+        state, luck = rules.new_game(rng), _Luck(rng.getrandbits(60))
+        for step in range(_TRIAL_STEPS):
+            if state.places is not None:
+                break
+            sizes = [len(legal) or 1 for legal in state.choices]
+            steps, widest = steps + 1, max(widest, sizes[0] * sizes[1])
+            state.play(luck.moves(state, step))
+        by_capture &= _is_by_capture(state)
+    if not by_capture or steps <= _SHORT_GAME * _TRIAL_GAMES:
+        return _Playouts(rules, None)
+    if rules.seats == 2 and 1 < widest <= _WIDEST_SEARCH and _copies_quickly(state):
+        return _Search(rules)
+    return _Playouts(rules, _PLAYED_ROUNDS)
+
+
+def _is_by_capture(state: GameState[Any]) -> bool:
+    """Whether the game is won by taking the others' cards, as far as this one game shows."""
+    if state.places is None:
+        return presentation_of(state.rules).points(state.view(0)) is None
+    return state.end in _BY_CAPTURE and state.final_points is None
+
+
+def _copies_quickly(state: GameState[Any]) -> bool:
+    return type(state).copy is not GameState.copy
+
+
+class _Solver(Judge):
+    def __init__(self, rules: GameRules, known: Solved) -> None:
+        super().__init__(rules)
+        self._known, self.last_round = known, known.last_round
+        self.method, self.doubt = ("table", 1e-4) if known.exact else ("network", 0.01)
+
+    def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
+        payoffs, plans = self._known.payoffs(state, view.seat)
+        if plans is None:
+            return payoffs
+        scores = against(payoffs, sound_replies(payoffs))
+        return [[max(scores[row] for row in rows)] for rows in plans]
+
+
+class _Search(Judge):
+    """Every way to play the next few rounds, with each step solved as a matrix game."""
+
+    method, doubt = "search", 0.001
+
+    def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
+        return self._matrix(state, view.seat, view.round + _SEARCHED_ROUNDS + further, 0)
+
+    def _matrix(self, state: GameState[Any], seat: int, horizon: int, depth: int) -> Matrix:
+        payoffs = []
+        for move in state.choices[seat] or ("",):
+            row = []
+            for reply in state.choices[1 - seat] or ("",):
+                after = state.copy()
+                after.step({seat: move or None, 1 - seat: reply or None})
+                if after.places is not None or after.round >= horizon or depth >= _DEEPEST_SEARCH:
+                    row.append(self._score(after, seat))
+                else:
+                    row.append(value(self._matrix(after, seat, horizon, depth + 1)))
+            self.steps += len(row)
+            payoffs.append(row)
+        return payoffs
+
+
+class _Luck:
+    """Random moves that come out the same in each playout of one world."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng = Random(~seed << 1)  # apart from the stream that fills in the hidden cards
+        self._draws: list[list[float]] = []
+
+    def moves(self, state: GameState[Any], step: int) -> list[str]:
+        if step == len(self._draws):
+            self._draws.append([self._rng.random() for _ in state.choices])
+        pairs = zip(state.choices, self._draws[step])
+        return [legal[int(draw * len(legal))] if legal else "" for legal, draw in pairs]
+
+
+class _Playouts(Judge):
+    """Random play, to the end of the game or for a few rounds. Every move meets the same hidden
+    cards and the same luck, so much of the noise cancels."""
+
+    def __init__(self, rules: GameRules, rounds: int | None) -> None:
+        super().__init__(rules)
+        self._rounds = rounds
+        self.method, self.doubt = ("short playouts", 0.003) if rounds else ("playouts", 0.01)
+
+    def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
+        playouts = 0
+        while playouts < _PLAYOUTS or len(worlds) < _WORLDS:
+            yield rng.getrandbits(60)
+            playouts += len(view.legal) * len(worlds[-1][0])
+
+    def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
+        seat, rival, luck = view.seat, rival_of(state, view.seat), _Luck(seed)
+        horizon = view.round + self._rounds + further if self._rounds else None
+
+        def play_out(move: str, reply: str) -> float:
+            game = state.copy() if _copies_quickly(state) else self.rules.sample(view, Random(seed))
+            for step in count():
+                moves = luck.moves(game, step)
+                if not step:
+                    moves[seat] = move
+                    if rival is not None:
+                        moves[rival] = reply
+                game.play(moves)
+                self.steps += 1
+                if game.places is not None or (horizon and game.round >= horizon):
+                    return self._score(game, seat)
+                if step >= _LONGEST_PLAYOUT:
+                    break
+            return 0.5
+
+        replies = ("",) if rival is None else state.choices[rival]
+        return [[play_out(move, reply) for reply in replies] for move in view.legal]

@@ -1,0 +1,224 @@
+"""Positions as rows of integers, and the rules compiled to step many of them at once.
+
+Cards are bags, and a move is an index into `RANKS`. The table is the deck less the four bags. A
+seat with an empty hand has already picked up.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.errors import missing_extra
+from arena.games.smf import SmfRules
+from arena.games.smf.sides import RANKS
+from arena.lab.solver import bag, matrix
+
+try:
+    import numba
+except ImportError as error:
+    raise missing_extra("Solving a game or exploiting a bot", "solver") from error
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Positions = NDArray[np.int32]
+Indexes = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+HAND, RESERVE, OTHER_HAND, OTHER_RESERVE = range(4)
+STAGE = 4
+"""How many stakes are due before the next flip, or else how the game ended for the first seat."""
+LOST, DRAWN, WON = -3, -2, -1
+
+# The rest is memory. It changes nothing in the rules, but a bot's play may depend on it.
+STAKED, BURIED = 5, 6
+"""The first seat's unseen stakes since its pickup: those on the table, and those it won back."""
+LAST_FLIP = 7
+"""6 times the first seat's move plus the other's, or -1."""
+COLUMNS = 8
+
+SHIFTS = 4 * np.arange(6, dtype=np.int32)
+
+
+def compiled(function: F) -> F:
+    """`function` as machine code. It may call only compiled functions of its own file, because
+    numba's cache does not notice a change in another."""
+    try:
+        return cast(F, numba.njit(cache=True)(function))
+    except RuntimeError:  # nowhere to write the cache
+        return cast(F, numba.njit(function))
+
+
+class Law(NamedTuple):
+    """The rules, in a form that compiled code can read."""
+
+    deck: int
+    stakes: int
+    hidden: bool
+    beats: int
+    """Bit `6 * a + b` is set if a beats b."""
+
+    @classmethod
+    def of(cls, rules: SmfRules) -> "Law":
+        wins = [rules.beats(a, b) for a in RANKS for b in RANKS]
+        return cls(
+            bag(RANKS) * 2 * rules.copies,
+            rules.stakes,
+            rules.stakes > 0 and not rules.open_wars,
+            sum(won << bit for bit, won in enumerate(wins)),
+        )
+
+
+def between_rounds(bags: NDArray[np.integer]) -> Positions:
+    """Positions from rows of four bags, with any empty hand replaced by its reserve."""
+    positions = np.zeros((len(bags), COLUMNS), np.int32)
+    positions[:, :STAGE] = bags
+    positions[:, LAST_FLIP] = -1
+    for hand in (HAND, OTHER_HAND):
+        empty = positions[:, hand] == 0
+        positions[empty, hand] = positions[empty, hand + 1]
+        positions[empty, hand + 1] = 0
+    return positions
+
+
+def opening(law: Law, games: int = 1) -> Positions:
+    """The start of a game, `games` times."""
+    return between_rounds(np.tile([law.deck // 2, 0, law.deck // 2, 0], (games, 1)))
+
+
+def mirrored(positions: Positions) -> Positions:
+    """Unfinished positions with the seats exchanged. The memory is not turned round."""
+    return positions.take([OTHER_HAND, OTHER_RESERVE, HAND, RESERVE, *range(STAGE, COLUMNS)], 1)
+
+
+def counts(bags: NDArray[np.integer]) -> NDArray[np.int32]:
+    """How many of each rank, along a new last axis."""
+    return (bags[..., None] >> SHIFTS & 15).astype(np.int32, copy=False)
+
+
+def final_scores(positions: Positions) -> Floats:
+    """The first seat's score in finished positions."""
+    return (positions[:, STAGE] - LOST) / 2
+
+
+def draw_moves(mixes: Floats, rng: np.random.Generator) -> Indexes:
+    """One move from each row of weights."""
+    total = mixes.cumsum(axis=1)
+    moves: Indexes = (total <= rng.random((len(mixes), 1)) * total[:, -1:]).sum(axis=1)
+    return moves
+
+
+def uniform(hands: NDArray[np.integer]) -> Floats:
+    """The mix that plays each rank of the hand equally often."""
+    legal = counts(hands) > 0
+    mixes: Floats = legal / legal.sum(axis=-1, keepdims=True)
+    return mixes
+
+
+@compiled
+def _size(cards: int) -> int:
+    pairs = (cards & 0x0F0F0F) + (cards >> 4 & 0x0F0F0F)
+    return (pairs + (pairs >> 8) + (pairs >> 16)) & 255
+
+
+@compiled
+def settle(law: Law, row: Positions, a: int, b: int) -> None:
+    """Judge the flip of `a` against `b`, which have left the hands."""
+    first, second = row[HAND] + row[RESERVE], row[OTHER_HAND] + row[OTHER_RESERVE]
+    row[LAST_FLIP] = 6 * a + b
+    if a == b:
+        short, other_short = _size(first) <= law.stakes, _size(second) <= law.stakes
+        if short:
+            row[STAGE] = DRAWN if other_short else LOST
+        else:
+            row[STAGE] = WON if other_short else law.stakes
+        return
+    if law.beats >> 6 * a + b & 1:
+        row[RESERVE] += law.deck - first - second
+        row[BURIED] += row[STAKED]
+        row[STAGE] = 0 if second else WON
+    else:
+        row[OTHER_RESERVE] += law.deck - first - second
+        row[STAGE] = 0 if first else LOST
+    row[STAKED] = 0
+
+
+@compiled
+def pick_up(row: Positions) -> None:
+    """A seat with an empty hand picks up its reserve."""
+    if not row[HAND]:
+        row[HAND] = row[RESERVE]
+        row[RESERVE] = row[STAKED] = row[BURIED] = 0
+    if not row[OTHER_HAND]:
+        row[OTHER_HAND] = row[OTHER_RESERVE]
+        row[OTHER_RESERVE] = 0
+
+
+@compiled
+def _lay(law: Law, before: Positions, a: int, b: int, row: Positions) -> None:
+    for column in range(COLUMNS):
+        row[column] = before[column]
+    row[HAND] -= 1 << 4 * a
+    row[OTHER_HAND] -= 1 << 4 * b
+    if row[STAGE]:
+        row[STAGE] -= 1
+        if law.hidden:
+            row[STAKED] += 1 << 4 * a
+    else:
+        settle(law, row, a, b)
+    pick_up(row)
+
+
+@compiled
+def step(law: Law, positions: Positions, first: Indexes, second: Indexes) -> Positions:
+    """Each position after its two moves, which must be legal."""
+    after = np.empty_like(positions)
+    for n in range(len(positions)):
+        _lay(law, positions[n], first[n], second[n], after[n])
+    return after
+
+
+@compiled
+def successors(law: Law, positions: Positions) -> Positions:
+    """What each legal pair of moves leads to: by position, then first move, then second."""
+    after = np.empty((36 * len(positions), COLUMNS), np.int32)
+    used = 0
+    for n in range(len(positions)):
+        for a in range(6):
+            for b in range(6):
+                if positions[n, HAND] >> 4 * a & 15 and positions[n, OTHER_HAND] >> 4 * b & 15:
+                    _lay(law, positions[n], a, b, after[used])
+                    used += 1
+    return after[:used]
+
+
+for _helper in matrix.simplex, matrix.list_moves:
+    numba.extending.register_jitable(_helper)
+_solve_all = compiled(matrix.solve_all)
+
+
+def equilibria(positions: Positions, payoffs: Floats) -> tuple[Floats, Floats]:
+    """Each position's value, and its mixes by seat and rank. `payoffs` follow `successors`."""
+    values, mixes = np.empty(len(positions)), np.zeros((len(positions), 2, 6))
+    room = np.empty((7, 7)), np.empty(12, np.int64), np.empty(12), np.empty((2, 6), np.int64)
+    _solve_all(positions.take([HAND, OTHER_HAND], 1), payoffs, values, mixes, room)
+    return values, mixes
+
+
+@compiled
+def move_scores(positions: Positions, payoffs: Floats, against: Floats) -> Floats:
+    """What each move of the first seat scores `against` the other's mix; -1 if it is not legal."""
+    scores = np.empty((len(positions), 6))
+    at = 0
+    for n in range(len(positions)):
+        for move in range(6):
+            score = -1.0
+            if positions[n, HAND] >> 4 * move & 15:
+                score = 0.0
+                for reply in range(6):
+                    if positions[n, OTHER_HAND] >> 4 * reply & 15:
+                        score += against[n, reply] * payoffs[at]
+                        at += 1
+            scores[n, move] = score
+    return scores

@@ -1,0 +1,273 @@
+"""Playing each variant of a study, and summing up what happened."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle, islice, product
+
+from msgspec import Struct, structs
+
+from arena.config.catalog import Catalog
+from arena.config.flags import variant_from
+from arena.config.plugins import Entrant, Variant
+from arena.errors import InputError, unknown
+from arena.lab.line_up import LineUp
+from arena.lab.study.output import Findings, SkillScore, Study, bin_edges, binned
+from arena.reports.commentary import Round, Story, with_new_leaders
+from arena.results.estimates import Estimate, Mean, quantile, ratio, score_of, share, student
+from arena.results.log import Game
+from arena.stats import Z, score
+from arena.text import count, keyword
+
+MAX_COLUMNS = 24
+
+
+def columns(
+    catalog: Catalog, names: Sequence[str], rules: Sequence[str], sweeps: Sequence[str]
+) -> list[Variant]:
+    """Each variant with each mix of swept values. An option goes to the games that have it."""
+    games = [catalog.variant(name) for name in names]
+    offered = {option for _, named in games for option in named.game.__struct_fields__}
+    axes = [_values(sweep) for sweep in sweeps]
+    swept = [_key(axis[0]) for axis in axes]
+    for flag, written in [("--rule", r) for r in rules] + [("--sweep", s) for s in sweeps]:
+        if "=" not in written:
+            raise InputError(f"{flag} {written}: write it as KEY=VALUE")
+        if _key(written) not in map(keyword, offered):
+            raise InputError(f"{flag}: {unknown('option', written.partition('=')[0], offered)}")
+    for key in swept:
+        if [*swept, *map(_key, rules)].count(key) > 1:
+            raise InputError(f"--sweep: {key.replace('-', '_')} is set twice")
+
+    found: dict[str, Variant] = {}
+    for name, named in games:
+        own = set(map(keyword, named.game.__struct_fields__))
+        fixed = [rule for rule in rules if _key(rule) in own]
+        for flags in product(*[axis for axis in axes if _key(axis[0]) in own]):
+            label = " ".join([name, *flags])
+            variant = variant_from(catalog, name, fixed, flags)
+            found[label] = structs.replace(variant, name=label)
+            if len(found) > MAX_COLUMNS:
+                raise InputError(f"a study compares at most {MAX_COLUMNS} sets of rules at once")
+    return list(found.values())
+
+
+def _key(flag: str) -> str:
+    return keyword(flag.partition("=")[0])
+
+
+def _values(sweep: str) -> list[str]:
+    """`a=1,[2,3]` as `a=1` and `a=[2,3]`."""
+    key, _, listed = sweep.partition("=")
+    values = [value.strip() for value in re.split(r",(?![^\[]*\])", listed)]
+    if not all(values):
+        raise InputError(f"--sweep {sweep}: list the values to compare, as in face_down=1,2,3")
+    return [f"{key.strip()}={value}" for value in values]
+
+
+def happenings(rounds: Iterable[Round]) -> dict[str, int]:
+    """How many of a game's rounds had a war, had an upset, and ended with a new leader."""
+    wars = upsets = lead_changes = 0
+    for played, new_leader in with_new_leaders(rounds):
+        wars += played.has_war
+        upsets += played.has_upset
+        lead_changes += new_leader is not None
+    return {"wars": wars, "upsets": upsets, "lead_changes": lead_changes}
+
+
+class Counts:
+    def __init__(self, seats: int) -> None:
+        self.deals = 0
+        self.draws = 0
+        self.has_flips = self.has_lead = False
+        self.points = [Mean() for _ in range(seats)]
+        """By seat, over the deals with a game that ended on points."""
+        self.lengths: Counter[int] = Counter()
+        self.ends: Counter[str] = Counter()
+        self.means: defaultdict[str, Mean] = defaultdict(Mean)
+        self.seats: list[Counter[float]] = [Counter() for _ in range(seats)]
+
+    def add(self, games: Sequence[Game], stories: Iterable[Story]) -> None:
+        """One deal: its game for each seating."""
+        totals: Counter[str] = Counter()
+        points: defaultdict[int, list[float]] = defaultdict(list)
+        for game, story in zip(games, stories):
+            self.has_flips |= story.has_flips
+            self.has_lead |= story.has_lead
+            for seat, scored in enumerate(story.final_points or ()):
+                if scored is not None:
+                    points[seat].append(scored)
+            self.lengths[game.rounds] += 1
+            self.ends[game.end] += 1
+            self.draws += game.winner is None
+            totals.update(happenings(story.rounds()), rounds=game.rounds)
+            # The log holds a move only where the seat had two or more to choose from.
+            totals["choices"] += sum(map(len, game.moves or ()))
+        self.deals += 1
+        for seat, all_scored in points.items():
+            self.points[seat].add(sum(all_scored) / len(all_scored))
+        for name, total in totals.items():
+            shared_by = len(self.seats) if name == "choices" else 1
+            self.means[name].add(total / len(games) / shared_by)
+        for seat, scores in enumerate(self.seats):
+            scores[sum(score(game.places, seat) for game in games) / len(games)] += 1
+
+
+# The default is an amount of play, not of time, so that one seed always gives one answer.
+_GAMES = 1000
+_GAMES_OF_NAMED_BOTS = 300  # they may think for a long time
+_SKILL_GAMES = 200
+_ROUNDS = 200_000
+_LEAST_GAMES = 60
+_SIZING_DEALS = 5
+
+
+class Request(Struct, frozen=True):
+    bots: Sequence[Entrant] = ()
+    best: Entrant | None = None
+    simple: Entrant | None = None
+    deals: int | None = None
+    skill_deals: int | None = None
+    rules: Sequence[str] = ()
+    """The `KEY=VALUE` flags, which no column's name shows."""
+
+
+class _Column:
+    """A variant with its players and its number of deals settled."""
+
+    def __init__(self, line_up: LineUp, request: Request) -> None:
+        self.line_up, rules = line_up, line_up.variant.rules
+        self.tally = Counts(rules.seats)
+        self.matches: dict[str, SkillScore] = {}
+        self.named = list(filter(line_up.admits, request.bots)) if rules.has_choices else []
+        if len(self.named) > rules.seats:
+            raise InputError(
+                f"--bots names {len(self.named)} bots that play {line_up.variant.name}, "
+                f"which has {rules.seats} seats"
+            )
+        self.bots = list(islice(cycle(self.named or [line_up.random]), rules.seats))
+
+    def plan(self, request: Request) -> int:
+        """Choose the deals and the matches, and say how many deals that is in all."""
+        line_up, rules = self.line_up, self.line_up.variant.rules
+        self.deals = request.deals or self._default_deals()
+        self.skill_deals = request.skill_deals
+        if self.skill_deals is None:
+            self.skill_deals = min(self.deals, _SKILL_GAMES // rules.seats)
+        self.best, self.rivals = None, {}
+        if rules.has_choices and self.skill_deals:
+            self.best = self._if_admitted(request.best) or line_up.strongest(
+                self.named, _SIZING_DEALS + self.deals + self.skill_deals
+            )
+        if self.best is not None:
+            self.rivals["random"] = line_up.random
+            if simple := self._if_admitted(request.simple) or line_up.simplest():
+                self.rivals["simple"] = simple
+        line_up.forfeits.clear()  # those of the sizing deals and qualifiers are in no figure
+        return self.deals + self.skill_deals * len(self.rivals)
+
+    def _if_admitted(self, bot: Entrant | None) -> Entrant | None:
+        return bot if bot is not None and self.line_up.admits(bot) else None
+
+    def _default_deals(self) -> int:
+        """Fewer where games are long. The deals that tell how long are not used again."""
+        played = list(self.line_up.play(self.bots, range(_SIZING_DEALS)))
+        lengths = [game.rounds for games in played for game in games]
+        affordable = max(_ROUNDS * len(lengths) // sum(lengths), _LEAST_GAMES)
+        games = min(affordable, _GAMES_OF_NAMED_BOTS if self.named else _GAMES)
+        return -(-games // (10 * len(played[0]))) * 10
+
+    def play(self, tick: Callable[[], None]) -> None:
+        line_up = self.line_up
+        for games in line_up.play(self.bots, range(_SIZING_DEALS, _SIZING_DEALS + self.deals)):
+            self.tally.add(games, (Story(line_up.variant.rules, line_up.seed, g) for g in games))
+            tick()
+        for role, rival in self.rivals.items():
+            assert self.best is not None and self.skill_deals
+            score = line_up.match(self.best, rival, range(self.skill_deals), tick)
+            self.matches[role] = SkillScore(self.best.name, rival.name, self.skill_deals, score)
+
+    def findings(self, edges: Sequence[int], ends: Sequence[str], first: Mean) -> Findings:
+        tally, variant = self.tally, self.line_up.variant
+        games, rounds = tally.lengths.total(), tally.means["rounds"]
+        has_choices, upsets = variant.rules.has_choices, tally.means["upsets"].estimate()
+        points = list(map(_points, tally.points))
+        return Findings(
+            name=variant.name,
+            game=variant.game,
+            rules=variant.options,
+            bots=[bot.name for bot in self.bots] if has_choices else [],
+            deals=tally.deals,
+            games=games,
+            rounds_median=quantile(tally.lengths, 0.5, tally.deals),
+            rounds_mean=rounds.estimate(),
+            rounds_p95=quantile(tally.lengths, 0.95, tally.deals),
+            rounds_ratio=None if rounds is first else ratio(rounds, first),
+            histogram=binned(tally.lengths, edges),
+            ends={end: share(tally.ends[end] / games, tally.deals) for end in ends},
+            draws=share(tally.draws / games, tally.deals),
+            wars=tally.means["wars"].estimate() if tally.has_flips else None,
+            upsets=upsets if tally.has_flips or upsets.value else None,
+            lead_changes=tally.means["lead_changes"].estimate() if tally.has_lead else None,
+            choices=tally.means["choices"].estimate() if has_choices else Estimate(0, 0, 0),
+            seat_scores=list(map(score_of, tally.seats)),
+            seat_points=points if any(points) else [],
+            best_vs_random=self.matches.get("random"),
+            best_vs_simple=self.matches.get("simple"),
+            forfeits=dict(self.line_up.forfeits),
+        )
+
+    def notes(self, request: Request) -> list[str]:
+        line_up, rules, notes = self.line_up, self.line_up.variant.rules, []
+        if rules.has_choices and request.bots and not self.named:
+            notes.append("none of --bots plays it, so random does.")
+        if stopped := self.tally.ends["round_limit"]:
+            notes.append(
+                f"the limit of {count(rules.max_rounds, 'round')} stopped "
+                f"{count(stopped, 'game')}, counted at that length."
+            )
+        for bot, times in line_up.forfeits.items():
+            notes.append(
+                f"{bot} forfeited {count(times, 'time')}, which skews the figures "
+                f"({line_up.first_fault[bot]})."
+            )
+        if rules.has_choices and self.skill_deals and self.best is None:
+            notes.append("to measure skill, name a bot that plays it with --best.")
+        return [f"{line_up.variant.name}: {note}" for note in notes]
+
+
+def _points(mean: Mean) -> Estimate | None:
+    """Points may be negative, so their interval is not on the log scale."""
+    if mean.deals < 2:
+        return Estimate(mean.value, None, None) if mean.deals else None
+    margin = student(Z, mean.deals - 1) * mean.variance**0.5
+    return Estimate(mean.value, mean.value - margin, mean.value + margin)
+
+
+def run_study(
+    line_ups: Sequence[LineUp], request: Request, progress: Callable[[int, int], None]
+) -> Study:
+    for bot in filter(None, [*request.bots, request.best, request.simple]):
+        if not any(line_up.admits(bot) for line_up in line_ups):
+            names = " or ".join(line_up.variant.name for line_up in line_ups)
+            raise InputError(f"{bot.name} does not play {names}")
+    columns = [_Column(line_up, request) for line_up in line_ups]
+    done, total = 0, sum(column.plan(request) for column in columns)
+
+    def tick() -> None:
+        nonlocal done
+        done += 1
+        progress(done, total)
+
+    for column in columns:
+        column.play(tick)
+    tallies = [column.tally for column in columns]
+    edges = bin_edges(min(min(t.lengths) for t in tallies), max(max(t.lengths) for t in tallies))
+    edges[-1] = min(edges[-1], 1 + max(line_up.variant.rules.max_rounds for line_up in line_ups))
+    ends = sorted({end for tally in tallies for end in tally.ends})
+    return Study(
+        line_ups[0].seed,
+        list(request.rules),
+        [column.findings(edges, ends, tallies[0].means["rounds"]) for column in columns],
+        [note for column in columns for note in column.notes(request)],
+    )

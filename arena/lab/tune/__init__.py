@@ -1,0 +1,120 @@
+"""`arena tune`: the params with which a bot scores best."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arena.reports.tables import Style
+from arena.terminal import (
+    ClusterFlag,
+    FormatFlag,
+    IsolationFlag,
+    LimitFlag,
+    OutFlag,
+    PluginFlag,
+    RuleFlag,
+    SeedFlag,
+    VariantFlag,
+    WorkersFlag,
+    bot_names,
+    say,
+    titled,
+    warn,
+)
+
+_MOST_DEALS = 10_000_000
+
+
+def tune(
+    bot: Annotated[str, typer.Argument(metavar="BOT", help="A bot's name or path.")],
+    param: Annotated[
+        list[str],
+        typer.Option(
+            "--param",
+            metavar="NAME=LOW:HIGH",
+            help="An argument, and the values to try: whole numbers (1:5), real ones (0.0:2.5) "
+            "or a list (bold,shy). One value holds it fixed. Repeatable.",
+        ),
+    ],
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--against",
+            metavar="BOT,...",
+            help="Names, paths or folders of opponents; by default BOT with its defaults.",
+        ),
+    ] = None,
+    variant: VariantFlag = "smf",
+    budget: Annotated[
+        int,
+        typer.Option(
+            "--budget",
+            metavar="DEALS",
+            min=1,
+            max=_MOST_DEALS,
+            help="The most deals to play in all. Each is played once from each seat.",
+        ),
+    ] = 5000,
+    rule: RuleFlag = None,
+    plugin: PluginFlag = None,
+    limit: LimitFlag = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Draw the effects as .png, .svg or .pdf; by default effects.png in --out.",
+        ),
+    ] = None,
+    seed: SeedFlag = None,
+    out: OutFlag = None,
+    resume: Annotated[
+        bool,
+        typer.Option(
+            "--resume", help="Go on with the search in --out, or else with this bot's latest."
+        ),
+    ] = False,
+    workers: WorkersFlag = None,
+    cluster: ClusterFlag = None,
+    isolation: IsolationFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Find the settings with which a bot scores best.
+
+    A bot's settings, or params, are the arguments of its __init__.
+    """
+    from arena.config.catalog import Catalog
+    from arena.config.flags import limits_from, variant_from
+    from arena.config.plan import normal_seed
+    from arena.engine.runner import Runner
+    from arena.engine.tournament import Interrupted
+    from arena.lab.figures import check_target
+    from arena.lab.tune.output import draw, render_tuning, title
+    from arena.lab.tune.request import request_from
+    from arena.lab.tune.search import space_from
+    from arena.lab.tune.tuner import run_tuning
+    from arena.terminal import in_view
+
+    catalog, seed = Catalog(plugin), normal_seed(seed)
+    field = [name for listed in against or () for name in bot_names(listed)]
+    chosen, space = variant_from(catalog, variant, rule), space_from(param, warn)
+    request = request_from(catalog, bot, chosen, space, field, budget, limits_from(limit), warn)
+    if plot:
+        check_target(plot)
+    once = cache(warn)  # or a remark on the bot's code would come with every trial
+    try:
+        with (
+            Runner(isolation, once, request.limits, workers=workers, cluster=cluster) as runner,
+            in_view(isolation, workers, "Tuning") as progress,
+        ):
+            found, folder = run_tuning(
+                runner, request, seed=seed, out=out, resume=resume, progress=progress, warn=warn
+            )
+    except Interrupted as stop:
+        say(f"Interrupted. The trials so far are safe; continue with --resume --out {stop.path}")
+        raise
+    heading, plot = titled(chosen.name, rule), plot or folder / "effects.png"
+    print(render_tuning(found, heading, style), flush=True)
+    draw(found, title(found, heading), plot)
+    say(f"\nEach param's effect is drawn in {plot}")

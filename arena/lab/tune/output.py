@@ -1,0 +1,265 @@
+"""What a tuning found: its JSON, its tables and its plot."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from msgspec import Struct
+
+from arena.config.flags import params_from
+from arena.config.keys import MAX_NAME
+from arena.lab.figures import save
+from arena.reports.tables import Cell, Style, Table, render
+from arena.results.estimates import Estimate
+from arena.text import count, listed, printable, shorten
+
+
+class Trial(Struct, frozen=True):
+    params: dict[str, Any]
+    score: float
+
+
+class Level(Struct, frozen=True):
+    """The fitted score at one value of a param, with the others at their best."""
+
+    value: Any
+    score: float
+    low: float
+    high: float
+
+
+class Effect(Struct, frozen=True):
+    param: str
+    scale: str
+    clear: bool
+    """Whether the trials show that it matters."""
+    levels: list[Level]
+
+
+class Forfeits(Struct, frozen=True):
+    who: str
+    games: int
+    first: str
+
+
+class Tuning(Struct, frozen=True):
+    bot: str
+    variant: str
+    against: list[str]
+    params: dict[str, Any]
+    score: float
+    low: float | None
+    high: float | None
+    defaults: Estimate | None
+    """None, as are `gain` and `verdict`, if the bot cannot be made without params."""
+    gain: Estimate | None
+    verdict: str | None
+    line: str
+    deals: int
+    fresh_deals: int
+    seed: str
+    forfeits: list[Forfeits]
+    effects: list[Effect]
+    trials: list[Trial]
+    repeated: bool = False
+    """Whether the fresh deals only repeated the same games, so that the ranges are of one."""
+
+
+_SUFFIX = "-tuned"
+
+
+def written(value: Any) -> str:
+    """PyYAML would leave `1e5` bare, which a config reads as a number."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{written(k)}: {written(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(written, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if re.fullmatch(r"[\w./][\w./-]*", value) and params_from([f"x=[{value}]"])["x"] == [value]:
+        return value
+    return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def assigned(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={written(value)}" for name, value in params.items())
+
+
+def config_line(use: str, name: str, params: Mapping[str, Any]) -> str:
+    """An item of `bots`. It has a name, so that it can play beside the bot as it was."""
+    label = name[: MAX_NAME - len(_SUFFIX)] + _SUFFIX
+    return f"- {written({'use': use, 'name': label, 'params': params})}"
+
+
+_MOST_NAMED = 4
+
+
+def title(found: Tuning, variant: str) -> str:
+    is_long = len(found.against) > _MOST_NAMED
+    field = count(len(found.against), "bot") if is_long else listed(found.against)
+    return f"{found.bot} against {field} in {variant}"
+
+
+def render_tuning(found: Tuning, variant: str, style: Style) -> str:
+    """`variant` is the game's name for a heading."""
+    if style is Style.JSON:
+        return render([], style, found)
+    if style is Style.CSV:
+        return render([_one_row(found)], style)
+    params = Table(
+        ["Param", "Searched", "Best", "Effect on the score"],
+        [[e.param, _searched(e), written(found.params[e.param]), _size(e)] for e in found.effects],
+        f"{title(found, variant)}: {count(len(found.trials), 'trial')}, "
+        f"{count(found.deals, 'deal')} in all",
+        [note for effect in found.effects if (note := _at_an_end(found, effect))],
+        left=(0, 1, 2, 3),
+    )
+    rows = [["best", _share(Estimate(found.score, found.low, found.high))]]
+    rows += [["defaults", _share(found.defaults)]] if found.defaults else []
+    notes = [
+        f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
+        for one in found.forfeits
+    ]
+    measure = Table(
+        ["Params", "Score (95% range)"],
+        rows,
+        f"On {count(found.fresh_deals, 'fresh deal')}",
+        [*notes, _sentence(found)],
+    )
+    # Outside the tables, which would wrap it or escape it.
+    line = f"    {found.line}" if style is Style.MARKDOWN else f"  {found.line}"
+    anyway = " anyway" if found.verdict == "worse" else ""
+    lead = f"To use these params{anyway}, put this under bots: in a config."
+    gap = "\n\n" if style is Style.MARKDOWN else "\n"
+    return f"{render([params, measure], style)}\n\n{lead}{gap}{line}"
+
+
+def _one_row(found: Tuning) -> Table:
+    row: dict[str, Cell] = {"bot": found.bot, "variant": found.variant}
+    row |= {"params": written(found.params), "score": found.score}
+    row |= {"low": found.low, "high": found.high}
+    for name, one in ("defaults", found.defaults), ("gain", found.gain):
+        figures = (one.value, one.low, one.high) if one else (None, None, None)
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures))
+    row |= {"verdict": found.verdict, "deals": found.deals, "fresh_deals": found.fresh_deals}
+    return Table(list(row), [list(row.values())])
+
+
+def _searched(effect: Effect) -> str:
+    values = [written(level.value) for level in effect.levels]
+    return ", ".join(values) if effect.scale == "listed" else f"{values[0]} to {values[-1]}"
+
+
+def _size(effect: Effect) -> str:
+    scores = [level.score for level in effect.levels]
+    return f"from {min(scores):.0%} to {max(scores):.0%}" if effect.clear else "none seen"
+
+
+def _at_an_end(found: Tuning, effect: Effect) -> str:
+    if effect.scale == "listed" or not effect.clear:
+        return ""
+    best = found.params[effect.param]
+    place = [level.value for level in effect.levels].index(best)
+    if min(place, len(effect.levels) - 1 - place) > (len(effect.levels) > 10):
+        return ""
+    return f"The best {effect.param} is near an end of its range, so a wider range may do better."
+
+
+def _share(score: Estimate) -> str:
+    return f"{score.value:.1%} ({score.low:.1%}–{score.high:.1%})"
+
+
+def _sentence(found: Tuning) -> str:
+    if found.repeated and found.verdict in (None, "undecided"):
+        return (
+            "Every deal repeated the same games, as when neither the bots nor the game use luck, "
+            "so the ranges count them once. Tune against a bot that uses luck, such as random."
+        )
+    if not (gain := found.gain):
+        return f"No gain was measured, as {found.bot} has no defaults to compare with."
+    change = f"{gain.value:+.1%} ({gain.low:+.1%} to {gain.high:+.1%})"
+    if found.verdict == "better":
+        return f"Better than the defaults: a gain of {change}."
+    if found.verdict == "worse":
+        return f"Worse than the defaults: {change}. Keep the defaults, or search other ranges."
+    return (
+        f"No clear gain over the defaults: {change}. They may be as good; a larger --budget "
+        "would tell more."
+    )
+
+
+_FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
+_ACROSS = 3
+_KEY = (
+    "Blue: the fitted score with the other params at their best, and its 95% range. "
+    "Orange: the value chosen. Ticks along the foot: the trials."
+)
+
+
+def draw(found: Tuning, title: str, path: Path) -> None:
+    save(lambda: _figure(found, title), path)
+
+
+def _figure(found: Tuning, title: str) -> Figure:
+    panels = len(found.effects)
+    across = 2 if panels == 4 else min(panels, _ACROSS)
+    down, width = -(-panels // across), max(3.8 * across, 6)
+    figure = Figure(figsize=(width, 0.9 + 2.8 * down), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.08, wspace=0.06)  # type: ignore[union-attr, call-arg]
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).flatten()
+    for axes, effect in zip(grid, found.effects):
+        _panel(axes, found, effect)
+    for axes in grid[panels:]:
+        axes.remove()
+    for axes in grid[:panels:across]:
+        axes.set_ylabel("score")
+    key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
+    letters = int(13 * width)
+    figure.suptitle(textwrap.fill(printable(title), letters * 3 // 4), size=11)
+    figure.supxlabel(textwrap.fill(key, letters), size=9, color=_GREY)
+    return figure
+
+
+def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
+    best, levels = found.params[effect.param], effect.levels
+    values = [level.value for level in levels]
+    scores = [level.score for level in levels]
+    lows, highs = [level.low for level in levels], [level.high for level in levels]
+    labels = list(map(written, values))
+    chosen = labels.index(written(best))
+    if effect.scale == "listed":
+        values = list(range(len(levels)))
+        axes.vlines(values, lows, highs, color=_FIT, linewidth=1.4)
+        axes.plot(values, scores, "o", color=_FIT)
+        axes.set_xticks(values, [shorten(label, 14) for label in labels])
+        axes.set_xlim(-0.5, len(values) - 0.5)
+        if len(labels) * (1 + min(14, max(map(len, labels)))) > 40:
+            axes.tick_params(axis="x", labelrotation=90 if len(labels) > 8 else 30)
+    else:
+        axes.fill_between(values, lows, highs, color=_FIT, alpha=0.18, linewidth=0)
+        axes.plot(values, scores, color=_FIT)
+        tried = [trial.params[effect.param] for trial in found.trials]
+        foot = axes.get_xaxis_transform()
+        axes.plot(tried, [0.02] * len(tried), "|", color=_GREY, alpha=0.35, transform=foot)
+        if effect.scale == "log":
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            is_whole = isinstance(best, int)
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=is_whole, steps=[1, 2, 5, 10]))
+    axes.plot(values[chosen], scores[chosen], "D", color=_BEST, markersize=7)
+    if found.defaults:
+        axes.axhline(found.defaults.value, color=_GREY, linestyle="--", linewidth=0.9)
+    heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
+    axes.set_title(heading + ("" if effect.clear else "  (no effect seen)"))
+    axes.margins(y=0.1)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%"))
+    axes.grid(axis="y", color="#e4e4e4")

@@ -1,0 +1,174 @@
+"""What is to be tuned, how its budget is spent, and the checks made before the search."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from arena.bot import Limits
+from arena.config.catalog import Catalog
+from arena.config.entries import find_bots
+from arena.config.flags import entrant_from, named_apart
+from arena.config.plugins import Entrant, Variant, content_hash
+from arena.engine.runner import Runner, Warn
+from arena.errors import InputError
+from arena.lab.tune.output import assigned
+from arena.lab.tune.search import Space
+from arena.results.manifest import Finding
+from arena.submissions.files import Unusable
+
+_FINAL_SHARE = 0.15
+_LEAST_FOR_A_TABLE = 20
+# Many short trials tell the most, but each has processes to start.
+_FEW_TRIALS, _MOST_TRIALS, _WORTH_STARTING = 100, 320, 20
+_ROUNDS = 12
+
+
+class Schedule(Struct, frozen=True):
+    rounds: list[int]
+    """How many trials each has."""
+    trial_deals: int
+    """For one trial at one table."""
+    final_deals: int
+    """At one table, for the best params, and as many again for the defaults."""
+
+
+def schedule(budget: int, tables: int) -> Schedule:
+    if budget < _LEAST_FOR_A_TABLE * tables:
+        raise InputError(
+            f"--budget must be at least {_LEAST_FOR_A_TABLE * tables:,}, "
+            f"which is {_LEAST_FOR_A_TABLE} deals for each opponent"
+        )
+    each = budget // tables
+    searching = each - 2 * round(_FINAL_SHARE * each)
+    deals = max(1, min(_WORTH_STARTING, searching // _FEW_TRIALS), -(-searching // _MOST_TRIALS))
+    trials = searching // deals
+    rounds = [len(range(first, trials, _ROUNDS)) for first in range(min(_ROUNDS, trials))]
+    return Schedule(rounds, deals, (each - trials * deals) // 2)
+
+
+class Request(Struct, frozen=True):
+    bot: Entrant
+    """With no params."""
+    use: str
+    """As a config would name it."""
+    variant: Variant
+    space: Space
+    opponents: list[Entrant]
+    """Each under a name of its own."""
+    from_folders: set[str]
+    """The opponents that are left out, and are no error, if they cannot play."""
+    budget: int
+    limits: Limits
+
+    def bot_with(self, params: Mapping[str, Any]) -> Entrant:
+        """The code is as first read, so that an edit in mid-search cannot mix two bots."""
+        digest = content_hash({"": self.bot.hash.encode()}, params)
+        return structs.replace(
+            self.bot, params=dict(params), hash=digest, same_files_as=self.bot.hash
+        )
+
+    def tables(self) -> list[list[Entrant]]:
+        """Who has the other seats. Every opponent sits equally often."""
+        field, others = self.opponents, range(self.variant.rules.seats - 1)
+        return [[field[(i + k) % len(field)] for k in others] for i in range(len(field))]
+
+    def fingerprints(self) -> dict[str, str]:
+        variant = self.variant
+        parts = {
+            "the bot": (self.bot.name, self.bot.hash),
+            "the game": (variant.name, variant.options, variant.origin.text),
+            "--param": self.space,
+            "the opponents": [(bot.name, bot.hash) for bot in self.opponents],
+            "--budget": (self.budget, schedule(self.budget, 1)),
+            "--limit": self.limits,
+        }
+        return {
+            what: blake2b(msgspec.json.encode(part, order="sorted"), digest_size=8).hexdigest()
+            for what, part in parts.items()
+        }
+
+
+def request_from(
+    catalog: Catalog,
+    use: str,
+    variant: Variant,
+    space: Space,
+    against: Sequence[str],
+    budget: int,
+    limits: Limits,
+    warn: Warn,
+) -> Request:
+    """With nobody to play `against`, the bot plays itself with its defaults."""
+    if not variant.rules.has_choices:
+        raise InputError(f"{variant.name} gives a bot no choices, so there is nothing to tune")
+    bot = entrant_from(catalog, use)
+    field = [] if against else [(entrant_from(catalog, use, params=space.fixed), False)]
+    for name in against:
+        listings, many = find_bots(catalog, name, Path.cwd(), warn)
+        for listing in listings:
+            try:
+                field.append((listing.enter(warn=warn), many))
+            except Unusable as cause:
+                if not many:
+                    raise InputError(f"{listing.source} did not load: {cause}") from None
+                warn(f"{listing.name} is left out, as it did not load: {cause}")
+    own = f"untuned {bot.name}"
+    rivals = [structs.replace(b, name=own) if b.use == bot.use else b for b, _ in field]
+    _, *opponents = named_apart([bot, *rivals])
+    from_folders = {rival.name for rival, (_, many) in zip(opponents, field) if many}
+    return Request(bot, use, variant, space, opponents, from_folders, budget, limits)
+
+
+def fit_opponents(runner: Runner, request: Request, warn: Warn) -> Request:
+    variant, fit = request.variant, []
+    probed = runner.probe(request.opponents, [variant])
+    for bot in request.opponents:
+        found = probed[bot.name]
+        if found.cause:
+            problem = f"did not load: {found.cause}"
+        elif not found.trials:
+            problem = f"does not play {variant.name} under these rules"
+        elif cause := found.trials[variant.name].finding.retired:
+            problem = f"forfeits every game: {cause}"
+        else:
+            fit.append(bot)
+            continue
+        if bot.name not in request.from_folders:
+            raise InputError(f"--against: {bot.name} {problem}")
+        warn(f"{bot.name} is left out, as it {problem}")
+    if not fit:
+        raise InputError(f"--against: no opponent can play {variant.name}")
+    return structs.replace(request, opponents=fit)
+
+
+def try_extremes(runner: Runner, request: Request) -> Finding:
+    """Probe the middle of the space, then each range's ends and each listed value.
+
+    Returns how trials are to be played, since a probe of each would cost more than its games.
+    """
+    space, variant, name = request.space, request.variant, request.bot.name
+    middle = space.middle()
+    changes = [
+        {param.name: value}
+        for param in space.searched
+        for value in (
+            param.values if param.scale == "listed" else (param.values[0], param.values[-1])
+        )
+    ]
+    tried = [middle, *(middle | change for change in changes)]
+    bots = [structs.replace(request.bot_with(p), name=f"{name}-{i}") for i, p in enumerate(tried)]
+    findings = [
+        found.trials[variant.name].finding if found.trials else Finding(retired=found.cause)
+        for found in runner.probe(bots, [variant]).values()
+    ]
+    for params, finding in zip(tried, findings):
+        if finding.retired:
+            raise InputError(
+                f"{name} forfeits every game with {assigned(params)}: {finding.retired}\n"
+                "Mend the bot, or leave such values out of --param"
+            )
+    return next((finding for finding in findings if finding.one_by_one), Finding())

@@ -1,0 +1,334 @@
+"""Which params to try next, which to recommend, and how the score changes with each.
+
+The search follows the idea of Rémi Coulom's CLOP.
+
+A quadratic is fitted to the trials. Those where it is confidently below average lose weight, and it
+is fitted again, so that it need only be true near the top. New trials are drawn by that weight.
+
+The search's quadratic holds only near the top, and a plain average by value would credit one param
+with what the others had reached by then. So a free curve is fitted to each, all at once.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from arena.config.flags import assignments, params_from
+from arena.errors import InputError
+from arena.lab.tune.output import Effect, Level
+from arena.stats import Z
+from arena.submissions.finding import Warn, unheard
+
+MOST_PARAMS, MOST_CHOICES = 16, 20
+_MOST_LEVELS = 200  # no budget could tell closer values apart
+_LOG_RATIO = 500  # so that 1:100 is searched evenly
+_LARGEST = 1e15
+_NUMBER = r"([+-]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)"
+_RANGE = re.compile(rf"{_NUMBER} *: *{_NUMBER}", re.ASCII)
+_MEANT_AS_RANGE = re.compile(rf"[\d.+ -]*:.*|{_NUMBER} *(-|\.\.+|to) *{_NUMBER}", re.ASCII)
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
+
+Point = Sequence[int]
+"""For each param, the index of one of its values."""
+
+
+class Param(Struct, frozen=True):
+    name: str
+    values: list[Any]
+    scale: str
+    """`linear` or `log` for a range, whose values are in order; or else `listed`."""
+
+    def places(self) -> np.ndarray:
+        """Where each value of a range lies in it, from -1 to 1."""
+        along = np.log(self.values) if self.scale == "log" else np.array(self.values, float)
+        return np.asarray(2 * (along - along[0]) / (along[-1] - along[0]) - 1)
+
+
+class Space(Struct, frozen=True):
+    searched: list[Param]
+    fixed: dict[str, Any]
+
+    def at(self, point: Point) -> dict[str, Any]:
+        return self.fixed | {p.name: p.values[i] for p, i in zip(self.searched, point)}
+
+    def middle(self) -> dict[str, Any]:
+        return self.at([len(param.values) // 2 for param in self.searched])
+
+
+def space_from(written: Sequence[str], warn: Warn = unheard) -> Space:
+    space = Space([], {})
+    for name, text in assignments("--param", written, "depth=1:5").items():
+        _point_out_switches(name, text, warn)
+        if ends := _RANGE.fullmatch(text):
+            space.searched.append(_range(name, *ends.groups()))
+            if ends.groups() == ("0", "1"):
+                warn(f"{name}=0:1 tries only 0 and 1. For the numbers between, write 0.0:1.0")
+        elif _MEANT_AS_RANGE.fullmatch(text):
+            raise InputError(
+                f"--param {name}={text}: write a range as LOW:HIGH, as in 1:5 or 0.0:2.5, "
+                "or put text in quotes"
+            )
+        elif len(values := params_from([f"{name}=[{text}]"])[name]) > 1:
+            space.searched.append(_listed(name, values))
+        else:
+            space.fixed.update(params_from([f"{name}={text}"]))
+    if not space.searched:
+        raise InputError(
+            "there is nothing to search. Give a --param a range, as in depth=1:5, "
+            "or a list with no brackets, as in style=bold,shy"
+        )
+    if len(space.searched) > MOST_PARAMS:
+        raise InputError(f"search at most {MOST_PARAMS} params at once, and fix the others")
+    return space
+
+
+def _point_out_switches(name: str, text: str, warn: Warn) -> None:
+    """YAML takes `no` for false, which a bot that compares it with "no" would never report."""
+    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
+    for word in map(str.strip, unquoted.split(",")):
+        if word.lower() in _SWITCHES and word in (word.lower(), word.title(), word.upper()):
+            read = str(_SWITCHES[word.lower()]).lower()
+            cure = f"For the word itself, quote it, as in --param \"{name}='{word}'\""
+            warn(f"{name}={text}: {word} is read as {read}. {cure}")
+            return
+
+
+def _listed(name: str, values: list[Any]) -> Param:
+    values = list({repr(value): value for value in values}.values())
+    if not 2 <= len(values) <= MOST_CHOICES:
+        raise InputError(f"--param {name}: list from 2 to {MOST_CHOICES} different values")
+    return Param(name, values, "listed")
+
+
+def _range(name: str, *ends: str) -> Param:
+    low, high = (float(end.replace("_", "")) for end in ends)
+    if not low < high:
+        raise InputError(f"--param {name}={':'.join(ends)}: LOW must be less than HIGH")
+    if max(-low, high) > _LARGEST:
+        raise InputError(f"--param {name}: a range must lie within ±{_LARGEST:g}")
+    is_log = low > 0 and high >= _LOG_RATIO * low
+    steps = (np.geomspace if is_log else np.linspace)(low, high, _MOST_LEVELS + 1).tolist()
+    values: list[float]
+    if not re.search("[.eE]", "".join(ends)):
+        is_short = high - low <= _MOST_LEVELS
+        values = list(range(int(low), int(high) + 1) if is_short else map(round, steps))
+    elif is_log:
+        values = [low, *(float(f"{step:.2g}") for step in steps), high]
+    else:  # with no more digits than the step needs, as the answer is for a person to read
+        digits = 2 - math.floor(math.log10(high - low))
+        values = [low, *(round(step, digits) + 0.0 for step in steps), high]
+    inside = sorted({value for value in values if low <= value <= high})
+    return Param(name, inside, "log" if is_log else "linear")
+
+
+_MOST_STEPS = 50
+
+
+class Fit(Struct, frozen=True):
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    evidence: float
+    """The log of how likely the scores are under this prior, by Laplace's approximation."""
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+
+
+def fit_logistic(
+    terms: np.ndarray, scores: np.ndarray, games: np.ndarray, precision: np.ndarray
+) -> Fit:
+    """Each row of `terms` has a score from 0 to 1 in its `games`. `precision` is the prior's."""
+
+    def cost(coefficients: np.ndarray) -> float:
+        logits = terms @ coefficients
+        misfit = games @ (np.logaddexp(0, logits) - scores * logits)
+        return float(misfit + coefficients @ precision @ coefficients / 2)
+
+    found = np.zeros(terms.shape[1])
+    for _ in range(_MOST_STEPS):
+        expected = sigmoid(terms @ found)
+        curvature = (terms.T * (games * expected * (1 - expected))) @ terms + precision
+        slope = terms.T @ (games * (scores - expected)) - precision @ found
+        step = np.linalg.solve(curvature, slope)
+        if step @ slope < 1e-6:
+            break
+        while cost(found + step) > cost(found):  # Newton's step can overshoot
+            step /= 2
+        found += step
+    narrowing = np.linalg.slogdet(curvature)[1] - np.linalg.slogdet(precision)[1]
+    return Fit(found, np.linalg.inv(curvature), -cost(found) - narrowing / 2)
+
+
+# Coulom's H: a place that is this many standard errors below average has 1/e of the weight.
+_WHILE_SEARCHING, _AT_THE_END = 3.0, 1.5
+_SD_MEAN, _SD_ALONE, _SD_PAIR = 3.0, 2.0, 1.0  # the priors, in logits
+_MOST_FITS = 30
+_SETTLED = 0.99
+_STEPS = 40
+_CANDIDATES = 1000
+_SHORT_LIST = 4
+
+
+class Trials(Struct, frozen=True):
+    params: Sequence[Param]
+    games: int
+    """In each trial."""
+    points: list[Point] = []
+    scores: list[float] = []
+
+
+def propose(trials: Trials, count: int, rng: np.random.Generator) -> list[Point]:
+    if trials.points:
+        return list(_Region(trials, _WHILE_SEARCHING).draw(count, rng).tolist())
+    spread_out = [
+        (rng.permutation(count) + rng.random(count)) / count * len(param.values)
+        for param in trials.params
+    ]
+    return list(np.column_stack(spread_out).astype(int).tolist())
+
+
+def recommend(trials: Trials, rng: np.random.Generator) -> Point:
+    """The centre of the good region, which luck moves far less than it moves the fit's top."""
+    region = _Region(trials, _AT_THE_END)
+    points = region.draw(_CANDIDATES, rng)
+    coded = region.coded(points)
+    centre = [
+        int(((code - drawn.mean(axis=0)) ** 2).sum(axis=1).argmin())
+        for code, drawn in zip(region.codes, coded)
+    ]
+    heights = region.log_weights(points)
+    good = heights >= np.median(heights)
+    if region.log_weights(np.array([centre]))[0] >= heights[good].min() - 1:
+        return centre
+    # The centre of two hills is the valley between them.
+    distances = np.hstack([drawn - drawn.mean(axis=0) for drawn in coded]) ** 2
+    return list(points[good][distances[good].sum(axis=1).argmin()].tolist())
+
+
+class _Region:
+    """A weight for every point: 1, less where it is known to be poor."""
+
+    def __init__(self, trials: Trials, caution: float) -> None:
+        self._is_range = [param.scale != "listed" for param in trials.params]
+        self.codes = [
+            param.places()[:, None] if is_range else np.eye(len(param.values))
+            for param, is_range in zip(trials.params, self._is_range)
+        ]
+        """For each param, a row of numbers for each of its values."""
+        self._tried = np.array(trials.points)
+        self._weights = np.ones(len(self._tried))
+        terms, spreads = self._terms(self._tried)
+        self._cuts = np.zeros((len(spreads), 1))
+        """Each column is a quadratic, and a point's log weight is the least of them."""
+        scores, prior = np.array(trials.scores), np.diag(spreads**-2)
+        for _ in range(_MOST_FITS):
+            games = trials.games * self._weights
+            cut = fit_logistic(terms, scores, games, prior).coefficients
+            mean = fit_logistic(terms[:, :1], scores, games, prior[:1, :1])
+            cut[0] -= mean.coefficients[0]
+            cut /= caution * mean.covariance[0, 0] ** 0.5
+            weights = np.minimum(self._weights, np.exp(np.minimum(terms @ cut, 0)))
+            if weights.sum() >= _SETTLED * self._weights.sum():
+                break
+            self._weights, self._cuts = weights, np.column_stack([self._cuts, cut])
+
+    def coded(self, points: np.ndarray) -> list[np.ndarray]:
+        return [code[column] for code, column in zip(self.codes, points.T)]
+
+    def _terms(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The quadratic's terms at each point, and the prior's spread for each term."""
+        coded = list(zip(self.coded(points), self._is_range))
+        alone = np.hstack([np.hstack([x, x * x]) if is_range else x for x, is_range in coded])
+        pairs = [a * b for (a, one), (b, other) in combinations(coded, 2) if one or other]
+        # Two lists would need a term for every pair of their values, so only short ones get them.
+        lists = [x for x, is_range in coded if not is_range and x.shape[1] <= _SHORT_LIST]
+        pairs += [a * b[:, [i]] for a, b in combinations(lists, 2) for i in range(b.shape[1])]
+        terms = np.hstack([np.ones((len(points), 1)), alone, *pairs])
+        spreads = np.full(terms.shape[1], _SD_PAIR)
+        spreads[0], spreads[1 : 1 + alone.shape[1]] = _SD_MEAN, _SD_ALONE
+        return terms, spreads
+
+    def log_weights(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray((self._terms(points)[0] @ self._cuts).min(axis=1))
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Points by their weight: each starts at a trial, and wanders by Metropolis's rule."""
+        sizes = np.array([len(code) for code in self.codes])
+        points = rng.choice(self._tried, count, p=self._weights / self._weights.sum())
+        heights = self.log_weights(points)
+        for _ in range(_STEPS):
+            moved, column = points.copy(), rng.integers(len(sizes), size=count)
+            moved[np.arange(count), column] = rng.integers(sizes[column])
+            reached = self.log_weights(moved)
+            taken = reached - heights > -rng.exponential(size=count)
+            points[taken], heights[taken] = moved[taken], reached[taken]
+        return np.asarray(points)
+
+
+_MOST_KNOTS = 17
+_BENDS = 1.5
+_SIZES = 0.001, 0.15, 0.4, 1.0, 3.0  # of a curve, in logits. The first stands for no effect
+_CLEAR = 2.0  # the trials must be e² times likelier with an effect than with none
+
+
+def effects(trials: Trials, best: Point) -> list[Effect]:
+    knots = [_knots(param, own) for param, own in zip(trials.params, best)]
+    ends = np.cumsum([1, *map(len, knots)])
+
+    def terms(points: np.ndarray) -> np.ndarray:
+        """Between two knots a curve is straight."""
+        shares = [
+            np.interp(column, own, unit)
+            for own, column in zip(knots, points.T)
+            for unit in np.eye(len(own))
+        ]
+        return np.column_stack([np.ones(len(points)), *shares])
+
+    tried, scores = terms(np.array(trials.points)), np.array(trials.scores)
+
+    def fit_with(sizes: Sequence[float]) -> Fit:
+        prior = np.eye(ends[-1]) / _SD_MEAN**2
+        for param, own, size, start, end in zip(trials.params, knots, sizes, ends, ends[1:]):
+            prior[start:end, start:end] = np.linalg.inv(_likeness(param, own)) / size**2
+        return fit_logistic(tried, scores, np.full(len(scores), trials.games), prior)
+
+    # The trials say how large each curve is, so that luck is not drawn as hills and valleys.
+    sizes, clear = [_SIZES[2]] * len(knots), []
+    for i in range(len(knots)):
+        evidence = [fit_with([*sizes[:i], size, *sizes[i + 1 :]]).evidence for size in _SIZES]
+        sizes[i] = _SIZES[1 + int(np.argmax(evidence[1:]))]
+        clear.append(bool(max(evidence) - evidence[0] > _CLEAR))
+    fit = fit_with(sizes)
+
+    found = []
+    for column, (param, own) in enumerate(zip(trials.params, knots)):
+        points = np.tile(best, (len(own), 1))
+        points[:, column] = own
+        rows = terms(points)
+        logits, reach = rows @ fit.coefficients, Z * (rows @ fit.covariance * rows).sum(1) ** 0.5
+        bands = sigmoid(np.column_stack([logits, logits - reach, logits + reach])).round(4)
+        levels = [Level(param.values[i], *band) for i, band in zip(own, bands.tolist())]
+        found.append(Effect(param.name, param.scale, clear[column], levels))
+    return found
+
+
+def _likeness(param: Param, knots: list[int]) -> np.ndarray:
+    """How alike the curve is at two knots before any trial: Matérn's kernel, for a range."""
+    if param.scale == "listed":
+        return np.eye(len(knots))
+    apart = _BENDS * abs(np.subtract.outer(param.places()[knots], param.places()[knots]))
+    return np.asarray((1 + apart) * np.exp(-apart) + 1e-6 * np.eye(len(knots)))
+
+
+def _knots(param: Param, best: int) -> list[int]:
+    size = len(param.values)
+    if param.scale == "listed" or size <= _MOST_KNOTS:
+        return list(range(size))
+    evenly = abs(param.places() - np.linspace(-1, 1, _MOST_KNOTS)[:, None]).argmin(axis=1)
+    return sorted({best, *evenly.tolist()})

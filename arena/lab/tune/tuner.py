@@ -1,0 +1,328 @@
+"""Playing a tuning's trials and its last test, from the start or from where it stopped."""
+
+import glob
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from arena.config.plan import new_seed
+from arena.config.plugins import Entrant
+from arena.engine.runner import Runner, Warn
+from arena.engine.tournament import RESULTS, Interrupted
+from arena.engine.workers import Chunk
+from arena.errors import ArenaError, InputError
+from arena.games.chance import derive
+from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
+from arena.lab.tune.request import Request, fit_opponents, schedule, try_extremes
+from arena.lab.tune.search import Trials, effects, propose, recommend
+from arena.results import folder as writer
+from arena.results.estimates import Estimate
+from arena.results.log import Game, Repeats
+from arena.results.manifest import Finding
+from arena.stats import half_points, summarise
+from arena.text import listed
+
+FILE = "tune.json"
+_SAVE_SECONDS = 2.0
+
+
+class Played(Struct, array_like=True):
+    half_points: list[int]
+    """What the bot took from each deal."""
+    forfeits: list[Forfeits]
+    repeated: bool = False
+    """Whether every deal had the same games. It is not asked of the search's."""
+
+
+class Record(Struct):
+    seed: str
+    setup: dict[str, str]
+    """For each thing that the answer depends on, by its name in a message, a fingerprint."""
+    points: list[list[int]] = []
+    """Of the trials. They are kept because another numpy might draw others."""
+    played: dict[str, Played] = {}
+    """Each finished chunk."""
+
+
+class Journal:
+    def __init__(self, folder: Path, record: Record) -> None:
+        self.folder, self.record = folder, record
+        self._saved = 0.0
+
+    def save(self) -> None:
+        writer.write_whole(self.folder / FILE, msgspec.json.encode(self.record))
+        self._saved = time.monotonic()
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved >= _SAVE_SECONDS:
+            self.save()
+
+
+def latest(name: str) -> Path:
+    pattern = f"{glob.escape(writer.file_name(name))}-{'[0-9]' * 8}-*/{FILE}"
+    if found := sorted(path.parent for path in RESULTS.glob(pattern)):
+        return found[-1]
+    raise InputError(f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out")
+
+
+def earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> Record | None:
+    """What `folder` holds, which must have been begun in the same way."""
+    path = folder / FILE
+    if not path.is_file():
+        return None
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=Record)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    changed = [what for what in setup if setup[what] != record.setup.get(what)]
+    changed += ["--seed"] if seed not in (None, record.seed) else []
+    if changed:
+        raise InputError(
+            f"{folder} cannot be resumed, as {listed(changed)} changed since it began. "
+            "Undo that, or start again with no --resume and another --out"
+        )
+    return record
+
+
+def require_unused(folder: Path) -> None:
+    if (folder / FILE).exists():
+        raise InputError(f"{folder} already holds a tuning; choose another --out, or add --resume")
+    if not (writer.is_unused(folder) or (folder / f".{FILE}.part").exists()):
+        raise InputError(f"{folder} is not an empty folder; choose another --out")
+
+
+@contextmanager
+def kept(folder: Path, record: Record) -> Iterator[Journal]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}") from None
+    with writer.locked(folder):
+        journal = Journal(folder, record)
+        journal.save()
+        try:
+            yield journal
+        finally:
+            journal.save()
+
+
+_CHUNK_DEALS = 100
+_TRIAL, _BEST, _DEFAULTS = "in the search", "with the best params", "with its defaults"
+
+
+class Tuner:
+    """Every trial and table has deals of its own, numbered in advance, so order cannot matter."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        request: Request,
+        finding: Finding,
+        journal: Journal,
+        progress: Callable[[int, int], None],
+        warn: Warn,
+    ) -> None:
+        self._runner, self._request, self._finding = runner, request, finding
+        self._journal, self._record = journal, journal.record
+        self._progress, self._warn = progress, warn
+        self._tables, self._seats = request.tables(), request.variant.rules.seats
+        self._plan = schedule(request.budget, len(self._tables))
+        self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
+        self._final_deals = self._plan.final_deals * len(self._tables)
+        self._defaults: Entrant | None = request.bot_with(request.space.fixed)
+        if not runner.describe(self._defaults, [request.variant]).trials:
+            self._defaults = None
+        self._total = self._search_deals + self._final_deals * (2 if self._defaults else 1)
+        self._done = sum(len(one.half_points) for one in self._record.played.values())
+        self._forfeits: dict[str, Forfeits] = {}
+        self._has_warned = False
+
+    def run(self) -> Tuning:
+        request, space = self._request, self._request.space
+        self._progress(self._done, self._total)
+        trials = self._search()
+        best = recommend(trials, self._rng("best"))
+        params = space.at(best)
+        tuned = self._measure(_BEST, request.bot_with(params))
+        score, baseline, gain = _estimate(self._distinct(tuned, _BEST)), None, None
+        roles = [_BEST, _DEFAULTS] if self._defaults else [_BEST]
+        if self._defaults:
+            plain = self._measure(_DEFAULTS, self._defaults)
+            baseline = _estimate(self._distinct(plain, _DEFAULTS))
+            gain = paired_gain(self._distinct(tuned, *roles), self._distinct(plain, *roles))
+        return Tuning(
+            bot=request.bot.name,
+            variant=request.variant.name,
+            against=[bot.name for bot in request.opponents],
+            params=params,
+            score=score.value,
+            low=score.low,
+            high=score.high,
+            defaults=baseline,
+            gain=gain,
+            verdict=_verdict(gain) if gain else None,
+            line=config_line(request.use, request.bot.name, params),
+            deals=self._total,
+            fresh_deals=self._final_deals,
+            seed=self._record.seed,
+            forfeits=list(self._forfeits.values()),
+            effects=effects(trials, best),
+            trials=[Trial(space.at(p), s) for p, s in zip(trials.points, trials.scores)],
+            repeated=any(map(self._repeats, roles)),
+        )
+
+    def _rng(self, *purpose: object) -> np.random.Generator:
+        return np.random.default_rng(list(derive(self._record.seed, "tune", *purpose)))
+
+    def _search(self) -> Trials:
+        request, points = self._request, self._record.points
+        deals = self._plan.trial_deals * len(self._tables)
+        trials = Trials(request.space.searched, deals * self._seats)
+        for size in self._plan.rounds:
+            first = len(trials.points)
+            if len(points) == first:
+                points += map(list, propose(trials, size, self._rng(first)))
+            batch = points[first : first + size]
+            bots = [request.bot_with(request.space.at(point)) for point in batch]
+            scores = self._play(_TRIAL, bots, first * deals, self._plan.trial_deals)
+            trials.points.extend(batch)
+            trials.scores.extend(map(fmean, scores))
+        return trials
+
+    def _measure(self, role: str, bot: Entrant) -> list[float]:
+        [scores] = self._play(role, [bot], self._search_deals, self._plan.final_deals)
+        return scores
+
+    def _repeats(self, role: str) -> bool:
+        """Whether each table of this measurement played the same games on deal after deal."""
+        first, step = self._search_deals, self._plan.final_deals
+        starts = range(first, first + self._final_deals, step)
+        return all(self._record.played[f"{role} {start}"].repeated for start in starts)
+
+    def _distinct(self, scores: list[float], *roles: str) -> list[float]:
+        """Only each table's first deal, if any of these measurements repeats it."""
+        return scores[:: self._plan.final_deals] if any(map(self._repeats, roles)) else scores
+
+    def _play(
+        self, role: str, bots: Sequence[Entrant], first: int, deals: int
+    ) -> list[list[float]]:
+        """Each bot's score on each deal, with `deals` at every table. None is played again."""
+        record, seats = self._record, self._seats
+        starts: list[list[int]] = [[] for _ in bots]
+        wanted = {}
+        for own, bot in zip(starts, bots):
+            self._runner.recall(bot, self._request.variant, self._finding)
+            for table in self._tables:
+                for start in range(first, first + deals, _CHUNK_DEALS):
+                    own.append(start)
+                    if f"{role} {start}" not in record.played:
+                        block = range(start, min(start + _CHUNK_DEALS, first + deals))
+                        wanted[start] = [bot, *table], block
+                first += deals
+        with_moves = role != _TRIAL  # by which a measurement's repeats are found
+        chunks = (
+            Chunk(self._request.variant, players, record.seed, [list(block)] * seats, with_moves)
+            for players, block in wanted.values()
+        )
+        for chunk in self._runner.play(chunks):
+            games = chunk.games()
+            [bot, *_], block = wanted[games[0].deal]
+            record.played[f"{role} {block.start}"] = self._summed_up(role, bot, block, games)
+            self._journal.save_if_due()
+            self._done += len(block)
+            self._progress(self._done, self._total)
+
+        played = [[record.played[f"{role} {start}"] for start in own] for own in starts]
+        _add(self._forfeits, [f for own in played for one in own for f in one.forfeits])
+        most = 2 * (seats - 1) * seats
+        return [[taken / most for one in own for taken in one.half_points] for own in played]
+
+    def _summed_up(self, role: str, bot: Entrant, block: range, games: Sequence[Game]) -> Played:
+        taken, forfeits = [0] * len(block), dict[str, Forfeits]()
+        repeats = Repeats(has_no_chance=False)
+        for game in games:
+            repeats.add(game)
+            seat = -game.rotation % self._seats
+            taken[game.deal - block.start] += half_points(game.places, seat)
+            for fault in game.faults:
+                who, cause = game.bots[fault.seat], str(fault)
+                if fault.seat == seat:
+                    who = f"{who} {role}"
+                if fault.seat == seat and role == _TRIAL:
+                    cause = f"with {assigned(bot.params)}: {cause}"
+                    if not self._has_warned:
+                        self._warn(f"{bot.name} forfeited a game, which counts as a loss, {cause}")
+                    self._has_warned = True
+                _add(forfeits, [Forfeits(who, 1, cause)])
+        return Played(taken, list(forfeits.values()), bool(repeats.seatings()))
+
+
+def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
+    for one in more:
+        total = totals.get(one.who, Forfeits(one.who, 0, one.first))
+        totals[one.who] = Forfeits(one.who, total.games + one.games, total.first)
+
+
+def _estimate(scores: Sequence[float]) -> Estimate:
+    summary = summarise(scores)
+    return Estimate(summary.score, summary.low, summary.high)
+
+
+def paired_gain(tuned: Sequence[float], plain: Sequence[float]) -> Estimate:
+    """From the difference on each deal, so that the luck of the cards cancels out."""
+    summary = summarise((1 + a - b) / 2 for a, b in zip(tuned, plain))
+    return Estimate(*(2 * share - 1 for share in (summary.score, summary.low, summary.high)))
+
+
+def _verdict(gain: Estimate) -> str:
+    assert gain.low is not None and gain.high is not None
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "undecided"
+
+
+RESULT = "result.json"
+
+
+def run_tuning(
+    runner: Runner,
+    request: Request,
+    *,
+    seed: str | None,
+    out: Path | None,
+    resume: bool,
+    progress: Callable[[int, int], None],
+    warn: Warn,
+) -> tuple[Tuning, Path]:
+    """What was found, and the folder that holds it. Nothing is written until all checks pass."""
+    name, record = f"tune-{request.bot.name}", None
+    runner.require_plays(request.bot_with(request.space.middle()), request.variant)
+    request = fit_opponents(runner, request, warn)
+    schedule(request.budget, len(request.opponents))
+    if resume:
+        out = out or latest(name)
+        record = earlier_record(out, request.fingerprints(), seed)
+    if out and not record:
+        require_unused(out)
+        if resume:
+            warn(f"{out} holds nothing to resume, so this tuning starts from the beginning")
+    finding = try_extremes(runner, request)
+
+    folder = out or writer.new_folder(RESULTS, name)
+    record = record or Record(seed or new_seed(), request.fingerprints())
+    with kept(folder, record) as journal:
+        try:
+            found = Tuner(runner, request, finding, journal, progress, warn).run()
+            writer.write_json(folder / RESULT, found)
+        except KeyboardInterrupt:
+            raise Interrupted(folder) from None
+        except (OSError, ArenaError) as error:
+            raise ArenaError(
+                f"the tuning could not finish: {error}\n"
+                f"The trials so far are safe; continue with --resume --out {folder}"
+            ) from error
+    return found, folder

@@ -1,0 +1,100 @@
+"""Packing an upload's code, reading it back, and the check that it must pass to play."""
+
+import io
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from arena.config.catalog import Catalog, Listing
+from arena.config.plan import Plan
+from arena.config.plugins import Entrant
+from arena.engine.check import DEALS, check_all
+from arena.engine.runner import Runner
+from arena.errors import InputError
+from arena.league import versions
+from arena.league.store import League
+from arena.league.versions import Player, Version, path_of
+from arena.reports.summaries import BotCheck
+from arena.submissions.files import ENTRIES, DropIn, OnDisk, Program, Unusable, blame
+from arena.submissions.likeness import fingerprint
+from arena.submissions.submission import Submission
+
+
+def read_upload(path: Path, name: str) -> Entrant:
+    """Within the limits of any submission. Raises `Unusable`."""
+    with blame():
+        return Listing(name, path.name, Submission.of(OnDisk(path))).enter()
+
+
+def read_entry(league: League, player: Player) -> Entrant:
+    """An upload that has passed its check."""
+    path = path_of(league, player.version, player.file)
+    try:
+        if (entrant := read_upload(path, player.name)).hash != player.hash:
+            raise Unusable("it is no longer the code that was checked")
+    except Unusable as cause:
+        raise InputError(
+            f"{path}, the entry of {player.name}: {cause}. Restore it, or remove the entry"
+        ) from None
+    return entrant
+
+
+def packed(entrant: Entrant) -> tuple[str, bytes]:
+    """A file's name and content. The same code always gives the same bytes."""
+    code = entrant.code
+    assert isinstance(code, DropIn | Program)
+    entry = code.entry if isinstance(code, DropIn) else ENTRIES[0]
+    if list(code.files) == [entry] and entry.endswith(".py"):
+        return entry, code.files[entry]
+    # A course system can tell which of several files is the bot, and a zip cannot.
+    others = [name for name in code.files if name.endswith(".py") and "/" not in name]
+    renamed = {entry: "bot.py"} if entry not in ENTRIES and len(others) > 1 else {}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in sorted(code.files):
+            member = zipfile.ZipInfo(renamed.get(name, name))
+            archive.writestr(member, code.files[name], zipfile.ZIP_DEFLATED)
+    return "bot.zip", buffer.getvalue()
+
+
+def fingerprint_of(entrant: Entrant) -> str:
+    assert isinstance(entrant.code, DropIn | Program)
+    return fingerprint(entrant.code)
+
+
+_SECONDS = 5.0
+"""A slow bot is checked on fewer deals, so that its answer comes in about this time."""
+
+
+def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version: Version) -> None:
+    name = league.value("SELECT name FROM members WHERE id = ?", version.member)
+    report = BotCheck(name, version.file)
+    try:
+        entrant = read_upload(versions.path_of(league, version.id, version.file), name)
+    except Unusable as cause:
+        report.problems.append(f"it did not load: {cause}")
+        return versions.fail(league, version, report)
+
+    probed = runner.probe([entrant], plan.variants)[name]
+    if probed.cause:
+        report.problems.append(f"it did not load: {probed.cause}")
+        return versions.fail(league, version, report)
+    seats = {variant.name: variant.rules.seats for variant in plan.variants}
+    deal_seconds = sum(trial.game_seconds * seats[v] for v, trial in probed.trials.items())
+    deals = max(2, min(DEALS, int(_SECONDS / max(deal_seconds, 1e-6))))
+    [report] = check_all(runner, catalog, [entrant], plan.variants, deals)
+    if not report.passed:
+        return versions.fail(league, version, report)
+    _fill_fingerprints(league, version.member)
+    return versions.admit(
+        league, version, entrant.hash, fingerprint_of(entrant), probed.trials, report
+    )
+
+
+def _fill_fingerprints(league: League, member: int) -> None:
+    """Work out again those that a migration cleared, because it changed how they are made."""
+    query = "SELECT id, file FROM versions WHERE member = ? AND player AND fingerprint = ''"
+    for id, file in league.sql(query, member).fetchall():
+        with suppress(Unusable):
+            found = fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
+            league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)

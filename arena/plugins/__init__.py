@@ -1,1 +1,0 @@
-"""Finding bots, games and formats: shipped, installed, dropped in, or named by a config."""

@@ -1,1 +1,0 @@
-"""Seats bots at games, and the loop that plays them."""

@@ -1,7 +1,0 @@
-# C types for remote.py.
-cdef class RemoteSeat:
-    cdef public object _connection, _kept
-    cdef public list _arrivals
-
-    cpdef ask(self, games, views)
-    cdef _connected(self)

@@ -1,1 +1,0 @@
-"""A review of one bot: what it holds, and how that is worded and printed."""

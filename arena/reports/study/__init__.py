@@ -1,1 +1,0 @@
-"""What a set of rules is like to play."""

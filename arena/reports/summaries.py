@@ -1,0 +1,312 @@
+"""What `arena check`, `duel`, `grades`, `log` and `run --dry-run` print."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from arena.engine.tournament import Forecast
+from arena.formats.duel import DuelResult
+from arena.reports.standings import troubles
+from arena.reports.tables import Cell, Style, Table, csv_line, render, to_json
+from arena.results.grades import Grade
+from arena.results.log import Fault, Result
+from arena.results.standings import Row, Standings
+from arena.text import count, duration, quoted, shorten, some_of
+
+_HEADERS = (
+    "Bot",
+    "Variant",
+    "Result",
+    "Faults",
+    "v random",
+    "A move",
+    "Slowest",
+    "Repeats",
+    "Leaks",
+)
+_ANSWERS = {True: "yes", False: "no", None: ""}
+_MOST_LINES = 10
+
+
+class VariantCheck(Struct):
+    variant: str
+    games: int = 0
+    score: float | None = None
+    """Against `random`, a draw counting half."""
+    move_seconds: float = 0.0
+    slowest_move_seconds: float = 0.0
+    faults: list[Fault] = []
+    repeats: bool | None = None
+    """Whether one seed gives the same moves twice; None if it could not be tried."""
+    leaks: bool | None = None
+    """Whether its moves depend on the games that it played before."""
+    one_by_one: str = ""
+    by_the_clock: bool = False
+    """Whether it searches until its time is up, so that its games need not repeat."""
+    asks_the_time: bool = False
+
+
+class BotCheck(Struct):
+    bot: str
+    source: str
+    passed: bool = False
+    problems: list[str] = []
+    variants: list[VariantCheck] = []
+    output: str = ""
+    """The first of what it printed."""
+
+
+def _printed(check: BotCheck) -> list[str]:
+    """What came before the first fault of each kind, or else the first of its output."""
+    faults = [fault for variant in check.variants for fault in variant.faults if fault.output]
+    notes = []
+    for fault in {(f.kind, f.where): f for f in faults[::-1]}.values():
+        place = f"at {fault.where}" if fault.where else f"({fault.kind})"
+        lines = quoted(fault.output)
+        notes += [f"The end of what it printed in the first game that it forfeited {place}:"]
+        notes += ["| ..."] * (len(lines) > _MOST_LINES) + lines[-_MOST_LINES:]
+    if check.output and not notes:
+        lines = [shorten(line, 100) for line in quoted(check.output)]
+        notes = ["It printed:", *lines[:_MOST_LINES]] + ["| ..."] * (len(lines) > _MOST_LINES)
+    return notes
+
+
+def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
+    rows: list[list[Cell]] = []
+    notes = []
+    for check in checks:
+        verdict = "pass" if check.passed else "FAIL"
+        if not check.variants:
+            rows.append([check.bot, None, verdict, *[None] * 6])
+        for v in check.variants:
+            times = duration(v.move_seconds), duration(v.slowest_move_seconds)
+            figures = f"{len(v.faults)}/{v.games}", f"{v.score or 0:.0%}", *times
+            rows.append(
+                [check.bot, v.variant, verdict, *figures, *map(_ANSWERS.get, (v.repeats, v.leaks))]
+            )
+        notes += [f"{check.bot}: {problem}" for problem in check.problems]
+        if why := next((v.one_by_one for v in check.variants if v.one_by_one and v.repeats), ""):
+            notes.append(f"{check.bot} gets its games one by one, which is slower: {why}")
+        if any(v.by_the_clock and v.asks_the_time for v in check.variants):
+            notes.append(
+                f"{check.bot} goes by the clock, so its games will not repeat. That is allowed."
+            )
+        elif any(v.by_the_clock for v in check.variants):
+            notes.append(
+                f"{check.bot} seems to go by the clock, so its games will not repeat. That is "
+                "allowed. If it reads no clock, take all chance from self.rng."
+            )
+        if len(checks) == 1:
+            notes += _printed(check)
+    failed = sum(not check.passed for check in checks)
+    notes.append(f"{len(checks) - failed} of {len(checks)} passed.")
+    data = {"passed": not failed, "bots": checks}
+    return render([Table(_HEADERS, rows, notes=notes, left=(0, 1, 2))], style, data)
+
+
+def duel_result(standings: Standings) -> DuelResult:
+    [analysis] = standings.analysis.values()
+    return msgspec.convert(analysis.outcome.details["duel"], DuelResult)
+
+
+def first_row(standings: Standings, result: DuelResult) -> Row:
+    """That of the bot on trial."""
+    return next(row for row in standings.overall if row.bot == result.bots[0])
+
+
+def _lead(result: DuelResult) -> str:
+    """A score of 0% or 100% is no number of Elo, so it has only the other end of its range."""
+    low, high = f"{round(result.elo_low):+d}", f"{round(result.elo_high):+d}"
+    if result.score in (0, 1):
+        return f"≥{low}" if result.score else f"≤{high}"
+    return f"{round(result.elo):+d} ({low} to {high})"
+
+
+def render_duel(standings: Standings, run: Path, style: Style) -> str:
+    result = duel_result(standings)
+    [(variant, analysis)] = standings.analysis.items()
+    one, other = result.bots
+    row = first_row(standings, result)
+    record = {"games": row.games, "wins": row.wins, "draws": row.draws, "losses": row.losses}
+    data = {"variant": variant, **msgspec.structs.asdict(result), **record, "run": str(run)}
+    if style is Style.CSV:
+        flat = {"a": one, "b": other} | {
+            k: v for k, v in data.items() if k not in ("bots", "counts")
+        }
+        return render([Table(list(flat), [list(flat.values())])], style)
+
+    title = f"{one} against {other} in {variant}: "
+    notes = [*troubles(analysis), result.sentence]
+    if result.repeated:
+        once = "-".join(str(n // result.deals) for n in (row.wins, row.draws, row.losses))
+        title += f"2 games, each repeated {result.deals:,} times"
+        table = Table(["Bot", "W-D-L"], [[one, once]], title, notes)
+    else:
+        cells: list[Cell] = [
+            one,
+            f"{row.wins}-{row.draws}-{row.losses}",
+            f"{result.score:.1%} ({result.score_low:.1%}–{result.score_high:.1%})",
+            _lead(result),
+        ]
+        title += f"{count(row.games, 'game')} on {count(result.deals, 'deal')}"
+        headers = ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"]
+        table = Table(headers, [cells], title, notes)
+    return render([table], style, data | {"faults": analysis.faults})
+
+
+def render_forecast(forecast: Forecast, style: Style) -> str:
+    rows: list[list[Cell]] = [
+        [
+            variant.variant,
+            len(variant.bots),
+            "unknown" if variant.games is None else variant.games,
+            "unknown" if variant.seconds is None else duration(variant.seconds),
+            (", ".join if style is Style.CSV else some_of)(variant.sitting_out),
+        ]
+        for variant in forecast.variants
+    ]
+    if forecast.games is None or forecast.seconds is None:
+        total = "This format cannot tell beforehand how many games it will play."
+    else:
+        played = f" ({forecast.played:,} are played already)" if forecast.played else ""
+        total = (
+            f"{count(forecast.games, 'game')} to play{played}, in about "
+            f"{duration(forecast.seconds)} on {count(forecast.workers, 'worker')}."
+        )
+    notes = [total, f"Isolation is {forecast.isolation}. Nothing was written."]
+    headers = ["Variant", "Bots", "Games", "Time", "Sitting out"]
+    variants = Table(headers, rows, "Dry run", notes, left=(0, 4))
+    slowest = Table(
+        ["Bot", "Variant", "A game", "A move", "Note"],
+        [
+            [p.bot, p.variant, duration(p.game_seconds), duration(p.move_seconds), p.note]
+            for p in forecast.slowest
+        ],
+        "The slowest bots",
+        left=(0, 1, 4),
+    )
+    return render([variants] if style is Style.CSV else [variants, slowest], style, forecast)
+
+
+_MOST_RUN_COLUMNS = 4
+
+
+def render_grades(grades: Sequence[Grade], style: Style) -> str:
+    """CSV and JSON keep the roster's order, to go beside a gradebook. A table is by place."""
+    runs = [mark.run for mark in grades[0].runs] if grades and len(grades[0].runs) > 1 else []
+    if style is Style.CSV:
+        headers = ["id", "name", "status", "cause", "place", "score", "games", "forfeits"]
+        rows: list[list[Cell]] = [
+            [
+                *(grade.id, grade.name, grade.status, grade.cause, grade.place, grade.score),
+                sum(mark.games for mark in grade.runs),
+                sum(mark.forfeits for mark in grade.runs),
+                *(mark.score for mark in grade.runs[: len(runs)]),
+            ]
+            for grade in grades
+        ]
+        return render([Table([*headers, *(f"score {run}" for run in runs)], rows)], style)
+
+    runs = runs if len(runs) <= _MOST_RUN_COLUMNS or style is Style.MARKDOWN else []
+    in_order = sorted(grades, key=lambda grade: (grade.place is None, grade.place, grade.status))
+    rows = [
+        [
+            *(grade.place, grade.name, grade.id, grade.status, f"{grade.score:.1%}"),
+            *(f"{m.score:.1%}" if m.games else "–" for m in grade.runs[: len(runs)]),
+        ]
+        for grade in in_order
+    ]
+    statuses = Counter(grade.status for grade in in_order)
+    notes = [
+        ", ".join(f"{number:,} {status}" for status, number in statuses.items()) + ".",
+        "A score is the share of games won. A draw counts half, and a forfeited game nothing.",
+    ]
+    if grades and len(grades[0].runs) > 1:
+        notes.append("It is the mean over the runs, and a run without games counts as 0.")
+    headers = ["Place", "Name", "Id", "Status", "Score", *(shorten(run, 10) for run in runs)]
+    tables = [Table(headers, rows, notes=notes, left=(1, 2, 3), whole=(3,))]
+    if causes := [[grade.name, grade.cause] for grade in in_order if grade.cause]:
+        tables.append(Table(["Name", "Cause"], causes, left=(0, 1)))
+    return render(tables, style, grades)
+
+
+PAGE = 50
+_FAULT_WIDTH = 120
+
+
+def game_list(
+    games: Iterator[Result], style: Style, limit: int | None, run: str, seats: int
+) -> Iterator[str]:
+    """Lines to print. With no `limit`, people get a page and programs get all; 0 is all."""
+    games = chain(list(islice(games, 1)), games)  # a filter's error comes before any heading
+    if style is Style.CSV:
+        return _csv(islice(games, limit or None), seats)
+    if style is Style.JSON:
+        return _json(islice(games, limit or None))
+    page = list(islice(games, PAGE if limit is None else limit or None))
+    return iter([render([_table(page, sum(1 for _ in games), run)], style)])
+
+
+def _table(page: list[Result], more: int, run: str) -> Table:
+    if not page:
+        return Table([], [], notes=["No game matches."])
+    rows: list[list[Cell]] = [
+        [
+            game.id,
+            game.variant,
+            " v ".join(game.bots),
+            "(draw)" if game.winner is None else game.bots[game.winner],
+            game.rounds,
+            "; ".join(_brief(game, fault) for fault in game.faults) or game.end.replace("_", " "),
+        ]
+        for game in page
+    ]
+    note = f"{count(len(page), 'game')}."
+    if more:
+        note = f"{count(len(page), 'game')} shown, and {more:,} more; --limit 0 lists them all."
+    headers = ["id", "variant", "bots, by seat", "winner", "rounds", "end"]
+    notes = [note, f"To see one: arena replay {shlex.quote(run)} {page[0].id}"]
+    return Table(headers, rows, notes=notes, left=(0, 1, 2, 3, 5), whole=(0,))
+
+
+def _brief(game: Result, fault: Fault) -> str:
+    return shorten(f"{game.bots[fault.seat]}: {fault}", _FAULT_WIDTH)
+
+
+def _csv(games: Iterable[Result], seats: int) -> Iterator[str]:
+    """A column for each seat, since a name may hold any character that could join a list."""
+    by_seat = [f"{column}_{seat}" for column in ("bot", "place") for seat in range(seats)]
+    yield f"id,variant,deal,rotation,{','.join(by_seat)},winner,rounds,end,faults"
+    for game in games:
+        vacant = [None] * (seats - len(game.bots))
+        yield csv_line(
+            [
+                game.id,
+                game.variant,
+                game.deal,
+                game.rotation,
+                *game.bots,
+                *vacant,
+                *game.places,
+                *vacant,
+                None if game.winner is None else game.bots[game.winner],
+                game.rounds,
+                game.end,
+                "; ".join(f"{game.bots[fault.seat]}: {fault}" for fault in game.faults),
+            ]
+        )
+
+
+def _json(games: Iterable[Result]) -> Iterator[str]:
+    """One array, with a game a line."""
+    held = "["
+    for number, game in enumerate(games):
+        yield held + "," * bool(number)
+        held = "  " + to_json(game, indent=0)
+    yield held
+    yield "]"

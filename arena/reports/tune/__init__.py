@@ -1,1 +1,0 @@
-"""What `arena tune` found, as text and as a plot."""

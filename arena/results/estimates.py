@@ -1,0 +1,110 @@
+"""Means, shares and percentiles with 95% ranges, and Student's t for few observations."""
+
+import math
+from collections import Counter
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+from msgspec import Struct
+
+from arena.stats import Z, summarise
+
+_STEPS = 4000
+
+
+@lru_cache(4096)
+def student(normal: float, freedom: float) -> float:
+    """The t that leaves as much in its upper tail as `normal` does in a normal distribution's.
+
+    With t = sqrt(freedom) * tan(angle), the density of the angle is cos(angle) ** (freedom - 1).
+    """
+    edges = np.linspace(min(np.pi / 2, 9 / freedom**0.5), 0, _STEPS + 1)
+    tails = np.append(0, np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)).cumsum()
+    angle = np.interp(2 * NormalDist().cdf(-normal), tails / tails[-1], edges)
+    return float(freedom**0.5 * np.tan(angle))
+
+
+class Estimate(Struct, frozen=True):
+    """A bound is None where there are too few deals to give one."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Mean:
+    """A running mean of one number for each deal."""
+
+    def __init__(self) -> None:
+        self.deals = 0
+        self.total = 0.0
+        self.squares = 0.0
+
+    def add(self, value: float) -> None:
+        self.deals += 1
+        self.total += value
+        self.squares += value * value
+
+    @property
+    def value(self) -> float:
+        return self.total / self.deals
+
+    @property
+    def variance(self) -> float:
+        """Of the mean, which needs two deals."""
+        return max(self.squares - self.total * self.value, 0) / (self.deals - 1) / self.deals
+
+    def estimate(self) -> Estimate:
+        """For amounts that cannot be negative and have a long upper tail, as lengths do."""
+        if self.deals < 2:
+            return Estimate(self.value, None, None)
+        if not self.total:
+            return Estimate(0, 0, share(0, self.deals).high)
+        return _on_log_scale(self.value, self.variance / self.value**2, self.deals)
+
+
+def score_of(deals: Counter[float]) -> Estimate:
+    """From how many deals had each score, with the same interval as a duel's."""
+    summary = summarise(deals)
+    return Estimate(summary.score, summary.low, summary.high)
+
+
+def ratio(top: Mean, bottom: Mean) -> Estimate:
+    """Of two independent positive means."""
+    value, deals = top.value / bottom.value, min(top.deals, bottom.deals)
+    if deals < 2:
+        return Estimate(value, None, None)
+    return _on_log_scale(value, sum(m.variance / m.value**2 for m in (top, bottom)), deals)
+
+
+def share(value: float, deals: int) -> Estimate:
+    """Wilson's interval. It allows that a deal's seatings may all end alike."""
+    weight = Z * Z / deals
+    centre = (value + weight / 2) / (1 + weight)
+    margin = Z * math.sqrt((value * (1 - value) + weight / 4) / deals) / (1 + weight)
+    return Estimate(value, centre - margin if value else 0, centre + margin if value < 1 else 1)
+
+
+def quantile(lengths: Counter[int], level: float, deals: int) -> Estimate:
+    """The interval is a pair of order statistics, so it assumes nothing of the shape."""
+
+    def at(level: float) -> int:
+        wanted = level * lengths.total() - 1e-9
+        for length in sorted(lengths):
+            wanted -= lengths[length]
+            if wanted <= 0:
+                break
+        return length
+
+    margin = Z * math.sqrt(level * (1 - level) / deals) + 0.5 / deals
+    return Estimate(
+        at(level),
+        at(level - margin) if level - margin > 0 else None,
+        at(level + margin) if level + margin < 1 else None,
+    )
+
+
+def _on_log_scale(value: float, relative_variance: float, deals: int) -> Estimate:
+    factor = math.exp(student(Z, deals - 1) * math.sqrt(relative_variance))
+    return Estimate(value, value / factor, value * factor)

@@ -1,0 +1,141 @@
+"""From a seed to a game, and from logged moves back to that game. No bot is needed."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import InitVar, dataclass, field
+from typing import Any
+
+from msgspec import structs
+
+from arena.errors import ArenaError, InputError
+from arena.games.chance import Chance, derive
+from arena.games.core import Deal, GameRules, GameState, Points, View
+from arena.results.log import Fault, Game
+
+
+class ReplayError(ArenaError):
+    """The logged moves are not a game under these rules."""
+
+
+def set_up(
+    rules: GameRules, seed: str, variant: str, deal: int, *, record: bool = False
+) -> tuple[Deal, GameState[Any]]:
+    """The cards of a deal, and its game. Both are the same whoever sits down to it."""
+    cards = rules.deal(Chance(derive(seed, "deal", variant, deal)))
+    return cards, rules.begin(cards, Chance(derive(seed, "chance", variant, deal)), record=record)
+
+
+def bot_seed(seed: str, variant: str, deal: int, bots: Sequence[str], seat: int) -> bytes:
+    """What a bot's random stream starts from. It tells nothing of the deal."""
+    return derive(seed, "bot", variant, deal, seat, *bots)
+
+
+def retrace(
+    state: GameState[Any], moves: Sequence[Sequence[str]], forfeited: Collection[int]
+) -> Iterator[tuple[View, str | None]]:
+    """Play `moves` on `state`, yielding each view that a seat was shown, with its answer.
+
+    A seat in `forfeited` answers None, and forfeits, when it has no moves left.
+    """
+    scripts = [iter(script) for script in moves]
+    while state.places is None:
+        step = [""] * len(scripts)
+        failing = []
+        for seat, legal in enumerate(state.choices):
+            if len(legal) < 2:
+                continue
+            move = next(scripts[seat], None)
+            if move is None and seat not in forfeited:
+                raise ReplayError(f"seat {seat} has no move for round {state.round}")
+            if move is not None and move not in legal:
+                raise ReplayError(f"seat {seat} cannot play {move!r} in round {state.round}")
+            yield state.view(seat), move
+            if move is None:
+                failing.append(seat)
+            else:
+                step[seat] = move
+        if failing:
+            state.forfeit(failing)
+        else:
+            state.advance(step)
+    for seat, script in enumerate(scripts):
+        if next(script, None) is not None:
+            raise ReplayError(f"seat {seat} has moves left over when the game ends")
+
+
+def turns(state: GameState[Any], game: Game) -> Iterator[tuple[View, str | None]]:
+    """`retrace` for a logged game."""
+    if game.moves is None and state.places is None:
+        raise InputError(
+            f"game {game.id} cannot be replayed: its run kept no moves (`log: results`)"
+        )
+    moves = [()] * len(game.bots) if game.moves is None else game.moves
+    if len(moves) != len(state.choices):
+        raise ReplayError(f"it has moves for {len(moves)} seats, not {len(state.choices)}")
+    return retrace(state, moves, {fault.seat for fault in game.faults})
+
+
+@dataclass
+class Decision:
+    """What a seat saw when it was asked for a move, and what it chose."""
+
+    game: str
+    """The game's id."""
+    bot: str
+    seat: int
+    round: int
+    decision: str
+    move: str
+    view: Any
+
+
+@dataclass
+class PlayedGame:
+    """The fields of a line of games.jsonl. Tuples are by seat."""
+
+    id: str
+    variant: str
+    deal: int
+    rotation: int
+    bots: tuple[str, ...]
+    hashes: tuple[str, ...]
+    places: tuple[int, ...]
+    winner: int | None
+    rounds: int
+    end: str
+    faults: tuple[Fault, ...]
+    start: Sequence[str | Sequence[str]] | None = field(repr=False)
+    moves: Sequence[Sequence[str]] | None = field(repr=False)
+    check: str = field(repr=False)
+    seed: InitVar[str]
+    rules_of: InitVar[Callable[[str], GameRules]]
+    """Called only to replay, so that games can be listed without their plugin."""
+
+    def __post_init__(self, seed: str, rules_of: Callable[[str], GameRules]) -> None:
+        self._seed, self._rules_of = seed, rules_of
+
+    @classmethod
+    def of(cls, line: Game, seed: str, rules_of: Callable[[str], GameRules]) -> "PlayedGame":
+        fields = structs.asdict(line)
+        del fields["points"]  # the method of that name gives only a game's own
+        return cls(**fields, seed=seed, rules_of=rules_of)
+
+    def decisions(self) -> Iterator[Decision]:
+        """Every move that a seat chose, in order. Forced moves and forfeits are not among them."""
+        _, steps = self._replay()
+        return (
+            Decision(self.id, self.bots[v.seat], v.seat, v.round, v.decision, move, v)
+            for v, move in steps
+            if move is not None
+        )
+
+    def points(self) -> Points | None:
+        """Each seat's points, if the game ended on points."""
+        state, steps = self._replay()
+        deque(steps, 0)
+        return state.final_points
+
+    def _replay(self) -> tuple[GameState[Any], Iterator[tuple[View, str | None]]]:
+        line = Game(**{n: getattr(self, n) for n in Game.__struct_fields__ if n != "points"})
+        _, state = set_up(self._rules_of(self.variant), self._seed, self.variant, self.deal)
+        return state, turns(state, line)

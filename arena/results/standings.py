@@ -1,0 +1,207 @@
+"""A run's standings. `Standings` is the shape of standings.json."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+from msgspec import Struct, field, structs
+from msgspec.structs import asdict
+
+from arena.formats.base import Outcome
+from arena.results.manifest import LeftOut, Timing
+
+
+class Row(Struct):
+    bot: str
+    source: str
+    games: int
+    wins: int
+    """First place alone."""
+    draws: int
+    """First place shared."""
+    losses: int
+    faults: int
+    score: float
+    """The share of opponents outplaced, a tie counting half."""
+    elo: float
+    elo_low: float
+    elo_high: float
+    rank_best: int
+    rank_worst: int
+    place: int = 1
+    """By the format's own rules if it has them, else by rating within the group."""
+    group: int = 1
+    """Groups never met, so their ratings cannot be compared. 0 is for bots with no games."""
+    bound: Literal["lower", "upper"] | None = None
+    """After a perfect score `elo` is only a lower bound, and after a score of 0 an upper one."""
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it forfeited every game, but for the odd one that ended before it could."""
+        return self.faults > 0.99 * self.games
+
+
+class Meeting(Struct, gc=False):
+    games: int
+    score: float
+
+
+class SeatResult(Struct):
+    seat: int
+    wins: int
+    score: float
+    score_low: float
+    score_high: float
+
+
+class Race(Struct):
+    """Two bots that cannot be told apart yet. While first place is open, one is the top bot."""
+
+    bots: tuple[str, str]
+    more_deals: int | None
+    """About how many would settle it if the gap held. None if no number can be given."""
+
+
+class Verdict(Struct):
+    group: int
+    sentence: str
+    leader: str | None = None
+    """The bot whose rating is clearly the best."""
+    race: Race | None = None
+
+
+class Analysis(Struct):
+    """What stands beside one table of rows.
+
+    The `details` of `outcome` hold, for an `elo` ladder, each bot's rating under the classic
+    update after so many deals of the whole ladder, from 0 on, at up to 101 points:
+
+        "course": {"deals": [0, 40, ...], "ratings": {BOT: [1500.0, 1512.3, ...]}}
+
+    and for a knockout its rounds so far, each with its matches from the top of the draw down.
+    The winners of matches 2n and 2n + 1 meet in match n of the next round:
+
+        "bracket": [{"name": "Semi-finals", "matches": [
+            {"bots": [A, B], "seeds": [1, 4], "points": [103.5, 96.5], "deals": 100,
+             "winner": A, "decided_by": "points"}]}]
+
+    `decided_by` is "points", "extra deals", "seed" or "bye". A bye has one bot and one seed.
+    `points` is empty for a bye, and while a match is on, when `winner` and `decided_by` are null.
+    Beside the bracket, `"champion"` is the winner of the final, or null until then.
+
+    A Swiss has its finished rounds. `winner` is null after a level match, `bye` is null if nobody
+    sat out, and `match_points` is what every bot has after the round:
+
+        "rounds": [{"matches": [{"bots": [A, B], "points": [11.0, 9.0], "winner": A}],
+                    "bye": C, "match_points": {A: 1.0, B: 0.0, C: 1.0}}]
+    """
+
+    games: int
+    deals: int
+    verdicts: list[Verdict]
+    """One for each group."""
+    crosstable: dict[str, dict[str, Meeting]]
+    """Each bot's record against each that it met."""
+    cycles: list[tuple[str, str, str]]
+    """Each clearly beats the next, and the last the first."""
+    faults: dict[str, dict[str, int]]
+    """By bot and kind."""
+    repeats: list[tuple[str, ...]] = []
+    """The tables of bots that played the same games on every deal."""
+    repeated_games: int = 0
+    """How many of `games` are those tables' copies, which add nothing to the ratings' certainty."""
+    seats: list[SeatResult] = []
+    sat_out: list[str] = []
+    retired: dict[str, str] = {}
+    one_by_one: dict[str, str] = {}
+    notes: list[str] = []
+    """Sentences on how to read the table: bounds, groups, cycles and who sat out."""
+    finished: bool = True
+    outcome: Outcome = field(default_factory=Outcome)
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(verdict.sentence for verdict in self.verdicts)
+
+
+class Overall(Struct):
+    """A table over all the variants."""
+
+    rows: list[Row]
+    analysis: Analysis
+
+
+class Standings(Struct, dict=True):
+    name: str
+    format: str
+    finished: bool
+    games: int
+    variants: dict[str, list[Row]]
+    """Best first. Where the rating decides, group by group."""
+    overall: list[Row]
+    analysis: dict[str, Analysis]
+    """By variant."""
+    overall_analysis: Analysis
+    left_out: list[LeftOut]
+
+    @cached_property
+    def overall_ranking(self) -> Overall | str:
+        """The overall table to show, or a sentence on why there is none.
+
+        It has the bots that played every variant, rated on their games with each other, while
+        `overall` also compares bots that never played the same game. It is not in the JSON.
+        """
+        bots = self.played_every_variant()
+        if len(bots) < 2:
+            who = f"only {bots[0]}" if bots else "no bot"
+            return f"There is no overall ranking, because {who} has played every variant."
+        if len(bots) < len(self.overall):  # `build_standings` has the games, and does better
+            return "There is no overall ranking, because not every bot has played every variant."
+        return Overall(self.overall, self.overall_analysis)
+
+    def played_every_variant(self) -> list[str]:
+        played = [{row.bot for row in rows if row.games} for rows in self.variants.values()]
+        return sorted(set.intersection(*played))
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Every variant's rows as plain data, as for `pandas.DataFrame`."""
+        tables = self.variants.items()
+        return [{"variant": name, **asdict(row)} for name, rows in tables for row in rows]
+
+
+Faults = defaultdict[str, Counter[str]]
+
+
+def groups_of(rows: Sequence[Row]) -> list[list[Row]]:
+    """The rows of each group, in order. Bots with no games come last."""
+    numbers = sorted({row.group for row in rows}, key=lambda number: (not number, number))
+    return [[row for row in rows if row.group == number] for number in numbers]
+
+
+class TimedRow(Row):
+    move_seconds: float | None = None
+    """The mean; None if none of its moves was timed."""
+
+
+def with_times(standings: Standings, timings: Sequence[Timing]) -> Standings:
+    def timed(rows: Sequence[Row], variants: Collection[str]) -> list[Row]:
+        moves, seconds = Counter[str](), defaultdict[str, float](float)
+        for timing in timings:
+            if timing.variant in variants:
+                moves[timing.bot] += timing.moves
+                seconds[timing.bot] += timing.seconds
+        means = {bot: round(seconds[bot] / made, 9) for bot, made in moves.items() if made > 0}
+        return [TimedRow(**structs.asdict(row), move_seconds=means.get(row.bot)) for row in rows]
+
+    each = standings.variants
+    result = structs.replace(
+        standings,
+        variants={name: timed(rows, [name]) for name, rows in each.items()},
+        overall=timed(standings.overall, each),
+    )
+    shown = standings.overall_ranking
+    result.overall_ranking = (
+        shown if isinstance(shown, str) else Overall(timed(shown.rows, each), shown.analysis)
+    )
+    return result

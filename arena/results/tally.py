@@ -1,0 +1,400 @@
+"""Counting one variant's results, in a byte or two a game or from running sums.
+
+Each deal must have been played at one table only, once for each rotation of the seats.
+"""
+
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import combinations, compress
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from arena.results.estimates import student
+from arena.stats import Z
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+_BLOCK_SEATS = 1 << 14
+_BLOCK_CELLS = 1 << 17  # of a block's table of deals by bots
+
+
+class Block(NamedTuple):
+    """Every game of some deals, a row a game."""
+
+    deals: int
+    deal: Ints
+    """Numbered from 0 within the block."""
+    bots: Ints
+    places: Ints
+
+    def meetings(self) -> tuple[Ints, Ints, Ints]:
+        """For each game and each two of its seats: one bot, the other, and the first one's
+        result as 1, 0 or -1.
+        """
+        one, other = np.triu_indices(self.bots.shape[1], 1)
+        result = np.sign(self.places[:, other] - self.places[:, one])
+        return self.bots[:, one], self.bots[:, other], result
+
+
+class Scorebook:
+    """Takes games in any order, and gives the same blocks whatever that order was."""
+
+    def __init__(self, bots: Sequence[str], seats: int) -> None:
+        self.bots = tuple(bots)
+        self.seats = seats
+        self._number = {bot: number for number, bot in enumerate(bots)}.__getitem__
+        self._width = 1 + 2 * seats
+        self._full = self._width * (_BLOCK_SEATS // seats)
+        self._rows = array("i")
+        self._unsorted: list[bytes] = []
+        self._sorted: list[list[bytes]] = []
+        self._games = self._deals = 0
+
+    def add(self, deal: int, bots: Sequence[str], places: Sequence[int]) -> None:
+        rows = self._rows
+        rows.fromlist([deal, *map(self._number, bots), *places])
+        if len(rows) >= self._full:
+            self._put_away()
+
+    def blocks(self) -> Iterator[Block]:
+        self._put_away()
+        if self._unsorted:
+            self._sort()
+        for pieces in self._sorted:
+            rows = np.concatenate([self._unpack(piece) for piece in pieces]).astype(np.int64)
+            deals, deal = np.unique(rows[:, 0], return_inverse=True)
+            yield Block(len(deals), deal, rows[:, 1 : 1 + self.seats], rows[:, 1 + self.seats :])
+
+    def among(self, bots: Collection[str]) -> "Scorebook":
+        """The games in which every seat was one of `bots`."""
+        kept = np.array([bot in bots for bot in self.bots])
+        return self._filtered(kept, lambda block: np.asarray(kept[block.bots].all(axis=1)))
+
+    def once_each(self, seatings: Collection[Sequence[str]]) -> "Scorebook":
+        """The same games, but of each of `seatings` only that of its first deal."""
+        first_seen = {tuple(map(self._number, seating)): False for seating in seatings}
+
+        def wanted(block: Block) -> NDArray[np.bool_]:
+            rows = np.ones(len(block.deal), bool)
+            by_deal = np.argsort(block.deal)
+            for row, seating in zip(by_deal.tolist(), map(tuple, block.bots[by_deal].tolist())):
+                if seating in first_seen:
+                    rows[row], first_seen[seating] = not first_seen[seating], True
+            return rows
+
+        return self._filtered(np.ones(len(self.bots), bool), wanted)
+
+    def _filtered(
+        self, kept: NDArray[np.bool_], wanted: Callable[[Block], NDArray[np.bool_]]
+    ) -> "Scorebook":
+        """A book of the `kept` bots, with the `wanted` games of each block."""
+        book = Scorebook(list(compress(self.bots, kept)), self.seats)
+        numbers, first = kept.cumsum() - 1, 0
+        for block in self.blocks():
+            rows = np.column_stack([first + block.deal, numbers[block.bots], block.places])
+            book._rows.frombytes(rows[wanted(block)].astype(np.intc).tobytes())
+            book._put_away()
+            first += block.deals
+        return book
+
+    def _put_away(self) -> None:
+        if self._rows:
+            rows = np.array(self._rows, np.int32).reshape(-1, self._width)
+            self._rows = array("i")
+            self._games += len(rows)
+            self._deals = max(self._deals, int(rows[:, 0].max()) + 1)
+            self._unsorted.append(_pack(rows[np.argsort(rows[:, 0], kind="stable")]))
+
+    def _sort(self) -> None:
+        """Cut the pieces at every `span` deals, now that it is known how many games a deal has."""
+        span = _BLOCK_SEATS * self._deals // (self._games * self.seats)
+        span = max(1, min(span, _BLOCK_CELLS // len(self.bots)))
+        pieces = self._unsorted + [piece for block in self._sorted for piece in block]
+        self._unsorted = []
+        blocks = defaultdict(list)
+        while pieces:
+            rows = self._unpack(pieces.pop())
+            numbers, starts = np.unique(rows[:, 0] // span, return_index=True)
+            for number, part in zip(numbers.tolist(), np.split(rows, starts[1:])):
+                blocks[number].append(_pack(part))
+        self._sorted = [blocks[number] for number in sorted(blocks)]
+
+    def _unpack(self, piece: bytes) -> NDArray[np.int32]:
+        planes = np.frombuffer(zlib.decompress(piece), np.uint8).reshape(4 * self._width, -1)
+        rows = planes.T.copy().view(np.int32)
+        rows[:, 0] = rows[:, 0].cumsum()
+        return rows
+
+
+def _pack(rows: NDArray[np.int32]) -> bytes:
+    """Steps between deals, and like bytes side by side, leave zlib little to store."""
+    rows = rows.copy()
+    rows[1:, 0] = np.diff(rows[:, 0])
+    return zlib.compress(rows.view(np.uint8).T.tobytes(), 1)
+
+
+_GRAIN = 2.0**28
+
+
+def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats:
+    weights = None if values is None else values.ravel()
+    return np.bincount(index.ravel(), weights, size).astype(np.float64, copy=False)
+
+
+def laplacian(weights: Floats) -> Floats:
+    matrix: Floats = np.diag(weights.sum(axis=1)) - weights
+    return matrix
+
+
+class Tally:
+    """What one variant's games add up to. Bots are numbered as in the scorebook.
+
+    One observation is a deal with all its games. But where a game of two seats has no chance,
+    pairings share nothing: with `by_pairing`, each pairing's deal is an observation of its own.
+    """
+
+    def __init__(self, book: Scorebook, by_pairing: bool = False) -> None:
+        self.book = book
+        self.by_pairing = by_pairing and book.seats == 2
+        size = len(book.bots)
+        self.total_games = self.total_deals = 0
+        self.games, self.wins, self.draws, self.deals = np.zeros((4, size))
+        """By bot. A win is first place alone, and a draw is first place shared."""
+        self.met, self.pair_deals, self.net, self.net_squares = np.zeros((4, size, size))
+        """By bot and opponent: games together; deals together; times ahead less times behind;
+        and the sum over the deals of that figure squared."""
+        self.seat_wins, self._seat_net, self._seat_squares, self._seat_cross = np.zeros(
+            (4, book.seats)
+        )
+        self.worth: Floats | None = None
+        """By bot and opponent, what a game counts for, where the schedule is not to decide it."""
+        self.repeats: list[tuple[str, ...]] = []
+        """The tables of bots that played the same games on every deal."""
+        self.once = np.zeros((size, size), bool)
+        """By bot and opponent, whether repeats of their games have been left out of this tally."""
+        self._distinct: Tally | None = None
+        self._size_squares = 0.0
+        self._total_observations = 0
+        for block in book.blocks():
+            self._count_bots(block)
+            self._count_meetings(block)
+            self._count_seats(block)
+
+    def count_once(
+        self, seatings: Collection[Sequence[str]], distinct: "Tally", keep_weights: bool
+    ) -> None:
+        """Rest the ratings on `distinct`, which has only one game of each of `seatings`.
+
+        With `keep_weights`, such a pairing still weighs as much beside the others as its deals
+        were meant to. Otherwise a round-robin would be decided against the bots that use luck.
+        """
+        self.repeats = sorted({tuple(sorted(seating)) for seating in seatings})
+        self._distinct = distinct
+        distinct.once = self.met > distinct.met
+        if keep_weights:
+            copies = self.met / np.maximum(distinct.met, 1)
+            distinct.worth = copies * distinct.total_games / self.total_games
+
+    @property
+    def distinct(self) -> "Tally":
+        """The games without their repeats, which are all that the ratings can rest on."""
+        return self._distinct or self
+
+    @property
+    def points(self) -> Floats:
+        """What each bot took from each other. A game is worth one point to a bot, in all."""
+        return (self.met + self.net) / (2 * (self.book.seats - 1))
+
+    @property
+    def observations(self) -> Floats:
+        """By bot."""
+        return np.asarray(self.pair_deals.sum(axis=1)) if self.by_pairing else self.deals
+
+    def seat_scores(self) -> tuple[Floats, Floats]:
+        """Each seat's score, and how far its 95% interval reaches to either side."""
+        seats, games = self.book.seats, max(self.total_games, 1)
+        mean = self._seat_net / games
+        squares = self._seat_squares - 2 * mean * self._seat_cross + mean**2 * self._size_squares
+        scale = 2 * (seats - 1)
+        # One virtual observation goes wholly to the seat and one against it.
+        observations = max(self._total_observations, 1)
+        padded = np.maximum(squares, 0) / scale**2 + self._size_squares / observations / 2
+        return 0.5 + mean / scale, student(Z, observations) * np.sqrt(padded) / games
+
+    def scatter(self, expected: Floats, weight: Floats) -> Floats:
+        """The sum over the observations of the outer product of each bot's points less those
+        expected. Both arguments are by bot and opponent.
+        """
+        if self.by_pairing:
+            # About the pairing's own mean: how far that is from `expected` is the same in every
+            # run, and for two bots that never vary it is all there is.
+            luck = self.net_squares - self.net**2 / np.maximum(self.pair_deals, 1)
+            return laplacian(weight**2 * luck) / 4
+        size = len(self.book.bots)
+        # On this grid the sums within a deal are exact, whichever way they are added up.
+        expected_net = np.round(weight * (expected - expected.T) * _GRAIN) / _GRAIN
+        weight = np.round(weight * _GRAIN) / _GRAIN
+        total = np.zeros((size, size))
+        for block in self.book.blocks():
+            one, other, result = block.meetings()
+            surprise = result * weight[one, other] - expected_net[one, other]
+            row, cells = block.deal[:, None] * size, block.deals * size
+            by_deal = _sums(row + one, cells, surprise) - _sums(row + other, cells, surprise)
+            table = by_deal.reshape(-1, size)
+            total += table.T @ table
+        return total / (2 * (self.book.seats - 1)) ** 2
+
+    def _count_bots(self, block: Block) -> None:
+        size = len(self.book.bots)
+        first = block.places == block.places.min(axis=1, keepdims=True)
+        alone = first.sum(axis=1, keepdims=True) == 1
+        self.total_games += len(block.deal)
+        self.total_deals += block.deals
+        self.games += _sums(block.bots, size)
+        self.wins += _sums(block.bots[first & alone], size)
+        self.draws += _sums(block.bots[first & ~alone], size)
+        self.seat_wins += (first & alone).sum(axis=0)
+        present = np.zeros((block.deals, size), bool)
+        present[block.deal[:, None], block.bots] = True
+        self.deals += present.sum(axis=0)
+
+    def _count_meetings(self, block: Block) -> None:
+        size = len(self.book.bots)
+        cells = size * size
+        one, other, result = block.meetings()
+        pair = np.minimum(one, other) * size + np.maximum(one, other)
+        keys, key = np.unique((block.deal[:, None] * cells + pair).ravel(), return_inverse=True)
+        by_deal = _sums(key, len(keys), result * np.sign(other - one))
+        met = _sums(pair, cells).reshape(size, size)
+        net = _sums(keys % cells, cells, by_deal).reshape(size, size)
+        squares = _sums(keys % cells, cells, by_deal**2).reshape(size, size)
+        deals = _sums(keys % cells, cells).reshape(size, size)
+        self.met += met + met.T
+        self.pair_deals += deals + deals.T
+        self.net += net - net.T
+        self.net_squares += squares + squares.T
+
+    def _count_seats(self, block: Block) -> None:
+        observation = block.deal
+        if self.by_pairing:
+            size = len(self.book.bots)
+            keys = (block.deal * size + block.bots.min(axis=1)) * size + block.bots.max(axis=1)
+            observation = np.unique(keys, return_inverse=True)[1]
+        sizes = _sums(observation, 0)
+        self._total_observations += len(sizes)
+        self._size_squares += float(sizes @ sizes)
+        for seat in range(self.book.seats):
+            result = np.sign(block.places - block.places[:, [seat]]).sum(axis=1)
+            net = _sums(observation, len(sizes), result)
+            self._seat_net[seat] += net.sum()
+            self._seat_squares[seat] += net @ net
+            self._seat_cross[seat] += net @ sizes
+
+
+Deal = Sequence[Sequence[int]]
+"""For each game of a deal, each bot's place. The bots are in the same order in all."""
+
+
+def leads(deal: Deal) -> list[int]:
+    """For each two bots, how often the first was ahead, less how often it was behind."""
+    return [
+        sum((game[one] < game[other]) - (game[one] > game[other]) for game in deal)
+        for one, other in combinations(range(len(deal)), 2)
+    ]
+
+
+class Sums(Struct, frozen=True, array_like=True, gc=False):
+    """What one table's deals add up to."""
+
+    deals: int
+    wins: list[int]
+    draws: list[int]
+    leads: list[int]
+    products: list[int]
+    """Of every two of a deal's `leads`, row by row."""
+
+    @classmethod
+    def of(cls, deals: Sequence[Deal]) -> "Sums":
+        by_deal, places = np.array(list(map(leads, deals))), np.concatenate(deals)
+        first = places == places.min(axis=1, keepdims=True)
+        alone = first.sum(axis=1, keepdims=True) == 1
+        wins, draws = ((first & which).sum(axis=0).tolist() for which in (alone, ~alone))
+        products = (by_deal.T @ by_deal).ravel().tolist()
+        return cls(len(deals), wins, draws, by_deal.sum(axis=0).tolist(), products)
+
+    def __add__(self, other: "Sums") -> "Sums":
+        lists = self.wins, self.draws, self.leads, self.products
+        others = other.wins, other.draws, other.leads, other.products
+        return Sums(
+            self.deals + other.deals, *(list(map(add, a, b)) for a, b in zip(lists, others))
+        )
+
+
+class EvenTally(Tally):
+    def __init__(
+        self, bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Sums]
+    ) -> None:
+        super().__init__(Scorebook(bots, seats), by_pairing=True)
+        if not tables:
+            return
+        number = {bot: index for index, bot in enumerate(bots)}
+        sums = tables.values()
+        self._seated = seated = np.array([[number[bot] for bot in table] for table in tables])
+        self._sizes = sizes = np.array([table.deals for table in sums])[:, None]
+        self._leads = np.array([table.leads for table in sums], np.float64)
+        pairs = self._leads.shape[1]
+        self._products = np.array([table.products for table in sums]).reshape(-1, pairs, pairs)
+        self._pairs = one, other = np.triu_indices(seats, 1)
+
+        self.total_deals = int(sizes.sum())
+        self.total_games = self.total_deals * seats
+        np.add.at(self.games, seated, sizes * seats)
+        np.add.at(self.wins, seated, [table.wins for table in sums])
+        np.add.at(self.draws, seated, [table.draws for table in sums])
+        for matrix, values, mirrored in (
+            (self.pair_deals, sizes, 1),
+            (self.net, self._leads, -1),
+            (self.net_squares, self._products.diagonal(axis1=1, axis2=2), 1),
+        ):
+            np.add.at(matrix, (seated[:, one], seated[:, other]), values)
+            np.add.at(matrix, (seated[:, other], seated[:, one]), mirrored * values)
+        self.met = self.pair_deals * seats
+
+        met = self.pair_deals > 0
+        per_deal = met / np.maximum(self.pair_deals, 1)
+        self.worth = per_deal * self.pair_deals[met].mean()
+        # As many deals for each opponent would give a bot's rating the same precision.
+        self.deals = met.sum(axis=1) / np.maximum(per_deal.sum(axis=1), 1e-9)
+
+    @property
+    def observations(self) -> Floats:
+        return self.games / self.book.seats
+
+    def scatter(self, expected: Floats, weight: Floats) -> Floats:
+        if self.by_pairing:
+            return super().scatter(expected, weight)
+        seats, seated, (one, other) = self.book.seats, self._seated, self._pairs
+        at = seated[:, one], seated[:, other]
+        mean = seats * (expected - expected.T)[at]
+        misfit, sizes = self._leads - self._sizes * mean, self._sizes[:, :, None]
+        squares = self._products + (_outer(misfit) - _outer(self._leads)) / sizes
+        shares = (np.eye(seats)[:, one] - np.eye(seats)[:, other]) * weight[at][:, None]
+        by_table = shares @ squares @ shares.swapaxes(1, 2)
+        total = np.zeros_like(expected)
+        np.add.at(total, (seated[:, :, None], seated[:, None]), by_table)
+        # The company at a table can suit a bot or not. Where whole tables stray more than the
+        # luck of their deals explains, all of the scatter is scaled up by as much.
+        strayed = float(((shares @ misfit[:, :, None]) ** 2).sum())
+        scale = max(1.0, strayed / max(float(total.trace()), 1e-9))
+        return total * scale / (2 * (seats - 1)) ** 2
+
+
+def _outer(rows: Floats) -> Floats:
+    return rows[:, :, None] * rows[:, None]

@@ -1,0 +1,136 @@
+"""Checking a run against its seed and its rules. No bot is run."""
+
+import math
+from itertools import zip_longest
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from arena.errors import ArenaError
+from arena.formats.base import Format
+from arena.games.core import GameRules, result_points
+from arena.results.folder import STANDINGS, DamagedLog
+from arena.results.log import Game, Ledger, empty_ledger, game_id, is_intact, winner_of
+from arena.results.manifest import Manifest
+from arena.results.replay import ReplayError, set_up, turns
+from arena.results.run import Run
+from arena.results.schedule import hole_in_log, missing_game, walk
+from arena.version import __version__
+
+_COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score")
+
+
+class Verified(Struct):
+    games: int = 0
+    replayed: int = 0
+    superseded: int = 0
+    """Lines of bots that have since changed or left. They are checked, and do not count."""
+
+
+def verify(run: Run) -> Verified:
+    """Raises ArenaError, naming the first game that is altered or missing."""
+    manifest, format = run.manifest, run.format
+    rules = {variant.name: run.rules(variant.name) for variant in manifest.variants}
+    ledger, verified = empty_ledger(bool(format and format.adaptive)), Verified()
+    try:
+        for offset, game in run.lines(Game):
+            problem = game_problem(game, manifest, rules.get(game.variant))
+            if not problem and run.counts(game) and not ledger.add(game):
+                problem = "it is in the log twice"
+            if problem:
+                raise ArenaError(f"{run.line_name(offset)}: game {game.id}: {problem}")
+            verified.superseded += not run.counts(game)
+            verified.replayed += run.counts(game) and game.moves is not None
+    except DamagedLog as error:
+        raise ArenaError(str(error)) from None
+    verified.games = ledger.size
+    if format is not None:
+        _check_schedule(manifest, format, ledger)
+    _check_standings(run)
+    return verified
+
+
+def _check_schedule(manifest: Manifest, format: Format, ledger: Ledger) -> None:
+    scheduled = 0
+    for variant in manifest.variants:
+        walked = walk(manifest, variant, format, ledger)
+        scheduled += walked.found
+        if walked.missing:
+            gap = missing_game(manifest, variant.name, walked)
+            raise ArenaError(
+                hole_in_log(manifest, format, ledger)
+                or f"{gap}. If the run was stopped, --resume finishes it"
+            )
+    if scheduled < ledger.size:
+        raise ArenaError(f"the log has {ledger.size - scheduled:,} games that were never scheduled")
+
+
+def game_problem(game: Game, manifest: Manifest, rules: GameRules | None) -> str:
+    if rules is None:
+        return f"the run has no variant {game.variant!r}"
+    if len(game.bots) != rules.seats:
+        return f"it has {len(game.bots)} bots for {rules.seats} seats"
+    if game.id != game_id(game.variant, game.deal, game.rotation, game.bots, game.hashes):
+        return "its id does not fit its variant, deal, rotation and bots"
+    if game.winner != winner_of(game.places):
+        return f"its winner is {game.winner}, but its places are {list(game.places)}"
+    if manifest.config.log == "moves" and (game.start is None or game.moves is None):
+        return "its cards or moves have been removed"
+    if game.moves is not None or not rules.has_choices:
+        start, state = set_up(rules, manifest.seed, game.variant, game.deal)
+        if game.start is not None and list(map(list, start)) != list(map(list, game.start)):
+            return f"its start is not deal {game.deal} of this seed"
+        try:
+            forfeits = [(view.seat, view.round) for view, move in turns(state, game) if not move]
+        except ReplayError as error:
+            return f"its moves do not replay: {error}"
+        for what, logged, played in (
+            ("places", list(game.places), list(state.places or ())),
+            ("points", list(game.points), list(result_points(state) if game.points else ())),
+            ("rounds", game.rounds, state.round),
+            ("end", game.end, state.end),
+            ("forfeits (seat, round)", [(f.seat, f.round) for f in game.faults], forfeits),
+        ):
+            if logged != played:
+                return f"the log has {what} {logged}, but its moves give {played}"
+    return "" if is_intact(game) else "the line has been edited: its check does not fit"
+
+
+class _Stored(Struct):
+    variants: dict[str, list[dict[str, Any]]]
+    overall: list[dict[str, Any]]
+
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        return {**self.variants, "the overall table": self.overall}
+
+
+def _check_standings(run: Run) -> None:
+    path, text = run.path / STANDINGS, run.stored_standings()
+    if text is None:
+        return
+    decode = msgspec.json.Decoder(_Stored).decode
+    try:
+        stored = decode(text).tables()
+    except ValueError as error:
+        raise ArenaError(f"{path} is damaged: {error}") from None
+    derived = decode(msgspec.json.encode(run.standings)).tables()
+    # Another release may estimate ratings in a better way, but it must count alike.
+    same_release = run.manifest.arena_version == __version__
+    for table in {**derived, **stored}:
+        was, now = stored.get(table, []), derived.get(table, [])
+        if not same_release:
+            was, now = (sorted(rows, key=lambda row: str(row.get("bot"))) for rows in (was, now))
+        for old, new in zip_longest(was, now, fillvalue=dict[str, Any]()):
+            keys = {**new, **old} if same_release else _COUNTS
+            if key := next((k for k in keys if not _agree(old.get(k), new.get(k))), None):
+                raise ArenaError(
+                    f"{path}: in {table}, the row of {old.get('bot', new.get('bot'))} has {key} "
+                    f"{old.get(key)}, but the games give {new.get(key)}"
+                )
+
+
+def _agree(stored: object, derived: object) -> bool:
+    if isinstance(stored, float) and isinstance(derived, float):  # machines round differently
+        return math.isclose(stored, derived, rel_tol=1e-4)
+    return stored == derived

@@ -1,1 +1,0 @@
-"""The run folder: writing it, opening it, its standings, and verifying it."""

@@ -1,0 +1,17 @@
+# C types for the module of this name.
+cimport cython
+from .messages cimport frame, read_frame
+
+cdef object Reply
+
+@cython.final
+cdef class Answerer:
+    cdef object bot, rules, setup, generators, mark, prints, shared, timekeeper
+    cdef dict seeds, choosers
+
+    @cython.locals(position=Py_ssize_t, index=Py_ssize_t, games=list, answers=list)
+    cdef _answer(self, batch)
+    cdef _begin(self, game)
+
+@cython.locals(index=Py_ssize_t)
+cdef Py_ssize_t _index(move, legal) except -2

@@ -1,0 +1,5 @@
+# C types for the module of this name.
+cdef object _encode
+
+cdef bytes frame(message)
+cdef bytes read_frame(stream)

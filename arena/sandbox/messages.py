@@ -1,0 +1,77 @@
+"""What the referee and a host say to each other: msgpack, behind a four-byte length."""
+
+from typing import IO, Annotated, Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from arena.bot import Limits
+from arena.config.plugins import Packaged
+from arena.games.core import View
+from arena.sandbox.faults import Cause
+from arena.sandbox.loading import Description, Unpacked
+
+V = TypeVar("V")
+
+Views = list[View] | bytes
+"""Bytes are packed views, which their class can `_unpack`."""
+
+HEADER = 4
+MAX_REPLY = 1 << 20
+
+
+class Setup(Struct):
+    """The second message. The first is a list of variants, and a host plays the first of those."""
+
+    code: Unpacked | Packaged
+    params: dict[str, Any]
+    limits: Limits
+    seat: int
+    one_by_one: bool
+    probing: bool = False
+    """Whether to look for notes kept outside the instance, which is too slow to do always."""
+    lasting: bool = False
+    """Whether the host may be kept. If it is, it is sent another of these for its next sitting."""
+    traces: bool = False
+    """Whether an exception's cause comes with its traceback."""
+
+
+class Batch(Struct, Generic[V], array_like=True):
+    """A view for each of `games`, which are numbers that mean nothing outside this host.
+
+    One with no games ends the sitting, and asks whether the bot is still as it was loaded.
+    """
+
+    turn: int
+    games: list[int]
+    views: list[V] | bytes
+    seeds: list[tuple[int, bytes]]
+    """For the games that are new."""
+    finished: list[int]
+
+
+class Reply(Struct, array_like=True):
+    turn: int
+    answers: list[Annotated[int, Meta(ge=0)]] = []
+    """Indexes into each view's `legal`."""
+    causes: dict[int, Cause] = {}
+    """By position in the batch."""
+    shares: Literal["", "random", "notes", "clock"] = ""
+    """What the games of this host turn out to have in common."""
+    description: Description | None = None
+    asks_the_time: bool = False
+
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def frame(message: object) -> bytes:
+    body = _encode(message)
+    return len(body).to_bytes(HEADER, "little") + body
+
+
+def read_frame(stream: IO[bytes]) -> bytes:
+    """The next message from a trusted sender; empty once it has hung up."""
+    size = int.from_bytes(stream.read(HEADER), "little")
+    body = stream.read(size)
+    return body if len(body) == size else b""

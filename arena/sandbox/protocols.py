@@ -1,0 +1,248 @@
+"""The referee's connection to a bot: to a Python host, or to an outside program by JSON lines."""
+
+import os
+import re
+import reprlib
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+from msgspec import structs
+
+from arena.bot import Limits
+from arena.config.plugins import Variant
+from arena.errors import ArenaError
+from arena.games.core import GameRules
+from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, illegal
+from arena.sandbox.loading import Description
+from arena.sandbox.messages import HEADER, MAX_REPLY, Batch, Reply, Setup, Views, frame
+from arena.sandbox.supervisor import ProcessLost, Supervisor
+from arena.submissions.files import Program
+
+SHARING = {
+    "random": Cause("garbled", "it uses the global random generator, not self.rng"),
+    "notes": Cause("garbled", "it changes global or class data; keep a game's notes on self"),
+}
+"""Why a bot's games cannot be interleaved. These are faults only if a bot forges them."""
+_UNTIMED = Cause("garbled", "it asked for the time in a game that was not being timed")
+"""Nor is this: the game goes to a new host, which times its first game."""
+
+Answers = tuple[list[int], dict[int, Cause]]
+"""An index into each view's `legal`, and by position the games that were forfeited instead."""
+
+
+class Connection(Protocol):
+    supervisor: Supervisor
+    has_played: bool
+    asks_the_time: bool
+
+    def open(self, game: int, seed: bytes) -> None: ...
+
+    def close(self, game: int) -> None: ...
+
+    def ask(self, games: list[int], views: Views) -> Answers:
+        """Raises `ProcessLost`."""
+
+
+_decode_reply = msgspec.msgpack.Decoder(Reply).decode
+
+
+def _is_frame(data: bytes) -> bool:
+    if len(data) < HEADER:
+        return False
+    size = data[0] | data[1] << 8 | data[2] << 16
+    return len(data) >= HEADER + size or size > MAX_REPLY or data[3] > 0
+
+
+class HostConnection:
+    def __init__(self, supervisor: Supervisor, variants: list[Variant], setup: Setup) -> None:
+        self.supervisor = supervisor
+        self._turn = 0
+        self.has_played = False
+        """Whether it was shown a game in an earlier sitting."""
+        self.asks_the_time = False
+        try:
+            self._greet(variants)
+            self.description = self._sit(setup)
+        except ProcessLost as lost:
+            raise ProcessLost(structs.replace(lost.cause, kind=LOAD)) from None
+        supervisor.note_loaded()
+        self.load_seconds = supervisor.startup
+
+    def _sit(self, setup: Setup) -> Description:
+        self._seeds: list[tuple[int, bytes]] = []
+        self._finished: list[int] = []
+        reply = self._exchange(setup, [0])
+        if reply.description is None:
+            raise ProcessLost(reply.causes.get(0, Cause(LOAD, "it did not load")))
+        return reply.description
+
+    def is_as_loaded(self) -> bool:
+        """End the sitting. This is the host's own word, which a bot could forge."""
+        self.has_played |= self._turn > 0
+        self._turn += 1
+        self.supervisor.start_again()  # the look through its data is no part of any game
+        try:
+            return not self._exchange(Batch(self._turn, [], [], [], []), [0]).shares
+        except ProcessLost:
+            return False
+
+    def sit_again(self, setup: Setup) -> None:
+        """Raises `ProcessLost`."""
+        self._turn = 0
+        self.supervisor.thaw()
+        self._sit(setup)
+
+    def _greet(self, variants: list[Variant]) -> None:
+        """No line of the bot's has run yet, so what goes wrong is not the bot's doing."""
+        try:
+            cause = self._exchange(variants, [0]).causes.get(0)
+        except ProcessLost as lost:
+            if lost.cause.kind != "exit":  # a limit, or a kill from outside
+                raise
+            cause = lost.cause
+        if cause:
+            raise ArenaError(f"a process for a bot could not be started: {cause}")
+        self.supervisor.starting = True
+
+    def open(self, game: int, seed: bytes) -> None:
+        self._seeds.append((game, seed))
+
+    def close(self, game: int) -> None:
+        self._finished.append(game)
+        self.supervisor.spent.pop(game, None)
+
+    def ask(self, games: list[int], views: Views) -> Answers:
+        self._turn += 1
+        seeds, finished = self._seeds, self._finished
+        if seeds or finished:
+            self._seeds, self._finished = [], []
+        reply = self._exchange(Batch(self._turn, games, views, seeds, finished), games)
+        if reply.shares or reply.causes or reply.asks_the_time or len(reply.answers) != len(games):
+            self._check(reply, len(games))
+        return reply.answers, reply.causes
+
+    def _check(self, reply: Reply, asked: int) -> None:
+        self.asks_the_time |= reply.asks_the_time
+        if reply.shares:
+            raise ProcessLost(SHARING.get(reply.shares, _UNTIMED))
+        for cause in reply.causes.values():
+            if cause.kind == "memory":
+                limit = f"used more than {self.supervisor.limits.memory_mb} MB (memory_mb)"
+                raise ProcessLost(structs.replace(cause, message=limit))
+        if len(reply.answers) != asked or not all(0 <= i < asked for i in reply.causes):
+            raise self.supervisor.garbled("sent a reply that does not fit the question")
+
+    def _exchange(self, message: object, games: Sequence[int]) -> Reply:
+        data = self.supervisor.exchange(frame(message), games, _is_frame)
+        try:
+            reply = _decode_reply(data[HEADER:])
+        except (ValueError, RecursionError):
+            reply = None
+        if reply is None or reply.turn != self._turn:
+            raise self.supervisor.garbled("wrote to the referee's connection")
+        if reply.causes:
+            folders = self.supervisor.folders
+            reply.causes = {i: cause.tidied(*folders) for i, cause in reply.causes.items()}
+        return reply
+
+
+def command_for(code: Program, folder: str) -> list[str]:
+    """What to run for a program whose files are in `folder`. Raises `Forfeit`."""
+    name, *arguments = code.command
+    if name.removeprefix("./") in code.files:
+        program: str | None = os.path.join(folder, from_host(name))
+        _check_script(folder, name, is_run_itself=True)
+    elif name in ("python", "python3"):  # on PATH it is often a script that a sandbox bars
+        program = sys.executable
+    else:
+        # A path could name any file, and the sandbox lets a program read its own executable.
+        program = (
+            shutil.which(from_host(name)) if os.path.basename(name) == name else _on_path(name)
+        )
+        if name in ("sh", "bash") and arguments and arguments[0].removeprefix("./") in code.files:
+            _check_script(folder, arguments[0], is_run_itself=False)
+    if program is None:
+        raise Forfeit(Cause(LOAD, f"its command {name!r} is not in its folder or on PATH"))
+    return [program, *map(from_host, arguments)]
+
+
+def _on_path(path: str) -> str | None:
+    found = shutil.which(from_host(os.path.basename(path)))
+    return found if found and os.path.realpath(found) == os.path.realpath(path) else None
+
+
+def _check_script(folder: str, name: str, *, is_run_itself: bool) -> None:
+    """The system's own words for these are "No such file" and "Exec format error"."""
+    if sys.platform == "win32":
+        return
+    with Path(folder, from_host(name)).open("rb") as file:
+        start = file.read(4096)
+    crlf = rb"\A#!.*\r\n" if is_run_itself else rb"(?m)^[^#\s].*\S\r\n"
+    interpreter = re.match(rb"#! *(\S+)", start)
+    if re.search(crlf, start):
+        problem = "has Windows line endings (CRLF). Save it again with Unix ones (LF)"
+    elif not is_run_itself:
+        return
+    elif interpreter and interpreter[1].startswith(b"/") and not os.path.exists(interpreter[1]):
+        shown = interpreter[1].decode(errors="replace")
+        problem = (
+            f"starts with #!{shown}, which is not here. Name the program in bot.yaml's command"
+        )
+    elif sys.platform == "linux" and not start.startswith((b"#!", b"\x7fELF")):
+        problem = "is not a Linux program. Build it for Linux, or start a script with #!/bin/sh"
+    else:
+        return
+    raise Forfeit(Cause(LOAD, f"{name} {problem}").tidied())
+
+
+def _is_line(data: bytes) -> bool:
+    return b"\n" in data.lstrip()
+
+
+class ProgramConnection:
+    """A program gets its games one after another, a line for each move."""
+
+    has_played = asks_the_time = False
+
+    def __init__(
+        self, supervisor: Supervisor, rules: GameRules, limits: Limits, params: object
+    ) -> None:
+        self.supervisor = supervisor
+        supervisor.is_program = True
+        options = {"game": rules.game, **structs.asdict(rules)}
+        self._fixed = {"rules": options, "limits": limits, "params": params}
+        self._new: dict[int, bytes] = {}
+
+    def open(self, game: int, seed: bytes) -> None:
+        self._new[game] = seed
+
+    def close(self, game: int) -> None:
+        self._new.pop(game, None)
+        self.supervisor.spent.pop(game, None)
+
+    def ask(self, games: list[int], views: Views) -> Answers:
+        assert isinstance(views, list)
+        [game], [view] = games, views
+        request = structs.asdict(view) | {"events": list(map(structs.asdict, view.events))}
+        seed = self._new.pop(game, None)
+        request["new_game"] = seed and {"seed": seed.hex(), **self._fixed}
+        limits = self.supervisor.limits
+        left = round(max(0.0, limits.game_seconds - self.supervisor.spent[game]), 4)
+        request["move_seconds_left"] = min(limits.move_seconds, left)
+        request["game_seconds_left"] = left
+        line = self.supervisor.exchange(msgspec.json.encode(request) + b"\n", games, _is_line)
+        try:
+            move = msgspec.json.decode(line)
+        except (ValueError, RecursionError):
+            shown = reprlib.repr(line.strip().decode(errors="replace").partition("\n")[0])
+            problem = f"wrote {shown}, which is not one line of JSON; print anything else to stderr"
+            raise self.supervisor.garbled(problem) from None
+        if isinstance(move, dict) and "move" in move:
+            move = move["move"]
+        if move in view.legal:
+            return [view.legal.index(move)], {}
+        return [0], {0: illegal(move, view.legal)}

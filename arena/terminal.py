@@ -1,0 +1,170 @@
+"""What every command shares: its flags, its warnings and its progress bar."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arena.reports.tables import Style
+from arena.text import printable, prints_aside
+
+
+class Isolation(StrEnum):
+    SANDBOX = "sandbox"
+    PROCESS = "process"
+    NONE = "none"
+
+
+RunArgument = Annotated[
+    Path,
+    typer.Argument(metavar="RUN", help="The folder of results that a tournament or a duel wrote."),
+]
+RunOrLeagueArgument = Annotated[
+    Path, typer.Argument(metavar="RUN", help="The folder of a tournament, a duel or a league.")
+]
+FormatFlag = Annotated[
+    Style,
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        case_sensitive=False,
+        help="Print as a table, or as markdown, csv or json.",
+    ),
+]
+VariantFlag = Annotated[
+    str, typer.Option("--variant", metavar="NAME", help="The game, as `arena variants` names it.")
+]
+RuleFlag = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="KEY=VALUE", help="Set an option of the game. Repeatable."),
+]
+ParamFlag = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param", metavar="NAME=VALUE", help="An argument for the bot's __init__. Repeatable."
+    ),
+]
+LimitFlag = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--limit",
+        metavar="KEY=VALUE",
+        help="Set a limit for every bot, as in move_seconds=0.1. Repeatable.",
+    ),
+]
+PluginFlag = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin",
+        metavar="FILE",
+        help="A .py file that adds games, bots or formats. "
+        "It runs outside the sandbox, so you must trust it. Repeatable.",
+    ),
+]
+SeedFlag = Annotated[
+    str | None, typer.Option("--seed", metavar="N", help="Play the same games every time.")
+]
+OutFlag = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="The folder for the results; by default a new one in results/."
+    ),
+]
+WorkersFlag = Annotated[
+    int | None,
+    typer.Option(
+        "--workers",
+        metavar="N",
+        min=1,
+        max=1024,
+        help="How many processes play; by default one for each core.",
+    ),
+]
+IsolationFlag = Annotated[
+    Isolation | None,
+    typer.Option(
+        "--isolation",
+        metavar="KIND",
+        case_sensitive=False,
+        help="How bots are kept apart: sandbox (safe for strangers' code), "
+        "process (one each, with no sandbox) or none (for a debugger).",
+    ),
+]
+ClusterFlag = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
+]
+
+
+def say(message: str) -> None:
+    """Progress and remarks go to stderr, so that stdout holds only results."""
+    print(printable(message, lines=True), file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def titled(variant: str, house_rules: list[str] | None) -> str:
+    """A variant's name for a heading, so that a result is not taken for the standard game's."""
+    return f"{variant} with {' '.join(house_rules)}" if house_rules else variant
+
+
+def bot_names(listed: str) -> list[str]:
+    """A path may have a comma of its own."""
+    if listed and os.path.exists(listed):
+        return [listed]
+    return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+@contextmanager
+def progress_bar(
+    label: str = "Playing", *, hidden: bool = False
+) -> Iterator[Callable[[int, int | None], None]]:
+    if hidden or not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+if TYPE_CHECKING:
+    from arena.bot import Limits
+    from arena.engine.runner import Runner
+    from arena.engine.tournament import OnProgress
+
+
+@contextmanager
+def in_view(
+    isolation: str | None, workers: int | None = 1, label: str = "Playing"
+) -> Iterator["OnProgress"]:
+    """A progress bar, with bots' prints kept out of the results."""
+    debugging = isolation == "none" and workers in (None, 1)  # a bar would hide the prompt
+    with progress_bar(label, hidden=debugging) as progress, prints_aside():
+        yield progress
+
+
+@contextmanager
+def playing(
+    isolation: str | None, label: str = "Playing", limits: "Limits | None" = None
+) -> Iterator[tuple["Runner", "OnProgress"]]:
+    from arena.engine.runner import Runner
+
+    with Runner(isolation, warn, limits) as runner, in_view(isolation, 1, label) as progress:
+        yield runner, progress

@@ -1,1 +1,0 @@
-"""What is built on playing games: check, rerun, study and play."""

@@ -1,1 +1,0 @@
-"""A person's seat at the table, for `arena play`."""

@@ -1,1 +1,0 @@
-"""Measuring what a set of rules is like to play."""

@@ -1,1 +1,0 @@
-"""The one way to play games, and whole tournaments played through it."""
