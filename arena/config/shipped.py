@@ -5,9 +5,7 @@ import textwrap
 from pathlib import Path
 from string import Template
 
-from msgspec import structs
-
-from arena.config.plugins import Entrant, hookimpl
+from arena.config.plugins import hookimpl
 from arena.formats.base import Format
 from arena.games.core import GameRules
 from arena.games.more_war import MoreWarRules
@@ -49,17 +47,6 @@ DEMO = {
     ],
 }
 """The tournament of configs/quickstart.yaml, which an installed package does not have."""
-
-_EARLIER = {("nash", "c5d35c0ea869aa4e"): {"learns": False}}
-"""By the hash that a bot had in an earlier release, the params with which it still plays so."""
-
-
-def as_it_played(bot: Entrant, stored_hash: str | None) -> Entrant:
-    """`bot` as a stored run knew it, if a release has changed it since."""
-    params = _EARLIER.get((bot.use, stored_hash or "")) if bot.trusted else None
-    if params is None or bot.params not in ({}, params):
-        return bot
-    return structs.replace(bot, hash=stored_hash, params=params, same_files_as=bot.hash)
 
 
 @hookimpl

@@ -16,7 +16,6 @@ from arena.clock import BY_THE_CLOCK
 from arena.config import catalog as trust
 from arena.config.entries import find_bots
 from arena.config.plugins import Entrant
-from arena.config.shipped import as_it_played
 from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.reports.transcript import Turn
@@ -128,7 +127,7 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
         raise _refusal(problem, shlex.quote(use), isolation)
     if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
         entrant = structs.replace(entrant, own=False)
-    return as_it_played(entrant, game.hashes[game.bots.index(name)])
+    return entrant
 
 
 def _refusal(problem: str, path: str, isolation: str) -> InputError:

@@ -15,7 +15,6 @@ from msgspec import Struct, structs
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
-from arena.config.shipped import as_it_played
 from arena.engine.admission import (
     check_playable,
     draw_up,
@@ -176,9 +175,7 @@ def prepare(
             _require_unused(path)
         old = earlier.manifest if earlier else None
         if old:
-            plan, hashes = as_begun(plan, old), {bot.name: bot.hash for bot in old.bots}
-            entrants = [as_it_played(bot, hashes.get(bot.name)) for bot in plan.entrants]
-            plan = structs.replace(plan, entrants=entrants)
+            plan = as_begun(plan, old)
         for message in plan.warnings:
             warn(message)
 
