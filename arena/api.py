@@ -22,14 +22,13 @@ from arena.config.keys import BotSpec, VariantSpec
 from arena.config.objects import Objects
 from arena.config.plan import ConfigSource, new_seed, normal_seed, read_plan, read_variant
 from arena.config.plugins import Entrant, Packaged, Variant, bot_name
-from arena.engine.check import DEALS, check_all
+from arena.engine.check import DEALS, BotCheck, check_all
 from arena.engine.runner import Runner
 from arena.engine.seats import Guest
 from arena.engine.tournament import run_plan
 from arena.engine.workers import Chunk
 from arena.errors import ArenaError, InputError
 from arena.games.core import GameRules, GameState
-from arena.reports.summaries import BotCheck
 from arena.results.log import MAX_DEALS
 from arena.results.replay import PlayedGame
 from arena.results.run import Run

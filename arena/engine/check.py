@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from arena.clock import BY_THE_CLOCK
 from arena.config.catalog import Catalog, Listing
@@ -18,7 +18,7 @@ from arena.engine.runner import Runner
 from arena.engine.seats import Guest
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import unknown
-from arena.reports.summaries import BotCheck, VariantCheck
+from arena.results.log import Fault
 from arena.stats import score
 from arena.submissions.files import DropIn, as_text
 from arena.submissions.finding import Unusable, Warn, unheard
@@ -29,6 +29,34 @@ _SEED = "check"
 _REPEATED_DEALS = 6
 _CLOCK_SECONDS = 5.0
 """A bot that goes by the clock gets the deals that fit in this time, and at least one."""
+
+
+class VariantCheck(Struct):
+    variant: str
+    games: int = 0
+    score: float | None = None
+    """Against `random`, a draw counting half."""
+    move_seconds: float = 0.0
+    slowest_move_seconds: float = 0.0
+    faults: list[Fault] = []
+    repeats: bool | None = None
+    """Whether one seed gives the same moves twice; None if it could not be tried."""
+    leaks: bool | None = None
+    """Whether its moves depend on the games that it played before."""
+    one_by_one: str = ""
+    by_the_clock: bool = False
+    """Whether it searches until its time is up, so that its games need not repeat."""
+    asks_the_time: bool = False
+
+
+class BotCheck(Struct):
+    bot: str
+    source: str
+    passed: bool = False
+    problems: list[str] = []
+    variants: list[VariantCheck] = []
+    output: str = ""
+    """The first of what it printed."""
 
 
 def check_all(

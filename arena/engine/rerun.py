@@ -9,7 +9,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.clock import BY_THE_CLOCK
@@ -18,14 +18,25 @@ from arena.config.entries import find_bots
 from arena.config.plugins import Entrant
 from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
-from arena.reports.transcript import Turn
+from arena.games.core import View
 from arena.results.folder import CODE
-from arena.results.log import Game
+from arena.results.log import Fault, Game
 from arena.results.replay import set_up, turns
 from arena.results.run import Run
 from arena.sandbox import choice
 from arena.sandbox.process import KEPT_OUTPUT
 from arena.submissions.finding import Unusable
+
+
+class Turn(Struct, frozen=True):
+    """One move of a logged game, as the bot makes it now."""
+
+    view: View
+    logged: str | None
+    """The move in the log; None where the seat forfeited."""
+    move: str | None
+    printed: str
+    fault: Fault | None
 
 
 class _Capture(io.StringIO):

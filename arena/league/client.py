@@ -13,9 +13,9 @@ from urllib.parse import urlencode, urlsplit
 import msgspec
 from msgspec import Struct
 
+from arena.engine.check import BotCheck
 from arena.errors import ArenaError, InputError
 from arena.league.uploads import packed, read_upload
-from arena.reports.summaries import BotCheck
 from arena.submissions.files import Unusable
 from arena.text import time_left
 

@@ -6,13 +6,13 @@ from random import SystemRandom
 from msgspec import Struct
 
 from arena.config.catalog import Listing
+from arena.engine.check import BotCheck
 from arena.errors import InputError
 from arena.league import members, versions
 from arena.league.final import refuse_after_final
 from arena.league.members import Member
 from arena.league.store import League
 from arena.league.uploads import packed
-from arena.reports.summaries import BotCheck
 from arena.results.people import match
 from arena.submissions.files import OnDisk, Unusable, blame
 from arena.submissions.folders import as_class, submissions_in

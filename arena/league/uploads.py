@@ -8,13 +8,12 @@ from pathlib import Path
 from arena.config.catalog import Catalog, Listing
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
-from arena.engine.check import DEALS, check_all
+from arena.engine.check import DEALS, BotCheck, check_all
 from arena.engine.runner import Runner
 from arena.errors import InputError
 from arena.league import versions
 from arena.league.store import League
 from arena.league.versions import Player, Version, path_of
-from arena.reports.summaries import BotCheck
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Program, Unusable, blame
 from arena.submissions.likeness import fingerprint
 from arena.submissions.submission import Submission

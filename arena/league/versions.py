@@ -12,10 +12,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from arena.engine.check import BotCheck
 from arena.engine.probe import Trial
 from arena.league.members import Member
 from arena.league.store import League, Refused, as_json
-from arena.reports.summaries import BotCheck
 from arena.results.manifest import Finding
 from arena.submissions.files import as_path
 from arena.text import count, duration

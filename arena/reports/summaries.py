@@ -7,8 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
+from arena.engine.check import BotCheck
 from arena.engine.tournament import Forecast
 from arena.formats.duel import DuelResult
 from arena.reports.standings import troubles
@@ -31,34 +31,6 @@ _HEADERS = (
 )
 _ANSWERS = {True: "yes", False: "no", None: ""}
 _MOST_LINES = 10
-
-
-class VariantCheck(Struct):
-    variant: str
-    games: int = 0
-    score: float | None = None
-    """Against `random`, a draw counting half."""
-    move_seconds: float = 0.0
-    slowest_move_seconds: float = 0.0
-    faults: list[Fault] = []
-    repeats: bool | None = None
-    """Whether one seed gives the same moves twice; None if it could not be tried."""
-    leaks: bool | None = None
-    """Whether its moves depend on the games that it played before."""
-    one_by_one: str = ""
-    by_the_clock: bool = False
-    """Whether it searches until its time is up, so that its games need not repeat."""
-    asks_the_time: bool = False
-
-
-class BotCheck(Struct):
-    bot: str
-    source: str
-    passed: bool = False
-    problems: list[str] = []
-    variants: list[VariantCheck] = []
-    output: str = ""
-    """The first of what it printed."""
 
 
 def _printed(check: BotCheck) -> list[str]:

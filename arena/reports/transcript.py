@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
+from arena.engine.rerun import Turn
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, show_card
-from arena.games.core import Event, GameRules, View
+from arena.games.core import Event, GameRules
 from arena.games.wording import show_cards
 from arena.reports.commentary import (
     Round,
@@ -22,20 +23,11 @@ from arena.reports.commentary import (
     forfeit,
 )
 from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
-from arena.results.log import Fault, Game
+from arena.results.log import Game
 from arena.results.replay import ReplayError, set_up, turns
 from arena.text import count, printable, quoted
 
 _MOVE_WIDTH = 30
-
-
-class Turn(Struct, frozen=True):
-    view: View
-    logged: str | None
-    """The move in the log; None where the seat forfeited."""
-    move: str | None
-    printed: str
-    fault: Fault | None
 
 
 class _Row(NamedTuple):
