@@ -21,6 +21,7 @@ from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, Probed
 from arena.results.log import Ledger
 from arena.results.manifest import (
+    DEALING_VERSION,
     FORMAT_VERSION,
     BotEntry,
     Finding,
@@ -236,6 +237,8 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         plan.format.adaptive,
         {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
         plan.roster,
+        pairing_version=plan.format.version,
+        dealing_version=DEALING_VERSION,
     )
 
 

@@ -231,6 +231,7 @@ def _conflict(old: Manifest, new: Manifest, format: Format) -> str:
     settings = {
         "the seed": (old.seed, new.seed),
         "the format": (old.config.format.get("use"), format.name),
+        f"the version of the format {format.name}": (old.pairing_version, new.pairing_version),
         "log": (old.config.log, new.config.log),
         **{key: (value, new.config.limits.get(key)) for key, value in old.config.limits.items()},
     }

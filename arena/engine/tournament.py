@@ -127,18 +127,24 @@ def run_plan(
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
         plan, path = ready.plan, ready.resumed or stack.enter_context(claim(ready.plan, out))
-        try:
+        with resumable(path):
             with closing(folder.RunWriter(path, ready.manifest)) as log:
                 _play(ready, log, progress or (lambda done, total: None))
-            run = finish(plan, path)
-        except KeyboardInterrupt:
-            raise Interrupted(path) from None
-        except (OSError, ArenaError) as error:
-            raise ArenaError(
-                f"the run could not finish: {error}\n"
-                f"The games so far are safe; continue with --resume --out {path}"
-            ) from error
-    return run
+            return finish(plan, path)
+
+
+@contextmanager
+def resumable(path: Path, work: str = "run", parts: str = "games") -> Iterator[None]:
+    """Turn a failure or Ctrl-C of the `work` in the folder `path` into advice to resume it."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(path) from None
+    except (OSError, ArenaError) as error:
+        raise ArenaError(
+            f"the {work} could not finish: {error}\n"
+            f"The {parts} so far are safe; continue with --resume --out {path}"
+        ) from error
 
 
 def finish(plan: Plan, path: Path) -> Run:
@@ -187,12 +193,15 @@ def prepare(
             _require_hidden(plan.file, path or RESULTS, *entries)
         probed = probe_all(plan, runner, old)
         manifest = draw_up(plan, probed, seed_for(plan, old), isolation)
+        if old:
+            manifest = structs.replace(
+                manifest, started=old.started, dealing_version=old.dealing_version
+            )
         check_playable(plan, manifest)
 
         ledger = empty_ledger(plan.format.adaptive)
         said = remarks(plan, manifest)
         if earlier:
-            manifest = structs.replace(manifest, started=earlier.manifest.started)
             ledger = carry_over(earlier, manifest, plan)
             said += changes(earlier.manifest, manifest) + known_deals(earlier, manifest, plan)
         handed_in = [bot for bot in plan.entrants if bot.name in plan.from_folders]

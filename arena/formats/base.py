@@ -54,6 +54,7 @@ class Field:
         places: Callable[[Seating, int, int], Places | None],
         entered: Sequence[str] = (),
         variant: str = "",
+        secret: str = "",
     ) -> None:
         self.variant = variant
         """Its name."""
@@ -66,6 +67,8 @@ class Field:
         """The config's `deals`."""
         self.rng = rng
         """Seeded from the run's seed. Only its `random()` is the same in every Python."""
+        self.secret = secret
+        """Made from the run's seed, to mix into a choice that must not depend on other choices."""
         self.outcome = Outcome()
         self._adaptive = adaptive
         self._places = places
@@ -108,6 +111,8 @@ class Format(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: ClassVar[str]
     adaptive: ClassVar[bool] = False
     """Whether it reads results. If so, every pairing gets deals that no other has played."""
+    version: ClassVar[int] = 1
+    """Raise it when the same field would be paired otherwise, so that stored runs still open."""
 
     def check(self, field: Field) -> None:
         """Raise ValueError, with the reason, if this format cannot run on `field`."""
@@ -186,11 +191,14 @@ def balanced_tables(bots: Sequence[str], seats: int, cap: int, rng: Random) -> l
             tables[frozenset((place + turn) % size for place in pattern)] = None
 
 
-def seated(table: Seating) -> Seating:
-    """A table's order. Rotation never changes who sits next to whom, so that is mixed from table
-    to table, by the table's names alone: a late entry then leaves the others' games as they were.
+def seated(table: Seating, secret: str = "") -> Seating:
+    """Put a table's bots in their order round it.
+
+    Rotation never changes who sits next to whom, so that is mixed from table to table. It depends
+    on no other table, so a late entry leaves the others' games as they were. The `secret` keeps
+    the order from giving away the names on an anonymous page.
     """
     if len(table) == 2:
         return tuple(sorted(table))
-    names = "\0".join(sorted(table))
+    names = "\0".join(sorted(table)) + secret
     return tuple(sorted(table, key=lambda bot: blake2b(f"{bot}\0{names}".encode()).digest()))

@@ -70,7 +70,7 @@ class Ladder(Format, frozen=True, kw_only=True):
             most = max(most, possible)
         tables = balanced_tables(bots, field.seats, most, field.rng)
         each = max(1, warm_up // len(tables))
-        pairings = [field.pair(seated(table), each) for table in tables]
+        pairings = [field.pair(seated(table, field.secret), each) for table in tables]
         turn = count(1)
         while pairings:
             yield pairings
@@ -87,7 +87,9 @@ class Ladder(Format, frozen=True, kw_only=True):
                 by_lot = next(turn) % _BY_LOT_EVERY == 0
                 table = drawn(bots, field.seats, field.rng) if by_lot else strengths.least_sure()
                 strengths.expect(table, step)
-                pairings.append(field.pair(seated(tuple(table)), min(step, left - spent)))
+                pairings.append(
+                    field.pair(seated(tuple(table), field.secret), min(step, left - spent))
+                )
 
 
 class _Course:

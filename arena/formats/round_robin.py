@@ -32,7 +32,7 @@ class RoundRobin(Format, frozen=True, kw_only=True):
                 f"A sample of {len(tables):,} of the {possible:,} possible tables, "
                 "with every bot seated equally often."
             )
-        yield [field.pair(seated(table)) for table in tables]
+        yield [field.pair(seated(table, field.secret)) for table in tables]
 
 
 class Gauntlet(Format, frozen=True, kw_only=True):
@@ -79,7 +79,11 @@ class Gauntlet(Format, frozen=True, kw_only=True):
             "so compare it with them by rating, not by score. The order holds against this field "
             "only: where bots beat each other in a circle, another field can change it."
         )
-        yield [field.pair(seated((bot, *table))) for bot in challengers for table in tables]
+        yield [
+            field.pair(seated((bot, *table), field.secret))
+            for bot in challengers
+            for table in tables
+        ]
 
     def _sides(self, field: Field) -> tuple[list[str], list[str]]:
         """The challengers and the field, as far as they play this variant."""

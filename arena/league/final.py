@@ -11,6 +11,7 @@ from arena.config.plan import Plan, read_plan
 from arena.engine.runner import Runner, Warn
 from arena.engine.tournament import OnProgress, run_plan
 from arena.errors import ArenaError, InputError
+from arena.formats.base import Outcome
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
 from arena.league.opening import require_same_game, require_sandbox, terms_of
@@ -21,6 +22,7 @@ from arena.results.grades import Grade, Mark, give_places, marks_of, summed
 from arena.results.log import RawGame
 from arena.results.manifest import LeftOut
 from arena.results.run import Run
+from arena.results.schedule import Walk
 from arena.results.scoring import build_standings
 from arena.results.standings import Standings
 from arena.submissions.files import OnDisk
@@ -139,7 +141,7 @@ def finished_final(league: League) -> Run | None:
 def full_standings(run: Run) -> Standings:
     """The final's standings for the organiser, with real names and the causes of faults."""
     games = (game for _, game in run.counted(RawGame))
-    return build_standings(run.manifest, games, run.format, closed=True)
+    return build_standings(run.manifest, games, run.walk, closed=True)
 
 
 def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
@@ -158,7 +160,7 @@ def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
         structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
         for _, game in run.counted(RawGame)
     )
-    return build_standings(manifest, games, None, closed=True)
+    return build_standings(manifest, games, lambda *_: Walk(Outcome()), closed=True)
 
 
 _RUN = "league"

@@ -19,8 +19,9 @@ from msgspec import Struct
 from arena.config import catalog
 from arena.config.plugins import Entrant, Packaged, content_hash
 from arena.errors import InputError
+from arena.formats.base import Outcome
 from arena.results.log import FaultOutput, Result
-from arena.results.manifest import FORMAT_VERSION, Manifest, Timing
+from arena.results.manifest import DEALING_VERSION, FORMAT_VERSION, Manifest, Timing
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Store, Unusable, blame
 from arena.submissions.finding import Choice
 from arena.submissions.zips import unzip
@@ -40,6 +41,16 @@ class DamagedLog(InputError):
 class _Versioned(msgspec.Struct):
     format_version: int
     arena_version: str = "unknown"
+    dealing_version: int = 1
+    adaptive: bool | None = None
+
+
+class _RecordedAnalysis(Struct):
+    outcome: Outcome
+
+
+class _RecordedStandings(Struct):
+    analysis: dict[str, _RecordedAnalysis]
 
 
 def read_lines(path: Path, kind: type[Line], start: int = 0) -> Iterator[tuple[int, Line]]:
@@ -88,6 +99,18 @@ def read_fault_outputs(folder: Path) -> Iterator[FaultOutput]:
                 yield msgspec.json.decode(line, type=FaultOutput)
 
 
+def read_outcomes(folder: Path) -> dict[str, Outcome]:
+    """By variant, what the format had to tell when the run finished. Empty if it has not."""
+    path = folder / STANDINGS
+    if not path.is_file():
+        return {}
+    try:
+        recorded = msgspec.json.decode(path.read_bytes(), type=_RecordedStandings)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return {variant: analysis.outcome for variant, analysis in recorded.analysis.items()}
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     try:
@@ -102,7 +125,15 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{versions.arena_version}. This release reads up to format {FORMAT_VERSION}; "
                 "upgrade war-arena to open it"
             )
+        if versions.dealing_version > DEALING_VERSION:
+            raise InputError(
+                f"{folder} was dealt by war-arena {versions.arena_version}, in a way that this "
+                "release does not know; upgrade war-arena to open it"
+            )
         manifest = msgspec.json.decode(text, type=Manifest)
+        if versions.adaptive is None:  # release 0.1.0 did not record it
+            adaptive = manifest.config.format["use"] in ("elo", "swiss", "knockout", "duel")
+            manifest = msgspec.structs.replace(manifest, adaptive=adaptive)
         if any(len(set(variant.bots)) < variant.seats for variant in manifest.variants):
             raise ValueError("a variant has fewer bots than seats")
         return manifest

@@ -9,7 +9,9 @@ from arena.results.log import MAX_DEALS, MAX_SEATS
 from arena.submissions.people import Person
 from arena.submissions.roster import Student
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+DEALING_VERSION = 2
+"""How a seed becomes cards and seats. In version 1, seats followed from the bots' names alone."""
 
 BY_HAND = "by-hand"
 """In place of a format's name, for a run that has no schedule, such as a person's game."""
@@ -99,6 +101,9 @@ class Manifest(Struct, frozen=True):
     people: dict[str, list[Person]] = {}
     """Who handed in each bot, and each entry that is left out, where a course system said."""
     roster: list[Student] = []
+    pairing_version: int = 1
+    """The `version` of the format that paired it."""
+    dealing_version: int = 1
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

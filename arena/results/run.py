@@ -14,7 +14,7 @@ from arena.bot import Bot
 from arena.config.catalog import Catalog
 from arena.config.plugins import SHIPPED, Entrant, Origin, Variant, bot_name, options_of
 from arena.errors import InputError, spelled, unknown
-from arena.formats.base import Format
+from arena.formats.base import Format, Outcome
 from arena.games.core import GameRules
 from arena.results.folder import (
     GAMES,
@@ -27,11 +27,13 @@ from arena.results.folder import (
     read_fault_outputs,
     read_lines,
     read_manifest,
+    read_outcomes,
     read_timings,
 )
 from arena.results.log import (
     Game,
     GameOutcome,
+    Ledger,
     RawGame,
     Result,
     add_outputs,
@@ -40,6 +42,7 @@ from arena.results.log import (
 )
 from arena.results.manifest import BY_HAND, Manifest, Timing, VariantEntry
 from arena.results.replay import PlayedGame
+from arena.results.schedule import Walk, walk
 from arena.results.standings import Standings
 from arena.submissions.files import as_path
 from arena.text import keyword, listed
@@ -101,7 +104,7 @@ class RunPlugins:
         raise self._missing(f"the game {entry.game!r}")
 
     def format(self) -> Format | None:
-        """None for a run that has no schedule."""
+        """None if the run has no schedule, or was paired by another version of its format."""
         options = dict(self._manifest.config.format)
         name = options.pop("use")
         if name == BY_HAND:
@@ -109,6 +112,8 @@ class RunPlugins:
         kind = shipped_format(name) or self.catalog.formats.get(name)
         if kind is None:
             raise self._missing(f"the format {name!r}")
+        if kind.version != self._manifest.pairing_version:
+            return None
         try:
             return msgspec.convert(options, kind)
         except msgspec.ValidationError as error:
@@ -253,13 +258,7 @@ class Run:
         """Worked out from the games, when first asked for."""
         from arena.results.scoring import build_standings
 
-        try:
-            format = self.format
-        except MissingPlugin as missing:
-            note = f"These are the ratings alone, as {missing}."
-            finished = (self.path / STANDINGS).exists()
-            return build_standings(self.manifest, self._counting(RawGame), None, note, finished)
-        return build_standings(self.manifest, self._counting(RawGame), format)
+        return build_standings(self.manifest, self._counting(RawGame), self.walk)
 
     def games(
         self,
@@ -305,8 +304,25 @@ class Run:
 
     @cached_property
     def format(self) -> Format | None:
-        """None for a run that has no schedule. Raises `MissingPlugin`."""
+        """The format that paired the run, if it still pairs so. Raises `MissingPlugin`."""
         return self._plugins.format()
+
+    def walk(self, variant: VariantEntry, ledger: Ledger) -> Walk:
+        """Work out how far a variant has got, and what its format has to tell.
+
+        If the format has changed since, the outcome is the one that standings.json recorded.
+        """
+        try:
+            format = self.format
+        except MissingPlugin as missing:
+            outcome = Outcome(notes=[f"These are the ratings alone, as {missing}."])
+            return Walk(outcome, missing=not (self.path / STANDINGS).exists())
+        if format is not None:
+            return walk(self.manifest, variant, format, ledger)
+        if self.manifest.config.format["use"] == BY_HAND:
+            return Walk(Outcome())
+        recorded = read_outcomes(self.path).get(variant.name)
+        return Walk(recorded or Outcome(), missing=recorded is None)
 
     @property
     def catalog(self) -> Catalog:
@@ -330,8 +346,7 @@ class Run:
 
     @property
     def pairs_by_results(self) -> bool:
-        shipped = shipped_format(self.manifest.config.format["use"])
-        return shipped.adaptive if shipped else self.manifest.adaptive
+        return self.manifest.adaptive
 
     def counted(self, kind: type[Line]) -> Iterator[tuple[int, Line]]:
         """The games behind the standings, with their offsets. A repeated line comes once."""

@@ -1,6 +1,6 @@
 """Walking a format's rounds against the games that a run already has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from random import Random
 from typing import Any
@@ -40,6 +40,10 @@ class Walk(Struct):
         return not self.missing
 
 
+Walker = Callable[[VariantEntry, Ledger], Walk]
+"""Says how far a variant has got, given the games that the run has."""
+
+
 def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Field:
     rng = Random(int.from_bytes(derive(manifest.seed, "format", variant.name), "big"))
     places = partial(ledger.places, variant.name)
@@ -53,6 +57,7 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
         places=places,
         entered=entered,
         variant=variant.name,
+        secret=derive(manifest.seed, "seats").hex() if manifest.dealing_version > 1 else "",
     )
 
 

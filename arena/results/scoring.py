@@ -11,12 +11,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from arena.config.plugins import SHIPPED
-from arena.formats.base import Format, Outcome, Seating
+from arena.formats.base import Outcome, Seating
 from arena.formats.duel import Duel, DuelResult
 from arena.results.log import Repeats, Result, empty_ledger
 from arena.results.manifest import Manifest, VariantEntry
 from arena.results.ratings import PRIOR_ELO, Ranking, allow_for_schedule, cycles, rank, rate
-from arena.results.schedule import Walk, walk
+from arena.results.schedule import Walker
 from arena.results.standings import (
     Analysis,
     Faults,
@@ -240,19 +240,16 @@ FaultAtTable = tuple[tuple[str, ...], int, str]
 def build_standings(
     manifest: Manifest,
     games: Iterable[Result],
-    format: Format | None,
-    note: str = "",
-    finished: bool = True,
+    walk: Walker,
     *,
     closed: bool = False,
 ) -> Standings:
     """Neither the order of `games` nor a repeated one makes a difference. Give each
     as a `RawGame`, so that games which only end alike are not taken for the same.
 
-    Without a `format` to tell them, `note` and `finished` stand for its outcome. A `closed`
-    contest, such as a league's final, is given no advice to play more deals.
+    A `closed` contest, such as a league's final, is given no advice to play more deals.
     """
-    adaptive = format.adaptive if format else manifest.adaptive
+    adaptive = manifest.adaptive
     ledger = empty_ledger(adaptive)
     books = {v.name: Scorebook(sorted(v.bots), v.seats) for v in manifest.variants}
     forfeits: dict[str, Counter[FaultAtTable]] = {name: Counter() for name in books}
@@ -264,11 +261,10 @@ def build_standings(
             books[game.variant].add(game.deal, game.bots, game.places)
             for fault in game.faults:
                 forfeits[game.variant][game.bots, fault.seat, fault.kind] += 1
-    unscheduled = Walk(Outcome(notes=[note] if note else []), missing=not finished)
-    walked = {
-        v.name: walk(manifest, v, format, ledger) if format else unscheduled
-        for v in manifest.variants
-    }
+    walked = {variant.name: walk(variant, ledger) for variant in manifest.variants}
+    is_duel = manifest.config.format["use"] == Duel.name and all(
+        "duel" in each.outcome.details for each in walked.values()
+    )
     del ledger
 
     sources = {bot.name: bot.source for bot in manifest.bots}
@@ -295,14 +291,14 @@ def build_standings(
         findings = sorted(variant.probe.items())
         analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
         analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
-        if isinstance(format, Duel):
+        if is_duel:
             _note_duel(rows[name], analysis)
         _defer_to_format(rows[name], analysis, analysis.outcome)
         analyses[name] = analysis
 
     whole.finished = all(analysis.finished for analysis in analyses.values())
     whole.sat_out = sorted(set(sources).difference(row.bot for row in overall), key=alphabetical)
-    if isinstance(format, Duel) and len(overall) == 2:
+    if is_duel and len(overall) == 2:
         _range_by_duels(overall, whole, analyses)
     if len(rows) == 1:
         [only] = analyses.values()

@@ -321,6 +321,6 @@ def test_a_closed_contest_is_not_told_to_play_more_deals(tmp_path):
     games = round_robin(FIVE, 10)
     run = Run(write_run(tmp_path, games))
     assert "more deal" in run.standings.overall_analysis.verdict
-    closed = build_standings(run.manifest, games, None, closed=True)
+    closed = build_standings(run.manifest, games, run.walk, closed=True)
     assert closed.overall == run.standings.overall
     assert closed.overall_analysis.verdict.endswith("was too close to call.")

@@ -1,22 +1,23 @@
 """A run as everyone may see it. What is private is taken out here, before anything is worded."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from arena.config.plugins import SHIPPED
 from arena.errors import InputError
-from arena.formats.base import Field, Format, Outcome, Pairing
+from arena.formats.base import Outcome
 from arena.formats.duel import Duel
 from arena.formats.knockout import Knockout
 from arena.games.chance import derive
 from arena.results.folder import Line
-from arena.results.log import Game, RawGame, Result
-from arena.results.manifest import BotEntry, Finding, LeftOut, Manifest
+from arena.results.log import Game, Ledger, RawGame, Result
+from arena.results.manifest import BotEntry, Finding, LeftOut, Manifest, VariantEntry
 from arena.results.people import aliases
 from arena.results.run import MissingPlugin, Run
+from arena.results.schedule import Walk, walk
 from arena.results.scoring import build_standings
 from arena.results.standings import Standings
 
@@ -107,25 +108,23 @@ class PublicRun:
     def _standings(self) -> Standings:
         manifest = replace(self.manifest, seed=self.run.manifest.seed)
         games = (self.renamed(game) for _, game in self.run.counted(RawGame))
-        try:
-            format = self.run.format
-        except MissingPlugin:
-            note = "These are the ratings alone, as the format's plugin was not loaded."
-            finished = self.run.stored_standings() is not None
-            return build_standings(manifest, games, None, note, finished)
-        # A duel goes by its bots' order alone. Other formats would pair differently by alias.
-        if not self.aliases or format is None or isinstance(format, Duel):
-            return build_standings(manifest, games, format)
         real = self.run.standings
-        outcomes = {
-            variant: _renamed(analysis.outcome, format.name, self.aliases)
-            for variant, analysis in real.analysis.items()
-        }
-        standings = build_standings(manifest, games, _fixed_format(format, outcomes))
-        standings.finished = standings.overall_analysis.finished = real.finished
-        for variant, analysis in standings.analysis.items():
-            analysis.finished = real.analysis[variant].finished
-        return standings
+
+        def walked(variant: VariantEntry, ledger: Ledger) -> Walk:
+            analysis = real.analysis[variant.name]
+            try:
+                format = self.run.format
+            except MissingPlugin:  # its own note names the organiser's files
+                note = "These are the ratings alone, as the format's plugin was not loaded."
+                return Walk(Outcome(notes=[note]), missing=not analysis.finished)
+            if isinstance(format, Duel):  # it goes by its bots' order alone, so by aliases too
+                return walk(manifest, variant, format, ledger)
+            outcome = analysis.outcome
+            if self.aliases:
+                outcome = _renamed(outcome, real.format, self.aliases)
+            return Walk(outcome, missing=not analysis.finished)
+
+        return build_standings(manifest, games, walked)
 
 
 def find_game(run: Run, game_id: str) -> Game:
@@ -140,20 +139,6 @@ def find_game(run: Run, game_id: str) -> Game:
 def masked_id(run: Run, game_id: str) -> str:
     """The id that a game has on an anonymous page."""
     return _MASKED + derive(run.manifest.seed, "masked id", game_id).hex()[:13]
-
-
-def _fixed_format(format: Format, outcomes: Mapping[str, Outcome]) -> Format:
-    """A format that pairs nobody, and only tells these outcomes."""
-
-    class Fixed(Format, frozen=True):
-        name = format.name
-        adaptive = format.adaptive
-
-        def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
-            field.outcome = outcomes[field.variant]
-            return iter(())
-
-    return Fixed()
 
 
 def _renamed(outcome: Outcome, format: str, names: Mapping[str, str]) -> Outcome:
