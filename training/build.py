@@ -12,7 +12,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from arena.lab.solver import FULL, SMALL
+from arena.lab.solver.bags import FULL, SMALL
 from arena.lab.solver.network import INPUTS, Network, Optimiser, estimate, learn
 from arena.lab.solver.payoffs import SMALL_SCORES, UNIT
 from arena.lab.solver.positions import (
@@ -32,7 +32,7 @@ from arena.lab.solver.positions import (
     successors,
     uniform,
 )
-from arena.lab.solver.solve import Solution, solution
+from arena.lab.solver.solutions import Solution, solution
 
 STEPS = 16_000
 WIDTHS = (INPUTS, 192, 128, 64, 1)

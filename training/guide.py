@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from arena.games.cards import show_card
 from arena.games.smf.sides import RANKS
-from arena.lab.solver import FULL, ONE, SMALL, cards_in
+from arena.lab.solver.bags import FULL, ONE, SMALL, cards_in
 from arena.lab.solver.matrix import equilibrium
 from arena.lab.solver.network import Network, estimate, nash_network
 from arena.lab.solver.positions import (
@@ -36,7 +36,7 @@ from arena.lab.solver.positions import (
     step,
     successors,
 )
-from arena.lab.solver.solve import answer, exact_scores, solution
+from arena.lab.solver.solutions import answer, exact_scores, solution
 
 CARDS = [show_card(rank) for rank in RANKS]
 GAMES = 4000

@@ -19,7 +19,7 @@ from arena.cli.setup_commands import bots, init, new, schema, variants
 from arena.compiled import why_uncompiled
 from arena.errors import ArenaError
 from arena.lab.review import review
-from arena.lab.solver.command import exploit, solve
+from arena.lab.solver import exploit, solve
 from arena.lab.study import study
 from arena.lab.tune import tune
 from arena.terminal import say

@@ -7,7 +7,7 @@ import typer
 
 from arena.errors import InputError
 from arena.lab.review import MOST_DECISIONS
-from arena.lab.review.findings import DECISIONS, Review
+from arena.lab.review.findings import DECISIONS, Review, for_report
 from arena.terminal import PluginFlag, RunArgument, warn
 from arena.text import printable
 
@@ -81,11 +81,10 @@ def report(
     pages = Report(opened, games or (), warn, anonymous, owners)
     reviews = _reviews(opened, owners, decisions) if owners and decisions != 0 else {}
     for whose, path in paths.items():
-        page = (
-            pages.for_everyone()
-            if whose is None
-            else pages.for_entrant(whose, reviews.get(whose, ()))
-        )
+        if whose is None:
+            page = pages.for_everyone()
+        else:
+            page = pages.for_entrant(whose, for_report(reviews.get(whose, ())))
         _write(path, page, "--each" if each else "--out")
 
 

@@ -23,7 +23,7 @@ from arena.config.shipped import BOTS_FOLDER
 from arena.engine.referee import Referee, Sitting
 from arena.engine.tournament import MOST_DEALS
 from arena.lab.solver.positions import HAND, Law, opening, uniform
-from arena.lab.solver.solve import Graph
+from arena.lab.solver.solutions import Graph
 from arena.results.schedule import blocks
 from arena.stats import summarise
 from training import build

@@ -6,6 +6,7 @@ from report_runs import crowd, play
 from support import ROOT
 
 from arena.lab.review.coach import review_run
+from arena.lab.review.findings import for_report
 from arena.reports.html.page import Report
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.log import Fault, Result
@@ -126,7 +127,7 @@ def test_a_garbled_address_shows_no_more_than_one_seat_saw(show, run, long_games
 def test_after_watch_it_a_loss_from_the_other_seat_opens_as_her_own(tab, run, tmp_path):
     reviews = review_run(run, ["highest"], ["smf"], 100)["highest"]
     path = tmp_path / "page.html"
-    path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", reviews))
+    path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", for_report(reviews)))
     tab.goto(path.as_uri())
     seats = set()
     for moment in tab.get_by_role("link", name="Watch it").all():

@@ -7,6 +7,7 @@ from support import ROOT, story
 
 import arena
 from arena.lab.review.coach import review_run
+from arena.lab.review.findings import for_report
 from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import Report
 
@@ -335,7 +336,7 @@ def test_a_costly_moment_opens_the_viewer_just_before_the_move(tab, tmp_path):
     run = arena.run(config | {"seed": 1, "deals": 10}, out=tmp_path / "run", workers=1)
     reviews = review_run(run, ["highest"], ["smf"], 100)["highest"]
     path = tmp_path / "page.html"
-    path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", reviews))
+    path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", for_report(reviews)))
     tab.set_viewport_size({"width": 360, "height": 800})
     tab.goto(path.as_uri())
     assert tab.evaluate("document.documentElement.scrollWidth") == 360

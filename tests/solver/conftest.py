@@ -22,7 +22,7 @@ def table():
     """The exact solution of smf-small, worked out by the first test to ask."""
     from smf_tables import SMALL
 
-    from arena.lab.solver.solve import solution
+    from arena.lab.solver.solutions import solution
 
     return solution(SMALL)
 

@@ -3,9 +3,9 @@ import pytest
 from smf_tables import FULL, SMALL
 
 from arena import InputError, SmfRules, StarrRules
-from arena.lab.solver import solve
+from arena.lab.solver import solutions
 from arena.lab.solver.positions import HAND, Law, opening, uniform
-from arena.lab.solver.solve import (
+from arena.lab.solver.solutions import (
     Graph,
     Solution,
     answer,
@@ -118,12 +118,12 @@ class TestCache:
                 return Solution(np.array([7]), np.array([0.25]), np.eye(6)[:1])
 
         monkeypatch.setenv("ARENA_CACHE_DIR", str(tmp_path / "cache"))
-        monkeypatch.setattr(solve, "Graph", OnePosition)
+        monkeypatch.setattr(solutions, "Graph", OnePosition)
         return solved
 
     def test_a_game_is_solved_once_for_each_set_of_rules(self, solves, tmp_path):
         for rules in (SMALL, QUICK, SMALL, QUICK):
-            assert solve.solution(rules).scores.tolist() == [0.25]
+            assert solutions.solution(rules).scores.tolist() == [0.25]
         assert len(solves) == len(list((tmp_path / "cache").iterdir())) == 2
 
     @pytest.mark.parametrize(
@@ -132,16 +132,16 @@ class TestCache:
         ids=["empty", "cut short", "overwritten"],
     )
     def test_a_damaged_table_is_rebuilt(self, solves, damage):
-        solve.solution(SMALL)
-        path, said = solve.table_path(SMALL), []
+        solutions.solution(SMALL)
+        path, said = solutions.table_path(SMALL), []
         path.write_bytes(damage(path.read_bytes()))
-        assert solve.solution(SMALL, say=said.append).keys.tolist() == [7]
+        assert solutions.solution(SMALL, say=said.append).keys.tolist() == [7]
         assert "cannot be read" in said[0]
-        solve.solution(SMALL)
+        solutions.solution(SMALL)
         assert len(solves) == 2
 
     def test_a_cache_that_cannot_be_written_costs_only_time(self, tmp_path):
         (tmp_path / "cache").write_text("a file, not a folder")
         said = []
-        assert solve.solution(SMALL, say=said.append).keys.tolist() == [7]
+        assert solutions.solution(SMALL, say=said.append).keys.tolist() == [7]
         assert "ARENA_CACHE_DIR" in said[-1]

@@ -6,10 +6,10 @@ from smf_tables import FULL, SMALL, AnyCard, play, position_of, random_states, r
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.lab.solver.exploit import Habits, Learner, Reply, choices
+from arena.lab.solver.learner import Habits, Learner, Reply, choices
 from arena.lab.solver.network import INPUTS, Network, estimate, nash_network
 from arena.lab.solver.positions import Law, opening
-from arena.lab.solver.solve import exact_scores
+from arena.lab.solver.solutions import exact_scores
 from training import build
 
 pytestmark = pytest.mark.slow

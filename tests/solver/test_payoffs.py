@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import arena
-from arena.lab.solver import FULL, SMALL, bag
+from arena.lab.solver.bags import FULL, SMALL, bag
 from arena.lab.solver.matrix import against, equilibrium, sound_replies, value
 from arena.lab.solver.network import estimate, nash_network
 from arena.lab.solver.payoffs import network_scores, shipped_table, solved
 from arena.lab.solver.positions import STAGE, Law, between_rounds
-from arena.lab.solver.solve import answer
+from arena.lab.solver.solutions import answer
 from training.build import random_layouts
 from training.guide import war_game
 

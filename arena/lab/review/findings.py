@@ -2,8 +2,10 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
@@ -11,6 +13,12 @@ from arena.games.cards import show_card
 from arena.reports.tables import WIDTH, Style, Table, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
 from arena.text import count, printable
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+    from markupsafe import Markup
+
+    from arena.reports.html.page import Advice
 
 Method = Literal["table", "network", "search", "short playouts", "playouts"]
 
@@ -334,3 +342,39 @@ def _totals(reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
             for moment in moments
         ],
     }
+
+
+def as_html(
+    reviews: Sequence[Review], several: bool, where: Callable[[Moment], tuple[str | None, str]]
+) -> "Markup":
+    """Render a panel for each review, headed by its variant if the page has `several`.
+
+    `where` gives the address of the page whose viewer has a moment's game, and the game's id there.
+    The address is empty for this same page, and None if no viewer has the game.
+    """
+    from markupsafe import Markup
+
+    return Markup(_template().render(reviews=reviews, several=several, where=where))
+
+
+def for_report(reviews: Sequence[Review]) -> "Advice":
+    """Make the section that the reviews take on an entrant's page of a report."""
+    from arena.reports.html.page import Advice
+
+    def render(ids: Mapping[int, str], playable: Container[str], several: bool) -> "Markup":
+        def where(moment: Moment) -> tuple[str | None, str]:
+            game = ids[moment.source]
+            return "" if game in playable else None, game
+
+        return as_html(reviews, several, where)
+
+    return Advice([moment.source for review in reviews for moment in review.worst], render)
+
+
+@cache
+def _template() -> "Template":
+    from arena.reports.html.parts import templates
+
+    text = (files(__package__) / "review.html").read_text(encoding="utf-8")
+    words = scope, summary, headline, evidence, table, method, slip
+    return templates().from_string(text, {word.__name__: word for word in words})

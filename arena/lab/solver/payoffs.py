@@ -14,7 +14,7 @@ from arena.config.shipped import BOTS_FOLDER
 from arena.games.core import Event, GameRules, GameState
 from arena.games.smf import SmfRules, SmfView
 from arena.games.smf.sides import RANKS
-from arena.lab.solver import FULL, ONE, SMALL, bag, ranks_in
+from arena.lab.solver.bags import FULL, ONE, SMALL, bag, ranks_in
 
 SMALL_SCORES = Path(__file__).with_name("small_scores.npz")
 """The score of each position of smf-small, in the order of the keys in `nash`'s table."""
@@ -55,7 +55,7 @@ def solved(rules: GameRules) -> Solved | None:
     if exact and law == (SMALL.upsets, SMALL.stakes, SMALL.copies):
         scorer = _looked_up(*shipped_table())
     elif exact and find_spec("numba"):
-        from arena.lab.solver.solve import solution
+        from arena.lab.solver.solutions import solution
 
         scorer = _looked_up(*solution(rules)[:2])
     elif law == (FULL.upsets, FULL.stakes, FULL.copies):
@@ -159,7 +159,7 @@ def shipped_table() -> tuple[NDArray[np.int64], NDArray[np.float64]]:
 
 
 def _looked_up(keys: NDArray[np.int64], scores: NDArray[np.float64]) -> _Scorer:
-    shifts = np.array([0, 2, 24, 26, 48])  # as in `arena.lab.solver.solve.keys`
+    shifts = np.array([0, 2, 24, 26, 48])  # as in `arena.lab.solver.solutions.keys`
     return lambda positions: scores[keys.searchsorted((positions << shifts).sum(axis=1))]
 
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from arena.errors import missing_extra
 from arena.games.smf import SmfRules
 from arena.games.smf.sides import RANKS
-from arena.lab.solver import bag, matrix
+from arena.lab.solver import matrix
+from arena.lab.solver.bags import bag
 
 try:
     import numba

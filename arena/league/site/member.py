@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 from random import Random
 from statistics import fmean
@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
-from arena.lab.review.findings import Review
+from arena.lab.review.findings import Moment, Review, as_html
 from arena.league import games, members, versions
 from arena.league.matches import COUNTS, Table, totals_of
 from arena.league.members import Member
@@ -211,6 +211,7 @@ def member_page(member: Member) -> str:
         records=[_record(own, playing, names[member.id], v) for v in here().terms.variants],
         move_seconds={p: move_seconds(league, p) for p in {v.player for v in own} if p},
         reviews=_reviews(chosen),
+        review_panels=partial(as_html, where=_where_to_watch),
         forfeits=forfeits(league, player) if player else None,
         troubles=troubles(league, player) if player else [],
         output=league.value(output, player),
@@ -233,6 +234,10 @@ def _reviews(version: Version | None) -> list[Review | None]:
         return []
     answers = (here().engine.reviews.ask(version.player, name) for name in here().terms.variants)
     return [_as_shown(found) if isinstance(found, Review) else None for found in answers if found]
+
+
+def _where_to_watch(moment: Moment) -> tuple[str, str]:
+    return url_for("replays.match", number=moment.source, deal=moment.deal), moment.game
 
 
 def _as_shown(review: Review) -> Review:

@@ -2,16 +2,14 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from markupsafe import Markup
 from msgspec import Struct
-from msgspec.structs import replace
 
 from arena.errors import InputError, spelled
-from arena.lab.review.findings import Review
 from arena.reports.html import charts, parts
 from arena.reports.html.highlights import (
     COSTLY_MOVE,
@@ -38,6 +36,16 @@ _FEWEST_LOSSES, _MOST_LOSSES = 8, 40
 """A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
 
+class Advice(Struct, frozen=True):
+    """A section of an entrant's page that is written elsewhere, and links to some of its games."""
+
+    games: list[int]
+    """The offsets of their lines in the log."""
+    render: Callable[[Mapping[int, str], Container[str], bool], Markup]
+    """It is given the page's id for each of those games, the ids that the viewer can play, and
+    whether the run has several variants."""
+
+
 class EntrantDetails(Struct):
     """All that only one entrant's own page shows."""
 
@@ -56,13 +64,13 @@ class EntrantDetails(Struct):
     """By variant and opponent, the hardest first."""
     losses: dict[str, dict[str, Pick]]
     """By variant and opponent, for the opponents that it does worst against."""
-    reviews: list[Review]
-    """Their games have the ids that the page uses."""
+    costly: dict[int, str]
+    """The page's id for each game that the advice links to, by its offset."""
     wanted: list[Pick]
 
     @classmethod
     def of(
-        cls, name: str, public: PublicRun, highlights: Highlights, reviews: Sequence[Review]
+        cls, name: str, public: PublicRun, highlights: Highlights, linked: Sequence[int]
     ) -> "EntrantDetails":
         run, bot = public.run, public.name(name)
         errors = most_common_first(highlights.errors[bot].values())
@@ -71,13 +79,7 @@ class EntrantDetails(Struct):
         losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
         wanted = [pick for variant in losses for pick in highlights.best(bot, variant)]
         wanted += [group.first for group in errors]
-        costly = {
-            moment.source: Pick(
-                moment.source, public.renamed(run.line_at(moment.source)), bot, COSTLY_MOVE
-            )
-            for review in reviews
-            for moment in review.worst
-        }
+        costly = {at: Pick(at, public.renamed(run.line_at(at)), bot, COSTLY_MOVE) for at in linked}
         wanted += [pick for pick in costly.values() if all(pick.offset != p.offset for p in wanted)]
         # The variants take turns, so that a full page leaves out the mildest losses of each.
         for tier in zip_longest(*(picks.values() for picks in losses.values())):
@@ -94,10 +96,7 @@ class EntrantDetails(Struct):
             timings=[timing for timing in run.timings() if timing.bot == name and timing.moves],
             meetings=meetings,
             losses=losses,
-            reviews=[
-                replace(r, worst=[replace(m, game=costly[m.source].game.id) for m in r.worst])
-                for r in reviews
-            ],
+            costly={at: pick.game.id for at, pick in costly.items()},
             wanted=wanted,
         )
 
@@ -204,17 +203,21 @@ class Report:
         embedded = embed_chosen(public, wanted, min(spare, _ROOM_FOR_GAMES), self._warn)
         return self._render_and_warn(embedded, self._render_for_everyone)
 
-    def for_entrant(self, name: str, reviews: Sequence[Review] = ()) -> bytes:
+    def for_entrant(self, name: str, advice: Advice | None = None) -> bytes:
         """Render one entrant's private page. `name` must be among the `owners`."""
         public = self._public
-        own = EntrantDetails.of(name, public, self._highlights, reviews)
+        own = EntrantDetails.of(name, public, self._highlights, advice.games if advice else ())
         if self._named:
             embedded = embed_named(public, self._named, [own.bot])
         else:
             embedded = embed_chosen(public, own.wanted, _ROOM_FOR_OWN_GAMES, self._warn, [own.bot])
-        return self._render_and_warn(
-            embedded, lambda games: self._render("entrant.html", games, own=own)
-        )
+
+        def render(games: EmbeddedGames) -> bytes:
+            several = len(public.standings.variants) > 1
+            review = advice and advice.render(own.costly, games.data, several)
+            return self._render("entrant.html", games, own=own, review=review)
+
+        return self._render_and_warn(embedded, render)
 
     def _render_for_everyone(self, embedded: EmbeddedGames) -> bytes:
         public, highlights = self._public, self._highlights

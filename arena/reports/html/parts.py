@@ -1,6 +1,6 @@
 """The templates, styles and scripts that any page of results is made from.
 
-The macros are in standings.html, charts.html, bracket.html, own.html, review.html and replays.html.
+The macros are in standings.html, charts.html, bracket.html, own.html and replays.html.
 A page with the viewer also includes icons.html.
 """
 
@@ -16,7 +16,6 @@ from markupsafe import Markup, escape
 from msgspec import structs
 
 from arena.games.wording import whose
-from arena.lab.review import findings as coach
 from arena.reports import standings as words
 from arena.reports.html import charts
 from arena.reports.html.charts import lay_out
@@ -74,7 +73,6 @@ def templates() -> jinja2.Environment:
     )
     found.globals.update(
         charts=charts,
-        coach=coach,
         words=words,
         groups_of=groups_of,
         remarks_on=_public_remarks,

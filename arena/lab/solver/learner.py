@@ -16,7 +16,7 @@ from arena.errors import ArenaError
 from arena.games.cards import UNSEEN
 from arena.games.smf import SmfView
 from arena.games.smf.sides import RANKS
-from arena.lab.solver import FULL, bag, ranks_in
+from arena.lab.solver.bags import FULL, bag, ranks_in
 from arena.lab.solver.network import (
     INPUTS,
     MEMORY_INPUTS,
@@ -47,7 +47,7 @@ from arena.lab.solver.positions import (
     successors,
     uniform,
 )
-from arena.lab.solver.solve import smf_rules
+from arena.lab.solver.solutions import smf_rules
 from arena.results.log import Fault, Game
 from arena.stats import score, summarise
 

@@ -20,7 +20,7 @@ from arena.errors import ArenaError, InputError
 from arena.games.core import GameRules
 from arena.games.smf import SmfRules
 from arena.games.smf.sides import RANKS
-from arena.lab.solver import FULL, bag, cards_in
+from arena.lab.solver.bags import FULL, bag, cards_in
 from arena.lab.solver.network import estimate, nash_network
 from arena.lab.solver.positions import (
     HAND,
