@@ -191,14 +191,21 @@ def verify(
     from arena.results import verify
     from arena.results.run import Run
 
+    format_has_changed = False
     if is_league(run):
         from arena.league.verify import verify_league
 
         with opened(run) as league:
             found = verify_league(league, plugins or ())
     else:
-        found = verify.verify(Run(run, plugins or ()))
+        stored = Run(run, plugins or ())
+        found, format_has_changed = verify.verify(stored), stored.format_has_changed
     notes = [f"Verified {count(found.games, 'game')}: none is altered or missing."]
+    if format_has_changed:
+        notes.append(
+            "Another version of its format paired it, so the pairings were not drawn again. "
+            "The games were counted against standings.json."
+        )
     if found.replayed < found.games:
         notes.append("The run kept no moves, so its results were checked by their digests alone.")
     row = [found.games, found.replayed, found.superseded]

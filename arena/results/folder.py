@@ -42,7 +42,6 @@ class _Versioned(msgspec.Struct):
     format_version: int
     arena_version: str = "unknown"
     dealing_version: int = 1
-    adaptive: bool | None = None
 
 
 class _RecordedAnalysis(Struct):
@@ -131,9 +130,6 @@ def read_manifest(folder: Path) -> Manifest:
                 "release does not know; upgrade war-arena to open it"
             )
         manifest = msgspec.json.decode(text, type=Manifest)
-        if versions.adaptive is None:  # release 0.1.0 did not record it
-            adaptive = manifest.config.format["use"] in ("elo", "swiss", "knockout", "duel")
-            manifest = msgspec.structs.replace(manifest, adaptive=adaptive)
         if any(len(set(variant.bots)) < variant.seats for variant in manifest.variants):
             raise ValueError("a variant has fewer bots than seats")
         return manifest

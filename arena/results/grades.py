@@ -119,7 +119,7 @@ def _require_same_field(run: Run, graded: Collection[str]) -> None:
     for variant in run.manifest.variants:
         crosstable = run.standings.analysis[variant.name].crosstable
         # Where results choose the pairings, the opponents of even one entrant are no fixed field.
-        bots = [bot for bot in variant.bots if bot in graded or run.pairs_by_results]
+        bots = [bot for bot in variant.bots if bot in graded or run.manifest.adaptive]
         for opponent, met in crosstable.items():
             games = {bot: met[bot].games if bot in met else 0 for bot in bots if bot != opponent}
             if len(set(games.values())) > 1:

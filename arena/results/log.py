@@ -1,8 +1,4 @@
-"""The lines of games.jsonl, a ledger of which games a run has, and games that only repeat.
-
-Bots that use no luck do so in a game with no shuffle. However many deals they are given, they have
-shown what one deal shows. A game that comes up again by chance, among others, is no such repeat.
-"""
+"""The lines of games.jsonl, and ledgers of which games a run has and which only repeat."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -14,6 +10,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Raw, Struct, json
 from msgspec.structs import replace
+
+from arena.formats.base import Places, Seating
 
 MAX_DEALS = 100_000_000
 MAX_SEATS = 64
@@ -54,7 +52,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     end: str
     faults: tuple[Fault, ...]
     points: tuple[int | float, ...] = ()
-    """The game's own, or else each seat's share of a win. Lines before 0.3.0 have none."""
+    """The game's own, or else each seat's share of a win. Lines of format 1 have none."""
 
     def __post_init__(self) -> None:
         seats = len(self.bots)
@@ -142,10 +140,6 @@ def outcome_for(places: Sequence[int], seat: int) -> GameOutcome:
     return GameOutcome.WIN if places.count(1) == 1 else GameOutcome.DRAW
 
 
-Seating = tuple[str, ...]
-Places = tuple[int, ...]
-
-
 class Ledger:
     """For deals that every pairing shares: one bit a game, and no places."""
 
@@ -223,7 +217,11 @@ class RawGame(Result, gc=False):
 
 
 class Repeats:
-    """Is shown each game of one variant, in any order."""
+    """Finds the bots that play the very same games on every deal of one variant.
+
+    Bots that use no luck do so in a game with no shuffle. However many deals they are given, they
+    have shown what one deal shows. A game that comes up again by chance is no such repeat.
+    """
 
     def __init__(self, has_no_chance: bool) -> None:
         self._has_no_chance = has_no_chance

@@ -104,6 +104,8 @@ class PlayedGame:
     rounds: int
     end: str
     faults: tuple[Fault, ...]
+    seat_points: tuple[int | float, ...]
+    """The line's `points`."""
     start: Sequence[str | Sequence[str]] | None = field(repr=False)
     moves: Sequence[Sequence[str]] | None = field(repr=False)
     check: str = field(repr=False)
@@ -117,7 +119,7 @@ class PlayedGame:
     @classmethod
     def of(cls, line: Game, seed: str, rules_of: Callable[[str], GameRules]) -> "PlayedGame":
         fields = structs.asdict(line)
-        del fields["points"]  # the method of that name gives only a game's own
+        fields["seat_points"] = fields.pop("points")
         return cls(**fields, seed=seed, rules_of=rules_of)
 
     def decisions(self) -> Iterator[Decision]:

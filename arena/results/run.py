@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arena.bot import Bot
 from arena.config.catalog import Catalog
@@ -103,14 +104,18 @@ class RunPlugins:
             )
         raise self._missing(f"the game {entry.game!r}")
 
+    def format_class(self) -> type[Format] | None:
+        name = self._manifest.config.format["use"]
+        shipped: dict[str, type[Format]] = {k.name: k for k in SHIPPED.supplied("arena_formats")}
+        return shipped.get(name) or self.catalog.formats.get(name)
+
     def format(self) -> Format | None:
         """None if the run has no schedule, or was paired by another version of its format."""
         options = dict(self._manifest.config.format)
         name = options.pop("use")
         if name == BY_HAND:
             return None
-        kind = shipped_format(name) or self.catalog.formats.get(name)
-        if kind is None:
+        if (kind := self.format_class()) is None:
             raise self._missing(f"the format {name!r}")
         if kind.version != self._manifest.pairing_version:
             return None
@@ -128,10 +133,6 @@ class RunPlugins:
             )
         causes = "".join(f"\nIt may be missing because {f}" for f in self.catalog.failures)
         return MissingPlugin(f"{what} came from a plugin that is not loaded; {advice}{causes}")
-
-
-def shipped_format(name: str) -> type[Format] | None:
-    return next((kind for kind in SHIPPED.supplied("arena_formats") if kind.name == name), None)
 
 
 WhichBot = str | os.PathLike[str] | type[Bot] | None
@@ -187,7 +188,7 @@ class GameFilter(Struct, frozen=True, kw_only=True):
         if bot is not None and bot == opponent:
             raise InputError(f"{bot} never plays itself; give --opponent another bot")
         kind = self.fault_kind and keyword(self.fault_kind)
-        return msgspec.structs.replace(
+        return replace(
             self, bot=bot, opponent=opponent, variant=variant, outcome=outcome, fault_kind=kind
         )
 
@@ -243,6 +244,9 @@ class Run:
             self.path = self.path.parent
         self.manifest = manifest or read_manifest(self.path)
         self._plugins = RunPlugins(self.manifest, plugins)
+        if self.manifest.arena_version == "0.1.0":  # its run.json has no `adaptive`
+            kind = self._plugins.format_class()
+            self.manifest = replace(self.manifest, adaptive=bool(kind and kind.adaptive))
         self._variants: dict[str, Variant] = {}
         self._hashes = {bot.name: bot.hash for bot in self.manifest.bots}
         self._players = {v.name: (v.seats, set(v.bots)) for v in self.manifest.variants}
@@ -307,6 +311,10 @@ class Run:
         """The format that paired the run, if it still pairs so. Raises `MissingPlugin`."""
         return self._plugins.format()
 
+    @property
+    def format_has_changed(self) -> bool:
+        return self.format is None and self.manifest.config.format["use"] != BY_HAND
+
     def walk(self, variant: VariantEntry, ledger: Ledger) -> Walk:
         """Work out how far a variant has got, and what its format has to tell.
 
@@ -319,7 +327,7 @@ class Run:
             return Walk(outcome, missing=not (self.path / STANDINGS).exists())
         if format is not None:
             return walk(self.manifest, variant, format, ledger)
-        if self.manifest.config.format["use"] == BY_HAND:
+        if not self.format_has_changed:
             return Walk(Outcome())
         recorded = read_outcomes(self.path).get(variant.name)
         return Walk(recorded or Outcome(), missing=recorded is None)
@@ -344,13 +352,9 @@ class Run:
     def _counting(self, kind: type[Line]) -> Iterator[Line]:
         return (game for _, game in self.lines(kind) if self.counts(game))
 
-    @property
-    def pairs_by_results(self) -> bool:
-        return self.manifest.adaptive
-
     def counted(self, kind: type[Line]) -> Iterator[tuple[int, Line]]:
         """The games behind the standings, with their offsets. A repeated line comes once."""
-        add = empty_ledger(self.pairs_by_results).add
+        add = empty_ledger(self.manifest.adaptive).add
         return (line for line in self.lines(kind) if self.counts(line[1]) and add(line[1]))
 
     def select(self, kind: type[Line], wanted: GameFilter) -> Iterator[Line]:

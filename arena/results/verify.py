@@ -29,10 +29,13 @@ class Verified(Struct):
 
 
 def verify(run: Run) -> Verified:
-    """Raises ArenaError, naming the first game that is altered or missing."""
+    """Replay every game, draw the pairings again, and compare the stored standings.
+
+    Raises ArenaError, naming the first game that is altered or missing.
+    """
     manifest, format = run.manifest, run.format
     rules = {variant.name: run.rules(variant.name) for variant in manifest.variants}
-    ledger, verified = empty_ledger(bool(format and format.adaptive)), Verified()
+    ledger, verified = empty_ledger(manifest.adaptive), Verified()
     try:
         for offset, game in run.lines(Game):
             problem = game_problem(game, manifest, rules.get(game.variant))
@@ -47,6 +50,11 @@ def verify(run: Run) -> Verified:
     verified.games = ledger.size
     if format is not None:
         _check_schedule(manifest, format, ledger)
+    elif run.format_has_changed and run.stored_standings() is None:
+        raise ArenaError(
+            f"every game in the log is sound, but some may be missing: the run has no {STANDINGS}, "
+            f"and another version of {manifest.config.format['use']} paired it"
+        )
     _check_standings(run)
     return verified
 

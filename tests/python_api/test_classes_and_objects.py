@@ -57,6 +57,7 @@ def test_one_game_is_the_first_of_a_run_with_that_seed(tmp_path):
     game = arena.play("smf", [Last, "random"], seed=1)
     run = play(tmp_path / "run", [Last, "random"], seed=1)
     [line] = [line for line in games(run) if (line["deal"], line["rotation"]) == (0, 0)]
+    line["seat_points"] = line.pop("points")
     assert {key: json.loads(msgspec.json.encode(getattr(game, key))) for key in line} == line
     assert game.bots == ("last", "random") and game.moves[0][0] == "A"
 
@@ -134,7 +135,8 @@ def test_games_decisions_and_standings_each_reach_pandas_in_one_line(tmp_path):
     pandas = pytest.importorskip("pandas")
     run = play(tmp_path / "run", ["random", "highest"])
     game = next(run.games())
-    assert sorted(pandas.DataFrame(run.games()).columns) == sorted(games(run)[0])
+    table = pandas.DataFrame(run.games()).rename(columns={"seat_points": "points"})
+    assert sorted(table.columns) == sorted(games(run)[0])
     decisions = pandas.DataFrame(game.decisions())
     assert list(decisions[decisions.seat == 1].move) == list(game.moves[1])
     assert list(pandas.DataFrame(run.standings.rows()).games) == [6, 6]

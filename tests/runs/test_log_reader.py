@@ -37,9 +37,9 @@ def test_a_run_of_format_1_opens_whole(run):
 
 @pytest.mark.parametrize("name", ["standings", "log", "verify", "report"])
 def test_a_run_from_a_newer_format_is_refused(tmp_path, name):
-    (tmp_path / "run.json").write_text('{"format_version": 2, "arena_version": "9.0", "new": 1}')
+    (tmp_path / "run.json").write_text('{"format_version": 3, "arena_version": "9.0", "new": 1}')
     result = invoke(name, tmp_path)
-    assert result.exit_code == 2 and "format 2" in result.stderr and "upgrade" in result.stderr
+    assert result.exit_code == 2 and "format 3" in result.stderr and "upgrade" in result.stderr
 
 
 def test_what_is_not_a_run_is_refused(tmp_path):

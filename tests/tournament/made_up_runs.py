@@ -5,6 +5,7 @@ from random import Random
 
 import msgspec
 
+from arena.config.catalog import Catalog
 from arena.results.log import Game, encode_line
 from arena.results.manifest import BotEntry, Manifest, RunConfig, VariantEntry
 from arena.results.run import Run
@@ -50,7 +51,8 @@ def write_run(path, games, *, variants=None, played="smf", format=None, probe=No
     ]
     names = dict.fromkeys(bot for bots in variants.values() for bot in bots)
     bots = [BotEntry(name, "test", "h") for name in names]
-    manifest = Manifest(1, "0", "", "1", "none", config, entries, bots, list(left_out))
+    adaptive = Catalog().format(config.format["use"]).adaptive
+    manifest = Manifest(1, "0", "", "1", "none", config, entries, bots, list(left_out), adaptive)
     path.mkdir(exist_ok=True)
     (path / "run.json").write_bytes(msgspec.json.encode(manifest))
     (path / "games.jsonl").write_bytes(b"".join(map(encode_line, games)))

@@ -101,6 +101,6 @@ def test_a_run_stored_before_repeats_were_counted_once_still_verifies(tmp_path):
     stored["overall"][0]["elo_low"] += 200
     (run / "standings.json").write_text(json.dumps(stored))
     assert invoke("verify", run).exit_code == 1
-    del stored["overall_analysis"]["repeats"]
-    (run / "standings.json").write_text(json.dumps(stored))
+    older = read_json(run, "run.json") | {"arena_version": "0.2.0"}
+    (run / "run.json").write_text(json.dumps(older))
     assert invoke("verify", run).exit_code == 0

@@ -255,7 +255,7 @@ class Report:
         if len(page) > MOST_BYTES:
             self._warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
         # A format that pairs by results never plays a deal twice, and takes no late entry.
-        if not run.pairs_by_results and self._public.standings.format != BY_HAND:
+        if not run.manifest.adaptive and self._public.standings.format != BY_HAND:
             shown = sorted({pick.game.variant for pick in embedded.picks})
             if shuffled := [variant for variant in shown if run.rules(variant).shuffles]:
                 self._warn(

@@ -102,7 +102,7 @@ class PublicRun:
             variants=variants,
             bots=bots,
             left_out=left_out,
-            adaptive=self.run.pairs_by_results,
+            adaptive=self.run.manifest.adaptive,
         )
 
     def _standings(self) -> Standings:
