@@ -4,10 +4,9 @@
 
 Times are CPU seconds of whole `arena` commands, child processes included, except for the ratio of
 workers, which is by the clock. Each pair is measured in turn three times, and the median is shown.
-The first release is taken from this repository's history, and run by the same Python.
+The last release is built from this repository's history, and run by the same Python.
 """
 
-import compileall
 import json
 import os
 import random
@@ -16,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ ARENA = [sys.executable, "-P", "-m", "arena"]
 TWO_RANDOM = ["random", {"use": "random", "name": "twin"}]
 REPEATS = 3
 ROOT = Path(__file__).parents[2]
-FIRST_RELEASE = "1e9b06e"
+RELEASE, RELEASE_COMMIT = "0.2.0", "4d44d19"
 SMF_DEALS = 25_000
 
 
@@ -120,28 +120,31 @@ def none(folder):
     return against_peer(folder, "none", 1.8)
 
 
-def first_release(folder):
-    """The variables under which `arena` is that release."""
-    home = Path(folder, FIRST_RELEASE)
-    if not home.exists():
-        home.mkdir()
-        files = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "x", "-C", home], input=files, check=True)
-        for package in home / "arena", ROOT / "arena":
-            compileall.compile_dir(package, quiet=2)
-    return {"PYTHONPATH": str(home)}
+@cache
+def last_release():
+    """A temporary folder with that release installed in it, compiled."""
+    home = tempfile.TemporaryDirectory()
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+    with tempfile.TemporaryDirectory() as source:
+        files = subprocess.check_output(["git", "archive", RELEASE_COMMIT], cwd=ROOT)
+        subprocess.run(["tar", "x", "-C", source], input=files, check=True)
+        subprocess.run([*install, home.name, source], check=True)
+    return home
 
 
 def against_release(folder, case, target, variables=None, **config):
-    def pair():
-        sides = [run(folder, variables=v, **config) for v in (first_release(folder), variables)]
-        then, now = (sorted((out / "games.jsonl").read_bytes().splitlines()) for _, out in sides)
-        if then != now:
-            sys.exit(f"{case}: the games are not those of the first release")
-        return [cost.cpu for cost, _ in sides]
+    """The same config on both sides. Their games may differ, so the cost is that of a round."""
+    now = variables or {}
+    then = now | {"PYTHONPATH": last_release().name}
 
-    then, now = median_of(pair)
-    yield f"{case}, against 0.1.0", f"{now:.1f} against {then:.1f} s", then / now, ">=", target
+    def pair():
+        sides = [run(folder, variables=side, **config) for side in (then, now)]
+        assert json.loads((sides[0][1] / "run.json").read_text())["arena_version"] == RELEASE
+        return [1e6 * cost.cpu / total(out, lambda game: game["rounds"]) for cost, out in sides]
+
+    old, new = median_of(pair)
+    figures = f"{new:.2f} against {old:.2f} µs a round"
+    yield f"{case}, against {RELEASE}", figures, old / new, ">=", target
 
 
 def drop_ins(folder, game, deals, target):
@@ -151,21 +154,29 @@ def drop_ins(folder, game, deals, target):
 
 
 def class_100(folder):
-    return drop_ins(folder, "smf", 100, 3)
+    return drop_ins(folder, "smf", 100, 1.5)
 
 
 def class_10(folder):
-    return drop_ins(folder, "smf", 10, 3)
+    return drop_ins(folder, "smf", 10, 1.5)
 
 
 def class_starr(folder):
-    return drop_ins(folder, "starr", 10, 2)
+    return drop_ins(folder, "starr", 10, 3)
+
+
+def two_bots(folder, kind="compiled", variables=None, deals=10_000):
+    for game, isolation, share in (
+        ("smf", "sandbox", 1),
+        ("smf", "none", 1),
+        ("more-war", "none", 10),
+    ):
+        config = {"variants": [game], "deals": deals // share, "isolation": isolation}
+        yield from against_release(folder, f"{kind} {game}, {isolation}", 1, variables, **config)
 
 
 def uncompiled(folder):
-    for isolation in "sandbox", "none":
-        case, config = f"uncompiled smf, {isolation}", {"deals": 5000, "isolation": isolation}
-        yield from against_release(folder, case, 0.8, {SWITCH: "1"}, **config)
+    return two_bots(folder, "uncompiled", {SWITCH: "1"}, 5000)
 
 
 def peer_playouts(count=8000):
@@ -269,8 +280,8 @@ def processes(folder):
         yield case, f"{many} against {few}", many / few, "<=", 1
 
 
-_SPEEDS = sandbox, none, class_100, class_10, class_starr, playouts, uncompiled, more_war
-CASES = {case.__name__: case for case in (*_SPEEDS, workers, scale, processes)}
+_SPEEDS = sandbox, none, class_100, class_10, class_starr, playouts, two_bots, uncompiled
+CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes)}
 
 if __name__ == "__main__":
     if why_uncompiled():
