@@ -237,7 +237,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         plan.format.adaptive,
         {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
         plan.roster,
-        pairing_version=plan.format.version,
+        pairing_version=plan.format.pairing_version,
         dealing_version=DEALING_VERSION,
     )
 

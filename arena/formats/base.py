@@ -111,7 +111,7 @@ class Format(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: ClassVar[str]
     adaptive: ClassVar[bool] = False
     """Whether it reads results. If so, every pairing gets deals that no other has played."""
-    version: ClassVar[int] = 1
+    pairing_version: ClassVar[int] = 1
     """Raise it when the same field would be paired otherwise, so that stored runs still open."""
 
     def check(self, field: Field) -> None:

@@ -102,7 +102,7 @@ class Manifest(Struct, frozen=True):
     """Who handed in each bot, and each entry that is left out, where a course system said."""
     roster: list[Student] = []
     pairing_version: int = 1
-    """The `version` of the format that paired it."""
+    """That of the format that paired it."""
     dealing_version: int = 1
 
     def __post_init__(self) -> None:

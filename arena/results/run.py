@@ -117,7 +117,7 @@ class RunPlugins:
             return None
         if (kind := self.format_class()) is None:
             raise self._missing(f"the format {name!r}")
-        if kind.version != self._manifest.pairing_version:
+        if kind.pairing_version != self._manifest.pairing_version:
             return None
         try:
             return msgspec.convert(options, kind)

@@ -22,7 +22,7 @@ def change(monkeypatch):
             yield [field.pair(field.bots[-field.seats :])]
 
         monkeypatch.setattr(kind, "schedule", schedule)
-        monkeypatch.setattr(kind, "version", kind.version + 1)
+        monkeypatch.setattr(kind, "pairing_version", kind.pairing_version + 1)
 
     return pair_otherwise
 
