@@ -91,7 +91,7 @@ def final(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Close the entries, and play a final in which everyone meets everyone."""
-    from arena.league.final import full_standings, play_final
+    from arena.league.final import play_final
     from arena.league.store import opened
     from arena.reports.standings import render_standings
 
@@ -101,7 +101,7 @@ def final(
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise
-    print(render_standings(full_standings(run), style), flush=True)
+    print(render_standings(run.standings, style), flush=True)
     say(f"\nThe final is in {run.path}")
 
 

@@ -145,8 +145,8 @@ def replay(
 ) -> None:
     """Show one game, round by round."""
     from arena.reports.commentary import as_seen, ending, forfeit
-    from arena.reports.html.public_run import find_game
     from arena.reports.transcript import Transcript, one_round
+    from arena.results.public_run import find_game
     from arena.results.run import Run
 
     if isolation and bot is None:

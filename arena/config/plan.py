@@ -126,6 +126,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     roster: list[Student] = []
+    closed: bool = False
+    """Whether no deals can be added later, as in a league's final."""
     league: LeagueSpec = LeagueSpec()
     file: Path | None = None
     written_at: dict[tuple[str, str], Setting] = {}

@@ -239,6 +239,7 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
         plan.roster,
         pairing_version=plan.format.pairing_version,
         dealing_version=DEALING_VERSION,
+        closed=plan.closed,
     )
 
 

@@ -21,9 +21,9 @@ from arena.lab.review.choices import SeatedGame, most_games
 from arena.lab.review.coach import Job, apart
 from arena.lab.review.findings import DECISIONS, Review
 from arena.league import matches, members, versions
-from arena.league.final import final_standings, finished_final
+from arena.league.final import finished_final, public_final
 from arena.league.games import Games
-from arena.league.standings import Score, score
+from arena.league.standings import LiveStandings, live_standings
 from arena.league.store import Failures, League, as_json
 from arena.league.uploads import check
 from arena.league.versions import Version
@@ -112,7 +112,7 @@ _SCORING_SHARE = 0.15
 class Shown(Struct, frozen=True):
     """The score under the names that spectators see, and what has been rendered from it."""
 
-    score: Score
+    score: LiveStandings
     rendered: dict[str, str] = {}
 
 
@@ -144,7 +144,7 @@ class Engine:
         self._steady_until = 0.0
         self.final: tuple[Standings, dict[str, str]] | None = None
         """Its standings under the names that spectators see, and what has been rendered."""
-        self.shown = Shown(score(league, members.public_names(league)))
+        self.shown = Shown(live_standings(league, members.public_names(league)))
 
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
@@ -272,7 +272,7 @@ class Engine:
         ).fetchall()
         if state == self._scored:
             return
-        self.shown = Shown(now := score(league, members.public_names(league)))
+        self.shown = Shown(now := live_standings(league, members.public_names(league)))
         with league.transaction():
             for variant, rows in now.standings.variants.items():
                 for row in rows:
@@ -304,11 +304,10 @@ class Engine:
         if run is None:
             self.final = self._final_read = None
             return
-        public = members.public_names(self.league)
-        names = {member.name: public[member.id] for member in members.everyone(self.league)}
-        state = (run.path / STANDINGS).stat().st_mtime, names
+        public = public_final(self.league, run)
+        state = (run.path / STANDINGS).stat().st_mtime, public.aliases
         if state != self._final_read:
-            self.final, self._final_read = (final_standings(run, names), {}), state
+            self.final, self._final_read = (public.standings, {}), state
 
 
 def _has_temporary_space() -> bool:

@@ -1,7 +1,6 @@
 """The final, a round-robin of the entries as they stand on a new secret seed, and its grades."""
 
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import structs
@@ -11,20 +10,17 @@ from arena.config.plan import Plan, read_plan
 from arena.engine.runner import Runner, Warn
 from arena.engine.tournament import OnProgress, run_plan
 from arena.errors import ArenaError, InputError
-from arena.formats.base import Outcome
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
+from arena.league.members import Member
 from arena.league.opening import require_same_game, require_sandbox, terms_of
 from arena.league.store import FINAL, League, Refused
 from arena.league.uploads import check, read_entry
-from arena.results.folder import MANIFEST, STANDINGS
+from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.grades import Grade, Mark, give_places, marks_of, summed
-from arena.results.log import RawGame
 from arena.results.manifest import LeftOut
+from arena.results.public_run import PublicRun
 from arena.results.run import Run
-from arena.results.schedule import Walk
-from arena.results.scoring import build_standings
-from arena.results.standings import Standings
 from arena.submissions.files import OnDisk
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
@@ -120,6 +116,7 @@ def _plan(league: League, plan: Plan) -> Plan:
         plugins=plan.plugins,
         from_folders=entries,
         left_out=left_out,
+        closed=True,
         roster=[member.on_roster for member in everyone if member.role == "member"],
     )
 
@@ -134,33 +131,23 @@ def refuse_after_final(league: League, change: str) -> None:
 
 
 def finished_final(league: League) -> Run | None:
+    """Open the final, if it has been played to its end."""
     folder = league.path / FINAL
-    return Run(folder) if (folder / STANDINGS).exists() else None
+    if not (folder / STANDINGS).exists():
+        return None
+    # Release 0.2.0 did not record that a final is closed.
+    return Run(folder, manifest=structs.replace(read_manifest(folder), closed=True))
 
 
-def full_standings(run: Run) -> Standings:
-    """The final's standings for the organiser, with real names and the causes of faults."""
-    games = (game for _, game in run.counted(RawGame))
-    return build_standings(run.manifest, games, run.walk, closed=True)
+def members_in(league: League, final: Run) -> dict[str, Member]:
+    """Who is behind each bot of the final, by the name that the bot had there."""
+    return {member.name: member for member in members.everyone(league)}
 
 
-def final_standings(run: Run, names: Mapping[str, str]) -> Standings:
-    """Worked out again under other `names`, so that no sentence has a bot's own."""
-    old = run.manifest
-    manifest = structs.replace(
-        old,
-        left_out=[],
-        bots=[structs.replace(bot, name=names[bot.name]) for bot in old.bots],
-        variants=[
-            structs.replace(variant, bots=[names[bot] for bot in variant.bots], probe={})
-            for variant in old.variants
-        ],
-    )
-    games = (
-        structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
-        for _, game in run.counted(RawGame)
-    )
-    return build_standings(manifest, games, lambda *_: Walk(Outcome()), closed=True)
+def public_final(league: League, final: Run) -> PublicRun:
+    """Put the final under the names that spectators see today."""
+    public = members.public_names(league)
+    return PublicRun(final, {bot: public[m.id] for bot, m in members_in(league, final).items()})
 
 
 _RUN = "league"

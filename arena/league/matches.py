@@ -24,7 +24,7 @@ from arena.league.versions import Player
 from arena.results.folder import FAULT_OUTPUT, GAMES, MANIFEST, json_bytes
 from arena.results.log import Fault, Game, Result
 from arena.results.run import Run
-from arena.results.tally import Deal, EvenTally, Sums, Tally, leads
+from arena.results.tally import DealPlaces, EvenTally, Sums, Tally, leads
 from arena.stats import half_points, score
 from arena.text import printable, shorten
 
@@ -106,7 +106,7 @@ def seat_of(game: Result, position: int) -> int:
     return (position - game.rotation) % len(game.bots)
 
 
-def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[Deal]:
+def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[DealPlaces]:
     deals = defaultdict(list)
     for game in games:
         deals[game.deal].append([game.places[seat_of(game, position)] for position in order])

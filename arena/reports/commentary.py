@@ -88,6 +88,7 @@ class Story:
         if state.places != game.places:
             raise ReplayError(f"its moves give the places {state.places}, not {game.places}")
         self.final_points = state.final_points
+        self.has_cards = any(self.deal) or any(any(scene.held) for scene in scenes)
         self.has_flips = any(scene.event.kind == "flip" for scene in scenes)
         # To hold more cards is to be ahead only where flips capture them.
         self.has_lead = bool(self.first_points) or (self.has_flips and not self.final_points)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
@@ -30,11 +30,20 @@ from arena.text import count, printable, quoted
 _MOVE_WIDTH = 30
 
 
-class _Row(NamedTuple):
+class _Line(NamedTuple):
     round: int | None
     standing: str
     text: str
     printed: str = ""
+
+
+class _Choice(Struct, omit_defaults=True):
+    seat: int
+    decision: str
+    legal: Sequence[str]
+    move: str | None
+    position: list[tuple[str, str]]
+    rerun: dict[str, str | None] | None = None
 
 
 class Transcript:
@@ -57,6 +66,8 @@ class Transcript:
             else [UNSEEN] * len(cards)
             for own, cards in enumerate(self.story.deal)
         ]
+        # What says how the seats stand after a round. A game may have neither.
+        self._measure = "points" if self.story.first_points else "cards" * self.story.has_cards
         self._asked = self._changed = 0
 
     def lines(self, style: Style, rerun: Iterable[Turn] | None = None) -> Iterator[str]:
@@ -71,11 +82,12 @@ class Transcript:
             first = list(islice(rows, 1))  # a bot that cannot be rerun fails before any heading
             yield from self._plain(chain(first, rows), rerun is not None)
             return
-        standing = "points" if self.story.first_points else "cards held"
-        headers = ["round", standing, "what happened", "printed"][: 3 if rerun is None else 4]
-        cells: list[Sequence[Cell]] = [row[: len(headers)] for row in rows]
+        standing = "cards held" if self._measure == "cards" else self._measure
+        headers = ["round", standing, "what happened", "" if rerun is None else "printed"]
+        cells: list[Sequence[Cell]] = [list(compress(row, headers)) for row in rows]
         notes = [*self._closing(rerun is not None)]
-        tables = [Table(headers, cells, notes=notes, left=(2, 3))]
+        left = (2, 3) if standing else (1, 2)
+        tables = [Table(list(filter(None, headers)), cells, notes=notes, left=left)]
         if style is Style.MARKDOWN:
             tables.insert(0, Table([], [], self._title(), self._opening()))
         yield render(tables, style)
@@ -118,19 +130,24 @@ class Transcript:
                 "with !). The game above follows the logged moves."
             )
 
+    def _standing(self, played: Round) -> str:
+        figures = played.standing if self._measure else ()
+        # A colon or a hyphen would become a time or a date in a spreadsheet.
+        return (" v " if len(figures) == 2 else " ").join(map(figure, figures))
+
     def _describe(self, event: Event) -> str:
         return describe(self.story.presentation, event, self.game.bots)
 
-    def _told(self) -> Iterator[_Row]:
+    def _told(self) -> Iterator[_Line]:
         story, names = self.story, self.game.bots
         for played, sentences in commentary(story.presentation, self.rounds, names, story.has_lead):
-            yield _Row(played.number, _standing(played), sentences[0])
-            yield from (_Row(played.number, "", sentence) for sentence in sentences[1:])
+            yield _Line(played.number, self._standing(played), sentences[0])
+            yield from (_Line(played.number, "", sentence) for sentence in sentences[1:])
 
-    def _retold(self, turns: Iterator[Turn]) -> Iterator[_Row]:
+    def _retold(self, turns: Iterator[Turn]) -> Iterator[_Line]:
         """Each turn after the events that its view brought, since a seat sees every event once."""
         untold = deque(
-            _Row(played.number, _standing(played) * (number == len(played.events)), text)
+            _Line(played.number, self._standing(played) * (number == len(played.events)), text)
             for played in self.rounds
             for number, text in enumerate(map(self._describe, played.events), 1)
         )
@@ -139,25 +156,25 @@ class Transcript:
                 yield untold.popleft()
             self._asked += 1
             self._changed += _differs(turn)
-            yield _Row(turn.view.round, "", _move(turn), turn.printed.rstrip("\n"))
+            yield _Line(turn.view.round, "", _move(turn), turn.printed.rstrip("\n"))
             if turn.fault:
                 for line in forfeit(as_seen(turn.fault, self.seat), self.game.bots):
-                    yield _Row(turn.view.round, "", f"  {line}")
+                    yield _Line(turn.view.round, "", f"  {line}")
         yield from untold
 
-    def _plain(self, rows: Iterable[_Row], rerun: bool) -> Iterator[str]:
+    def _plain(self, rows: Iterable[_Line], rerun: bool) -> Iterator[str]:
         for text in self._title(), *self._opening():
             yield "\n    ".join(wrap(printable(text), WIDTH - 4))
         yield ""
         numbers = max(len("round"), len(f"{self.game.rounds:,}"))
-        heading = "points" if self.story.first_points else "cards"
-        cards = max([len(heading), *(len(_standing(played)) for played in self.rounds)])
+        cards = max(map(len, [self._measure, *map(self._standing, self.rounds)]))
         room = max(WIDTH - numbers - cards - 4, 2 * _MOVE_WIDTH)
-        yield f"{'round':>{numbers}}  {heading:^{cards}}".rstrip()
+        yield f"{'round':>{numbers}}  {self._measure:^{cards}}".rstrip()
         last = None
         for row in rows:
             label = f"{row.round:,}" if row.round != last else ""
-            margin, last = f"{label:>{numbers}}  {row.standing:^{cards}}  ", row.round
+            standing = f"{row.standing:^{cards}}  " if cards else ""
+            margin, last = f"{label:>{numbers}}  {standing}", row.round
             for line in _beside(row.text, row.printed, room):
                 yield margin + line
                 margin = " " * len(margin)
@@ -193,11 +210,6 @@ class Transcript:
         return data
 
 
-def _standing(played: Round) -> str:
-    # A colon or a hyphen would become a time or a date in a spreadsheet.
-    return (" v " if len(played.standing) == 2 else " ").join(map(figure, played.standing))
-
-
 def _differs(turn: Turn) -> bool:
     return turn.move != turn.logged
 
@@ -222,15 +234,6 @@ def _beside(text: str, printed: str, room: int) -> list[str]:
     ]
     first = lines.pop() if len(lines[-1]) < _MOVE_WIDTH else ""
     return lines + [f"{'' if i else first:<{_MOVE_WIDTH}}{line}" for i, line in enumerate(said)]
-
-
-class _Choice(Struct, omit_defaults=True):
-    seat: int
-    decision: str
-    legal: Sequence[str]
-    move: str | None
-    position: list[tuple[str, str]]
-    rerun: dict[str, str | None] | None = None
 
 
 def position_lines(position: Sequence[tuple[str, str]], indent: int) -> Iterator[str]:

@@ -104,6 +104,8 @@ class Manifest(Struct, frozen=True):
     pairing_version: int = 1
     """That of the format that paired it."""
     dealing_version: int = 1
+    closed: bool = False
+    """Whether no deals can be added, as in a league's final."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

@@ -1,18 +1,20 @@
 """A run's standings. `Standings` is the shape of standings.json."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from msgspec import Struct, field, structs
-from msgspec.structs import asdict
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
 from arena.results.manifest import LeftOut, Timing
 
 
 class Row(Struct):
+    """One bot's line in a table of standings."""
+
     bot: str
     source: str
     games: int
@@ -42,12 +44,21 @@ class Row(Struct):
         return self.faults > 0.99 * self.games
 
 
+class TimedRow(Row):
+    move_seconds: float | None = None
+    """The mean; None if none of its moves was timed."""
+
+
 class Meeting(Struct, gc=False):
+    """A bot's record against one opponent."""
+
     games: int
     score: float
 
 
 class SeatResult(Struct):
+    """How one seat did, whoever sat in it."""
+
     seat: int
     wins: int
     score: float
@@ -64,6 +75,8 @@ class Race(Struct):
 
 
 class Verdict(Struct):
+    """Who is first in one group of bots, as a sentence and as data."""
+
     group: int
     sentence: str
     leader: str | None = None
@@ -126,13 +139,15 @@ class Analysis(Struct):
 
 
 class Overall(Struct):
-    """A table over all the variants."""
+    """One table: its rows, and what stands beside them."""
 
     rows: list[Row]
     analysis: Analysis
 
 
 class Standings(Struct, dict=True):
+    """Every table of a run or a league."""
+
     name: str
     format: str
     finished: bool
@@ -156,9 +171,24 @@ class Standings(Struct, dict=True):
         if len(bots) < 2:
             who = f"only {bots[0]}" if bots else "no bot"
             return f"There is no overall ranking, because {who} has played every variant."
-        if len(bots) < len(self.overall):  # `build_standings` has the games, and does better
+        if len(bots) < len(self.overall):  # `standings_of` has the games, and does better
             return "There is no overall ranking, because not every bot has played every variant."
         return Overall(self.overall, self.overall_analysis)
+
+    def with_tables(self, change: Callable[[Overall, Collection[str]], Overall]) -> "Standings":
+        """Make a copy with every table changed. `change` is also given the table's variants."""
+        each = {v: change(Overall(own, self.analysis[v]), [v]) for v, rows in self.variants.items()}
+        whole = change(Overall(self.overall, self.overall_analysis), self.variants)
+        changed = replace(
+            self,
+            variants={name: table.rows for name, table in each.items()},
+            analysis={name: table.analysis for name, table in each.items()},
+            overall=whole.rows,
+            overall_analysis=whole.analysis,
+        )
+        shown = self.overall_ranking
+        changed.overall_ranking = shown if isinstance(shown, str) else change(shown, self.variants)
+        return changed
 
     def played_every_variant(self) -> list[str]:
         played = [{row.bot for row in rows if row.games} for rows in self.variants.values()]
@@ -170,38 +200,23 @@ class Standings(Struct, dict=True):
         return [{"variant": name, **asdict(row)} for name, rows in tables for row in rows]
 
 
-Faults = defaultdict[str, Counter[str]]
-
-
 def groups_of(rows: Sequence[Row]) -> list[list[Row]]:
     """The rows of each group, in order. Bots with no games come last."""
     numbers = sorted({row.group for row in rows}, key=lambda number: (not number, number))
     return [[row for row in rows if row.group == number] for number in numbers]
 
 
-class TimedRow(Row):
-    move_seconds: float | None = None
-    """The mean; None if none of its moves was timed."""
-
-
 def with_times(standings: Standings, timings: Sequence[Timing]) -> Standings:
-    def timed(rows: Sequence[Row], variants: Collection[str]) -> list[Row]:
+    """Add to each row the bot's mean time for a move."""
+
+    def timed(table: Overall, variants: Collection[str]) -> Overall:
         moves, seconds = Counter[str](), defaultdict[str, float](float)
         for timing in timings:
             if timing.variant in variants:
                 moves[timing.bot] += timing.moves
                 seconds[timing.bot] += timing.seconds
         means = {bot: round(seconds[bot] / made, 9) for bot, made in moves.items() if made > 0}
-        return [TimedRow(**structs.asdict(row), move_seconds=means.get(row.bot)) for row in rows]
+        rows: list[Row] = [TimedRow(**asdict(r), move_seconds=means.get(r.bot)) for r in table.rows]
+        return Overall(rows, table.analysis)
 
-    each = standings.variants
-    result = structs.replace(
-        standings,
-        variants={name: timed(rows, [name]) for name, rows in each.items()},
-        overall=timed(standings.overall, each),
-    )
-    shown = standings.overall_ranking
-    result.overall_ranking = (
-        shown if isinstance(shown, str) else Overall(timed(shown.rows, each), shown.analysis)
-    )
-    return result
+    return standings.with_tables(timed)

@@ -5,7 +5,7 @@ Each deal must have been played at one table only, once for each rotation of the
 
 import zlib
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import combinations, compress
 from operator import add
@@ -20,9 +20,14 @@ from arena.stats import Z
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Faults = defaultdict[str, Counter[str]]
+"""Forfeited games, by bot and kind."""
+DealPlaces = Sequence[Sequence[int]]
+"""For each game of a deal, each bot's place. The bots are in the same order in all."""
 
 _BLOCK_SEATS = 1 << 14
 _BLOCK_CELLS = 1 << 17  # of a block's table of deals by bots
+_GRAIN = 2.0**28
 
 
 class Block(NamedTuple):
@@ -44,7 +49,7 @@ class Block(NamedTuple):
 
 
 class Scorebook:
-    """Takes games in any order, and gives the same blocks whatever that order was."""
+    """Keeps one variant's games, compressed. Its blocks are the same whatever their order."""
 
     def __init__(self, bots: Sequence[str], seats: int) -> None:
         self.bots = tuple(bots)
@@ -134,13 +139,10 @@ class Scorebook:
 
 
 def _pack(rows: NDArray[np.int32]) -> bytes:
-    """Steps between deals, and like bytes side by side, leave zlib little to store."""
+    """Compress rows. Steps between deals, and like bytes side by side, leave little to store."""
     rows = rows.copy()
     rows[1:, 0] = np.diff(rows[:, 0])
     return zlib.compress(rows.view(np.uint8).T.tobytes(), 1)
-
-
-_GRAIN = 2.0**28
 
 
 def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats:
@@ -149,6 +151,7 @@ def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats
 
 
 def laplacian(weights: Floats) -> Floats:
+    """The matrix with each row's sum on the diagonal, less `weights`."""
     matrix: Floats = np.diag(weights.sum(axis=1)) - weights
     return matrix
 
@@ -159,6 +162,9 @@ class Tally:
     One observation is a deal with all its games. But where a game of two seats has no chance,
     pairings share nothing: with `by_pairing`, each pairing's deal is an observation of its own.
     """
+
+    has_seats = True
+    """Whether it knows who sat where."""
 
     def __init__(self, book: Scorebook, by_pairing: bool = False) -> None:
         self.book = book
@@ -298,11 +304,14 @@ class Tally:
             self._seat_cross[seat] += net @ sizes
 
 
-Deal = Sequence[Sequence[int]]
-"""For each game of a deal, each bot's place. The bots are in the same order in all."""
+class Counts(NamedTuple):
+    """The results and the forfeits of some games of one variant."""
+
+    tally: Tally
+    faults: Faults
 
 
-def leads(deal: Deal) -> list[int]:
+def leads(deal: DealPlaces) -> list[int]:
     """For each two bots, how often the first was ahead, less how often it was behind."""
     return [
         sum((game[one] < game[other]) - (game[one] > game[other]) for game in deal)
@@ -321,7 +330,7 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
     """Of every two of a deal's `leads`, row by row."""
 
     @classmethod
-    def of(cls, deals: Sequence[Deal]) -> "Sums":
+    def of(cls, deals: Sequence[DealPlaces]) -> "Sums":
         by_deal, places = np.array(list(map(leads, deals))), np.concatenate(deals)
         first = places == places.min(axis=1, keepdims=True)
         alone = first.sum(axis=1, keepdims=True) == 1
@@ -338,6 +347,10 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
 
 
 class EvenTally(Tally):
+    """A tally from each table's `Sums`. Every pairing weighs alike, however many deals it has."""
+
+    has_seats = False
+
     def __init__(
         self, bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Sums]
     ) -> None:

@@ -12,6 +12,7 @@ import arena
 from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.core import result_points
+from arena.reports.html.replay_data import replay_data
 from arena.stats import score
 
 NIM = '''
@@ -131,6 +132,11 @@ def test_a_game_with_no_cards_plays_a_tournament_that_replays_and_verifies(plugi
     assert json.loads(verified.stdout)["replayed"] == len(logged) == 10
     told = invoke("replay", run.path, first[0]["id"], "--plugin", plugin).stdout
     assert "perfect plays 1." in told and "perfect wins after 7 rounds: last stone." in told
+    assert "cards" not in told and "0 v 0" not in told
+    rows = invoke("replay", run.path, first[0]["id"], "--plugin", plugin, "--format", "csv").stdout
+    assert rows.splitlines()[:2] == ["round,what happened", "1,perfect plays 1."]
+    shown = replay_data(run.rules("nim"), run.manifest.seed, run.find(first[0]["id"]))
+    assert (shown["steps"][0][-1], shown["cards"]) == ("The game begins.", False)
 
 
 def test_a_person_plays_a_game_with_no_cards(plugin, here):

@@ -19,7 +19,7 @@ from arena.league import members, versions
 from arena.league.engine import Engine
 from arena.league.opening import settle
 from arena.league.site import create_site
-from arena.league.standings import score
+from arena.league.standings import live_standings
 from arena.league.store import League
 
 SHORT_SMF = {"game": "smf", "name": "smf", "rules": {"max_rounds": 12}}
@@ -101,7 +101,7 @@ class Club:
         return played.stdout
 
     def rows(self, variant="smf"):
-        return {row.bot: row for row in score(self.league).standings.variants[variant]}
+        return {row.bot: row for row in live_standings(self.league).standings.variants[variant]}
 
     def visitor(self, name=None, *, organiser=False):
         link = name and new_link(self.league, name, organiser=organiser)
@@ -190,7 +190,7 @@ class Served:
         return self.fetch("/api/versions", link, source)
 
     def rests(self):
-        return not versions.waiting(self.league) and score(self.league).standings.finished
+        return not versions.waiting(self.league) and live_standings(self.league).standings.finished
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
@@ -218,7 +218,7 @@ def assert_whole(server, acknowledged):
         )
         assert version.status == "passed", version
         assert versions.path_of(server.league, version.id, version.file).read_bytes() == source
-    standings = score(server.league).standings
+    standings = live_standings(server.league).standings
     met = [m.games for row in standings.analysis["smf"].crosstable.values() for m in row.values()]
     assert set(met) == {2 * server.league.terms.deals}
     runs = list(server.data.glob("runs/*/*"))

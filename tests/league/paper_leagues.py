@@ -9,9 +9,9 @@ from arena.league.pairing import Schedule
 from arena.league.site import member
 from arena.league.standings import ready
 from arena.league.versions import Player
+from arena.results.analysis import analyse
 from arena.results.ratings import bradley_terry
-from arena.results.scoring import analyse
-from arena.results.tally import EvenTally, Sums
+from arena.results.tally import Counts, EvenTally, Sums
 from arena.stats import ELO_PER_NAT, MEAN
 
 
@@ -28,7 +28,7 @@ def bookings(schedule):
 
 def rated(bots, seats, tables):
     sources = dict.fromkeys(bots, "")
-    return analyse([EvenTally(bots, seats, tables)], [defaultdict(Counter)], sources, True)[0]
+    return analyse([Counts(EvenTally(bots, seats, tables), defaultdict(Counter))], sources, True)[0]
 
 
 def league_from(pool, deals, rng, newcomer_matches=None):

@@ -18,7 +18,7 @@ from support import ROOT, invoke
 
 from arena.league import games, store
 from arena.league.site import member
-from arena.league.standings import score
+from arena.league.standings import live_standings
 
 BEATS_HIGHEST = bot("return view.legal[0 if view.round < 3 else -1]")
 # As 0.2.0 stored it, on a server whose files have moved since.
@@ -118,7 +118,7 @@ def test_one_game_repeated_settles_nothing(tmp_path, stored_by):
         club.league.sql("UPDATE tables SET sums = json_remove(sums, '$[3]')")
         assert verified(club)["games"] == 60
         club.engine.tidy()
-    analysis = score(club.league).standings.analysis["smf"]
+    analysis = live_standings(club.league).standings.analysis["smf"]
     assert analysis.crosstable["Ann"]["highest"].score == 1
     assert (analysis.games, analysis.repeated_games) == (60, 58)
     assert not analysis.verdicts[0].leader
@@ -129,7 +129,7 @@ def test_one_game_repeated_settles_nothing(tmp_path, stored_by):
 def test_games_that_only_end_alike_are_not_repeats(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=10)
     played(club, bot("return self.rng.choice(view.legal[:2])"))
-    assert score(club.league).standings.analysis["smf"].repeated_games == 0
+    assert live_standings(club.league).standings.analysis["smf"].repeated_games == 0
 
 
 def test_a_good_upload_takes_the_red_box_away(club):
@@ -178,7 +178,7 @@ def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     played(club, RANDOM)
     first = club.rows()["Ann"]
     played(club, LOW, HIGH, RARELY_BROKEN)
-    before = score(club.league).standings
+    before = live_standings(club.league).standings
 
     def kept():
         club.engine.tidy()
@@ -189,7 +189,7 @@ def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     assert kept() == [3, 4]
     club = Club(tmp_path, bots=["highest"], deals=2, league={"old_games_mb": 0})
     assert kept() == [4]
-    assert score(club.league).standings == before
+    assert live_standings(club.league).standings == before
     assert verified(club) == {"games": 4, "replayed": 4, "superseded": 12}
     ann = club.visitor("Ann")
     assert words(ann, "/matches").count("too old to watch") == 3

@@ -12,7 +12,7 @@ from arena.engine.probe import Trial
 from arena.errors import ArenaError
 from arena.league import engine, final, games, matches, versions
 from arena.league import games as practice
-from arena.league.standings import score
+from arena.league.standings import live_standings
 from arena.league.uploads import read_upload
 from arena.results import folder
 from arena.results.manifest import Finding
@@ -120,7 +120,7 @@ def test_a_bot_that_turns_slow_after_its_check_holds_up_no_newcomer(tmp_path):
         wait_for(lambda: not versions.waiting(server.league))
         time.sleep(2)
         server.upload(server.invite("Student B"), LOW)
-        wait_for(lambda: score(server.league).deals == 10, 50)
+        wait_for(lambda: live_standings(server.league).deals == 10, 50)
         assert server.league.value("SELECT max(seconds) FROM seats") < 5  # its match goes on
 
 
@@ -129,7 +129,7 @@ def test_the_code_that_the_server_holds_is_bounded(club, monkeypatch):
     for name in "ABCD":
         club.enter(name, LOW + b"#" * 1000)
     club.play()
-    assert score(club.league).standings.finished
+    assert live_standings(club.league).standings.finished
     assert len(club.engine._games._loaded) == 1
 
 
@@ -201,7 +201,7 @@ def test_a_version_that_has_met_only_some_moves_nobody(tmp_path):
     club.enter("Student A", LOW)
     with club.engine.new_runner() as runner:
         club.engine._games.play(runner, turns.__next__)
-    now = score(club.league)
+    now = live_standings(club.league)
     assert now.deals == 10
     assert all(club.rows()[bot].elo == row.elo for bot, row in before.items())
     assert "Not there yet: Student A." in now.standings.analysis["smf"].notes[-1]

@@ -21,7 +21,7 @@ from clubs import BROKEN, HIGH, LOW, Served, assert_whole, bot, free_port, serve
 from support import ROOT, command, invoke, is_alive, wait_for, write
 
 from arena.league import members, versions
-from arena.league.standings import score
+from arena.league.standings import live_standings
 
 pytestmark = pytest.mark.slow
 
@@ -154,7 +154,11 @@ def test_a_slow_bot_holds_up_nobody(tmp_path):
         server.upload(server.invite("Student C"), LOW)
 
         def games_of_c():
-            met = score(server.league).standings.analysis["smf"].crosstable.get("Student C", {})
+            met = (
+                live_standings(server.league)
+                .standings.analysis["smf"]
+                .crosstable.get("Student C", {})
+            )
             return {other: meeting.games for other, meeting in met.items()}
 
         wait_for(lambda: games_of_c().get("Student B") == 100, 120)

@@ -15,7 +15,7 @@ from arena.errors import InputError
 from arena.league import engine, members, opening, versions
 from arena.league import games as practice
 from arena.league.site import member
-from arena.league.standings import score
+from arena.league.standings import live_standings
 from arena.league.store import Refused
 
 
@@ -85,13 +85,13 @@ def test_no_shuffled_deal_is_played_twice_and_each_match_is_an_ordinary_run(tmp_
 def test_a_practice_match_does_not_count(club):
     club.enter("Student A", LOW)
     club.play()
-    before = score(club.league).standings
+    before = live_standings(club.league).standings
     practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "smf")
     with pytest.raises(Refused, match="still being played"):
         practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "smf")
     club.play()
     assert matches(club) == 2
-    assert score(club.league).standings == before
+    assert live_standings(club.league).standings == before
     assert len(member.scores(club.league, club.member("Student A").playing, "smf")[1]) == 2
 
 
@@ -105,7 +105,7 @@ def test_tables_of_four_play_verify_and_practise(tmp_path):
     student = club.member("Student A")
     practice.ask(club.league, student, str(club.member("house a").id), "more-war-chaos")
     club.play()
-    standings = score(club.league).standings
+    standings = live_standings(club.league).standings
     assert standings.finished
     assert [len(rows) for rows in standings.variants.values()] == [5, 4]
     assert len(standings.overall_ranking.rows) == 4

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import arena
 from arena.cli import app
 from arena.reports.html.page import Report
-from arena.reports.html.public_run import PublicRun
 from arena.results.people import aliases
+from arena.results.public_run import PublicRun
 from arena.results.run import Run
 
 SEED = "918273645546372819"
@@ -142,7 +142,7 @@ def test_each_entrants_page_has_all_of_theirs_and_none_of_anothers(week, tmp_pat
 def test_aliases_change_no_figure_and_leave_no_name_in_any_format(handed_in, tmp_path, format):
     run = contest(handed_in, tmp_path / "run", format=format)
     assert markers(everything_in(Report(run, anonymous=True).for_everyone())) == set()
-    public = PublicRun(run, anonymous=True)
+    public = PublicRun(run, aliases(run.manifest))
     real = {public.name(r.bot): (r.place, r.elo, r.wins) for r in run.standings.variants["smf"]}
     assert {r.bot: (r.place, r.elo, r.wins) for r in public.standings.variants["smf"]} == real
     assert public.standings.finished
@@ -151,7 +151,7 @@ def test_aliases_change_no_figure_and_leave_no_name_in_any_format(handed_in, tmp
 def test_an_anonymous_duel_keeps_its_verdict(handed_in, tmp_path):
     bots = [str(path) for path in sorted(handed_in.glob("entries/*/*.py"))[:2]]
     run = contest(handed_in, tmp_path / "run", bots=bots, format={"use": "duel", "budget": 10})
-    public, verdict = PublicRun(run, anonymous=True), run.standings.analysis["smf"].verdict
+    public, verdict = PublicRun(run, aliases(run.manifest)), run.standings.analysis["smf"].verdict
     for bot, alias in public.aliases.items():
         verdict = verdict.replace(bot, alias)
     assert public.standings.analysis["smf"].verdict == verdict and "Entrant" in verdict

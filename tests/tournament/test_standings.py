@@ -9,7 +9,6 @@ from arena.results import tally
 from arena.results.log import Fault
 from arena.results.manifest import Finding
 from arena.results.run import Run
-from arena.results.scoring import build_standings
 
 FIVE = {"ace": 300, "king": 100, "queen": 90, "jack": -100, "ten": -390}
 
@@ -321,6 +320,6 @@ def test_a_closed_contest_is_not_told_to_play_more_deals(tmp_path):
     games = round_robin(FIVE, 10)
     run = Run(write_run(tmp_path, games))
     assert "more deal" in run.standings.overall_analysis.verdict
-    closed = build_standings(run.manifest, games, run.walk, closed=True)
+    closed = Run(run.path, manifest=replace(run.manifest, closed=True)).standings
     assert closed.overall == run.standings.overall
     assert closed.overall_analysis.verdict.endswith("was too close to call.")

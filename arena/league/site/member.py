@@ -22,8 +22,8 @@ from arena.league.members import Member
 from arena.league.site.access import Who, attachment, here, me, only, page
 from arena.league.store import League, Refused
 from arena.league.versions import Version
-from arena.reports.html.public_run import masked_id
 from arena.results.log import Fault
+from arena.results.public_run import masked_id
 from arena.results.run import Run
 from arena.results.standings import Meeting, Row
 from arena.stats import ENOUGH, betting_evidence
@@ -246,8 +246,7 @@ def _as_shown(review: Review) -> Review:
     for moment in review.worst:
         with suppress(ArenaError):
             run = Run(here().league.run_folder(moment.source))
-            is_masked = here().terms.options.aliases
-            worst.append(replace(moment, game=masked_id(run, moment.game)) if is_masked else moment)
+            worst.append(replace(moment, game=masked_id(run, moment.game)))
     return replace(review, worst=worst)
 
 

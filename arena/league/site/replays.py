@@ -6,81 +6,29 @@ from collections.abc import Iterable, Iterator, MutableSequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from flask import Blueprint, Response, abort, request
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from arena.errors import ArenaError
 from arena.league import members
-from arena.league.final import finished_final
+from arena.league.final import finished_final, public_final
 from arena.league.pairing import MOST_DEALS
 from arena.league.site import access
 from arena.league.site.access import Who, here, only, page, visitor
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
-from arena.league.store import League, Refused
+from arena.league.store import Refused
 from arena.reports.html.highlights import LONGEST_GAME, NAMED, EmbeddedGames, Pick
-from arena.reports.html.public_run import masked_id
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.folder import STANDINGS, read_fault_outputs
-from arena.results.log import Game, Result, add_outputs
+from arena.results.log import Game, add_outputs
+from arena.results.public_run import PublicRun
 from arena.results.run import Run
+from arena.stats import score
 from arena.submissions.folders import unused_name
 from arena.text import alphabetical
-
-_reading = threading.Lock()
-
-
-class FinalMatch(Struct):
-    variant: str
-    names: tuple[str, ...]
-    """The public ones, in the order of `seats`."""
-    seats: list[dict[str, Any]]
-    offsets: MutableSequence[int] = field(default_factory=lambda: array("q"))
-    id: int = 0
-
-    @property
-    def deals(self) -> int:
-        return len(self.offsets) // len(self.seats)
-
-
-def matches_of(league: League, run: Run) -> list[FinalMatch]:
-    """Numbered by their public names, since the order of play follows the real ones."""
-    public = members.public_names(league)
-    people = tuple((m.name, m.id, public[m.id]) for m in members.everyone(league))
-    with _reading:
-        return _read(run.path, (run.path / STANDINGS).stat().st_mtime, people)
-
-
-@lru_cache(1)
-def _read(
-    path: Path, _written: float, people: tuple[tuple[str, int, str], ...]
-) -> list[FinalMatch]:
-    seat_of = {bot: {"bot": bot, "member": id, "name": name} for bot, id, name in people}
-    names_of = {bot: name for bot, _, name in people}
-    found: dict[tuple[tuple[str, ...], str, int], FinalMatch] = {}
-    for offset, game in Run(path).counted(Result):
-        bots = sorted(game.bots, key=names_of.__getitem__)
-        names = tuple(names_of[bot] for bot in bots)
-        key = names, game.variant, game.deal // MOST_DEALS
-        if key not in found:
-            seats = [seat_of[bot] | {"score": 0.0, "forfeits": 0} for bot in bots]
-            found[key] = FinalMatch(game.variant, names, seats)
-        found[key].offsets.append(offset)
-        for seat in found[key].seats:
-            at = game.bots.index(seat["bot"])
-            own = game.places[at]
-            beaten = sum(place > own for place in game.places) + (game.places.count(own) - 1) / 2
-            seat["score"] += beaten / (len(bots) - 1)
-            seat["forfeits"] += any(fault.seat == at for fault in game.faults)
-    matches = [found[key] for key in sorted(found, reverse=True)]
-    for number, match in enumerate(matches, 1):
-        match.id = number
-        for seat in match.seats:
-            seat["score"] /= len(match.offsets)
-    return matches
-
 
 routes = Blueprint("replays", __name__)
 
@@ -88,7 +36,40 @@ _MATCHES = 30
 _LARGEST = 2**62
 _NUMBER = "<int(max=999999999999):number>"
 
-Seat = dict[str, Any]
+_reading = threading.Lock()
+
+
+class _Seat(Struct):
+    """One bot in a match."""
+
+    name: str
+    """The public one."""
+    member: int
+    score: float = 0.0
+    number: int | None = None
+    """Of its version. The final does not show it."""
+    forfeits: int = 0
+    """Only the final shows them."""
+    output: str = ""
+    position: int = 0
+
+
+class _FinalMatch(Struct):
+    """Up to a league match's worth of the final's games at one table."""
+
+    variant: str
+    seats: list[_Seat]
+    offsets: MutableSequence[int] = field(default_factory=lambda: array("q"))
+    """Where its games are in the log."""
+    id: int = 0
+
+    @property
+    def deals(self) -> int:
+        return len(self.offsets) // len(self.seats)
+
+    @property
+    def names(self) -> list[str]:
+        return [seat.name for seat in self.seats]
 
 
 @contextmanager
@@ -135,18 +116,16 @@ def matches() -> Response:
     return unless_unchanged(text)
 
 
-def _seats(match: int, names: dict[int, str]) -> list[Seat]:
-    """By public name. Their positions follow the real names, so that order is never shown."""
-    rows = here().league.sql(
-        "SELECT position, seats.member, number, score, output FROM seats "
-        "JOIN versions ON id = version WHERE match = ?",
-        match,
+def _seats(match: int, names: dict[int, str]) -> list[_Seat]:
+    """Read a match's seats, sorted by public name: their positions could tell the real ones."""
+    query = (
+        "SELECT '' AS name, position, seats.member, number, score, output FROM seats "
+        "JOIN versions ON id = version WHERE match = ?"
     )
-    seats: list[Seat] = []
-    for row in rows:  # in practice, one house bot may have several seats
-        name = unused_name(names[row["member"]], [seat["name"] for seat in seats])
-        seats.append({**row, "name": name})
-    return sorted(seats, key=lambda seat: seat["name"])
+    seats = here().league.read(_Seat, query, match)
+    for seat in seats:  # in practice, one house bot may have several seats
+        seat.name = unused_name(names[seat.member], [other.name for other in seats])
+    return sorted(seats, key=lambda seat: seat.name)
 
 
 @routes.get(f"/matches/{_NUMBER}")
@@ -161,13 +140,9 @@ def match(number: int) -> str:
         abort(404)
     if found[0]["size"] == 0:
         raise Refused("This match is too old to watch. The league has kept only its result.", 410)
-    names = [seat["name"] for seat in sorted(seats, key=lambda seat: seat["position"])]
     run = Run(league.run_folder(number))
-    games = (
-        structs.replace(game, bots=(*names[game.rotation :], *names[: game.rotation]))
-        for _, game in run.lines(Game)
-    )
-    return _watch(run, found[0], seats, games)
+    public = PublicRun(run, {run.manifest.bots[seat.position].name: seat.name for seat in seats})
+    return _watch(public, found[0], seats, (game for _, game in run.lines(Game)))
 
 
 @routes.get("/final/matches")
@@ -194,51 +169,81 @@ def final_matches() -> str:
 @_reading_runs()
 def final_match(number: int) -> str:
     access.limit("replays", visitor())
-    run, found = _final()
+    public, found = _final()
     match = found[number - 1] if 0 < number <= len(found) else abort(404)
-    seats = [seat | {"output": run.printed(seat["bot"])} for seat in match.seats]
-    names = {seat["bot"]: seat["name"] for seat in seats}
-    games = (
-        structs.replace(game, bots=tuple(names[bot] for bot in game.bots))
-        for game in map(run.line_at, match.offsets)
-    )
-    return _watch(run, match, seats, games)
+    run, bots = public.run, {name: bot for bot, name in public.aliases.items()}
+    seats = [
+        replace(seat, output=run.printed(bots.get(seat.name, seat.name))) for seat in match.seats
+    ]
+    return _watch(public, match, seats, map(run.line_at, match.offsets))
 
 
-def _final() -> tuple[Run, list[FinalMatch]]:
-    run = finished_final(here().league) or abort(404)
-    return run, matches_of(here().league, run)
+def _final() -> tuple[PublicRun, list[_FinalMatch]]:
+    league = here().league
+    public = public_final(league, finished_final(league) or abort(404))
+    path, names = public.run.path, members.public_names(league)
+    with _reading:
+        written = (path / STANDINGS).stat().st_mtime
+        found = _final_matches(path, written, tuple(public.aliases.items()), tuple(names.items()))
+    return public, found
 
 
-def _is_own(seat: Seat) -> bool:
+@lru_cache(1)
+def _final_matches(
+    path: Path,
+    _written: float,
+    aliases: tuple[tuple[str, str], ...],
+    names: tuple[tuple[int, str], ...],
+) -> list[_FinalMatch]:
+    """Cut the final into matches, numbered by public names: the order of play tells real ones."""
+    member_called = {name: member for member, name in names}
+    found: dict[tuple[tuple[str, ...], str, int], _FinalMatch] = {}
+    for offset, game in PublicRun(Run(path), dict(aliases)).games():
+        bots = tuple(sorted(game.bots))
+        if (key := (bots, game.variant, game.deal // MOST_DEALS)) not in found:
+            found[key] = _FinalMatch(game.variant, [_Seat(b, member_called[b]) for b in bots])
+        found[key].offsets.append(offset)
+        for seat in found[key].seats:
+            at = game.bots.index(seat.name)
+            seat.score += score(game.places, at)
+            seat.forfeits += any(fault.seat == at for fault in game.faults)
+    matches = [found[key] for key in sorted(found, reverse=True)]
+    for number, match in enumerate(matches, 1):
+        match.id = number
+        for seat in match.seats:
+            seat.score /= len(match.offsets)
+    return matches
+
+
+def _is_own(seat: _Seat) -> bool:
     asker = visitor()
-    return asker is not None and (asker.role == "organiser" or asker.id == seat["member"])
+    return asker is not None and (asker.role == "organiser" or asker.id == seat.member)
 
 
-def _as_shown(run: Run, game: Game) -> Game:
-    faults = (structs.replace(f, message=without_server_paths(f.message)) for f in game.faults)
-    id = masked_id(run, game.id) if here().terms.options.aliases else game.id
-    return structs.replace(game, id=id, faults=tuple(faults))
+def _as_shown(public: PublicRun, game: Game) -> Game:
+    faults = (replace(f, message=without_server_paths(f.message)) for f in game.faults)
+    return replace(public.renamed(game), faults=tuple(faults))
 
 
-def _watch(run: Run, match: object, seats: list[Seat], played: Iterable[Game]) -> str:
-    """The viewer has one deal's games, and the rest are links. `played` has the public names."""
-    own, plan = list(filter(_is_own, seats)), here().engine.plan
+def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterable[Game]) -> str:
+    """Render a match's page. The viewer has one deal's games, and the rest are links."""
+    run, own, plan = public.run, list(filter(_is_own, seats)), here().engine.plan
     bot, at = request.args.get("bot"), request.args.get("seat", type=int)
-    seats = sorted(seats, key=lambda seat: (seat["name"] != bot, seat not in own))
-    games = sorted(played, key=lambda game: (game.deal, game.bots.index(seats[0]["name"])))
-    if own:
-        add_outputs(games, read_fault_outputs(run.path))
-    games = [_as_shown(run, game) for game in games]
+    seats = sorted(seats, key=lambda seat: (seat.name != bot, seat not in own))
+    games = list(played)
     if not games:
         raise ArenaError(f"{run.path} has no games")
+    if own:
+        add_outputs(games, read_fault_outputs(run.path))
+    games = [_as_shown(public, game) for game in games]
+    games.sort(key=lambda game: (game.deal, game.bots.index(seats[0].name)))
     deal = request.args.get("deal", games[0].deal, type=int)
     dealt = [game for game in games if game.deal == deal] or abort(404)
 
     run.played_with(plan.variants, plan.format)
-    embedded, allowed = EmbeddedGames(), [seat["name"] for seat in own]
+    embedded, allowed = EmbeddedGames(), [seat.name for seat in own]
     # The viewer opens on the first: that in which the bot has the seat asked for, or a forfeit.
-    dealt.sort(key=lambda game: (game.bots.index(seats[0]["name"]) != at, not game.faults))
+    dealt.sort(key=lambda game: (game.bots.index(seats[0].name) != at, not game.faults))
     for game in dealt:
         if game.rounds > LONGEST_GAME:
             embedded.notes.append(f"Game {game.id} is too long for the viewer.")
@@ -248,10 +253,10 @@ def _watch(run: Run, match: object, seats: list[Seat], played: Iterable[Game]) -
         embedded.picks.append(Pick(0, game, "", NAMED))
     return page(
         "match.html",
-        of_final=isinstance(match, FinalMatch),
+        of_final=isinstance(match, _FinalMatch),
         match=match,
         seats=seats,
-        printed=[(seat["name"], without_server_paths(seat["output"])) for seat in own],
+        printed=[(seat.name, without_server_paths(seat.output)) for seat in own],
         last_words=[
             (game, game.bots[fault.seat], fault.output)
             for game in dealt

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from arena.errors import ArenaError, InputError
 from arena.games.core import GameRules
-from arena.reports.html.public_run import PublicRun
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.log import Fault, Game, GameOutcome, Result, outcome_for
+from arena.results.public_run import PublicRun
 from arena.results.run import Run
 from arena.text import count
 

@@ -22,10 +22,10 @@ from arena.reports.html.highlights import (
     embed_named,
     most_common_first,
 )
-from arena.reports.html.public_run import PublicRun, find_game
 from arena.results.folder import file_name
 from arena.results.manifest import BY_HAND, BotEntry, Finding, LeftOut, Manifest, Timing
-from arena.results.people import entries_of, match
+from arena.results.people import aliases, entries_of, match
+from arena.results.public_run import PublicRun, find_game
 from arena.results.run import Run
 from arena.results.standings import Meeting, Standings
 from arena.submissions.people import Person
@@ -180,7 +180,7 @@ class Report:
     ) -> None:
         """Pages embed the `games` with these ids, or else a choice. `owners` may have a page."""
         self._named = [find_game(run, game) for game in games]
-        self._public = public = PublicRun(run, anonymous)
+        self._public = public = PublicRun(run, aliases(run.manifest) if anonymous else {})
         self._on_warning, self._warned = warn, set[str]()
         tables = public.standings.variants
         ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}

@@ -59,7 +59,8 @@ def replay_data(
         text = "\n".join([ending(game, story.final_points), *causes])
         return step(Event("end", game.rounds, game.winner), text)
 
-    steps, moments = [step(Event("start", 0), "The cards are dealt.")], [0]
+    opening = "The cards are dealt." if story.has_cards else "The game begins."
+    steps, moments = [step(Event("start", 0), opening)], [0]
     seen: list[dict[int, tuple[Any, ...]]] = [{} for _ in seats]
     settled = [0]
     for number, scene in enumerate(story.scenes, 1):
@@ -94,6 +95,7 @@ def replay_data(
         else [],
         "held": [dealt, *(played.held for played in rounds)],
         "points": [story.points_by_round(seat) for seat in (None, *seats)],
+        "cards": story.has_cards,
         "flips": story.has_flips,
     }
 

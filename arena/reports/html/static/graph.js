@@ -39,6 +39,7 @@ function drawGraph(root, replay, at, span) {
   root.querySelector(".plot svg").replaceChildren(...lines);
   root.querySelector(".plot svg").setAttribute("aria-label", `${measure}, for each seat, round by round`);
   root.querySelector(".measure").textContent = `${measure}, ${bottom} to ${top}`;
+  for (const part of root.querySelectorAll(".graph, .timeline .caption")) part.hidden = !replay.points.length && !replay.game.cards;
 
   for (const kind of ["wars", "upsets"]) {
     const rounds = replay.markedRounds(kind, at);

@@ -111,7 +111,7 @@ function drawSeat(replay, at, seat, side, name) {
   pile.setAttribute("aria-label", `${held} held`);
   pile.append(make("span", "size", held));
   const laid = make("div", "laid");
-  laid.append(pile);
+  if (game.cards) laid.append(pile);
   for (const entry of side.laid) {
     const card = drawCard(entry.card, game.suits);
     for (const look of ["wins", "staked", "gone", "fresh"]) card.classList.toggle(look, entry[look]);

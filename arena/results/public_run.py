@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,9 +14,8 @@ from arena.formats.duel import Duel
 from arena.formats.knockout import Knockout
 from arena.games.chance import derive
 from arena.results.folder import Line
-from arena.results.log import Game, Ledger, RawGame, Result
+from arena.results.log import Game, Ledger, RawGame, Result, empty_ledger
 from arena.results.manifest import BotEntry, Finding, LeftOut, Manifest, VariantEntry
-from arena.results.people import aliases
 from arena.results.run import MissingPlugin, Run
 from arena.results.schedule import Walk, walk
 from arena.results.scoring import build_standings
@@ -27,14 +27,11 @@ _PUBLIC_SOURCES = (SHIPPED.label, "guest")
 
 
 class PublicRun:
-    """A run's `manifest`, `standings` and `games()`; with `anonymous`, under aliases."""
+    """A run's `manifest`, `standings` and `games()`, with `aliases` in place of real names."""
 
-    def __init__(self, run: Run, anonymous: bool = False) -> None:
-        self.run = run
-        self.aliases = aliases(run.manifest) if anonymous else {}
+    def __init__(self, run: Run, aliases: Mapping[str, str] = {}) -> None:
+        self.run, self.aliases = run, aliases
         self._refuse_a_draw_by_name()
-        self.manifest = self._manifest()
-        self.standings = self._standings()
 
     def name(self, bot: str) -> str:
         return self.aliases.get(bot, bot)
@@ -55,11 +52,11 @@ class PublicRun:
 
         Even with the seeds hidden, the byes and who met whom would give the names back.
         """
-        knockout = self.run.manifest.config.format["use"] == Knockout.name and self.run.format
-        if not (isinstance(knockout, Knockout) and knockout.seeding == "config"):
+        options = self.run.manifest.config.format
+        if options["use"] != Knockout.name or options.get("seeding", "config") != "config":
             return
+        seeds = options.get("seeds", ())
         for variant in self.run.manifest.variants:
-            seeds = knockout.seeds
             given = seeds.get(variant.name, ()) if isinstance(seeds, dict) else seeds
             if len(set(variant.bots).intersection(self.aliases).difference(given)) > 1:
                 raise InputError(
@@ -68,7 +65,8 @@ class PublicRun:
                     "with `seeding: random`, or leave out --anonymous"
                 )
 
-    def _manifest(self) -> Manifest:
+    @cached_property
+    def manifest(self) -> Manifest:
         """Build a manifest from only what may be shown, so that a new key stays out."""
         real, name = self.run.manifest, self.name
         options = {
@@ -103,28 +101,35 @@ class PublicRun:
             bots=bots,
             left_out=left_out,
             adaptive=self.run.manifest.adaptive,
+            closed=real.closed,
         )
 
-    def _standings(self) -> Standings:
-        manifest = replace(self.manifest, seed=self.run.manifest.seed)
-        games = (self.renamed(game) for _, game in self.run.counted(RawGame))
-        real = self.run.standings
+    @cached_property
+    def standings(self) -> Standings:
+        """Worked out again from the games, so that no sentence or order tells a real name."""
+        run, manifest = self.run, replace(self.manifest, seed=self.run.manifest.seed)
+        as_played = empty_ledger(manifest.adaptive)
+
+        def games() -> Iterator[RawGame]:
+            for _, game in run.lines(RawGame):
+                if run.counts(game) and as_played.add(game):
+                    yield replace(game, bots=tuple(map(self.name, game.bots)))
 
         def walked(variant: VariantEntry, ledger: Ledger) -> Walk:
-            analysis = real.analysis[variant.name]
+            real = run.walk(run.manifest.variant(variant.name), as_played)
             try:
-                format = self.run.format
+                format = run.format
             except MissingPlugin:  # its own note names the organiser's files
                 note = "These are the ratings alone, as the format's plugin was not loaded."
-                return Walk(Outcome(notes=[note]), missing=not analysis.finished)
+                return replace(real, outcome=Outcome(notes=[note]))
+            if not self.aliases:
+                return real
             if isinstance(format, Duel):  # it goes by its bots' order alone, so by aliases too
                 return walk(manifest, variant, format, ledger)
-            outcome = analysis.outcome
-            if self.aliases:
-                outcome = _renamed(outcome, real.format, self.aliases)
-            return Walk(outcome, missing=not analysis.finished)
+            outcome = _renamed(real.outcome, manifest.config.format["use"], self.aliases)
+            return replace(real, outcome=outcome)
 
-        return build_standings(manifest, games, walked)
+        return build_standings(manifest, games(), walked)
 
 
 def find_game(run: Run, game_id: str) -> Game:

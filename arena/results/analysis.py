@@ -1,0 +1,225 @@
+"""One table of standings, from tallies: its rows, and the sentences under them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from arena.results.ratings import PRIOR_ELO, Ranking, allow_for_schedule, cycles, rank, rate
+from arena.results.standings import (
+    Analysis,
+    Meeting,
+    Race,
+    Row,
+    Verdict,
+)
+from arena.results.tally import Counts, Tally
+from arena.stats import MEAN, Z
+from arena.text import alphabetical, count, listed, some_of
+
+_MOST_CYCLES = 5
+_MOST_NAMED = 4
+_MUCH_WIDER = 2  # times the variance
+
+
+def analyse(
+    counts: Sequence[Counts], sources: Mapping[str, str], adaptive: bool, closed: bool = False
+) -> tuple[list[Row], Analysis]:
+    """Make one table's rows and sentences, from the games of one variant or several.
+
+    `adaptive` is for an uneven schedule. A `closed` contest is not advised to play more deals.
+    """
+    everyone = sorted(sources, key=alphabetical)
+    tallies = [tally for tally, _ in counts if tally.book.bots]
+    if not tallies:
+        nobody = Verdict(0, "No bot has entered yet.")
+        return [], Analysis(0, 0, [nobody], {}, [], {}, sat_out=everyone)
+    totals = _Totals(tallies)
+    bots = totals.bots
+    kinds = {bot: sum((of.faults[bot] for of in counts), Counter[str]()) for bot in bots}
+    rows = [totals.unrated_row(i, sources[bot], kinds[bot].total()) for i, bot in enumerate(bots)]
+    broken = {row.bot for row in rows if row.is_broken and row.score < 0.5}
+    distinct = [tally.distinct for tally in tallies]
+    repeats = sorted({table for tally in tallies for table in tally.repeats})
+    as_played = rate(bots, distinct, broken=broken)
+    ratings = allow_for_schedule(as_played, bots, distinct, broken) if adaptive else as_played
+    for row, elo in zip(rows, ratings.elo):
+        row.elo = _elo(elo)
+        if row.bot in broken:
+            row.bound = "upper"
+
+    verdicts = []
+    groups = sorted(ratings.groups, key=lambda group: (-len(group), -totals.games[group].sum()))
+    for number, group in enumerate(groups, 1):
+        ranking = rank(ratings, group[np.argsort([-rows[i].elo for i in group], kind="stable")])
+        members = [rows[bot] for bot in ranking.bots]
+        for i, row in enumerate(members):
+            row.group = number
+            row.place = members[i - 1].place if i and members[i - 1].elo == row.elo else i + 1
+            row.elo_low, row.elo_high = _elo(ranking.low[i]), _elo(ranking.high[i])
+            row.rank_best, row.rank_worst = int(ranking.best[i]), int(ranking.worst[i])
+        verdicts.append(_verdict(members, ranking, closed, repeats))
+    for row in rows:
+        if not row.group:
+            row.place = int(np.count_nonzero(totals.games)) + 1
+    rows.sort(key=lambda row: (not row.group, row.group, row.place, alphabetical(row.bot)))
+
+    evidence = _Totals(distinct) if repeats else totals
+    circles = cycles(evidence.met, evidence.net, evidence.net_squares, _MOST_CYCLES)
+    analysis = Analysis(
+        games=sum(tally.total_games for tally in tallies),
+        deals=sum(tally.total_deals for tally in tallies),
+        verdicts=verdicts or [Verdict(0, "No game has finished, so no bot can be told apart.")],
+        crosstable=totals.crosstable(),
+        cycles=[(bots[a], bots[b], bots[c]) for a, b, c in circles],
+        faults={bot: dict(sorted(kinds[bot].items())) for bot in bots if kinds[bot]},
+        repeats=repeats,
+        repeated_games=sum(tally.total_games - tally.distinct.total_games for tally in tallies),
+        sat_out=[bot for bot in everyone if bot not in kinds],
+    )
+    evened = all(tally.worth is not None for tally in tallies)
+    analysis.notes = _notes(rows, analysis, evened)
+    if not evened and ratings.covariance.trace() > _MUCH_WIDER * as_played.covariance.trace():
+        analysis.notes.append(
+            "These bots' results do not follow one order, so the ranges are widened for who met "
+            "whom. A round-robin would narrow them more than further deals of this format."
+        )
+    return rows, analysis
+
+
+def _elo(above_mean: float) -> float:
+    """Make a rating, rounded well above the noise of the arithmetic."""
+    return round(MEAN + float(above_mean), 3)
+
+
+def _verdict(
+    rows: Sequence[Row], ranking: Ranking, closed: bool, repeats: Sequence[tuple[str, ...]]
+) -> Verdict:
+    """Say who is first, and what it would take to settle the closest race."""
+    contenders = [row.bot for row in rows if row.rank_best == 1]
+    leader = rows[0].bot if rows[0].rank_worst == 1 else None
+    if leader:
+        opening = f"{leader} is clearly first"
+    elif len(contenders) == len(rows):
+        opening = "No bot can be told apart from another"
+    elif 1 < len(contenders) <= _MOST_NAMED:
+        opening = f"No bot is clearly first: it could be {listed(contenders, 'or')}"
+    else:
+        opening = "No bot is clearly first"
+
+    if leader:
+        pairs = list(pairwise(range(len(rows))))
+    else:  # the race that matters is the top bot's, with whichever is hardest to shake off
+        pairs = [(0, other) for other in range(1, len(rows))]
+    unsettled = [pair for pair in pairs if ranking.clearness[pair] <= 1]
+    open_races = [pair for pair in unsettled if not all(rows[i].is_broken for i in pair)]
+    if not open_races:
+        settled = leader and len(rows) > 2 and not unsettled
+        ending = ", and every place is settled." if settled else "."
+        return Verdict(rows[0].group, opening + ending, leader)
+    one, other = min(open_races, key=lambda pair: round(abs(ranking.clearness.item(pair)), 9))
+    race = Race((rows[one].bot, rows[other].bot), None)
+    if closed:
+        outlook = "was too close to call"
+    elif any(bot in table for table in repeats for bot in race.bots):
+        outlook = "turns on repeated games, so playing longer may never settle it"
+    elif (more := ranking.more_deals(one, other)) is None:
+        outlook = "is level so far, and may never be settled"
+    else:
+        race.more_deals = more
+        outlook = f"needs about {count(more, 'more deal')} if the gap holds"
+    which = "race" if leader or len(rows) == 2 else "race for first"
+    sentence = f"{opening}; the closest {which}, {' against '.join(race.bots)}, {outlook}."
+    return Verdict(rows[0].group, sentence, leader, race)
+
+
+def _repeats_note(analysis: Analysis) -> str:
+    tables = some_of([" v ".join(table) for table in analysis.repeats])
+    different = analysis.games - analysis.repeated_games
+    return (
+        f"The same games were repeated on every deal of {tables}, as when neither the bots nor "
+        f"the game use luck. The ranges count each once, which leaves {different:,} of the "
+        f"{analysis.games:,} games."
+    )
+
+
+def _notes(rows: Sequence[Row], analysis: Analysis, evened: bool) -> list[str]:
+    notes = [_repeats_note(analysis)] if analysis.repeats else []
+    if len(analysis.verdicts) > 1:
+        notes.append(
+            f"These {len(analysis.verdicts)} groups never met, so a rating or rank in one says "
+            "nothing of another."
+        )
+    if any(row.bound for row in rows):
+        notes.append(
+            "Winning or losing every game gives only a bound on a rating, shown as ≥ or ≤."
+        )
+    notes += [
+        f"Cycle: {a} beats {b}, {b} beats {c}, and {c} beats {a}." for a, b, c in analysis.cycles
+    ]
+    if analysis.cycles:
+        records = analysis.crosstable.values()
+        even = all(len(record) == len(rows) - 1 for record in records) and (
+            len({meeting.games for record in records for meeting in record.values()}) == 1
+        )
+        notes.append(
+            "With a cycle the order depends on who else entered; read the crosstable."
+            if even or evened
+            else "With a cycle, an uneven schedule like this one can by itself reverse the order; "
+            "read the crosstable, or play a round-robin."
+        )
+    return notes
+
+
+class _Totals:
+    """Tallies added up over one list of bots."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        self.bots = sorted({bot for tally in tallies for bot in tally.book.bots})
+        number = {bot: index for index, bot in enumerate(self.bots)}
+        size = len(self.bots)
+        self.games, self.wins, self.draws, self.points = np.zeros((4, size))
+        self.met, self.net, self.net_squares = np.zeros((3, size, size))
+        for tally in tallies:
+            at = np.array([number[bot] for bot in tally.book.bots], np.int64)
+            self.games[at] += tally.games
+            self.wins[at] += tally.wins
+            self.draws[at] += tally.draws
+            self.points[at] += (tally.met + tally.net).sum(axis=1) / (2 * (tally.book.seats - 1))
+            here = np.ix_(at, at)
+            self.met[here] += tally.met
+            self.net[here] += tally.net
+            self.net_squares[here] += tally.net_squares
+
+    def unrated_row(self, bot: int, source: str, faults: int) -> Row:
+        games, wins, draws = int(self.games[bot]), int(self.wins[bot]), int(self.draws[bot])
+        points = float(self.points[bot])
+        return Row(
+            bot=self.bots[bot],
+            source=source,
+            games=games,
+            wins=wins,
+            draws=draws,
+            losses=games - wins - draws,
+            faults=faults,
+            score=points / games if games else 0.5,
+            elo=MEAN,
+            elo_low=_elo(-Z * PRIOR_ELO),
+            elo_high=_elo(Z * PRIOR_ELO),
+            rank_best=1,
+            rank_worst=len(self.bots),
+            group=0,
+            bound=None if not games or 0 < points < games else "lower" if points else "upper",
+        )
+
+    def crosstable(self) -> dict[str, dict[str, Meeting]]:
+        scores = np.round(0.5 + self.net / np.maximum(2 * self.met, 1), 6)
+        return {
+            bot: {
+                other: Meeting(int(games), score)
+                for other, games, score in zip(self.bots, met.tolist(), row.tolist())
+                if games
+            }
+            for bot, met, row in zip(self.bots, self.met, scores)
+        }
