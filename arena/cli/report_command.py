@@ -59,7 +59,7 @@ def report(
     plugins: PluginFlag = None,
 ) -> None:
     """Write a web page of a run's standings, charts and replays."""
-    from arena.reports.html.page import Report, entrant_called, every_entrant, page_names
+    from arena.reports.html.page import Report, every_entrant, page_names
     from arena.results.run import Run
 
     if each and (owner is not None or out):
@@ -71,7 +71,7 @@ def report(
         names = page_names(manifest, every_entrant(manifest))
         paths = {bot: each / name for bot, name in names.items()}
     elif owner is not None:
-        bot = entrant_called(manifest, owner)
+        bot = manifest.entrant_called(owner)
         name = page_names(manifest, list(dict.fromkeys([*every_entrant(manifest), bot])))[bot]
         paths = {bot: _output_file(out or opened.path, f"report-{name}")}
     else:

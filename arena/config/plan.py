@@ -24,8 +24,9 @@ from arena.results.manifest import LeftOut
 from arena.results.run import Run
 from arena.results.standings import Row, Standings
 from arena.settings import Setting, convert, convert_options
+from arena.submissions.people import Person
 from arena.submissions.renaming import earlier_names
-from arena.submissions.roster import Student, read_roster
+from arena.submissions.roster import read_roster
 from arena.text import keyword, listed
 
 
@@ -125,7 +126,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     """By name, the entries of folders of many. One that does not load is left out, and no error."""
     left_out: list[LeftOut] = []
     warnings: list[str] = []
-    roster: list[Student] = []
+    roster: list[Person] = []
     closed: bool = False
     """Whether no deals can be added later, as in a league's final."""
     league: LeagueSpec = LeagueSpec()

@@ -30,10 +30,10 @@ from arena.results.manifest import (
     RunConfig,
     VariantEntry,
 )
-from arena.results.people import entries_of, match, roster_remarks
 from arena.results.schedule import field_of, walk
 from arena.submissions.files import DropIn, as_text
 from arena.submissions.likeness import shape, shipped_import
+from arena.submissions.people import roster_remarks
 from arena.text import listed
 from arena.version import __version__
 
@@ -283,8 +283,7 @@ def remarks(plan: Plan, manifest: Manifest) -> list[str]:
             if finding.retired:
                 said.append(f"{name} is retired from {variant.name}: {finding.retired}")
     if plan.roster:
-        entries = entries_of(manifest)
-        matched = match(plan.roster, entries)
+        matched = manifest.matched()
         for name in matched.strangers.keys() - plan.from_folders:
             del matched.strangers[name]  # the organiser named it, as a bot to beat
         said += roster_remarks(plan.roster, matched)

@@ -82,7 +82,7 @@ class _Entry(Listing, frozen=True):
 
     @property
     def people(self) -> list[Person]:
-        return [Person(self.name, {"sid": self.id})]
+        return [Person(name=self.name, ids={"sid": self.id})]
 
 
 def _plan(league: League, plan: Plan) -> Plan:

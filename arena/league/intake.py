@@ -13,10 +13,9 @@ from arena.league.final import refuse_after_final
 from arena.league.members import Member
 from arena.league.store import League
 from arena.league.uploads import packed
-from arena.results.people import match
 from arena.submissions.files import OnDisk, Unusable, blame
 from arena.submissions.folders import as_class, submissions_in
-from arena.submissions.roster import Student
+from arena.submissions.people import Person, match
 from arena.text import alphabetical, listed
 
 MOST_MB = 200
@@ -61,7 +60,7 @@ def take_in(league: League, download: Path) -> Intake:
     for entry in SystemRandom().sample(found, len(found)):
         could_be = matched.strangers.get(entry.name)
         if could_be == [] and not (has_roster or owners[entry.name]):
-            name = members.free_name(league, Student(entry.name, entry.name))
+            name = members.free_name(league, Person(entry.name, entry.name))
             owners[entry.name].append(members.add(league, name, "member"))
         elif could_be is not None:
             why = f"it could be {listed(could_be, 'or')}" if could_be else "not on the roster"

@@ -14,7 +14,7 @@ from msgspec import Struct
 from arena.config.keys import MAX_BOTS, MAX_NAME
 from arena.errors import InputError
 from arena.league.store import League, as_json
-from arena.submissions.roster import Student
+from arena.submissions.people import Person
 from arena.text import printable, shorten
 
 JOIN = "/join/"
@@ -41,11 +41,11 @@ class Member(Struct, frozen=True):
         return (self.link or "")[:8]
 
     @property
-    def on_roster(self) -> Student:
+    def on_roster(self) -> Person:
         """Someone who was invited by name has that name for an id."""
         if self.student is None:
-            return Student(self.name, self.name)
-        return msgspec.json.decode(self.student, type=Student)
+            return Person(self.name, self.name)
+        return msgspec.json.decode(self.student, type=Person)
 
 
 def everyone(league: League) -> list[Member]:
@@ -101,7 +101,7 @@ def public_names(league: League) -> dict[int, str]:
     return dict(league.sql(f"SELECT id, {column} FROM members"))
 
 
-def add(league: League, name: str, role: Role, student: Student | None = None) -> Member:
+def add(league: League, name: str, role: Role, student: Person | None = None) -> Member:
     with league.transaction():
         if league.value("SELECT count(*) FROM members") >= MAX_BOTS:
             raise InputError(f"a league has room for {MAX_BOTS:,} members and house bots")
@@ -173,7 +173,7 @@ def _set_link(league: League, member: Member, link: str | None, keep: str = "") 
         league.sql("DELETE FROM sessions WHERE member = ? AND token != ?", member.id, digest(keep))
 
 
-def enrol(league: League, students: Sequence[Student]) -> list[str]:
+def enrol(league: League, students: Sequence[Person]) -> list[str]:
     """Add those who are new, and bring the others' names and aliases up to date.
 
     The final knows its bots by name, so once it has begun names stay. Returns those that did.
@@ -203,7 +203,7 @@ def enrol(league: League, students: Sequence[Student]) -> list[str]:
     return kept
 
 
-def free_name(league: League, student: Student, member: Member | None = None) -> str:
+def free_name(league: League, student: Person, member: Member | None = None) -> str:
     """People of one name are told apart by their ids."""
     name, tag = shorten(printable(student.name), MAX_NAME), shorten(printable(student.id), 30)
     for number in count(1):

@@ -1,6 +1,6 @@
-"""A row for each person, whether or not they played."""
+"""Grades: a row for each person over one run or several, whether or not they played."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from statistics import fmean
 from typing import Literal
@@ -11,11 +11,9 @@ from arena.errors import InputError
 from arena.formats.duel import Duel
 from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
-from arena.results.people import Matched, entries_of, match, merged, roster_remarks
 from arena.results.run import Run
 from arena.stats import score
-from arena.submissions.people import Person
-from arena.submissions.roster import Student
+from arena.submissions.people import MOODLE, Person, match, merge_into, roster_remarks
 from arena.text import count, listed
 
 Status = Literal["played", "left out", "missing"]
@@ -45,6 +43,8 @@ class Mark(Struct):
 
 
 class Grade(Struct):
+    """One row of the grade sheet."""
+
     id: str
     name: str
     status: Status
@@ -58,43 +58,59 @@ class Grade(Struct):
 
 
 def grade(
-    runs: Sequence[Run], roster: Sequence[Student] | None, warn: Callable[[str], None]
+    runs: Sequence[Run], roster: Sequence[Person] | None, warn: Callable[[str], None]
 ) -> list[Grade]:
-    """By `roster`; or else by the runs' own rosters; or else for everyone who handed in.
+    """Grade the people on `roster`, or else on the runs' own rosters, or else all who handed in.
 
     Raises InputError for a run whose scores cannot be compared.
     """
-    roster = roster or merged([run.manifest.roster for run in runs])
+    everyone = list(roster or ())
+    for run in () if roster else runs:
+        merge_into(everyone, run.manifest.roster)
+    has_roster = bool(everyone)
     names = _run_names(runs)
-    students: dict[str, Student] = {student.id: student for student in roster}
-    marks: list[dict[str, Mark]] = []
+    marks: list[dict[int, Mark]] = []  # for each run, by the person's index in `everyone`
     for run, name in zip(runs, names):
         _require_finished(run)
-        prefix = f"{name}: " * (len(runs) > 1)
-        if roster:
-            matched = match(roster, entries_of(run.manifest))
-            present = [student for student in roster if matched.entries[student.id]]
-            for remark in roster_remarks(present, matched):
-                warn(prefix + remark)
+        if has_roster:
+            entries, remarks = _by_roster(run, everyone)
         else:
-            if opponents := _gauntlets_opponents(run):
-                warn(f"{prefix}not graded, as the others' opponents: {listed(opponents)}")
-            matched = _without_roster(run, opponents, students)
-        _require_same_field(run, {entry for own in matched.entries.values() for entry in own})
+            entries, remarks = _without_roster(run, everyone)
+        for remark in remarks:
+            warn(f"{name}: " * (len(runs) > 1) + remark)
+        _require_same_field(run, {entry for own in entries.values() for entry in own})
         of_bot = marks_of(run, name)
-        marks.append(
-            {
-                person: min((of_bot[entry] for entry in own), key=_merit)
-                for person, own in matched.entries.items()
-                if own
-            }
-        )
+        marks.append({i: min((of_bot[e] for e in own), key=_merit) for i, own in entries.items()})
     grades = [
-        summed(student, [own.get(student.id, Mark(name)) for own, name in zip(marks, names)])
-        for student in students.values()
+        summed(person, [own.get(index, Mark(name)) for own, name in zip(marks, names)])
+        for index, person in enumerate(everyone)
     ]
     give_places(grades)
     return grades
+
+
+def _by_roster(run: Run, roster: Sequence[Person]) -> tuple[dict[int, list[str]], list[str]]:
+    """The entries of each person who has any, by their index, and what to warn of."""
+    matched = match(roster, run.manifest.entries)
+    entries = {i: own for i, person in enumerate(roster) if (own := matched.entries[person.id])}
+    return entries, roster_remarks([roster[index] for index in entries], matched)
+
+
+def _without_roster(run: Run, everyone: list[Person]) -> tuple[dict[int, list[str]], list[str]]:
+    """Like `_by_roster`, but whoever handed something in is added to `everyone`."""
+    opponents = _gauntlets_opponents(run)
+    people: dict[str, Person] = {}
+    entries = defaultdict(list)
+    for entry, owners in run.manifest.entries.items():
+        for owner in () if entry in opponents else owners or [Person()]:
+            name = owner.name or entry
+            lasting = (id for kind, id in owner.ids.items() if kind != MOODLE)
+            id = next(lasting, entry if len(owners) < 2 else name)
+            people.setdefault(id, structs.replace(owner, id=id, name=name))
+            entries[id].append(entry)
+    indexes = merge_into(everyone, list(people.values()))
+    remarks = [f"not graded, as the others' opponents: {listed(opponents)}"] if opponents else []
+    return dict(zip(indexes, entries.values())), remarks
 
 
 def _require_finished(run: Run) -> None:
@@ -139,7 +155,7 @@ def _gauntlets_opponents(run: Run) -> list[str]:
     """
     if run.standings.format != Gauntlet.name:
         return []
-    entries = entries_of(run.manifest).keys() & {bot.name for bot in run.manifest.bots}
+    entries = run.manifest.entries.keys() & {bot.name for bot in run.manifest.bots}
     outcomes = (analysis.outcome for analysis in run.standings.analysis.values())
     challengers = {bot for outcome in outcomes for bot in outcome.details["challengers"]}
     smaller = min(entries - challengers, entries & challengers, key=len)
@@ -151,27 +167,12 @@ def _run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.path) for run in runs]
 
 
-def _without_roster(run: Run, ungraded: Collection[str], students: dict[str, Student]) -> Matched:
-    """Each person is known by what stays the same from week to week. Adds to `students`."""
-    matched = Matched({}, {})
-    for entry, people in entries_of(run.manifest).items():
-        if entry in ungraded:
-            continue
-        for person in people or [Person()]:
-            name = person.name or entry
-            ids = [value for kind, value in person.ids.items() if kind != "moodle"]
-            student = Student(next(iter(ids), entry if len(people) < 2 else name), name)
-            students.setdefault(student.id, student)
-            matched.entries.setdefault(student.id, []).append(entry)
-    return matched
-
-
 def _merit(mark: Mark) -> tuple[int, float]:
     return _BEST_FIRST.index(mark.status), -mark.score
 
 
 def marks_of(run: Run, name: str) -> dict[str, Mark]:
-    """By entry."""
+    """The mark of each entrant, by its name. `name` is what the sheet calls the run."""
     manifest = run.manifest
     marks = {bot.name: Mark(name, "played", "", bot=bot.name) for bot in manifest.bots}
     faults: dict[str, Counter[str]] = {bot: Counter() for bot in marks}
@@ -193,17 +194,18 @@ def marks_of(run: Run, name: str) -> dict[str, Mark]:
     return marks | {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
 
 
-def summed(student: Student, marks: list[Mark]) -> Grade:
+def summed(person: Person, marks: list[Mark]) -> Grade:
+    """A person's grade from their mark in each run, as yet without a place."""
     causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
     mean = round(fmean(mark.score for mark in marks), 6)
     status = min(marks, key=_merit).status
     # Only now, or equal means could differ in their last digit, and so in their place.
     marks = [structs.replace(mark, score=round(mark.score, 6)) for mark in marks]
-    return Grade(student.id, student.name, status, "; ".join(causes), None, mean, marks)
+    return Grade(person.id, person.name, status, "; ".join(causes), None, mean, marks)
 
 
 def give_places(grades: Sequence[Grade]) -> None:
-    """By score, among those who played."""
+    """Set each `place` by score, among those who played."""
     played = [grade for grade in grades if grade.status == "played"]
     for grade in played:
         grade.place = 1 + sum(other.score > grade.score for other in played)

@@ -1,13 +1,16 @@
 """run.json: everything about a run but its games."""
 
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from arena.errors import spelled
+from arena.errors import InputError, spelled
+from arena.games.chance import derive
 from arena.results.log import MAX_DEALS, MAX_SEATS
-from arena.submissions.people import Person
-from arena.submissions.roster import Student
+from arena.submissions.files import LeftOut as LeftOut
+from arena.submissions.people import Ids, Matched, Person, entrant_ids, match, same_by_id
+from arena.text import listed
 
 FORMAT_VERSION = 2
 DEALING_VERSION = 2
@@ -51,14 +54,6 @@ class VariantEntry(Struct, frozen=True):
     """The name of a class that a program passed in, which may share its `game` with another."""
 
 
-class LeftOut(Struct, frozen=True):
-    """A submission that did not load."""
-
-    bot: str
-    source: str
-    cause: str
-
-
 class Timing(Struct):
     """A bot's thinking time in one variant. It varies from run to run, so it is not in the log."""
 
@@ -100,12 +95,14 @@ class Manifest(Struct, frozen=True):
     """Whether the format paired by results. It is here for a reader that lacks the format."""
     people: dict[str, list[Person]] = {}
     """Who handed in each bot, and each entry that is left out, where a course system said."""
-    roster: list[Student] = []
+    roster: list[Person] = []
     pairing_version: int = 1
     """That of the format that paired it."""
     dealing_version: int = 1
     closed: bool = False
     """Whether no deals can be added, as in a league's final."""
+    ids: Ids = {}
+    """What each bot, and each entry that is left out, is known by in any other run."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):
@@ -116,7 +113,75 @@ class Manifest(Struct, frozen=True):
         for variant in self.variants:
             if not (2 <= variant.seats <= MAX_SEATS and names.issuperset(variant.bots)):
                 raise ValueError(f"the seats or the bots of {variant.name} do not fit the run")
+        if not self.ids:
+            structs.force_setattr(self, "ids", self._derived_ids())
 
     def variant(self, name: str) -> VariantEntry:
         variants = {variant.name: variant for variant in self.variants}
         return variants[spelled("variant", name, variants)]
+
+    @property
+    def entries(self) -> dict[str, list[Person]]:
+        """What people handed in, played or not. Shipped and installed bots are nobody's entry."""
+        names = [
+            bot.name
+            for bot in self.bots
+            if PurePosixPath(bot.use).is_absolute() or PureWindowsPath(bot.use).is_absolute()
+        ]
+        names += [entry.bot for entry in self.left_out]
+        return {name: self.people.get(name, []) for name in names}
+
+    def matched(self) -> Matched:
+        """Whose each entry is, by the run's own roster."""
+        return match(self.roster, self.entries)
+
+    def names_in(self, earlier: "Manifest") -> dict[str, str]:
+        """For each entrant that was in the `earlier` run too, the name that it had there."""
+        return same_by_id(self.ids, earlier.ids)
+
+    def entrant_called(self, word: str) -> str:
+        """Find an entrant by its name, or by the name or an id of the person who handed it in."""
+        names = self._sources()
+        if word in names:
+            return word
+        asked = match(self.roster, {word: [Person(word, word)]})
+        if alike := asked.strangers.get(word):
+            raise InputError(f"{word} could be {listed(alike, 'or')}; give the id")
+        if person := next((one for one in self.roster if asked.entries[one.id]), None):
+            found = self.matched().entries[person.id]
+            if not found:
+                raise InputError(f"{person.name} is on the roster, but has no entry in this run")
+        else:
+            found = match([Person(word, word)], self.entries).entries[word]
+        if len(found) > 1:
+            raise InputError(f"{word} fits the entries {listed(found)}; give one of those names")
+        return found[0] if found else spelled("bot", word, names)
+
+    def aliases(self) -> dict[str, str]:
+        """A name for each entry that does not tell whose it is: the roster's, or else a number.
+
+        The numbers are shuffled by the run's seed, as alphabetical order would give them away.
+        """
+        entries, own = self.entries, self.matched().entries
+        taken = {bot.name for bot in self.bots} - set(entries)
+        found: dict[str, str] = {}
+        for person in self.roster:
+            for entry in own[person.id]:
+                if person.alias and person.alias not in taken and entry not in found:
+                    found[entry] = person.alias
+                    taken.add(person.alias)
+        digits = len(str(len(entries)))
+        numbered = (f"Entrant {n:0{digits}}" for n in range(1, len(entries) + len(taken) + 1))
+        shuffled = sorted(entries.keys() - found, key=lambda name: derive(self.seed, "alias", name))
+        return found | dict(zip(shuffled, (name for name in numbered if name not in taken)))
+
+    def _sources(self) -> dict[str, str]:
+        return {b.name: b.source for b in self.bots} | {e.bot: e.source for e in self.left_out}
+
+    def _derived_ids(self) -> Ids:
+        sources, entries = self._sources(), self.entries
+        if self.format_version == 1 and not self.people:  # then only the files' names tell
+            from arena.submissions.systems import people_named_by
+
+            entries = {name: people_named_by(sources[name]) for name in entries}
+        return entrant_ids(sources, entries, self.roster)

@@ -24,6 +24,14 @@ class Unusable(Exception):
     """A submission cannot be read or loaded. The message is the cause."""
 
 
+class LeftOut(Struct, frozen=True):
+    """A submission that did not load."""
+
+    bot: str
+    source: str
+    cause: str
+
+
 class DropIn(Struct, frozen=True, tag=True):
     """Python files, of which `entry` defines the bot."""
 

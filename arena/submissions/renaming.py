@@ -6,7 +6,8 @@ Version 0.1.0 named it after its file, and a namesake's arrival adds an id to bo
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from arena.submissions.systems import MOODLE, upload_at
+from arena.submissions.people import MOODLE
+from arena.submissions.systems import upload_at
 
 _Clue = tuple[int, str]
 """The lower the number, the surer."""

@@ -7,9 +7,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
-
 from arena.errors import InputError
+from arena.submissions.people import Person, squashed
 
 MAX_BYTES = 5_000_000
 MAX_ROWS = 10_000
@@ -32,26 +31,11 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
 
-Row = tuple[int, list[str]]
+_Line = tuple[int, list[str]]
 """A line's number, and its cells."""
 
 
-class Student(Struct, frozen=True, omit_defaults=True):
-    """One person on a roster."""
-
-    id: str
-    name: str
-    alias: str = ""
-    other_ids: tuple[str, ...] = ()
-    """A login, an e-mail address and the like, by which a download may know them."""
-
-
-def squashed(text: str) -> str:
-    """Letters and digits alone, without case or accents."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
-
-
-def read_roster(path: Path) -> list[Student]:
+def read_roster(path: Path) -> list[Person]:
     try:
         with path.open("rb") as file:
             return parse_roster(file.read(MAX_BYTES + 1), str(path))
@@ -59,8 +43,8 @@ def read_roster(path: Path) -> list[Student]:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def parse_roster(data: bytes, file: str) -> list[Student]:
-    """Raises InputError, with the line, for anything that could be misread."""
+def parse_roster(data: bytes, file: str) -> list[Person]:
+    """The people in a roster's bytes. Anything that could be misread is an error, with its line."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
     import charset_normalizer  # late, as most runs have no roster
@@ -74,10 +58,10 @@ def parse_roster(data: bytes, file: str) -> list[Student]:
         for part, headings in _HEADINGS.items()
     }
 
-    def cells(row: Row, part: str) -> list[str]:
+    def cells(row: _Line, part: str) -> list[str]:
         return [row[1][column] for column in columns[part]]
 
-    def name(row: Row) -> str:
+    def name(row: _Line) -> str:
         halves = [next(filter(None, cells(row, part)), "") for part in ("first", "last")]
         whole = next(filter(None, cells(row, "name")), "")
         # In a German export, Name beside Vorname is the family name.
@@ -91,17 +75,17 @@ def parse_roster(data: bytes, file: str) -> list[Student]:
     if not rows:
         raise InputError(f"{file}: there is nobody under its headings")
     main = _id_column(rows, columns["id"], file)
-    students: dict[int, Student] = {}
+    people: dict[int, Person] = {}
     for row in rows:
         own = name(row) if main is None else row[1][main]
         others = tuple(dict.fromkeys(cell for cell in cells(row, "id") if cell and cell != own))
         alias = next(filter(None, cells(row, "alias")), "")
-        students[row[0]] = Student(own, name(row) or own, alias, others)
-    return _each_once(students, file)
+        people[row[0]] = Person(own, name(row) or own, alias, others)
+    return _each_once(people, file)
 
 
-def _table(text: str, file: str) -> tuple[list[str], list[Row]]:
-    """The line with the most known headings is the header, and it tells the separator too."""
+def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
+    """The header and the rows. The line with the most known headings tells the separator too."""
     known = {heading for headings in _HEADINGS.values() for heading in headings.split()}
     lines = io.StringIO(text, newline=None).readlines()
 
@@ -114,7 +98,7 @@ def _table(text: str, file: str) -> tuple[list[str], list[Row]]:
         raise InputError(f"{file}:1: a roster needs a line of headings, such as: id,name,alias")
     start, separator = best
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    rows: list[Row] = []
+    rows: list[_Line] = []
     try:
         header = list(map(squashed, next(reader)))
         width = max(i for i, heading in enumerate(header, 1) if heading in known)
@@ -150,8 +134,8 @@ def _cell(text: str) -> str:
     return found[found.lastindex or 0] if found else text
 
 
-def _id_column(rows: Sequence[Row], candidates: Sequence[int], file: str) -> int | None:
-    """None for a roster of names alone."""
+def _id_column(rows: Sequence[_Line], candidates: Sequence[int], file: str) -> int | None:
+    """The column that the most rows fill in; None for a roster of names alone."""
     used = [column for column in candidates if any(cells[column] for _, cells in rows)]
     if not used:
         return None
@@ -167,12 +151,12 @@ def _id_column(rows: Sequence[Row], candidates: Sequence[int], file: str) -> int
     return main
 
 
-def _each_once(students: dict[int, Student], file: str) -> list[Student]:
-    """Someone in two sections is listed twice, and that is no mistake."""
+def _each_once(people: dict[int, Person], file: str) -> list[Person]:
+    """Drop repeated rows, as of someone in two sections, and refuse a shared id or alias."""
     first: dict[tuple[str, str], int] = {}
-    for line, student in students.items():
-        for what, value in ("id", student.id), ("alias", student.alias):
+    for line, person in people.items():
+        for what, value in ("id", person.id), ("alias", person.alias):
             other = first.setdefault((what, value.casefold()), line)
-            if value and students[other] != student:
+            if value and people[other] != person:
                 raise InputError(f"{file}:{line}: the {what} {value!r} is also on line {other}")
-    return list(dict.fromkeys(students.values()))
+    return list({person.id: person for person in people.values()}.values())

@@ -22,7 +22,7 @@ from arena.submissions.files import (
     may_be_code,
     visible,
 )
-from arena.submissions.people import Person
+from arena.submissions.people import MOODLE, Person
 from arena.submissions.zips import InZip
 from arena.text import printable
 
@@ -58,7 +58,8 @@ def read_metadata(file: File) -> dict[str, Record]:
 
 
 def _person(fields: dict[str, str]) -> Person:
-    return Person(fields.get("name", ""), {k: fields[k] for k in ("sid", "email") if k in fields})
+    ids = {kind: fields[kind] for kind in ("sid", "email") if kind in fields}
+    return Person(name=fields.get("name", ""), ids=ids)
 
 
 def _blocks(file: File) -> Iterator[bytes]:
@@ -94,8 +95,7 @@ def _scalars(block: bytes) -> Iterator[tuple[list[Any], str]]:
             path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
 
 
-CANVAS, MOODLE, BLACKBOARD = "canvas", "moodle", "blackboard"
-GRADESCOPE, GITHUB = "gradescope", "github"
+CANVAS, BLACKBOARD, GRADESCOPE, GITHUB = "canvas", "blackboard", "gradescope", "github"
 
 _CANVAS = re.compile(
     r"(?:(?P<name>[^A-Z\s.]*?)_)??(?:(?P<late>LATE|late)_)?"
@@ -159,6 +159,13 @@ def upload_at(source: str) -> Upload | None:
     return next(iter(uploads), None)
 
 
+def people_named_by(source: str) -> list[Person]:
+    """Whose a file is, as far as its path alone says."""
+    *_, folder, name = "", *source.split("/")
+    uploads, _ = recognise(folder, [InZip(name, {})])
+    return uploads[0].people if uploads else []
+
+
 def tidy(name: str) -> str:
     return printable(unicodedata.normalize("NFC", name))
 
@@ -173,7 +180,7 @@ def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
             system=CANVAS,
             owner=match["id"],
             entrant=f"{name}_{match['id']}".lstrip("_"),
-            people=[Person(name, {CANVAS: match["id"]})],
+            people=[Person(name=name, ids={CANVAS: match["id"]})],
             item=item,
             name=match["file"],
             attempt=match["late"] or "",
@@ -202,7 +209,7 @@ def _moodle(items: Sequence[Item]) -> Iterator[Upload]:
                 system=MOODLE,
                 owner=f"{name}_{match['id']}",
                 entrant=name,  # the number differs from one assignment to the next
-                people=[Person(name, {MOODLE: match["id"]} if match["id"] else {})],
+                people=[Person(name=name, ids={MOODLE: match["id"]} if match["id"] else {})],
                 item=item,
                 name=file if match["kind"] == "file" else None,
             )
@@ -217,14 +224,14 @@ def _blackboard(items: Sequence[Item]) -> Iterator[Upload]:
             # The assignment's title can hold a `_`, and so can a username; the receipt tells.
             said = re.search(r"[:：] ?(.*) \(([^()]+)\)\s*$", lines[0][:_LONGEST])
             if said and match["owner"].endswith(f"_{said[2]}"):
-                people[match["owner"]] = Person(tidy(said[1]), {BLACKBOARD: tidy(said[2])})
+                people[match["owner"]] = Person(name=tidy(said[1]), ids={BLACKBOARD: tidy(said[2])})
             values = [line.partition(": ")[2].strip() for line in lines if line[:1].isspace()]
             for original, stored in pairwise(values):
                 if stored.startswith(match["owner"]):
                     originals[stored] = re.split(r"[/\\:\0]", original)[-1]
     for item, match in matches.items():
         owner = match["owner"]
-        person = people.get(owner) or Person("", {BLACKBOARD: tidy(owner.rpartition("_")[2])})
+        person = people.get(owner) or Person(ids={BLACKBOARD: tidy(owner.rpartition("_")[2])})
         yield Upload(
             system=BLACKBOARD,
             owner=owner,
@@ -281,7 +288,7 @@ def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
         prefix = "".join(f"{column[0]}-" for column in shared if 2 * len(names) > len(repositories))
     for item in repositories:
         login = tidy(item.name.removeprefix(prefix) or item.name)
-        people = [Person("", {GITHUB: login})]
+        people = [Person(ids={GITHUB: login})]
         yield Upload(system=GITHUB, owner=login, entrant=login, people=people, item=item)
 
 

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 import arena
 from arena.cli import app
 from arena.reports.html.page import Report
-from arena.results.people import aliases
 from arena.results.public_run import PublicRun
 from arena.results.run import Run
 
@@ -106,7 +105,7 @@ def test_the_page_for_everyone_has_names_and_nothing_else_of_anyones(week, hande
 def test_an_anonymous_page_has_no_name_and_no_id_made_from_one(week, tmp_path):
     page = text_of(*written(week.path, "--anonymous", "--out", tmp_path))
     assert markers(page) == set()
-    assert all(alias in page for alias in ["Otter", "random", *aliases(week.manifest).values()])
+    assert all(alias in page for alias in ["Otter", "random", *week.manifest.aliases().values()])
     assert not [game.id for game in week.games() if game.id[:10] in page]
 
 
@@ -124,7 +123,7 @@ def test_each_entrants_page_has_all_of_theirs_and_none_of_anothers(week, tmp_pat
         wanted |= set() if letter in (LEFT_OUT, RETIRED) else {"line", "move"}
         assert wanted <= {what for what, whose in found if whose == letter}
         assert SEED not in page
-        alias = aliases(week.manifest)[name(letter)]
+        alias = week.manifest.aliases()[name(letter)]
         assert (f"you are <b>{alias}</b>" in page) == bool(flags)
 
 
@@ -142,7 +141,7 @@ def test_each_entrants_page_has_all_of_theirs_and_none_of_anothers(week, tmp_pat
 def test_aliases_change_no_figure_and_leave_no_name_in_any_format(handed_in, tmp_path, format):
     run = contest(handed_in, tmp_path / "run", format=format)
     assert markers(everything_in(Report(run, anonymous=True).for_everyone())) == set()
-    public = PublicRun(run, aliases(run.manifest))
+    public = PublicRun(run, run.manifest.aliases())
     real = {public.name(r.bot): (r.place, r.elo, r.wins) for r in run.standings.variants["smf"]}
     assert {r.bot: (r.place, r.elo, r.wins) for r in public.standings.variants["smf"]} == real
     assert public.standings.finished
@@ -151,7 +150,7 @@ def test_aliases_change_no_figure_and_leave_no_name_in_any_format(handed_in, tmp
 def test_an_anonymous_duel_keeps_its_verdict(handed_in, tmp_path):
     bots = [str(path) for path in sorted(handed_in.glob("entries/*/*.py"))[:2]]
     run = contest(handed_in, tmp_path / "run", bots=bots, format={"use": "duel", "budget": 10})
-    public, verdict = PublicRun(run, aliases(run.manifest)), run.standings.analysis["smf"].verdict
+    public, verdict = PublicRun(run, run.manifest.aliases()), run.standings.analysis["smf"].verdict
     for bot, alias in public.aliases.items():
         verdict = verdict.replace(bot, alias)
     assert public.standings.analysis["smf"].verdict == verdict and "Entrant" in verdict
@@ -190,7 +189,7 @@ def test_the_order_of_the_log_does_not_show_in_the_page(week, tmp_path):
 def test_the_organiser_can_replay_a_game_by_its_id_on_an_anonymous_page(week):
     id, shown = next(iter(replays(Report(week, anonymous=True).for_everyone()).items()))
     game = json.loads(arena_command("replay", week.path, id[:9], "--format", "json").stdout)
-    assert [aliases(week.manifest).get(bot, bot) for bot in game["bots"]] == shown["bots"]
+    assert [week.manifest.aliases().get(bot, bot) for bot in game["bots"]] == shown["bots"]
     assert list(replays(Report(week, [game["id"]], anonymous=True).for_everyone())) == [id]
 
 

@@ -11,9 +11,7 @@ from downloads import SYSTEMS, bot, save
 from support import ROOT, invoke, play, write, write_bot
 
 import arena
-from arena.results.people import aliases, match
-from arena.submissions.people import Person
-from arena.submissions.roster import Student
+from arena.submissions.people import Person, match
 from arena.text import listed
 
 BROKEN = b"import arena\nclass B(arena.Bot):\n    def choose(self, view): return 1 / 0\n"
@@ -199,21 +197,21 @@ def test_a_roster_can_be_given_afterwards_and_stays_text(here):
 
 
 ROSTER = [
-    Student("13", "Åsa Marie Student"),
-    Student("0042", "Twin Student", other_ids=("twin1@example.org",)),
-    Student("43", "Twin Student"),
+    Person("13", "Åsa Marie Student"),
+    Person("0042", "Twin Student", other_ids=("twin1@example.org",)),
+    Person("43", "Twin Student"),
 ]
 
 
 @pytest.mark.parametrize(
     ("entry", "person", "owner"),
     [
-        ("x", Person("studentasamarie", {"canvas": "5"}), "13"),
-        ("x", Person("studenttwin", {"canvas": "42"}), "0042"),
-        ("x", Person("a new name", {"canvas": "43"}), "43"),
-        ("x", Person("", {"blackboard": "Twin1"}), "0042"),
-        ("x", Person("Someone Else", {"moodle": "13"}), None),
-        ("x", Person("Twin Student", {"moodle": "43"}), None),
+        ("x", Person(name="studentasamarie", ids={"canvas": "5"}), "13"),
+        ("x", Person(name="studenttwin", ids={"canvas": "42"}), "0042"),
+        ("x", Person(name="a new name", ids={"canvas": "43"}), "43"),
+        ("x", Person(name="", ids={"blackboard": "Twin1"}), "0042"),
+        ("x", Person(name="Someone Else", ids={"moodle": "13"}), None),
+        ("x", Person(name="Twin Student", ids={"moodle": "43"}), None),
         ("asa_marie_student", None, "13"),
         ("in/43", None, "43"),
         ("bot_13", None, None),
@@ -229,7 +227,7 @@ def test_aliases_come_from_the_roster_or_tell_nothing(here):
     save("in", {f"student-{letter}.py": bot(letter) for letter in "abcdefghijk"} | {"z.txt": b"x"})
     write("r.csv", "id,name,alias\n1,Student A,Red Fox\n2,Student B,Entrant 01\n3,Student C,top\n")
     run = week("run", ["in", "top"], roster="r.csv", variants=["war"], format="knockout")
-    found = aliases(arena.open_run(run).manifest)
+    found = arena.open_run(run).manifest.aliases()
     assert (found.pop("student-a"), found.pop("student-b")) == ("Red Fox", "Entrant 01")
     numbers = [found[name] for name in sorted(found)]
     assert all(name.startswith("Entrant ") for name in numbers) and numbers != sorted(numbers)

@@ -1,10 +1,11 @@
 import pytest
 
 from arena import InputError
-from arena.submissions.roster import Student, parse_roster
+from arena.submissions.people import Person
+from arena.submissions.roster import parse_roster
 
 PLAIN = 'id,name,alias\n1001,Student Åsa,Red Fox\n0072,"Student B, Jr",\n'
-STUDENTS = [Student("1001", "Student Åsa", "Red Fox"), Student("0072", "Student B, Jr")]
+STUDENTS = [Person("1001", "Student Åsa", "Red Fox"), Person("0072", "Student B, Jr")]
 
 
 def read(text, encoding="utf-8"):
@@ -35,32 +36,32 @@ GRADEBOOKS = {
         "Student,ID,SIS User ID,SIS Login ID,Section,Week 1 (771)\n,,,,,Manual Posting\n"
         '    Points Possible,,,,,10.00\n"A, Student",101,2026001,sa,One,9.50\n'
         '"Student, Test",999,,f00,One,\n',
-        Student("101", "A, Student", other_ids=("2026001", "sa")),
+        Person("101", "A, Student", other_ids=("2026001", "sa")),
     ),
     "moodle": (
         '"First name","Last name","ID number",Institution,"Email address","Course total (Real)"\n'
         "Student,A,,,sa@example.org,-\n",
-        Student("sa@example.org", "Student A"),
+        Person("sa@example.org", "Student A"),
     ),
     "moodle-worksheet": (
         'Identifier,"Full name","Email address",Status\n'
         '"Participant 13","Student A",sa@example.org,"No submission"\n',
-        Student("Participant 13", "Student A", other_ids=("sa@example.org",)),
+        Person("Participant 13", "Student A", other_ids=("sa@example.org",)),
     ),
     "blackboard": (
         '"Last Name"\t"First Name"\t"Username"\t"Student ID"\t"Week 1 [Total Pts: 10] |66"\n'
         '"A"\t"Student"\t"sa"\t"2026001"\t""\n',
-        Student("sa", "Student A", other_ids=("2026001",)),
+        Person("sa", "Student A", other_ids=("2026001",)),
     ),
     "gradescope": (
         "Name,SID,Email,Total Score\nStudent A,2026001,sa@example.org,\n",
-        Student("2026001", "Student A", other_ids=("sa@example.org",)),
+        Person("2026001", "Student A", other_ids=("sa@example.org",)),
     ),
     "github-classroom": (
         '"identifier","github_username","github_id","name"\n"2026001","student-a","7",""\n',
-        Student("2026001", "2026001", other_ids=("student-a",)),
+        Person("2026001", "2026001", other_ids=("student-a",)),
     ),
-    "names-alone": ("Name\nStudent A\n", Student("Student A", "Student A")),
+    "names-alone": ("Name\nStudent A\n", Person("Student A", "Student A")),
 }
 
 

@@ -40,13 +40,12 @@ def review(
     """Name the habits and the moves that cost a bot most."""
     from arena.lab.review.coach import UNREAD, review_run
     from arena.lab.review.findings import show, summary
-    from arena.reports.html.page import entrant_called
     from arena.results.run import GameFilter, Run, name_of_bot
     from arena.terminal import progress_bar
 
     opened = Run(run, plugins or ())
     manifest = opened.manifest
-    name = entrant_called(manifest, name_of_bot(manifest, bot) or "")
+    name = manifest.entrant_called(name_of_bot(manifest, bot) or "")
     wanted = GameFilter(bot=name, variant=variant).checked(manifest).variant
     variants = [entry.name for entry in manifest.variants if wanted in (None, entry.name)]
     with progress_bar("Reviewing") as progress:

@@ -9,7 +9,6 @@ from typing import Any
 from markupsafe import Markup
 from msgspec import Struct
 
-from arena.errors import InputError, spelled
 from arena.reports.html import charts, parts
 from arena.reports.html.highlights import (
     COSTLY_MOVE,
@@ -24,12 +23,9 @@ from arena.reports.html.highlights import (
 )
 from arena.results.folder import file_name
 from arena.results.manifest import BY_HAND, BotEntry, Finding, LeftOut, Manifest, Timing
-from arena.results.people import aliases, entries_of, match
 from arena.results.public_run import PublicRun, find_game
 from arena.results.run import Run
 from arena.results.standings import Meeting, Standings
-from arena.submissions.people import Person
-from arena.submissions.roster import Student
 from arena.text import listed
 
 _FEWEST_LOSSES, _MOST_LOSSES = 8, 40
@@ -119,32 +115,12 @@ def _losses(
 
 def every_entrant(manifest: Manifest) -> list[str]:
     """The names of all that people handed in, or else of the shipped and installed bots."""
-    return list(entries_of(manifest)) or [bot.name for bot in manifest.bots]
-
-
-def entrant_called(manifest: Manifest, word: str) -> str:
-    """Find an entry by its own name, or by the name or an id of the person who handed it in."""
-    names = [bot.name for bot in manifest.bots] + [entry.bot for entry in manifest.left_out]
-    if word in names:
-        return word
-    entries = entries_of(manifest)
-    asked = match(manifest.roster, {word: [Person(word, {"sid": word})]})
-    if alike := asked.strangers.get(word):
-        raise InputError(f"{word} could be {listed(alike, 'or')}; give the id")
-    if student := next((s for s in manifest.roster if asked.entries[s.id]), None):
-        found = match(manifest.roster, entries).entries[student.id]
-        if not found:
-            raise InputError(f"{student.name} is on the roster, but has no entry in this run")
-    else:
-        found = match([Student(word, word)], entries).entries[word]
-    if len(found) > 1:
-        raise InputError(f"{word} fits the entries {listed(found)}; give one of those names")
-    return found[0] if found else spelled("bot", word, names)
+    return list(manifest.entries) or [bot.name for bot in manifest.bots]
 
 
 def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
     """A file name for each: the bot's name, and the roster's id if there is one."""
-    own = match(manifest.roster, entries_of(manifest)).entries
+    own = manifest.matched().entries
     names: dict[str, str] = {}
     taken = set()
     for bot in bots:
@@ -180,7 +156,7 @@ class Report:
     ) -> None:
         """Pages embed the `games` with these ids, or else a choice. `owners` may have a page."""
         self._named = [find_game(run, game) for game in games]
-        self._public = public = PublicRun(run, aliases(run.manifest) if anonymous else {})
+        self._public = public = PublicRun(run, run.manifest.aliases() if anonymous else {})
         self._on_warning, self._warned = warn, set[str]()
         tables = public.standings.variants
         ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}
