@@ -177,7 +177,9 @@ class Standings(Struct, dict=True):
 
     def with_tables(self, change: Callable[[Overall, Collection[str]], Overall]) -> "Standings":
         """Make a copy with every table changed. `change` is also given the table's variants."""
-        each = {v: change(Overall(own, self.analysis[v]), [v]) for v, rows in self.variants.items()}
+        each = {
+            v: change(Overall(rows, self.analysis[v]), [v]) for v, rows in self.variants.items()
+        }
         whole = change(Overall(self.overall, self.overall_analysis), self.variants)
         changed = replace(
             self,
