@@ -1,4 +1,4 @@
-"""Lists the files of a wheel or an sdist, and compiles the twins that arena/compiled.py describes.
+"""Lists the files of a wheel or an sdist, and compiles what arena/compiled.py describes.
 
 If the compiling fails, the install goes on.
 """
@@ -47,7 +47,7 @@ class Build(BuildHookInterface[Any]):
             packed[str(root / name)] = re.sub("^bots/", "arena/shipped/", inside)
 
         compiled = runpy.run_path(str(root / "arena/compiled.py"))
-        folder = home = compiled["twins_folder"]()
+        folder = home = compiled["build_folder"]()
         if version == "editable":  # as pip does for a wheel; bots' processes write no bytecode
             compileall.compile_dir(compiled["PACKAGE"], quiet=2)
         try:
@@ -56,12 +56,12 @@ class Build(BuildHookInterface[Any]):
                     shutil.rmtree(home, ignore_errors=True)
                 else:  # a wheel's source may be read-only
                     folder = Path(self._aside.name, home.relative_to(root))
-                compile_twins(compiled, folder)
+                compile_modules(compiled, folder)
         except (Exception, SystemExit) as error:
             self.app.display_warning(f"war-arena is not compiled, and will play slower: {error}")
             return
         if version != "editable":
-            for file in *compiled["twin_files"](folder), folder / compiled["CHECKSUM"]:
+            for file in *compiled["built_files"](folder), folder / compiled["CHECKSUM"]:
                 packed[str(file)] = (home / file.name).relative_to(root).as_posix()
             build_data.update(pure_python=False, infer_tag=True)
 
@@ -93,8 +93,8 @@ def _shipped_bots(root: Path) -> list[str]:
     return [str(node.value) for node in ast.walk(listed) if isinstance(node, ast.Constant)]
 
 
-def compile_twins(compiled: dict[str, Any], folder: Path) -> None:
-    """`compiled` has the names of arena/compiled.py."""
+def compile_modules(compiled: dict[str, Any], folder: Path) -> None:
+    """Build each typed module into `folder`. `compiled` has the names of arena/compiled.py."""
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
@@ -105,11 +105,11 @@ def compile_twins(compiled: dict[str, Any], folder: Path) -> None:
         for module in compiled["typed_modules"]():
             source = module.relative_to(compiled["PACKAGE"].parent)  # as tracebacks will show it
             source.parent.mkdir(parents=True, exist_ok=True)
-            stem = compiled["twin_name"](module)
+            stem = compiled["compiled_name"](module)
             types = module.with_suffix(".pxd").read_text("utf-8")
             (package / f"{stem}.pxd").write_text(types, "utf-8")
             name = ".".join(source.with_suffix("").parts).removesuffix(".__init__")
-            source.write_text(twin_source(name, module.read_text("utf-8"), types), "utf-8")
+            source.write_text(cython_source(name, module.read_text("utf-8"), types), "utf-8")
             extensions.append(
                 Extension(
                     ".".join((*package.parts, stem)),
@@ -128,7 +128,7 @@ def compile_twins(compiled: dict[str, Any], folder: Path) -> None:
 
 
 def put_in_place(built: Path, folder: Path) -> None:
-    """Folders come and go by renaming, so none is ever half filled, even with another install."""
+    """Copy `built` to `folder` and drop older builds, by renaming, so that none is half filled."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
         for stale in set(folder.parent.glob(folder.name.partition("_")[0] + "_*")) - {folder}:
@@ -141,16 +141,16 @@ def put_in_place(built: Path, folder: Path) -> None:
                 raise
 
 
-def twin_source(module: str, source: str, types: str) -> str:
+def cython_source(module: str, source: str, types: str) -> str:
     """What `types` names, at its own line numbers. All else is imported from `module`."""
     defined = {kind or function for kind, function in _DEFINED.findall(types)}
     methods = set(_METHOD.findall(types))
     cimported = set(re.findall(r"\w+", " ".join(_CIMPORTED.findall(types))))
     lines = source.splitlines()
-    twin = [""] * len(lines)
+    kept = [""] * len(lines)
 
     def keep(node: ast.stmt) -> None:
-        twin[node.lineno - 1 : node.end_lineno] = lines[node.lineno - 1 : node.end_lineno]
+        kept[node.lineno - 1 : node.end_lineno] = lines[node.lineno - 1 : node.end_lineno]
 
     for node in ast.parse(source).body:
         if isinstance(node, ast.FunctionDef) and node.name in defined:
@@ -159,8 +159,8 @@ def twin_source(module: str, source: str, types: str) -> str:
             for member in node.body:  # what is left out is found in the plain class, if joined
                 if "__slots__" in ast.unparse(node) or getattr(member, "name", "") in methods:
                     keep(member)
-            twin[node.lineno - 1] = re.findall(rf"class {node.name}\b.*", types)[0]
-    text = "from __future__ import annotations" + "\n".join(twin)
+            kept[node.lineno - 1] = re.findall(rf"class {node.name}\b.*", types)[0]
+    text = "from __future__ import annotations" + "\n".join(kept)
     scope = symtable.symtable(source, module, "exec")
     bound = {s.get_name() for s in scope.get_symbols() if s.is_assigned() or s.is_imported()}
     used = set(_globals(symtable.symtable(text, module, "exec")))

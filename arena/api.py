@@ -184,6 +184,7 @@ def _as_submitted(catalog: Catalog, bot: type[Bot]) -> str | None:
 
 
 def _entrant(catalog: Catalog, bot: AnyBot, isolation: str | None) -> Entrant:
+    """The entrant for a class, a name, a path or a mapping."""
     written = Objects(catalog, isolation, copied=isolation != "none").bot(bot)
     spec = convert(
         Setting.of(written if isinstance(written, Mapping) else {"use": written}, "bots"), BotSpec
@@ -206,11 +207,12 @@ def _read_variant(catalog: Catalog, written: object) -> Variant:
 
 
 def _runner(bots: Sequence[Entrant], isolation: str | None, limits: Limits | None = None) -> Runner:
-    """Where no bot needs a host, no time is spent on trying the sandbox."""
+    """A runner for these bots. If none needs a host, no time is spent on trying the sandbox."""
     return Runner("none" if all(bot.in_process for bot in bots) else isolation, _warn, limits)
 
 
 def _pass_on(printed: str) -> None:
+    """Show what a hosted bot printed."""
     print(printable(printed, lines=True), end="", file=sys.stderr)
 
 

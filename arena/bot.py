@@ -70,6 +70,7 @@ def _clock_of(bot: Bot) -> Clock:
 
 
 def games_of(bot: type[Bot]) -> list[str] | None:
+    """The games that the class says it plays; None is all of them."""
     games = bot.games
     # A dataclass with slots, or a field with a factory, takes the default off the class.
     if field := getattr(bot, "__dataclass_fields__", {}).get("games"):
@@ -83,6 +84,7 @@ def games_of(bot: type[Bot]) -> list[str] | None:
 
 
 def takes_part(bot: type[Bot], rules: GameRules) -> bool:
+    """Whether the class plays under these rules."""
     games = games_of(bot)
     return (games is None or keyword(rules.game) in map(keyword, games)) and bool(bot.plays(rules))
 

@@ -13,6 +13,11 @@ import typer
 from arena.reports.tables import Style
 from arena.text import printable, prints_aside
 
+if TYPE_CHECKING:
+    from arena.bot import Limits
+    from arena.engine.runner import Runner
+    from arena.engine.tournament import OnProgress
+
 
 class Isolation(StrEnum):
     SANDBOX = "sandbox"
@@ -101,7 +106,7 @@ ClusterFlag = Annotated[
 
 
 def say(message: str) -> None:
-    """Progress and remarks go to stderr, so that stdout holds only results."""
+    """Write progress or a remark to stderr, so that stdout holds only results."""
     print(printable(message, lines=True), file=sys.stderr)
 
 
@@ -115,7 +120,7 @@ def titled(variant: str, house_rules: list[str] | None) -> str:
 
 
 def bot_names(listed: str) -> list[str]:
-    """A path may have a comma of its own."""
+    """The names in a list with commas. A path may have a comma of its own."""
     if listed and os.path.exists(listed):
         return [listed]
     return [name.strip() for name in listed.split(",") if name.strip()]
@@ -125,6 +130,7 @@ def bot_names(listed: str) -> list[str]:
 def progress_bar(
     label: str = "Playing", *, hidden: bool = False
 ) -> Iterator[Callable[[int, int | None], None]]:
+    """A function that takes how much is done and the total, and shows that on a terminal."""
     if hidden or not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -144,12 +150,6 @@ def progress_bar(
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-if TYPE_CHECKING:
-    from arena.bot import Limits
-    from arena.engine.runner import Runner
-    from arena.engine.tournament import OnProgress
-
-
 @contextmanager
 def in_view(
     isolation: str | None, workers: int | None = 1, label: str = "Playing"
@@ -164,6 +164,7 @@ def in_view(
 def playing(
     isolation: str | None, label: str = "Playing", limits: "Limits | None" = None
 ) -> Iterator[tuple["Runner", "OnProgress"]]:
+    """A runner in this process, with a progress bar as `in_view` gives."""
     from arena.engine.runner import Runner
 
     with Runner(isolation, warn, limits) as runner, in_view(isolation, 1, label) as progress:

@@ -12,6 +12,9 @@ from operator import eq
 from typing import Any, TextIO
 
 _MOST_LISTED = 20
+_LONGEST_LIST = 160
+# Unicode does not take these letters apart into a plain one and an accent.
+_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
 
 
 def printable(text: str, *, lines: bool = False) -> str:
@@ -47,14 +50,10 @@ class _Printable:
 
 @contextmanager
 def prints_aside() -> Iterator[None]:
-    """Around bots in this process: stdout is for results, so prints go to stderr, as plain text."""
+    """Send what bots in this process print to stderr, as plain text. Stdout is for results."""
     aside: Any = sys.stderr and _Printable(sys.stderr)
     with redirect_stdout(aside), redirect_stderr(aside):
         yield
-
-
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def quoted(output: str) -> list[str]:
@@ -62,9 +61,20 @@ def quoted(output: str) -> list[str]:
     return [f"| {printable(line.expandtabs(4))}".rstrip() for line in output.splitlines()]
 
 
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
 def keyword(text: str) -> str:
     """The one spelling of a word typed freely: `Round Robin` is `round-robin`."""
     return re.sub(r"[\s_-]+", "-", text.strip().lower())
+
+
+def alphabetical(name: str) -> tuple[str, str]:
+    """A key that sorts as a class list does: Çelik among the Cs, and Team 2 before Team 10."""
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN_LETTERS)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), plain), name
 
 
 def duration(seconds: float) -> str:
@@ -91,18 +101,6 @@ def listed(words: Sequence[str], last: str = "and") -> str:
     if len(words) > _MOST_LISTED + 1:
         words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-_LONGEST_LIST = 160
-# Unicode does not take these letters apart into a plain one and an accent.
-_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
-
-
-def alphabetical(name: str) -> tuple[str, str]:
-    """A key that sorts as a class list does: Çelik among the Cs, and Team 2 before Team 10."""
-    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN_LETTERS)
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), plain), name
 
 
 def some_of(names: Sequence[str]) -> str:
@@ -133,7 +131,7 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def _shortened(text: str, alike: int, width: int) -> str:
-    """`alike` is how many of its first characters another name has too."""
+    """`text` in `width` columns. Another name has its first `alike` characters too."""
     from rich.cells import cell_len, set_cell_size
 
     def cut(part: str, room: int) -> str:

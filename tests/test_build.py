@@ -1,4 +1,4 @@
-"""What a package holds, and where its twins go. tests/test_install.py compiles the real ones."""
+"""What a package holds, and where a build goes. tests/test_install.py compiles a real one."""
 
 import runpy
 import shutil
@@ -31,19 +31,19 @@ def built(tmp_path):
     return write(tmp_path / "built/core.so", "new").parent
 
 
-def test_only_this_pythons_older_twins_are_removed(built, tmp_path):
+def test_only_this_pythons_older_builds_are_removed(built, tmp_path):
     for name in "py311_old", "py312_old":
-        write(tmp_path / "twins" / name / "core.so", "old")
-    put_in_place(built, tmp_path / "twins/py311_new")
-    assert files(tmp_path / "twins") == [
+        write(tmp_path / "builds" / name / "core.so", "old")
+    put_in_place(built, tmp_path / "builds/py311_new")
+    assert files(tmp_path / "builds") == [
         *("py311_new", "py311_new/core.so", "py312_old", "py312_old/core.so")
     ]
 
 
-def test_twins_that_another_install_has_just_made_are_left_as_they_are(built, tmp_path):
-    theirs = write(tmp_path / "twins/py311_new/core.so", "theirs")
+def test_a_build_that_another_install_has_just_made_is_left_as_it_is(built, tmp_path):
+    theirs = write(tmp_path / "builds/py311_new/core.so", "theirs")
     put_in_place(built, theirs.parent)
-    assert theirs.read_text() == "theirs" and len(files(tmp_path / "twins")) == 2
+    assert theirs.read_text() == "theirs" and len(files(tmp_path / "builds")) == 2
 
 
 @pytest.mark.slow

@@ -165,14 +165,14 @@ def modules_after(code):
 
 def test_help_imports_nothing_heavy_and_no_bot():
     loaded = modules_after("import arena.cli; sys.argv = ['arena', '--help']; arena.cli.main()")
-    assert "arena.cli.play_commands" in loaded
+    assert "arena.cli.contest_commands" in loaded
     assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.sandbox.loading"}
     assert not any(name.startswith("_arena_bot") for name in loaded)
 
 
 def test_what_only_linux_has_is_imported_only_when_a_host_is_started():
     loaded = modules_after("import arena.cli, arena.sandbox.spawned; arena.run, arena.check_bot")
-    only_linux = {f"arena.sandbox.{name}" for name in ("sandbox", "fork_server", "forked")}
+    only_linux = {f"arena.sandbox.{name}" for name in ("linux", "fork_server", "forked")}
     assert "arena.engine.referee" in loaded
     assert not loaded & {*only_linux, "py_landlock", "seccompy"}
 

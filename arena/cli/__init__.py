@@ -10,12 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
+from arena.cli.bot_commands import bots, check, duel, new
+from arena.cli.contest_commands import demo, init, run, schema
+from arena.cli.game_commands import play, variants
 from arena.cli.help_pages import Command, Group
 from arena.cli.league_commands import final, invite, serve, submit
-from arena.cli.play_commands import check, demo, duel, play, run
 from arena.cli.report_command import report
 from arena.cli.result_commands import grades, log, replay, standings, verify
-from arena.cli.setup_commands import bots, init, new, schema, variants
 from arena.compiled import why_uncompiled
 from arena.errors import ArenaError
 from arena.lab.review import review

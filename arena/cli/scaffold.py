@@ -20,12 +20,15 @@ from arena.games.core import GameRules
 from arena.games.presentation import presentation_of
 from arena.text import shorten
 
-MAX_LENGTH = 60
+_LONGEST_NAME = 60
 
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+_TEMPLATES = resources.files(__package__) / "templates"
 
 
 class Names(Struct, frozen=True):
+    """What a new bot, its class and its module are called."""
+
     bot: str
     """Also its file or folder."""
     words: list[str]
@@ -41,8 +44,8 @@ class Names(Struct, frozen=True):
             problem = "use only letters, digits, spaces, - and _"
         elif not bot[:1].isalnum():
             problem = "start it with a letter or a digit"
-        elif len(bot.encode()) > MAX_LENGTH:
-            problem = f"keep it to {MAX_LENGTH} plain letters"
+        elif len(bot.encode()) > _LONGEST_NAME:
+            problem = f"keep it to {_LONGEST_NAME} plain letters"
         elif _DEVICE.fullmatch(bot):
             problem = "Windows allows no file of that name"
         else:
@@ -58,7 +61,7 @@ class Names(Struct, frozen=True):
 
     @property
     def module(self) -> str:
-        """The prefix keeps it clear of keywords, leading digits and other people's modules."""
+        """Its package's module, with a prefix against keywords, digits and others' modules."""
         if not self.bot.isascii():
             raise InputError(
                 f"a package cannot be called {self.bot!r}: Python allows only ASCII in its name"
@@ -66,10 +69,8 @@ class Names(Struct, frozen=True):
         return "_".join(["arena", *self.words]).lower()
 
 
-_TEMPLATES = resources.files(__package__) / "templates"
-
-
 def contest_files() -> dict[str, str]:
+    """The text of each file of a new contest folder, by its path."""
     rules = FIRST_GAME()
     return {
         "contest.yaml": _fill(
@@ -88,6 +89,7 @@ def bot_source(names: Names, rules: GameRules, *, packaged: bool = False) -> str
 
 
 def package_files(names: Names, rules: GameRules) -> dict[str, str]:
+    """The text of each file of a new bot's package, by its path."""
     module = names.module
     values = {
         "bot": names.bot,

@@ -16,93 +16,14 @@ from arena.games.core import GameRules, GameState, View
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
-_BASES = ("arena.games.core", "arena.games.cards")
-
-
-@contextmanager
-def reporting_game_bugs() -> Iterator[None]:
-    """Turn an error in a game's own code into an ArenaError that names the file and the line."""
-    try:
-        yield
-    except ArenaError:
-        raise
-    except Exception as error:
-        frames = list(traceback.walk_tb(error.__traceback__))
-        parts = [part for frame, _ in frames if (part := _part_of_game(frame)) is not None]
-        if not parts:
-            raise
-        rules, (innermost, _) = _rules_of(parts[-1]), frames[-1]
-        if isinstance(error, NotImplementedError) and _module(innermost) in _BASES:
-            kind = type(parts[-1])
-            problem = f"{kind.__name__} needs a {innermost.f_code.co_name} method"
-            raise _bug(rules, problem, _place(kind)) from error
-        packages = {type(part).__module__.partition(".")[0] for part in (rules, *parts)}
-        own = [(f, line) for f, line in frames if _module(f).partition(".")[0] in packages]
-        frame, line = (own or frames)[-1]
-        place = f"{frame.f_code.co_filename}:{line}"
-        raise _bug(rules, f"{type(error).__name__}: {error}", place) from error
-
-
-def check_view(state: GameState[Any], seat: int, view: object, *, sent: bool, failure: str) -> None:
-    """Raise ArenaError if `view` is to blame for the `failure` of the bot that was given it."""
-    if problem := _view_problem(state, seat, view, sent, failure):
-        raise _bug(state.rules, problem, _place(type(state).view))
-
-
-def _view_problem(state: GameState[Any], seat: int, view: object, sent: bool, failure: str) -> str:
-    name, promised = type(view).__name__, state.rules.view_type
-    if not isinstance(view, View):
-        return f"view() returned a {name}, not a View"
-    if not view.legal or any(move not in state.choices[seat] for move in view.legal):
-        return f"view() gave the moves {view.legal!r}, but the choices are {state.choices[seat]!r}"
-    if not sent:
-        return ""
-    try:
-        msgspec.msgpack.decode(msgspec.msgpack.encode(view), type=promised)
-    except Exception as error:
-        return f"its {name} cannot be sent to a bot as a {promised.__name__}: {error}"
-    if any(f"'{field}'" in failure for field in set(dir(view)) - set(dir(promised))):
-        rules = type(state.rules).__name__
-        return f"bots are sent only a {promised.__name__}; set view_type = {name} in {rules}"
-    return ""
-
-
-def _bug(rules: GameRules, problem: str, place: str) -> ArenaError:
-    return ArenaError(f"the game {rules.game} has a bug, at {place}: {problem}")
-
-
-def _part_of_game(frame: FrameType) -> GameRules | GameState[Any] | None:
-    owner = frame.f_locals.get("self")
-    return owner if isinstance(owner, GameRules) or _is_laid_out(owner) else None
-
-
-def _is_laid_out(owner: object) -> bool:
-    return isinstance(owner, GameState) and hasattr(owner, "rules")
-
-
-def _rules_of(part: GameRules | GameState[Any]) -> GameRules:
-    return part if isinstance(part, GameRules) else part.rules
-
-
-def _module(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__"))
-
-
-def _place(thing: Any) -> str:
-    """The file and line of a function or a class."""
-    if code := getattr(thing, "__code__", None):
-        return f"{code.co_filename}:{code.co_firstlineno}"
-    try:
-        return f"{inspect.getfile(thing)}:{inspect.getsourcelines(thing)[1]}"
-    except (OSError, TypeError):  # a notebook keeps no source for its classes
-        return str(thing.__qualname__)
-
-
 BATCH = 100
 """Games in step. Fewer means more messages, and more no longer fit in the processor's cache."""
 
+_BASES = ("arena.games.core", "arena.games.cards")
+
 
 def play_all(games: Iterator[LiveGame], seats: Sequence[Seat], *, one_by_one: bool) -> None:
+    """Play `games` to their ends: many in step while every seat allows it, or else one by one."""
     if not (one_by_one or any(seat.one_by_one for seat in seats)):
         compiled(_play_in_step)(games, seats)
     play_out = compiled(_play_out)
@@ -201,7 +122,7 @@ class _Question:
             self.legal.append(choices)
 
     def ask(self) -> bool:
-        """False if the batch was lost."""
+        """Put the question to the player. False if the answers were lost."""
         views = self.views if self.packer is None else self.packer.packed()
         try:
             reply = self.player.ask(self.games, views) if self.games else ([], {})
@@ -214,7 +135,7 @@ class _Question:
         return reply is not None
 
     def give_answer(self, game: LiveGame) -> None:
-        """Called for every game in turn, whether or not it was in this question."""
+        """Give `game` its move or its fault, if it was in this question. Games come in order."""
         position = self.given
         if position == len(self.games) or self.games[position] is not game:
             return
@@ -271,3 +192,82 @@ def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
 
 def _message(error: BaseException) -> str:
     return error.cause.message if isinstance(error, Forfeit) else ""
+
+
+@contextmanager
+def reporting_game_bugs() -> Iterator[None]:
+    """Turn an error in a game's own code into an ArenaError that names the file and the line."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except Exception as error:
+        frames = list(traceback.walk_tb(error.__traceback__))
+        parts = [part for frame, _ in frames if (part := _part_of_game(frame)) is not None]
+        if not parts:
+            raise
+        rules, (innermost, _) = _rules_of(parts[-1]), frames[-1]
+        if isinstance(error, NotImplementedError) and _module(innermost) in _BASES:
+            kind = type(parts[-1])
+            problem = f"{kind.__name__} needs a {innermost.f_code.co_name} method"
+            raise _bug(rules, problem, _place(kind)) from error
+        packages = {type(part).__module__.partition(".")[0] for part in (rules, *parts)}
+        own = [(f, line) for f, line in frames if _module(f).partition(".")[0] in packages]
+        frame, line = (own or frames)[-1]
+        place = f"{frame.f_code.co_filename}:{line}"
+        raise _bug(rules, f"{type(error).__name__}: {error}", place) from error
+
+
+def check_view(state: GameState[Any], seat: int, view: object, *, sent: bool, failure: str) -> None:
+    """Raise ArenaError if `view` is to blame for the `failure` of the bot that was given it."""
+    if problem := _view_problem(state, seat, view, sent, failure):
+        raise _bug(state.rules, problem, _place(type(state).view))
+
+
+def _view_problem(state: GameState[Any], seat: int, view: object, sent: bool, failure: str) -> str:
+    name, promised = type(view).__name__, state.rules.view_type
+    if not isinstance(view, View):
+        return f"view() returned a {name}, not a View"
+    if not view.legal or any(move not in state.choices[seat] for move in view.legal):
+        return f"view() gave the moves {view.legal!r}, but the choices are {state.choices[seat]!r}"
+    if not sent:
+        return ""
+    try:
+        msgspec.msgpack.decode(msgspec.msgpack.encode(view), type=promised)
+    except Exception as error:
+        return f"its {name} cannot be sent to a bot as a {promised.__name__}: {error}"
+    if any(f"'{field}'" in failure for field in set(dir(view)) - set(dir(promised))):
+        rules = type(state.rules).__name__
+        return f"bots are sent only a {promised.__name__}; set view_type = {name} in {rules}"
+    return ""
+
+
+def _bug(rules: GameRules, problem: str, place: str) -> ArenaError:
+    return ArenaError(f"the game {rules.game} has a bug, at {place}: {problem}")
+
+
+def _part_of_game(frame: FrameType) -> GameRules | GameState[Any] | None:
+    owner = frame.f_locals.get("self")
+    return owner if isinstance(owner, GameRules) or _is_laid_out(owner) else None
+
+
+def _is_laid_out(owner: object) -> bool:
+    return isinstance(owner, GameState) and hasattr(owner, "rules")
+
+
+def _rules_of(part: GameRules | GameState[Any]) -> GameRules:
+    return part if isinstance(part, GameRules) else part.rules
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _place(thing: Any) -> str:
+    """The file and line of a function or a class."""
+    if code := getattr(thing, "__code__", None):
+        return f"{code.co_filename}:{code.co_firstlineno}"
+    try:
+        return f"{inspect.getfile(thing)}:{inspect.getsourcelines(thing)[1]}"
+    except (OSError, TypeError):  # a notebook keeps no source for its classes
+        return str(thing.__qualname__)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ from arena.config.catalog import Catalog, Listing
 from arena.config.flags import variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.engine.admission import look_alikes
-from arena.engine.probe import Dummy, same_play
+from arena.engine.probe import Dummy, Trial, same_play
 from arena.engine.runner import Runner
 from arena.engine.seats import Guest
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import unknown
-from arena.results.log import Fault
+from arena.results.log import Fault, Game
 from arena.stats import score
 from arena.submissions.files import DropIn, as_text
 from arena.submissions.finding import Unusable, Warn, unheard
@@ -32,6 +32,8 @@ _CLOCK_SECONDS = 5.0
 
 
 class VariantCheck(Struct):
+    """How a bot did in one variant."""
+
     variant: str
     games: int = 0
     score: float | None = None
@@ -50,6 +52,8 @@ class VariantCheck(Struct):
 
 
 class BotCheck(Struct):
+    """The verdict on one bot."""
+
     bot: str
     source: str
     passed: bool = False
@@ -69,7 +73,7 @@ def check_all(
     warn: Warn = unheard,
     params: Mapping[str, Any] | None = None,
 ) -> Iterator[BotCheck]:
-    """With no `variants`, a bot is tried in the first variant of each game that it plays."""
+    """Check each bot. With no `variants`, it is tried in the first of each game that it plays."""
     candidates = list(variants) or [variant_from(catalog, name) for name in catalog.variants]
     handed_in = []
     for listing in listings:
@@ -93,14 +97,14 @@ def check_all(
             for variant in played if variants else _one_of_each_game(played):
                 _check_variant(check, runner, entrant, variant, deals)
             if isinstance(listing, Listing) and isinstance(entrant.code, DropIn):
-                _point_home(check, entrant.code)
+                _show_real_paths(check, entrant.code)
         check.passed = not check.problems
         yield check
     for remark in look_alikes(runner, handed_in, candidates):
         warn(remark)
 
 
-def _point_home(check: BotCheck, code: DropIn) -> None:
+def _show_real_paths(check: BotCheck, code: DropIn) -> None:
     """Give the tracebacks and warnings of a bot on this machine paths that an editor can open."""
 
     def path_of(found: re.Match[str]) -> str:
@@ -176,18 +180,7 @@ def _check_variant(
         if not result.faults:
             check.problems.append(f"{variant.name}: {trial.finding.retired}")
         return
-    again = range(min(deals, _REPEATED_DEALS))
-    first = by_seat[0].games()
-    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
-    may_vary = trial.may_go_by_the_clock
-    result.repeats = not is_known and same_play(first, play(again).games())
-    if result.repeats and (len(again) > 1 or not may_vary):
-        backwards = play(again[::-1]).games()
-        result.leaks = not same_play(first, backwards)
-        if result.leaks and may_vary and not same_play(backwards, play(again[::-1]).games()):
-            result.repeats, result.leaks = False, None  # it had repeated only by luck
-    result.by_the_clock = may_vary and not result.repeats
-    result.asks_the_time = trial.asks_the_time
+    _check_repeats(result, trial, by_seat[0].games(), lambda numbers: play(numbers).games())
     if not (result.repeats or result.by_the_clock):
         check.problems.append(
             f"{variant.name}: one seed gave two different games; take all chance from self.rng, "
@@ -198,3 +191,20 @@ def _check_variant(
             f"{variant.name}: its moves depend on the games that it played before; "
             "keep a game's notes on self, set in __init__"
         )
+
+
+def _check_repeats(
+    result: VariantCheck, trial: Trial, first: list[Game], play: Callable[[range], list[Game]]
+) -> None:
+    """Play the start of the `first` games again, and backwards, and note whether they differ."""
+    again = range(min(len(first), _REPEATED_DEALS))
+    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
+    may_vary = trial.may_go_by_the_clock
+    result.repeats = not is_known and same_play(first, play(again))
+    if result.repeats and (len(again) > 1 or not may_vary):
+        backwards = play(again[::-1])
+        result.leaks = not same_play(first, backwards)
+        if result.leaks and may_vary and not same_play(backwards, play(again[::-1])):
+            result.repeats, result.leaks = False, None  # it had repeated only by luck
+    result.by_the_clock = may_vary and not result.repeats
+    result.asks_the_time = trial.asks_the_time

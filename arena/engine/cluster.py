@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
@@ -25,8 +25,8 @@ _WARN_SECONDS, _WAIT_SECONDS = 10, 60
 _IDLE_SECONDS = 2.0
 
 
-class _Shelf:
-    """On a Dask worker: referees between tasks. One left idle is closed, with its template."""
+class _IdleReferees:
+    """On a Dask worker: referees between tasks. One left idle is closed, with its fork server."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -56,28 +56,30 @@ class _Shelf:
         timer.start()
 
 
-_shelf = _Shelf()
+_idle_referees = _IdleReferees()
 _in_process = threading.Lock()
 
 
 def _perform(message: bytes, isolation: str, limits: Limits, wanted: str) -> bytes:
+    """On a Dask worker: do one task, for a runner of the `wanted` release."""
     if wanted != __version__:
         return msgspec.msgpack.encode(Failed(f"a worker has war-arena {__version__}, not {wanted}"))
     if isolation == "sandbox" and (obstacle := sandbox_unavailable()):
         return msgspec.msgpack.encode(Failed(f"a worker has no sandbox: {obstacle}"))
-    referee = _shelf.take(isolation, limits)
+    referee = _idle_referees.take(isolation, limits)
     # Unhosted bots share the worker's modules and working directory, so they take turns.
     with _in_process if isolation == "none" else threading.Lock():
         done = perform(message, referee)
     if isinstance(done, Failed):
         referee.close()
     else:
-        _shelf.put(referee)
+        _idle_referees.put(referee)
     return msgspec.msgpack.encode(done)
 
 
 def _survey() -> tuple[str, str]:
-    return sandbox_unavailable(), version("distributed")
+    """On a Dask worker: why it has no sandbox, and which Dask it runs."""
+    return sandbox_unavailable(), import_module("distributed").__version__
 
 
 def _is_busy(dask_worker: Any) -> bool:
@@ -85,7 +87,7 @@ def _is_busy(dask_worker: Any) -> bool:
 
 
 class Cluster:
-    """Every call to Dask has a time limit, as Dask itself would wait for workers for ever."""
+    """Runs tasks as `Workers` does. Each call has a time limit, as Dask would wait for ever."""
 
     def __init__(self, address: str, warn: Callable[[str], None]) -> None:
         try:
@@ -95,9 +97,8 @@ class Cluster:
         self._dask: Any = distributed
         self._address, self._warn = address, warn
         try:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # of versions, which is said more briefly below
+            # Dask warns of versions at length, and `sandbox_obstacle` does so briefly.
+            with warnings.catch_warnings(action="ignore"):
                 self._client = self._dask.Client(
                     address, timeout=_CONNECT_SECONDS, set_as_default=False
                 )
@@ -109,7 +110,7 @@ class Cluster:
         self._working()
 
     def sandbox_obstacle(self) -> str:
-        """Waits for the first worker."""
+        """Why some worker has no sandbox; empty if all have. It waits for the first worker."""
         while not (found := self._on_workers(_survey)):
             self._idle()
             time.sleep(0.5)
@@ -117,7 +118,7 @@ class Cluster:
         for answer in found.values():
             if isinstance(answer, Exception):
                 raise ArenaError(f"is war-arena installed on every worker? {answer!r}")
-        own = version("distributed")
+        own = self._dask.__version__
         if others := sorted({theirs for _, theirs in found.values()} - {own}):
             self._other_versions = (
                 f" Some workers have Dask {listed(others)} and this machine has {own}, which can "

@@ -29,38 +29,6 @@ _IMPORTS = re.compile(rf"\b(?:import\b[^\n#]*?|from\s+)\b({_DRAWING})\b(?! impor
 _ORDER_BLIND = {"sorted", "len", "sum", "any", "all", "bool"}
 
 
-class Generators:
-    """The states of `random`'s and numpy's global generators, while they are not in use."""
-
-    def __init__(self, seed: bytes) -> None:
-        self._seed = seed
-        self._states: tuple[Any, Any] | None = None
-
-    @contextmanager
-    def lent(self) -> Iterator[None]:
-        before = _take_states()
-        if self._states is None:
-            seed_generators(self._seed, sys.modules.get("numpy.random"))
-        else:
-            _put_states(*self._states)
-        try:
-            yield
-        finally:
-            self._states = _take_states()
-            _put_states(*before)
-
-
-def _take_states() -> tuple[Any, Any]:
-    numpy = sys.modules.get("numpy.random")
-    return random.getstate(), numpy and numpy.get_state(legacy=False)
-
-
-def _put_states(own: Any, numpys: Any) -> None:
-    random.setstate(own)
-    if numpys:
-        sys.modules["numpy.random"].set_state(numpys)
-
-
 class LocalBot:
     """A bot imported into this process, with its helper modules kept apart from other bots'."""
 
@@ -73,7 +41,7 @@ class LocalBot:
         self.sources = _sources(code) if isinstance(code, Unpacked) else []
         self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(self.sources))))
         try:
-            with self.at_home(), Generators(bytes(16)).lent():
+            with self.at_home(), _Generators(bytes(16)).lent():
                 self.loaded = LoadedBot(code, params, limits, hosted=False)
         except BaseException:
             self.close()
@@ -132,6 +100,80 @@ class LocalBot:
         sys.path_importer_cache.pop(self.folder, None)
 
 
+class LocalSeat(Seat):
+    """The seat of a `LocalBot`: no limits, and one game after another, as a debugger expects."""
+
+    one_by_one = True
+
+    def __init__(self, seat: int, bot: LocalBot, rules: GameRules) -> None:
+        super().__init__(seat)
+        self._bot, self._rules = bot, rules
+        kind = bot.loaded.kind
+        self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
+
+    def begin(self, game: LiveGame) -> Chooser:
+        bot, seed = self._bot, game.seed_for(self.seat)
+        needs_home = bot.folder or bot.draws
+        if not (needs_home or self._has_constructor):
+            return bot.loaded.chooser(self._rules, self.seat, seed)
+        lent = _Generators(seed).lent if bot.draws else ExitStack
+        with bot.at_home(), lent():
+            choose = bot.loaded.chooser(self._rules, self.seat, seed)
+        if not needs_home:
+            return choose
+
+        def choose_at_home(view: View) -> str:
+            with bot.at_home(), lent():
+                return choose(view)
+
+        return choose_at_home
+
+    def close(self) -> None:
+        self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked
+
+    def choose_line(self) -> tuple[str, str]:
+        return self._bot.loaded.choose_line()
+
+    def cause_of(self, error: BaseException) -> Cause:
+        if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
+            raise KeyboardInterrupt from None
+        if isinstance(error, Forfeit):
+            return error.cause
+        return self._bot.loaded.cause_of(error)
+
+
+class _Generators:
+    """The states of `random`'s and numpy's global generators, while they are not in use."""
+
+    def __init__(self, seed: bytes) -> None:
+        self._seed = seed
+        self._states: tuple[Any, Any] | None = None
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        before = _take_states()
+        if self._states is None:
+            seed_generators(self._seed, sys.modules.get("numpy.random"))
+        else:
+            _put_states(*self._states)
+        try:
+            yield
+        finally:
+            self._states = _take_states()
+            _put_states(*before)
+
+
+def _take_states() -> tuple[Any, Any]:
+    numpy = sys.modules.get("numpy.random")
+    return random.getstate(), numpy and numpy.get_state(legacy=False)
+
+
+def _put_states(own: Any, numpys: Any) -> None:
+    random.setstate(own)
+    if numpys:
+        sys.modules["numpy.random"].set_state(numpys)
+
+
 def _sources(code: Unpacked) -> list[str]:
     """The text of a drop-in's Python files. A lone file's folder may hold other bots."""
     in_folder = code.has_helpers and code.entry == "bot.py"
@@ -173,48 +215,7 @@ def _libraries_of(kind: type) -> set[str]:
 
 
 def _prepare_to_draw(libraries: set[str]) -> bool:
+    """Whether a bot that imports `libraries` needs the global generators lent to it."""
     if libraries - {"random"}:
         import_module("numpy.random")  # so that it is there to be seeded
     return bool(libraries)
-
-
-class LocalSeat(Seat):
-    """No limits, and one game after another, as a debugger expects."""
-
-    one_by_one = True
-
-    def __init__(self, seat: int, bot: LocalBot, rules: GameRules) -> None:
-        super().__init__(seat)
-        self._bot, self._rules = bot, rules
-        kind = bot.loaded.kind
-        self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
-
-    def begin(self, game: LiveGame) -> Chooser:
-        bot, seed = self._bot, game.seed_for(self.seat)
-        needs_home = bot.folder or bot.draws
-        if not (needs_home or self._has_constructor):
-            return bot.loaded.chooser(self._rules, self.seat, seed)
-        lent = Generators(seed).lent if bot.draws else ExitStack
-        with bot.at_home(), lent():
-            choose = bot.loaded.chooser(self._rules, self.seat, seed)
-        if not needs_home:
-            return choose
-
-        def choose_at_home(view: View) -> str:
-            with bot.at_home(), lent():
-                return choose(view)
-
-        return choose_at_home
-
-    def close(self) -> None:
-        self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked
-
-    def choose_line(self) -> tuple[str, str]:
-        return self._bot.loaded.choose_line()
-
-    def cause_of(self, error: BaseException) -> Cause:
-        if isinstance(error, KeyboardInterrupt) or type(error).__name__ == "BdbQuit":
-            raise KeyboardInterrupt from None
-        if isinstance(error, Forfeit):
-            return error.cause
-        return self._bot.loaded.cause_of(error)

@@ -13,7 +13,8 @@ from msgspec import Struct, structs
 from arena.bot import Bot, Limits
 from arena.clock import BY_THE_CLOCK
 from arena.config.plugins import Entrant, Variant
-from arena.engine.referee import Guest, Played, Referee, Sitting
+from arena.engine.referee import BatchResult, Referee, SeatedBatch
+from arena.engine.seats import Guest
 from arena.games.core import View
 from arena.results.log import Game
 from arena.results.manifest import Finding
@@ -36,6 +37,8 @@ class Dummy(Bot):
 
 
 class Trial(Struct, frozen=True):
+    """What the probe found out about one bot in one variant."""
+
     finding: Finding
     game_seconds: float = 0.0
     """The bot's own time in an average game."""
@@ -47,7 +50,52 @@ class Trial(Struct, frozen=True):
     """Whether it asks the time, or thinks for long enough to be reading a clock of the system's."""
 
 
-def against_dummies(
+def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
+    """Play a few games to find whether the bot can play, can share a host, and how fast it is."""
+
+    def trial(why: str) -> Trial:
+        return _summary(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
+
+    def goes_by_the_clock() -> bool:
+        """One that never asks the time is known by thinking, and by not repeating its games."""
+        found, deals = trial(""), range(len(alone.games))
+        return found.asks_the_time or (
+            found.may_go_by_the_clock
+            and not same_play(alone.games, _one_by_one(referee, entrant, variant, deals).games)
+        )
+
+    alone = _one_by_one(referee, entrant, variant, range(GAMES), _LONG_GAME)
+    if len(alone.games) < GAMES:
+        is_long = alone.usage[0].seconds >= _LONG_GAME
+        if is_long and _got_through(alone.games[0]) and goes_by_the_clock():
+            return trial(BY_THE_CLOCK)
+        alone = _one_by_one(referee, entrant, variant, range(GAMES))
+    usage = alone.usage[0]
+    if cause := _always_fails(referee, entrant, variant, alone.games):
+        return Trial(Finding(retired=cause), output=usage.output)
+
+    why = ""
+    if isinstance(entrant.code, Program):
+        why = "it is an outside program"
+    elif not referee.runs_here(entrant) and variant.rules.has_choices:
+        deals = [game.deal for game in alone.games if not _hit_limit(game)]
+        together = _against_dummies(referee, entrant, variant, deals, one_by_one=False)
+        usage.startup = max(usage.startup, together.usage[0].startup)  # none, if its host is kept
+        why = together.usage[0].shares
+        if not (why or same_play(alone.games, together.games)):
+            why = "it plays differently when its games are interleaved; keep its notes on self"
+            usage.seconds = min(usage.seconds, together.usage[0].seconds)  # the less disturbed
+            why = BY_THE_CLOCK if goes_by_the_clock() else why
+        if not why:
+            usage.seconds = together.usage[0].seconds
+            other_seat = _against_dummies(
+                referee, entrant, variant, deals, seat=1, one_by_one=False
+            )
+            why = other_seat.usage[1].shares
+    return trial(why)
+
+
+def _against_dummies(
     referee: Referee,
     entrant: Entrant,
     variant: Variant,
@@ -55,13 +103,12 @@ def against_dummies(
     *,
     seat: int = 0,
     one_by_one: bool,
-    seed: str = SEED,
     slow_game_seconds: float = inf,
-) -> Played:
+) -> BatchResult:
     players: list[Entrant | Guest] = [Guest("random", Dummy)] * variant.rules.seats
     players[seat] = entrant
-    sitting = Sitting(variant, players, seed, seat, {}, one_by_one, probing=True, reuse=True)
-    return referee.play(structs.replace(sitting, slow_game_seconds=slow_game_seconds), deals)
+    batch = SeatedBatch(variant, players, SEED, seat, {}, one_by_one, probing=True, reuse=True)
+    return referee.play(structs.replace(batch, slow_game_seconds=slow_game_seconds), deals)
 
 
 def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:
@@ -75,52 +122,11 @@ def _hit_limit(game: Game) -> bool:
     return any(fault.kind in ("timeout", "memory", "startup") for fault in game.faults)
 
 
-def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
-    def trial(why: str) -> Trial:
-        return _trial(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
-
-    def goes_by_the_clock() -> bool:
-        """One that never asks the time is known by thinking, and by not repeating its games."""
-        found, deals = trial(""), range(len(alone.games))
-        return found.asks_the_time or (
-            found.may_go_by_the_clock
-            and not same_play(alone.games, _alone(referee, entrant, variant, deals).games)
-        )
-
-    alone = _alone(referee, entrant, variant, range(GAMES), _LONG_GAME)
-    if len(alone.games) < GAMES:
-        is_long = alone.usage[0].seconds >= _LONG_GAME
-        if is_long and _got_through(alone.games[0]) and goes_by_the_clock():
-            return trial(BY_THE_CLOCK)
-        alone = _alone(referee, entrant, variant, range(GAMES))
-    usage = alone.usage[0]
-    if cause := _always_fails(referee, entrant, variant, alone.games):
-        return Trial(Finding(retired=cause), output=usage.output)
-
-    why = ""
-    if isinstance(entrant.code, Program):
-        why = "it is an outside program"
-    elif not referee.runs_here(entrant) and variant.rules.has_choices:
-        deals = [game.deal for game in alone.games if not _hit_limit(game)]
-        together = against_dummies(referee, entrant, variant, deals, one_by_one=False)
-        usage.startup = max(usage.startup, together.usage[0].startup)  # none, if its host is kept
-        why = together.usage[0].shares
-        if not (why or same_play(alone.games, together.games)):
-            why = "it plays differently when its games are interleaved; keep its notes on self"
-            usage.seconds = min(usage.seconds, together.usage[0].seconds)  # the less disturbed
-            why = BY_THE_CLOCK if goes_by_the_clock() else why
-        if not why:
-            usage.seconds = together.usage[0].seconds
-            other_seat = against_dummies(referee, entrant, variant, deals, seat=1, one_by_one=False)
-            why = other_seat.usage[1].shares
-    return trial(why)
-
-
-def _alone(
+def _one_by_one(
     referee: Referee, entrant: Entrant, variant: Variant, deals: Iterable[int], slow: float = inf
-) -> Played:
+) -> BatchResult:
     began = monotonic()
-    played = against_dummies(
+    played = _against_dummies(
         referee, entrant, variant, deals, one_by_one=True, slow_game_seconds=slow
     )
     if referee.runs_here(entrant):
@@ -128,7 +134,7 @@ def _alone(
     return played
 
 
-def _trial(alone: Played, one_by_one: str, programs_limits: Limits | None) -> Trial:
+def _summary(alone: BatchResult, one_by_one: str, programs_limits: Limits | None) -> Trial:
     usage = alone.usage[0]
     moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
     move_seconds = usage.seconds / max(moves, 1)
@@ -158,7 +164,7 @@ def _always_fails(referee: Referee, entrant: Entrant, variant: Variant, games: l
         if len(faults) >= _MOST_FAILURES or slow >= _MOST_TIMEOUTS or deal >= _MOST_DEALS:
             break
         seat = deal % variant.rules.seats
-        games += against_dummies(
+        games += _against_dummies(
             referee, entrant, variant, [deal], seat=seat, one_by_one=True
         ).games
     return str(faults[0]) if faults else ""

@@ -30,11 +30,9 @@ from arena.sandbox.supervisor import ProcessLost, Supervisor
 from arena.submissions.files import DropIn, Program
 from arena.submissions.finding import Unusable
 
-__all__ = ["Guest", "Played", "Referee", "Sitting"]
 
-
-class Sitting(Struct, frozen=True):
-    """Who sits where. Each sitting gets new hosts, unless it has `reuse` and hides no deal."""
+class SeatedBatch(Struct, frozen=True):
+    """Who sits where for a batch of games, and how they are to be played."""
 
     variant: Variant
     players: Sequence[Entrant | Guest]
@@ -45,18 +43,23 @@ class Sitting(Struct, frozen=True):
     one_by_one: bool = False
     probing: bool = False
     reuse: bool = False
+    """Whether kept hosts may play, which they do only in a game that hides no deal."""
     traces: bool = False
     slow_game_seconds: float = inf
     """If the first game takes longer, loading aside, no other is played. For one-by-one games."""
 
 
-class Played(Struct, frozen=True):
+class BatchResult(Struct, frozen=True):
+    """The games of a seated batch, and what each seat used."""
+
     games: list[Game]
     usage: list[Usage]
     """By seat."""
 
 
 class Referee:
+    """Plays games in this process, with each bot wherever the isolation puts it."""
+
     def __init__(
         self,
         isolation: str,
@@ -67,7 +70,6 @@ class Referee:
         self.isolation = str(isolation)
         self.limits = limits or Limits()
         self._hosts = Hosts(self.isolation == "sandbox", self.limits)
-        self.shelf = self._hosts.shelf
         self._cleanup = ExitStack()
         self._cleanup.callback(self._hosts.close)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
@@ -86,10 +88,10 @@ class Referee:
         unhosted = self.isolation == "none" or entrant.in_process
         return unhosted and not isinstance(entrant.code, Program)
 
-    def keep(self, entrant: Entrant) -> None:
+    def unpack(self, entrant: Entrant) -> None:
         """Unpack the entrant's files. From then on only their names are read, never their bytes."""
         if not isinstance(entrant.code, Packaged):
-            self.shelf.folder(entrant, entrant.code)
+            self._hosts.unpacked.folder(entrant, entrant.code)
 
     @reporting_game_bugs()
     def describe(self, entrant: Entrant, variants: Sequence[Variant]) -> Description:
@@ -97,24 +99,14 @@ class Referee:
         code = entrant.code
         try:
             if isinstance(code, Program):
-                self.shelf.command(entrant, code)
+                self._hosts.unpacked.command(entrant, code)
                 plays = [code.games is None or v.game in code.games for v in variants]
                 return Description(code.about, code.games, plays)
             if self.runs_here(entrant):
                 bot = self._local_bot(entrant, code)
                 with bot.at_home():
                     return bot.loaded.describe([variant.rules.public() for variant in variants])
-            key = self._hosts.key(entrant, variants[0]) if len(variants) == 1 else b""
-            key = b"" if self._hosts.kept.has(key) else key  # one that waits is enough
-            self._hosts.kept.make_room([b""])
-            supervisor = self._hosts.start(entrant, variants)
-            with ExitStack() as stack:
-                stack.callback(supervisor.stop)
-                setup = self._hosts.setup(entrant, lasting=bool(key))
-                host = self._hosts.connect(variants, supervisor, setup)
-                description = host.description
-                if key and self._hosts.kept.offer(key, host):
-                    stack.pop_all()
+            description = self._hosts.describe(entrant, variants)
         except (ProcessLost, Forfeit) as failure:
             raise Unusable(str(failure.cause)) from None
         if len(description.plays) != len(variants):
@@ -122,8 +114,9 @@ class Referee:
         return description
 
     @reporting_game_bugs()
-    def play(self, sitting: Sitting, deals: Iterable[int]) -> Played:
-        variant, players = sitting.variant, sitting.players
+    def play(self, batch: SeatedBatch, deals: Iterable[int]) -> BatchResult:
+        """Play each of `deals` once."""
+        variant, players = batch.variant, batch.players
         names, hashes = tuple(p.name for p in players), tuple(p.hash for p in players)
         games: list[Game] = []
         unrecorded: list[LiveGame] = []
@@ -133,39 +126,40 @@ class Referee:
             for number, deal in enumerate(deals, 1):
                 if number == 2:
                     loading = sum(seat.usage.startup for seat in seats)
-                    if monotonic() - began - loading > sitting.slow_game_seconds:
+                    if monotonic() - began - loading > batch.slow_game_seconds:
                         return
                 # A finished game's state can be large, so it is let go as soon as may be.
                 while unrecorded and unrecorded[0].state.places is not None:
-                    games.append(unrecorded.pop(0).record(sitting.rotation, hashes))
-                game = live_game(number, variant.rules, sitting.seed, variant.name, deal, names)
+                    games.append(unrecorded.pop(0).record(batch.rotation, hashes))
+                game = live_game(number, variant.rules, batch.seed, variant.name, deal, names)
                 unrecorded.append(game)
                 yield game
 
-        keys = [self._key_in(sitting, player) for player in players]
+        keys = [self._host_key(batch, player) for player in players]
         self._hosts.kept.make_room(keys)
         with ExitStack() as stack:
-            seats = [stack.enter_context(self.seat(sitting, *each)) for each in enumerate(keys)]
+            seats = [stack.enter_context(self.seat(batch, *each)) for each in enumerate(keys)]
             if all(seat.is_remote for seat in seats) and not any(map(_is_program, players)):
                 stack.enter_context(self._hosts.on_one_core())
             began = monotonic()
-            play_all(dealt(), seats, one_by_one=sitting.one_by_one)
+            play_all(dealt(), seats, one_by_one=batch.one_by_one)
             for seat, key in zip(seats, keys):
                 if key and isinstance(seat, RemoteSeat):
                     seat.hand_over(partial(self._hosts.kept.offer, key))
-        games += [game.record(sitting.rotation, hashes) for game in unrecorded]
-        return Played(games, [seat.usage for seat in seats])
+        games += [game.record(batch.rotation, hashes) for game in unrecorded]
+        return BatchResult(games, [seat.usage for seat in seats])
 
-    def _key_in(self, sitting: Sitting, player: Entrant | Guest) -> bytes:
-        if not sitting.reuse or isinstance(player, Guest) or self.runs_here(player):
+    def _host_key(self, batch: SeatedBatch, player: Entrant | Guest) -> bytes:
+        """What the player's host is kept under. Empty if it is not to be kept."""
+        if not batch.reuse or isinstance(player, Guest) or self.runs_here(player):
             return b""
-        is_sound = sitting.findings.get(player.name, Finding()) == Finding()
-        return self._hosts.key(player, sitting.variant) if is_sound else b""
+        is_sound = batch.findings.get(player.name, Finding()) == Finding()
+        return self._hosts.key(player, batch.variant) if is_sound else b""
 
     @contextmanager
-    def seat(self, sitting: Sitting, seat: int, key: bytes = b"") -> Iterator[Seat]:
+    def seat(self, batch: SeatedBatch, seat: int, key: bytes = b"") -> Iterator[Seat]:
         """The player in one seat. No process is started until it is first asked for a move."""
-        player = self._fill(sitting, seat, key)
+        player = self._new_seat(batch, seat, key)
         try:
             yield player
         except BaseException:
@@ -174,29 +168,37 @@ class Referee:
             raise
         player.close()
 
-    def _fill(self, sitting: Sitting, seat: int, key: bytes) -> Seat:
-        player, variant = sitting.players[seat], sitting.variant
+    def _new_seat(self, batch: SeatedBatch, seat: int, key: bytes) -> Seat:
+        player, variant = batch.players[seat], batch.variant
         rules = variant.rules.public()
         if isinstance(player, Guest):
             return GuestSeat(seat, player, rules, self.limits)
-        finding = sitting.findings.get(player.name, Finding())
+        finding = batch.findings.get(player.name, Finding())
         if finding.retired:
             return RetiredSeat(seat, finding.retired)
         code = player.code
         if self.runs_here(player) and not isinstance(code, Program):
             try:
                 # A bot that plays itself must not share its globals with its opponent.
-                twins = sum(other.name == player.name for other in sitting.players[:seat])
-                return LocalSeat(seat, self._local_bot(player, code, twins), rules)
+                copy = sum(other.name == player.name for other in batch.players[:seat])
+                return LocalSeat(seat, self._local_bot(player, code, copy), rules)
             except Forfeit as failure:
                 return RetiredSeat(seat, str(failure.cause))
 
-        alone = sitting.one_by_one or bool(finding.one_by_one) or isinstance(code, Program)
+        alone = batch.one_by_one or bool(finding.one_by_one) or isinstance(code, Program)
 
         def setup(one_by_one: bool) -> Setup:
-            probing, lasting = sitting.probing and not one_by_one, bool(key) and one_by_one == alone
+            probing, may_be_kept = (
+                batch.probing and not one_by_one,
+                bool(key) and one_by_one == alone,
+            )
             return self._hosts.setup(
-                player, seat, one_by_one, probing=probing, lasting=lasting, traces=sitting.traces
+                player,
+                seat,
+                one_by_one,
+                probing=probing,
+                may_be_kept=may_be_kept,
+                traces=batch.traces,
             )
 
         def connect(supervisor: Supervisor, one_by_one: bool) -> Connection:
@@ -211,7 +213,11 @@ class Referee:
     def _local_bot(self, entrant: Entrant, code: DropIn | Packaged, copy: int = 0) -> LocalBot:
         key = entrant.name, entrant.hash, copy
         if key not in self._local:
-            found = code if isinstance(code, Packaged) else self.shelf.for_debugger(entrant, code)
+            found = (
+                code
+                if isinstance(code, Packaged)
+                else self._hosts.unpacked.for_debugger(entrant, code)
+            )
             bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
             self._cleanup.callback(bot.close)
             shuffled = sys.flags.hash_randomization and not (entrant.trusted or copy)

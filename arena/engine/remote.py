@@ -27,9 +27,10 @@ _FROM_THE_SYSTEM = re.compile(r"\[Errno |\[WinError |new thread|OperationalError
 
 
 class RemoteSeat(Seat):
-    """Once a process is lost, the remaining games are played one by one.
+    """The seat of a hosted bot or a program.
 
-    So a second loss costs one new process and nothing else, and it is plain which game it was in.
+    Once a process is lost, the remaining games are played one by one. So a second loss costs one
+    new process and nothing else, and it is plain which game it was in.
     """
 
     is_remote = True
@@ -58,8 +59,8 @@ class RemoteSeat(Seat):
         self._failed_starts: list[Cause] = []
         self._bugs: set[tuple[str, ...]] = set()
         """Errors that have happened with a game alone, and need not be tried again."""
-        self._apart: set[int] = set()
-        """Games that are to have a process of their own, so that their next failure counts."""
+        self._needs_own_process: set[int] = set()
+        """Games whose next failure is to count."""
         self._spare_seconds = 0.0
         """What may be spent on giving games a process each, to spare a bot that hangs two waits."""
 
@@ -94,7 +95,7 @@ class RemoteSeat(Seat):
         if self._supervisor and self._spare_seconds > 0:
             self._spare_seconds -= max(self.usage.startup, self._supervisor.startup)
             self.close()
-        elif game.number in self._apart:
+        elif game.number in self._needs_own_process:
             self.close()
         return partial(self._choose, game)
 
@@ -149,12 +150,15 @@ class RemoteSeat(Seat):
         return structs.replace(cause, output=tidied_output(text, *supervisor.folders))
 
     def _give_up(self, lost: ProcessLost) -> None:
+        """Stop the present process, and play one by one from here on."""
         if self._supervisor:
             # A new process starts a game's time afresh, which must not be worth doing twice.
             much = self._supervisor.limits.game_seconds * _MUCH_OF_A_GAME
-            self._apart.update(g for g, spent in self._supervisor.spent.items() if spent > much)
+            self._needs_own_process.update(
+                g for g, spent in self._supervisor.spent.items() if spent > much
+            )
         if self._supervisor and lost.game is not None:
-            self._apart.add(lost.game)
+            self._needs_own_process.add(lost.game)
             if lost.cause.kind == "timeout":
                 self._spare_seconds = self._supervisor.spent[lost.game] / 2
         self.close()
@@ -217,7 +221,7 @@ class RemoteSeat(Seat):
         return text
 
     def hand_over(self, keep: Callable[[HostConnection], bool]) -> None:
-        """Offer its host to `keep`, unless anything has gone wrong in this sitting."""
+        """Offer its host to `keep`, unless anything has gone wrong in this batch."""
         host = self._connection
         if isinstance(host, HostConnection) and not self._has_failed and keep(host):
             self._let_go()
@@ -228,6 +232,7 @@ class RemoteSeat(Seat):
         self._let_go()
 
     def _let_go(self) -> None:
+        """Add the present process to `usage`, and forget it."""
         if self._supervisor is not None:
             self._collect_output()
             self.usage.seconds += self._supervisor.waited

@@ -15,10 +15,11 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
+from arena.engine.cluster import Cluster
 from arena.engine.probe import Trial
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.engine.seats import Guest, LiveGame
-from arena.engine.workers import Chunk, Done, PlayedChunk, Pool, Probe, Probed, Workers
+from arena.engine.workers import Chunk, Done, PlayedChunk, Probe, Probed, Workers
 from arena.errors import InputError, unknown
 from arena.games.check import lacks
 from arena.games.core import View
@@ -44,10 +45,13 @@ class Answer(Struct, frozen=True):
 
 
 def cores() -> int:
+    """How many processor cores this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class Runner:
+    """Loads, probes and plays bots, in this process, on workers or on a cluster."""
+
     def __init__(
         self,
         isolation: str | None,
@@ -64,24 +68,21 @@ class Runner:
             raise InputError("workers must be at least 1")
         limits = limits or Limits()
         self._warn, self._asked = warn, isolation
-        self._pool: Pool | None = None
+        self._pool: Workers | Cluster | None = None
         self._trials: dict[bytes, Trial] = {}
-        self._sound: set[bytes] = set()
+        self._checked_games: set[bytes] = set()
         with ExitStack() as stack:
-            self._obstacle = None
-            if cluster:
-                from arena.engine.cluster import Cluster
-
-                self._pool = spread = stack.enter_context(closing(Cluster(cluster, warn)))
-                self._obstacle = spread.sandbox_obstacle()
-            elif (size := workers or (1 if isolation == "none" else cores())) > 1:
-                self._pool = stack.enter_context(closing(Workers(size)))
+            dask = stack.enter_context(closing(Cluster(cluster, warn))) if cluster else None
+            self._obstacle = dask.sandbox_obstacle() if dask else None
             self.isolation = choose_isolation(isolation, obstacle=self._obstacle)
             # This machine may lack the sandbox that a cluster's workers have.
             here = choose_isolation(None) if self.isolation == "sandbox" else self.isolation
             self._referee = stack.enter_context(Referee(here, limits, warn))
-            if self._pool:
-                self._pool.start(self.isolation, limits)
+            if dask:
+                dask.start(self.isolation, limits)
+                self._pool = dask
+            elif (size := workers or (1 if isolation == "none" else cores())) > 1:
+                self._pool = stack.enter_context(closing(Workers(size, self.isolation, limits)))
             self.close = stack.pop_all().close
 
     def __enter__(self) -> Self:
@@ -101,7 +102,7 @@ class Runner:
     def describe(self, bot: Entrant, variants: Sequence[Variant]) -> Probed:
         """Load a bot, and ask which of `variants` it plays. It is not probed."""
         self.require_may_run([bot])
-        self._require_sound(variants)
+        self._check_games(variants)
         [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
         assert isinstance(done, Probed)
         return done
@@ -120,9 +121,9 @@ class Runner:
             raise InputError(f"{bot.name} does not play {variant.name} under these rules")
 
     def probe(self, bots: Sequence[Entrant], variants: Sequence[Variant]) -> dict[str, Probed]:
-        """By name, in the order of `bots`. No bot is probed twice in one variant."""
+        """Probe each bot, at most once in a variant. The results are by name, in order."""
         self.require_may_run(bots)
-        self._require_sound(variants)
+        self._check_games(variants)
 
         def known(bot: Entrant) -> dict[str, Trial]:
             return {v.name: t for v in variants if (t := self.trial(bot, v))}
@@ -140,11 +141,11 @@ class Runner:
         return self._trials.get(_key(variant, bot))
 
     def recall(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
-        """Let what an earlier run's probe found stand."""
+        """Use what an earlier run's probe found, in place of probing the bot again."""
         self._trials[_key(variant, bot)] = Trial(finding)
 
     def play(self, chunks: Iterable[Chunk[Any]]) -> Iterator[PlayedChunk]:
-        """In the order of finishing. `chunks` is read only a little ahead."""
+        """Play `chunks`, in the order of finishing. They are read only a little ahead."""
         tasks = (structs.replace(chunk, findings=self._findings(chunk)) for chunk in chunks)
         return (done for done in self._do(tasks) if isinstance(done, PlayedChunk))
 
@@ -185,8 +186,8 @@ class Runner:
         self._require_may_run_here([bot])
         seat, seats = views[0].seat, variant.rules.seats
         game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
-        sitting = Sitting(variant, [bot] * seats, seed, one_by_one=True, traces=True)
-        with self._referee.seat(sitting, seat) as player:
+        batch = SeatedBatch(variant, [bot] * seats, seed, one_by_one=True, traces=True)
+        with self._referee.seat(batch, seat) as player:
             for view in views:
                 try:
                     move = view.legal[player.index(player.chooser(game)(view), view.legal)]
@@ -198,9 +199,10 @@ class Runner:
                 yield Answer(move, None, player.printed())
 
     def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
+        """What the probe says of each of the chunk's bots, which are probed now if need be."""
         variant, findings = chunk.variant, dict(chunk.findings)
         self.require_may_run(chunk.players)
-        self._require_sound([variant])
+        self._check_games([variant])
         for bot in () if chunk.one_by_one else chunk.players:
             if isinstance(bot, Entrant) and bot.name not in chunk.findings:
                 if (key := _key(variant, bot)) not in self._trials:
@@ -212,19 +214,19 @@ class Runner:
         return findings
 
     def _require_may_run_here(self, players: Players) -> None:
-        """With a cluster, this process's referee may be less safe than the workers'."""
+        """Refuse strangers' code in this process, which may lack a cluster's sandbox."""
         obstacle = None if self.isolation == "sandbox" else self._obstacle
         require_may_run(_entrants(players), self._asked, obstacle=obstacle)
 
-    def _require_sound(self, variants: Sequence[Variant]) -> None:
-        """What a plugin's game lacks is said before a bot can be blamed for it."""
+    def _check_games(self, variants: Sequence[Variant]) -> None:
+        """Say what a plugin's game lacks, before a bot can be blamed for it."""
         for variant in variants:
-            if variant.origin != SHIPPED and _key(variant) not in self._sound:
+            if variant.origin != SHIPPED and _key(variant) not in self._checked_games:
                 if problem := lacks(variant.rules, forfeits=False):
                     raise InputError(problem)
                 if problem := lacks(variant.rules):
                     self._warn(f"{problem}. The first forfeit will stop the games")
-                self._sound.add(_key(variant))
+                self._checked_games.add(_key(variant))
 
     def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:
         def needs_this_process(task: Probe | Chunk[Any]) -> bool:

@@ -13,13 +13,38 @@ from arena.clock import Timekeeper
 from arena.games.core import GameRules, View, result_points
 from arena.results.log import Fault, Game, game_id, winner_of
 from arena.results.replay import ReplayError, bot_seed, retrace, set_up
-from arena.sandbox.faults import Cause, Forfeit, Resign, illegal
+from arena.sandbox.faults import Cause, Forfeit, illegal
 from arena.sandbox.loading import Chooser
 from arena.sandbox.messages import Views
 from arena.sandbox.protocols import Answers
 
 
+class Guest(Struct, frozen=True):
+    """A trusted bot, or a person, seated in the referee's own process."""
+
+    name: str
+    bot: type[Bot]
+    params: dict[str, Any] = {}
+    hash: str = "guest"
+
+
+class Usage(Struct):
+    """What one seat took, by the clock. None of this goes into a game's line."""
+
+    seconds: float = 0.0
+    slowest: float = 0.0
+    """The longest move, if games were played one by one."""
+    startup: float = 0.0
+    output: str = ""
+    """The first of what it printed."""
+    shares: str = ""
+    """If its games were seen to have state in common, what."""
+    asks_the_time: bool = False
+
+
 class LiveGame:
+    """A game that is being played, with the moves and faults so far."""
+
     __slots__ = (
         *("number", "rules", "seed", "variant", "deal", "bots", "start", "state"),
         *("moves", "step", "faults", "failing"),
@@ -48,7 +73,7 @@ class LiveGame:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)
 
     def blame(self, seat: int, cause: Cause) -> None:
-        """The seat forfeits once every other has answered at this step."""
+        """Note a fault. The seat forfeits once every other has answered at this step."""
         self.faults.append(cause.as_fault(seat, self.state.round))
         self.failing.append(seat)
 
@@ -66,6 +91,7 @@ class LiveGame:
             yield from islice((v for v, _ in turns if v.seat == seat), len(self.moves[seat]))
 
     def record(self, rotation: int, hashes: Sequence[str]) -> Game:
+        """The finished game, as the log holds it."""
         state = self.state
         assert state.places is not None and state.end is not None
         return Game(
@@ -86,34 +112,8 @@ class LiveGame:
         )
 
 
-__all__ = ["Guest", "GuestSeat", "Resign", "RetiredSeat", "Seat", "Usage"]
-
-
-class Guest(Struct, frozen=True):
-    """A trusted bot, or a person, seated in the referee's own process."""
-
-    name: str
-    bot: type[Bot]
-    params: dict[str, Any] = {}
-    hash: str = "guest"
-
-
-class Usage(Struct):
-    """What one seat took, by the clock. None of this goes into a game's line."""
-
-    seconds: float = 0.0
-    slowest: float = 0.0
-    """The longest move, if games were played one by one."""
-    startup: float = 0.0
-    output: str = ""
-    """The first of what it printed."""
-    shares: str = ""
-    """If its games were seen to have state in common, what."""
-    asks_the_time: bool = False
-
-
 class Seat:
-    """By default a seat answers a batch by asking each game's chooser in turn."""
+    """One player's side of a seated batch. By default it asks each game's chooser in turn."""
 
     one_by_one = False
     """True if its games must not be interleaved. It can become so in the middle of a batch."""
@@ -132,6 +132,7 @@ class Seat:
         return self._choosers[game.number]
 
     def begin(self, game: LiveGame) -> Chooser:
+        """A new chooser for `game`."""
         raise NotImplementedError
 
     def arrive(self, game: LiveGame) -> None:
@@ -141,7 +142,7 @@ class Seat:
         self._choosers.pop(game.number, None)
 
     def ask(self, games: list[LiveGame], views: Views) -> Answers | None:
-        """None if the batch was lost, and each of its games must be asked again by itself."""
+        """The answer to each view. None if they were lost, and each must be asked by itself."""
         assert isinstance(views, list)  # only a remote seat's are packed
         answers: list[int] = []
         causes: dict[int, Cause] = {}
@@ -154,11 +155,13 @@ class Seat:
         return answers, causes
 
     def index(self, move: object, legal: tuple[str, ...]) -> int:
+        """Where `move` is among the `legal` ones. Raises `Forfeit`."""
         if isinstance(move, str) and move in legal:
             return legal.index(move)
         raise Forfeit(illegal(move, legal, self.choose_line()))
 
     def choose_line(self) -> tuple[str, str]:
+        """The place and the text of the bot's `def choose`, if they are known."""
         return "", ""
 
     def cause_of(self, error: BaseException) -> Cause:
@@ -176,6 +179,8 @@ class Seat:
 
 
 class RetiredSeat(Seat):
+    """The seat of a bot that failed the probe. It forfeits at its first move."""
+
     def __init__(self, seat: int, cause: str) -> None:
         super().__init__(seat)
         self._cause = Cause("retired", f"it failed every probe game: {cause}")
@@ -185,6 +190,8 @@ class RetiredSeat(Seat):
 
 
 class GuestSeat(Seat):
+    """The seat of a `Guest`. It has no limits, and what it raises is not caught."""
+
     def __init__(self, seat: int, guest: Guest, rules: GameRules, limits: Limits) -> None:
         super().__init__(seat)
         self._guest, self._rules, self._limits = guest, rules, limits

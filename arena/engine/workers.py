@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from math import inf
 from time import monotonic
-from typing import BinaryIO, Generic, Protocol, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, structs
@@ -20,7 +20,7 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Packaged, Variant
 from arena.engine.probe import Trial, probe
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.engine.seats import Guest, Usage
 from arena.errors import ArenaError
 from arena.results.log import FaultOutput, Game, Result, add_outputs, encode_line, outputs_of
@@ -31,7 +31,12 @@ from arena.sandbox.reaper import DETACHED
 from arena.submissions.finding import Unusable
 from arena.text import printable, prints_aside
 
+MOST_TRIES = 3
+_FINISH = msgspec.msgpack.encode(None)
 Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
+
+Asked = TypeVar("Asked")
+Answer = TypeVar("Answer")
 
 _decode_results = msgspec.json.Decoder(Result).decode_lines
 _decode_games = msgspec.json.Decoder(Game).decode_lines
@@ -50,6 +55,8 @@ class Probed(Struct, tag=True):
 
 
 class Probe(Struct, tag=True):
+    """A task: load one bot, and probe it in each variant that it plays."""
+
     players: tuple[Entrant]
     variants: Sequence[Variant]
     known: Mapping[str, Trial] = {}
@@ -70,12 +77,16 @@ class Probe(Struct, tag=True):
 
 
 class SeatUsage(Struct, array_like=True):
+    """What one bot used in one rotation of a chunk."""
+
     bot: str
     moves: int
     usage: Usage
 
 
 class PlayedChunk(Struct, tag=True):
+    """The games of a `Chunk`."""
+
     variant: str
     lines: bytes
     """As they go into games.jsonl, a rotation at a time."""
@@ -94,7 +105,7 @@ class PlayedChunk(Struct, tag=True):
 
 
 class Chunk(Struct, Generic[Player], tag=True):
-    """Some deals of one variant, for one table of players."""
+    """A task: some deals of one variant, for one table of players."""
 
     variant: Variant
     players: Sequence[Player]
@@ -117,11 +128,11 @@ class Chunk(Struct, Generic[Player], tag=True):
                 continue
             players = [*self.players[rotation:], *self.players[:rotation]]
             # Games that are asked for one by one are being checked, so they get new hosts.
-            sitting = Sitting(
+            batch = SeatedBatch(
                 *(self.variant, players, self.seed, rotation, self.findings, self.one_by_one),
                 reuse=not self.one_by_one,
             )
-            played = referee.play(sitting, deals)
+            played = referee.play(batch, deals)
             for seat, (player, usage) in enumerate(zip(players, played.usage)):
                 moves = sum(len(game.moves[seat]) for game in played.games if game.moves)
                 seats.append(SeatUsage(player.name, moves, usage))
@@ -143,9 +154,6 @@ Task = Probe | Chunk[Entrant]
 """What can be sent to a worker."""
 Done = Probed | PlayedChunk | Failed
 
-
-_FINISH = msgspec.msgpack.encode(None)
-
 decode_task = msgspec.msgpack.Decoder(Task).decode
 decode_done = msgspec.msgpack.Decoder(Done).decode
 
@@ -164,10 +172,11 @@ def packed(task: Task, sent: Container[str] = ()) -> Task:
 
 
 def perform(message: bytes, referee: Referee) -> Done:
+    """Do the task in `message`, as a worker does."""
     try:
         task = decode_task(message)
         for player in task.players:
-            referee.keep(player)
+            referee.unpack(player)
         done: Done = task.perform(referee)
     except Exception as error:
         return failure(error)
@@ -210,33 +219,8 @@ def _listen(requests: BinaryIO, tasks: "queue.SimpleQueue[bytes]") -> None:
         os._exit(1)  # in mid-task if need be; the fork server cleans up after it
 
 
-if __name__ == "__main__":
-    try:
-        with Referee(sys.argv[1], msgspec.json.decode(sys.argv[2], type=Limits)) as _referee:
-            serve(partial(perform, referee=_referee))
-    finally:
-        os._exit(0)
-
-
-MOST_TRIES = 3
-
-Asked = TypeVar("Asked")
-Answer = TypeVar("Answer")
-
-
-class Pool(Protocol):
-    size: int
-
-    def start(self, isolation: str, limits: Limits) -> None: ...
-
-    def run(self, tasks: Iterable[Task]) -> Iterator[Done]:
-        """Each task's result, in the order of finishing. `tasks` is read only a little ahead."""
-
-    def close(self) -> None: ...
-
-
 class Processes(Generic[Asked, Answer]):
-    """Copies of a module that calls `worker.serve`. Each ends when its pipe to this one closes.
+    """Copies of a module that calls `serve`. Each ends when its pipe to this one closes.
 
     They are started with `subprocess`. multiprocessing would import a caller's script again, and
     its workers, like loky's, outlive a parent that is killed.
@@ -341,11 +325,9 @@ class Processes(Generic[Asked, Answer]):
 class Workers(Processes[Task, Done]):
     """The processes that play a run's games."""
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size, decode_done)
-
-    def start(self, isolation: str, limits: Limits) -> None:
-        self._arguments = "arena.engine.workers", isolation, msgspec.json.encode(limits).decode()
+    def __init__(self, size: int, isolation: str, limits: Limits) -> None:
+        settings = isolation, msgspec.json.encode(limits).decode()
+        super().__init__(size, decode_done, "arena.engine.workers", *settings)
 
     def _message(self, task: Task, sent: set[str]) -> Task:
         message = packed(task, sent)
@@ -361,3 +343,11 @@ def _exchange(worker: subprocess.Popen[bytes], message: bytes) -> bytes:
         return read_frame(worker.stdout)
     except OSError:
         return b""
+
+
+if __name__ == "__main__":
+    try:
+        with Referee(sys.argv[1], msgspec.json.decode(sys.argv[2], type=Limits)) as _referee:
+            serve(partial(perform, referee=_referee))
+    finally:
+        os._exit(0)

@@ -33,6 +33,7 @@ _prctl = ctypes.CDLL(None).prctl
 
 
 def main(control: socket.socket, folder: str) -> None:
+    """Start a process for each `Launch`, and stop one for each number and patience."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     host.warm_up()
@@ -82,6 +83,7 @@ def _fork(launch: Launch, fds: list[int], scratch: str) -> int:
 
 
 def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
+    """In the new process: take its limits, confine it, and run the host or the program."""
     os.setsid()
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
     for target, fd in enumerate(fds):
@@ -115,6 +117,7 @@ def _data_bytes() -> int:
 
 
 def _stop(pid: int, patience: float) -> int | None:
+    """Kill a process. Returns its status if it ended by itself within `patience` seconds."""
     deadline = time.monotonic() + patience
     while not (ended := _has_ended(pid)) and time.monotonic() < deadline:
         time.sleep(0.001)  # not every Python has pidfd_open, to wait on
@@ -126,12 +129,12 @@ def _stop(pid: int, patience: float) -> int | None:
 
 
 def _has_ended(pid: int) -> bool:
-    """It is not reaped yet, so that its number stays its own."""
+    """Whether it has ended. It is not reaped, so that its number stays its own."""
     return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 def _kill_strays() -> None:
-    """Unconfined bots can start processes. As a subreaper, this one inherits them."""
+    """Kill what unconfined bots have started, which this process inherits as a subreaper."""
     while True:
         try:
             if os.waitpid(-1, os.WNOHANG)[0]:

@@ -18,7 +18,7 @@ import msgspec
 
 from arena.compiled import compiled
 from arena.errors import ArenaError
-from arena.sandbox.host import HOST_FILES, MARK_BYTES
+from arena.sandbox.messages import MARK_BYTES
 from arena.sandbox.process import (
     PIPE_BYTES,
     Launch,
@@ -33,9 +33,13 @@ _TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 _STATE, _USER_TIME, _SYSTEM_TIME, _THREADS, _PAGES = 0, 11, 12, 17, 21
 """The fields of /proc/PID/stat, counted from after the name."""
 _FREEZING_SECONDS = 0.5
+_HOST_FILES = 8
+"""How many files a host has open before its bot opens any."""
 
 
 class ForkServer:
+    """A `Launcher` that runs `fork_server.py`, and asks it to start and stop processes."""
+
     def __init__(self) -> None:
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -74,6 +78,8 @@ class ForkServer:
 
 
 class ForkedProcess:
+    """A `Process` that is a child of the fork server."""
+
     def __init__(self, server: ForkServer, launch: Launch) -> None:
         self._server = server
         its_input, self._input = os.pipe()
@@ -178,7 +184,7 @@ class ForkedProcess:
             with open(f"/proc/{self.pid}/timers", "rb", buffering=0) as timers:
                 could_wake = timers.read(1)  # a timer can send SIGCONT
             files = len(os.listdir(f"/proc/{self.pid}/fd"))
-            left = could_wake or files > HOST_FILES or os.listdir(self.scratch)
+            left = could_wake or files > _HOST_FILES or os.listdir(self.scratch)
         except OSError:
             return False
         self.drain()

@@ -6,11 +6,11 @@ cdef object Reply
 
 @cython.final
 cdef class Answerer:
-    cdef object bot, rules, setup, generators, mark, prints, shared, timekeeper
+    cdef object bot, rules, setup, generators, mark, prints, snapshot, timekeeper
     cdef dict seeds, choosers
 
     @cython.locals(position=Py_ssize_t, index=Py_ssize_t, games=list, answers=list)
-    cdef _answer(self, batch)
+    cdef _answer(self, request)
     cdef _begin(self, game)
 
 @cython.locals(index=Py_ssize_t)

@@ -1,4 +1,4 @@
-"""The inside of a host: one bot, in one seat, answering batches of views."""
+"""The inside of a host: one bot, in one seat, answering the referee's requests."""
 
 import faulthandler
 import inspect
@@ -28,13 +28,24 @@ from arena.sandbox.loading import (
     add_to_path,
     origin_root,
 )
-from arena.sandbox.memory import AsLoaded, SharedState
-from arena.sandbox.messages import HEADER, Batch, Reply, Setup, frame, read_frame
+from arena.sandbox.memory import MemorySnapshot, values_within
+from arena.sandbox.messages import (
+    HEADER,
+    MARK_BYTES,
+    OUT_OF_MEMORY,
+    Reply,
+    Request,
+    Setup,
+    frame,
+    read_frame,
+)
 
 _KEPT_BYTES = 4096
+_decode_variants = msgspec.msgpack.Decoder(list[Variant]).decode
+_decode_setup = msgspec.msgpack.Decoder(Setup).decode
 
 
-class Prints:
+class _Prints:
     """The end of what each game has printed. In the host's one pipe, its games are mixed."""
 
     def __init__(self, mark: "memoryview[int]") -> None:
@@ -50,9 +61,91 @@ class Prints:
         return structs.replace(cause, output=last_printed(self.by_game.get(game, b""), _KEPT_BYTES))
 
 
+def serve(mark_fd: int) -> NoReturn:
+    """Speak to the referee on what were stdin and stdout. The bot's own both lead to stderr."""
+    leave = os._exit
+    try:
+        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        prints = _Prints(memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I"))
+        _open_streams(prints)
+        _show_stack_on_death()
+        _host_bot(requests, replies, prints)
+    except MemoryError:
+        leave(OUT_OF_MEMORY)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+        leave(1)
+    leave(0)
+
+
+def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
+    """Set up the game, load the bot, and answer for it until the referee hangs up."""
+
+    def send(reply: Reply) -> None:
+        replies.write(frame(reply))
+        replies.flush()
+
+    try:
+        variants = list(map(_set_up_rules, _decode_variants(read_frame(requests))))
+        send(Reply(0))
+        setup = _decode_setup(read_frame(requests))
+        sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
+        if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
+            add_to_path(setup.code.folder)
+        began = monotonic()
+        generators = GlobalRandom()
+        bot = LoadedBot(setup.code, setup.params, setup.limits)
+        description = bot.describe(variants)
+    except Forfeit as forfeit:
+        send(Reply(0, causes={0: forfeit.cause}))
+        return
+    rules = variants[0]
+    as_loaded = _strict_snapshot(bot, began) if setup.may_be_kept else None
+    while True:
+        generators.watch()
+        bot.traces = setup.traces
+        answerer = compiled(Answerer)(bot, rules, setup, generators, prints)
+        send(Reply(0, description=description))
+        turn = answerer.serve(requests, replies, _request_decoder(rules.view_type))
+        if turn is None:
+            return
+        del answerer  # and its games with it, before the bot's data is looked through
+        send(Reply(turn, shares="" if as_loaded and as_loaded.is_unchanged() else "notes"))
+        if not (message := read_frame(requests)):
+            return
+        setup = _decode_setup(message)
+
+
+def _set_up_rules(variant: Variant) -> GameRules:
+    try:
+        _request_decoder(variant.rules.view_type)
+    except Exception as error:
+        cause = from_exception(error, origin_root(variant.origin))
+        problem = f"the game {variant.game}, of {variant.origin.label}, cannot be set up"
+        raise Forfeit(structs.replace(cause, message=f"{problem}: {cause.message}")) from None
+    return variant.rules
+
+
+def _strict_snapshot(bot: LoadedBot, began: float) -> MemorySnapshot:
+    """One that fits in what the bot, which began to load at `began`, has left of its limits."""
+    import resource  # hosts are kept on Linux only
+
+    seconds = bot.limits.startup_seconds - max(monotonic() - began, process_time())
+    memory = (bot.limits.memory_mb << 20) - (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    )
+    return MemorySnapshot(
+        bot.root, strict=True, params=bot.params, most=values_within(seconds, memory)
+    )
+
+
 class Answerer:
+    """Answers requests for the games of one seated batch, with a new bot for each game."""
+
     __slots__ = (
-        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup", "shared"),
+        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup", "snapshot"),
         "timekeeper",
     )
 
@@ -62,41 +155,41 @@ class Answerer:
         rules: GameRules,
         setup: Setup,
         generators: GlobalRandom,
-        prints: Prints,
+        prints: _Prints,
     ) -> None:
         self.bot, self.rules, self.setup, self.generators = bot, rules, setup, generators
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
         self.timekeeper = bot.timekeeper
-        self.shared = SharedState(bot.root) if setup.probing else None
+        self.snapshot = MemorySnapshot(bot.root, strict=False) if setup.probing else None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
 
     def serve(
-        self, requests: BinaryIO, replies: BinaryIO, decode: Callable[[bytes], Batch[View]]
+        self, requests: BinaryIO, replies: BinaryIO, decode: Callable[[bytes], Request[View]]
     ) -> int | None:
-        """Returns the turn that ends the sitting, or None if the referee hangs up."""
+        """Answer until the referee ends play, and return that turn; or None if it hangs up."""
         while message := read_frame(requests):
-            batch = decode(message)
-            if not batch.games:
-                return batch.turn
-            replies.write(frame(self._answer(batch)))
+            request = decode(message)
+            if not request.games:
+                return request.turn
+            replies.write(frame(self._answer(request)))
             replies.flush()
         return None
 
-    def _answer(self, batch: Batch[View]) -> Reply:
-        for game, seed in batch.seeds:
+    def _answer(self, request: Request[View]) -> Reply:
+        for game, seed in request.seeds:
             self.seeds[game] = seed
-        for game in batch.finished:
+        for game in request.finished:
             self.choosers.pop(game, None)
             self.seeds.pop(game, None)
             self.prints.by_game.pop(game, None)
-        games = batch.games
-        views: Iterable[View] | bytes = batch.views
+        games = request.games
+        views: Iterable[View] | bytes = request.views
         if isinstance(views, bytes):
             views = self.rules.view_type._unpack(self.setup.seat, views)
         answers: list[int] = []
-        reply = Reply(batch.turn, answers)
+        reply = Reply(request.turn, answers)
         for position, view in enumerate(views):
             self.mark[0] = game = games[position]
             answers.append(0)
@@ -118,7 +211,7 @@ class Answerer:
             reply.causes[position] = self.prints.added_to(cause, games[position])
         if not self.setup.one_by_one and self.generators.was_used():
             reply.shares = "random"
-        elif self.shared and batch.turn.bit_count() < 3 and self.shared.has_changed():
+        elif self.snapshot and request.turn.bit_count() < 3 and not self.snapshot.is_unchanged():
             reply.shares = "notes"  # looked for ever more seldom, as a bot's data can be large
         if self.timekeeper.has_asked:
             reply.asks_the_time = True
@@ -135,74 +228,42 @@ class Answerer:
 
 
 def _index(move: object, legal: tuple[str, ...]) -> int:
-    """-1 if it is not there."""
+    """Where `move` is among the `legal` ones, or -1."""
     for index, option in enumerate(legal):
         if option is move:  # the usual way, which C finds without comparing
             return index
     return legal.index(move) if isinstance(move, str) and move in legal else -1
 
 
-MARK_BYTES = 4
-HOST_FILES = 8
-"""How many files a host has open before its bot opens any."""
-
-
 @cache
-def batch_decoder(view_type: type[View]) -> Callable[[bytes], Batch[View]]:
-    return msgspec.msgpack.Decoder(Batch[view_type]).decode  # type: ignore[valid-type]
-
-
-decode_variants = msgspec.msgpack.Decoder(list[Variant]).decode
-decode_setup = msgspec.msgpack.Decoder(Setup).decode
+def _request_decoder(view_type: type[View]) -> Callable[[bytes], Request[View]]:
+    return msgspec.msgpack.Decoder(Request[view_type]).decode  # type: ignore[valid-type]
 
 
 def warm_up() -> None:
     """Fill, in a fork server, the tables and caches that each of its hosts would fill again."""
     for game in SHIPPED.supplied("arena_games"):
-        [variant] = decode_variants(frame([Variant.of(game.game, game())])[HEADER:])
+        [variant] = _decode_variants(frame([Variant.of(game.game, game())])[HEADER:])
         rules = variant.rules
-        batch_decoder(rules.view_type)
+        _request_decoder(rules.view_type)
         if rules.lay_out(rules.deal(Chance(b"")), Chance(b""))._packer():
             rules.view_type._unpack(0, b"")
     compiled(Answerer)
     compile("class Example: pass", "", "exec")
-    inspect.signature(_Host.run).bind(None)
-
-
-def serve(mark_fd: int) -> NoReturn:
-    """Speak to the referee on what were stdin and stdout. The bot's own both lead to stderr."""
-    leave = os._exit
-    try:
-        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        prints = Prints(memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I"))
-        _open_streams(prints)
-        _show_stack_on_death()
-        _Host(requests, replies, prints).run()
-    except MemoryError:
-        leave(OUT_OF_MEMORY)
-    except BaseException:
-        sys.excepthook(*sys.exc_info())
-        leave(1)
-    leave(0)
-
-
-OUT_OF_MEMORY = 213
-"""The exit status of a host that has no memory left even to say so."""
+    inspect.signature(_set_up_rules).bind(None)
 
 
 class _NotedStream(io.FileIO):
     """Standard output or error, which also tells `prints` what is written."""
 
-    prints: Prints
+    prints: _Prints
 
     def write(self, data: Any) -> int:
         self.prints.add(data)
         return super().write(data)
 
 
-def _open_streams(prints: Prints) -> None:
+def _open_streams(prints: _Prints) -> None:
     """The inherited ones remember that they led to files, and fail when they try to seek."""
     for fd, name in enumerate(["stdin", "stdout", "stderr"]):
         raw = _NotedStream(fd, "w" if fd else "r", closefd=False)
@@ -225,62 +286,3 @@ def _show_stack_on_death() -> None:
         leave(status)
 
     os._exit = _exit
-
-
-class _Host:
-    def __init__(self, requests: BinaryIO, replies: BinaryIO, prints: Prints) -> None:
-        self.requests, self.replies, self.prints = requests, replies, prints
-
-    def send(self, reply: Reply) -> None:
-        self.replies.write(frame(reply))
-        self.replies.flush()
-
-    def run(self) -> None:
-        variants = []
-        for variant in decode_variants(read_frame(self.requests)):
-            try:
-                variants.append(variant.rules)
-                batch_decoder(variant.rules.view_type)
-            except Exception as error:
-                cause = from_exception(error, origin_root(variant.origin))
-                problem = f"the game {variant.game}, of {variant.origin.label}, cannot be set up"
-                cause = msgspec.structs.replace(cause, message=f"{problem}: {cause.message}")
-                self.send(Reply(0, causes={0: cause}))
-                return
-        rules = variants[0]
-        decode = batch_decoder(rules.view_type)
-        self.send(Reply(0))
-
-        setup = decode_setup(read_frame(self.requests))
-        sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
-        if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
-            add_to_path(setup.code.folder)
-        began = monotonic()
-        generators = GlobalRandom()
-        try:
-            self.bot = LoadedBot(setup.code, setup.params, setup.limits)
-            description = self.bot.describe(variants)
-        except Forfeit as forfeit:
-            self.send(Reply(0, causes={0: forfeit.cause}))
-            return
-        as_loaded = self.note_state(setup, began) if setup.lasting else None
-        while True:
-            generators.watch()
-            self.bot.traces = setup.traces
-            answerer = compiled(Answerer)(self.bot, rules, setup, generators, self.prints)
-            self.send(Reply(0, description=description))
-            turn = answerer.serve(self.requests, self.replies, decode)
-            if turn is None:
-                return
-            del answerer  # and its games with it, before the bot's data is looked through
-            self.send(Reply(turn, shares="" if as_loaded and as_loaded.holds() else "notes"))
-            if not (message := read_frame(self.requests)):
-                return
-            setup = decode_setup(message)
-
-    def note_state(self, setup: Setup, began: float) -> AsLoaded:
-        import resource  # hosts are kept on Linux only
-
-        seconds = setup.limits.startup_seconds - max(monotonic() - began, process_time())
-        used = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
-        return AsLoaded(self.bot.root, setup.params, seconds, (setup.limits.memory_mb << 20) - used)

@@ -25,8 +25,8 @@ from seccompy import Action, ArgCmp, CmpOp, Filter, supported
 
 from arena.sandbox import readable
 
-MAX_FILE_BYTES = 16_000_000
-MAX_OPEN_FILES = 64
+_MAX_FILE_BYTES = 16_000_000
+_MAX_OPEN_FILES = 64
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range
@@ -83,7 +83,7 @@ def unavailable() -> str:
 
 @cache
 def allowlist(*, may_exec: bool) -> Filter:
-    """Cached so that a fork server compiles it once for all its hosts."""
+    """The system calls that a bot may make. A fork server compiles it once for all its hosts."""
     calls = Filter(default=Action.ERRNO | errno.EPERM)
     narrowed_in_confine = "kill", "tgkill"
     for name in (*_ALLOWED.split(), *narrowed_in_confine, *(["execve"] if may_exec else [])):
@@ -137,7 +137,7 @@ class _ForThisProcess(Filter):
 
 @cache
 def _own_signals() -> Filter:
-    """Filters stack, and the strictest answer holds."""
+    """A second filter, which lets a process signal only itself. The stricter answer holds."""
     signals = _ForThisProcess(default=Action.ALLOW)
     for name in "kill", "tgkill":
         signals.errno(name, errno.EPERM, args=[ArgCmp(0, CmpOp.NE, _ANY_PID)])
@@ -147,7 +147,7 @@ def _own_signals() -> Filter:
 
 @cache
 def _shared_files() -> Landlock:
-    """Each host adds to its own forked copy of these rules."""
+    """The files that every bot may open. Each host adds to its own forked copy."""
     # Seccomp bars signals and sockets on every kernel, and some that claim Landlock's scopes for
     # them, as RHEL 9.7's does, reject them.
     files = Landlock(strict=False).allow_all_scope()
@@ -183,8 +183,8 @@ def confine(own: Sequence[str], scratch: str, program: str | None) -> None:
 
     Call it before any thread is started. `program` is what the process is about to exec, if any.
     """
-    lower_limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
-    lower_limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
+    lower_limit(resource.RLIMIT_FSIZE, _MAX_FILE_BYTES)
+    lower_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
 
     files = _shared_files()
     _let_read(files, [*own, *(readable.for_program(program) if program else ())])
@@ -217,6 +217,7 @@ def _excused_in(scratch: str, call: Callable[..., None]) -> Callable[..., None]:
 
 
 def obstacle(scratch: Path) -> str:
+    """Confine this process as a trial, and say why that does not work; empty if it does."""
     if missing := unavailable():
         return missing
     try:

@@ -33,56 +33,6 @@ from arena.sandbox.faults import (
 )
 from arena.submissions.files import as_path
 
-
-def seed_generators(seed: bytes, numpy_random: Any) -> None:
-    random.seed(b"global" + seed)
-    if numpy_random is not None:
-        numpy_random.seed(list(seed))
-
-
-class GlobalRandom:
-    """Seeds both generators, numpy's as soon as it is imported, and notices when they are used."""
-
-    def __init__(self) -> None:
-        self._numpy: Any = sys.modules.get("numpy.random")
-        if self._numpy is None:
-            sys.meta_path.insert(0, self)
-        self.watch()
-
-    def seed(self, seed: bytes) -> None:
-        self._seed = seed
-        seed_generators(seed, self._numpy)
-
-    def watch(self) -> None:
-        """Start each generator beside a twin. If they later differ, the bot has drawn from it."""
-        self.seed(bytes(16))
-        self._twin = random.Random(b"global" + self._seed)
-        self._numpy_twin = self._numpy and self._numpy.RandomState(list(self._seed))
-
-    def was_used(self) -> bool:
-        if self._numpy is not None:
-            self._numpy_twin = self._numpy_twin or self._numpy.RandomState(list(self._seed))
-            if self._numpy.random_sample() != self._numpy_twin.random_sample():
-                return True
-        return random.random() != self._twin.random()
-
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        if name != "numpy.random":
-            return None
-        sys.meta_path.remove(self)
-        spec = importlib.util.find_spec(name)
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_seed(module: ModuleType) -> None:
-                execute(module)
-                self._numpy = module
-                module.seed(list(self._seed))
-
-            spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
-        return spec
-
-
 Chooser = Callable[[View], str]
 
 _module_numbers = count()
@@ -90,6 +40,8 @@ _INDENTED_BOT = re.compile(rb"^[ \t]+class \w+\(.*Bot\b", re.M)
 
 
 class Description(Struct, frozen=True):
+    """What a bot says of itself once it has loaded."""
+
     about: str
     games: list[str] | None
     plays: list[bool]
@@ -114,43 +66,8 @@ class Unpacked(Struct, frozen=True, tag=True):
         return os.path.join(self.folder, from_host(self.entry))
 
 
-def code_root(code: Unpacked | Packaged) -> str:
-    """The folder or file that holds the bot's own lines."""
-    return code.folder if isinstance(code, Unpacked) else origin_root(code.origin)
-
-
-def origin_root(origin: Origin) -> str:
-    paths = package_paths(origin.package) if origin.package else []
-    return str(paths[0]) if paths else as_path(origin.target)
-
-
-def add_to_path(folder: str) -> None:
-    """Put a bot's folder first, as `python bot.py` does."""
-    sys.path.insert(0, folder)
-    sys.path_importer_cache[folder] = _HelperFinder(
-        folder,
-        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
-        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-    )
-
-
-class _HelperFinder(machinery.FileFinder):
-    """Leaves the standard library's names to it, unless the bot has put its folder on the path too.
-
-    Otherwise a helper called `queue.py` would load or not by what had been imported before.
-    """
-
-    def find_spec(
-        self, fullname: str, target: ModuleType | None = None
-    ) -> machinery.ModuleSpec | None:
-        if fullname in sys.stdlib_module_names and sys.path.count(self.path) < 2:
-            return None
-        return super().find_spec(fullname, target)
-
-
 class LoadedBot:
-    """Any failure on the way to an instance is raised as a `Forfeit`."""
+    """A bot's class, imported and checked. A failure to load is raised as a `Forfeit`."""
 
     def __init__(
         self,
@@ -263,6 +180,7 @@ def _the_bot(module: ModuleType, entry: str) -> type[Bot]:
 
 
 def _supplied(code: Packaged) -> type[Bot]:
+    """The class that a plugin supplies."""
     for bot in code.origin.supplied("arena_bots"):
         if isinstance(bot, type) and issubclass(bot, Bot) and bot_name(bot) == code.name:
             return bot
@@ -270,6 +188,7 @@ def _supplied(code: Packaged) -> type[Bot]:
 
 
 def _check(bot: type[Bot], params: dict[str, Any]) -> None:
+    """Refuse a class that has no `choose`, or does not take `params`."""
     if bot.choose is Bot.choose:
         raise Forfeit(Cause(LOAD, f"{bot.__name__} has no choose(self, view) method"))
     try:
@@ -279,3 +198,89 @@ def _check(bot: type[Bot], params: dict[str, Any]) -> None:
             raise TypeError("it takes none")
     except TypeError as error:
         raise Forfeit(Cause(LOAD, f"the params do not fit {bot.__name__}: {error}")) from None
+
+
+def code_root(code: Unpacked | Packaged) -> str:
+    """The folder or file that holds the bot's own lines."""
+    return code.folder if isinstance(code, Unpacked) else origin_root(code.origin)
+
+
+def origin_root(origin: Origin) -> str:
+    paths = package_paths(origin.package) if origin.package else []
+    return str(paths[0]) if paths else as_path(origin.target)
+
+
+def add_to_path(folder: str) -> None:
+    """Put a bot's folder first, as `python bot.py` does."""
+    sys.path.insert(0, folder)
+    sys.path_importer_cache[folder] = _HelperFinder(
+        folder,
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+
+
+class _HelperFinder(machinery.FileFinder):
+    """Leaves the standard library's names to it, unless the bot has put its folder on the path too.
+
+    Otherwise a helper called `queue.py` would load or not by what had been imported before.
+    """
+
+    def find_spec(
+        self, fullname: str, target: ModuleType | None = None
+    ) -> machinery.ModuleSpec | None:
+        if fullname in sys.stdlib_module_names and sys.path.count(self.path) < 2:
+            return None
+        return super().find_spec(fullname, target)
+
+
+def seed_generators(seed: bytes, numpy_random: Any) -> None:
+    """Seed the global generators of `random` and, if it is given, `numpy.random`."""
+    random.seed(b"global" + seed)
+    if numpy_random is not None:
+        numpy_random.seed(list(seed))
+
+
+class GlobalRandom:
+    """Seeds both generators, numpy's as soon as it is imported, and notices when they are used."""
+
+    def __init__(self) -> None:
+        self._numpy: Any = sys.modules.get("numpy.random")
+        if self._numpy is None:
+            sys.meta_path.insert(0, self)
+        self.watch()
+
+    def seed(self, seed: bytes) -> None:
+        self._seed = seed
+        seed_generators(seed, self._numpy)
+
+    def watch(self) -> None:
+        """Start each generator beside a copy. If they later differ, the bot has drawn from it."""
+        self.seed(bytes(16))
+        self._witness = random.Random(b"global" + self._seed)
+        self._numpy_witness = self._numpy and self._numpy.RandomState(list(self._seed))
+
+    def was_used(self) -> bool:
+        if self._numpy is not None:
+            self._numpy_witness = self._numpy_witness or self._numpy.RandomState(list(self._seed))
+            if self._numpy.random_sample() != self._numpy_witness.random_sample():
+                return True
+        return random.random() != self._witness.random()
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        """An import hook, which seeds numpy's generator as it is imported."""
+        if name != "numpy.random":
+            return None
+        sys.meta_path.remove(self)
+        spec = importlib.util.find_spec(name)
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_seed(module: ModuleType) -> None:
+                execute(module)
+                self._numpy = module
+                module.seed(list(self._seed))
+
+            spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
+        return spec

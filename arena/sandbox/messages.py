@@ -18,10 +18,17 @@ Views = list[View] | bytes
 
 HEADER = 4
 MAX_REPLY = 1 << 20
+MARK_BYTES = 4
+"""The size of the shared file in which a host marks the game that it is thinking about."""
+OUT_OF_MEMORY = 213
+"""The exit status of a host that has no memory left even to say so."""
 
 
 class Setup(Struct):
-    """The second message. The first is a list of variants, and a host plays the first of those."""
+    """Which bot to load, and how it plays.
+
+    It is the second message. The first is a list of variants, and a host plays the first of those.
+    """
 
     code: Unpacked | Packaged
     params: dict[str, Any]
@@ -30,16 +37,16 @@ class Setup(Struct):
     one_by_one: bool
     probing: bool = False
     """Whether to look for notes kept outside the instance, which is too slow to do always."""
-    lasting: bool = False
-    """Whether the host may be kept. If it is, it is sent another of these for its next sitting."""
+    may_be_kept: bool = False
+    """A host that is kept is sent another of these when next used."""
     traces: bool = False
     """Whether an exception's cause comes with its traceback."""
 
 
-class Batch(Struct, Generic[V], array_like=True):
+class Request(Struct, Generic[V], array_like=True):
     """A view for each of `games`, which are numbers that mean nothing outside this host.
 
-    One with no games ends the sitting, and asks whether the bot is still as it was loaded.
+    One with no games ends play, and asks whether the bot is still as it was loaded.
     """
 
     turn: int
@@ -51,11 +58,13 @@ class Batch(Struct, Generic[V], array_like=True):
 
 
 class Reply(Struct, array_like=True):
+    """A host's answer to any message."""
+
     turn: int
     answers: list[Annotated[int, Meta(ge=0)]] = []
     """Indexes into each view's `legal`."""
     causes: dict[int, Cause] = {}
-    """By position in the batch."""
+    """By position in the request."""
     shares: Literal["", "random", "notes", "clock"] = ""
     """What the games of this host turn out to have in common."""
     description: Description | None = None
@@ -66,6 +75,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 def frame(message: object) -> bytes:
+    """`message`, ready to send."""
     body = _encode(message)
     return len(body).to_bytes(HEADER, "little") + body
 

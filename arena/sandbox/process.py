@@ -1,12 +1,8 @@
-"""A bot's process as the referee holds it, however it was started, and the core that it is on.
-
-They take turns, so they lose nothing by it, and waking another core costs more than a message.
-"""
+"""A bot's process as the referee holds it, however it was started, and what it inherits."""
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -61,6 +57,8 @@ class Reading(Struct, frozen=True):
 
 
 class Process(Protocol):
+    """A running bot: a `ForkedProcess` on Linux, and elsewhere a `SpawnedProcess`."""
+
     pid: int
     scratch: str
     output: Output
@@ -87,7 +85,7 @@ class Process(Protocol):
         """Ask it to end. A host answers this with its stack."""
 
     def run_on(self, cores: set[int]) -> None:
-        """A hint."""
+        """Move it to these cores, if that can be done."""
 
     def freeze(self) -> bool:
         """Keep it from running. False if it cannot be, or has a thread, timer or file to show."""
@@ -99,6 +97,8 @@ class Process(Protocol):
 
 
 class Launcher(Protocol):
+    """What starts processes."""
+
     folder: str
     """For snapshots and scratch. It is removed even if the referee is killed."""
 
@@ -108,7 +108,7 @@ class Launcher(Protocol):
 
 
 def has_running_thread(pid: int) -> bool:
-    """Linux only."""
+    """Whether any of its threads is on a core or waiting for one. Linux only."""
     for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
         with suppress(OSError):
             if stat.read_bytes().rpartition(b") ")[2].startswith(b"R"):
@@ -138,7 +138,7 @@ def own_variables(launch: Launch, scratch: str) -> dict[str, str]:
 
 
 def _runtime_variables(memory_mb: int, scratch: str) -> dict[str, str]:
-    """Left alone, Node and the JVM size their heaps by the machine, and collect too late.
+    """Heap sizes for Node and the JVM, which would go by the machine and collect too late.
 
     These are variables and not flags so that they pass through a wrapper script, and so that the
     bot's own flags override them.
@@ -168,54 +168,3 @@ def import_path() -> str:
 
 def python_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
-
-
-_HELD, _FREE = 2000, 6
-"""Messages on one core, and then on any, so that the system can move them off a busy one."""
-_PROCESSOR = 36
-"""The field of /proc/PID/stat, counted from after the name."""
-
-
-class OneCore:
-    """It binds the calling thread only, and only within `shared`."""
-
-    def __init__(self) -> None:
-        self.cores: set[int] | None = None
-        """Where hosts should run. None leaves them as they are."""
-        self._allowed: set[int] = set()
-        self.messages_left = 0
-        """Whoever sends one counts this down, and at 0 calls `change_over`."""
-
-    @contextmanager
-    def shared(self) -> Iterator[None]:
-        if sys.platform == "linux" and len(allowed := os.sched_getaffinity(0)) > 1:
-            self._allowed = allowed
-            self._hold()
-        try:
-            yield
-        finally:
-            self.let_go()
-            self._allowed = set()
-
-    def change_over(self) -> None:
-        if self._allowed and self.cores is self._allowed:
-            self._hold()
-        else:
-            self.let_go()
-
-    def let_go(self) -> None:
-        """As when a bot takes its time, and may have use for more cores."""
-        self.messages_left = _FREE
-        if self._allowed and self.cores is not self._allowed:
-            self._bind(self._allowed)
-
-    def _hold(self) -> None:
-        self.messages_left = _HELD
-        with suppress(OSError), open("/proc/thread-self/stat", "rb", buffering=0) as stat:
-            self._bind({int(stat.read(1024).rpartition(b") ")[2].split()[_PROCESSOR])})
-
-    def _bind(self, cores: set[int]) -> None:
-        self.cores = cores
-        if sys.platform == "linux":
-            with suppress(OSError):
-                os.sched_setaffinity(0, cores)

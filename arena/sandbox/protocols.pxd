@@ -1,7 +1,7 @@
 # C types for the module of this name.
 from .messages cimport frame
 
-cdef object Batch, _decode_reply
+cdef object Request, _decode_reply
 cdef Py_ssize_t HEADER, MAX_REPLY
 
 cpdef bint _is_frame(bytes data) except -1

@@ -18,7 +18,7 @@ from arena.errors import ArenaError
 from arena.games.core import GameRules
 from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, illegal
 from arena.sandbox.loading import Description
-from arena.sandbox.messages import HEADER, MAX_REPLY, Batch, Reply, Setup, Views, frame
+from arena.sandbox.messages import HEADER, MAX_REPLY, Reply, Request, Setup, Views, frame
 from arena.sandbox.supervisor import ProcessLost, Supervisor
 from arena.submissions.files import Program
 
@@ -32,9 +32,12 @@ _UNTIMED = Cause("garbled", "it asked for the time in a game that was not being 
 
 Answers = tuple[list[int], dict[int, Cause]]
 """An index into each view's `legal`, and by position the games that were forfeited instead."""
+_decode_reply = msgspec.msgpack.Decoder(Reply).decode
 
 
 class Connection(Protocol):
+    """Asks one process for its moves. A game is opened with its seed before it is asked about."""
+
     supervisor: Supervisor
     has_played: bool
     asks_the_time: bool
@@ -47,32 +50,24 @@ class Connection(Protocol):
         """Raises `ProcessLost`."""
 
 
-_decode_reply = msgspec.msgpack.Decoder(Reply).decode
-
-
-def _is_frame(data: bytes) -> bool:
-    if len(data) < HEADER:
-        return False
-    size = data[0] | data[1] << 8 | data[2] << 16
-    return len(data) >= HEADER + size or size > MAX_REPLY or data[3] > 0
-
-
 class HostConnection:
+    """A connection to a Python host, which answers for many games at once."""
+
     def __init__(self, supervisor: Supervisor, variants: list[Variant], setup: Setup) -> None:
         self.supervisor = supervisor
         self._turn = 0
         self.has_played = False
-        """Whether it was shown a game in an earlier sitting."""
+        """Whether it was shown a game before it was kept."""
         self.asks_the_time = False
         try:
             self._greet(variants)
-            self.description = self._sit(setup)
+            self.description = self._set_up(setup)
         except ProcessLost as lost:
             raise ProcessLost(structs.replace(lost.cause, kind=LOAD)) from None
         supervisor.note_loaded()
         self.load_seconds = supervisor.startup
 
-    def _sit(self, setup: Setup) -> Description:
+    def _set_up(self, setup: Setup) -> Description:
         self._seeds: list[tuple[int, bytes]] = []
         self._finished: list[int] = []
         reply = self._exchange(setup, [0])
@@ -81,23 +76,23 @@ class HostConnection:
         return reply.description
 
     def is_as_loaded(self) -> bool:
-        """End the sitting. This is the host's own word, which a bot could forge."""
+        """End play, and ask if the bot's data is unchanged. A bot could forge the answer."""
         self.has_played |= self._turn > 0
         self._turn += 1
         self.supervisor.start_again()  # the look through its data is no part of any game
         try:
-            return not self._exchange(Batch(self._turn, [], [], [], []), [0]).shares
+            return not self._exchange(Request(self._turn, [], [], [], []), [0]).shares
         except ProcessLost:
             return False
 
-    def sit_again(self, setup: Setup) -> None:
-        """Raises `ProcessLost`."""
+    def reuse(self, setup: Setup) -> None:
+        """Wake a kept host for new games. Raises `ProcessLost`."""
         self._turn = 0
         self.supervisor.thaw()
-        self._sit(setup)
+        self._set_up(setup)
 
     def _greet(self, variants: list[Variant]) -> None:
-        """No line of the bot's has run yet, so what goes wrong is not the bot's doing."""
+        """Send the variants. No line of the bot's has run, so a failure is not its doing."""
         try:
             cause = self._exchange(variants, [0]).causes.get(0)
         except ProcessLost as lost:
@@ -120,7 +115,7 @@ class HostConnection:
         seeds, finished = self._seeds, self._finished
         if seeds or finished:
             self._seeds, self._finished = [], []
-        reply = self._exchange(Batch(self._turn, games, views, seeds, finished), games)
+        reply = self._exchange(Request(self._turn, games, views, seeds, finished), games)
         if reply.shares or reply.causes or reply.asks_the_time or len(reply.answers) != len(games):
             self._check(reply, len(games))
         return reply.answers, reply.causes
@@ -150,61 +145,15 @@ class HostConnection:
         return reply
 
 
-def command_for(code: Program, folder: str) -> list[str]:
-    """What to run for a program whose files are in `folder`. Raises `Forfeit`."""
-    name, *arguments = code.command
-    if name.removeprefix("./") in code.files:
-        program: str | None = os.path.join(folder, from_host(name))
-        _check_script(folder, name, is_run_itself=True)
-    elif name in ("python", "python3"):  # on PATH it is often a script that a sandbox bars
-        program = sys.executable
-    else:
-        # A path could name any file, and the sandbox lets a program read its own executable.
-        program = (
-            shutil.which(from_host(name)) if os.path.basename(name) == name else _on_path(name)
-        )
-        if name in ("sh", "bash") and arguments and arguments[0].removeprefix("./") in code.files:
-            _check_script(folder, arguments[0], is_run_itself=False)
-    if program is None:
-        raise Forfeit(Cause(LOAD, f"its command {name!r} is not in its folder or on PATH"))
-    return [program, *map(from_host, arguments)]
-
-
-def _on_path(path: str) -> str | None:
-    found = shutil.which(from_host(os.path.basename(path)))
-    return found if found and os.path.realpath(found) == os.path.realpath(path) else None
-
-
-def _check_script(folder: str, name: str, *, is_run_itself: bool) -> None:
-    """The system's own words for these are "No such file" and "Exec format error"."""
-    if sys.platform == "win32":
-        return
-    with Path(folder, from_host(name)).open("rb") as file:
-        start = file.read(4096)
-    crlf = rb"\A#!.*\r\n" if is_run_itself else rb"(?m)^[^#\s].*\S\r\n"
-    interpreter = re.match(rb"#! *(\S+)", start)
-    if re.search(crlf, start):
-        problem = "has Windows line endings (CRLF). Save it again with Unix ones (LF)"
-    elif not is_run_itself:
-        return
-    elif interpreter and interpreter[1].startswith(b"/") and not os.path.exists(interpreter[1]):
-        shown = interpreter[1].decode(errors="replace")
-        problem = (
-            f"starts with #!{shown}, which is not here. Name the program in bot.yaml's command"
-        )
-    elif sys.platform == "linux" and not start.startswith((b"#!", b"\x7fELF")):
-        problem = "is not a Linux program. Build it for Linux, or start a script with #!/bin/sh"
-    else:
-        return
-    raise Forfeit(Cause(LOAD, f"{name} {problem}").tidied())
-
-
-def _is_line(data: bytes) -> bool:
-    return b"\n" in data.lstrip()
+def _is_frame(data: bytes) -> bool:
+    if len(data) < HEADER:
+        return False
+    size = data[0] | data[1] << 8 | data[2] << 16
+    return len(data) >= HEADER + size or size > MAX_REPLY or data[3] > 0
 
 
 class ProgramConnection:
-    """A program gets its games one after another, a line for each move."""
+    """A connection to a program, which gets its games one by one, a line for each move."""
 
     has_played = asks_the_time = False
 
@@ -246,3 +195,56 @@ class ProgramConnection:
         if move in view.legal:
             return [view.legal.index(move)], {}
         return [0], {0: illegal(move, view.legal)}
+
+
+def _is_line(data: bytes) -> bool:
+    return b"\n" in data.lstrip()
+
+
+def command_for(code: Program, folder: str) -> list[str]:
+    """What to run for a program whose files are in `folder`. Raises `Forfeit`."""
+    name, *arguments = code.command
+    if name.removeprefix("./") in code.files:
+        program: str | None = os.path.join(folder, from_host(name))
+        _check_script(folder, name, is_run_itself=True)
+    elif name in ("python", "python3"):  # on PATH it is often a script that a sandbox bars
+        program = sys.executable
+    else:
+        # A path could name any file, and the sandbox lets a program read its own executable.
+        program = (
+            shutil.which(from_host(name)) if os.path.basename(name) == name else _on_path(name)
+        )
+        if name in ("sh", "bash") and arguments and arguments[0].removeprefix("./") in code.files:
+            _check_script(folder, arguments[0], is_run_itself=False)
+    if program is None:
+        raise Forfeit(Cause(LOAD, f"its command {name!r} is not in its folder or on PATH"))
+    return [program, *map(from_host, arguments)]
+
+
+def _on_path(path: str) -> str | None:
+    found = shutil.which(from_host(os.path.basename(path)))
+    return found if found and os.path.realpath(found) == os.path.realpath(path) else None
+
+
+def _check_script(folder: str, name: str, *, is_run_itself: bool) -> None:
+    """Refuse a script that cannot start, in better words than "Exec format error"."""
+    if sys.platform == "win32":
+        return
+    with Path(folder, from_host(name)).open("rb") as file:
+        start = file.read(4096)
+    crlf = rb"\A#!.*\r\n" if is_run_itself else rb"(?m)^[^#\s].*\S\r\n"
+    interpreter = re.match(rb"#! *(\S+)", start)
+    if re.search(crlf, start):
+        problem = "has Windows line endings (CRLF). Save it again with Unix ones (LF)"
+    elif not is_run_itself:
+        return
+    elif interpreter and interpreter[1].startswith(b"/") and not os.path.exists(interpreter[1]):
+        shown = interpreter[1].decode(errors="replace")
+        problem = (
+            f"starts with #!{shown}, which is not here. Name the program in bot.yaml's command"
+        )
+    elif sys.platform == "linux" and not start.startswith((b"#!", b"\x7fELF")):
+        problem = "is not a Linux program. Build it for Linux, or start a script with #!/bin/sh"
+    else:
+        return
+    raise Forfeit(Cause(LOAD, f"{name} {problem}").tidied())

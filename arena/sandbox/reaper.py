@@ -1,4 +1,4 @@
-"""Where there is no server: a process that outlives the referee just long enough to clean up.
+"""Cleaning up after bots. Where there is no fork server, this runs as a process to do so.
 
 It reads `+PID` and `-PID` lines, and at the end of its input kills the processes still listed.
 """

@@ -14,7 +14,7 @@ from typing import IO
 
 import psutil
 
-from arena.sandbox.host import MARK_BYTES
+from arena.sandbox.messages import MARK_BYTES
 from arena.sandbox.process import (
     PIPE_BYTES,
     Launch,
@@ -29,6 +29,8 @@ from arena.sandbox.reaper import DETACHED, kill_tree, remove
 
 
 class Spawner:
+    """A `Launcher` that starts each process afresh, and has `reaper.py` clean up after it."""
+
     def __init__(self) -> None:
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
         self._reaper = subprocess.Popen(
@@ -51,6 +53,8 @@ class Spawner:
 
 
 class SpawnedProcess:
+    """A `Process` that is a child of the referee's."""
+
     def __init__(self, spawner: Spawner, launch: Launch) -> None:
         self._spawner = spawner
         self.scratch = tempfile.mkdtemp(prefix="scratch-", dir=spawner.folder)

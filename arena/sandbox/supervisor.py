@@ -9,17 +9,16 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from arena.bot import Limits
 from arena.sandbox.faults import Cause, from_exit, last_stack, own_line, without_paths
-from arena.sandbox.host import OUT_OF_MEMORY
-from arena.sandbox.messages import MAX_REPLY
-from arena.sandbox.process import OneCore, Process
+from arena.sandbox.messages import MAX_REPLY, OUT_OF_MEMORY
+from arena.sandbox.process import Process
 
-SCRATCH_BYTES = 32_000_000
+_SCRATCH_BYTES = 32_000_000
 _MOST_EXCUSED = 1.0
 """Seconds that a process may spend, uncharged, waiting for its printing to be read."""
 _INTERPRETER_MB = 64
@@ -28,6 +27,10 @@ _MOST_GROWTH = 32 << 20
 """Bytes that a kept host may have gained, as Python does not give back all that it has freed."""
 _NO_MEMORY = re.compile(rb"out of memory|java\.lang\.OutOfMemoryError")
 _NO_FORK = re.compile(rb"Cannot fork|fork: Operation not permitted")
+_HELD, _FREE = 2000, 6
+"""Messages on one core, and then on any, so that the system can move them off a busy one."""
+_PROCESSOR = 36
+"""The field of /proc/PID/stat, counted from after the name."""
 
 
 class ProcessLost(Exception):
@@ -38,7 +41,57 @@ class ProcessLost(Exception):
         self.game = game
 
 
+class OneCore:
+    """Keeps a referee's thread and its hosts on one core, within `shared`.
+
+    They take turns, so they lose nothing by it, and waking another core costs more than a message.
+    """
+
+    def __init__(self) -> None:
+        self.cores: set[int] | None = None
+        """Where hosts should run. None leaves them as they are."""
+        self._allowed: set[int] = set()
+        self.messages_left = 0
+        """Whoever sends one counts this down, and at 0 calls `change_over`."""
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        if sys.platform == "linux" and len(allowed := os.sched_getaffinity(0)) > 1:
+            self._allowed = allowed
+            self._hold()
+        try:
+            yield
+        finally:
+            self.let_go()
+            self._allowed = set()
+
+    def change_over(self) -> None:
+        if self._allowed and self.cores is self._allowed:
+            self._hold()
+        else:
+            self.let_go()
+
+    def let_go(self) -> None:
+        """Use every core again, as when a bot takes its time and may have use for them."""
+        self.messages_left = _FREE
+        if self._allowed and self.cores is not self._allowed:
+            self._bind(self._allowed)
+
+    def _hold(self) -> None:
+        self.messages_left = _HELD
+        with suppress(OSError), open("/proc/thread-self/stat", "rb", buffering=0) as stat:
+            self._bind({int(stat.read(1024).rpartition(b") ")[2].split()[_PROCESSOR])})
+
+    def _bind(self, cores: set[int]) -> None:
+        self.cores = cores
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.sched_setaffinity(0, cores)
+
+
 class Supervisor:
+    """Exchanges messages with one process, and stops it when it passes a limit."""
+
     def __init__(
         self, process: Process, limits: Limits, root: str, core: OneCore | None = None
     ) -> None:
@@ -128,6 +181,7 @@ class Supervisor:
             self._since_look += now - last
 
     def _look(self, games: Sequence[int], done: bool) -> None:
+        """Measure the process, and charge it for the time since the last look."""
         waited, self._since_look = self._since_look, 0.0
         if (reading := self.process.measure()) is None:
             return  # it has died, and its pipe will say so
@@ -151,7 +205,7 @@ class Supervisor:
         if self._since_scratch > 0.05:
             self._since_scratch = 0
             if _is_overfull(self.process):
-                raise self._halt("memory", f"wrote more than {SCRATCH_BYTES // 10**6} MB of files")
+                raise self._halt("memory", f"wrote more than {_SCRATCH_BYTES // 10**6} MB of files")
         if self.starting:
             self.startup += used
             self._memory = memory
@@ -183,7 +237,7 @@ class Supervisor:
             raise self._halt("timeout", message, game)
 
     def note_loaded(self) -> None:
-        """Note what a kept host is held to, and what each of its sittings is told it printed."""
+        """Note what a kept host is held to, and what it printed while it loaded."""
         self._memory_at_start = self._memory
         self._printed_at_start = bytes(self.process.output.head)
 
@@ -211,6 +265,7 @@ class Supervisor:
         return mark if mark in games else None
 
     def _halt(self, kind: str, message: str, game: int | None = None) -> ProcessLost:
+        """Stop the process for passing a limit, and say at which of its lines."""
         self.process.terminate()
         self.stop(patience=0.5)
         return ProcessLost(self._located(Cause(kind, message)), game)
@@ -246,7 +301,7 @@ class Supervisor:
 
 def _is_overfull(process: Process) -> bool:
     """Whether its temporary files pass the limit, with those that it has deleted and holds open."""
-    left, folders = SCRATCH_BYTES, [process.scratch]
+    left, folders = _SCRATCH_BYTES, [process.scratch]
     with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as handles:
         files = {file.st_ino: file for file in (handle.stat() for handle in handles)}
         left -= sum(file.st_size for file in files.values() if not file.st_nlink)

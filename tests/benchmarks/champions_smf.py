@@ -20,7 +20,7 @@ from arena import Limits
 from arena.bot import new_bot
 from arena.config.plan import read_plan
 from arena.config.shipped import BOTS_FOLDER
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.engine.tournament import MOST_DEALS
 from arena.lab.solver.positions import HAND, Law, opening, uniform
 from arena.lab.solver.solutions import Graph
@@ -105,10 +105,10 @@ def hosted(options):
     """The time of a move as a tournament sees it: by the clock, in a new host for every chunk."""
     for name in options.bots or ("random", "tracker"):
         plan = read_plan({"variants": "smf", "bots": ["nash", name]})
-        sitting, seconds, moves = Sitting(plan.variants[0], plan.entrants, "0"), 0, 0
+        batch, seconds, moves = SeatedBatch(plan.variants[0], plan.entrants, "0"), 0, 0
         with Referee("sandbox") as referee:
             for deals in blocks(range(options.games), MOST_DEALS):
-                played = referee.play(sitting, deals)
+                played = referee.play(batch, deals)
                 seconds += played.usage[0].seconds
                 moves += sum(len(game.moves[0]) for game in played.games)
         print(f"smf {name}: {1000 * seconds / moves:.2f} ms a move", flush=True)

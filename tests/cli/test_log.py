@@ -89,7 +89,7 @@ def test_an_opponents_fault_is_not_the_bots(run):
         ("--variant smff", "did you mean 'smf'?"),
         ("--fault-kind ilegal --format json", "did you mean 'illegal'?"),
         ("--fault-kind ilegal --format csv", "did you mean 'illegal'?"),
-        ("--outcome lost --bot sniper", "'loss'"),
+        ("--outcome lost --bot sniper", "win, draw or loss"),
         ("--outcome win", "needs --bot"),
         ("--bot sniper --opponent sniper", "never plays itself"),
     ],

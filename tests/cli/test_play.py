@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from arena import SmfRules
 from arena.cli import app
-from arena.cli.person import families, read_move
+from arena.cli.human_player import families, read_move
 from arena.games.more_war.heckadeck import WHEEL_NAMES
 from arena.games.presentation import presentation_of
 

@@ -17,7 +17,7 @@ import pytest
 from support import ROOT, play, write_bot
 
 import arena
-from arena.compiled import SWITCH, compiled, twins_folder, why_uncompiled
+from arena.compiled import SWITCH, build_folder, compiled, why_uncompiled
 from arena.games.smf import SmfState
 from arena.games.smf.packing import Packer, Unpacker
 from arena.sandbox.faults import from_exception
@@ -240,7 +240,7 @@ def test_an_edit_runs_at_once_and_the_version_says_why_it_is_uncompiled(tmp_path
 def test_the_plain_python_plays_when_a_compiled_file_is_damaged(tmp_path, damage):
     shutil.copytree(ROOT / "arena", tmp_path / "arena")
     shutil.copytree(ROOT / "bots", tmp_path / "bots")
-    damage(next((tmp_path / "arena/_compiled" / twins_folder().name).glob("sides.*")))
+    damage(next((tmp_path / "arena/_compiled" / build_folder().name).glob("sides.*")))
     script = """if True:
         import arena.cli
         print(arena.play("smf", ["random", "sniper"], seed=1, isolation="process").moves)

@@ -6,7 +6,7 @@ from support import entrant, needs_sandbox, variant, write, write_bot
 import arena
 from arena.config.plugins import Origin, Variant
 from arena.engine.batches import BATCH
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.sandbox.choice import choose_isolation
 
 SCRATCH = "os.environ['TMPDIR']"
@@ -17,7 +17,9 @@ THINK = "until = time.process_time() + {}\nwhile time.process_time() < until: pa
 def sit(bot, deals, *, one_by_one=False, game="smf-small", **limits):
     with Referee(choose_isolation(None), arena.Limits(**limits)) as referee:
         players = [entrant(bot), entrant("random")]
-        return referee.play(Sitting(variant(game), players, "s", 0, {}, one_by_one), range(deals))
+        return referee.play(
+            SeatedBatch(variant(game), players, "s", 0, {}, one_by_one), range(deals)
+        )
 
 
 def moves(played):
@@ -124,7 +126,7 @@ def test_a_batch_lost_at_a_later_seat_keeps_the_earlier_seats_answers(tmp_path, 
     game = Variant("calls", "calls", {}, Origin(path.name, str(path), path.read_text()))
     with Referee(choose_isolation(None), arena.Limits(**PATIENT)) as referee:
         together, alone = (
-            moves(referee.play(Sitting(game, players, "s", 0, {}, one_by_one), range(12)))
+            moves(referee.play(SeatedBatch(game, players, "s", 0, {}, one_by_one), range(12)))
             for one_by_one in (False, True)
         )
     assert together == alone
@@ -173,7 +175,7 @@ def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
     assert len(deals) > 2 * BATCH
     with Referee("process") as referee:
         batched, alone = (
-            referee.play(Sitting(variant(*game), players, "pin", one_by_one=flag), deals).games
+            referee.play(SeatedBatch(variant(*game), players, "pin", one_by_one=flag), deals).games
             for flag in (False, True)
         )
     assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)

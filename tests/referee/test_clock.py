@@ -13,7 +13,7 @@ from support import entrant, needs_linux, needs_sandbox, variant, write, write_b
 
 import arena
 from arena import Bot, Limits, SmfRules
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 
 START = SmfRules().position("99TTJJQQKKAA/,99TTJJQQKKAA/")
 ISOLATIONS = [pytest.param("sandbox", marks=needs_sandbox), "process", "none"]
@@ -23,7 +23,9 @@ SAY = "print(self.move_seconds_left(), self.game_seconds_left(), file=sys.stderr
 def sit(bot, deals=1, isolation="process", rounds=4, **limits):
     game = variant("smf", f"max_rounds={rounds}")
     with Referee(isolation, Limits(**limits)) as referee:
-        return referee.play(Sitting(game, [entrant(bot), entrant("highest")], "s"), range(deals))
+        return referee.play(
+            SeatedBatch(game, [entrant(bot), entrant("highest")], "s"), range(deals)
+        )
 
 
 def figures(text):
@@ -208,8 +210,8 @@ def test_a_bot_that_asks_late_or_seldom_moves_by_the_true_time(tmp_path, chance,
         players = [entrant(write_bot(tmp_path / f"{folder}/a.py", code, init=init))] * 2
         players[1] = entrant("highest")
         with Referee("process") as referee:
-            sitting = Sitting(variant("smf", "max_rounds=4"), players, "s", 0, {}, one_by_one)
-            played.append(referee.play(sitting, range(8)))
+            batch = SeatedBatch(variant("smf", "max_rounds=4"), players, "s", 0, {}, one_by_one)
+            played.append(referee.play(batch, range(8)))
     assert played[0].usage[0].asks_the_time and not any(game.faults for game in played[0].games)
     assert [game.moves for game in played[0].games] == [game.moves for game in played[1].games]
 

@@ -1,4 +1,4 @@
-"""A host outlives a sitting only where there is no deal to hide, and nothing to remember."""
+"""A host outlives its batch only where there is no deal to hide, and nothing to remember."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from support import entrant, is_alive, lines, needs_linux, play, variant, wait_f
 
 import arena
 from arena.engine.hosts import MOST_HOSTS, hides_nothing
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.results.manifest import Finding
 from arena.sandbox.choice import choose_isolation
 
@@ -29,7 +29,9 @@ def sit(referee, bot, game="smf-small", seat=0, reuse=True, **findings):
     """The host that played, and its games."""
     players = [entrant("random")] * 2
     players[seat] = entrant(bot)
-    played = referee.play(Sitting(variant(game), players, "s", 0, findings, reuse=reuse), range(2))
+    played = referee.play(
+        SeatedBatch(variant(game), players, "s", 0, findings, reuse=reuse), range(2)
+    )
     return int(played.usage[seat].output.split()[0]), played.games
 
 
@@ -41,10 +43,10 @@ def test_a_kept_host_plays_as_a_new_one_does_in_either_seat(referee, tmp_path):
     assert new_host != hosts[0] and new_games == games[1] and games[0] == games[2]
 
 
-def test_each_sitting_has_its_own_output_after_what_the_bot_printed_as_it_loaded(referee, tmp_path):
+def test_each_batch_has_its_own_output_after_what_the_bot_printed_as_it_loaded(referee, tmp_path):
     players = [entrant(write_bot(tmp_path / "a.py", init="print('game')", top="print('loaded')"))]
-    sitting = Sitting(variant("smf-small"), [*players, entrant("random")], "s", reuse=True)
-    first, second = (referee.play(sitting, [0]).usage[0] for _ in range(2))
+    batch = SeatedBatch(variant("smf-small"), [*players, entrant("random")], "s", reuse=True)
+    first, second = (referee.play(batch, [0]).usage[0] for _ in range(2))
     assert first.output == second.output == "loaded\ngame\n" and first.startup > second.startup == 0
 
 
@@ -175,7 +177,7 @@ def test_the_caller_gets_its_cores_back(referee, tmp_path):
     before = os.sched_getaffinity(0)
     think = "if view.round == 1: time.sleep(0.3); print(len(os.sched_getaffinity(0)))"
     players = [entrant(write_bot(tmp_path / "a.py", think)), entrant("random")]
-    played = referee.play(Sitting(variant("smf-small"), players, "s"), [0])
+    played = referee.play(SeatedBatch(variant("smf-small"), players, "s"), [0])
     assert int(played.usage[0].output.split()[0]) == len(before)  # as does a bot that is slow
     assert os.sched_getaffinity(0) == before
 

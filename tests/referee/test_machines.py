@@ -13,8 +13,8 @@ pytestmark = needs_sandbox
 SCRIPT = """
     import sys
     from support import entrant, variant
-    from arena.isolation.choice import sandbox_unavailable
-    from arena.referee.referee import Referee, Sitting
+    from arena.sandbox.choice import sandbox_unavailable
+    from arena.engine.referee import Referee, SeatedBatch
     from msgspec import json, structs
 
     assert not sandbox_unavailable(), sandbox_unavailable()
@@ -22,7 +22,7 @@ SCRIPT = """
     files = {**bot.code.files, "donn\\xe9es.txt": b"x"}
     bot = structs.replace(bot, code=structs.replace(bot.code, files=files))
     with Referee("sandbox") as referee:
-        played = referee.play(Sitting(variant("smf-small"), [bot, entrant("p")], "s"), range(6))
+        played = referee.play(SeatedBatch(variant("smf-small"), [bot, entrant("p")], "s"), range(6))
     sys.stdout.buffer.write(json.encode(played.games))
 """
 CHOOSE = """

@@ -20,7 +20,7 @@ from support import (
 
 import arena
 from arena.engine.probe import probe
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.results.manifest import Finding
 from arena.sandbox.spawned import Spawner
 from arena.submissions.finding import Unusable
@@ -32,8 +32,10 @@ def faults(run):
 
 def sit(bot, deals, *, one_by_one=False, limits=None):
     with Referee("process", limits) as referee:
-        sitting = Sitting(variant("smf"), [entrant("random"), entrant(bot)], "s", 0, {}, one_by_one)
-        return referee.play(sitting, deals).games
+        batch = SeatedBatch(
+            variant("smf"), [entrant("random"), entrant(bot)], "s", 0, {}, one_by_one
+        )
+        return referee.play(batch, deals).games
 
 
 @needs_sandbox

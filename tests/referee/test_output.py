@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, entrant, games, invoke, lines, play, variant, write, write_bot
 
 import arena
-from arena.engine.referee import Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
 from arena.sandbox.faults import CUT
 from arena.sandbox.spawned import Spawner
 
@@ -27,7 +27,7 @@ def sit(bot, deals=8, one_by_one=False, **limits):
     with Referee("process", arena.Limits(**limits)) as referee:
         players = [entrant(bot), entrant("random")]
         played = referee.play(
-            Sitting(variant("smf"), players, "s", 0, {}, one_by_one), range(deals)
+            SeatedBatch(variant("smf"), players, "s", 0, {}, one_by_one), range(deals)
         )
     return [fault for game in played.games for fault in game.faults], played.usage[0].output
 

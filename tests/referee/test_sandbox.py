@@ -11,7 +11,8 @@ import pytest
 from support import entrant, games, needs_sandbox, play, read_json, variant, write, write_bot
 
 import arena
-from arena.engine.referee import Guest, Referee, Sitting
+from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.seats import Guest
 from arena.games.chance import derive
 from arena.sandbox import readable
 
@@ -54,8 +55,8 @@ ALLOWED = {
 
 def printed(bot, isolation, deals=1, game="smf", seed="seed"):
     with Referee(isolation, arena.Limits(move_seconds=20, game_seconds=20)) as referee:
-        sitting = Sitting(variant(game), [entrant(bot), entrant("random")], seed)
-        played = referee.play(sitting, range(deals))
+        batch = SeatedBatch(variant(game), [entrant(bot), entrant("random")], seed)
+        played = referee.play(batch, range(deals))
     assert not any(game.faults for game in played.games)
     return played.usage[0].output
 
@@ -114,7 +115,7 @@ def test_a_lock_on_a_shared_file_is_seen_by_nobody(tmp_path):
     for isolation in "process", "sandbox":
         holders = set()
         with Referee(isolation) as referee:
-            played = referee.play(Sitting(variant("smf-small"), players, "seed"), [0])
+            played = referee.play(SeatedBatch(variant("smf-small"), players, "seed"), [0])
         assert not played.games[0].faults
         assert (played.usage[0].output.strip() in holders) == (isolation == "process")
 
@@ -183,7 +184,9 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
     with Referee("sandbox") as referee:
         players = [entrant(bot), entrant("random")]
         heard = [
-            referee.play(Sitting(variant("smf"), order, "seed", seat), range(3)).usage[seat].output
+            referee.play(SeatedBatch(variant("smf"), order, "seed", seat), range(3))
+            .usage[seat]
+            .output
             for seat, order in enumerate([players, players[::-1]])
         ]
         first, second = (set(output[::-1].split()) for output in heard)
@@ -200,7 +203,7 @@ def test_the_scratch_folder_is_small(tmp_path, then):
     """
     with Referee("sandbox", arena.Limits(move_seconds=10)) as referee:
         players = [entrant(write_bot(tmp_path / "a.py", fill)), entrant("random")]
-        [game] = referee.play(Sitting(variant("smf"), players, "seed"), [0]).games
+        [game] = referee.play(SeatedBatch(variant("smf"), players, "seed"), [0]).games
     assert "MB of files" in game.faults[0].message
 
 
@@ -227,7 +230,7 @@ def test_a_kernel_that_rejects_the_scopes_that_it_claims_still_confines(tmp_path
     """As that of RHEL 9.7 does. The signal is 0, and is for this test's own process."""
     script = f"""
         import errno, os, pathlib, py_landlock.landlock as binding
-        from arena.isolation.sandbox_trial import obstacle
+        from arena.sandbox.linux import obstacle
 
         def create_ruleset(attr, create=binding.create_ruleset):
             if attr.scoped:

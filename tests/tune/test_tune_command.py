@@ -14,7 +14,7 @@ from support import ARENA, invoke, needs_linux, needs_sandbox, read_json, wait_f
 from test_docs import blocks
 
 from arena.config.plan import read_plan
-from arena.engine.hosts import Shelf
+from arena.engine.hosts import UnpackedBots
 from arena.engine.runner import Runner
 from arena.stats import score
 
@@ -224,8 +224,8 @@ def test_the_manuals_example_gains():
 
 @needs_linux
 def test_a_bot_is_unpacked_once_however_many_params_are_tried(monkeypatch):
-    folders, unpack = set(), Shelf.folder
-    monkeypatch.setattr(Shelf, "folder", lambda *args: folders.add(f := unpack(*args)) or f)
+    folders, unpack = set(), UnpackedBots.folder
+    monkeypatch.setattr(UnpackedBots, "folder", lambda *args: folders.add(f := unpack(*args)) or f)
     result = invoke("tune", *SMALL, "--budget", 100, "--workers", 1, "--isolation", "process")
     assert result.exit_code == 0, result.output
     assert len(folders) == 2

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta, structs
 
-from arena.compiled import compiled, is_twin
+from arena.compiled import compiled, is_compiled
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, Rules, State, read_cards, show_card
 from arena.games.chance import Chance
@@ -257,7 +257,7 @@ class SmfState(State[SmfRules]):
         )
 
     def _packer(self) -> Any:
-        return _Packer() if is_twin(self) else None
+        return _Packer() if is_compiled(self) else None
 
     def held(self) -> Sequence[int]:
         first, second = self.sides

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from arena.bot import Bot
 from arena.config.plugins import Entrant, Variant
-from arena.engine.referee import Guest
 from arena.engine.runner import Runner
+from arena.engine.seats import Guest
 from arena.errors import ArenaError
 from arena.games.cards import UNSEEN
 from arena.games.smf import SmfView

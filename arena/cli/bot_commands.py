@@ -1,0 +1,275 @@
+"""The commands for writing a bot: `new`, `check`, `duel` and `bots`."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec import structs
+
+from arena.errors import InputError
+from arena.formats.duel import BUDGET, MAX_MARGIN, Duel
+from arena.reports.tables import Style, Table, render
+from arena.results.log import MAX_DEALS
+from arena.terminal import (
+    FormatFlag,
+    IsolationFlag,
+    LimitFlag,
+    OutFlag,
+    ParamFlag,
+    PluginFlag,
+    RuleFlag,
+    SeedFlag,
+    VariantFlag,
+    WorkersFlag,
+    in_view,
+    playing,
+    say,
+    warn,
+)
+from arena.text import keyword, shorten
+
+if TYPE_CHECKING:
+    from arena.config.plugins import Entrant
+
+
+_LONGEST_PARAMS = 40
+
+
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What the bot is called.")],
+    game: Annotated[
+        str, typer.Option("--game", metavar="NAME", help="The game, as `arena variants` names it.")
+    ] = "smf",
+    package: Annotated[
+        bool, typer.Option("--package", help="Write an installable plugin with a test, in ./NAME.")
+    ] = False,
+    plugin: PluginFlag = None,
+) -> None:
+    """Write a working bot to start from, as bots/NAME.py."""
+    from arena.cli.scaffold import Names, bot_source, package_files, write_new
+    from arena.config.catalog import Catalog
+    from arena.config.flags import variant_from
+
+    names = Names.of(name)
+    catalog = Catalog(plugin)
+    variant = variant_from(catalog, game, [])
+    rules = variant.rules
+    for other in catalog.bots.values():
+        if keyword(other.name) == keyword(names.bot):
+            raise InputError(
+                f"there is already a bot called {other.name} ({other.source}); choose another name"
+            )
+
+    if package and variant.origin.text is not None:
+        raise InputError(
+            f"a package's test can find only installed games, and {rules.game} comes from "
+            f"{variant.origin.label}; leave out --package, or install that plugin"
+        )
+    if package:
+        target, files = Path(names.bot), package_files(names, rules)
+        folder = target
+        next_step = f"cd {names.bot} && pip install -e '.[test]' && pytest"
+    else:
+        target = Path("bots", f"{names.bot}.py")
+        folder, files = target.parent, {target.name: bot_source(names, rules)}
+        flags = [word for path in plugin or [] for word in ("--plugin", str(path))]
+        next_step = shlex.join(["arena", "check", target.as_posix(), *flags])
+    if os.path.lexists(target):
+        raise InputError(f"{target} already exists; choose another name")
+    for path in write_new(folder, files):
+        say(f"wrote {path}")
+    if not any(variant_from(catalog, v).rules.has_choices for v in (rules.game, *rules.variants)):
+        warn(f"nobody has a choice in {rules.game}, so a bot is never asked for a move")
+    say(f"Next: {next_step}")
+
+
+def check(
+    path: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH", help="A submission, a folder or download of them, or a bot's name."
+        ),
+    ],
+    variants: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--variant",
+            metavar="NAME",
+            help="A game to try it in; by default each that the bot plays. Repeatable.",
+        ),
+    ] = None,
+    rules: RuleFlag = None,
+    plugins: PluginFlag = None,
+    param: ParamFlag = None,
+    limit: LimitFlag = None,
+    deals: Annotated[
+        int, typer.Option(metavar="N", min=2, max=100_000, help="Deals for each variant.")
+    ] = 20,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use this contest's variants, limits and plugins."),
+    ] = None,
+    isolation: IsolationFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Test that a bot, or every bot of a class, plays without a fault.
+
+    Each plays against random, in the sandbox. The exit code is 1 if any fails.
+    """
+    from arena.config.catalog import Catalog
+    from arena.config.entries import find_bots
+    from arena.config.flags import limits_from, params_from, variant_from
+    from arena.config.plan import read_plan
+    from arena.engine.check import check_all
+    from arena.reports.summaries import render_checks
+    from arena.submissions.people import match, roster_remarks
+
+    if rules and not variants:
+        raise InputError("--rule needs a --variant to apply to")
+    plan = read_plan(config) if config else None
+    params, limits = params_from(param), limits_from(limit, plan.limits if plan else None)
+    catalog = Catalog([*(plugins or ()), *(plan.plugins if plan else ())])
+    chosen = [variant_from(catalog, name, rules) for name in variants or ()]
+    listings, many = find_bots(catalog, path, Path.cwd(), warn)
+    if not listings:
+        raise InputError(f"{path} holds no submission")
+    if plan and plan.roster and many:
+        matched = match(plan.roster, {listing.name: listing.people for listing in listings})
+        for remark in roster_remarks(plan.roster, matched):
+            warn(remark)
+    checks = []
+    with playing(isolation, "Checking", limits) as (runner, progress):
+        tried = chosen or (plan.variants if plan else ())
+        for done in check_all(runner, catalog, listings, tried, deals, config, warn, params):
+            checks.append(done)
+            progress(len(checks), len(listings))
+    print(render_checks(checks, style))
+    if not all(done.passed for done in checks):
+        raise typer.Exit(1)
+
+
+def duel(
+    a: Annotated[str, typer.Argument(metavar="A", help="The bot on trial: a name or a path.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The bot to beat: a name or a path.")],
+    variant: VariantFlag = "smf",
+    rule: RuleFlag = None,
+    plugin: PluginFlag = None,
+    param: ParamFlag = None,
+    rival_param: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--rival-param", metavar="NAME=VALUE", help="An argument for B's __init__. Repeatable."
+        ),
+    ] = None,
+    limit: LimitFlag = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            "--margin",
+            metavar="ELO",
+            help="Ask if A is better by this many Elo points. Below 0: no worse than that.",
+        ),
+    ] = None,
+    budget: Annotated[
+        int,
+        typer.Option(
+            "--budget",
+            metavar="DEALS",
+            min=1,
+            max=MAX_DEALS,
+            help="The most deals to play. Each is played once from each seat.",
+        ),
+    ] = BUDGET,
+    seed: SeedFlag = None,
+    out: OutFlag = None,
+    workers: WorkersFlag = None,
+    isolation: IsolationFlag = None,
+    style: FormatFlag = Style.TABLE,
+) -> None:
+    """Play two bots until it is clear which is better.
+
+    The exit code is 0 only if A is the better one. --param goes to A.
+    """
+    from arena.config.catalog import Catalog
+    from arena.config.flags import entrant_from, limits_from, params_from, plan_from, variant_from
+    from arena.engine.tournament import run_plan
+    from arena.reports.summaries import duel_result, first_row, render_duel
+
+    if margin is not None and not abs(margin) <= MAX_MARGIN:
+        raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN} Elo, not {margin:g}")
+    catalog = Catalog(plugin)
+    chosen = variant_from(catalog, variant, rule)
+    if chosen.rules.seats != 2:
+        raise InputError(f"a duel needs a game of two seats, and this one has {chosen.rules.seats}")
+    entrants = [
+        entrant_from(catalog, a, params=params_from(param)),
+        entrant_from(catalog, b, params=params_from(rival_param, "--rival-param")),
+    ]
+    if entrants[0].name == entrants[1].name and a != b:  # as for new/mine.py and old/mine.py
+        entrants = list(map(_named_with_folder, entrants, (a, b)))
+    entrants = list(map(_named_with_params, entrants, (param, rival_param)))
+    plan = plan_from(
+        catalog,
+        "duel",
+        [chosen],
+        entrants,
+        format=Duel(budget=budget, margin=margin),
+        seed=seed,
+        isolation=isolation,
+        limits=limits_from(limit),
+    )
+    with in_view(plan.isolation, workers) as progress:
+        run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
+    with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
+        print(render_duel(run.standings, run.path, style))
+    say(f"The games are in {run.path}")
+    result = duel_result(run.standings)
+    if result.verdict != "better":
+        raise typer.Exit(1)
+    if first_row(run.standings, result).is_broken:  # two broken bots draw, which can meet a margin
+        say(f"{result.bots[0]} forfeited every game, so this is a failure all the same.")
+        raise typer.Exit(1)
+
+
+def _named_with_folder(bot: "Entrant", path: str) -> "Entrant":
+    folder = Path(path).parent.name
+    return structs.replace(bot, name=f"{folder}/{bot.name}") if folder else bot
+
+
+def _named_with_params(bot: "Entrant", flags: list[str] | None) -> "Entrant":
+    """So that every table and verdict says who had which."""
+    shown = shorten(", ".join(flags or ()), _LONGEST_PARAMS)
+    return structs.replace(bot, name=f"{bot.name}({shown})") if flags else bot
+
+
+def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
+    """List the bots that you can name, and the games that each plays."""
+    from arena.config.catalog import Catalog
+    from arena.config.flags import variant_from
+    from arena.engine.runner import Runner
+    from arena.engine.workers import Probed
+    from arena.submissions.finding import Unusable
+
+    catalog = Catalog(plugins)
+    for failure in catalog.failures:
+        warn(str(failure))
+    any_variant = [variant_from(catalog, next(iter(catalog.variants)))]
+    found, rows = [], []
+    with Runner(None, warn) as runner:
+        for name, listing in catalog.bots.items():
+            try:
+                bot = runner.describe(listing.enter(), any_variant)
+            except Unusable as cause:
+                bot = Probed(name, cause=str(cause))
+            except InputError:
+                bot = Probed(name, cause="it may be someone else's, and there is no sandbox")
+            games, about, error, source = bot.games, bot.about, bot.cause or None, listing.source
+            found.append(
+                {"name": name, "games": games, "source": source, "about": about, "error": error}
+            )
+            plays = "" if error else "all" if games is None else ", ".join(games)
+            rows.append([name, plays, source, f"Did not load: {error}" if error else about])
+    print(render([Table(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))
