@@ -166,7 +166,8 @@ def modules_after(code):
 def test_help_imports_nothing_heavy_and_no_bot():
     loaded = modules_after("import arena.cli; sys.argv = ['arena', '--help']; arena.cli.main()")
     assert "arena.cli.contest_commands" in loaded
-    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "arena.sandbox.loading"}
+    assert not loaded & {"numpy", "matplotlib", "numba", "jinja2", "yaml", "pluggy"}
+    assert not loaded & {f"arena.{name}" for name in ("config", "engine", "games", "sandbox")}
     assert not any(name.startswith("_arena_bot") for name in loaded)
 
 

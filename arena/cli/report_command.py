@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.errors import InputError
-from arena.lab.review import MOST_DECISIONS
-from arena.lab.review.findings import DECISIONS, Review, for_report
+from arena.lab.review import DECISIONS, MOST_DECISIONS
 from arena.terminal import PluginFlag, RunArgument, warn
 from arena.text import printable
 
 if TYPE_CHECKING:
+    from arena.lab.review.findings import Review
     from arena.results.run import Run
 
 _DECISIONS_FOR_A_CLASS, _FEWEST_DECISIONS = 8000, 200
@@ -59,6 +59,7 @@ def report(
     plugins: PluginFlag = None,
 ) -> None:
     """Write a web page of a run's standings, charts and replays."""
+    from arena.lab.review.findings import for_report
     from arena.reports.html.page import Report, every_entrant, page_names
     from arena.results.run import Run
 
@@ -88,7 +89,7 @@ def report(
         _write(path, page, "--each" if each else "--out")
 
 
-def _reviews(run: "Run", owners: list[str], decisions: int | None) -> dict[str, list[Review]]:
+def _reviews(run: "Run", owners: list[str], decisions: int | None) -> dict[str, list["Review"]]:
     """Review each owner's bot. By default a larger class gets fewer decisions each."""
     from arena.engine.runner import cores
     from arena.lab.review.coach import review_run

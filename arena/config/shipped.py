@@ -9,7 +9,6 @@ from arena.config.plugins import hookimpl
 from arena.formats.base import Format
 from arena.games.core import GameRules
 from arena.games.more_war import MoreWarRules
-from arena.games.presentation import presentation_of
 from arena.games.smf import SmfRules
 from arena.games.starr import StarrRules
 from arena.games.war import WarRules
@@ -68,6 +67,8 @@ def arena_formats() -> list[type[Format]]:
 
 def starter_source(rules: GameRules, class_name: str, name: str | None = None) -> str:
     """A bot in a package has no file of its own to be named after, so it needs a `name`."""
+    from arena.games.presentation import presentation_of  # hosts import this module
+
     fields = ", ".join(rules.view_type.__struct_fields__)
     indent = " " * 8 + "# "
     games = f"({json.dumps(rules.game, ensure_ascii=False)},)"

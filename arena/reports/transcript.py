@@ -1,13 +1,14 @@
 """One logged game, or one round of it, written out for `arena replay`."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from arena.engine.rerun import Turn
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, show_card
 from arena.games.core import Event, GameRules
@@ -26,6 +27,9 @@ from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wra
 from arena.results.log import Game
 from arena.results.replay import ReplayError, set_up, turns
 from arena.text import count, printable, quoted
+
+if TYPE_CHECKING:  # a plain replay has no use for the engine
+    from arena.engine.rerun import Turn
 
 _MOVE_WIDTH = 30
 

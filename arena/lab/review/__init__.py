@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from arena.errors import InputError
-from arena.lab.review.findings import DECISIONS
 from arena.reports.tables import Style
 from arena.terminal import FormatFlag, PluginFlag, RunArgument, warn
 
+DECISIONS = 600
+"""How many of a bot's decisions in each variant are judged, unless more are asked for."""
 MOST_DECISIONS = 1_000_000
 
 

@@ -20,11 +20,10 @@ if TYPE_CHECKING:
 
     from arena.reports.html.page import Advice
 
+
 Method = Literal["table", "network", "search", "short playouts", "playouts"]
 
 NEARLY_ALWAYS = 0.9
-DECISIONS = 600
-"""How many of a bot's decisions in each variant are judged, unless more are asked for."""
 
 
 class Reading(Struct, frozen=True):

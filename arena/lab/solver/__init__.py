@@ -11,8 +11,6 @@ import typer
 from msgspec import structs
 
 from arena.errors import ArenaError
-from arena.games.cards import show_card
-from arena.games.smf.sides import RANKS
 from arena.reports.tables import Cell, Style, Table, render
 from arena.terminal import (
     FormatFlag,
@@ -70,6 +68,8 @@ def _solution_text(
     variant: str, house_rules: list[str], found: "Answer", reply: float | None, style: Style
 ) -> str:
     """`reply` is the score of the best reply to the answer, if that was worked out."""
+    from arena.games.cards import show_card
+    from arena.games.smf.sides import RANKS
 
     def share(figure: float | None) -> Cell:
         if figure is None or style is Style.CSV:
