@@ -14,10 +14,10 @@ from typing import Self
 from msgspec import Struct
 
 import arena
-from arena.config.shipped import FIRST_GAME, starter_source
+from arena.config.shipped import FIRST_GAME
 from arena.errors import InputError
 from arena.games.core import GameRules
-from arena.games.presentation import presentation_of
+from arena.games.presentation import presentation_of, starter_source
 from arena.text import shorten
 
 _LONGEST_NAME = 60

@@ -1,9 +1,6 @@
-"""What comes with the arena: its bots, games and formats, its demo, and a starter bot."""
+"""What comes with the arena: its bots, games and formats, and its demo."""
 
-import json
-import textwrap
 from pathlib import Path
-from string import Template
 
 from arena.config.plugins import hookimpl
 from arena.formats.base import Format
@@ -63,19 +60,3 @@ def arena_formats() -> list[type[Format]]:
     from arena.formats.shipped import FORMATS
 
     return FORMATS
-
-
-def starter_source(rules: GameRules, class_name: str, name: str | None = None) -> str:
-    """A bot in a package has no file of its own to be named after, so it needs a `name`."""
-    from arena.games.presentation import presentation_of  # hosts import this module
-
-    fields = ", ".join(rules.view_type.__struct_fields__)
-    indent = " " * 8 + "# "
-    games = f"({json.dumps(rules.game, ensure_ascii=False)},)"
-    return Template(presentation_of(rules).starter).safe_substitute(
-        class_name=class_name,
-        games=games + (f'\n    name = "{name}"' if name else ""),
-        fields=textwrap.fill(
-            f"The view has: {fields}.", 88, initial_indent=indent, subsequent_indent=indent
-        ),
-    )

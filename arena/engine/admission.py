@@ -15,10 +15,10 @@ from arena.config import catalog
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan, new_seed
 from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash, options_of
-from arena.config.shipped import starter_source
 from arena.engine import probe
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, Probed
+from arena.games.presentation import starter_source
 from arena.results.log import Ledger
 from arena.results.manifest import (
     DEALING_VERSION,

@@ -1,19 +1,21 @@
 """How a game is drawn, worded and encoded. Nothing here is needed to play it."""
 
+import json
 import pkgutil
+import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain, groupby
 from random import Random
+from string import Template
 from typing import Any, ClassVar, Generic
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from arena.errors import InputError
 from arena.games import wording
-from arena.games.cards import RANKS, UNSEEN, Rules, show_card
-from arena.games.cards.piles import P, PileState, PileView, shown
+from arena.games.cards import UNSEEN, Rules, show_card
 from arena.games.chance import Chance
 from arena.games.core import Event, GameRules, GameState, Points, R, View
 from arena.text import count
@@ -25,7 +27,6 @@ _STEPS = 3000
 _STEPS_LOOKED_AT = 60
 _ROLES = ("leader", "dealer", "turn")
 _OPPONENT = "opponent_"
-_PILE = "pile, top first"
 
 _STARTER = '''\
 from arena import Bot, View
@@ -109,7 +110,16 @@ class Presentation(Generic[R]):
 
     def describe(self, event: Event, names: Sequence[str]) -> str:
         """One event as a sentence. `names` is by seat, and a person's is `you`."""
+        if event.moves:
+            moves = tuple([move and self.show_move(move) for move in event.moves])
+            event = structs.replace(event, moves=moves)
         return wording.describe(event, names)
+
+    def show_move(self, move: str) -> str:
+        """A move as people read it: `T` is `10` if it is one of the game's cards."""
+        spelled = show_card(move)
+        is_card = spelled != move and isinstance(self.rules, Rules) and move in self._deck
+        return spelled if is_card else move
 
     def points(self, view: Any) -> Sequence[float] | None:
         """Each seat's points so far, or None in a game that keeps no score as it goes.
@@ -172,38 +182,6 @@ class Presentation(Generic[R]):
             f"arena.rl covers games that give an encoding, not {self.rules.game}: "
             f"its Presentation has no {method}"
         )
-
-
-class PilePresentation(Presentation[P]):
-    """How a game of two face-down piles is shown."""
-
-    def table(self, view: Any) -> Iterable[Group]:
-        if not isinstance(view, PileView):
-            yield from super().table(view)
-            return
-        own, other = view.seat, 1 - view.seat
-        yield Group(_PILE, other, view.opponent_pile)
-        yield Group("table", other, view.opponent_table, played=True)
-        yield Group("table", own, view.table, played=True)
-        yield Group(_PILE, own, view.pile)
-        yield from self.more(view)
-
-    def more(self, view: Any) -> Iterable[Group]:
-        return self.added_to(PileView, view)
-
-    def open_table(self, state: PileState[P]) -> Iterable[Group]:
-        for group in super().open_table(state):
-            if group.label == _PILE and group.seat is not None:
-                yield Group(_PILE, group.seat, shown(state.piles[group.seat]))
-            else:
-                yield group
-
-    def worth(self, state: PileState[P]) -> Sequence[float]:
-        return [sum(map(self._worths.__getitem__, shown(pile))) for pile in state.piles]
-
-    @cached_property
-    def _worths(self) -> dict[str, int]:
-        return {a: 1 + sum(self.rules.beats(a, b) for b in RANKS) for a in RANKS}
 
 
 def presentation_of(rules: GameRules) -> Presentation[Any]:
@@ -358,3 +336,17 @@ def _as_text(value: object) -> str:
     if isinstance(value, tuple | list):
         return ", ".join(map(_as_text, value)) or "none"
     return "none" if value in (None, "") else str(value)
+
+
+def starter_source(rules: GameRules, class_name: str, name: str | None = None) -> str:
+    """The text of a first bot for these rules. One in a package needs a `name`."""
+    fields = ", ".join(rules.view_type.__struct_fields__)
+    indent = " " * 8 + "# "
+    games = f"({json.dumps(rules.game, ensure_ascii=False)},)"
+    return Template(presentation_of(rules).starter).safe_substitute(
+        class_name=class_name,
+        games=games + (f'\n    name = "{name}"' if name else ""),
+        fields=textwrap.fill(
+            f"The view has: {fields}.", 88, initial_indent=indent, subsequent_indent=indent
+        ),
+    )

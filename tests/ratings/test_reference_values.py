@@ -10,7 +10,7 @@ import pytest
 from arena.results.estimates import student
 from arena.results.ratings import PRIOR, bradley_terry, chances, max_t, rate
 from arena.results.tally import Scorebook, Tally
-from arena.stats import ELO_PER_NAT, Z, classic_update, gsprt_evidence, summarise
+from arena.stats import CONFIDENCE, ELO_PER_NAT, Z, classic_update, gsprt_evidence, summarise
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "ratings.json"
 PLACES = {0: (2, 1), 0.5: (1, 1), 1: (1, 2)}
@@ -122,3 +122,7 @@ def test_students_t_agrees_with_scipy(normal, freedom):
     from scipy.stats import norm, t
 
     assert student(normal, freedom) == pytest.approx(t.isf(norm.sf(normal), freedom), rel=1e-4)
+
+
+def test_z_is_the_normal_quantile_of_the_confidence():
+    assert NormalDist().cdf(Z) - NormalDist().cdf(-Z) == pytest.approx(CONFIDENCE, abs=1e-12)
