@@ -27,6 +27,11 @@ from arena.games.more_war.heckadeck import (
     number_beats,
 )
 
+_Known = dict[str, dict[str, tuple[int, ...]]]
+"""By a flip's first card and its second, the places of the best."""
+_NOTHING_KNOWN: _Known = {name: {} for name in NAMES}
+_PAIRS: tuple[_Known, ...] = tuple({name: {} for name in NAMES} for _ in ("high", "low"))
+
 
 class MoreWarView(View, frozen=True):
     face_up: ClassVar[tuple[str, ...]] = ("flipped",)
@@ -99,8 +104,8 @@ class MoreWarRules(Rules, frozen=True, kw_only=True):
         rng.shuffle(unseen)
         piles = [[unseen.pop() for _ in range(held)] for held in view.held]
         state = compiled(MoreWarState)(self, piles, Chance.from_rng(rng))
-        state.tables = [[*t[:-1]] if card else [*t] for t, card in zip(view.tables, view.flipped)]
-        state.flipped = list(view.flipped)
+        state.tables = [list(table) for table in view.tables]
+        state.flip = tuple(filter(None, view.flipped))
         state.contenders = [seat for seat, card in enumerate(view.flipped) if card]
         state.out_in = [None if table else 0 for table in view.tables]
         state.playing = state.still_in()
@@ -123,15 +128,13 @@ class MoreWarState(State[MoreWarRules]):
         """Each with its top card last."""
         self.discards: list[list[str]] = [[] for _ in deal]
         self.tables: list[list[str]] = [[] for _ in deal]
-        """What each seat laid in the earlier flips of this round."""
-        self.flipped: list[str | None] = [None] * len(deal)
-        self.numbers = [0] * len(deal)
-        """While a flip is judged, the number of the card that each seat's counts as."""
-        self.ace_high = False
+        """What each seat has laid this round, this flip included."""
+        self.gone: list[str] = []
         self.playing = self.still_in()
         self.contenders: list[int] = []
         """The seats in this flip."""
-        self.gone: list[str] = []
+        self.flip: tuple[str, ...] = ()
+        """Their cards, until it is settled."""
         self.low_travelers = rules.travelers == "low"
         self.usual_order = type(rules).beats is MoreWarRules.beats
         self.has_choices = rules.has_choices
@@ -140,138 +143,184 @@ class MoreWarState(State[MoreWarRules]):
     def start_round(self) -> None:
         self._offer_flip(self.playing)
 
-    # A game has thousands of rounds, so these three spare each round the making of a list.
-
-    def play_forced(self) -> None:
-        while self.choices is self.no_choices:
-            self.play(())
-        GameState.play_forced(self)
-
-    def end_round(self) -> None:
-        for seat in self.playing:
-            if not (self.piles[seat] or self.discards[seat]):
-                State.end_round(self)
-                return
-        GameState.end_round(self)
-
-    def knock_out(self, seats: Iterable[int], why: str) -> None:
-        GameState.knock_out(self, seats, why)
-        self.playing = self.still_in()
-
     def _offer_flip(self, seats: list[int]) -> None:
         self.contenders = seats
         self.decision, self.choices = "flip", self.no_choices
 
     def offer_wheel(self) -> None:
         self.decision = "wheel"
-        self.choices = tuple([WHEEL_NAMES if card == "wheel" else () for card in self.flipped])
+        self.choices = tuple([WHEEL_NAMES if card == "wheel" else () for card in self._flipped()])
+
+    def play(self, moves: Sequence[str]) -> None:
+        if self.decision == "wheel":
+            self._judge(moves[self.contenders[self.flip.index("wheel")]])
+        else:
+            self._flip_on()
+
+    def _flip_on(self) -> None:
+        """Play flip after flip, for as long as the same seats are in them and none is asked.
+
+        A game has thousands of rounds, so a flip that needs no event, coin or choice skips
+        `_judge`, and a round that can end nothing skips `end_round`.
+        """
+        seats, is_watched = self.contenders, self._is_watched()
+        piles = [self.piles[seat] for seat in seats]
+        discards = [self.discards[seat] for seat in seats]
+        table, known = self.tables[seats[0]], self._known(len(seats))
+        last_round = self.rules.max_rounds if seats == self.playing else 0
+        self._reshuffle()
+        for flip in zip(*[iter(pile.pop, None) for pile in piles]):
+            best = () if is_watched else known[flip[0]].get(flip[1]) or self._best(flip)
+            if len(best) == 1:
+                if table:
+                    self._lay(flip)
+                    self._gather(discards[best[0]])
+                else:
+                    discards[best[0]] += flip
+                if all(piles) and self.round < last_round:
+                    self.round += 1
+                    continue
+                self.end_round()
+            else:
+                self._lay(flip)
+                if len(best) == len(seats) and all(piles):
+                    continue
+                self._show(flip)
+            if self.contenders != seats or self.choices is not self.no_choices:
+                return
+            self._reshuffle()
 
     def _is_watched(self) -> bool:
         """Whether anyone will read the events. With no Wheel, only an onlooker does."""
         return self.has_choices or self.story is not None
 
-    def play(self, moves: Sequence[str]) -> None:
-        if self.decision == "wheel":
-            self._judge(moves[self.flipped.index("wheel")])
-            return
+    def _reshuffle(self) -> None:
+        """Each seat that is to flip from an empty pile makes a new one of its discards."""
         for seat in self.contenders:
-            pile = self.piles[seat] or self._reshuffle(seat)
-            self.flipped[seat] = pile.pop()
-        if self.has_choices and "wheel" in self.flipped and "destroy" not in self.flipped:
+            pile = self.piles[seat]
+            if not pile:
+                pile += self.chance.shuffled(self.discards[seat])
+                pile.reverse()
+                self.discards[seat].clear()
+                if self._is_watched():
+                    self.tell(Event("pickup", self.round, seat))
+
+    def _lay(self, flip: tuple[str, ...]) -> None:
+        for place, seat in enumerate(self.contenders):
+            self.tables[seat].append(flip[place])
+
+    def _show(self, flip: tuple[str, ...]) -> None:
+        """Ask for the Wheel's name if the flip needs one, or else judge it."""
+        self.flip = flip
+        if self.has_choices and "wheel" in flip and "destroy" not in flip:
             self.offer_wheel()
         else:
             self._judge(None)
 
-    def _reshuffle(self, seat: int) -> list[str]:
-        """The seat's discards become its pile."""
-        pile = self.chance.shuffled(self.discards[seat])
-        pile.reverse()
-        self.piles[seat], self.discards[seat] = pile, []
-        if self._is_watched():
-            self.tell(Event("pickup", self.round, seat))
-        return pile
-
     def _judge(self, named: str | None) -> None:
         """Settle the flip, in which the Wheel, if any, counts as `named`."""
-        self.ace_high = unranked = False
-        for seat in self.contenders:
-            card: Any = self.flipped[seat]
-            self.numbers[seat] = number = NUMBERS[named if named and card == "wheel" else card]
-            self.ace_high |= number < FACES
-            unranked |= number >= RANKED
-        if unranked:
-            if "destroy" in self.flipped or named == "destroy":
-                self._destroy(named)
-                return
-            self._toss_coins()
-        winner = self._winner()
-        if self._is_watched():
-            self._tell_flip(winner, named, "")
+        cards, seats = self.flip, self.contenders
+        if named:
+            cards = tuple([named if card == "wheel" else card for card in cards])
+        if "destroy" in cards:
+            self._destroy(named)
+            return
+        if "omnihedron" in cards:
+            cards = tuple([self._tossed(seat, card) for seat, card in zip(seats, cards)])
+        best = self._best(cards)
+        winner = seats[best[0]] if len(best) == 1 else None
+        self._close_flip(winner, named, "")
         if winner is None:
-            self._break_tie(self._best_group())
+            self._break_tie([seats[place] for place in best])
         else:
-            self._take(winner, len(self.tables[winner]) > 0)
+            self._take(winner, len(self.tables[winner]) > 1)
 
-    def _winner(self) -> int | None:
-        """The seat whose card beats every other, if there is one."""
-        for seat in self.contenders:
-            for other in self.contenders:
-                if other != seat and not self._beats(seat, other):
+    def _known(self, size: int) -> _Known:
+        """What `_best` has said of flips of `size` cards. Only those of two are few enough."""
+        return _PAIRS[self.low_travelers] if size == 2 and self.usual_order else _NOTHING_KNOWN
+
+    def _best(self, cards: tuple[str, ...]) -> tuple[int, ...]:
+        """The places in a flip of the card that wins or of those that tie; none if some card has
+        yet to be named, tossed or destroyed."""
+        known = self._known(len(cards))
+        if known is not _NOTHING_KNOWN and cards[1] in known[cards[0]]:
+            return known[cards[0]][cards[1]]
+        numbers, ace_high = [NUMBERS[card] for card in cards], False
+        for number in numbers:
+            if number >= RANKED:
+                return ()
+            ace_high |= number < FACES
+        best = self._winner(numbers, ace_high) or self._tied(numbers, ace_high)
+        if known is not _NOTHING_KNOWN:
+            known[cards[0]][cards[1]] = best
+        return best
+
+    def _winner(self, numbers: list[int], ace_high: bool) -> tuple[int, ...]:
+        """The place of the card that beats every other, if there is one."""
+        places = len(numbers)
+        for place in range(places):
+            for other in range(places):
+                if other != place and not self._beats(numbers, place, other, ace_high):
                     break
             else:
-                return seat
-        return None
+                return (place,)
+        return ()
 
-    def _best_group(self) -> list[int]:
-        """The seats that tie: the fewest of which each beats every seat outside the group."""
-        best = self.contenders
-        if len(best) < 3:  # there is no winner, so no smaller group
-            return best
-        for seat in self.contenders:
-            group = [seat]
-            for member in group:  # it grows by each seat that a member does not beat
-                for other in self.contenders:
-                    if other not in group and not self._beats(member, other):
+    def _tied(self, numbers: list[int], ace_high: bool) -> tuple[int, ...]:
+        """The fewest places of which each beats every place outside the group."""
+        places = len(numbers)
+        best = list(range(places))
+        for place in range(places):
+            group = [place]
+            for member in group:  # it grows by each place that a member does not beat
+                for other in range(places):
+                    if other not in group and not self._beats(numbers, member, other, ace_high):
                         group.append(other)
             if len(group) < len(best):
                 best = sorted(group)
-        return best
+        return tuple(best)
 
-    def _beats(self, seat: int, other: int) -> int:
-        """Whether one seat's card beats another's in this flip."""
-        if not self.usual_order:
-            return self._beats_by_subclass(seat, other)
-        a, b = self.numbers[seat], self.numbers[other]
-        return number_beats(a, b, self.low_travelers, self.ace_high)
-
-    def _beats_by_subclass(self, seat: int, other: int) -> bool:
-        rules, a, b = self.rules, NAMES[self.numbers[seat]], NAMES[self.numbers[other]]
+    def _beats(self, numbers: list[int], place: int, other: int, ace_high: bool) -> int:
+        """Whether the card at one place of a flip beats that at another."""
+        if self.usual_order:
+            return number_beats(numbers[place], numbers[other], self.low_travelers, ace_high)
+        rules, flip = self.rules, [NAMES[number] for number in numbers]
+        a, b = flip[place], flip[other]
         if {a, b} & {LUCKY, UNLUCKY}:  # a coin decides, which `rules.beats` cannot know
-            return heckadeck.beats(a, b, rules.travelers, self.ace_high)
+            return heckadeck.beats(a, b, rules.travelers, ace_high)
         # A subclass may have written `beats` with the two arguments of `Rules.beats`.
-        flip = [NAMES[self.numbers[contender]] for contender in self.contenders]
         others = [flip] if _takes_others(type(rules)) else []
-        return rules.beats(a, b, *others) and not rules.beats(b, a, *others)
+        return bool(rules.beats(a, b, *others) and not rules.beats(b, a, *others))
 
-    def _toss_coins(self) -> None:
-        """Each Omnihedron's coin says what it counts as."""
-        for seat in self.contenders:
-            if NAMES[self.numbers[seat]] == "omnihedron":
-                side = "heads" if self.chance.coin() else "tails"
-                if self._is_watched():
-                    self.tell(Event("coin", self.round, seat, note=side))
-                is_lucky = side == self.rules.omnihedron_wins_on
-                self.numbers[seat] = NUMBERS[LUCKY if is_lucky else UNLUCKY]
+    def _tossed(self, seat: int, card: str) -> str:
+        """What the seat's card counts as. For an Omnihedron, its coin says."""
+        if card != "omnihedron":
+            return card
+        side = "heads" if self.chance.coin() else "tails"
+        if self._is_watched():
+            self.tell(Event("coin", self.round, seat, note=side))
+        return LUCKY if side == self.rules.omnihedron_wins_on else UNLUCKY
 
-    def _tell_flip(self, winner: int | None, named: str | None, note: str) -> None:
-        moves = [named if card == "wheel" else None for card in self.flipped] if named else []
-        self.tell(Event("flip", self.round, winner, tuple(self.flipped), tuple(moves), note))
+    def _close_flip(self, winner: int | None, named: str | None, note: str) -> None:
+        if self._is_watched():
+            cards = self._flipped()
+            moves = [named if card == "wheel" else None for card in cards] if named else []
+            self.tell(Event("flip", self.round, winner, cards, tuple(moves), note))
+        self.flip = ()
+
+    def _flipped(self) -> tuple[str | None, ...]:
+        """The flip by seat."""
+        if len(self.flip) == len(self.piles):
+            return self.flip
+        cards: list[str | None] = [None] * len(self.piles)
+        for place, card in enumerate(self.flip):
+            cards[self.contenders[place]] = card
+        return tuple(cards)
 
     def _destroy(self, named: str | None) -> None:
         """The flip leaves the game. If earlier cards are on the table, the tie goes on."""
-        self._tell_flip(None, named, "destroy")
-        for seat in self.contenders:
-            self._move_flip(seat, self.gone)
+        self._close_flip(None, named, "destroy")
+        self.gone += [self.tables[seat].pop() for seat in self.contenders]
         if any(self.tables):
             self._break_tie(self.contenders)
         else:
@@ -279,8 +328,6 @@ class MoreWarState(State[MoreWarRules]):
 
     def _break_tie(self, tied: list[int]) -> None:
         """The flip stays on the table, and the tied seats that still have a card flip again."""
-        for seat in self.contenders:
-            self._move_flip(seat, self.tables[seat])
         able = [seat for seat in tied if self.piles[seat] or self.discards[seat]]
         if len(able) > 1:
             self._offer_flip(able)
@@ -291,36 +338,36 @@ class MoreWarState(State[MoreWarRules]):
         """End the round. The table goes to the taker's discards, or with None out of the game."""
         won = self.gone if taker is None else self.discards[taker]
         before = len(won)
-        for seat in range(len(self.tables)):
-            if table := self.tables[seat]:
-                won += table
-                self.tables[seat] = []
-            self._move_flip(seat, won)
+        self._gather(won)
         if after_war and self._is_watched():
             self.tell(Event("take", self.round, taker, tuple(won[before:])))
         self.end_round()
 
-    def _move_flip(self, seat: int, cards: list[str]) -> None:
-        """Add to `cards` the one that the seat has flipped, if any."""
-        card = self.flipped[seat]
-        if card is not None:
-            cards.append(card)
-            self.flipped[seat] = None
+    def _gather(self, won: list[str]) -> None:
+        for table in self.tables:
+            won += table
+            del table[:]
+
+    def end_round(self) -> None:
+        for seat in self.playing:  # which is quicker than `held`
+            if not (self.piles[seat] or self.discards[seat]):
+                State.end_round(self)
+                return
+        GameState.end_round(self)
+
+    def knock_out(self, seats: Iterable[int], why: str) -> None:
+        GameState.knock_out(self, seats, why)
+        self.playing = self.still_in()
 
     def withdraw(self, seats: Sequence[int]) -> None:
         for seat in seats:
             for cards in self.piles[seat], self.discards[seat], self.tables[seat]:
                 self.gone += cards
                 cards.clear()
-            self._move_flip(seat, self.gone)
         self.contenders = [seat for seat in self.contenders if seat not in seats]
-        if "wheel" not in self.flipped:
+        self.flip = tuple([self.tables[seat][-1] for seat in self.contenders])
+        if "wheel" not in self.flip:
             self._judge(None)
-
-    def _laid(self, seat: int) -> tuple[str, ...]:
-        """What the seat has laid this round, this flip included."""
-        card = self.flipped[seat]
-        return (*self.tables[seat], card) if card else tuple(self.tables[seat])
 
     def view(self, seat: int) -> MoreWarView:
         return MoreWarView(
@@ -329,23 +376,21 @@ class MoreWarState(State[MoreWarRules]):
             self.choices[seat],
             self.round,
             tuple(self.seen[seat]),
-            tuple(self.flipped),
+            self._flipped(),
             tuple(self.held()),
-            tuple([self._laid(other) for other in range(len(self.tables))]),
+            tuple(map(tuple, self.tables)),
         )
 
     def held(self) -> Sequence[int]:
         return [len(pile) + len(discards) for pile, discards in zip(self.piles, self.discards)]
 
     def cards(self) -> Iterable[str]:
-        return chain(
-            *self.piles, *self.discards, *self.tables, filter(None, self.flipped), self.gone
-        )
+        return chain(*self.piles, *self.discards, *self.tables, self.gone)
 
     def copy(self) -> Self:
         twin = self.shallow_copy()
         twin.piles = [cards[:] for cards in self.piles]
         twin.discards = [cards[:] for cards in self.discards]
         twin.tables = [cards[:] for cards in self.tables]
-        twin.flipped, twin.numbers, twin.gone = self.flipped[:], self.numbers[:], self.gone[:]
+        twin.gone = self.gone[:]
         return twin
