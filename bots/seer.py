@@ -1,9 +1,10 @@
 """A search over both piles as far as they are known, with each step solved as a matrix game.
 
-docs/strategy-starr.md says what it finds.
+docs/reference/strategy-starr.md says what it finds.
 """
 
 from collections import Counter
+from math import fsum  # unlike `sum`, it rounds alike in every version of Python
 
 from arena import Bot, StarrView
 
@@ -119,7 +120,7 @@ class Seer(Bot):
         return solve(self.draw(own, other, free, other_free, "", "", depth))[0]
 
     def total(self, cards: str) -> float:
-        return sum(map(self.worth.__getitem__, cards))
+        return fsum(map(self.worth.__getitem__, cards))
 
     def picked_up(self, takers: str, givers: str) -> str:
         """A war's table in the order that it goes under the pile."""
@@ -157,8 +158,8 @@ def guess_unseen(
     guesses = {("?", "?"): (0.5, 0.5, 0.0)}
     for card in RANKS:
         lower = [other for other in odds if HEIGHT[other] < HEIGHT[card]]
-        wins = sum([odds[other] for other in lower])
+        wins = fsum([odds[other] for other in lower])
         losses = 1 - wins - odds.get(card, 0)
-        gain = sum([odds[other] * WORTH[other] for other in lower]) - losses * WORTH[card]
+        gain = fsum([odds[other] * WORTH[other] for other in lower]) - losses * WORTH[card]
         guesses[card, "?"], guesses["?", card] = (wins, losses, gain), (losses, wins, -gain)
-    return WORTH | {"?": sum([p * WORTH[card] for card, p in odds.items()])}, guesses
+    return WORTH | {"?": fsum([p * WORTH[card] for card, p in odds.items()])}, guesses

@@ -1,3 +1,5 @@
+from math import fsum  # unlike `sum`, it rounds alike in every version of Python
+
 from arena import Bot, SmfView
 
 RANKS = "9TJQKA"
@@ -20,7 +22,7 @@ class Tracker(Bot):
         beats = self.rules.beats
 
         def margin(card: str) -> float:
-            return sum(p * (beats(card, other) - beats(other, card)) for other, p in odds.items())
+            return fsum(p * (beats(card, other) - beats(other, card)) for other, p in odds.items())
 
         return max(view.legal, key=margin) if view.decision == "flip" else view.legal[0]
 

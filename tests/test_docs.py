@@ -138,9 +138,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_pages_that_the_code_names_exist():
-    """Not those named in bots/, where even a new comment would change the ids of a bot's games."""
     kinds = ".py", ".md", ".html", ".js", ".yaml", ".json", ".tmpl"
-    folders = "arena", "configs", "docs/examples", "tests/benchmarks"
+    folders = "arena", "bots", "training", "configs", "docs/examples", "tests/benchmarks"
     files = [f for folder in folders for f in (ROOT / folder).rglob("*") if f.suffix in kinds]
     pattern = r"\b(docs/[\w/-]+\.\w+)#?([\w-]*)"
     named = [link for file in files for link in re.findall(pattern, text_of(file))]

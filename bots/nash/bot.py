@@ -34,8 +34,8 @@ class Nash(Bot):
             for known in (FULL, SMALL)
         )
 
-    def __init__(self, learns: bool = True) -> None:
-        self.opponent = Opponent() if learns else None
+    def __init__(self) -> None:
+        self.opponent = Opponent()
         self.war = (0, 0)
         """The round, and how many of our cards will be on the table when `plan` is done."""
         self.plan = ""
@@ -55,22 +55,15 @@ class Nash(Bot):
             return self.rng.choices(*small_game.mix(view, due))[0]
 
         self.watch(view)
-        if self.opponent:
-            self.opponent.watch(view)
+        self.opponent.watch(view)
         if self.war != (view.round, len(view.table) + due + 1):
             # Face-down stakes tell neither seat anything, so a whole war is chosen at once.
             self.war = view.round, len(view.table) + due + 1
-            guesses = self.guesses(view, 1 if due else GUESSES)
-            if self.opponent:
-                guesses = self.opponent.weigh(guesses)
+            guesses = self.opponent.weigh(self.guesses(view, 1 if due else GUESSES))
             self.contest = full_game.contest((view.hand, view.reserve), guesses, due)
             # The equilibrium forgives many mistakes. Gambling on more of them is safe so long as
             # only the opponent's gifts are risked (Ganzfried and Sandholm's safe exploitation).
-            if self.opponent:
-                forecast = self.opponent.forecast(guesses, due)
-                self.mix = self.contest.bet(SHARE * self.purse, forecast)
-            else:
-                self.mix = self.contest.boldest(self.purse)
+            self.mix = self.contest.bet(SHARE * self.purse, self.opponent.forecast(guesses, due))
             self.plan = self.rng.choices(self.contest.plans, self.mix.clip(0).tolist())[0]
             self.picked_up = False
         return self.plan[-1 - due]

@@ -1,4 +1,4 @@
-"""Equilibrium play in smf: one flip ahead, then the network that `arena.solver.build` trains."""
+"""Equilibrium play in smf: one flip ahead, then the network that training/build.py trains."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -146,8 +146,7 @@ class Contest:
         self.odds = np.array([p for _, p in guesses])
         self.kinds, self.starts = np.arange(len(each)).repeat(sizes), sizes.cumsum() - sizes
         random_play = (self.odds / sizes)[self.kinds]
-        self.against_random = self.scores @ random_play
-        self.safe, best_play = self._solve(SLIPS[-1], self.against_random)
+        self.safe, best_play = self._solve(SLIPS[-1], self.scores @ random_play)
         self.expected = best_play + SLIPS[-1] * (random_play - best_play)
         self.assured = np.minimum.reduceat(self.safe @ self.scores, self.starts)
 
@@ -165,13 +164,9 @@ class Contest:
             worst = np.minimum.reduceat(mix @ self.scores, self.starts)
             yield mix, self.odds @ (self.assured - worst)
 
-    def boldest(self, purse: float) -> Any:
-        """The mix that gambles most on random play, yet can lose no more than `purse` by it."""
-        gambles = self._gambles(self.against_random, purse)
-        return next((mix for mix, risk in gambles if risk <= purse), self.safe)
-
     def bet(self, purse: float, forecast: Any) -> Any:
-        """The same for a `forecast` of the opponent's plans, with none of `purse` left idle."""
+        """The mix that gambles most on a `forecast` of the opponent's plans, yet can lose no more
+        than `purse` by it."""
         hopes = (EDGE * self.scores / (1 + (EDGE - 1) * self.scores)) @ forecast
         rash, rash_risk = None, 0.0
         for mix, risk in self._gambles(hopes, purse):

@@ -1,4 +1,4 @@
-"""The exact strategy for smf-small, read from the table that `arena.solver.build` writes."""
+"""The exact strategy for smf-small, read from the table that training/build.py writes."""
 
 from functools import cache
 from pathlib import Path

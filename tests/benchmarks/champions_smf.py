@@ -55,7 +55,7 @@ def meet(title, rules, opponent, options):
             thinking.append(process_time() - started)
             return move
 
-    nash = Timed, {"learns": options.learns}
+    nash = Timed, {}
     show(title, [play(rules, nash, opponent, seed)[0] for seed in range(options.games)])
     print(f"  {1000 * np.mean(thinking):.2f} ms a move, at most {1000 * max(thinking):.0f}")
 
@@ -78,13 +78,13 @@ def habits(options):
 def feigned(options):
     """What a cheat scores who feigns a habit for some rounds, then sees `nash`'s hand and mix."""
     for rounds in map(int, options.bots or (0, 2, 4)):
-        scores = [cheat(rounds, options.learns, seed) for seed in range(options.games)]
+        scores = [cheat(rounds, seed) for seed in range(options.games)]
         show(f"after {rounds} rounds of high-low", scores)
 
 
-def cheat(rounds, learns, seed):
+def cheat(rounds, seed):
     state, plan = FULL.new_game(Random(seed)), ""
-    nash = new_bot(NASH, {"learns": learns}, FULL, 0, Limits(), Random(seed))
+    nash = new_bot(NASH, {}, FULL, 0, Limits(), Random(seed))
     while state.places is None:
         view, own, before = state.view(0), state.view(1), nash.war
         move = nash.choose(view) if len(view.legal) > 1 else view.legal[0]
@@ -159,7 +159,6 @@ if __name__ == "__main__":
     variants = ["smf", "smf-small"]
     parser.add_argument("--variant", nargs="+", choices=variants, default=variants)
     parser.add_argument("--games", type=int, default=4000)
-    parser.add_argument("--learns", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--steps", type=int, default=4000)
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)

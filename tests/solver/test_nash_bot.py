@@ -89,11 +89,12 @@ def test_it_suspects_the_stakes_that_good_play_would_have_laid(nash):
 def test_it_gambles_no_more_than_its_purse(nash):
     side = ("99TTJJQQKKAA", "")
     contest = nash.full_game.Contest(side, ((side, 1.0),), 0)
-    mixes = [contest.boldest(purse) for purse in (0, 0.01, 1)]
+    random_play = np.full(6, 1 / 6)
+    mixes = [contest.bet(purse, random_play) for purse in (0, 0.01, 1)]
     safe, bold, boldest = [(mix @ contest.scores).min() for mix in mixes]
     assert safe > 0.49
     assert boldest < safe - 0.01 <= bold
-    assert mixes[2] @ contest.against_random > mixes[0] @ contest.against_random
+    assert mixes[2] @ contest.scores @ random_play > mixes[0] @ contest.scores @ random_play
 
 
 def test_a_mistake_fills_its_purse(nash):

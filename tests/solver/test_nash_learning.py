@@ -144,12 +144,3 @@ def test_a_habit_does_not_change_which_hands_it_fears(nash):
 def test_it_beats_a_fixed_rule(nash, rule):
     scores = [play(FULL, (nash.bot, {}), (Fixed, {"rule": rule}), seed)[0] for seed in range(60)]
     assert np.mean(scores) > 0.85
-
-
-def test_with_learning_off_it_bets_only_on_random_play(nash):
-    state = FULL.new_game(Random(0))
-    bot = new_bot(nash.bot, {"learns": False}, FULL, 0, Limits(), Random(0))
-    for moves in ("9A", "9A", "TK", "TK"):
-        bot.choose(state.view(0))
-        assert np.array_equal(bot.mix, bot.contest.boldest(bot.purse))
-        state.step(moves)
