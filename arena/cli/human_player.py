@@ -152,7 +152,7 @@ def _hint(line_up: LineUp, strongest: Callable[[], Entrant | None], views: Seque
         return str(error)
     if answer.move is None:
         return f"{bot.name} has no advice: {answer.fault}"
-    return f"{bot.name} would play {show_card(answer.move)}."
+    return f"{bot.name} would play {presentation_of(line_up.variant.rules).show_move(answer.move)}."
 
 
 def _save(plan: Plan, played: PlayedChunk, out: str | PathLike[str] | None = None) -> Path:
@@ -220,7 +220,7 @@ class _Conversation:
                 self._show(view)
             elif word:
                 try:
-                    return read_move(typed, view.legal)
+                    return read_move(typed, view.legal, self._presentation.show_move)
                 except ValueError as error:
                     _tell(str(error))
 
@@ -246,7 +246,7 @@ class _Conversation:
             _tell("Join a word from a row to the row's ending, with a hyphen or a space.")
             self._tabulate(families(legal))
         else:
-            _tell(" ".join(map(show_card, legal)))
+            _tell(" ".join(map(self._presentation.show_move, legal)))
 
     def _show(self, view: View) -> None:
         self._tabulate(list(self._presentation.facts(view, self.names)))
@@ -259,7 +259,8 @@ class _Conversation:
 
     def _read(self, view: View) -> str:
         few = len(view.legal) <= _MOVES_LISTED
-        options = _either(view.legal) if few else f"type moves for all {len(view.legal)}"
+        moves = _either(view.legal, self._presentation.show_move)
+        options = moves if few else f"type moves for all {len(view.legal)}"
         try:
             typed = input(printable(f"Round {view.round:,}, {view.decision} ({options})> "))
         except UnicodeDecodeError:
@@ -327,7 +328,7 @@ def _narrate(
     yield from in_full(rounds)
 
 
-def read_move(typed: str, legal: Sequence[str]) -> str:
+def read_move(typed: str, legal: Sequence[str], show: Callable[[str], str] = show_card) -> str:
     """The legal move that was typed. Raises ValueError.
 
     It takes any letter case, `10` for `T`, words in any order, and the start of just one move.
@@ -344,13 +345,13 @@ def read_move(typed: str, legal: Sequence[str]) -> str:
         return matches[0]
     quoted = repr(shorten(text, 40))
     if matches:
-        raise ValueError(f"{quoted} could be {_either(matches)}.")
+        raise ValueError(f"{quoted} could be {_either(matches, show)}.")
     if len(legal) > _MOVES_LISTED:
         raise ValueError(f"{unknown('move', text, legal)} (moves lists them all)")
     card = _RANK_NAMES.get(word, word.upper())
     if {card, *legal} <= set(RANKS):
-        raise ValueError(f"You cannot play {show_card(card)} now. Type {_either(legal)}.")
-    raise ValueError(f"{quoted} is not a move. Type {_either(legal)}, or help.")
+        raise ValueError(f"You cannot play {show(card)} now. Type {_either(legal, show)}.")
+    raise ValueError(f"{quoted} is not a move. Type {_either(legal, show)}, or help.")
 
 
 def _words(move: str) -> list[str]:
@@ -367,8 +368,8 @@ def families(moves: Sequence[str]) -> list[tuple[str, str]]:
     return [(ending, " ".join(words)) for ending, words in starts.items()]
 
 
-def _either(moves: Sequence[str]) -> str:
-    shown = [show_card(move) for move in moves]
+def _either(moves: Sequence[str], show: Callable[[str], str]) -> str:
+    shown = [show(move) for move in moves]
     if len(shown) > _MOVES_LISTED:
         shown = [*shown[:5], f"one of {len(shown) - 5} more"]
     return listed(shown, "or")

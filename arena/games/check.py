@@ -42,7 +42,7 @@ def check_game(rules: GameRules | type[GameRules], *, games: int = 20, seed: int
 
 
 def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
-    """What a game is missing that would stop a run or be blamed on a bot; empty if nothing.
+    """Say what a game is missing that would stop a run or be blamed on a bot; empty if nothing.
 
     It plays one deal as far as the first choice, so it is quick enough to go before every run.
     Without `forfeits`, it passes over what is needed only after a forfeit.

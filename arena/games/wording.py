@@ -19,7 +19,7 @@ _WHY_OUT = {
 
 
 def describe(event: Event, names: Names) -> str:
-    """A seat named `you` is spoken to."""
+    """Tell an event in one sentence. A seat named `you` is spoken to."""
     return _TELLERS.get(event.kind, _anything)(event, names)
 
 
@@ -28,7 +28,7 @@ def show_cards(cards: Iterable[str | None]) -> str:
 
 
 def sentence(text: str) -> str:
-    """A bot's name keeps its case even at the start, since that is how it is typed."""
+    """Capitalise an opening "you". A bot's name keeps its case, since that is how it is typed."""
     return printable("Y" + text[1:] if text.startswith(("you ", "your ")) else text)
 
 
@@ -37,6 +37,7 @@ def _name(names: Names, seat: int) -> str:
 
 
 def does(name: str, verb: str) -> str:
+    """A subject with its verb: "north plays", or "you play"."""
     if name.lower() == "you":
         return f"{name} {verb}"
     return f"{name} {verb}{'es' if verb.endswith('s') else 's'}"
@@ -46,15 +47,23 @@ def whose(name: str) -> str:
     return f"{name}r" if name.lower() == "you" else f"{name}'s"
 
 
-def _by_seat(values: Sequence[str | None]) -> dict[int, str]:
-    return {seat: show_card(str(value)) for seat, value in enumerate(values) if value is not None}
+def _cards_by_seat(event: Event) -> dict[int, str]:
+    return {seat: show_card(str(card)) for seat, card in enumerate(event.cards) if card is not None}
+
+
+def _moves_by_seat(event: Event) -> dict[int, str]:
+    return {seat: str(move) for seat, move in enumerate(event.moves) if move is not None}
+
+
+def _moves(event: Event) -> str:
+    return " ".join(_moves_by_seat(event).values())
 
 
 def _flip(event: Event, names: Names) -> str:
-    moves = _by_seat(event.moves)
+    moves = _moves_by_seat(event)
     cards = {
         seat: f"{whose(_name(names, seat))} {card}{_manner(card, moves.get(seat))}"
-        for seat, card in _by_seat(event.cards).items()
+        for seat, card in _cards_by_seat(event).items()
     }
     if not cards or (event.seat is not None and event.seat not in cards):
         return _anything(event, names)
@@ -78,9 +87,10 @@ def _manner(card: str, move: str | None) -> str:
 
 
 def stakes(events: Sequence[Event], names: Names) -> str:
+    """Tell several `stake` events in one sentence."""
     laid: dict[int, list[str]] = {}
     for event in events:
-        for seat, card in _by_seat(event.cards).items():
+        for seat, card in _cards_by_seat(event).items():
             laid.setdefault(seat, []).append(card)
     if not laid:
         return _anything(events[0], names)
@@ -96,7 +106,7 @@ def stakes(events: Sequence[Event], names: Names) -> str:
 
 
 def _choice(event: Event, names: Names) -> str:
-    moves = _by_seat(event.moves)
+    moves = _moves_by_seat(event)
     if not moves:
         return _anything(event, names)
     if len(moves) == 2 and len(set(moves.values())) == 1:
@@ -144,7 +154,7 @@ def _action(event: Event, names: Names) -> str:
         return _anything(event, names)
     hidden = set(event.cards) == {UNSEEN}
     cards = count(len(event.cards), "card") if hidden else show_cards(event.cards)
-    words = [does(_name(names, event.seat), event.kind), cards, show_cards(event.moves)]
+    words = [does(_name(names, event.seat), event.kind), cards, _moves(event)]
     return " ".join(filter(None, [*words, event.note and f"({event.note})"])) + "."
 
 
@@ -162,7 +172,7 @@ def _anything(event: Event, names: Names) -> str:
     facts = [
         event.note,
         event.cards and f"cards {show_cards(event.cards)}",
-        event.moves and f"moves {show_cards(event.moves)}",
+        event.moves and f"moves {_moves(event)}",
     ]
     details = "; ".join(str(fact) for fact in facts if fact)
     return f"{subject}: {details}." if details else f"{subject}."

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, structs
 
 from arena.errors import InputError
-from arena.games.cards import UNSEEN, show_card
+from arena.games.cards import UNSEEN
 from arena.games.core import Event, GameRules
 from arena.games.wording import show_cards
 from arena.reports.commentary import (
@@ -160,7 +160,8 @@ class Transcript:
                 yield untold.popleft()
             self._asked += 1
             self._changed += _differs(turn)
-            yield _Line(turn.view.round, "", _move(turn), turn.printed.rstrip("\n"))
+            move = _move(turn, self.story.presentation.show_move)
+            yield _Line(turn.view.round, "", move, turn.printed.rstrip("\n"))
             if turn.fault:
                 for line in forfeit(as_seen(turn.fault, self.seat), self.game.bots):
                     yield _Line(turn.view.round, "", f"  {line}")
@@ -218,9 +219,9 @@ def _differs(turn: Turn) -> bool:
     return turn.move != turn.logged
 
 
-def _move(turn: Turn) -> str:
-    now = "fault" if turn.move is None else show_card(turn.move)
-    then = "a fault" if turn.logged is None else show_card(turn.logged)
+def _move(turn: Turn, show: Callable[[str], str]) -> str:
+    now = "fault" if turn.move is None else show(turn.move)
+    then = "a fault" if turn.logged is None else show(turn.logged)
     text = f"{turn.view.decision}: {now}"
     return f"! {text} (log: {then})" if _differs(turn) else f"> {text}"
 
@@ -284,7 +285,8 @@ def one_round(
         return to_json(data | {"seat": seat, "round": number, "choices": choices, "told": told})
     whose = "" if seat is None else f", as {game.bots[seat]} saw it"
     title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{whose}"
-    parts = [(choice.position, list(_move_lines(choice, game.bots))) for choice in choices]
+    show = presentation.show_move
+    parts = [(choice.position, list(_move_lines(choice, game.bots, show))) for choice in choices]
     parts.append(([], told))
     if style is not Style.TABLE:
         rows = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
@@ -309,11 +311,11 @@ def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> No
                 choice.rerun = {"move": turn.move, "printed": turn.printed, "fault": fault}
 
 
-def _move_lines(choice: _Choice, names: Sequence[str]) -> Iterator[str]:
-    move = "no move" if choice.move is None else show_card(choice.move)
+def _move_lines(choice: _Choice, names: Sequence[str], show: Callable[[str], str]) -> Iterator[str]:
+    move = "no move" if choice.move is None else show(choice.move)
     yield f"> {names[choice.seat]}, {choice.decision}: {move}"
     if again := choice.rerun:
-        yield f"  rerun: {again['fault'] or show_card(again['move'] or 'no move')}"
+        yield f"  rerun: {again['fault'] or show(again['move'] or 'no move')}"
         yield from (f"  | {line}" for line in (again["printed"] or "").expandtabs(4).splitlines())
 
 

@@ -9,8 +9,9 @@ from statistics import mean, mode, stdev
 
 import numpy as np
 
-from arena.lab.tune.request import schedule
-from arena.lab.tune.search import Trials, propose, recommend, sigmoid, space_from
+from arena.lab.tune.request import split_budget
+from arena.lab.tune.search import Trials, propose, recommend, sigmoid
+from arena.lab.tune.space import space_from
 
 SEEDS = 8
 BUDGETS = 2000, 20_000
@@ -146,7 +147,7 @@ def with_error(groups):
 
 def main(seeds=SEEDS):
     for budget in BUDGETS:
-        plan, regrets = schedule(budget, 1), defaultdict(lambda: defaultdict(list))
+        plan, regrets = split_budget(budget, 1), defaultdict(lambda: defaultdict(list))
         for loss in PROBLEMS:
             for seed in range(seeds):
                 problem = Planted(loss, seed)

@@ -12,6 +12,7 @@ import arena
 from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.core import result_points
+from arena.games.presentation import presentation_of
 from arena.reports.html.replay_data import replay_data
 from arena.stats import score
 
@@ -172,3 +173,22 @@ def test_a_game_with_no_points_gives_the_share_of_a_win_that_standings_use(playe
     rules, rng = arena.MoreWarRules(players=players, max_rounds=150, at_limit=at_limit), Random(0)
     for state in (rules.new_game(rng) for _ in range(10)):
         assert result_points(state) == tuple(score(state.places, s) for s in range(players))
+
+
+@pytest.mark.parametrize(("rules", "shown"), [(Pennies(), "T"), (arena.SmfRules(), "10")])
+def test_the_move_t_is_a_ten_only_where_it_is_a_card(rules, shown):
+    event = arena.Event("choice", 1, moves=("T", "K"))
+    told = presentation_of(rules).describe(event, ["you", "bot"])
+    assert told == f"you choose {shown} and bot chooses K."
+
+
+def test_a_move_t_is_offered_and_replayed_as_t(tmp_path):
+    letters = NIM.replace('"123"[', '"TUV"[').replace("int(moves[", '" TUV".index(moves[')
+    flags = "--plugin", str(write(tmp_path / "nim.py", letters)), "--isolation", "none"
+    command = ["play", "nim", "--against", "random", "--out", str(tmp_path / "run"), *flags]
+    played = CliRunner().invoke(app, command, input="x\n" + "T\n" * 13).stdout
+    assert "(T, U or V)>" in played and "Type T, U or V" in played and "ou play T." in played
+    [game] = games(tmp_path / "run")
+    told = invoke("replay", tmp_path / "run", game["id"], "--round", 2, *flags[:2]).stdout
+    told += invoke("replay", tmp_path / "run", game["id"], "--round", 1, *flags[:2]).stdout
+    assert "you, take: T" in told

@@ -204,18 +204,19 @@ def test_a_game_names_its_starter_and_its_reference_bots(tmp_path, here):
 def test_nothing_but_the_games_and_the_solver_knows_a_game_by_name():
     names = set(Catalog(drop_ins=None).variants) - {"war"}  # which is also a plain word
     modules = re.compile(r"arena\.games\.(smf|starr|war|more_war|cards\.piles)")
-    own = "games/", "solver/", "lab/solver/command.py", "config/shipped.py"
+    own = "games/", "lab/solver/", "config/shipped.py"
     found = []
     for path in (ROOT / "arena").rglob("*.py"):
         place = path.relative_to(ROOT / "arena").as_posix()
         nodes = [] if place.startswith(own) else list(ast.walk(ast.parse(path.read_bytes())))
+        is_a_command = re.fullmatch(r"cli/.*|lab/\w+/__init__\.py", place)
         defaults = [d for n in nodes if isinstance(n, ast.arguments) for d in n.defaults]
         for node in nodes:
             if isinstance(node, ast.ImportFrom):
                 imported = [f"{node.module}.{alias.name}" for alias in node.names]
                 found += [(place, name) for name in imported if modules.match(name)]
             elif isinstance(node, ast.Constant) and node.value in names:
-                is_a_flags_default = place.startswith("cli/") and node in defaults
+                is_a_flags_default = is_a_command and node in defaults
                 found += [] if is_a_flags_default else [(place, node.value)]
     for path in (ROOT / "arena").rglob("*"):
         if path.suffix in (".js", ".html", ".css", ".tmpl"):

@@ -6,7 +6,7 @@ from smf_tables import FULL, SMALL, AnyCard, play, position_of, random_states, r
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.lab.solver.learner import Habits, Learner, Reply, choices
+from arena.lab.solver.learner import BotModel, Learner, Reply, choices
 from arena.lab.solver.network import INPUTS, Network, estimate, nash_network
 from arena.lab.solver.positions import Law, opening
 from arena.lab.solver.solutions import exact_scores
@@ -66,7 +66,7 @@ def test_logged_moves_give_back_the_positions_that_the_bot_faced():
 
 def test_the_model_learns_a_habit_that_depends_on_the_last_flip():
     law = Law.of(SMALL)
-    habits = Habits(law, np.random.default_rng(0))
+    habits = BotModel(law, np.random.default_rng(0))
     for seed in range(300):
         habits.watch(*play(SMALL, (AnyCard, {}), (Echo, {}), seed)[1:])
     assert habits.mixes(opening(law))[0] == pytest.approx([1 / 6] * 6)

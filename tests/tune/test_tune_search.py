@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from arena.config.keys import BotSpec
 from arena.errors import InputError
 from arena.lab.tune.output import config_line
-from arena.lab.tune.request import schedule
-from arena.lab.tune.search import Trials, effects, propose, recommend, space_from
+from arena.lab.tune.request import split_budget
+from arena.lab.tune.search import Trials, effects, propose, recommend
+from arena.lab.tune.space import space_from
 from arena.lab.tune.tuner import paired_gain
 from arena.settings import convert, parse
 
@@ -20,7 +21,7 @@ def values(text):
 
 
 def search(flags, chance, seed, budget=10_000):
-    space, plan, rng = space_from(flags), schedule(budget, 1), np.random.default_rng(seed)
+    space, plan, rng = space_from(flags), split_budget(budget, 1), np.random.default_rng(seed)
     trials = Trials(space.searched, 2 * plan.trial_deals)
     for size in plan.rounds:
         for point in propose(trials, size, rng):
@@ -75,7 +76,7 @@ def test_a_param_that_cannot_be_searched_says_why(text, cause):
 @pytest.mark.parametrize("tables", [1, 3, 40])
 def test_the_budget_is_kept_and_nearly_all_spent(tables):
     for budget in *range(20 * tables, 9000, 37), 10**7:
-        plan = schedule(budget, tables)
+        plan = split_budget(budget, tables)
         spent = tables * (sum(plan.rounds) * plan.trial_deals + 2 * plan.final_deals)
         assert budget - 2 * tables < spent <= budget
         assert min(plan.rounds) > 0 and plan.final_deals >= 0.12 * (budget // tables)

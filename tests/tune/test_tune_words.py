@@ -3,7 +3,7 @@
 import pytest
 
 from arena.lab.tune.output import Tuning, render_tuning
-from arena.lab.tune.search import space_from
+from arena.lab.tune.space import space_from
 from arena.reports.tables import Style
 from arena.results.estimates import Estimate
 

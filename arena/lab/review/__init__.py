@@ -6,7 +6,7 @@ import typer
 
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.terminal import FormatFlag, PluginFlag, RunArgument, warn
+from arena.terminal import FormatFlag, PluginFlag, RunArgument, progress_bar, warn
 
 DECISIONS = 600
 """How many of a bot's decisions in each variant are judged, unless more are asked for."""
@@ -42,7 +42,6 @@ def review(
     from arena.lab.review.coach import UNREAD, review_run
     from arena.lab.review.findings import show, summary
     from arena.results.run import GameFilter, Run, name_of_bot
-    from arena.terminal import progress_bar
 
     opened = Run(run, plugins or ())
     manifest = opened.manifest

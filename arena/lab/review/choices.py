@@ -27,6 +27,8 @@ class SeatedGame(Struct, frozen=True):
 
 
 class Choice(NamedTuple):
+    """One move that the bot chose, with what it saw."""
+
     game: int
     """An index into the games."""
     step: int
@@ -46,6 +48,7 @@ class Choices(NamedTuple):
 
 
 def most_games(decisions: int) -> int:
+    """How many games a review of so many decisions may need."""
     return max(_FEWEST_GAMES, decisions // 2)
 
 

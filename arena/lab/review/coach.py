@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arena.config.plugins import Variant
 from arena.engine.workers import Failed, Processes, serve
@@ -23,7 +24,7 @@ from arena.games.presentation import presentation_of
 from arena.lab.review.choices import Choice, Choices, SeatedGame, games_of, most_games, replayed
 from arena.lab.review.findings import Kind, Moment, Reading, Review
 from arena.lab.review.habits import Observer, Verdict, habits_of, is_real, is_seen, margin
-from arena.lab.review.judges import Estimate, Judge, judge_of
+from arena.lab.review.judges import Judge, MoveValues, judge_of
 from arena.results.replay import ReplayError
 from arena.results.run import Run
 from arena.text import prints_aside
@@ -35,6 +36,10 @@ _STEPS_FOR_A_DECISION = 200
 _SEEN_FOR_A_DECISION = 2
 _ROUNDING = 1e-5
 _LEAST_READING_COST, _LEAST_ESTIMATED_MOMENT = 0.002, 0.02
+UNREAD = "its rules could not be loaded"
+_GIVE_WAY = "--give-way"
+_FEW_REVIEWS = 5
+"""So many reviews are not worth starting processes for."""
 
 
 class _Guess(NamedTuple):
@@ -43,7 +48,7 @@ class _Guess(NamedTuple):
     cost: float
 
 
-def obstacle_to(rules: GameRules, keeps_moves: bool) -> str:
+def _obstacle_to(rules: GameRules, keeps_moves: bool) -> str:
     if not rules.has_choices:
         return "no bot is ever asked for a move in it"
     if not keeps_moves:
@@ -54,8 +59,8 @@ def obstacle_to(rules: GameRules, keeps_moves: bool) -> str:
 
 
 def review(variant: str, rules: GameRules, games: Sequence[SeatedGame], decisions: int) -> Review:
-    """Judges about so many `decisions`, or fewer if they are slow. It is the same every time."""
-    if obstacle := obstacle_to(rules, all(seated.game.moves is not None for seated in games)):
+    """Judge about so many `decisions`, or fewer if they are slow. It is the same every time."""
+    if obstacle := _obstacle_to(rules, all(seated.game.moves is not None for seated in games)):
         return Review(variant, obstacle)
     try:
         return _Coach(variant, rules, games, decisions).review()
@@ -69,6 +74,8 @@ def review(variant: str, rules: GameRules, games: Sequence[SeatedGame], decision
 
 
 class _Coach:
+    """Makes one review: replays the games, judges their choices, and sums them up."""
+
     def __init__(
         self, variant: str, rules: GameRules, games: Sequence[SeatedGame], decisions: int
     ) -> None:
@@ -81,7 +88,7 @@ class _Coach:
         judge, decisions = self._judge, self._decisions
         found: Choices = replayed(self._rules, self._games, decisions, judge.last_round)
         seen = {
-            kind: all[: _SEEN_FOR_A_DECISION * decisions] for kind, all in found.by_kind.items()
+            kind: made[: _SEEN_FOR_A_DECISION * decisions] for kind, made in found.by_kind.items()
         }
         observers = {kind: self._observer(choices, found.games) for kind, choices in seen.items()}
 
@@ -109,7 +116,10 @@ class _Coach:
                 self._reading(guesses[name]),
             )
             kinds.append(kind)
-            habits += habits_of(kind, judged, judge.doubt)
+            habits += [
+                replace(habit, better=self._presentation.show_move(habit.better))
+                for habit in habits_of(kind, judged, judge.doubt)
+            ]
         # In a kind that is played well on the whole, an estimated slip may well be the judge's.
         weak = {k.decision for k in kinds if k.loss > judge.doubt or judge.method == "table"}
         weak |= {habit.decision for habit in habits}
@@ -131,7 +141,10 @@ class _Coach:
         return None
 
     def _weigh(self, choice: Choice, observer: Observer | None) -> tuple[Verdict, _Guess | None]:
-        """The best of several noisy scores flatters, so one estimate picks and another measures."""
+        """Judge one choice, and what guessing it would gain.
+
+        The best of several noisy scores flatters, so one estimate picks and another measures.
+        """
         view, made = choice.view, choice.view.legal.index(choice.move)
         first = self._judge.estimate(view, self._rng)
         best = max(range(len(view.legal)), key=first.scores.__getitem__)
@@ -140,9 +153,9 @@ class _Coach:
         second = self._judge.estimate(view, self._rng, 1) if best != made or watched else first
         loss = second.scores[best] - second.scores[made]
         verdict = Verdict(choice, self._presentation.habits(view), view.legal[best], loss)
-        return verdict, _reply_to_guess(
-            choice, watched.guess(choice), first, second
-        ) if watched else None
+        if not watched:
+            return verdict, None
+        return verdict, _reply_to_guess(choice, watched.guess(choice), first, second)
 
     def _reading(self, guesses: Sequence[_Guess]) -> Reading | None:
         if not guesses:
@@ -153,7 +166,7 @@ class _Coach:
         return Reading(len(guesses), right, by_chance, max(cost, 0.0), costly)
 
     def _worst(self, verdicts: Sequence[Verdict]) -> list[Moment]:
-        """The highest losses are partly luck too, so each is measured once more."""
+        """The costliest moments. The highest losses are partly luck, so each is measured again."""
         moments = []
         least = self._judge.doubt if self._judge.method == "table" else _LEAST_ESTIMATED_MOMENT
         for verdict, position in islice(self._distinct(verdicts), _CANDIDATES):
@@ -166,7 +179,8 @@ class _Coach:
                 game = seated.game
                 where = game.id, self._variant, game.deal, seated.seat, view.round, view.decision
                 what = choice.move, verdict.better, fmean(losses)
-                moments.append(Moment(*where, *what, position, seated.source, choice.step))
+                shown = list(map(self._presentation.show_move, what[:2]))
+                moments.append(Moment(*where, *what, position, seated.source, choice.step, shown))
                 if len(moments) == _MOST_MOMENTS:
                     break
         return sorted(moments, key=lambda moment: -moment.loss)
@@ -191,7 +205,7 @@ class _Coach:
 
 
 def _reply_to_guess(
-    choice: Choice, chances: dict[str, float], first: Estimate, second: Estimate
+    choice: Choice, chances: dict[str, float], first: MoveValues, second: MoveValues
 ) -> _Guess:
     """The rival picks its best reply to the guess, which then meets the move that was made."""
     legal, cost = choice.view.legal, 0.0
@@ -203,13 +217,9 @@ def _reply_to_guess(
     return _Guess(max(chances, key=chances.__getitem__) == choice.move, 1 / len(legal), cost)
 
 
-UNREAD = "its rules could not be loaded"
-_GIVE_WAY = "--give-way"
-_FEW = 5
-"""So many reviews are not worth starting processes for."""
-
-
 class Job(Struct, frozen=True):
+    """One review to be made, in a form that can be sent to another process."""
+
     variant: Variant
     games: list[SeatedGame]
     decisions: int
@@ -243,9 +253,9 @@ def review_run(
 
     progress(0, len(wanted))
     jobs = (job(*one) for one in wanted)
-    here = workers == 1 or len(wanted) <= _FEW
+    here = workers == 1 or len(wanted) <= _FEW_REVIEWS
     made: dict[int, Review] = {}
-    for number, one in enumerate(map(Job.perform, jobs)) if here else _elsewhere(jobs, workers):
+    for number, one in enumerate(map(Job.perform, jobs)) if here else _in_processes(jobs, workers):
         made[number] = one
         progress(len(made), len(wanted))
     for number, (bot, _) in enumerate(wanted):
@@ -254,11 +264,11 @@ def review_run(
 
 
 def apart(jobs: Sequence[Job], seconds: float) -> list[Review]:
-    """In a process that gives way to others, and is ended if one takes more than `seconds`."""
-    return [made for _, made in _elsewhere(jobs, 1, seconds, _GIVE_WAY)]
+    """Review in a process that gives way to others, and is ended if a job takes over `seconds`."""
+    return [made for _, made in _in_processes(jobs, 1, seconds, _GIVE_WAY)]
 
 
-def _elsewhere(
+def _in_processes(
     jobs: Iterable[Job], workers: int, seconds: float = inf, *flags: str
 ) -> Iterator[tuple[int, Review]]:
     """Each review as it is finished, with the number of its job."""

@@ -1,4 +1,4 @@
-"""What a review found, and its sentences for the terminal and the pages."""
+"""What a review found, and how it is told: in the terminal, as data, and on a web page."""
 
 import shlex
 from collections import defaultdict
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from arena.games.cards import show_card
 from arena.reports.tables import WIDTH, Style, Table, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
 from arena.text import count, printable
@@ -24,6 +23,24 @@ if TYPE_CHECKING:
 Method = Literal["table", "network", "search", "short playouts", "playouts"]
 
 NEARLY_ALWAYS = 0.9
+
+UNIT = "A point is a hundredth of a win."
+_VERBS = ("fight", "surrender")
+_METHODS = {
+    "table": "The values are exact: each move is set against the best one, if both sides then "
+    "play perfectly.",
+    "network": "The values are estimates, from a network that was trained on this game.",
+    "search": "The values are estimates, from playouts of every way that the next few rounds could "
+    "go. A bot that sees further may be right where they disagree.",
+    "short playouts": "The values are estimates, from random playouts of a round or two. A "
+    "bot that sees further may be right where they disagree.",
+    "playouts": "The values are estimates, from random playouts to the end of the game. A bot with "
+    "a plan may be right where they disagree.",
+}
+_FEW, _VAGUE = 50, 0.02
+HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"
+_MOMENT = "game variant seat round decision move better loss position"
+_CSV = "variant decision exact per_game judged loss margin guessed by_chance cost_if_guessed"
 
 
 class Reading(Struct, frozen=True):
@@ -64,7 +81,7 @@ class Habit(Struct, frozen=True):
     """For each time. It is 0 if the habit costs only by being predictable."""
     per_game: float
     better: str = ""
-    """The move that would have saved most of the loss, if there is one."""
+    """The move that would have saved most of the loss, if there is one, as people read it."""
     worst_case: tuple[str, float] | None = None
     """A narrower habit within this one that costs much more, with its loss."""
     reading: Reading | None = None
@@ -75,6 +92,8 @@ class Habit(Struct, frozen=True):
 
 
 class Moment(Struct, frozen=True):
+    """One costly move, and where to find it."""
+
     game: str
     variant: str
     deal: int
@@ -90,10 +109,12 @@ class Moment(Struct, frozen=True):
     """Where the game is kept: the offset of its line, or the number of a league's match."""
     step: int
     """How many events of the round came before the move."""
+    shown: list[str]
+    """`move` and `better` as people read them."""
 
 
 class Review(Struct, frozen=True):
-    """Of one bot in one variant."""
+    """What was found of one bot in one variant."""
 
     variant: str
     obstacle: str = ""
@@ -116,22 +137,6 @@ class Review(Struct, frozen=True):
         return sum(kind.judged for kind in self.kinds)
 
 
-UNIT = "A point is a hundredth of a win."
-_VERBS = ("fight", "surrender")
-_METHODS = {
-    "table": "The values are exact: each move is set against the best one, if both sides then "
-    "play perfectly.",
-    "network": "The values are estimates, from a network that was trained on this game.",
-    "search": "The values are estimates, from playouts of every way that the next few rounds could "
-    "go. A bot that sees further may be right where they disagree.",
-    "short playouts": "The values are estimates, from random playouts of a round or two. A "
-    "bot that sees further may be right where they disagree.",
-    "playouts": "The values are estimates, from random playouts to the end of the game. A bot with "
-    "a plan may be right where they disagree.",
-}
-_FEW, _VAGUE = 50, 0.02
-
-
 def figure(share: float) -> str:
     """A share of a win, in points."""
     return f"{100 * share:,.{0 if share >= 0.9995 else 1 if share >= 0.00995 else 2}f}"
@@ -142,6 +147,7 @@ def points(share: float) -> str:
 
 
 def scope(review: Review) -> str:
+    """How much was judged, and whether exactly."""
     label = "exact" if review.exact else "estimates"
     return f"{count(review.judged, 'decision')} from {count(review.games, 'game')}; {label}"
 
@@ -189,11 +195,12 @@ def headline(habit: Habit) -> str:
     # The cure for being predictable is to vary, not to take up one other move.
     if not habit.better or (habit.reading and habit.better not in _VERBS):
         return f"It {often}{habit.habit}." if often else f"It loses score when it {habit.habit}."
-    better = habit.better if habit.better in _VERBS else f"choose {show_card(habit.better)}"
+    better = habit.better if habit.better in _VERBS else f"choose {habit.better}"
     return f"It {often}{habit.habit}{', even' if often else ''} when it should {better}."
 
 
 def evidence(habit: Habit) -> str:
+    """How often the bot did it, and what that cost."""
     said = []
     if habit.habit:
         said.append(f"It did so in {habit.times:,} of {count(habit.chances, 'chance')}.")
@@ -216,9 +223,6 @@ def _read(decision: str, reading: Reading, more: str) -> str:
     )
 
 
-HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"
-
-
 def row(kind: Kind) -> list[str]:
     loss = figure(kind.loss) + (f" ±{figure(kind.margin)}" if kind.judged > 1 else "")
     cells = [kind.decision, f"{kind.per_game:,.1f}", f"{kind.judged:,}", loss]
@@ -235,19 +239,16 @@ def table(review: Review) -> tuple[list[str], list[list[str]]]:
 
 
 def slip(moment: Moment, exact: bool) -> str:
-    move, better = show_card(moment.move), show_card(moment.better)
+    """A costly moment in one sentence."""
+    move, better = moment.shown
     return (
         f"Round {moment.round:,}, {moment.decision}: it chose {move}, and {better} was better by "
         f"{'' if exact else 'about '}{points(moment.loss)}."
     )
 
 
-_MOMENT = "game variant seat round decision move better loss position"
-_CSV = "variant decision exact per_game judged loss margin guessed by_chance cost_if_guessed"
-
-
 def show(bot: str, reviews: Sequence[Review], run: Sequence[str], style: Style) -> str:
-    """`run` is what `arena replay` needs to open the run: its path, and any flags."""
+    """Write out a bot's reviews. `run` is the path and flags that `arena replay` needs."""
     if style is Style.JSON:
         return to_json(_data(bot, reviews, run))
     if style is Style.CSV:

@@ -25,9 +25,14 @@ _FEWEST = 5
 _MOST_HABITS = 2
 _MUCH_WORSE = 1.15
 _MOST_OF_IT = 2 / 3
+_WORLDS = 3
+_TRIALS = 20
+_STEPS, _RATE, _SHRINK = 60, 1.0, 0.5
 
 
 class Verdict(NamedTuple):
+    """One choice, judged."""
+
     choice: Choice
     habits: Habits
     better: str
@@ -51,6 +56,7 @@ def is_real(losses: Sequence[float], doubt: float) -> bool:
 
 
 def habits_of(kind: Kind, verdicts: Sequence[Verdict], doubt: float) -> list[Habit]:
+    """Find the few habits that explain most of the loss in one kind of decision."""
     times, chances, surprise = Counter[str](), Counter[str](), defaultdict[str, float](float)
     for choice, habits, *_ in verdicts:
         for habit, moves in habits.items():
@@ -120,11 +126,6 @@ def _worst_case(
     worse = [habit for habit, losses in within.items() if fmean(losses) > least]
     worst = max(worse, key=lambda habit: sum(within[habit]), default=None)
     return (worst, fmean(within[worst])) if worst else None
-
-
-_WORLDS = 3
-_TRIALS = 20
-_STEPS, _RATE, _SHRINK = 60, 1.0, 0.5
 
 
 def is_seen(rules: GameRules, choices: Sequence[Choice], rng: Random) -> bool:

@@ -12,6 +12,7 @@ from arena.lab.review.choices import rival_of
 from arena.lab.review.findings import Method
 from arena.lab.solver.matrix import Matrix, against, sound_replies, value
 from arena.lab.solver.payoffs import Solved, solved
+from arena.stats import score
 
 Replies = tuple[str, ...]
 
@@ -26,9 +27,11 @@ _TRIAL_GAMES, _TRIAL_STEPS = 8, 500
 _BY_CAPTURE = (None, "all_cards", "short_war", "round_limit")
 
 
-class Estimate:
-    """The mean of several worlds' payoffs. Worlds in which the rival has other moves stay apart,
-    since it knows which moves it has."""
+class MoveValues:
+    """What each move is worth, as the mean of several sampled worlds' payoffs.
+
+    Worlds in which the rival has other moves stay apart, since it knows which moves it has.
+    """
 
     def __init__(self, worlds: list[tuple[Replies, Matrix]]) -> None:
         groups: dict[Replies, list[Matrix]] = {}
@@ -55,6 +58,8 @@ def _mean(matrices: list[Matrix]) -> Matrix:
 
 
 class Judge:
+    """Estimates what a seat's moves are worth. A subclass gives one sampled world's payoffs."""
+
     method: Method
     doubt: float
     """A mean loss below this may be the judge's own fault."""
@@ -66,8 +71,8 @@ class Judge:
         self.steps = 0
         """The work done so far. A clock would make two reviews of one run differ."""
 
-    def estimate(self, view: View, rng: Random, further: int = 0) -> Estimate:
-        """From hidden cards drawn afresh. A judge with a horizon looks `further` rounds past it."""
+    def estimate(self, view: View, rng: Random, further: int = 0) -> MoveValues:
+        """Value the moves on fresh hidden cards, looking `further` rounds past any horizon."""
         worlds: list[tuple[Replies, Matrix]] = []
         for seed in self._seeds(view, rng, worlds):
             state = self.rules.sample(view, Random(seed))
@@ -76,7 +81,7 @@ class Judge:
             rival = rival_of(state, view.seat)
             replies = ("",) if rival is None else state.choices[rival]
             worlds.append((replies, self._payoffs(state, view, seed, further)))
-        return Estimate(worlds)
+        return MoveValues(worlds)
 
     def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
         """Two worlds that agree show that little or nothing is hidden."""
@@ -89,15 +94,14 @@ class Judge:
     def _score(self, state: GameState[Any], seat: int) -> float:
         """The share of the other seats that `seat` outplaces, or is likely to."""
         if state.places is not None:
-            place = state.places[seat]
-            beaten = sum((place < other) + (place <= other) for other in state.places) - 1
-            return beaten / (2 * len(state.places) - 2)
+            return score(state.places, seat)
         worth = self._worth(state)
         own = worth[seat]
         return (sum([own / (own + w) if own + w else 0.5 for w in worth]) - 0.5) / (len(worth) - 1)
 
 
 def judge_of(rules: GameRules) -> Judge:
+    """Choose the best judge for a game, from a few random games of it."""
     if known := solved(rules):
         return _Solver(rules, known)
     steps, widest, by_capture = 0, 0, True
@@ -130,6 +134,8 @@ def _copies_quickly(state: GameState[Any]) -> bool:
 
 
 class _Solver(Judge):
+    """Looks the values up in the solver's table, or asks its network."""
+
     def __init__(self, rules: GameRules, known: Solved) -> None:
         super().__init__(rules)
         self._known, self.last_round = known, known.last_round

@@ -67,6 +67,11 @@ HURRY = 0.998
 LIKELIEST = 8
 """How many of the positions that fit a view are searched."""
 
+STAGES = 4
+"""The reply is learned afresh this many times, so that the bot is seen where the reply leads it."""
+HOST_GAMES = 250
+"""The most games for one host. It also sets how often progress shows."""
+
 
 def as_seen(positions: Positions) -> Positions:
     """What the second seat can tell: the first seat's unseen stakes might still be in its hand."""
@@ -93,8 +98,8 @@ def choices(law: Law, first: Sequence[str], second: Sequence[str]) -> list[list[
     return found
 
 
-class Habits:
-    """A model of how a bot plays."""
+class BotModel:
+    """A network that predicts a bot's moves."""
 
     def __init__(self, law: Law, rng: np.random.Generator) -> None:
         self.law, self.rng = law, rng
@@ -154,7 +159,7 @@ class Learner:
     def __init__(self, law: Law, values: Network, rng: np.random.Generator) -> None:
         self.law, self.rng = law, rng
         self.values = values.with_memory()
-        self.habits = Habits(law, rng)
+        self.habits = BotModel(law, rng)
 
     def scores(self, positions: Positions, against: Floats) -> Floats:
         payoffs = estimate(self.values, successors(self.law, positions))
@@ -221,12 +226,6 @@ class Reply(Bot):
         self.positions, self.weights = after, weights / weights.sum()
 
 
-STAGES = 4
-"""The reply is learned afresh this many times, so that the bot is seen where the reply leads it."""
-SITTING = 250
-"""The most games for one host. It also sets how often progress shows."""
-
-
 class Budget(NamedTuple):
     games: int
     steps: int
@@ -264,7 +263,7 @@ def exploit(
 ) -> Exploited:
     """Learn a reply to `bot` within `budget`, and measure it."""
     law = Law.of(smf_rules(variant.rules, "exploit"))
-    _admit(runner, bot, variant)
+    _require_playable(runner, bot, variant)
     if variant.rules.max_rounds < FULL.max_rounds:
         say("The reply learns as if there were no round limit, so it may find less than it could.")
     rng = np.random.default_rng(list(blake2b(seed.encode(errors="replace")).digest()))
@@ -278,7 +277,7 @@ def exploit(
     def play(games: int, explore: float) -> Iterator[tuple[Game, int]]:
         """Games on deals not used before, each with the reply's seat."""
         reply = Guest(f"reply-to-{bot.name}", Reply, {"learner": learner, "explore": explore})
-        for number, size in enumerate(_shares(games, 2 * -(-games // (2 * SITTING)))):
+        for number, size in enumerate(_shares(games, 2 * -(-games // (2 * HOST_GAMES)))):
             seat = number % 2
             block = list(islice(deals, size))
             for [game] in runner.deals(variant, [reply, bot], seed, block, [seat]):
@@ -321,7 +320,7 @@ def exploit(
     )
 
 
-def _admit(runner: Runner, bot: Entrant, variant: Variant) -> None:
+def _require_playable(runner: Runner, bot: Entrant, variant: Variant) -> None:
     runner.require_plays(bot, variant)
     for trial in runner.probe([bot], [variant])[bot.name].trials.values():
         if trial.finding.retired:

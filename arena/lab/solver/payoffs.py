@@ -62,7 +62,7 @@ def solved(rules: GameRules) -> Solved | None:
         scorer = network_scores
     else:
         return None
-    return Solved(exact, rules.max_rounds - _ROUNDS_NEEDED, _Tables(rules, scorer).payoffs)
+    return Solved(exact, rules.max_rounds - _ROUNDS_NEEDED, _Matrices(rules, scorer).payoffs)
 
 
 class _Plans(NamedTuple):
@@ -92,7 +92,9 @@ def _plans(hand: int, reserve: int, cards: int) -> _Plans:
     return _Plans(rows, np.array(list(ends), np.int64))
 
 
-class _Tables:
+class _Matrices:
+    """Works out a position's matrix game, from the scores of the positions that follow it."""
+
     def __init__(self, rules: SmfRules, scorer: _Scorer) -> None:
         self._rules, self._scorer = rules, scorer
         self._beats = np.array([[rules.beats(a, b) for b in RANKS] for a in RANKS])
@@ -159,7 +161,7 @@ def shipped_table() -> tuple[NDArray[np.int64], NDArray[np.float64]]:
 
 
 def _looked_up(keys: NDArray[np.int64], scores: NDArray[np.float64]) -> _Scorer:
-    shifts = np.array([0, 2, 24, 26, 48])  # as in `arena.lab.solver.solutions.keys`
+    shifts = np.array([0, 2, 24, 26, 48])  # as in `solutions.keys`
     return lambda positions: scores[keys.searchsorted((positions << shifts).sum(axis=1))]
 
 
@@ -175,7 +177,7 @@ _STAGES = np.eye(4, dtype=np.float32)
 
 
 def network_scores(positions: NDArray[np.int64]) -> NDArray[Any]:
-    """What `arena.lab.solver.network.estimate` gives when it asks both ways."""
+    """What `network.estimate` gives when it asks both ways."""
     both = np.concatenate([positions, positions[:, [2, 3, 0, 1, 4]]])
     counts = _counts(both)
     sizes = counts.sum(axis=3).cumsum(axis=2)

@@ -51,6 +51,8 @@ FORMAT = 1
 """Raised when a table of the same rules would come out differently."""
 
 Say = Callable[[str], None]
+Tables = Callable[..., "Solution"]
+"""`solution`, or a memo of it for a caller with two questions."""
 
 
 def keys(positions: Positions) -> Indexes:
@@ -223,11 +225,9 @@ def _write(path: Path, table: Solution) -> None:
         draft.replace(path)
 
 
-Tables = Callable[..., Solution]
-"""`solution`, or a memo of it for a caller with two questions."""
-
-
 class Answer(NamedTuple):
+    """The best play in one position."""
+
     position: str
     exact: bool
     score: float

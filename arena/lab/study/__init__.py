@@ -13,6 +13,7 @@ from arena.terminal import (
     RuleFlag,
     SeedFlag,
     bot_names,
+    playing,
     say,
     warn,
 )
@@ -85,7 +86,6 @@ def study(
     from arena.lab.line_up import LineUp
     from arena.lab.study.measure import Request, columns, run_study
     from arena.lab.study.output import show
-    from arena.terminal import playing
 
     catalog = Catalog(plugin)
     compared = columns(catalog, variants, rule or [], sweeps or [])

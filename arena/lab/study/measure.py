@@ -21,6 +21,14 @@ from arena.text import count, keyword
 
 MAX_COLUMNS = 24
 
+# The default is an amount of play, not of time, so that one seed always gives one answer.
+_GAMES = 1000
+_GAMES_OF_NAMED_BOTS = 300  # they may think for a long time
+_SKILL_GAMES = 200
+_ROUNDS = 200_000
+_LEAST_GAMES = 60
+_SIZING_DEALS = 5
+
 
 def columns(
     catalog: Catalog, names: Sequence[str], rules: Sequence[str], sweeps: Sequence[str]
@@ -75,7 +83,9 @@ def happenings(rounds: Iterable[Round]) -> dict[str, int]:
     return {"wars": wars, "upsets": upsets, "lead_changes": lead_changes}
 
 
-class Counts:
+class _Tally:
+    """The running totals of one variant's games."""
+
     def __init__(self, seats: int) -> None:
         self.deals = 0
         self.draws = 0
@@ -113,16 +123,9 @@ class Counts:
             scores[sum(score(game.places, seat) for game in games) / len(games)] += 1
 
 
-# The default is an amount of play, not of time, so that one seed always gives one answer.
-_GAMES = 1000
-_GAMES_OF_NAMED_BOTS = 300  # they may think for a long time
-_SKILL_GAMES = 200
-_ROUNDS = 200_000
-_LEAST_GAMES = 60
-_SIZING_DEALS = 5
-
-
 class Request(Struct, frozen=True):
+    """Who is to play and how much, as far as the flags say."""
+
     bots: Sequence[Entrant] = ()
     best: Entrant | None = None
     simple: Entrant | None = None
@@ -137,7 +140,7 @@ class _Column:
 
     def __init__(self, line_up: LineUp, request: Request) -> None:
         self.line_up, rules = line_up, line_up.variant.rules
-        self.tally = Counts(rules.seats)
+        self.tally = _Tally(rules.seats)
         self.matches: dict[str, SkillScore] = {}
         self.named = list(filter(line_up.admits, request.bots)) if rules.has_choices else []
         if len(self.named) > rules.seats:
@@ -237,7 +240,7 @@ class _Column:
 
 
 def _points(mean: Mean) -> Estimate | None:
-    """Points may be negative, so their interval is not on the log scale."""
+    """A mean of points. They may be negative, so their interval is not on the log scale."""
     if mean.deals < 2:
         return Estimate(mean.value, None, None) if mean.deals else None
     margin = student(Z, mean.deals - 1) * mean.variance**0.5
@@ -247,6 +250,7 @@ def _points(mean: Mean) -> Estimate | None:
 def run_study(
     line_ups: Sequence[LineUp], request: Request, progress: Callable[[int, int], None]
 ) -> Study:
+    """Play each variant, and sum them up on common scales."""
     for bot in filter(None, [*request.bots, request.best, request.simple]):
         if not any(line_up.admits(bot) for line_up in line_ups):
             names = " or ".join(line_up.variant.name for line_up in line_ups)

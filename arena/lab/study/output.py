@@ -12,6 +12,8 @@ from arena.results.estimates import Estimate
 from arena.text import shorten
 
 MAX_BINS = 16
+_BAR = 10
+_LONGEST_NAME = 24
 
 _STEPS = (
     (10, 12, 15, 20, 25, 30, 40, 50, 60, 80),
@@ -89,10 +91,6 @@ class Study(Struct, frozen=True):
     notes: list[str]
 
 
-_BAR = 10
-_LONGEST_NAME = 24
-
-
 class _Figure(Struct, frozen=True):
     key: str
     label: str
@@ -107,6 +105,7 @@ def show(study: Study, style: Style) -> str:
 
 
 def rules_set(study: Study) -> str:
+    """The sentence that names the `--rule` flags, if there were any."""
     if not study.rule_flags:
         return ""
     several = len({found.game for found in study.variants}) > 1

@@ -19,6 +19,7 @@ from arena.terminal import (
     VariantFlag,
     WorkersFlag,
     bot_names,
+    in_view,
     say,
     titled,
     warn,
@@ -92,9 +93,8 @@ def tune(
     from arena.lab.figures import check_target
     from arena.lab.tune.output import draw, render_tuning, title
     from arena.lab.tune.request import request_from
-    from arena.lab.tune.search import space_from
+    from arena.lab.tune.space import space_from
     from arena.lab.tune.tuner import run_tuning
-    from arena.terminal import in_view
 
     catalog, seed = Catalog(plugin), normal_seed(seed)
     field = [name for listed in against or () for name in bot_names(listed)]

@@ -19,8 +19,19 @@ from arena.reports.tables import Cell, Style, Table, render
 from arena.results.estimates import Estimate
 from arena.text import count, listed, printable, shorten
 
+_SUFFIX = "-tuned"
+_MOST_NAMED = 4
+_FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
+_ACROSS = 3
+_KEY = (
+    "Blue: the fitted score with the other params at their best, and its 95% range. "
+    "Orange: the value chosen. Ticks along the foot: the trials."
+)
+
 
 class Trial(Struct, frozen=True):
+    """One set of params that the search tried."""
+
     params: dict[str, Any]
     score: float
 
@@ -35,6 +46,8 @@ class Level(Struct, frozen=True):
 
 
 class Effect(Struct, frozen=True):
+    """How the score changes with one param."""
+
     param: str
     scale: str
     clear: bool
@@ -49,6 +62,8 @@ class Forfeits(Struct, frozen=True):
 
 
 class Tuning(Struct, frozen=True):
+    """What a tuning found, as its JSON has it."""
+
     bot: str
     variant: str
     against: list[str]
@@ -71,11 +86,8 @@ class Tuning(Struct, frozen=True):
     """Whether the fresh deals only repeated the same games, so that the ranges are of one."""
 
 
-_SUFFIX = "-tuned"
-
-
 def written(value: Any) -> str:
-    """PyYAML would leave `1e5` bare, which a config reads as a number."""
+    """A value as a config has it. PyYAML would leave `1e5` bare, to be read as a number."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{written(k)}: {written(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
@@ -97,9 +109,6 @@ def config_line(use: str, name: str, params: Mapping[str, Any]) -> str:
     return f"- {written({'use': use, 'name': label, 'params': params})}"
 
 
-_MOST_NAMED = 4
-
-
 def title(found: Tuning, variant: str) -> str:
     is_long = len(found.against) > _MOST_NAMED
     field = count(len(found.against), "bot") if is_long else listed(found.against)
@@ -107,7 +116,7 @@ def title(found: Tuning, variant: str) -> str:
 
 
 def render_tuning(found: Tuning, variant: str, style: Style) -> str:
-    """`variant` is the game's name for a heading."""
+    """Write out a tuning. `variant` is the game's name for a heading."""
     if style is Style.JSON:
         return render([], style, found)
     if style is Style.CSV:
@@ -192,14 +201,6 @@ def _sentence(found: Tuning) -> str:
         f"No clear gain over the defaults: {change}. They may be as good; a larger --budget "
         "would tell more."
     )
-
-
-_FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
-_ACROSS = 3
-_KEY = (
-    "Blue: the fitted score with the other params at their best, and its 95% range. "
-    "Orange: the value chosen. Ticks along the foot: the trials."
-)
 
 
 def draw(found: Tuning, title: str, path: Path) -> None:

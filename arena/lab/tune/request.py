@@ -16,7 +16,7 @@ from arena.config.plugins import Entrant, Variant, content_hash
 from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.lab.tune.output import assigned
-from arena.lab.tune.search import Space
+from arena.lab.tune.space import Space
 from arena.results.manifest import Finding
 from arena.submissions.files import Unusable
 
@@ -27,7 +27,9 @@ _FEW_TRIALS, _MOST_TRIALS, _WORTH_STARTING = 100, 320, 20
 _ROUNDS = 12
 
 
-class Schedule(Struct, frozen=True):
+class BudgetSplit(Struct, frozen=True):
+    """How a budget of deals is shared between the search and the last measurement."""
+
     rounds: list[int]
     """How many trials each has."""
     trial_deals: int
@@ -36,7 +38,7 @@ class Schedule(Struct, frozen=True):
     """At one table, for the best params, and as many again for the defaults."""
 
 
-def schedule(budget: int, tables: int) -> Schedule:
+def split_budget(budget: int, tables: int) -> BudgetSplit:
     if budget < _LEAST_FOR_A_TABLE * tables:
         raise InputError(
             f"--budget must be at least {_LEAST_FOR_A_TABLE * tables:,}, "
@@ -47,10 +49,12 @@ def schedule(budget: int, tables: int) -> Schedule:
     deals = max(1, min(_WORTH_STARTING, searching // _FEW_TRIALS), -(-searching // _MOST_TRIALS))
     trials = searching // deals
     rounds = [len(range(first, trials, _ROUNDS)) for first in range(min(_ROUNDS, trials))]
-    return Schedule(rounds, deals, (each - trials * deals) // 2)
+    return BudgetSplit(rounds, deals, (each - trials * deals) // 2)
 
 
 class Request(Struct, frozen=True):
+    """Everything that a tuning's answer depends on, but for the seed."""
+
     bot: Entrant
     """With no params."""
     use: str
@@ -65,7 +69,7 @@ class Request(Struct, frozen=True):
     limits: Limits
 
     def bot_with(self, params: Mapping[str, Any]) -> Entrant:
-        """The code is as first read, so that an edit in mid-search cannot mix two bots."""
+        """The bot with `params`. Its code is as first read, so an edit cannot mix two bots."""
         digest = content_hash({"": self.bot.hash.encode()}, params)
         return structs.replace(
             self.bot, params=dict(params), hash=digest, same_files_as=self.bot.hash
@@ -77,13 +81,14 @@ class Request(Struct, frozen=True):
         return [[field[(i + k) % len(field)] for k in others] for i in range(len(field))]
 
     def fingerprints(self) -> dict[str, str]:
+        """A digest of each part, by its name in a message, to tell what a resume has changed."""
         variant = self.variant
         parts = {
             "the bot": (self.bot.name, self.bot.hash),
             "the game": (variant.name, variant.options, variant.origin.text),
             "--param": self.space,
             "the opponents": [(bot.name, bot.hash) for bot in self.opponents],
-            "--budget": (self.budget, schedule(self.budget, 1)),
+            "--budget": (self.budget, split_budget(self.budget, 1)),
             "--limit": self.limits,
         }
         return {
@@ -102,7 +107,7 @@ def request_from(
     limits: Limits,
     warn: Warn,
 ) -> Request:
-    """With nobody to play `against`, the bot plays itself with its defaults."""
+    """Load the bot and its opponents. With none, it plays itself with its defaults."""
     if not variant.rules.has_choices:
         raise InputError(f"{variant.name} gives a bot no choices, so there is nothing to tune")
     bot = entrant_from(catalog, use)
@@ -124,6 +129,7 @@ def request_from(
 
 
 def fit_opponents(runner: Runner, request: Request, warn: Warn) -> Request:
+    """Probe the opponents. One that cannot play is an error, or is left out if from a folder."""
     variant, fit = request.variant, []
     probed = runner.probe(request.opponents, [variant])
     for bot in request.opponents:

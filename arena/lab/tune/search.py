@@ -1,135 +1,38 @@
 """Which params to try next, which to recommend, and how the score changes with each.
 
-The search follows the idea of Rémi Coulom's CLOP.
-
-A quadratic is fitted to the trials. Those where it is confidently below average lose weight, and it
-is fitted again, so that it need only be true near the top. New trials are drawn by that weight.
-
-The search's quadratic holds only near the top, and a plain average by value would credit one param
-with what the others had reached by then. So a free curve is fitted to each, all at once.
+The search follows the idea of Rémi Coulom's CLOP. A quadratic is fitted to the trials. Those where
+it is confidently below average lose weight, and it is fitted again, so that it need only be true
+near the top. New trials are drawn by that weight.
 """
 
-import math
-import re
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from arena.config.flags import assignments, params_from
-from arena.errors import InputError
 from arena.lab.tune.output import Effect, Level
+from arena.lab.tune.space import Param, Point
 from arena.stats import Z
-from arena.submissions.finding import Warn, unheard
-
-MOST_PARAMS, MOST_CHOICES = 16, 20
-_MOST_LEVELS = 200  # no budget could tell closer values apart
-_LOG_RATIO = 500  # so that 1:100 is searched evenly
-_LARGEST = 1e15
-_NUMBER = r"([+-]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)"
-_RANGE = re.compile(rf"{_NUMBER} *: *{_NUMBER}", re.ASCII)
-_MEANT_AS_RANGE = re.compile(rf"[\d.+ -]*:.*|{_NUMBER} *(-|\.\.+|to) *{_NUMBER}", re.ASCII)
-_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
-
-Point = Sequence[int]
-"""For each param, the index of one of its values."""
-
-
-class Param(Struct, frozen=True):
-    name: str
-    values: list[Any]
-    scale: str
-    """`linear` or `log` for a range, whose values are in order; or else `listed`."""
-
-    def places(self) -> np.ndarray:
-        """Where each value of a range lies in it, from -1 to 1."""
-        along = np.log(self.values) if self.scale == "log" else np.array(self.values, float)
-        return np.asarray(2 * (along - along[0]) / (along[-1] - along[0]) - 1)
-
-
-class Space(Struct, frozen=True):
-    searched: list[Param]
-    fixed: dict[str, Any]
-
-    def at(self, point: Point) -> dict[str, Any]:
-        return self.fixed | {p.name: p.values[i] for p, i in zip(self.searched, point)}
-
-    def middle(self) -> dict[str, Any]:
-        return self.at([len(param.values) // 2 for param in self.searched])
-
-
-def space_from(written: Sequence[str], warn: Warn = unheard) -> Space:
-    space = Space([], {})
-    for name, text in assignments("--param", written, "depth=1:5").items():
-        _point_out_switches(name, text, warn)
-        if ends := _RANGE.fullmatch(text):
-            space.searched.append(_range(name, *ends.groups()))
-            if ends.groups() == ("0", "1"):
-                warn(f"{name}=0:1 tries only 0 and 1. For the numbers between, write 0.0:1.0")
-        elif _MEANT_AS_RANGE.fullmatch(text):
-            raise InputError(
-                f"--param {name}={text}: write a range as LOW:HIGH, as in 1:5 or 0.0:2.5, "
-                "or put text in quotes"
-            )
-        elif len(values := params_from([f"{name}=[{text}]"])[name]) > 1:
-            space.searched.append(_listed(name, values))
-        else:
-            space.fixed.update(params_from([f"{name}={text}"]))
-    if not space.searched:
-        raise InputError(
-            "there is nothing to search. Give a --param a range, as in depth=1:5, "
-            "or a list with no brackets, as in style=bold,shy"
-        )
-    if len(space.searched) > MOST_PARAMS:
-        raise InputError(f"search at most {MOST_PARAMS} params at once, and fix the others")
-    return space
-
-
-def _point_out_switches(name: str, text: str, warn: Warn) -> None:
-    """YAML takes `no` for false, which a bot that compares it with "no" would never report."""
-    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
-    for word in map(str.strip, unquoted.split(",")):
-        if word.lower() in _SWITCHES and word in (word.lower(), word.title(), word.upper()):
-            read = str(_SWITCHES[word.lower()]).lower()
-            cure = f"For the word itself, quote it, as in --param \"{name}='{word}'\""
-            warn(f"{name}={text}: {word} is read as {read}. {cure}")
-            return
-
-
-def _listed(name: str, values: list[Any]) -> Param:
-    values = list({repr(value): value for value in values}.values())
-    if not 2 <= len(values) <= MOST_CHOICES:
-        raise InputError(f"--param {name}: list from 2 to {MOST_CHOICES} different values")
-    return Param(name, values, "listed")
-
-
-def _range(name: str, *ends: str) -> Param:
-    low, high = (float(end.replace("_", "")) for end in ends)
-    if not low < high:
-        raise InputError(f"--param {name}={':'.join(ends)}: LOW must be less than HIGH")
-    if max(-low, high) > _LARGEST:
-        raise InputError(f"--param {name}: a range must lie within ±{_LARGEST:g}")
-    is_log = low > 0 and high >= _LOG_RATIO * low
-    steps = (np.geomspace if is_log else np.linspace)(low, high, _MOST_LEVELS + 1).tolist()
-    values: list[float]
-    if not re.search("[.eE]", "".join(ends)):
-        is_short = high - low <= _MOST_LEVELS
-        values = list(range(int(low), int(high) + 1) if is_short else map(round, steps))
-    elif is_log:
-        values = [low, *(float(f"{step:.2g}") for step in steps), high]
-    else:  # with no more digits than the step needs, as the answer is for a person to read
-        digits = 2 - math.floor(math.log10(high - low))
-        values = [low, *(round(step, digits) + 0.0 for step in steps), high]
-    inside = sorted({value for value in values if low <= value <= high})
-    return Param(name, inside, "log" if is_log else "linear")
-
 
 _MOST_STEPS = 50
 
+# Coulom's H: a place that is this many standard errors below average has 1/e of the weight.
+_WHILE_SEARCHING, _AT_THE_END = 3.0, 1.5
+_SD_MEAN, _SD_ALONE, _SD_PAIR = 3.0, 2.0, 1.0  # the priors, in logits
+_MOST_FITS = 30
+_SETTLED = 0.99
+_STEPS = 40
+_CANDIDATES = 1000
+_SHORT_LIST = 4
 
-class Fit(Struct, frozen=True):
+_MOST_KNOTS = 17
+_BENDS = 1.5
+_SIZES = 0.001, 0.15, 0.4, 1.0, 3.0  # of a curve, in logits. The first stands for no effect
+_CLEAR = 2.0  # the trials must be e² times likelier with an effect than with none
+
+
+class _Fit(Struct, frozen=True):
     coefficients: np.ndarray
     covariance: np.ndarray
     evidence: float
@@ -140,10 +43,13 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
-def fit_logistic(
+def _fit_logistic(
     terms: np.ndarray, scores: np.ndarray, games: np.ndarray, precision: np.ndarray
-) -> Fit:
-    """Each row of `terms` has a score from 0 to 1 in its `games`. `precision` is the prior's."""
+) -> _Fit:
+    """_Fit a Bayesian logistic regression by Newton's method.
+
+    Each row of `terms` has a score from 0 to 1 in its `games`. `precision` is the prior's.
+    """
 
     def cost(coefficients: np.ndarray) -> float:
         logits = terms @ coefficients
@@ -162,20 +68,12 @@ def fit_logistic(
             step /= 2
         found += step
     narrowing = np.linalg.slogdet(curvature)[1] - np.linalg.slogdet(precision)[1]
-    return Fit(found, np.linalg.inv(curvature), -cost(found) - narrowing / 2)
-
-
-# Coulom's H: a place that is this many standard errors below average has 1/e of the weight.
-_WHILE_SEARCHING, _AT_THE_END = 3.0, 1.5
-_SD_MEAN, _SD_ALONE, _SD_PAIR = 3.0, 2.0, 1.0  # the priors, in logits
-_MOST_FITS = 30
-_SETTLED = 0.99
-_STEPS = 40
-_CANDIDATES = 1000
-_SHORT_LIST = 4
+    return _Fit(found, np.linalg.inv(curvature), -cost(found) - narrowing / 2)
 
 
 class Trials(Struct, frozen=True):
+    """The points tried so far, and their scores."""
+
     params: Sequence[Param]
     games: int
     """In each trial."""
@@ -184,6 +82,7 @@ class Trials(Struct, frozen=True):
 
 
 def propose(trials: Trials, count: int, rng: np.random.Generator) -> list[Point]:
+    """Draw the next points to try: evenly at first, and then from the good region."""
     if trials.points:
         return list(_Region(trials, _WHILE_SEARCHING).draw(count, rng).tolist())
     spread_out = [
@@ -229,8 +128,8 @@ class _Region:
         scores, prior = np.array(trials.scores), np.diag(spreads**-2)
         for _ in range(_MOST_FITS):
             games = trials.games * self._weights
-            cut = fit_logistic(terms, scores, games, prior).coefficients
-            mean = fit_logistic(terms[:, :1], scores, games, prior[:1, :1])
+            cut = _fit_logistic(terms, scores, games, prior).coefficients
+            mean = _fit_logistic(terms[:, :1], scores, games, prior[:1, :1])
             cut[0] -= mean.coefficients[0]
             cut /= caution * mean.covariance[0, 0] ** 0.5
             weights = np.minimum(self._weights, np.exp(np.minimum(terms @ cut, 0)))
@@ -271,13 +170,12 @@ class _Region:
         return np.asarray(points)
 
 
-_MOST_KNOTS = 17
-_BENDS = 1.5
-_SIZES = 0.001, 0.15, 0.4, 1.0, 3.0  # of a curve, in logits. The first stands for no effect
-_CLEAR = 2.0  # the trials must be e² times likelier with an effect than with none
-
-
 def effects(trials: Trials, best: Point) -> list[Effect]:
+    """_Fit a free curve to each param, all at once.
+
+    The search's quadratic holds only near the top, and a plain average by value would credit one
+    param with what the others had reached by then.
+    """
     knots = [_knots(param, own) for param, own in zip(trials.params, best)]
     ends = np.cumsum([1, *map(len, knots)])
 
@@ -292,11 +190,11 @@ def effects(trials: Trials, best: Point) -> list[Effect]:
 
     tried, scores = terms(np.array(trials.points)), np.array(trials.scores)
 
-    def fit_with(sizes: Sequence[float]) -> Fit:
+    def fit_with(sizes: Sequence[float]) -> _Fit:
         prior = np.eye(ends[-1]) / _SD_MEAN**2
         for param, own, size, start, end in zip(trials.params, knots, sizes, ends, ends[1:]):
             prior[start:end, start:end] = np.linalg.inv(_likeness(param, own)) / size**2
-        return fit_logistic(tried, scores, np.full(len(scores), trials.games), prior)
+        return _fit_logistic(tried, scores, np.full(len(scores), trials.games), prior)
 
     # The trials say how large each curve is, so that luck is not drawn as hills and valleys.
     sizes, clear = [_SIZES[2]] * len(knots), []

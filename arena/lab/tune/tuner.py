@@ -14,12 +14,12 @@ from msgspec import Struct
 from arena.config.plan import new_seed
 from arena.config.plugins import Entrant
 from arena.engine.runner import Runner, Warn
-from arena.engine.tournament import RESULTS, Interrupted
+from arena.engine.tournament import RESULTS, resumable
 from arena.engine.workers import Chunk
-from arena.errors import ArenaError, InputError
+from arena.errors import InputError
 from arena.games.chance import derive
 from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
-from arena.lab.tune.request import Request, fit_opponents, schedule, try_extremes
+from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
 from arena.results import folder as writer
 from arena.results.estimates import Estimate
@@ -28,11 +28,15 @@ from arena.results.manifest import Finding
 from arena.stats import half_points, summarise
 from arena.text import listed
 
-FILE = "tune.json"
+FILE, RESULT = "tune.json", "result.json"
 _SAVE_SECONDS = 2.0
+_CHUNK_DEALS = 100
+_TRIAL, _BEST, _DEFAULTS = "in the search", "with the best params", "with its defaults"
 
 
-class Played(Struct, array_like=True):
+class ChunkResult(Struct, array_like=True):
+    """What one chunk of deals came to."""
+
     half_points: list[int]
     """What the bot took from each deal."""
     forfeits: list[Forfeits]
@@ -40,18 +44,22 @@ class Played(Struct, array_like=True):
     """Whether every deal had the same games. It is not asked of the search's."""
 
 
-class Record(Struct):
+class SavedTuning(Struct):
+    """All that a tuning needs to go on from where it stopped."""
+
     seed: str
     setup: dict[str, str]
     """For each thing that the answer depends on, by its name in a message, a fingerprint."""
     points: list[list[int]] = []
     """Of the trials. They are kept because another numpy might draw others."""
-    played: dict[str, Played] = {}
+    played: dict[str, ChunkResult] = {}
     """Each finished chunk."""
 
 
 class Journal:
-    def __init__(self, folder: Path, record: Record) -> None:
+    """Keeps a tuning's record on disk."""
+
+    def __init__(self, folder: Path, record: SavedTuning) -> None:
         self.folder, self.record = folder, record
         self._saved = 0.0
 
@@ -64,20 +72,20 @@ class Journal:
             self.save()
 
 
-def latest(name: str) -> Path:
+def _latest_folder(name: str) -> Path:
     pattern = f"{glob.escape(writer.file_name(name))}-{'[0-9]' * 8}-*/{FILE}"
     if found := sorted(path.parent for path in RESULTS.glob(pattern)):
         return found[-1]
     raise InputError(f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out")
 
 
-def earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> Record | None:
+def _earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> SavedTuning | None:
     """What `folder` holds, which must have been begun in the same way."""
     path = folder / FILE
     if not path.is_file():
         return None
     try:
-        record = msgspec.json.decode(path.read_bytes(), type=Record)
+        record = msgspec.json.decode(path.read_bytes(), type=SavedTuning)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     changed = [what for what in setup if setup[what] != record.setup.get(what)]
@@ -90,7 +98,7 @@ def earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> Rec
     return record
 
 
-def require_unused(folder: Path) -> None:
+def _require_unused(folder: Path) -> None:
     if (folder / FILE).exists():
         raise InputError(f"{folder} already holds a tuning; choose another --out, or add --resume")
     if not (writer.is_unused(folder) or (folder / f".{FILE}.part").exists()):
@@ -98,7 +106,8 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def kept(folder: Path, record: Record) -> Iterator[Journal]:
+def _journal(folder: Path, record: SavedTuning) -> Iterator[Journal]:
+    """Make and lock the folder, and save the record in it however the tuning ends."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -112,12 +121,11 @@ def kept(folder: Path, record: Record) -> Iterator[Journal]:
             journal.save()
 
 
-_CHUNK_DEALS = 100
-_TRIAL, _BEST, _DEFAULTS = "in the search", "with the best params", "with its defaults"
-
-
 class Tuner:
-    """Every trial and table has deals of its own, numbered in advance, so order cannot matter."""
+    """Plays the search, and then measures its answer against the defaults.
+
+    Every trial and table has deals of its own, numbered in advance, so order cannot matter.
+    """
 
     def __init__(
         self,
@@ -132,7 +140,7 @@ class Tuner:
         self._journal, self._record = journal, journal.record
         self._progress, self._warn = progress, warn
         self._tables, self._seats = request.tables(), request.variant.rules.seats
-        self._plan = schedule(request.budget, len(self._tables))
+        self._plan = split_budget(request.budget, len(self._tables))
         self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
         self._final_deals = self._plan.final_deals * len(self._tables)
         self._defaults: Entrant | None = request.bot_with(request.space.fixed)
@@ -243,7 +251,9 @@ class Tuner:
         most = 2 * (seats - 1) * seats
         return [[taken / most for one in own for taken in one.half_points] for own in played]
 
-    def _summed_up(self, role: str, bot: Entrant, block: range, games: Sequence[Game]) -> Played:
+    def _summed_up(
+        self, role: str, bot: Entrant, block: range, games: Sequence[Game]
+    ) -> ChunkResult:
         taken, forfeits = [0] * len(block), dict[str, Forfeits]()
         repeats = Repeats(has_no_chance=False)
         for game in games:
@@ -260,7 +270,7 @@ class Tuner:
                         self._warn(f"{bot.name} forfeited a game, which counts as a loss, {cause}")
                     self._has_warned = True
                 _add(forfeits, [Forfeits(who, 1, cause)])
-        return Played(taken, list(forfeits.values()), bool(repeats.seatings()))
+        return ChunkResult(taken, list(forfeits.values()), bool(repeats.seatings()))
 
 
 def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
@@ -275,7 +285,7 @@ def _estimate(scores: Sequence[float]) -> Estimate:
 
 
 def paired_gain(tuned: Sequence[float], plain: Sequence[float]) -> Estimate:
-    """From the difference on each deal, so that the luck of the cards cancels out."""
+    """The mean difference on each deal, in which the luck of the cards cancels out."""
     summary = summarise((1 + a - b) / 2 for a, b in zip(tuned, plain))
     return Estimate(*(2 * share - 1 for share in (summary.score, summary.low, summary.high)))
 
@@ -283,9 +293,6 @@ def paired_gain(tuned: Sequence[float], plain: Sequence[float]) -> Estimate:
 def _verdict(gain: Estimate) -> str:
     assert gain.low is not None and gain.high is not None
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "undecided"
-
-
-RESULT = "result.json"
 
 
 def run_tuning(
@@ -298,31 +305,23 @@ def run_tuning(
     progress: Callable[[int, int], None],
     warn: Warn,
 ) -> tuple[Tuning, Path]:
-    """What was found, and the folder that holds it. Nothing is written until all checks pass."""
+    """Tune, and give the answer and its folder. Nothing is written until all checks pass."""
     name, record = f"tune-{request.bot.name}", None
     runner.require_plays(request.bot_with(request.space.middle()), request.variant)
     request = fit_opponents(runner, request, warn)
-    schedule(request.budget, len(request.opponents))
+    split_budget(request.budget, len(request.opponents))
     if resume:
-        out = out or latest(name)
-        record = earlier_record(out, request.fingerprints(), seed)
+        out = out or _latest_folder(name)
+        record = _earlier_record(out, request.fingerprints(), seed)
     if out and not record:
-        require_unused(out)
+        _require_unused(out)
         if resume:
             warn(f"{out} holds nothing to resume, so this tuning starts from the beginning")
     finding = try_extremes(runner, request)
 
     folder = out or writer.new_folder(RESULTS, name)
-    record = record or Record(seed or new_seed(), request.fingerprints())
-    with kept(folder, record) as journal:
-        try:
-            found = Tuner(runner, request, finding, journal, progress, warn).run()
-            writer.write_json(folder / RESULT, found)
-        except KeyboardInterrupt:
-            raise Interrupted(folder) from None
-        except (OSError, ArenaError) as error:
-            raise ArenaError(
-                f"the tuning could not finish: {error}\n"
-                f"The trials so far are safe; continue with --resume --out {folder}"
-            ) from error
+    record = record or SavedTuning(seed or new_seed(), request.fingerprints())
+    with _journal(folder, record) as journal, resumable(folder, "tuning", "trials"):
+        found = Tuner(runner, request, finding, journal, progress, warn).run()
+        writer.write_json(folder / RESULT, found)
     return found, folder

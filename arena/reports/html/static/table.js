@@ -102,7 +102,7 @@ function drawSeat(replay, at, seat, side, name) {
   who.title = game.bots[seat];
 
   const tags = make("div", "tags");
-  if (side.said && !isOver) tags.append(make("span", "tag", rankOf(side.said)));
+  if (side.said && !isOver) tags.append(make("span", "tag", game.cards ? rankOf(side.said) : side.said));
   if (isOver ? step.seat === seat : side.takes) tags.append(make("span", "tag good", isOver ? "wins the game" : "takes the round"));
 
   const held = replay.held(at, seat, side.laid.length);
