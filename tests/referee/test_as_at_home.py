@@ -249,7 +249,7 @@ def test_the_order_of_a_set_is_warned_of_without_isolation(tmp_path):
     assert [str(warning.message).partition(".")[0] for warning in heard] == expected
 
 
-def test_a_kept_entrants_bytes_are_never_read_again(tmp_path, referee):
+def test_an_unpacked_entrants_bytes_are_never_read_again(tmp_path, referee):
     class Names(dict):
         def __getitem__(self, name):
             raise AssertionError(f"{name} was read")
@@ -257,5 +257,5 @@ def test_a_kept_entrants_bytes_are_never_read_again(tmp_path, referee):
         items = values = __getitem__
 
     bot = entrant(write_bot(tmp_path / "kept.py"))
-    referee.keep(bot)
+    referee.unpack(bot)
     sit(referee, replace(bot, code=replace(bot.code, files=Names.fromkeys(bot.code.files))))

@@ -194,10 +194,19 @@ def finding(bot):
         ("MyBot.last = view.hand", ""),
         ("if self.seat: NOTES.rounds.append(1)", "class N: ...\nNOTES = N(); NOTES.rounds = []"),
         ("note(view.round)", "def note(round, seen=[]): seen.append(round)"),
+        ("note(view.round)", "note = (lambda seen: lambda round: seen.append(round))([])"),
+        ("N[0].append(1)", "TABLE = list(range(200_000)); N = [[]]"),
+        ("TABLE.append(1)", "TABLE = list(range(200_000))"),
     ],
 )
 def test_shared_notes_are_found_even_if_they_change_no_probe_game(tmp_path, choose, top):
     assert "notes on self" in finding(write_bot(tmp_path / "a.py", choose, top=top)).one_by_one
+
+
+def test_a_cache_a_late_import_and_a_copy_are_not_notes(tmp_path):
+    top = "import copy, functools, itertools\nF = functools.cache(str); C = itertools.count()"
+    choose = "import colorsys\nF(view.round); copy.copy(self)"
+    assert finding(write_bot(tmp_path / "a.py", choose, top=top)) == Finding()
 
 
 def test_notes_that_cannot_be_seen_are_found_by_their_effect(tmp_path):
