@@ -6,14 +6,21 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
-from statistics import NormalDist
 
 from msgspec import Struct
 
 MEAN = 1500.0
 ELO_PER_NAT = 400 / math.log(10)
 CONFIDENCE = 0.95
+Z = 1.9599639845400536
+"""Standard errors in half a range of `CONFIDENCE`. Every host would pay to import `statistics`."""
 _SUREST = 1e-6
+
+# Small stakes find small leads and large ones find sweeps, so the purse is split between them.
+_STAKES = (0.95, 0.7, 0.4, 0.2, 0.1, 0.05, 0.025)
+ELO_STEPS = (5, 10, 25, 60, 150)
+ENOUGH = math.log(2 / (1 - CONFIDENCE))
+"""The evidence for a verdict. The two wrong verdicts share the 5%."""
 
 
 def half_points(places: Sequence[int], seat: int) -> int:
@@ -50,9 +57,6 @@ def classic_update(
             change = step * (scored - expected_score(before[one] - before[other]))
             ratings[bots[one]] += change
             ratings[bots[other]] -= change
-
-
-Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 class HeadToHead(Struct, frozen=True):
@@ -105,13 +109,6 @@ def _moments(counts: Counter[float]) -> tuple[int, float, float]:
     mean = math.fsum(score * times for score, times in counts.items()) / size
     squares = math.fsum((score - mean) ** 2 * times for score, times in counts.items())
     return size, mean, math.sqrt(squares / size)
-
-
-# Small stakes find small leads and large ones find sweeps, so the purse is split between them.
-_STAKES = (0.95, 0.7, 0.4, 0.2, 0.1, 0.05, 0.025)
-ELO_STEPS = (5, 10, 25, 60, 150)
-ENOUGH = math.log(2 / (1 - CONFIDENCE))
-"""The evidence for a verdict. The two wrong verdicts share the 5%."""
 
 
 def betting_evidence(counts: Mapping[float, int], side: int) -> float:

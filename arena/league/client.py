@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 
 class Welcome(Struct):
+    """What the site tells a member before an upload."""
+
     league: str
     name: str
     upload_mb: int
@@ -58,6 +60,8 @@ class _Unreachable(InputError):
 
 
 class Site:
+    """A league's site, as a member's link reaches it."""
+
     def __init__(self, link: str) -> None:
         found = _LINK.fullmatch(link.strip())
         try:

@@ -17,12 +17,13 @@ from msgspec import Struct
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan
 from arena.engine.runner import Runner, Warn
+from arena.lab.review import DECISIONS
 from arena.lab.review.choices import SeatedGame, most_games
 from arena.lab.review.coach import Job, apart
-from arena.lab.review.findings import DECISIONS, Review
+from arena.lab.review.findings import Review
 from arena.league import matches, members, versions
 from arena.league.final import finished_final, public_final
-from arena.league.games import Games
+from arena.league.games import MatchQueue
 from arena.league.standings import LiveStandings, live_standings
 from arena.league.store import Failures, League, as_json
 from arena.league.uploads import check
@@ -31,70 +32,6 @@ from arena.results.folder import STANDINGS
 from arena.results.log import Game
 from arena.results.run import Run
 from arena.results.standings import Standings
-
-_MATCHES = 60
-_GROWTH, _STALE_SECONDS = 1.5, 600
-_MOST_SECONDS = 120
-_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
-
-
-class _Made(NamedTuple):
-    review: Review
-    deals: int
-    at: float
-
-
-class Reviews:
-    """They are kept in memory, by player and variant, and made only for a page that is opened."""
-
-    def __init__(self, league: League, plan: Plan) -> None:
-        self._league, self._variants = league, {v.name: v for v in plan.variants}
-        self._lock = threading.Lock()
-        self._made: dict[tuple[int, str], _Made] = {}
-        self._wanted: dict[tuple[int, str], int] = {}
-
-    def ask(self, player: int, variant: str) -> Review | bool:
-        """The latest review, or else whether one is on its way. It never waits."""
-        key = player, variant
-        deals = self._league.value(f"SELECT sum(deals) {_SEATS}", *key) or 0
-        with self._lock:
-            made = self._made.get(key)
-            is_old = made and time.monotonic() > made.at + _STALE_SECONDS
-            if deals > (made.deals * (1 if is_old else _GROWTH) if made else 0):
-                self._wanted[key] = deals
-        return made.review if made else bool(deals)
-
-    def make_next(self) -> bool:
-        """Returns whether one was wanted. A first review goes before any renewal."""
-        with self._lock:
-            if not self._wanted:
-                return False
-            key = min(self._wanted, key=self._made.__contains__)
-            deals = self._wanted[key]
-        review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
-        try:
-            [review] = apart(
-                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _MOST_SECONDS
-            )
-        finally:
-            with self._lock:
-                self._made[key] = _Made(review, deals, time.monotonic())
-                del self._wanted[key]
-        return True
-
-    def _games(self, player: int, variant: str) -> list[SeatedGame]:
-        """Some from each of its latest matches, mixed, as a review may use only the first few."""
-        query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_MATCHES}"
-        seats = self._league.sql(query, player, variant).fetchall()
-        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
-        each, games = most_games(DECISIONS) // max(len(seats), 1), []
-        for match, position in seats:
-            run = Run(self._league.run_folder(match))
-            for _, game in islice(run.lines(Game), each):
-                seat = (position - game.rotation) % len(game.bots)
-                games.append(SeatedGame(game, run.manifest.seed, seat, match))
-        return sorted(games, key=lambda seated: seated.game.check)
-
 
 CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
 """A check that is no longer quick makes room for another, so a slow bot holds nobody up."""
@@ -109,14 +46,22 @@ _MOST_TRIES = 3
 _SCORING_SHARE = 0.15
 
 
-class Shown(Struct, frozen=True):
-    """The score under the names that spectators see, and what has been rendered from it."""
+_REVIEWED_MATCHES = 60
+_GROWTH, _STALE_SECONDS = 1.5, 600
+_REVIEW_SECONDS = 120
+_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
 
-    score: LiveStandings
+
+class PublicStandings(Struct, frozen=True):
+    """The standings under the names that spectators see, and the HTML made from them."""
+
+    live: LiveStandings
     rendered: dict[str, str] = {}
 
 
 class Engine:
+    """Runs a served league's jobs, each on a thread. A test can call them one by one instead."""
+
     def __init__(
         self,
         league: League,
@@ -130,7 +75,7 @@ class Engine:
         self.new_runner = partial(Runner, "sandbox", self._warned, plan.limits)
         self._workers, self._cluster = workers, cluster
         self._catalog = Catalog(plan.plugins, drop_ins=None)
-        self._games = Games(league, plan, self.failures)
+        self._games = MatchQueue(league, plan, self.failures)
         self.reviews = Reviews(league, plan)
         self._lock = threading.Lock()
         self._checking: dict[int, float] = {}
@@ -144,7 +89,7 @@ class Engine:
         self._steady_until = 0.0
         self.final: tuple[Standings, dict[str, str]] | None = None
         """Its standings under the names that spectators see, and what has been rendered."""
-        self.shown = Shown(live_standings(league, members.public_names(league)))
+        self.shown = PublicStandings(live_standings(league, members.public_names(league)))
 
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
@@ -156,7 +101,7 @@ class Engine:
             self._threads[-1].start()
 
     def stop(self, seconds: float = 5.0) -> None:
-        """Whatever is cut short is done again after the next start."""
+        """Stop the threads. Whatever is cut short is done again after the next start."""
         self._stopping.set()
         self.wake()
         until = time.monotonic() + seconds
@@ -184,7 +129,7 @@ class Engine:
         self.league.close()
 
     def check_uploads(self) -> None:
-        """Until none is waiting. A member's uploads are checked one at a time, in order."""
+        """Check uploads until none is waiting: a member's one at a time, in order."""
         with ExitStack() as stack:
             runner = None
             while not self._stopping.is_set() and (version := self._claim()):
@@ -221,7 +166,7 @@ class Engine:
             versions.fail(self.league, version, versions.UNCHECKED)
 
     def play_games(self) -> None:
-        """Until the league rests. Workers remember every bot, so now and then they are renewed."""
+        """Play until the league rests. Workers remember every bot, so they are renewed at times."""
         while self._games.has_work() and self._has_room() and not self._stopping.is_set():
             until = time.monotonic() + _RUNNER_SECONDS
             with self.new_runner(workers=self._workers, cluster=self._cluster) as runner:
@@ -264,7 +209,7 @@ class Engine:
         return False
 
     def keep_score(self) -> None:
-        """However large the league, this takes only a small share of the time."""
+        """Rate the bots again if anything has changed, in a small share of the time."""
         league, began = self.league, time.monotonic()
         state = league.sql(
             "SELECT (SELECT max(id) FROM matches), group_concat(playing || name || alias) "
@@ -272,7 +217,7 @@ class Engine:
         ).fetchall()
         if state == self._scored:
             return
-        self.shown = Shown(now := live_standings(league, members.public_names(league)))
+        self.shown = PublicStandings(now := live_standings(league, members.public_names(league)))
         with league.transaction():
             for variant, rows in now.standings.variants.items():
                 for row in rows:
@@ -284,7 +229,7 @@ class Engine:
             self._stopping.wait((time.monotonic() - began) / _SCORING_SHARE)
 
     def make_reviews(self) -> None:
-        """One at a time, with as long a rest after each."""
+        """Make the reviews that are wanted, with as long a rest after each."""
         began = time.monotonic()
         while not self._stopping.is_set() and self.reviews.make_next():
             if self._threads:
@@ -299,7 +244,7 @@ class Engine:
             self._stopping.wait(_TIDY_SECONDS)
 
     def read_final(self) -> None:
-        """Another process plays it, and aliases may change after it."""
+        """Load the final, which another process plays, and again whenever a name changes."""
         run = finished_final(self.league)
         if run is None:
             self.final = self._final_read = None
@@ -317,3 +262,61 @@ def _has_temporary_space() -> bool:
     except OSError:
         return False
     return True
+
+
+class _StoredReview(NamedTuple):
+    review: Review
+    deals: int
+    at: float
+
+
+class Reviews:
+    """Reviews of members' bots, made only for a page that is opened, and kept in memory."""
+
+    def __init__(self, league: League, plan: Plan) -> None:
+        self._league, self._variants = league, {v.name: v for v in plan.variants}
+        self._lock = threading.Lock()
+        self._made: dict[tuple[int, str], _StoredReview] = {}
+        self._wanted: dict[tuple[int, str], int] = {}
+
+    def ask(self, player: int, variant: str) -> Review | bool:
+        """The latest review, or else whether one is on its way. It never waits."""
+        key = player, variant
+        deals = self._league.value(f"SELECT sum(deals) {_SEATS}", *key) or 0
+        with self._lock:
+            made = self._made.get(key)
+            is_old = made and time.monotonic() > made.at + _STALE_SECONDS
+            if deals > (made.deals * (1 if is_old else _GROWTH) if made else 0):
+                self._wanted[key] = deals
+        return made.review if made else bool(deals)
+
+    def make_next(self) -> bool:
+        """Make one review, first ones before renewals. Returns whether any was wanted."""
+        with self._lock:
+            if not self._wanted:
+                return False
+            key = min(self._wanted, key=self._made.__contains__)
+            deals = self._wanted[key]
+        review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
+        try:
+            [review] = apart(
+                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _REVIEW_SECONDS
+            )
+        finally:
+            with self._lock:
+                self._made[key] = _StoredReview(review, deals, time.monotonic())
+                del self._wanted[key]
+        return True
+
+    def _games(self, player: int, variant: str) -> list[SeatedGame]:
+        """Some from each of its latest matches, mixed, as a review may use only the first few."""
+        query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_REVIEWED_MATCHES}"
+        seats = self._league.sql(query, player, variant).fetchall()
+        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
+        each, games = most_games(DECISIONS) // max(len(seats), 1), []
+        for match, position in seats:
+            run = Run(self._league.run_folder(match))
+            for _, game in islice(run.lines(Game), each):
+                seat = matches.seat_of(game, position)
+                games.append(SeatedGame(game, run.manifest.seed, seat, match))
+        return sorted(games, key=lambda seated: seated.game.check)

@@ -1,4 +1,4 @@
-"""Playing a league's matches, practice too. A match is stored only when it is whole."""
+"""Booking and playing matches, practice too. A match is stored only when it is whole."""
 
 import sqlite3
 import threading
@@ -21,7 +21,7 @@ from arena.formats.base import seated
 from arena.league import matches, members, versions
 from arena.league.matches import Match
 from arena.league.members import Member
-from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Schedule
+from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Matchmaker
 from arena.league.store import Failures, League, Refused
 from arena.league.uploads import read_entry
 from arena.league.versions import Player
@@ -29,11 +29,21 @@ from arena.submissions.files import DropIn, Program
 from arena.submissions.folders import unused_name
 from arena.text import duration
 
-DEALS = 10
+_PRACTICE_DEALS = 10
 MOST_AN_HOUR = 30
+_ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
+_HELD_UP_SECONDS = 2 * MATCH_SECONDS
+_MOST_TRIES = 3
+_LOADED_BYTES = 200_000_000
+_NO_ROOM = OSError, sqlite3.OperationalError
+
+_Key = tuple[str, frozenset[tuple[str, str]]]
+"""A variant, and the bots' names and hashes, which is how a finished chunk is known."""
 
 
 class Practice(Struct, frozen=True):
+    """A member's request for a match against a house bot."""
+
     id: int
     member: int
     version: int
@@ -69,6 +79,7 @@ def on_offer(league: League, member: Member) -> list[tuple[Member, str]]:
 
 
 def ask(league: League, member: Member, house: str, variant: str) -> None:
+    """Queue a practice match, or refuse it."""
     with league.transaction():
         member = members.find(league, id=member.id) or member
         if member.playing is None:
@@ -100,22 +111,12 @@ def give_up(league: League, practice: int) -> None:
     league.sql("UPDATE practices SET status = 'failed' WHERE id = ?", practice)
 
 
-_ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
-_HELD_UP_SECONDS = 2 * MATCH_SECONDS
-_MOST_TRIES = 3
-_LOADED_BYTES = 200_000_000
-_NO_ROOM = OSError, sqlite3.OperationalError
-
-Key = tuple[str, frozenset[tuple[str, str]]]
-"""A variant, and the bots' names and hashes, which is how a finished chunk is known."""
-
-
 class _Unreadable(ArenaError):
-    pass
+    """An entry's file is missing or has changed."""
 
 
-class Games:
-    """For one thread that plays, and one that overtakes."""
+class MatchQueue:
+    """Books matches, has them played and stores them. One thread plays, and one may overtake."""
 
     def __init__(self, league: League, plan: Plan, failures: Failures) -> None:
         self._league, self._plan, self._failures = league, plan, failures
@@ -127,8 +128,8 @@ class Games:
         self._moved: float | None = None
         """When the thread that plays last booked a match, while it is playing."""
         self._field: tuple[object, ...] | None = None
-        self._schedule = Schedule([], {}, plan.deals, ())
-        self._under_way: dict[Key, tuple[Match, Booking]] = {}
+        self._matchmaker = Matchmaker([], {}, plan.deals, ())
+        self._under_way: dict[_Key, tuple[Match, Booking]] = {}
         self._aside: dict[tuple[str, tuple[int, ...]], float] = {}
         """Tables that the arena failed to play, and when to try them again."""
         self._unreadable: dict[int, float] = {}
@@ -143,16 +144,17 @@ class Games:
             self._refresh()
             if not overtaking and waiting(self._league):
                 return True
-            booking = self._schedule.next(self._busy(), slow=not overtaking)
-            return booking is not None and not self._league.is_frozen
+            booking = self._matchmaker.next(self._busy(), slow=not overtaking)
+            return booking is not None and not self._league.final_has_begun
 
     def is_held_up(self) -> bool:
+        """Whether the thread that plays has been waiting on a slow match."""
         moved = self._moved
         return moved is not None and time.monotonic() > moved + _HELD_UP_SECONDS
 
     def play(self, runner: Runner, go_on: Callable[[], bool], *, overtaking: bool = False) -> None:
-        """Until the league rests, or no longer `go_on()`."""
-        own: set[Key] = set()
+        """Play matches until the league rests, or no longer `go_on()`."""
+        own: set[_Key] = set()
 
         def chunks() -> Iterator[Chunk[Entrant]]:
             while go_on() and (match := self._next(runner.workers, overtaking)):
@@ -189,6 +191,7 @@ class Games:
                     self._failures.note("an entry cannot play", error)
 
     def _refresh(self) -> None:
+        """Read the schedule again if the versions that play have changed."""
         now, league = time.monotonic(), self._league
         self._aside = {table: until for table, until in self._aside.items() if until > now}
         self._unreadable = {v: until for v, until in self._unreadable.items() if until > now}
@@ -199,12 +202,12 @@ class Games:
         players = [p for p in versions.playing(league) if p.version not in self._unreadable]
         tables = matches.tables_among(league, (player.id for player in players))
         played = ((variant, table, totals.sums.deals) for variant, table, totals in tables)
-        self._schedule = Schedule(players, self._seats, self._plan.deals, played)
+        self._matchmaker = Matchmaker(players, self._seats, self._plan.deals, played)
         for match, booking in self._under_way.values():
             if match.practice is None:
-                self._schedule.count(booking.variant, _ids(booking.players), booking.deals)
+                self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
         for player, seconds in self._seconds.items():
-            self._schedule.time(player, *seconds)
+            self._matchmaker.time(player, *seconds)
         self._loaded = {p: self._loaded[p] for p in players if p in self._loaded}
         self._field = field
 
@@ -213,21 +216,21 @@ class Games:
         return [*self._aside, *((booking.variant, _ids(booking.players)) for booking in bookings)]
 
     def _next_match(self, workers: int, overtaking: bool) -> Match | None:
-        """Slow bots get half of the workers and half of the time, and more only if it is spare."""
-        if self._league.is_frozen:
+        """Book a match. Slow bots get half of the workers and of the time, or what is spare."""
+        if self._league.final_has_begun:
             return None
         slow = sum(booking.is_slow for _, booking in self._under_way.values())
         their_turn = self._credit >= 0 and slow < max(1, workers // 2)
         if overtaking:  # in short matches, as the bot that has turned slow may not be known yet
-            booking = self._schedule.next(self._busy(), slow=False, most=FIRST_DEALS)
+            booking = self._matchmaker.next(self._busy(), slow=False, most=FIRST_DEALS)
         else:
-            booking = self._schedule.next(self._busy(), slow=their_turn)
+            booking = self._matchmaker.next(self._busy(), slow=their_turn)
             if booking is None and slow < workers:
-                booking = self._schedule.next(self._busy())
+                booking = self._matchmaker.next(self._busy())
         if booking is None:
             return None
         match = self._begin(booking)
-        self._schedule.count(booking.variant, _ids(booking.players), booking.deals)
+        self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
         credit = self._credit + (-booking.seconds if booking.is_slow else booking.seconds)
         self._credit = max(-_ASIDE_SECONDS, min(credit, MATCH_SECONDS))
         return match
@@ -243,7 +246,7 @@ class Games:
             if any(asked.variant == v and {own.id, house.id} <= set(t) for v, t in self._busy()):
                 continue
             seconds = seats * sum(player.game_seconds for player in players)
-            deals = max(1, min(DEALS, int(MATCH_SECONDS / max(seconds, 1e-6))))
+            deals = max(1, min(_PRACTICE_DEALS, int(MATCH_SECONDS / max(seconds, 1e-6))))
             try:
                 return self._begin(
                     Booking(asked.variant, players, deals, deals * seconds), asked.id
@@ -253,7 +256,7 @@ class Games:
         return None
 
     def _begin(self, booking: Booking, practice: int | None = None) -> Match:
-        """The seed is new, so no deal that anyone could have seen is ever played again."""
+        """Seat a booking on a new seed, so that no deal that anyone has seen is played again."""
         named: dict[str, Player] = {}
         for player in booking.players:  # in practice, one house bot fills every other seat
             # Not under another house bot's name, or two matches could have one key.
@@ -279,7 +282,7 @@ class Games:
                 raise _Unreadable(error) from None
         return self._loaded[player]
 
-    def _keep(self, key: Key, played: PlayedChunk) -> None:
+    def _keep(self, key: _Key, played: PlayedChunk) -> None:
         match, _ = self._under_way[key]
         try:
             matches.keep(self._league, self._plan, match, played)
@@ -296,10 +299,10 @@ class Games:
             game = fmean(used.seconds for used in usage) / match.deals
             never_started = self._plan.limits.startup_seconds * (entrant.name in late)
             self._seconds[player.id] = game, fmean(used.startup or never_started for used in usage)
-            self._schedule.time(player.id, *self._seconds[player.id])
+            self._matchmaker.time(player.id, *self._seconds[player.id])
 
-    def _drop(self, key: Key, *, blame: bool) -> None:
-        """A table that may be to blame waits, and longer each time, so that the others can play."""
+    def _drop(self, key: _Key, *, blame: bool) -> None:
+        """Give up a match. A table that may be to blame waits, and longer each time."""
         match, _ = self._under_way.pop(key)
         self._field = None  # its deals were counted, and will not be played
         if blame:
@@ -314,7 +317,7 @@ class Games:
                     give_up(self._league, match.practice)
 
 
-def _key(match: Match) -> Key:
+def _key(match: Match) -> _Key:
     return match.variant.name, frozenset((bot.name, bot.hash) for bot in match.entrants)
 
 

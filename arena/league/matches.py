@@ -39,12 +39,12 @@ COUNTS = """(NOT practice AND NOT EXISTS (
 ))"""
 """In SQL, whether a row of `matches` is in the standings."""
 
-Table = tuple[int, ...]
+PlayerIds = tuple[int, ...]
 """Players' ids, in rising order."""
 
 
 class Match(Struct, frozen=True):
-    """One that is yet to be kept."""
+    """A match that is booked, and not yet stored."""
 
     variant: Variant
     players: Sequence[Player]
@@ -61,7 +61,7 @@ class Match(Struct, frozen=True):
 
 
 class Totals(Struct, frozen=True, array_like=True, gc=False):
-    """Of a table's matches. The lists are in the order of the table."""
+    """What a table's matches add up to. The lists are in the order of its players' ids."""
 
     sums: Sums
     earned: list[int]
@@ -99,14 +99,16 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
 
 
 decode_totals = msgspec.json.Decoder(Totals).decode
-_decode_table = msgspec.json.Decoder(Table).decode
+_decode_table = msgspec.json.Decoder(PlayerIds).decode
 
 
 def seat_of(game: Result, position: int) -> int:
+    """The seat in `game` of the player who had `position` in the deal's first game."""
     return (position - game.rotation) % len(game.bots)
 
 
 def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[DealPlaces]:
+    """Group games' places by deal, with the players in `order`."""
     deals = defaultdict(list)
     for game in games:
         deals[game.deal].append([game.places[seat_of(game, position)] for position in order])
@@ -114,6 +116,7 @@ def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[DealPlaces]:
 
 
 def _only_deal(games: Sequence[Game], order: Sequence[int]) -> str:
+    """A digest of the games if every deal had the same ones; else empty."""
     if any(fault.kind == "retired" for game in games for fault in game.faults):
         return ""  # it would lose any other game too
     different = {
@@ -139,12 +142,12 @@ def _one_deal(sums: Sums) -> Sums:
     return Sums(1, *([total // sums.deals for total in totals] for totals in lists))
 
 
-def table_of(players: Sequence[int]) -> tuple[Table, list[int]]:
+def table_of(players: Sequence[int]) -> tuple[PlayerIds, list[int]]:
     """The table of these players, who are given by position; and its players' positions."""
     return tuple(sorted(players)), sorted(range(len(players)), key=players.__getitem__)
 
 
-def tables_among(league: League, players: Iterable[int]) -> Iterator[tuple[str, Table, Totals]]:
+def tables_among(league: League, players: Iterable[int]) -> Iterator[tuple[str, PlayerIds, Totals]]:
     """By variant, the tables at which only `players` sit. No other table is read."""
     wanted = set(players)
     rows = league.sql(
@@ -157,7 +160,7 @@ def tables_among(league: League, players: Iterable[int]) -> Iterator[tuple[str, 
             yield variant, table, decode_totals(totals)
 
 
-def all_tables(league: League) -> dict[tuple[str, Table], Totals]:
+def all_tables(league: League) -> dict[tuple[str, PlayerIds], Totals]:
     rows = league.sql("SELECT variant, players, sums FROM tables")
     return {(variant, _decode_table(table)): decode_totals(sums) for variant, table, sums in rows}
 
@@ -209,7 +212,7 @@ def free_old_games(league: League) -> None:
             )
         ) WHERE newer > ? ORDER BY id LIMIT {_MOST_FREED}
     """
-    room = league.terms.options.old_games_mb * 10**6
+    room = league.settings.options.old_games_mb * 10**6
     while True:
         with league.transaction():
             if not (old := [number for (number,) in league.sql(query, room)]):
@@ -222,7 +225,7 @@ def free_old_games(league: League) -> None:
 
 
 def _delete_freed(league: League) -> None:
-    for number in league.setting("freed", list[int]) or ():
+    for number in league.get("freed", list[int]) or ():
         shutil.rmtree(league.run_folder(number), ignore_errors=True)
 
 
@@ -244,18 +247,18 @@ def _manifest(plan: Plan, match: Match) -> bytes:
     return json_bytes(draw_up(own, probed, match.seed, "sandbox"))
 
 
-def _count(league: League, variant: str, table: Table, totals: Totals) -> None:
+def _count(league: League, variant: str, table: PlayerIds, totals: Totals) -> None:
     so_far = totals_of(league, variant, table)
     _store_totals(league, variant, table, so_far + totals if so_far else totals)
 
 
-def totals_of(league: League, variant: str, table: Table) -> Totals | None:
+def totals_of(league: League, variant: str, table: PlayerIds) -> Totals | None:
     query = "SELECT sums FROM tables WHERE (variant, first, second, players) = (?, ?, ?, ?)"
     text = league.value(query, variant, *table[:2], as_json(table))
     return decode_totals(text) if text else None
 
 
-def _store_totals(league: League, variant: str, table: Table, totals: Totals) -> None:
+def _store_totals(league: League, variant: str, table: PlayerIds, totals: Totals) -> None:
     row = variant, *table[:2], as_json(table), as_json(totals)
     league.sql("REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", *row)
 
@@ -275,7 +278,7 @@ def find_repeats(league: League) -> bool:
     return bool(unknown)
 
 
-def _stored_digests(league: League, variant: str, table: Table) -> Iterator[str | None]:
+def _stored_digests(league: League, variant: str, table: PlayerIds) -> Iterator[str | None]:
     """The `only_deal` of each of a table's matches."""
     query = (
         "SELECT id, totals FROM matches JOIN seats ON match = id WHERE variant = ? AND NOT practice"

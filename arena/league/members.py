@@ -14,7 +14,7 @@ from msgspec import Struct
 from arena.config.keys import MAX_BOTS, MAX_NAME
 from arena.errors import InputError
 from arena.league.store import League, as_json
-from arena.submissions.people import Person
+from arena.submissions.people import Person, merge_into
 from arena.text import printable, shorten
 
 JOIN = "/join/"
@@ -25,6 +25,8 @@ Role = Literal["member", "organiser", "house"]
 
 
 class Member(Struct, frozen=True):
+    """Someone with a link, or a house bot."""
+
     id: int
     name: str
     alias: str
@@ -34,6 +36,8 @@ class Member(Struct, frozen=True):
     revoked: bool
     playing: int | None
     """The id of the version that plays."""
+    name_at_upgrade: str | None = None
+    """What a final of release 0.2.0 calls them."""
 
     @property
     def link_mark(self) -> str:
@@ -42,7 +46,7 @@ class Member(Struct, frozen=True):
 
     @property
     def on_roster(self) -> Person:
-        """Someone who was invited by name has that name for an id."""
+        """Who they are. Someone who was invited by name has that name for an id."""
         if self.student is None:
             return Person(self.name, self.name)
         return msgspec.json.decode(self.student, type=Person)
@@ -53,6 +57,7 @@ def everyone(league: League) -> list[Member]:
 
 
 def find(league: League, **where: object) -> Member | None:
+    """The member with this value in one column."""
     [(column, value)] = where.items()
     found = league.read(Member, f"SELECT * FROM members WHERE {column} = ?", value)
     return found[0] if found else None
@@ -69,7 +74,7 @@ def with_secret(league: League, secret: str) -> Member | None:
 
 
 def digest(secret: str) -> str:
-    """A link's secret is 256 random bits, so a fast hash without salt gives nothing away."""
+    """Hash a secret. It has 256 random bits, so a fast hash without salt is enough."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -97,7 +102,8 @@ def sign_out(league: League, token: str) -> None:
 
 
 def public_names(league: League) -> dict[int, str]:
-    column = "alias" if league.terms.options.aliases else "name"
+    """What spectators see, by member's id."""
+    column = "alias" if league.settings.options.aliases else "name"
     return dict(league.sql(f"SELECT id, {column} FROM members"))
 
 
@@ -119,7 +125,7 @@ def add(league: League, name: str, role: Role, student: Person | None = None) ->
 
 
 def _free_alias(league: League, wanted: str) -> str:
-    """A drawn alias tells nothing of the order in which people joined."""
+    """`wanted` if it is free; else one by lot, which tells nothing of who joined when."""
     alias = shorten(printable(wanted), MAX_NAME)
     while not alias or find(league, alias=alias):
         alias = f"Player {1000 + secrets.randbelow(9000)}"
@@ -152,7 +158,7 @@ def invite(league: League, name: str, *, organiser: bool = False, again: bool = 
 
 def renew(league: League, member: Member, keep: str = "") -> str:
     """Replace a link, and end all of the member's sessions but the one whose token is `keep`."""
-    address = league.setting("address", str)
+    address = league.get("address", str)
     if address is None:
         raise InputError(f"the league in {league.path} has no address yet; serve it first")
     secret = secrets.token_urlsafe(32)
@@ -173,38 +179,29 @@ def _set_link(league: League, member: Member, link: str | None, keep: str = "") 
         league.sql("DELETE FROM sessions WHERE member = ? AND token != ?", member.id, digest(keep))
 
 
-def enrol(league: League, students: Sequence[Person]) -> list[str]:
-    """Add those who are new, and bring the others' names and aliases up to date.
-
-    The final knows its bots by name, so once it has begun names stay. Returns those that did.
-    """
-    kept = []
+def enrol(league: League, roster: Sequence[Person]) -> None:
+    """Add those who are new, and bring the others' names, ids and aliases up to date."""
     with league.transaction():
-        members = [member for member in everyone(league) if member.role == "member"]
-        by_id = {member.on_roster.id: member for member in members if member.student}
-        invited = {unicodedata.normalize("NFC", m.name): m for m in members if not m.student}
-        for student in students:
-            composed = unicodedata.normalize("NFC", student.name)
-            member = by_id.get(student.id) or invited.pop(composed, None)
-            name = free_name(league, student, member)
-            if member is None:
-                add(league, name, "member", student)
+        known = [member for member in everyone(league) if member.role == "member"]
+        people = [member.on_roster for member in known]
+        for index in merge_into(people, roster):
+            person = people[index]
+            if index >= len(known):
+                add(league, free_name(league, person), "member", person)
                 continue
-            if league.is_frozen and named(league, name) != member:
-                kept.append(member.name)
-            changed = student.alias and not find(league, alias=student.alias)
+            member = known[index]
+            changed = person.alias and not find(league, alias=person.alias)
             league.sql(
                 "UPDATE members SET name = ?, alias = ?, student = ? WHERE id = ?",
-                member.name if league.is_frozen else name,
-                _free_alias(league, student.alias) if changed else member.alias,
-                as_json(student),
+                free_name(league, person, member),
+                _free_alias(league, person.alias) if changed else member.alias,
+                as_json(person),
                 member.id,
             )
-    return kept
 
 
 def free_name(league: League, student: Person, member: Member | None = None) -> str:
-    """People of one name are told apart by their ids."""
+    """A name that nobody but `member` has. Namesakes are told apart by their ids."""
     name, tag = shorten(printable(student.name), MAX_NAME), shorten(printable(student.id), 30)
     for number in count(1):
         holder = named(league, name)

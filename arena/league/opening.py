@@ -13,13 +13,13 @@ from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
-from arena.league.store import League, Terms
+from arena.league.store import League, LeagueSettings
 from arena.sandbox.choice import sandbox_unavailable
 from arena.sandbox.readable import is_exposed
-from arena.text import some_of
 
 
 def require_sandbox(plan: Plan, data: Path) -> None:
+    """Refuse to run a league where strangers' code could not be confined."""
     if obstacle := sandbox_unavailable():
         raise InputError(
             f"a league runs strangers' code, and this system has no sandbox: {obstacle}. "
@@ -37,7 +37,7 @@ def require_sandbox(plan: Plan, data: Path) -> None:
         )
 
 
-def terms_of(plan: Plan) -> Terms:
+def settings_of(plan: Plan) -> LeagueSettings:
     variants = {
         v.name: {
             "game": v.game,
@@ -47,7 +47,7 @@ def terms_of(plan: Plan) -> Terms:
         }
         for v in plan.variants
     }
-    terms = Terms(
+    settings = LeagueSettings(
         os.path.abspath(plan.file or ""),
         plan.league.title or plan.name,
         plan.deals,
@@ -55,23 +55,26 @@ def terms_of(plan: Plan) -> Terms:
         structs.asdict(plan.limits),
         plan.league,
     )
-    return msgspec.json.decode(msgspec.json.encode(terms), type=Terms)
+    return msgspec.json.decode(msgspec.json.encode(settings), type=LeagueSettings)
 
 
-def require_same_game(league: League, new: Terms) -> None:
-    """Old and new games must be comparable. A later release may add options, with defaults."""
-    old = league.setting("terms", Terms)
+def require_same_game(league: League, new: LeagueSettings) -> None:
+    """Refuse settings under which old and new games could not be compared.
+
+    A later release may add options, with defaults.
+    """
+    old = league.get("terms", LeagueSettings)
     if old is None or not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
         return
-    settings: dict[str, tuple[object, object]]
-    settings = {"the list of variants": (sorted(old.variants), sorted(new.variants))}
-    settings |= {key: (was, new.limits.get(key)) for key, was in old.limits.items()}
+    changes: dict[str, tuple[object, object]]
+    changes = {"the list of variants": (sorted(old.variants), sorted(new.variants))}
+    changes |= {key: (was, new.limits.get(key)) for key, was in old.limits.items()}
     for name, was in old.variants.items():
         now = new.variants.get(name, was)
-        settings |= {f"the {key} of {name}": (was[key], now[key]) for key in ("game", "version")}
+        changes |= {f"the {key} of {name}": (was[key], now[key]) for key in ("game", "version")}
         for option, value in was["rules"].items():
-            settings[f"in the rules of {name}, {option}"] = value, now["rules"].get(option)
-    for what, (before, after) in settings.items():
+            changes[f"in the rules of {name}, {option}"] = value, now["rules"].get(option)
+    for what, (before, after) in changes.items():
         if before != after:
             raise InputError(
                 f"{league.path} cannot go on under this config: {what} was {before} and is now "
@@ -79,10 +82,10 @@ def require_same_game(league: League, new: Terms) -> None:
             )
 
 
-def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
+def apply_config(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
     """Bring the league up to date with its config, and try the house bots."""
-    terms = terms_of(plan)
-    require_same_game(league, terms)
+    settings = settings_of(plan)
+    require_same_game(league, settings)
     for message in [*plan.warnings, *(f"{o.source} is left out: {o.cause}" for o in plan.left_out)]:
         warn(message)
     unused = {"seed": plan.seed, "format": not isinstance(plan.format, RoundRobin)}
@@ -92,16 +95,16 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
     probed = runner.probe(plan.entrants, plan.variants)
 
     with league.transaction():
-        old = league.setting("terms", Terms)
+        old = league.get("terms", LeagueSettings)
         if old is None:
             league.set("secret", secrets.token_hex(32))
         # The organiser's page can set it too, and whichever was changed last holds.
-        if old is None or old.options.deadline != terms.options.deadline:
-            league.set("deadline", read_deadline(terms.options.deadline))
-        league.set("terms", terms)
+        if old is None or old.options.deadline != settings.options.deadline:
+            league.set("deadline", read_deadline(settings.options.deadline))
+        league.set("terms", settings)
         league.sql("UPDATE members SET playing = NULL WHERE role = 'house'")
         # Until the first upload the rules may change, and the house bots then start afresh.
-        game = msgspec.json.encode([terms.variants, terms.limits], order="sorted").decode()
+        game = msgspec.json.encode([settings.variants, settings.limits], order="sorted").decode()
         if not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
             league.set("game", game)
         for bot in plan.entrants:
@@ -118,7 +121,7 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
                 raise plan.place_of("bot", bot.name).error(
                     f"{bot.name} is a member's name; give the house bot another"
                 )
-            same = members.digest(f"{bot.hash} {league.setting('game', str)}")
+            same = members.digest(f"{bot.hash} {league.get('game', str)}")
             latest = versions.versions_of(league, member.id, 1)
             if latest and latest[0].digest == same:
                 league.sql("UPDATE members SET playing = ? WHERE id = ?", latest[0].id, member.id)
@@ -129,7 +132,6 @@ def settle(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
             "UPDATE practices SET status = 'failed' WHERE status = 'waiting' "
             "AND house NOT IN (SELECT playing FROM members WHERE playing)"
         )
-        if kept := members.enrol(league, plan.roster):
-            warn(f"the roster's new names wait until the entries are reopened: {some_of(kept)}")
+        members.enrol(league, plan.roster)
         versions.queue_unchecked(league)
     league.remove_leftovers()

@@ -21,6 +21,8 @@ _SEAT_SECONDS = 0.02
 
 
 class Booking(Struct, frozen=True):
+    """Who is to play next, and for how many deals."""
+
     variant: str
     players: tuple[Player, ...]
     deals: int
@@ -32,8 +34,8 @@ class Booking(Struct, frozen=True):
         return self.seconds > MATCH_SECONDS
 
 
-class Schedule:
-    """How many deals each two players have had, or are having, in each variant."""
+class Matchmaker:
+    """Books matches, by how many deals each two players have had or are having."""
 
     def __init__(
         self,
@@ -62,6 +64,7 @@ class Schedule:
             self.count(variant, table, number)
 
     def count(self, variant: str, table: Sequence[int], deals: int) -> None:
+        """Add `deals` to every pair at `table`."""
         at = [self._index.get(player) for player in table]
         if variant in self._deals and None not in at:
             for one, other in combinations(at, 2):
@@ -69,7 +72,7 @@ class Schedule:
                 self._deals[variant][other, one] += deals
 
     def time(self, player: int, game_seconds: float, start_seconds: float) -> None:
-        """A player starts once for each seat of a match."""
+        """Note how long a player takes for a game, and to start, which it does for each seat."""
         if player in self._index:
             self._game_seconds[self._index[player]] = game_seconds
             self._start_seconds[self._index[player]] = start_seconds
@@ -87,7 +90,7 @@ class Schedule:
         slow: bool = True,
         most: int = MOST_DEALS,
     ) -> Booking | None:
-        """No two players of a `busy` table are the pair; nor, without `slow`, is a slow player."""
+        """Book the pair that has met least: none at a `busy` table, and a slow one if `slow`."""
         open_pairs = {v: self._pairs[v] & (self._deals[v] < self._wanted) for v in self._pairs}
         for variant, table in busy:
             at = [self._index[player] for player in table if player in self._index]

@@ -20,7 +20,7 @@ from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
 from arena.league import members
 from arena.league.engine import Engine
-from arena.league.opening import require_sandbox, settle
+from arena.league.opening import apply_config, require_sandbox
 from arena.league.site import create_site, largest_body
 from arena.league.store import opened
 
@@ -45,15 +45,15 @@ def serve(
     tell: Callable[[str], None],
     warn: Warn,
 ) -> None:
-    """Until it is interrupted. `starters` has a bot's source for each game."""
+    """Serve a league until it is interrupted. `starters` has a bot's source for each game."""
     require_sandbox(plan, data)
     with ExitStack() as stack:
         league = stack.enter_context(opened(data, create=True))
         stack.enter_context(
-            league.alone("serve", f"{data} is already being served; stop that first")
+            league.exclusive_lock("serve", f"{data} is already being served; stop that first")
         )
         with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
-            settle(league, plan, runner, warn)
+            apply_config(league, plan, runner, warn)
         engine = Engine(league, plan, warn, workers, cluster)
         site = create_site(engine, starters)
         listener = stack.enter_context(_listen(host, port))
@@ -62,8 +62,8 @@ def serve(
         if not (_LOOPBACK.fullmatch(host) or address.startswith("https:")):
             warn("links and code cross the network unencrypted; the manual shows how to add TLS")
 
-        tell(f"The standings of {league.terms.title} are at {address.rstrip('/')}/")
-        if not league.setting("welcomed", bool):
+        tell(f"The standings of {league.settings.title} are at {address.rstrip('/')}/")
+        if not league.get("welcomed", bool):
             with league.transaction():  # a link that was never shown is not kept
                 link = members.invite(league, _ORGANISER, organiser=True)
                 tell(f"The organiser's link, which is shown only this once: {link}")
@@ -96,7 +96,7 @@ def http_server(
     *,
     behind_proxy: bool,
 ) -> Any:
-    """Waitress, ready to run. Without `proxy`, that may be on this machine or a private network."""
+    """Set up Waitress. Without `proxy`, any on this machine or a private network is trusted."""
     own = ip_address(listener.getsockname()[0])
 
     def through_proxy(environ: dict[str, Any], start_response: Any) -> Any:

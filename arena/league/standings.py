@@ -12,8 +12,8 @@ from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
 from arena.league import matches, versions
-from arena.league.matches import Table, Totals
-from arena.league.pairing import Schedule
+from arena.league.matches import PlayerIds, Totals
+from arena.league.pairing import Matchmaker
 from arena.league.store import FINAL, League, opened
 from arena.league.versions import Player
 from arena.reports.standings import render_standings
@@ -45,14 +45,14 @@ class LiveStandings(Struct, frozen=True):
 def live_standings(league: League, names: Mapping[int, str] = {}) -> LiveStandings:
     """Rate the versions that play. `names` are by member, to stand in place of their own."""
     with league.transaction(writes=False):
-        terms, players = league.terms, versions.playing(league)
+        settings, players = league.settings, versions.playing(league)
         found = list(matches.tables_among(league, (player.id for player in players)))
-    seats = {name: variant["seats"] for name, variant in terms.variants.items()}
+    seats = {name: variant["seats"] for name, variant in settings.variants.items()}
     played = ((variant, table, totals.sums.deals) for variant, table, totals in found)
-    deals, wanted = Schedule(players, seats, terms.deals, played).progress()
+    deals, wanted = Matchmaker(players, seats, settings.deals, played).progress()
     named = {names.get(player.member, player.name): player for player in players}
     name_of = {player.id: name for name, player in named.items()}
-    tables: dict[str, dict[Table, Totals]] = {variant: {} for variant in seats}
+    tables: dict[str, dict[PlayerIds, Totals]] = {variant: {} for variant in seats}
     for variant, table, totals in found:
         tables[variant][table] = totals
 
@@ -66,7 +66,7 @@ def live_standings(league: League, names: Mapping[int, str] = {}) -> LiveStandin
         for variant in seats
     }
     sources = {name: "upload" if player.file else "house" for name, player in named.items()}
-    standings = standings_of(terms.title, "league", variants, sources, adaptive=True)
+    standings = standings_of(settings.title, "league", variants, sources, adaptive=True)
     early = {
         variant: {name_of[player] for player in set().union(*own) - ready(own)}
         for variant, own in tables.items()
@@ -75,7 +75,7 @@ def live_standings(league: League, names: Mapping[int, str] = {}) -> LiveStandin
     return LiveStandings(standings, named, deals, wanted)
 
 
-def ready(tables: Iterable[Table]) -> set[int]:
+def ready(tables: Iterable[PlayerIds]) -> set[int]:
     """The players whose games count: each has met all of the others, or enough of them.
 
     Bots beat each other in circles, so a few opponents tell less than any range would allow for.
@@ -94,7 +94,10 @@ def ready(tables: Iterable[Table]) -> set[int]:
 
 
 def _count(
-    tables: Mapping[Table, Totals], seats: int, name_of: Mapping[int, str], bots: Collection[str]
+    tables: Mapping[PlayerIds, Totals],
+    seats: int,
+    name_of: Mapping[int, str],
+    bots: Collection[str],
 ) -> Counts:
     """Add up the tables at which only `bots` sit, and all are ready."""
     seated = {player for player, name in name_of.items() if name in bots}
@@ -137,7 +140,7 @@ def render_league(path: Path, style: Style, since: Standings | None) -> str:
     """Write what `arena standings` prints for a league."""
     with opened(path) as league:
         standings = live_standings(league).standings
-        if league.is_frozen:
+        if league.final_has_begun:
             for analysis in standings.analysis.values():
                 analysis.notes.append(f"This was before the final, which is in {path / FINAL}.")
     if style is Style.CSV:  # its headings are the keys of the JSON

@@ -28,6 +28,8 @@ from arena.text import printable, shorten
 
 DATABASE, ENTRIES, RUNS, FINAL = "league.db", "entries", "runs", "final"
 _WAIT_SECONDS = 30
+_MOST_FAILURES = 50
+_QUIET_SECONDS = 60
 
 T = TypeVar("T")
 
@@ -40,7 +42,7 @@ class Refused(ArenaError):
         self.status = status
 
 
-class Terms(Struct, frozen=True):
+class LeagueSettings(Struct, frozen=True):
     """The config, as it was at the latest start."""
 
     config: str
@@ -61,7 +63,7 @@ def as_json(value: object) -> str:
 
 
 class League:
-    """Any number of threads and processes may use one folder at once. One writes at a time."""
+    """An open league. Any number of threads and processes may use it; one writes at a time."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         if not is_league(path):
@@ -90,7 +92,7 @@ class League:
         return connection
 
     def close(self) -> None:
-        """This thread's connection."""
+        """Close this thread's connection."""
         if db := self._local.__dict__.pop("db", None):
             db.close()
 
@@ -118,6 +120,7 @@ class League:
         return rows[0][0] if rows else None
 
     def read(self, kind: type[T], query: str, *values: object) -> list[T]:
+        """Run a query, and make a `kind` of each row."""
         rows = self.sql(query, *values)
         return msgspec.convert(list(map(dict, rows)), list[kind], strict=False)  # type: ignore[valid-type]
 
@@ -142,8 +145,8 @@ class League:
                 db.rollback()
 
     @contextmanager
-    def alone(self, job: str, refusal: str) -> Iterator[None]:
-        """One process at a time does `job`. The lock ends with the process, however that ends."""
+    def exclusive_lock(self, job: str, refusal: str) -> Iterator[None]:
+        """Let one process at a time do `job`. The lock ends with the process, however it ends."""
         try:
             held = FileLock(self.path / f".{job}.lock", blocking=False).acquire()
         except Timeout:
@@ -151,7 +154,8 @@ class League:
         with held:
             yield
 
-    def setting(self, key: str, kind: type[T]) -> T | None:
+    def get(self, key: str, kind: type[T]) -> T | None:
+        """Read a value that `set` stored."""
         text = self.value("SELECT value FROM settings WHERE key = ?", key)
         return None if text in (None, "null") else msgspec.json.decode(text, type=kind)
 
@@ -159,18 +163,17 @@ class League:
         self.sql("REPLACE INTO settings VALUES (?, ?)", key, as_json(value))
 
     @property
-    def terms(self) -> Terms:
-        if terms := self.setting("terms", Terms):
-            return terms
+    def settings(self) -> LeagueSettings:
+        if settings := self.get("terms", LeagueSettings):
+            return settings
         raise InputError(f"the league in {self.path} has never started; run `arena league serve`")
 
     @property
     def deadline(self) -> float | None:
-        return self.setting("deadline", float)
+        return self.get("deadline", float)
 
     @property
-    def is_frozen(self) -> bool:
-        """Whether the final has begun."""
+    def final_has_begun(self) -> bool:
         return (self.path / FINAL).exists()
 
     def entry_folder(self, version: int) -> Path:
@@ -180,7 +183,7 @@ class League:
         return self.path / RUNS / str(match // 1000) / str(match)
 
     def write_folder(self, folder: Path, contents: Mapping[str, bytes]) -> None:
-        """Within the transaction that names `folder`."""
+        """Write and sync a folder. Call it within the transaction that names the folder."""
         shutil.rmtree(folder, ignore_errors=True)
         try:
             for name, data in contents.items():
@@ -195,6 +198,7 @@ class League:
             raise
 
     def remove_leftovers(self) -> None:
+        """Delete any folder that a crash left before the database named it."""
         with self.transaction():
             for table, folder in ("versions", self.entry_folder), ("matches", self.run_folder):
                 last = self.value(f"SELECT max(id) FROM {table}") or 0
@@ -217,7 +221,7 @@ class League:
 
 @contextmanager
 def opened(path: Path, *, create: bool = False) -> Iterator[League]:
-    """For a command, which tells of a failure of the database in a line."""
+    """Open a league for a command, which tells of a database's failure in one line."""
     try:
         with closing(League(path, create=create)) as league:
             yield league
@@ -243,10 +247,6 @@ def _sync(folder: Path) -> None:
         os.close(descriptor)
 
 
-_MOST = 50
-_QUIET_SECONDS = 60
-
-
 class Failure(Struct, frozen=True):
     message: str
     latest: float
@@ -254,7 +254,7 @@ class Failure(Struct, frozen=True):
 
 
 class Failures:
-    """Held in memory too, since a full disk is among the things to tell."""
+    """The arena's own failures, for the organiser. A full disk is one, so memory holds them too."""
 
     def __init__(self, league: League, warn: Warn) -> None:
         self._league, self._warn = league, warn
@@ -270,7 +270,7 @@ class Failures:
         with self._lock:
             earlier = self._known.pop(message, Failure(message, 0, 0))
             self._known[message] = failure = Failure(message, now, earlier.times + 1)
-            for old in list(self._known)[:-_MOST]:
+            for old in list(self._known)[:-_MOST_FAILURES]:
                 del self._known[old]
                 self._said.pop(old, None)
             oldest = next(iter(self._known.values())).latest

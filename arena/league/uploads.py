@@ -18,15 +18,18 @@ from arena.submissions.files import ENTRIES, DropIn, OnDisk, Program, Unusable, 
 from arena.submissions.likeness import fingerprint
 from arena.submissions.submission import Submission
 
+_CHECK_SECONDS = 5.0
+"""A slow bot is checked on fewer deals, so that its answer comes in about this time."""
+
 
 def read_upload(path: Path, name: str) -> Entrant:
-    """Within the limits of any submission. Raises `Unusable`."""
+    """Read an upload, within the limits of any submission. Raises `Unusable`."""
     with blame():
         return Listing(name, path.name, Submission.of(OnDisk(path))).enter()
 
 
 def read_entry(league: League, player: Player) -> Entrant:
-    """An upload that has passed its check."""
+    """Read an upload that has passed its check, and make sure that it is unchanged."""
     path = path_of(league, player.version, player.file)
     try:
         if (entrant := read_upload(path, player.name)).hash != player.hash:
@@ -39,7 +42,7 @@ def read_entry(league: League, player: Player) -> Entrant:
 
 
 def packed(entrant: Entrant) -> tuple[str, bytes]:
-    """A file's name and content. The same code always gives the same bytes."""
+    """Pack a bot as one file: its name and content. The same code gives the same bytes."""
     code = entrant.code
     assert isinstance(code, DropIn | Program)
     entry = code.entry if isinstance(code, DropIn) else ENTRIES[0]
@@ -56,16 +59,13 @@ def packed(entrant: Entrant) -> tuple[str, bytes]:
     return "bot.zip", buffer.getvalue()
 
 
-def fingerprint_of(entrant: Entrant) -> str:
+def _fingerprint_of(entrant: Entrant) -> str:
     assert isinstance(entrant.code, DropIn | Program)
     return fingerprint(entrant.code)
 
 
-_SECONDS = 5.0
-"""A slow bot is checked on fewer deals, so that its answer comes in about this time."""
-
-
 def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version: Version) -> None:
+    """Check a waiting version, and let it play or mark it as failed."""
     name = league.value("SELECT name FROM members WHERE id = ?", version.member)
     report = BotCheck(name, version.file)
     try:
@@ -80,13 +80,13 @@ def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version:
         return versions.fail(league, version, report)
     seats = {variant.name: variant.rules.seats for variant in plan.variants}
     deal_seconds = sum(trial.game_seconds * seats[v] for v, trial in probed.trials.items())
-    deals = max(2, min(DEALS, int(_SECONDS / max(deal_seconds, 1e-6))))
+    deals = max(2, min(DEALS, int(_CHECK_SECONDS / max(deal_seconds, 1e-6))))
     [report] = check_all(runner, catalog, [entrant], plan.variants, deals)
     if not report.passed:
         return versions.fail(league, version, report)
     _fill_fingerprints(league, version.member)
     return versions.admit(
-        league, version, entrant.hash, fingerprint_of(entrant), probed.trials, report
+        league, version, entrant.hash, _fingerprint_of(entrant), probed.trials, report
     )
 
 
@@ -95,5 +95,5 @@ def _fill_fingerprints(league: League, member: int) -> None:
     query = "SELECT id, file FROM versions WHERE member = ? AND player AND fingerprint = ''"
     for id, file in league.sql(query, member).fetchall():
         with suppress(Unusable):
-            found = fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
+            found = _fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
             league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.league import matches, versions
 from arena.league.final import finished_final
-from arena.league.matches import Table, Totals, decode_totals
+from arena.league.matches import PlayerIds, Totals, decode_totals
 from arena.league.store import DATABASE, League, as_json
 from arena.results.log import Game
 from arena.results.run import MissingPlugin, Plugin, Run
@@ -16,13 +16,13 @@ from arena.results.verify import Verified, verify
 
 
 def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
-    """Raises ArenaError, naming the first thing that is altered or missing. It may be served."""
+    """Verify a league, served or not. Raises ArenaError at the first thing altered or missing."""
     with league.transaction(writes=False):
         last = league.value("SELECT max(id) FROM matches") or 0
         stored = matches.all_tables(league)
         playing = {player.id for player in versions.playing(league)}
     whole = Verified()
-    totals: dict[tuple[str, Table], Totals] = {}
+    totals: dict[tuple[str, PlayerIds], Totals] = {}
     for number in range(1, last + 1):
         found, counted = _verify_match(league, number, plugins)
         if counted:
@@ -52,8 +52,8 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
 
 def _verify_match(
     league: League, number: int, plugins: Sequence[Plugin]
-) -> tuple[Verified, tuple[tuple[str, Table], Totals] | None]:
-    """Its games, and what it adds to which table. Of a freed match there are only the totals."""
+) -> tuple[Verified, tuple[tuple[str, PlayerIds], Totals] | None]:
+    """Verify a match, and say what it adds to which table. A freed match has only its totals."""
     folder, run, problem = league.run_folder(number), None, None
     try:
         found = verify(run := Run(folder, plugins))

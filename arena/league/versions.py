@@ -28,9 +28,15 @@ MOST_STORED = 50
 UNCHECKED = BotCheck(
     "", "", problems=["the arena failed to check it, and has told the organiser; upload it again"]
 )
+_PLAYERS = """
+    SELECT v.player AS id, member, name, v.id AS version, number, file, hash, findings, game_seconds
+    FROM members m JOIN versions v ON
+"""
 
 
 class Version(Struct, frozen=True):
+    """One upload, or one edition of a house bot."""
+
     id: int
     member: int
     number: int
@@ -73,12 +79,6 @@ class Player(Struct, frozen=True):
         return msgspec.json.decode(self.findings, type=dict[str, Finding])
 
 
-_PLAYERS = """
-    SELECT v.player AS id, member, name, v.id AS version, number, file, hash, findings, game_seconds
-    FROM members m JOIN versions v ON
-"""
-
-
 def playing(league: League) -> list[Player]:
     """The versions in the standings, the oldest first."""
     return league.read(Player, _PLAYERS + "v.id = m.playing ORDER BY v.player")
@@ -89,7 +89,7 @@ def as_player(league: League, version: int) -> Player:
 
 
 def versions_of(league: League, member: int, most: int = -1) -> list[Version]:
-    """The latest first."""
+    """A member's versions, the latest first."""
     query = "SELECT * FROM versions WHERE member = ? ORDER BY number DESC LIMIT ?"
     return league.read(Version, query, member, most)
 
@@ -112,8 +112,8 @@ def moment(seconds: float) -> str:
 
 
 def why_closed(league: League) -> str:
-    """Empty while members can upload."""
-    if league.is_frozen:
+    """Say why entries are closed. Empty while members can upload."""
+    if league.final_has_begun:
         return "Entries are closed, as the final has begun."
     if (deadline := league.deadline) is not None and time.time() > deadline:
         return f"Entries closed on {moment(deadline)}."
@@ -136,12 +136,12 @@ def _charged(league: League, member: int) -> list[float]:
 
 
 def uploads_left(league: League, member: int) -> int:
-    return max(0, league.terms.options.uploads_per_day - len(_charged(league, member)))
+    return max(0, league.settings.options.uploads_per_day - len(_charged(league, member)))
 
 
 def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
     """Keep an upload for its check. Returns its version, and whether that is a new one."""
-    most = league.terms.options.upload_mb
+    most = league.settings.options.upload_mb
     if len(data) > most * 10**6:
         raise Refused(f"The upload is larger than the limit of {most} MB.", 413)
     if not data:
@@ -182,7 +182,7 @@ def hand_in(league: League, member: Member, file: str, data: bytes) -> tuple[Ver
     """
     digest = sha256(data).hexdigest()
     with league.transaction():
-        if league.is_frozen:
+        if league.final_has_begun:
             raise Refused(why_closed(league))
         query = "SELECT * FROM versions WHERE member = ? AND by_organiser ORDER BY number DESC"
         for latest in league.read(Version, f"{query} LIMIT 1", member.id):
@@ -213,7 +213,7 @@ def add(
 
 
 def safe_name(file: str) -> str:
-    """The name that its author gave it, but for what a file system could refuse or misread."""
+    """Clear a file's name of what a file system could refuse or misread."""
     stem, suffix = os.path.splitext(re.split(r"[/\\]", file)[-1])
     stem = "".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in stem)
     stem = stem.lstrip(". ").encode()[:150].decode(errors="ignore") or "bot"
@@ -221,8 +221,8 @@ def safe_name(file: str) -> str:
 
 
 def _require_allowance(league: League, member: Member, *, is_free: bool) -> None:
-    """Going back to a file that has passed before is free of the daily quota."""
-    now, quota = time.time(), league.terms.options.uploads_per_day
+    """Refuse an upload beyond the limits. Going back to an earlier file `is_free`."""
+    now, quota = time.time(), league.settings.options.uploads_per_day
     recent = versions_of(league, member.id, MOST_TRIES_AN_HOUR)
     unchecked = sum(version.status == "waiting" for version in recent)
     charged = [] if is_free else _charged(league, member.id)
@@ -253,8 +253,8 @@ def fail(league: League, version: Version, check: BotCheck) -> None:
 
 
 def queue_unchecked(league: League) -> None:
-    """Try again those that the arena gave up on: after the deadline nobody can send one again."""
-    if not league.is_frozen:
+    """Queue again the uploads that the arena gave up on, which may be past the deadline."""
+    if not league.final_has_begun:
         league.sql(
             "UPDATE versions SET status = 'waiting', report = 'null' "
             "WHERE status = 'failed' AND report = ? "

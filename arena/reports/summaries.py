@@ -18,7 +18,7 @@ from arena.results.log import Fault, Result
 from arena.results.standings import Row, Standings
 from arena.text import count, duration, quoted, shorten, some_of
 
-_HEADERS = (
+_CHECK_HEADERS = (
     "Bot",
     "Variant",
     "Result",
@@ -31,6 +31,9 @@ _HEADERS = (
 )
 _ANSWERS = {True: "yes", False: "no", None: ""}
 _MOST_LINES = 10
+_MOST_RUN_COLUMNS = 4
+PAGE = 50
+_FAULT_WIDTH = 120
 
 
 def _printed(check: BotCheck) -> list[str]:
@@ -78,7 +81,7 @@ def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
     failed = sum(not check.passed for check in checks)
     notes.append(f"{len(checks) - failed} of {len(checks)} passed.")
     data = {"passed": not failed, "bots": checks}
-    return render([Table(_HEADERS, rows, notes=notes, left=(0, 1, 2))], style, data)
+    return render([Table(_CHECK_HEADERS, rows, notes=notes, left=(0, 1, 2))], style, data)
 
 
 def duel_result(standings: Standings) -> DuelResult:
@@ -165,9 +168,6 @@ def render_forecast(forecast: Forecast, style: Style) -> str:
     return render([variants] if style is Style.CSV else [variants, slowest], style, forecast)
 
 
-_MOST_RUN_COLUMNS = 4
-
-
 def render_grades(grades: Sequence[Grade], style: Style) -> str:
     """CSV and JSON keep the roster's order, to go beside a gradebook. A table is by place."""
     runs = [mark.run for mark in grades[0].runs] if grades and len(grades[0].runs) > 1 else []
@@ -207,24 +207,20 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     return render(tables, style, grades)
 
 
-PAGE = 50
-_FAULT_WIDTH = 120
-
-
 def game_list(
     games: Iterator[Result], style: Style, limit: int | None, run: str, seats: int
 ) -> Iterator[str]:
     """Lines to print. With no `limit`, people get a page and programs get all; 0 is all."""
     games = chain(list(islice(games, 1)), games)  # a filter's error comes before any heading
     if style is Style.CSV:
-        return _csv(islice(games, limit or None), seats)
+        return _games_as_csv(islice(games, limit or None), seats)
     if style is Style.JSON:
-        return _json(islice(games, limit or None))
+        return _games_as_json(islice(games, limit or None))
     page = list(islice(games, PAGE if limit is None else limit or None))
-    return iter([render([_table(page, sum(1 for _ in games), run)], style)])
+    return iter([render([_games_as_table(page, sum(1 for _ in games), run)], style)])
 
 
-def _table(page: list[Result], more: int, run: str) -> Table:
+def _games_as_table(page: list[Result], more: int, run: str) -> Table:
     if not page:
         return Table([], [], notes=["No game matches."])
     rows: list[list[Cell]] = [
@@ -250,7 +246,7 @@ def _brief(game: Result, fault: Fault) -> str:
     return shorten(f"{game.bots[fault.seat]}: {fault}", _FAULT_WIDTH)
 
 
-def _csv(games: Iterable[Result], seats: int) -> Iterator[str]:
+def _games_as_csv(games: Iterable[Result], seats: int) -> Iterator[str]:
     """A column for each seat, since a name may hold any character that could join a list."""
     by_seat = [f"{column}_{seat}" for column in ("bot", "place") for seat in range(seats)]
     yield f"id,variant,deal,rotation,{','.join(by_seat)},winner,rounds,end,faults"
@@ -274,7 +270,7 @@ def _csv(games: Iterable[Result], seats: int) -> Iterator[str]:
         )
 
 
-def _json(games: Iterable[Result]) -> Iterator[str]:
+def _games_as_json(games: Iterable[Result]) -> Iterator[str]:
     """One array, with a game a line."""
     held = "["
     for number, game in enumerate(games):

@@ -21,6 +21,8 @@ Cell = str | int | float | None
 
 
 class Style(StrEnum):
+    """An output format, as `--format` names it."""
+
     TABLE = "table"
     MARKDOWN = "markdown"
     CSV = "csv"
@@ -28,6 +30,8 @@ class Style(StrEnum):
 
 
 class Table(Struct):
+    """A table that can be written in any `Style`."""
+
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
@@ -84,8 +88,10 @@ def _markdown_cell(text: str) -> str:
 
 
 def csv_cell(cell: Cell) -> Cell:
-    """A spreadsheet would run text that starts like a formula. In much of the world it starts a
-    cell at every `;` too, quoted or not."""
+    """Keep a spreadsheet from running text as a formula.
+
+    In much of the world it starts a cell at every `;` too, quoted or not.
+    """
     if not isinstance(cell, str):
         return cell
     text = printable(cell)
@@ -97,7 +103,7 @@ def csv_line(cells: Sequence[Cell]) -> str:
 
 
 def _csv_field(cell: Cell) -> str:
-    """Quotes are CSV's one way to say that `007` is text, and they cost a program nothing."""
+    """Write one field. Unlike `csv`, it quotes text like `007`, and text with a `;`."""
     if isinstance(cell, str) and (re.search('[",;]', cell) or _NUMERAL.fullmatch(cell)):
         return '"' + cell.replace('"', '""') + '"'
     return "" if cell is None else str(cell)
@@ -132,6 +138,7 @@ def _wrappable(table: Table) -> list[int]:
 
 
 def _panels(table: Table) -> list[Table]:
+    """Cut a table into panels that fit a terminal, each with the label columns."""
     if not table.labels:
         return [table]
     labels, widths = list(range(table.labels)), _widths(table)
@@ -161,7 +168,7 @@ def _plain(table: Table) -> str:
 
 
 def _plain_panel(table: Table) -> str:
-    """The widest columns of words give way, and are wrapped, until the table fits."""
+    """Write a table for a terminal, wrapping the widest columns of words until it fits."""
     from tabulate import simple_separated_format
 
     widths, gap = _widths(table), _gap(table)

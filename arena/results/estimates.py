@@ -26,7 +26,7 @@ def student(normal: float, freedom: float) -> float:
 
 
 class Estimate(Struct, frozen=True):
-    """A bound is None where there are too few deals to give one."""
+    """A figure and its 95% range. A bound is None where there are too few deals to give one."""
 
     value: float
     low: float | None
@@ -65,13 +65,13 @@ class Mean:
 
 
 def score_of(deals: Counter[float]) -> Estimate:
-    """From how many deals had each score, with the same interval as a duel's."""
+    """Estimate a score from how many deals had each share."""
     summary = summarise(deals)
     return Estimate(summary.score, summary.low, summary.high)
 
 
 def ratio(top: Mean, bottom: Mean) -> Estimate:
-    """Of two independent positive means."""
+    """Estimate the ratio of two independent positive means."""
     value, deals = top.value / bottom.value, min(top.deals, bottom.deals)
     if deals < 2:
         return Estimate(value, None, None)
@@ -79,7 +79,7 @@ def ratio(top: Mean, bottom: Mean) -> Estimate:
 
 
 def share(value: float, deals: int) -> Estimate:
-    """Wilson's interval. It allows that a deal's seatings may all end alike."""
+    """Estimate a share by Wilson's interval, which allows that a deal's games all end alike."""
     weight = Z * Z / deals
     centre = (value + weight / 2) / (1 + weight)
     margin = Z * math.sqrt((value * (1 - value) + weight / 4) / deals) / (1 + weight)
@@ -87,7 +87,7 @@ def share(value: float, deals: int) -> Estimate:
 
 
 def quantile(lengths: Counter[int], level: float, deals: int) -> Estimate:
-    """The interval is a pair of order statistics, so it assumes nothing of the shape."""
+    """Estimate a percentile by order statistics, which assume nothing of the shape."""
 
     def at(level: float) -> int:
         wanted = level * lengths.total() - 1e-9

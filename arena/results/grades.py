@@ -1,7 +1,7 @@
 """Grades: a row for each person over one run or several, whether or not they played."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
@@ -69,7 +69,7 @@ def grade(
         merge_into(everyone, run.manifest.roster)
     has_roster = bool(everyone)
     names = _run_names(runs)
-    marks: list[dict[int, Mark]] = []  # for each run, by the person's index in `everyone`
+    marks = []
     for run, name in zip(runs, names):
         _require_finished(run)
         if has_roster:
@@ -79,13 +79,21 @@ def grade(
         for remark in remarks:
             warn(f"{name}: " * (len(runs) > 1) + remark)
         _require_same_field(run, {entry for own in entries.values() for entry in own})
-        of_bot = marks_of(run, name)
-        marks.append({i: min((of_bot[e] for e in own), key=_merit) for i, own in entries.items()})
+        marks.append(marks_of(run, name, entries))
+    return grade_sheet(everyone, names, marks)
+
+
+def grade_sheet(
+    everyone: Sequence[Person], names: Sequence[str], marks: Sequence[Mapping[int, Mark]]
+) -> list[Grade]:
+    """Sum up each person's marks in the runs of these `names`, and place those who played."""
     grades = [
-        summed(person, [own.get(index, Mark(name)) for own, name in zip(marks, names)])
+        _summed(person, [own.get(index, Mark(name)) for own, name in zip(marks, names)])
         for index, person in enumerate(everyone)
     ]
-    give_places(grades)
+    played = [grade for grade in grades if grade.status == "played"]
+    for grade in played:
+        grade.place = 1 + sum(other.score > grade.score for other in played)
     return grades
 
 
@@ -171,8 +179,8 @@ def _merit(mark: Mark) -> tuple[int, float]:
     return _BEST_FIRST.index(mark.status), -mark.score
 
 
-def marks_of(run: Run, name: str) -> dict[str, Mark]:
-    """The mark of each entrant, by its name. `name` is what the sheet calls the run."""
+def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[int, Mark]:
+    """Each person's best mark, by their index in `entries`. The sheet calls the run `name`."""
     manifest = run.manifest
     marks = {bot.name: Mark(name, "played", "", bot=bot.name) for bot in manifest.bots}
     faults: dict[str, Counter[str]] = {bot: Counter() for bot in marks}
@@ -191,10 +199,11 @@ def marks_of(run: Run, name: str) -> dict[str, Mark]:
         mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:
             mark.status, mark.cause = "left out", mark.cause or "it has played no game"
-    return marks | {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
+    marks |= {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
+    return {index: min((marks[e] for e in own), key=_merit) for index, own in entries.items()}
 
 
-def summed(person: Person, marks: list[Mark]) -> Grade:
+def _summed(person: Person, marks: list[Mark]) -> Grade:
     """A person's grade from their mark in each run, as yet without a place."""
     causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
     mean = round(fmean(mark.score for mark in marks), 6)
@@ -202,10 +211,3 @@ def summed(person: Person, marks: list[Mark]) -> Grade:
     # Only now, or equal means could differ in their last digit, and so in their place.
     marks = [structs.replace(mark, score=round(mark.score, 6)) for mark in marks]
     return Grade(person.id, person.name, status, "; ".join(causes), None, mean, marks)
-
-
-def give_places(grades: Sequence[Grade]) -> None:
-    """Set each `place` by score, among those who played."""
-    played = [grade for grade in grades if grade.status == "played"]
-    for grade in played:
-        grade.place = 1 + sum(other.score > grade.score for other in played)

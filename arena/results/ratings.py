@@ -23,6 +23,10 @@ PRIOR = (ELO_PER_NAT / PRIOR_ELO) ** 2
 """The precision of the Gaussian prior on a strength."""
 
 _LEAST_SPREAD = 15 / ELO_PER_NAT  # smaller spreads are mostly noise, and are not compared
+_LEAST_EVIDENCE = 10.0  # 40 even games' worth, so that a few pairs' luck is not taken for misfit
+_MOST_MISFIT = 16.0  # a standard deviation of 700 Elo; an upset at long odds could give any figure
+_SPARE = 4  # the padding steadies a variance about as much as this many observations would
+_HOPELESS = 1000  # times the deals played so far
 
 
 class Ratings(NamedTuple):
@@ -209,10 +213,6 @@ def _groups(games: Floats) -> list[Ints]:
     return groups
 
 
-_LEAST_EVIDENCE = 10.0  # 40 even games' worth, so that a few pairs' luck is not taken for misfit
-_MOST_MISFIT = 16.0  # a standard deviation of 700 Elo; an upset at long odds could give any figure
-
-
 def allow_for_schedule(
     ratings: Ratings, bots: Sequence[str], tallies: Sequence[Tally], broken: Collection[str] = ()
 ) -> Ratings:
@@ -284,10 +284,6 @@ def _variance(excess: Floats, evidence: Floats, free: Floats) -> float:
     return min(float(excess.sum() / (evidence.sum() + _LEAST_EVIDENCE)) * widening**2, _MOST_MISFIT)
 
 
-_SPARE = 4  # the padding steadies a variance about as much as this many observations would
-_HOPELESS = 1000  # times the deals played so far
-
-
 class Ranking(NamedTuple):
     """One group of bots. Every array is in the order of `bots`."""
 
@@ -333,6 +329,7 @@ def _widened(normal: float, observations: Floats) -> Floats:
 
 
 def rank(ratings: Ratings, group: Ints) -> Ranking:
+    """Work out one group's 95% ranges of rating and of rank."""
     elo, centre, deals = ratings.elo[group], ratings.centre[group], ratings.deals[group]
     covariance = ratings.covariance[np.ix_(group, group)]
     variance = covariance.diagonal()

@@ -177,9 +177,8 @@ class Standings(Struct, dict=True):
 
     def with_tables(self, change: Callable[[Overall, Collection[str]], Overall]) -> "Standings":
         """Make a copy with every table changed. `change` is also given the table's variants."""
-        each = {
-            v: change(Overall(rows, self.analysis[v]), [v]) for v, rows in self.variants.items()
-        }
+        tables = {name: Overall(rows, self.analysis[name]) for name, rows in self.variants.items()}
+        each = {name: change(table, [name]) for name, table in tables.items()}
         whole = change(Overall(self.overall, self.overall_analysis), self.variants)
         changed = replace(
             self,
@@ -189,7 +188,10 @@ class Standings(Struct, dict=True):
             overall_analysis=whole.analysis,
         )
         shown = self.overall_ranking
-        changed.overall_ranking = shown if isinstance(shown, str) else change(shown, self.variants)
+        if isinstance(shown, str):
+            changed.overall_ranking = shown
+        elif shown.rows is not self.overall:
+            changed.overall_ranking = change(shown, self.variants)
         return changed
 
     def played_every_variant(self) -> list[str]:

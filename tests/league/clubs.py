@@ -17,7 +17,7 @@ from arena.config.plan import read_plan
 from arena.engine.runner import Runner
 from arena.league import members, versions
 from arena.league.engine import Engine
-from arena.league.opening import settle
+from arena.league.opening import apply_config
 from arena.league.site import create_site
 from arena.league.standings import live_standings
 from arena.league.store import League
@@ -71,7 +71,7 @@ class Club:
         plan = read_plan(self.config)
         self.league = League(self.data, create=True)
         with Runner("sandbox", self.warnings.append, plan.limits) as runner:
-            settle(self.league, plan, runner, self.warnings.append)
+            apply_config(self.league, plan, runner, self.warnings.append)
         self.league.set("address", "http://localhost")
         self.engine = Engine(self.league, plan, self.warnings.append, workers=1)
         self.site = create_site(self.engine, {"smf": RANDOM.decode()})
@@ -220,7 +220,7 @@ def assert_whole(server, acknowledged):
         assert versions.path_of(server.league, version.id, version.file).read_bytes() == source
     standings = live_standings(server.league).standings
     met = [m.games for row in standings.analysis["smf"].crosstable.values() for m in row.values()]
-    assert set(met) == {2 * server.league.terms.deals}
+    assert set(met) == {2 * server.league.settings.deals}
     runs = list(server.data.glob("runs/*/*"))
     found = json.loads(invoke("verify", server.data, "--format", "json").stdout)
     assert found["games"] == standings.games

@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from arena.league.pairing import Schedule
+from arena.league.pairing import Matchmaker
 from arena.league.site import member
 from arena.league.standings import ready
 from arena.league.versions import Player
@@ -34,12 +34,12 @@ def rated(bots, seats, tables):
 def league_from(pool, deals, rng, newcomer_matches=None):
     """Its rows at rest; or else when a bot has been replaced, and has had so many matches."""
     seats, players = len(pool.seatings[0]), [player(i) for i in range(len(pool.bots))]
-    booked = list(bookings(Schedule(players, {"game": seats}, deals, ())))
+    booked = list(bookings(Matchmaker(players, {"game": seats}, deals, ())))
     if newcomer_matches is not None:
         new = rng.choice(players)
         booked = [booking for booking in booked if new not in booking.players]
         played = [("game", [p.id for p in b.players], b.deals) for b in booked]
-        after = bookings(Schedule(players, {"game": seats}, deals, played))
+        after = bookings(Matchmaker(players, {"game": seats}, deals, played))
         booked += [booking for _, booking in zip(range(newcomer_matches), after)]
     tables, counted = {}, ready([p.id for p in booking.players] for booking in booked)
     for booking in (b for b in booked if counted.issuperset(p.id for p in b.players)):

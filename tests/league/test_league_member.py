@@ -218,7 +218,7 @@ def test_nobody_else_writes_until_a_commit_and_its_checkpoint_are_over(tmp_path,
     other_process = (
         "import pathlib, sys\nfrom arena.league import store\nstore._WAIT_SECONDS = 0.2\n"
         "league = store.League(pathlib.Path(sys.argv[1]))\n"
-        "print(league.setting('by', str))\nleague.set('by', 'a process')"
+        "print(league.get('by', str))\nleague.set('by', 'a process')"
     )
 
     def other_thread():
@@ -239,5 +239,5 @@ def test_nobody_else_writes_until_a_commit_and_its_checkpoint_are_over(tmp_path,
     assert outcomes == ["database is locked"]
     assert (process.stdout, "database is locked" in process.stderr) == ("the first\n", True)
     assert subprocess.run(command, capture_output=True).returncode == 0
-    assert league.setting("by", str) == "a process"
+    assert league.get("by", str) == "a process"
     league.close()

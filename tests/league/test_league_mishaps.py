@@ -55,7 +55,7 @@ def test_the_final_leaves_out_no_upload_that_the_arena_failed_to_check(club, mon
     with monkeypatch.context() as patch:
         patch.setattr(final, "check", lambda *_: 1 / 0)
         assert "failed to check version 1 of Student A" in play_final(club).stderr
-    assert not club.league.is_frozen
+    assert not club.league.final_has_begun
     assert json.loads(play_final(club).stdout)["games"] == 4
 
 
@@ -80,7 +80,7 @@ def test_no_error_ends_one_of_the_engines_threads(club, monkeypatch):
     club.engine.read_final = read_final
     club.engine.start()
     try:
-        wait_for(lambda: club.league.setting("went on", bool))
+        wait_for(lambda: club.league.get("went on", bool))
     finally:
         club.engine.stop()
     assert len(club.engine.failures.latest_first()) == 2
@@ -147,10 +147,10 @@ def test_practice_and_a_counted_match_of_like_house_bots_are_kept_apart(tmp_path
 
 def test_a_second_final_is_refused_and_does_not_reopen_the_entries(club):
     (club.data / "final").mkdir()
-    with club.league.alone("final", ""):
+    with club.league.exclusive_lock("final", ""):
         refused = play_final(club)
     assert (refused.exit_code, "being played already" in refused.stderr) == (2, True)
-    assert club.league.is_frozen
+    assert club.league.final_has_begun
 
 
 def test_a_final_on_a_full_disk_says_how_to_go_on(club, monkeypatch):

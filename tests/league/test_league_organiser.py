@@ -15,6 +15,7 @@ from arena.errors import InputError
 from arena.league import members
 from arena.league.server import http_server
 from arena.league.site import access
+from arena.submissions.people import Person
 from arena.text import alphabetical, time_left
 
 ZOE, ZOE_APART = "Zoë", unicodedata.normalize("NFD", "Zoë")
@@ -205,16 +206,17 @@ def test_after_the_final_a_change_works_everywhere_or_is_refused(tmp_path):
         organiser.post(f"/organiser/members/{club.member('Ann').id}/remove"),
         organiser.post("/organiser/deadline", deadline="2031-05-17T23:59", zone="UTC"),
         organiser.post("/organiser/download", b"PK", "class.zip"),
-        organiser.post("/organiser/roster", b"id,name,alias\n1,Anna,Elk\n", "class.csv"),
     ):
         assert (refused.status_code, "To reopen the entries" in refused.text) == (409, True)
     assert (members.everyone(club.league), club.league.deadline) == (before, None)
 
-    organiser.post("/organiser/roster", b"id,name,alias\n1,Ann,Heron\n", "class.csv")
+    organiser.post("/organiser/roster", b"id,name,alias\n1,Anna,Heron\n", "class.csv")
     club.play()
     for path in "/", "/crosstable", "/projector", "/final", "/final/matches":
         page = organiser.text(path)
         assert ("Heron" in page, "Owl" in page) == (True, False), path
+    assert "Heron" in organiser.text("/final/matches/1")
+    assert "1,Anna,played" in organiser.text("/organiser/grades.csv").replace('"', "")
     assert "The final:" in organiser.text("/")
     assert "before the final" in invoke("standings", club.data).stdout
 
@@ -224,10 +226,43 @@ def test_after_the_final_a_change_works_everywhere_or_is_refused(tmp_path):
     assert organiser.post(f"/organiser/members/{club.member('Ann').id}/remove").status_code == 303
 
 
+def test_members_keep_their_games_and_grades_when_names_change_during_the_final(tmp_path):
+    def grades():
+        printed = invoke("grades", club.data, "--format", "json").stdout
+        return [(row["name"], row["runs"]) for row in json.loads(printed)]
+
+    club = Club(tmp_path, bots=["random"], deals=2)
+    members.enrol(club.league, [Person("1", "Ann"), Person("2", "Bob")])
+    club.enter("Ann", HIGH)
+    club.enter("Bob", LOW)
+    club.play_final()
+    (_, first), (_, second) = grades()
+    assert (first[0]["bot"], second[0]["bot"]) == ("Ann", "Bob")
+    log = (club.data / "final" / "games.jsonl").read_bytes()
+    (club.data / "final" / "standings.json").unlink()
+    members.enrol(club.league, [Person("1", "Cy"), Person("2", "Ann")])
+    club.play_final()
+    assert grades() == [("Cy", first), ("Ann", second)]
+    assert (club.data / "final" / "games.jsonl").read_bytes() == log
+    shown = {row.bot: row.score for row in club.engine.final[0].overall}
+    assert round(shown["Cy"], 6) == first[0]["score"]
+    assert round(shown["Ann"], 6) == second[0]["score"]
+
+
+def test_a_member_is_the_same_person_on_a_roster_with_another_kind_of_id(club):
+    members.enrol(club.league, [Person("1001", "Ann", other_ids=("ann@example.org",))])
+    before = club.member("Ann")
+    members.enrol(club.league, [Person("ann@example.org", "Ann")])
+    assert [m.id for m in members.everyone(club.league) if m.role == "member"] == [before.id]
+
+
 def test_a_finished_final_asks_for_no_more_deals(club):
     club.enter("Ann", RANDOM)
     printed = " ".join(club.play_final().split())
-    for text in printed, club.visitor().text("/"):
+    again = " ".join(invoke("standings", club.data / "final").stdout.split())
+    invoke("report", club.data / "final")
+    report = (club.data / "final" / "report.html").read_text(encoding="utf-8")
+    for text in printed, again, report, club.visitor().text("/"):
         assert "was too close to call" in text
 
 

@@ -9,7 +9,7 @@ import pytest
 from paper_leagues import bookings, coverage, player, rated, verdicts
 from ratings.real_games import play_pool
 
-from arena.league.pairing import FIRST_DEALS, Schedule
+from arena.league.pairing import FIRST_DEALS, Matchmaker
 from arena.league.standings import ready
 from arena.results.tally import EvenTally, Scorebook, Sums, Tally
 
@@ -25,7 +25,7 @@ def deals_by_pair(booked):
 
 
 def test_every_pair_gets_just_its_deals_and_then_the_league_rests():
-    schedule = Schedule([player(i) for i in range(7)], {"game": 2}, 133, ())
+    schedule = Matchmaker([player(i) for i in range(7)], {"game": 2}, 133, ())
     deals = deals_by_pair(bookings(schedule))
     assert len(deals) == 21
     assert set(deals.values()) == {133}
@@ -33,7 +33,7 @@ def test_every_pair_gets_just_its_deals_and_then_the_league_rests():
 
 
 def test_at_tables_of_four_every_pair_gets_its_deals_and_none_many_more():
-    schedule = Schedule([player(i) for i in range(11)], {"game": 4}, 100, ())
+    schedule = Matchmaker([player(i) for i in range(11)], {"game": 4}, 100, ())
     deals = deals_by_pair(bookings(schedule))
     assert len(deals) == 55
     assert 100 <= min(deals.values()) <= max(deals.values()) <= 130
@@ -41,26 +41,26 @@ def test_at_tables_of_four_every_pair_gets_its_deals_and_none_many_more():
 
 def test_a_new_version_meets_everyone_before_any_other_game():
     half_done = [("game", pair, 25) for pair in combinations(range(39), 2)]
-    schedule = Schedule([player(i) for i in range(40)], {"game": 2}, 100, half_done)
+    schedule = Matchmaker([player(i) for i in range(40)], {"game": 2}, 100, half_done)
     deals = deals_by_pair(islice(bookings(schedule), 39))
     assert deals == {("game", (other, 39)): FIRST_DEALS for other in range(39)}
 
 
 def test_a_bot_is_paired_only_in_the_variants_that_it_plays():
     players = [player(0, variants="ab"), player(1, variants="ab"), player(2, variants="a")]
-    deals = deals_by_pair(bookings(Schedule(players, {"a": 2, "b": 2, "c": 2}, 9, ())))
+    deals = deals_by_pair(bookings(Matchmaker(players, {"a": 2, "b": 2, "c": 2}, 9, ())))
     assert sorted(deals) == [("a", (0, 1)), ("a", (0, 2)), ("a", (1, 2)), ("b", (0, 1))]
 
 
 def test_a_slow_bot_plays_one_deal_at_a_time_and_can_be_passed_over():
-    schedule = Schedule([player(0), player(1), player(2, seconds=9)], {"game": 2}, 50, ())
+    schedule = Matchmaker([player(0), player(1), player(2, seconds=9)], {"game": 2}, 50, ())
     assert (schedule.next().deals, schedule.next().is_slow) == (1, True)
     assert {p.id for p in schedule.next(slow=False).players} == {0, 1}
     assert schedule.next([("game", (0, 1))], slow=False) is None
 
 
 def test_a_bot_that_is_slow_to_start_can_be_passed_over_and_keeps_its_long_matches():
-    schedule = Schedule([player(0), player(1), player(2)], {"game": 2}, 50, ())
+    schedule = Matchmaker([player(0), player(1), player(2)], {"game": 2}, 50, ())
     schedule.time(2, 0.001, 20)
     assert (schedule.next().deals, schedule.next().is_slow) == (FIRST_DEALS, True)
     assert {p.id for p in schedule.next(slow=False).players} == {0, 1}

@@ -10,7 +10,10 @@ import pytest
 from clubs import Club, Visitor
 from support import invoke
 
+from arena.league import members
+from arena.league.final import finished_final, public_final
 from arena.league.store import opened
+from arena.submissions.people import Person
 
 
 @pytest.fixture
@@ -46,6 +49,18 @@ def test_its_links_work_and_it_goes_on_playing(stored):
     club.play_final()
     grades = {grade["id"]: grade["status"] for grade in printed("grades", stored)}
     assert grades == {"101": "played", "102": "played", "103": "played"}
+
+
+def test_a_final_of_the_last_release_follows_a_member_who_is_renamed(tmp_path):
+    data = shutil.copytree(Path(__file__).parents[1] / "stored/0.2.0/league", tmp_path / "league")
+    with opened(data) as league:
+        members.enrol(league, [Person("101", "Ann", "Heron")])
+        standings = public_final(league, finished_final(league)).standings
+        name = members.public_names(league)[members.named(league, "Ann").id]
+    assert {row.bot: row.score for row in standings.overall}[name] == pytest.approx(13 / 24)
+    assert "more deal" not in standings.overall_analysis.verdict
+    first = printed("grades", data)[0]
+    assert (first["name"], first["score"]) == ("Ann", 0.541667)
 
 
 @pytest.mark.parametrize(("old", "new"), [("1800.0", 1859.999), ("1859.0", 1859), ("null", None)])

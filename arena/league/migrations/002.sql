@@ -18,3 +18,7 @@ CREATE INDEX stored_matches ON matches (id) WHERE size > 0;
 
 -- Fingerprints are made in another way. A member's next check works theirs out again.
 UPDATE versions SET fingerprint = '' WHERE file != '';
+
+-- A final knows its members by id, but one that 0.2.0 played has only the names that they had.
+ALTER TABLE members ADD COLUMN name_at_upgrade TEXT;
+UPDATE members SET name_at_upgrade = name;

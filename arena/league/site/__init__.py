@@ -30,18 +30,20 @@ _HEADERS = {
 def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     league = engine.league
     site = Flask(__name__, static_folder=None)
-    site.secret_key = secret = league.setting("secret", str)
+    site.secret_key = secret = league.get("secret", str)
     site.config.update(
         # Cookies do not tell ports apart, so two leagues on one machine need two names.
         SESSION_COOKIE_NAME=f"league-{members.digest(secret or '')[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=(league.terms.options.url or "").startswith("https:"),
+        SESSION_COOKIE_SECURE=(league.settings.options.url or "").startswith("https:"),
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=180),
         WTF_CSRF_CHECK_DEFAULT=False,  # `access` does it, once it knows who is asking
         WTF_CSRF_TIME_LIMIT=None,
     )
-    site.extensions[EXTENSION] = Context(league, engine, league.terms, starters, CSRFProtect(site))
+    site.extensions[EXTENSION] = Context(
+        league, engine, league.settings, starters, CSRFProtect(site)
+    )
     for part in access, public, replays, member, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
@@ -54,7 +56,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
 def largest_body(site: Flask, path: str, cookies: str) -> int:
     """Only the organiser can make the server take in more than one upload's worth."""
     context: Context = site.extensions[EXTENSION]
-    upload = context.terms.options.upload_mb * 10**6 + _FORM_BYTES
+    upload = context.settings.options.upload_mb * 10**6 + _FORM_BYTES
     if path in ("/organiser/download", "/organiser/roster"):
         session = site.session_interface.open_session(site, Request({"HTTP_COOKIE": cookies}))
         asker = members.signed_in(context.league, session.get(access.TOKEN, "") if session else "")

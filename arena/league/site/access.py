@@ -37,11 +37,34 @@ from msgspec import Struct, field
 from arena.league import members, versions
 from arena.league.engine import Engine
 from arena.league.members import Member
-from arena.league.store import League, Refused, Terms
+from arena.league.store import League, LeagueSettings, Refused
 from arena.reports.html import parts as report
 from arena.text import time_left
 
 EXTENSION = "league"
+TOKEN = "token"
+"""The cookie's key for its session's token. The database has only its hash, so cannot forge one."""
+ANSWER_SECONDS = 600
+
+RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30, 30)}
+"""A minute: for a member, and for a stranger's address, which a whole class may share."""
+
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+routes = Blueprint("access", __name__)
+
+
+class Who(Enum):
+    """Who may use a route."""
+
+    ANYONE = auto()
+    SPECTATOR = auto()
+    """Anyone, or only those with a link, as the config says."""
+    SIGNED_IN = auto()
+    MEMBER = auto()
+    ORGANISER = auto()
 
 
 class Answer(Struct, frozen=True):
@@ -56,9 +79,11 @@ class Answer(Struct, frozen=True):
 
 
 class Context(Struct, frozen=True):
+    """What every request to the site can reach."""
+
     league: League
     engine: Engine
-    terms: Terms
+    settings: LeagueSettings
     starters: Mapping[str, str]
     csrf: CSRFProtect
     limiter: FixedWindowRateLimiter = field(
@@ -80,28 +105,29 @@ def visitor() -> Member | None:
 
 
 def me() -> Member:
-    """In a route that strangers cannot reach."""
+    """The visitor, in a route that strangers cannot reach."""
     member = visitor()
     assert member
     return member
 
 
 def page(template: str, **values: Any) -> str:
+    """Render a whole page, with what its header shows."""
     league = here().league
     deadline, closed = league.deadline, versions.why_closed(league)
-    if closed and deadline and not league.is_frozen:
+    if closed and deadline and not league.final_has_begun:
         closed = Markup("Entries closed on {}.").format(_moment(deadline))
     return fragment(
         template,
-        terms=here().terms,
+        settings=here().settings,
         visitor=visitor(),
         endpoint=request.endpoint,
         messages=get_flashed_messages(),
-        score=here().engine.shown.score,
+        score=here().engine.shown.live,
         deadline=deadline,
         time_left=deadline and time_left(max(0, deadline - time.time())),
         closed=closed,
-        is_frozen=league.is_frozen,
+        final_has_begun=league.final_has_begun,
         has_result=here().engine.final is not None,
         **values,
     )
@@ -115,6 +141,7 @@ def _moment(seconds: float) -> Markup:
 
 
 def fragment(template: str, **values: Any) -> str:
+    """Render a template with only these values."""
     return _templates().get_template(template).render(values)
 
 
@@ -142,30 +169,9 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-TOKEN = "token"
-"""The cookie's key for its session's token. The database has only its hash, so cannot forge one."""
-ANSWER_SECONDS = 600
-
-RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30, 30)}
-"""A minute: for a member, and for a stranger's address, which a whole class may share."""
-
-_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
-
-View = TypeVar("View", bound=Callable[..., Any])
-
-routes = Blueprint("access", __name__)
-
-
-class Who(Enum):
-    ANYONE = auto()
-    SPECTATOR = auto()
-    """Anyone, or only those with a link, as the config says."""
-    SIGNED_IN = auto()
-    MEMBER = auto()
-    ORGANISER = auto()
-
-
 def only(who: Who) -> Callable[[View], View]:
+    """Mark a route with who may use it. One with no mark is refused to all."""
+
     def mark(view: View) -> View:
         view.who = who  # type: ignore[attr-defined]
         return view
@@ -174,8 +180,8 @@ def only(who: Who) -> Callable[[View], View]:
 
 
 def refuse_other_hosts() -> Response | None:
-    """Any site can point its own name at 127.0.0.1, and so read a league that is kept local."""
-    address = here().league.setting("address", str) or ""
+    """Refuse another host name for a local league: any site can point its own at 127.0.0.1."""
+    address = here().league.get("address", str) or ""
     if _LOOPBACK.fullmatch(urlsplit(address).netloc) and not _LOOPBACK.fullmatch(request.host):
         advice = "To serve it under another name, set `url` under `league` in its config."
         return Response(f"This league is at {address}. {advice}\n", 421, mimetype="text/plain")
@@ -183,7 +189,7 @@ def refuse_other_hosts() -> Response | None:
 
 
 def admit() -> None:
-    """Before every request. The session is looked up each time, so ending it tells at once."""
+    """Find out who is asking, and refuse what they may not do. It runs before every request."""
     context, by_program = here(), request.path.startswith("/api/")
     if by_program:  # never by cookie, so no other site can make a browser ask
         secret = request.authorization.token if request.authorization else None
@@ -199,7 +205,7 @@ def admit() -> None:
         return
 
     who = getattr(current_app.view_functions[request.endpoint], "who", None)
-    if who is Who.SPECTATOR and (asker or context.terms.options.spectators == "anyone"):
+    if who is Who.SPECTATOR and (asker or context.settings.options.spectators == "anyone"):
         who = Who.ANYONE
     if who is not Who.ANYONE:
         if asker is None and secret:
@@ -218,6 +224,7 @@ def admit() -> None:
 
 
 def limit(what: str, asker: Member | None) -> None:
+    """Count a request towards one of `RATES`, and refuse it if that is used up."""
     a_minute = RATES[what][asker is None]
     key = f"member {asker.id}" if asker else request.remote_addr or ""
     if not here().limiter.hit(RateLimitItemPerMinute(a_minute), what, key):

@@ -16,9 +16,9 @@ routes = Blueprint("api", __name__, url_prefix="/api")
 @routes.get("/me")
 @only(Who.MEMBER)
 def welcome() -> Response:
-    terms, league = here().terms, here().league
-    found = Welcome(terms.title, me().name, terms.options.upload_mb)
-    if not league.is_frozen and (deadline := league.deadline) is not None:
+    settings, league = here().settings, here().league
+    found = Welcome(settings.title, me().name, settings.options.upload_mb)
+    if not league.final_has_begun and (deadline := league.deadline) is not None:
         found.deadline, found.seconds_left = deadline, deadline - time.time()
     return _json(found)
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.findings import Moment, Review, as_html
 from arena.league import games, members, versions
-from arena.league.matches import COUNTS, Table, totals_of
+from arena.league.matches import COUNTS, PlayerIds, totals_of
 from arena.league.members import Member
 from arena.league.site.access import Who, attachment, here, me, only, page
 from arena.league.store import League, Refused
@@ -27,6 +27,10 @@ from arena.results.public_run import masked_id
 from arena.results.run import Run
 from arena.results.standings import Meeting, Row
 from arena.stats import ENOUGH, betting_evidence
+
+routes = Blueprint("member", __name__, url_prefix="/me")
+
+_PRACTICES = 5
 
 _BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
 _ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
@@ -48,7 +52,7 @@ class Comparison(Struct, frozen=True):
     """None until the games can tell."""
 
 
-class Trouble(Struct, frozen=True):
+class _FaultKind(Struct, frozen=True):
     """One kind of fault, and the first game in which it came."""
 
     fault: Fault
@@ -59,7 +63,7 @@ class Trouble(Struct, frozen=True):
     deal: int
 
 
-class Forfeits(Struct, frozen=True):
+class _Forfeits(Struct, frozen=True):
     """How many games a player has forfeited."""
 
     current: int
@@ -68,28 +72,42 @@ class Forfeits(Struct, frozen=True):
     practice: int
 
 
-def rating(league: League, player: int | None, variant: str) -> Row | None:
+class _VariantProgress(Struct, frozen=True):
+    """How a member is doing in one variant."""
+
+    variant: str
+    row: Row | None
+    """Of the version that plays, in the standings as they are."""
+    field: int
+    opponents: list[tuple[Row, Meeting]]
+    ratings: dict[int, Row]
+    """By a version's number."""
+    before: Version | None
+    comparison: Comparison | None
+
+
+def _rating(league: League, player: int | None, variant: str) -> Row | None:
     text = league.value("SELECT row FROM ratings WHERE (player, variant) = (?, ?)", player, variant)
     return msgspec.json.decode(text, type=Row) if text else None
 
 
-def move_seconds(league: League, player: int) -> float | None:
+def _move_seconds(league: League, player: int) -> float | None:
     query = "SELECT sum(seconds) / sum(moves) FROM seats WHERE player = ?"
     seconds: float | None = league.value(query, player)
     return seconds
 
 
-def forfeits(league: League, player: int) -> Forfeits:
+def _forfeits(league: League, player: int) -> _Forfeits:
     query = f"""
         SELECT total(faults * counts) AS current, total(faults * practice) AS practice,
             total(faults * NOT (counts OR practice)) AS earlier
         FROM (SELECT faults, practice, {COUNTS} AS counts
             FROM seats JOIN matches ON id = match WHERE player = ? AND faults)
     """
-    return league.read(Forfeits, query, player)[0]
+    return league.read(_Forfeits, query, player)[0]
 
 
-def troubles(league: League, player: int) -> list[Trouble]:
+def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     """The faults of all the versions that have this player's code, the commonest first."""
     rows = league.sql(
         "SELECT fault, sum(games), number, min(match), deal FROM faults "
@@ -97,7 +115,7 @@ def troubles(league: League, player: int) -> list[Trouble]:
         "AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
         player,
     )
-    return [Trouble(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
+    return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
 
 
 def scores(league: League, player: int, variant: str) -> Scores:
@@ -110,7 +128,7 @@ def scores(league: League, player: int, variant: str) -> Scores:
         variant,
     )
     found: Scores = defaultdict(list)
-    repeated: set[Table] = set()
+    repeated: set[PlayerIds] = set()
     for own, leads, seats in rows.fetchall():
         seated, deals = msgspec.json.decode(seats, type=dict[int, int]), msgspec.json.decode(leads)
         if (table := tuple(sorted(seated.values()))) in repeated:
@@ -166,25 +184,6 @@ def without_server_paths(text: str) -> str:
     return _OTHER_FOLDER.sub("", _ARENAS_CALL.sub("", text))
 
 
-routes = Blueprint("member", __name__, url_prefix="/me")
-
-_PRACTICES = 5
-
-
-class Record(Struct, frozen=True):
-    """How a member is doing in one variant."""
-
-    variant: str
-    row: Row | None
-    """Of the version that plays, in the standings as they are."""
-    field: int
-    opponents: list[tuple[Row, Meeting]]
-    ratings: dict[int, Row]
-    """By a version's number."""
-    before: Version | None
-    comparison: Comparison | None
-
-
 @routes.get("")
 @only(Who.MEMBER)
 def home() -> str:
@@ -208,12 +207,12 @@ def member_page(member: Member) -> str:
         numbers={version.id: version.number for version in own},
         playing=playing,
         chosen=chosen,
-        records=[_record(own, playing, names[member.id], v) for v in here().terms.variants],
-        move_seconds={p: move_seconds(league, p) for p in {v.player for v in own} if p},
+        records=[_progress(own, playing, names[member.id], v) for v in here().settings.variants],
+        move_seconds={p: _move_seconds(league, p) for p in {v.player for v in own} if p},
         reviews=_reviews(chosen),
         review_panels=partial(as_html, where=_where_to_watch),
-        forfeits=forfeits(league, player) if player else None,
-        troubles=troubles(league, player) if player else [],
+        forfeits=_forfeits(league, player) if player else None,
+        troubles=_fault_kinds(league, player) if player else [],
         output=league.value(output, player),
         without_paths=without_server_paths,
         left=versions.uploads_left(league, member.id),
@@ -232,7 +231,7 @@ def _reviews(version: Version | None) -> list[Review | None]:
     """For each variant that it has played: None until its review is made."""
     if not (version and version.player):
         return []
-    answers = (here().engine.reviews.ask(version.player, name) for name in here().terms.variants)
+    answers = (here().engine.reviews.ask(version.player, name) for name in here().settings.variants)
     return [_as_shown(found) if isinstance(found, Review) else None for found in answers if found]
 
 
@@ -263,13 +262,15 @@ def _score(match: int | None, member: Member) -> float | None:
     return score
 
 
-def _record(own: list[Version], playing: Version | None, name: str, variant: str) -> Record:
-    league, now = here().league, here().engine.shown.score
+def _progress(
+    own: list[Version], playing: Version | None, name: str, variant: str
+) -> _VariantProgress:
+    league, now = here().league, here().engine.shown.live
     rows = {row.bot: row for row in now.standings.variants[variant] if row.games}
     is_current = playing and name in now.players and now.players[name].id == playing.player
     row = rows.get(name) if is_current else None
     met = now.standings.analysis[variant].crosstable[name] if row else {}
-    ratings = {v.number: found for v in own if (found := rating(league, v.player, variant))}
+    ratings = {v.number: found for v in own if (found := _rating(league, v.player, variant))}
     before = comparison = None
     if playing and playing.player:
         earlier = (v for v in own if v.number < playing.number and v.number in ratings)
@@ -277,7 +278,7 @@ def _record(own: list[Version], playing: Version | None, name: str, variant: str
         if before and before.player:
             comparison = compare_players(league, before.player, playing.player, variant)
     opponents = [(other, met[other.bot]) for other in rows.values() if other.bot in met]
-    return Record(variant, row, len(rows), opponents, ratings, before, comparison)
+    return _VariantProgress(variant, row, len(rows), opponents, ratings, before, comparison)
 
 
 @routes.post("/versions")

@@ -21,7 +21,7 @@ from arena.league.store import Refused
 from arena.reports.summaries import render_grades
 from arena.reports.tables import Style, Table, render
 from arena.submissions import roster
-from arena.text import alphabetical, some_of
+from arena.text import alphabetical
 
 routes = Blueprint("organiser", __name__, url_prefix="/organiser")
 
@@ -98,8 +98,7 @@ def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
     with _input_errors(), league.transaction():
         data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
-        if renamed := members.enrol(league, roster.parse_roster(data, name)):
-            refuse_after_final(league, f"load a roster that renames {some_of(renamed)}")
+        members.enrol(league, roster.parse_roster(data, name))
         return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 

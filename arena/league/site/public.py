@@ -17,6 +17,10 @@ from arena.results.standings import Overall
 routes = Blueprint("public", __name__)
 
 _OVERALL = "Overall"
+_LINK = re.compile(r"\[([^]]+)]\((?!https?:)[^)]*\)")
+# A wheel has the manual's pages in the package, and a checkout has them in docs/.
+_PACKED = Path(str(files(__package__))) / "rules"
+_PAGES = _PACKED if _PACKED.is_dir() else _PACKED.parents[3] / "docs" / "rules"
 _rendering = threading.Lock()
 
 
@@ -28,6 +32,7 @@ def assets(kind: str) -> Response:
 
 
 def unless_unchanged(content: str | Response) -> Response:
+    """Respond with `content`, or with 304 if the browser has it already."""
     response = make_response(content)
     response.headers["Cache-Control"] = "private, no-cache"
     response.add_etag()
@@ -56,7 +61,7 @@ def projector() -> Response:
 @routes.get("/final")
 @only(Who.SPECTATOR)
 def final() -> Response:
-    if not here().league.is_frozen:
+    if not here().league.final_has_begun:
         abort(404)
     return _tables("final", of_final=True)
 
@@ -70,7 +75,7 @@ def before_the_final() -> Response:
 def _tables(view: str, *, of_final: bool) -> Response:
     """Each table is rendered once for each new score, however many are watching."""
     shown = here().engine.shown
-    live = shown.score.standings, shown.rendered
+    live = shown.live.standings, shown.rendered
     standings, rendered = (here().engine.final or (None, {})) if of_final else live
     tables: dict[str, Overall] = {}
     if standings:
@@ -87,15 +92,9 @@ def _tables(view: str, *, of_final: bool) -> Response:
             if key not in rendered:
                 rendered[key] = fragment("tables.html", table=tables[chosen], **about)
     html = Markup(rendered.get(key, ""))
-    own = (asker := visitor()) and (asker.alias if here().terms.options.aliases else asker.name)
+    own = (asker := visitor()) and (asker.alias if here().settings.options.aliases else asker.name)
     text = page("results.html", tabs=list(tables), chosen=chosen, html=html, own=own, **about)
     return unless_unchanged(text)
-
-
-# A wheel has the manual's pages in the package, and a checkout has them in docs/.
-_PACKED = Path(str(files(__package__))) / "rules"
-_PAGES = _PACKED if _PACKED.is_dir() else _PACKED.parents[3] / "docs" / "rules"
-_LINK = re.compile(r"\[([^]]+)]\((?!https?:)[^)]*\)")
 
 
 @routes.get("/rules")

@@ -201,7 +201,9 @@ def _final_matches(
     for offset, game in PublicRun(Run(path), dict(aliases)).games():
         bots = tuple(sorted(game.bots))
         if (key := (bots, game.variant, game.deal // MOST_DEALS)) not in found:
-            found[key] = _FinalMatch(game.variant, [_Seat(b, member_called[b]) for b in bots])
+            found[key] = _FinalMatch(
+                game.variant, [_Seat(b, member_called.get(b, 0)) for b in bots]
+            )
         found[key].offsets.append(offset)
         for seat in found[key].seats:
             at = game.bots.index(seat.name)

@@ -19,6 +19,13 @@ FAULT, NAMED, LOSS, COSTLY_MOVE = "fault", "chosen", "loss", "costly move"
 REASONS = {GameOutcome.WIN: "best win", GameOutcome.LOSS: "worst loss", GameOutcome.DRAW: "draw"}
 MOST_ERRORS = 50
 _WATCHABLE_ROUNDS = 30
+MOST_PICKS = 900
+MOST_ROUNDS = 400_000
+"""Of all the games together: replaying is most of the time that a report takes."""
+LONGEST_GAME = 100_000
+"""A game is held whole while it is packed, so its length decides the memory needed."""
+_MARKUP_BYTES = 500
+_MOST_NOTES = 5
 
 _Candidate = tuple[tuple[float, ...], str, int, Result]
 """Its merit, id, offset and game. Neither the log's order nor the seating breaks a tie, as both
@@ -156,15 +163,6 @@ class Highlights:
         """A game in which `other` finished ahead of `owner`: one played out, if there is any."""
         found = self._losses.get((owner, variant, other))
         return Pick(found[2], found[3], owner, LOSS) if found else None
-
-
-MOST_PICKS = 900
-MOST_ROUNDS = 400_000
-"""Of all the games together: replaying is most of the time that a report takes."""
-LONGEST_GAME = 100_000
-"""A game is held whole while it is packed, so its length decides the memory needed."""
-_MARKUP_BYTES = 500
-_MOST_NOTES = 5
 
 
 class EmbeddedGames(Struct):

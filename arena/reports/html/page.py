@@ -28,6 +28,11 @@ from arena.results.run import Run
 from arena.results.standings import Meeting, Standings
 from arena.text import listed
 
+MOST_BYTES = 10_000_000
+_ROOM_FOR_GAMES = 5_000_000
+"""Mail adds a third to an attachment, so the page stays well short of the limit if it can."""
+_ROOM_FOR_OWN_GAMES = 1_000_000
+
 _FEWEST_LOSSES, _MOST_LOSSES = 8, 40
 """A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
@@ -135,12 +140,6 @@ def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
 
 def _numbered_stems(stem: str, most: int) -> Iterable[str]:
     return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))
-
-
-MOST_BYTES = 10_000_000
-_ROOM_FOR_GAMES = 5_000_000
-"""Mail adds a third to an attachment, so the page stays well short of the limit if it can."""
-_ROOM_FOR_OWN_GAMES = 1_000_000
 
 
 class Report:
