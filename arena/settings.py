@@ -18,12 +18,28 @@ from msgspec import inspect as types
 from arena.errors import InputError, unknown
 from arena.text import keyword, shorten
 
+MAX_BYTES = 250_000
+MAX_VALUES = 50_000
 MAX_DEPTH = 20
 WITHOUT_COMMA = "write a number without a comma, as in 0.25 or 1000"
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+_CURLY_QUOTED = re.compile("[\u2018\u201c\u201e](.*)[\u2019\u201c\u201d]")  # from a word processor
+_PLAIN_TAGS = re.compile(
+    r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map|merge|timestamp|value)$"
+)
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f]\d{3})+", re.ASCII)
+
+T = TypeVar("T")
+
 
 class Setting(Struct, frozen=True):
-    """Text from a file stays text until its type is known, so a bot can be called `no` or `007`."""
+    """A value, and where it was written.
+
+    Text from a file stays text until its type is known, so a bot can be called `no` or `007`.
+    """
 
     value: "str | int | float | bool | list[Setting] | dict[str, Setting] | None"
     place: str
@@ -81,11 +97,8 @@ class Setting(Struct, frozen=True):
             raise self.error(str(error)) from None
 
 
-MAX_BYTES = 250_000
-MAX_VALUES = 50_000
-
-
 def read(path: Path) -> Setting:
+    """The settings in a YAML file."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -110,6 +123,20 @@ def parse_flag(flag: str, text: str) -> Setting:
     return _Builder(flag, numbered=False).build(f"[{text}]" if listed else text)
 
 
+def convert(setting: Setting, kind: type[T], noun: str = "key") -> T:
+    """`setting` as a `kind`. `noun` is what an unknown field is called."""
+    return cast(T, _convert(setting, types.type_info(kind), noun))
+
+
+def convert_options(kind: type[T], defaults: Mapping[str, Any], given: Setting) -> T:
+    """A struct from the options in `given`, over `defaults`."""
+    if not (given.is_empty or isinstance(given.value, dict)):
+        raise _expected(given, "options, as in {name: value}")
+    options = given.value if isinstance(given.value, dict) else {}
+    kept = {k: Setting.of(v, given.place, k) for k, v in defaults.items() if given.get(k).is_empty}
+    return convert(Setting(options | kept, given.place, given.key), kind, "option")
+
+
 def _decode(data: bytes, file: str) -> str:
     try:
         return data.decode(json.detect_encoding(data))
@@ -119,6 +146,8 @@ def _decode(data: bytes, file: str) -> str:
 
 
 class _Loader(yaml.SafeLoader):
+    """Stops at `MAX_DEPTH`."""
+
     depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -136,14 +165,9 @@ class _Loader(yaml.SafeLoader):
         super().fetch_flow_collection_start(token)
 
 
-_TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
-_CURLY_QUOTED = re.compile("[\u2018\u201c\u201e](.*)[\u2019\u201c\u201d]")  # from a word processor
-_PLAIN_TAGS = re.compile(
-    r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map|merge|timestamp|value)$"
-)
-
-
 class _Builder:
+    """Makes settings of one YAML text. `numbered`: whether their places have a line number."""
+
     def __init__(self, file: str, *, numbered: bool) -> None:
         self.file = file
         self.numbered = numbered
@@ -236,27 +260,6 @@ def _joined(text: str, place: str) -> str:
         return text.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
         raise InputError(f"{place}: an escape stands for half a character") from None
-
-
-T = TypeVar("T")
-
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f]\d{3})+", re.ASCII)
-
-
-def convert(setting: Setting, kind: type[T], noun: str = "key") -> T:
-    """`setting` as a `kind`. `noun` is what an unknown field is called."""
-    return cast(T, _convert(setting, types.type_info(kind), noun))
-
-
-def convert_options(kind: type[T], defaults: Mapping[str, Any], given: Setting) -> T:
-    """A struct from the options in `given`, over `defaults`."""
-    if not (given.is_empty or isinstance(given.value, dict)):
-        raise _expected(given, "options, as in {name: value}")
-    options = given.value if isinstance(given.value, dict) else {}
-    kept = {k: Setting.of(v, given.place, k) for k, v in defaults.items() if given.get(k).is_empty}
-    return convert(Setting(options | kept, given.place, given.key), kind, "option")
 
 
 def _expected(setting: Setting, what: str) -> Exception:

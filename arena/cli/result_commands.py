@@ -36,6 +36,7 @@ def standings(
     It also works while the games are still being played.
     """
     from arena.league.store import is_league
+    from arena.reports.movement import named_as_in
     from arena.reports.standings import render_standings
     from arena.results.run import Run
 
@@ -47,7 +48,7 @@ def standings(
         print(render_league(run, style, Run(since, plugins or ()).standings if since else None))
         return
     now = Run(run, plugins or ())
-    earlier = Run(since, plugins or ()).standings if since else None
+    earlier = named_as_in(now.manifest, Run(since, plugins or ())) if since else None
     timings = now.timings() if time else None
     if timings == []:
         warn(

@@ -1,19 +1,17 @@
-"""The bots, games and formats that a run can name, and which plugin files the user trusts."""
+"""The bots, games and formats that a run can name: those of plugins, and drop-ins."""
 
-import json
 import os
 import traceback
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
 from arena.bot import Bot
+from arena.config import trust
 from arena.config.plugins import (
     SHIPPED,
     Entrant,
@@ -31,73 +29,13 @@ from arena.submissions.finding import Warn, unheard
 from arena.submissions.folders import as_class, drop_ins, submissions_in
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
-from arena.submissions.systems import upload_at
+from arena.submissions.systems import people_named_by
 from arena.text import keyword, printable
-
-_MOST_BYTES = 10_000_000
-
-
-def _record(content: bytes) -> Path:
-    return platformdirs.user_state_path("war-arena") / "trusted" / sha256(content).hexdigest()
-
-
-def _write(content: bytes, note: bytes) -> None:
-    with suppress(OSError):  # the user will have to name it again, and is told so
-        record = _record(content)
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_bytes(note)
-
-
-def remember_entered(bots: Mapping[str, str]) -> None:
-    """`bots` has the name and the path of each bot of a run that this user began."""
-    _write(_listed(bots), b"")
-
-
-def were_entered(bots: Mapping[str, str]) -> bool:
-    return os.path.exists(_record(_listed(bots)))
-
-
-def _listed(fact: Mapping[str, str] | Sequence[str]) -> bytes:
-    return b"\0" + json.dumps(fact, sort_keys=True).encode()  # no plugin's source has a NUL
-
-
-def remember_own(use: str) -> None:
-    """The user has entered the bot at this path as her own."""
-    _write(_listed(["own", use]), b"")
-
-
-def is_own(use: str) -> bool:
-    return os.path.exists(_record(_listed(["own", use])))
-
-
-def remember_asked(isolation: str, run: Sequence[str]) -> None:
-    """The user has asked for `isolation` in the run that these words tell from any other."""
-    _write(_listed(["asked", isolation, *run]), b"")
-
-
-def was_asked(isolation: str, run: Sequence[str]) -> bool:
-    return os.path.exists(_record(_listed(["asked", isolation, *run])))
-
-
-def remember(path: Path, source: bytes) -> None:
-    _write(source, os.fsencode(path))
-
-
-def if_named_before(path: Path) -> tuple[Path, bytes] | None:
-    """The file's content, and where the user had it.
-
-    It is run as if from there, so that it cannot be led to load a stranger's files beside a copy.
-    """
-    with suppress(OSError, ValueError):
-        if path.is_file() and path.stat().st_size <= _MOST_BYTES:
-            source = path.read_bytes()
-            if named_at := _record(source).read_bytes():
-                return Path(os.fsdecode(named_at)), source
-    return None
-
 
 WITHIN = "#"
 """In `submissions.zip#Student A`, which is one entry of a folder or a download."""
+
+T = TypeVar("T")
 
 
 class Listing(Struct, frozen=True):
@@ -121,24 +59,6 @@ class Listing(Struct, frozen=True):
     def people(self) -> list[Person]:
         return self.code.people if isinstance(self.code, Submission) else []
 
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        """Other names that an entry in a folder goes by, such as those of version 0.1.0."""
-        if not (self.folder and isinstance(self.code, Submission)):
-            return ()
-        earlier = (alias for upload in self.code.uploads for alias in upload.aliases)
-        return (*(former.name for former in self.code.former()), *earlier)
-
-    def former(self) -> "list[Listing]":
-        """The entries that version 0.1.0 made of it."""
-        if not isinstance(self.code, Submission):
-            return []
-        folder = self.source.removesuffix(printable(self.code.source))
-        return [
-            structs.replace(self, name=one.name, source=folder + printable(one.source), code=one)
-            for one in self.code.former()
-        ]
-
     def enter(
         self,
         name: str | None = None,
@@ -155,20 +75,10 @@ class Listing(Struct, frozen=True):
             code = self.code.read(self.store, without, lambda m: warn(printable(f"{name}: {m}")))
             digest = content_hash(code.files, params)
         use = self.name if self.trusted else self._use(self.code)
-        return Entrant(
-            name,
-            self.source,
-            use,
-            digest,
-            code,
-            params,
-            self.trusted,
-            self.own,
-            aliases=self.aliases,
-        )
+        return Entrant(name, self.source, use, digest, code, params, self.trusted, self.own)
 
     def _use(self, submission: Submission) -> str:
-        """Its own path, unless that alone would be read as something else."""
+        """How to find it again: by its path, or else by its name within its folder."""
         item = submission.item
         with suppress(Unusable), blame():
             if item.path and not (self.folder and (submission.uploads or as_class(item, unheard))):
@@ -223,38 +133,9 @@ class DropIns:
         )
 
 
-def _is_users_own(submission: Submission, parent: Path, base: Path, *, one_of_many: bool) -> bool:
-    """Whether a bot is in the user's `bots` folder, or named alone with no sign of being sent."""
-    path = submission.item.path
-    if path is None or submission.uploads or path.suffix.lower() == ".zip":
-        return False
-    if any(upload_at(as_text(name)) for name in (path.name, parent.name)):
-        return False
-    if parent in (base / "bots", Path.cwd() / "bots"):
-        return True
-    return not one_of_many and "submissions" not in map(str.lower, parent.parts[-2:])
-
-
-def qualified(name: str, folder: Path) -> str:
-    """For a bot whose own name is another's."""
-    return f"{printable(as_text(folder.name))}/{name}"
-
-
-def _plugin_files(origin: Origin) -> dict[str, bytes]:
-    if origin.package is None:
-        return {"": (origin.text or "").encode()}
-    return {
-        path.relative_to(root.parent).as_posix(): path.read_bytes()
-        for root in package_paths(origin.package)
-        for path in (root.rglob("*") if root.is_dir() else [root])
-        if path.is_file() and "__pycache__" not in path.parts
-    }
-
-
-T = TypeVar("T")
-
-
 class NamedVariant(Struct, frozen=True):
+    """What a variant's name stands for: a game, and the options that the name sets."""
+
     game: type[GameRules]
     options: Mapping[str, Any]
     origin: Origin
@@ -271,6 +152,8 @@ class Failure(Struct, frozen=True):
 
 
 class Catalog:
+    """All that the shipped, installed and named plugins supply, and the bots in `drop_ins`."""
+
     def __init__(
         self, plugins: Sequence[Path | str] | None = None, drop_ins: Path | None = Path("bots")
     ) -> None:
@@ -294,7 +177,7 @@ class Catalog:
                 raise InputError(f"the plugin {path} cannot be read: {error.strerror}") from None
             if failure := self._try(Origin.of_file(path, source)):
                 raise InputError(str(failure))
-            remember(path, source)
+            trust.remember_plugin(path, source)
 
         self.drop_ins = DropIns(self.bots.values())
         for listing in self.drop_ins.in_folder(drop_ins, Path.cwd()) if drop_ins else ():
@@ -302,7 +185,8 @@ class Catalog:
 
     def add_if_trusted(self, path: Path) -> None:
         """Load a file that a run names, if the user has named that very content before."""
-        if (named := if_named_before(path)) and (failure := self._try(Origin.of_file(*named))):
+        named = trust.plugin_named_before(path)
+        if named and (failure := self._try(Origin.of_file(*named))):
             self.failures.append(failure)
 
     def bot(self, name: str) -> Listing:
@@ -349,6 +233,34 @@ class Catalog:
         for kind in origin.supplied("arena_formats"):
             _claim(formats, "format", _subclass(kind, Format, "arena_formats").name, kind)
         self.bots, self.variants, self.formats = bots, variants, formats
+
+
+def qualified(name: str, folder: Path) -> str:
+    """The name with its folder's in front, for a bot whose own name is another's."""
+    return f"{printable(as_text(folder.name))}/{name}"
+
+
+def _is_users_own(submission: Submission, parent: Path, base: Path, *, one_of_many: bool) -> bool:
+    """Whether a bot is in the user's `bots` folder, or named alone with no sign of being sent."""
+    path = submission.item.path
+    if path is None or submission.uploads or path.suffix.lower() == ".zip":
+        return False
+    if any(people_named_by(as_text(name)) for name in (path.name, parent.name)):
+        return False
+    if parent in (base / "bots", Path.cwd() / "bots"):
+        return True
+    return not one_of_many and "submissions" not in map(str.lower, parent.parts[-2:])
+
+
+def _plugin_files(origin: Origin) -> dict[str, bytes]:
+    if origin.package is None:
+        return {"": (origin.text or "").encode()}
+    return {
+        path.relative_to(root.parent).as_posix(): path.read_bytes()
+        for root in package_paths(origin.package)
+        for path in (root.rglob("*") if root.is_dir() else [root])
+        if path.is_file() and "__pycache__" not in path.parts
+    }
 
 
 def _subclass(thing: Any, base: type[T], hook: str) -> type[T]:

@@ -3,45 +3,41 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from arena.config.catalog import WITHIN, Catalog, Listing, qualified
 from arena.config.keys import MAX_BOTS, MAX_NAME, BotSpec
 from arena.config.plugins import Entrant
 from arena.errors import InputError, unknown
-from arena.formats.base import Format
-from arena.formats.knockout import Knockout
-from arena.formats.round_robin import Gauntlet
-from arena.results.manifest import LeftOut
 from arena.settings import Setting
-from arena.submissions.files import OnDisk, Unusable, as_path, as_text, blame
+from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
 from arena.submissions.finding import Warn, unheard
 from arena.submissions.folders import as_class, unused_name
 from arena.text import printable
 
+Places = dict[tuple[str, str], Setting]
+"""Where a config names a thing, by its kind and its name."""
+
 
 class Entries(Struct, frozen=True):
-    entrants: list[Entrant]
-    from_folders: dict[str, Listing]
+    """What the `bots` of a config come to."""
+
+    entrants: list[Entrant] = []
+    from_folders: dict[str, Listing] = {}
     """By name, those who are left out too."""
-    left_out: list[LeftOut]
-    warnings: list[str]
+    left_out: list[LeftOut] = []
+    warnings: list[str] = []
+    written_at: Places = {}
 
 
 def read_entries(
-    catalog: Catalog,
-    bots: Sequence[str | BotSpec],
-    written: Setting,
-    base: Path,
-    file: Path | None,
-    written_at: dict[tuple[str, str], Setting],
+    catalog: Catalog, bots: Sequence[str | BotSpec], written: Setting, base: Path, file: Path | None
 ) -> Entries:
-    entries = Entries([], {}, [], [])
+    """Find, name and snapshot every bot. `file` is the config, which no entry may take along."""
+    entries = Entries()
     warn = entries.warnings.append
     found: list[tuple[Listing, BotSpec, Setting, bool]] = []
     for entry, setting in zip(bots, written.items()):
@@ -64,7 +60,7 @@ def read_entries(
             name = unused_name(qualified(name, listing.folder or base), sources)
             warn(f"{listing.source} enters as {name}, since {listing.name} is another bot's name")
             sources[name] = listing.source
-        claim_name(written_at, "bot", name, setting, limited=not many)
+        claim_name(entries.written_at, "bot", name, setting, limited=not many)
         try:
             entries.entrants.append(listing.enter(name, bot.params, file, warn))
         except Unusable as cause:
@@ -77,13 +73,9 @@ def read_entries(
 
 
 def claim_name(
-    known: dict[tuple[str, str], Setting],
-    what: str,
-    name: str,
-    setting: Setting,
-    *,
-    limited: bool = True,
+    known: Places, what: str, name: str, setting: Setting, *, limited: bool = True
 ) -> None:
+    """Note where `name` is written, and refuse one that is used twice or, if `limited`, is long."""
     if limited and len(name) > MAX_NAME and not isinstance(setting.value, str):
         raise setting.error(f"a name can have at most {MAX_NAME} characters")
     if other := known.get((what, name)):
@@ -92,28 +84,6 @@ def claim_name(
             "give one of them another name"
         )
     known[what, name] = setting
-
-
-def with_names(format: Format, entrants: Sequence[Entrant]) -> Format:
-    """`format`, with any bot that it names by an alias under its name in this run."""
-    known = defaultdict(list)
-    for entrant in entrants:
-        for alias in entrant.aliases:
-            known[alias].append(entrant.name)
-    known.update({entrant.name: [entrant.name] for entrant in entrants})
-
-    def renamed(names: Any) -> Any:
-        if isinstance(names, dict):
-            return {variant: renamed(seeds) for variant, seeds in names.items()}
-        now = [own for name in names for own in known.get(name, [name])]
-        return names if now == list(names) else tuple(dict.fromkeys(now))
-
-    if isinstance(format, Gauntlet):
-        sides = {"challengers": renamed(format.challengers), "field": renamed(format.field)}
-        return structs.replace(format, **sides)
-    if isinstance(format, Knockout):
-        return structs.replace(format, seeds=renamed(format.seeds))
-    return format
 
 
 def locate(text: str, base: Path) -> Path:
@@ -133,11 +103,9 @@ def find_bots(
     if use in catalog.bots:
         return [catalog.bots[use]], False
     path = locate(use, base)
-    if not os.path.exists(path):
-        for mark in re.finditer(WITHIN, use):
-            folder, name = use[: mark.start()], use[mark.end() :]
-            if folder and os.path.exists(locate(folder, base)):
-                return [_one_of(find_bots(catalog, folder, base)[0], name, folder)], False
+    if within := split_within(use, base):
+        folder, name = within
+        return [_one_of(find_bots(catalog, folder, base)[0], name, folder)], False
     is_path = bool(re.search(r"[/\\]|^[~.]|\.(py|zip)$", use))
     if not is_path:
         try:
@@ -157,6 +125,15 @@ def find_bots(
     return _bots_at(catalog, Path(os.path.abspath(path)), base, warn)
 
 
+def split_within(use: str, base: Path) -> tuple[str, str] | None:
+    """The folder and the name in `FOLDER#NAME`, unless all of it is a path."""
+    for mark in re.finditer(WITHIN, use) if not os.path.exists(locate(use, base)) else ():
+        folder, name = use[: mark.start()], use[mark.end() :]
+        if folder and os.path.exists(locate(folder, base)):
+            return folder, name
+    return None
+
+
 def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list[Listing], bool]:
     shown = printable(as_text(path.name))
 
@@ -173,9 +150,7 @@ def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list
 
 
 def _one_of(listings: list[Listing], name: str, folder: str) -> Listing:
-    named = {alias: listing for listing in listings for alias in listing.aliases}
-    named |= {former.name: former for listing in listings for former in listing.former()}
-    named |= {listing.code.name: listing for listing in listings}
+    named = {listing.code.name: listing for listing in listings}
     named |= {listing.name: listing for listing in listings}
     if name not in named:
         raise InputError(f"{folder}: {unknown('entrant', name, (one.name for one in listings))}")

@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from arena.bot import Limits
-from arena.results.log import MAX_DEALS
 
 MAX_BOTS = 1000
 MAX_VARIANTS = 100
 MAX_NAME = 100
+_MAX_DEALS = 10_000_000
+"""A tenth of what a log can number, since some formats give each pairing deals of its own."""
 
 
 class VariantSpec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -99,7 +100,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     format: Annotated[str | dict[str, Any], Meta(description="Who plays whom.")] = "round-robin"
     seed: Annotated[str | None, Meta(description="Leave it out for a contest.")] = None
     deals: Annotated[
-        int, Meta(ge=1, le=MAX_DEALS // 10, description="For each pairing and variant.")
+        int, Meta(ge=1, le=_MAX_DEALS, description="For each pairing and variant.")
     ] = 100
     plugins: Annotated[list[str], Meta(description="Trusted .py files with hooks.")] = []
     limits: Limits = Limits()

@@ -17,7 +17,7 @@ from arena.config.keys import MAX_NAME
 from arena.config.plugins import Entrant, Origin, Packaged, bot_name, kebab_case, options_of
 from arena.errors import InputError
 from arena.games.core import GameRules
-from arena.text import shorten
+from arena.text import keyword, shorten
 
 
 class _ClassListing(Listing, frozen=True):
@@ -35,6 +35,17 @@ class Objects:
         """`copied`: whether any process but this one may need them."""
         self._catalog, self._copied = catalog, copied
         self._in_process = isolation is None
+
+    def config(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A config with a name in the place of each object."""
+        swaps = {"bots": self.bot, "variants": self.variant, "format": self.format}
+        swaps["limits"] = self.limits
+        named = dict(given)
+        for key, value in given.items():
+            if swap := swaps.get(keyword(str(key))):
+                is_list = isinstance(value, list | tuple | Iterator)
+                named[key] = list(map(swap, value)) if is_list else swap(value)
+        return named
 
     def bot(self, given: Any) -> Any:
         if isinstance(given, Mapping) and "use" in given:
@@ -93,7 +104,7 @@ class Objects:
         }
 
     def format(self, given: Any) -> Any:
-        """Its options may name bots, as a gauntlet's `challengers` do."""
+        """Name the bots among a format's options, such as a gauntlet's `challengers`."""
         if isinstance(given, Mapping):
             return {key: self.format(value) for key, value in given.items()}
         if isinstance(given, list | tuple):
@@ -105,7 +116,7 @@ class Objects:
 
 
 def _fingerprint(bot: type[Bot]) -> str:
-    """Of its methods and plain values, as a class in a notebook has no file to hash."""
+    """A digest of its methods and plain values, as a class in a notebook has no file to hash."""
 
     def parts(value: object) -> Iterator[object]:
         if isinstance(value, property | cached_property):

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,106 +13,31 @@ from msgspec import Struct, structs
 from arena import settings
 from arena.bot import Limits
 from arena.config.catalog import Catalog, Listing
-from arena.config.entries import claim_name, locate, read_entries, with_names
+from arena.config.entries import Places, claim_name, locate, read_entries
 from arena.config.keys import Config, LeagueSpec, VariantSpec
 from arena.config.objects import Objects
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.formats.knockout import SEEDINGS, Knockout
-from arena.results.manifest import LeftOut
-from arena.results.run import Run
-from arena.results.standings import Row, Standings
 from arena.settings import Setting, convert, convert_options
-from arena.submissions.people import Person
-from arena.submissions.renaming import earlier_names
+from arena.submissions.files import LeftOut
+from arena.submissions.people import Ids, Person, entrant_ids
 from arena.submissions.roster import read_roster
 from arena.text import keyword, listed
 
-
-def read_format(
-    catalog: Catalog,
-    setting: Setting,
-    base: Path,
-    variants: Sequence[Variant],
-    entrants: Sequence[Entrant],
-) -> Format:
-    """A knockout's `seeding` may be the folder of a run, relative to `base`."""
-    options: dict[str, Setting] = {}
-    use = setting
-    if isinstance(setting.value, dict):
-        use = setting.get("use")
-        if use.is_empty:
-            raise setting.error("the key 'use' is missing, as in {use: elo, budget: 5000}")
-        options = {key: item for key, item in setting.value.items() if item is not use}
-    name = "round-robin" if use.is_empty else convert(use, str)
-    with use.blamed():
-        kind = catalog.format(name)
-
-    seeding = setting.get("seeding")
-    folder = convert(seeding, str) if kind is Knockout and not seeding.is_empty else ""
-    from_run = folder and keyword(folder) not in SEEDINGS
-    if from_run:
-        options = {key: item for key, item in options.items() if item is not seeding}
-    format = convert_options(kind, {}, Setting(options, setting.place, setting.key))
-    if not (from_run and isinstance(format, Knockout)):
-        return format
-    with seeding.blamed():
-        if format.seeds:
-            raise InputError("give either an earlier run here or a list of `seeds`, not both")
-        standings = _standings(catalog, folder, base)
-        bots = {entrant.name: entrant.source for entrant in entrants}
-        seeds = {v.name: _seeds(standings, folder, v.name, bots) for v in variants}
-    return structs.replace(format, seeds=seeds)
-
-
-def _standings(catalog: Catalog, folder: str, base: Path) -> Standings:
-    path = locate(folder, base)
-    if not path.exists():
-        raise InputError(
-            f"give {listed([*SEEDINGS, 'the folder of an earlier run'], 'or')}; "
-            f"{path} does not exist"
-        )
-    standings = Run(path, catalog.plugins).standings
-    if not standings.finished:
-        raise InputError(f"{folder} is not finished, so its order may change; --resume finishes it")
-    return standings
-
-
-def _seeds(
-    standings: Standings, folder: str, variant: str, bots: Mapping[str, str]
-) -> tuple[str, ...]:
-    """The earlier order in this variant or, if that run did not have it, over all of its own."""
-    rows: list[Row] | None = standings.variants.get(variant)
-    if rows is None:
-        overall = standings.overall_ranking
-        if isinstance(overall, str):
-            played = listed(list(standings.variants))
-            raise InputError(f"{folder} has {played}, but not {variant}. {overall}")
-        rows = overall.rows
-    now = {was: name for name, was in earlier_names(bots, {r.bot: r.source for r in rows}).items()}
-    seeds = tuple(name for row in rows if row.games and (name := now.get(row.bot, row.bot)) in bots)
-    if not seeds:
-        raise InputError(f"none of these bots has a place in {folder}; bots are matched by name")
-    return seeds
-
-
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
-NOWHERE = Setting(None, "")
-_TAKE_OBJECTS = {
-    "bots": Objects.bot,
-    "variants": Objects.variant,
-    "format": Objects.format,
-    "limits": Objects.limits,
-}
+_NOWHERE = Setting(None, "")
 
 
 class Plan(Struct, frozen=True, kw_only=True):
+    """What to play, as a config or a command's flags ask for it."""
+
     name: str
     format: Format
-    format_as_written: Format | None = None
-    """Before the bots that it names by their aliases were looked up."""
+    seeding_run: Path | None = None
+    """The earlier run whose places are to be a knockout's `seeds`."""
     variants: list[Variant]
     entrants: list[Entrant]
     deals: int
@@ -131,11 +56,77 @@ class Plan(Struct, frozen=True, kw_only=True):
     """Whether no deals can be added later, as in a league's final."""
     league: LeagueSpec = LeagueSpec()
     file: Path | None = None
-    written_at: dict[tuple[str, str], Setting] = {}
-    """Where the config names each `bot` and `variant`, and its `format`."""
+    written_at: Places = {}
+    """Where the config names each `bot` and `variant`, its `format`, and its `seeding`."""
 
     def place_of(self, what: str, name: str = "") -> Setting:
-        return self.written_at.get((what, name), NOWHERE)
+        return self.written_at.get((what, name), _NOWHERE)
+
+    def ids(self) -> Ids:
+        """What each entrant, and each entry that is left out, is known by in any run."""
+        sources = {bot.name: bot.source for bot in self.entrants}
+        sources |= {entry.bot: entry.source for entry in self.left_out}
+        house = {bot.name for bot in self.entrants if bot.trusted}
+        people = {name: listing.people for name, listing in self.from_folders.items()}
+        entries = {name: people.get(name, []) for name in sources if name not in house}
+        return entrant_ids(sources, entries, self.roster)
+
+
+def read_plan(
+    source: ConfigSource,
+    *,
+    seed: int | str | None = None,
+    isolation: str | None = None,
+    spread: bool = False,
+) -> Plan:
+    """Read a config's file, or a program's dict. Any mistake is an InputError, with its line.
+
+    `seed` and `isolation` override the config's. `spread`: whether workers were asked for.
+    """
+    if isinstance(source, Mapping):
+        file, base = None, Path.cwd()
+        root, catalog = _from_program(source, base, isolation, spread)
+    else:
+        file = Path(source)
+        root, base = settings.read(file), Path(os.path.abspath(file.parent))
+        catalog = _read_plugins(root.get("plugins"), base)
+    config = convert(root, Config)
+    if not config.bots and root.get("league").is_empty:
+        raise root.get("bots").error("needs at least 1")
+
+    with root.get("seed").blamed():
+        own_seed = normal_seed(config.seed)
+    with root.get("roster").blamed():
+        roster = read_roster(locate(config.roster, base)) if config.roster else []
+    variants, places = _read_variants(catalog, config.variants, root.get("variants"))
+    entries = read_entries(catalog, config.bots, root.get("bots"), base, file)
+    entrants = entries.entrants
+    if roster:  # the bots are a class's, even if the config names them one by one
+        entrants = [structs.replace(bot, own=False) for bot in entrants]
+    written = root.get("format")
+    format, seeding_run = _read_format(catalog, written, base)
+    places |= {("format", ""): written, ("seeding", ""): written.get("seeding")}
+
+    return Plan(
+        name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
+        format=format,
+        seeding_run=seeding_run,
+        variants=variants,
+        entrants=entrants,
+        deals=config.deals,
+        seed=normal_seed(seed) or own_seed,
+        limits=config.limits,
+        isolation=isolation or config.isolation,
+        log=config.log,
+        plugins=catalog.plugins,
+        from_folders=entries.from_folders,
+        left_out=entries.left_out,
+        warnings=[*map(str, catalog.failures), *entries.warnings],
+        roster=roster,
+        league=config.league,
+        file=file,
+        written_at=places | entries.written_at,
+    )
 
 
 def normal_seed(seed: str | int | None) -> str | None:
@@ -152,85 +143,74 @@ def new_seed() -> str:
     return str(secrets.randbits(128))
 
 
-def read_plan(
-    source: ConfigSource,
-    *,
-    seed: int | str | None = None,
-    isolation: str | None = None,
-    spread: bool = False,
-) -> Plan:
-    """Raises InputError, with the file and line, for any mistake.
-
-    `seed` and `isolation` override the config's. `spread`: whether workers were asked for.
-    """
-    file = None if isinstance(source, Mapping) else Path(source)
-    base = Path(os.path.abspath(file.parent if file else "."))
-    given = dict(source) if isinstance(source, Mapping) else {}
-    lists = {key: given.pop(key) for key in list(given) if keyword(str(key)) in _TAKE_OBJECTS}
-    root = Setting.of(given, "config") if file is None else settings.read(file)
-
-    plugins = [convert(item, str) for item in root.get("plugins").items()]
-    with root.get("plugins").blamed():
-        catalog = Catalog([locate(text, base) for text in plugins])
-    if file is None:
-        asked = isolation or root.get("isolation").value
-        mode = None if asked is None else keyword(str(asked))
-        objects = Objects(catalog, mode, copied=spread or mode != "none")
-        for key, items in lists.items():
-            swap = _TAKE_OBJECTS[keyword(key)]
-            many = isinstance(items, list | tuple | Iterator)
-            given[key] = [swap(objects, item) for item in items] if many else swap(objects, items)
-        root = Setting.of(given, "config")
-    config = convert(root, Config)
-    if not config.bots and root.get("league").is_empty:
-        raise root.get("bots").error("needs at least 1")
-
-    with root.get("seed").blamed():
-        own_seed = normal_seed(config.seed)
-    with root.get("roster").blamed():
-        roster = read_roster(locate(config.roster, base)) if config.roster else []
-    written_at = {("format", ""): root.get("format")}
-    variants = []
-    for spec, setting in zip(config.variants, root.get("variants").items()):
-        variants.append(variant := read_variant(catalog, spec, setting))
-        claim_name(written_at, "variant", variant.name, setting)
-
-    entries = read_entries(catalog, config.bots, root.get("bots"), base, file, written_at)
-    entrants = entries.entrants
-    if config.roster:  # the bots are a class's, even if the config names them one by one
-        entrants = [structs.replace(bot, own=False) for bot in entrants]
-    format = read_format(catalog, root.get("format"), base, variants, entrants)
-
-    return Plan(
-        name=config.name or (file.stem.encode(errors="replace").decode() if file else "run"),
-        format=with_names(format, entrants),
-        format_as_written=format,
-        variants=variants,
-        entrants=entrants,
-        deals=config.deals,
-        seed=normal_seed(seed) or own_seed,
-        limits=config.limits,
-        isolation=isolation or config.isolation,
-        log=config.log,
-        plugins=catalog.plugins,
-        from_folders=entries.from_folders,
-        left_out=entries.left_out,
-        warnings=[*map(str, catalog.failures), *entries.warnings],
-        roster=roster,
-        league=config.league,
-        file=file,
-        written_at=written_at,
-    )
-
-
 def make_variant(catalog: Catalog, game: str, options: Setting, name: str | None) -> Variant:
+    """The game or named variant `game`, with `options` set."""
     known_as, named = catalog.variant(game)
     rules = convert_options(named.game, named.options, options)
     return Variant.of(name or known_as, rules, named.origin)
 
 
 def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) -> Variant:
+    """One of a config's `variants`, which was written as `setting`."""
     game, name = (spec, None) if isinstance(spec, str) else (spec.game, spec.name)
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)
     return make_variant(catalog, game, setting.get("rules"), name)
+
+
+def _from_program(
+    given: Mapping[str, Any], base: Path, isolation: str | None, spread: bool
+) -> tuple[Setting, Catalog]:
+    """A dict as settings, and a catalog that also has the classes and objects in it."""
+    needed = {key: given[key] for key in given if keyword(str(key)) in ("plugins", "isolation")}
+    first = Setting.of(needed, "config")
+    catalog = _read_plugins(first.get("plugins"), base)
+    asked = isolation or first.get("isolation").value
+    mode = None if asked is None else keyword(str(asked))
+    objects = Objects(catalog, mode, copied=spread or mode != "none")
+    return Setting.of(objects.config(given), "config"), catalog
+
+
+def _read_plugins(setting: Setting, base: Path) -> Catalog:
+    files = [convert(item, str) for item in setting.items()]
+    with setting.blamed():
+        return Catalog([locate(file, base) for file in files])
+
+
+def _read_variants(
+    catalog: Catalog, specs: Sequence[str | VariantSpec], written: Setting
+) -> tuple[list[Variant], Places]:
+    variants = []
+    places: Places = {}
+    for spec, setting in zip(specs, written.items()):
+        variants.append(variant := read_variant(catalog, spec, setting))
+        claim_name(places, "variant", variant.name, setting)
+    return variants, places
+
+
+def _read_format(catalog: Catalog, setting: Setting, base: Path) -> tuple[Format, Path | None]:
+    """The format, and the folder of the run that a knockout's `seeding` names, if it names one."""
+    options: dict[str, Setting] = {}
+    use = setting
+    if isinstance(setting.value, dict):
+        use = setting.get("use")
+        if use.is_empty:
+            raise setting.error("the key 'use' is missing, as in {use: elo, budget: 5000}")
+        options = {key: item for key, item in setting.value.items() if item is not use}
+    name = "round-robin" if use.is_empty else convert(use, str)
+    with use.blamed():
+        kind = catalog.format(name)
+
+    seeding, run = setting.get("seeding"), None
+    folder = convert(seeding, str) if kind is Knockout and not seeding.is_empty else ""
+    if folder and keyword(folder) not in SEEDINGS:
+        options = {key: item for key, item in options.items() if item is not seeding}
+        with seeding.blamed():
+            run = locate(folder, base)
+    format = convert_options(kind, {}, Setting(options, setting.place, setting.key))
+    if run and isinstance(format, Knockout) and format.seeds:
+        raise seeding.error("give either an earlier run here or a list of `seeds`, not both")
+    if run and not run.exists():
+        choices = listed([*SEEDINGS, "the folder of an earlier run"], "or")
+        raise seeding.error(f"give {choices}; {run} does not exist")
+    return format, run

@@ -28,6 +28,9 @@ from arena.submissions.files import DropIn, Program, as_path, as_text
 hookspec = pluggy.HookspecMarker("arena")
 hookimpl = pluggy.HookimplMarker("arena")
 
+_CLASSES: WeakValueDictionary[str, type] = WeakValueDictionary()
+_unpickled = cache(pickle.loads)
+
 
 @hookspec
 def arena_bots() -> Iterable[type[Bot] | Path]:
@@ -48,6 +51,8 @@ def arena_formats() -> Iterable[type[Format]]:
 
 
 class Origin(Struct, frozen=True):
+    """Where a bot, a game or a format comes from: a package, a plugin file or a class."""
+
     label: str
     """How people know it: a distribution or a file."""
     target: str
@@ -92,9 +97,6 @@ class Origin(Struct, frozen=True):
 
 
 SHIPPED = Origin("shipped", "arena.config.shipped")
-
-_CLASSES: WeakValueDictionary[str, type] = WeakValueDictionary()
-_unpickled = cache(pickle.loads)
 
 
 def file_of(kind: type) -> str:
@@ -191,6 +193,8 @@ Code = DropIn | Program | Packaged
 
 
 class Entrant(Struct, frozen=True):
+    """A bot that is ready to play: its name in the run, its code and its params."""
+
     name: str
     source: str
     use: str
@@ -204,8 +208,6 @@ class Entrant(Struct, frozen=True):
     """The user's own: she named its file, or it is in her `bots` folder."""
     in_process: bool = False
     """It is the caller's own code, and runs in the referee whatever the others' isolation."""
-    aliases: tuple[str, ...] = ()
-    """Other names by which a config may know it."""
     same_files_as: str = ""
     """The hash of the entrant that this one is, but for its params."""
 
@@ -216,10 +218,12 @@ class Entrant(Struct, frozen=True):
 
     @property
     def files_key(self) -> str:
+        """What entrants with the same files share, so that those are sent and unpacked once."""
         return self.same_files_as or self.hash
 
 
 def content_hash(files: Mapping[str, bytes], params: Mapping[str, Any]) -> str:
+    """The `hash` of a bot in a run, which changes with its files and its params."""
     content = {name: blake2b(data).hexdigest() for name, data in files.items()}
     encoded = msgspec.json.encode([content, params], order="sorted")
     return blake2b(encoded, digest_size=8).hexdigest()

@@ -11,13 +11,14 @@ import msgspec
 from msgspec import structs
 
 from arena.clock import BY_THE_CLOCK
-from arena.config import catalog
+from arena.config import trust
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan, new_seed
 from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash, options_of
 from arena.engine import probe
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, Probed
+from arena.errors import InputError
 from arena.games.presentation import starter_source
 from arena.results.log import Ledger
 from arena.results.manifest import (
@@ -30,10 +31,12 @@ from arena.results.manifest import (
     RunConfig,
     VariantEntry,
 )
+from arena.results.run import Run
 from arena.results.schedule import field_of, walk
+from arena.results.standings import Standings
 from arena.submissions.files import DropIn, as_text
 from arena.submissions.likeness import shape, shipped_import
-from arena.submissions.people import roster_remarks
+from arena.submissions.people import roster_remarks, same_by_id
 from arena.text import listed
 from arena.version import __version__
 
@@ -41,6 +44,173 @@ _FEWEST_MOVES = 20
 """Any two bots could agree on fewer."""
 _NAME = "entry"
 """A bot's random stream depends on its name, so all are compared under one."""
+_SAFE_SEED_LENGTH = 20
+
+
+def with_seeds(plan: Plan) -> Plan:
+    """`plan`, with its knockout seeded by the places in the earlier run that it names, if any."""
+    if plan.seeding_run is None:
+        return plan
+    written = plan.place_of("seeding")
+    folder = str(written.value)
+    with written.blamed():
+        earlier = Run(plan.seeding_run, plan.plugins)
+        if not earlier.standings.finished:
+            raise InputError(
+                f"{folder} is not finished, so its order may change; --resume finishes it"
+            )
+        names = same_by_id(plan.ids(), earlier.manifest.ids)
+        now = {names[bot.name]: bot.name for bot in plan.entrants if bot.name in names}
+        seeds = {
+            v.name: tuple(_seeds(earlier.standings, folder, v.name, now)) for v in plan.variants
+        }
+    return structs.replace(plan, format=structs.replace(plan.format, seeds=seeds))
+
+
+def seed_for(plan: Plan, earlier: Manifest | None) -> str:
+    """The seed of a run. In a contest, a short one is lengthened with a digest of the bots' code.
+
+    A bot could try short seeds until one gave its own cards or random numbers, and would then know
+    its rival's. No bot can read another's code, while the same files always give the same seed.
+    """
+    if earlier and plan.seed in (None, earlier.seed, _as_typed(earlier.seed)):
+        return earlier.seed
+    seed = plan.seed or new_seed()
+    if len(seed) >= _SAFE_SEED_LENGTH or not any(bot.is_handed_in for bot in plan.entrants):
+        return seed
+    codes = {
+        _digest(bot.code.files.values())
+        for bot in plan.entrants
+        if not bot.trusted and not isinstance(bot.code, Packaged)
+    }
+    if len(codes) < 2:  # a bot can read its own
+        return seed
+    return f"{seed}+{_digest(code.encode() for code in codes)}"
+
+
+def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str, Probed]:
+    """Probe each bot, in the plan's order. One unchanged since `earlier` keeps its findings."""
+    if earlier is not None:
+        unchanged = {(bot.name, bot.hash) for bot in earlier.bots}
+        entries = {entry.name: entry for entry in earlier.variants}
+        for bot, variant in product(plan.entrants, plan.variants):
+            entry = entries.get(variant.name)
+            if entry and (bot.name, bot.hash) in unchanged and bot.name in entry.bots:
+                runner.recall(bot, variant, entry.probe.get(bot.name, Finding()))
+    return runner.probe(plan.entrants, plan.variants)
+
+
+def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
+    """Build the run's manifest. It is an error if a bot that the config names did not load."""
+    bots, left_out = [], list(plan.left_out)
+    for bot in plan.entrants:
+        found = probed[bot.name]
+        if bot.own:
+            trust.remember_own(bot.use)  # so that `replay --rerun` needs no sandbox for it either
+        if not found.cause:
+            bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
+        elif bot.name in plan.from_folders:
+            left_out.append(LeftOut(bot.name, bot.source, found.cause))
+        else:
+            what = bot.name if bot.trusted else bot.source
+            raise plan.place_of("bot", bot.name).error(f"{what} did not load: {found.cause}")
+
+    variants = []
+    for variant in plan.variants:
+        rules = variant.rules
+        trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
+        findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
+        entry = variant.name, variant.game, variant.options, rules.version, rules.seats
+        rules_class = type(rules).__name__ if variant.origin.token else ""
+        variants.append(VariantEntry(*entry, list(trials), findings, rules_class))
+
+    config = RunConfig(
+        name=plan.name,
+        format={"use": plan.format.name, **options_of(plan.format)},
+        seed=seed,
+        deals=plan.deals,
+        variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
+        bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
+        plugins=list(map(as_text, plan.plugins)),
+        limits=structs.asdict(plan.limits),
+        isolation=isolation,
+        log=plan.log,
+    )
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    return Manifest(
+        FORMAT_VERSION,
+        __version__,
+        started,
+        seed,
+        isolation,
+        config,
+        variants,
+        bots,
+        left_out,
+        plan.format.adaptive,
+        {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
+        plan.roster,
+        ids=plan.ids(),
+        pairing_version=plan.format.pairing_version,
+        dealing_version=DEALING_VERSION,
+        closed=plan.closed,
+    )
+
+
+def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:
+    """For each variant, the most games it will take; None if the format cannot tell."""
+    planned: dict[str, int | None] = {}
+    for variant in manifest.variants:
+        if plan.format.adaptive:
+            deals = plan.format.most_deals(field_of(manifest, variant, plan.format, Ledger()))
+            planned[variant.name] = deals and deals * variant.seats
+        else:
+            planned[variant.name] = walk(manifest, variant, plan.format, Ledger()).missing
+    return planned
+
+
+def check_playable(plan: Plan, manifest: Manifest) -> None:
+    """Refuse a run that has too few bots for a variant, or that its format cannot play."""
+    for variant in manifest.variants:
+        place = plan.place_of("variant", variant.name)
+        if len(variant.bots) < variant.seats:
+            others = [bot.name for bot in manifest.bots if bot.name not in variant.bots]
+            raise place.error(
+                f"too few bots for {variant.name}: it needs {variant.seats}, and has "
+                + (", ".join(variant.bots) or "none")
+                + (f"; not playing it: {', '.join(others[:20])}" if others else "")
+                + "".join(f"\n{o.source} did not load: {o.cause}" for o in manifest.left_out)
+            )
+        try:
+            plan.format.check(field_of(manifest, variant, plan.format, Ledger()))
+        except ValueError as error:
+            raise place.error(f"{plan.format.name} cannot run {variant.name}: {error}") from None
+
+
+def remarks(plan: Plan, manifest: Manifest) -> list[str]:
+    """What the organiser should hear before the games begin."""
+    said = [f"{o.source} is left out: {o.cause}" for o in manifest.left_out]
+    for bot in manifest.bots:
+        if not any(bot.name in variant.bots for variant in manifest.variants):
+            said.append(f"{bot.name} plays none of these variants")
+    for variant in manifest.variants:
+        for name, finding in variant.probe.items():
+            if finding.retired:
+                said.append(f"{name} is retired from {variant.name}: {finding.retired}")
+    if plan.roster:
+        matched = manifest.matched()
+        for name in matched.strangers.keys() - plan.from_folders:
+            del matched.strangers[name]  # the organiser named it, as a bot to beat
+        said += roster_remarks(plan.roster, matched)
+    named_in_a_contest = plan.format.name != "duel" and any(bot.own for bot in plan.entrants)
+    strangers = named_in_a_contest or any(bot.is_handed_in for bot in plan.entrants)
+    shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
+    if strangers and shuffled and len(manifest.seed) < _SAFE_SEED_LENGTH:
+        said.append(
+            f"the seed {manifest.seed} is small enough to guess, so a submission could work out "
+            f"the deals of {', '.join(shuffled)}. For a contest, leave the seed out"
+        )
+    return said
 
 
 def look_alikes(
@@ -141,30 +311,6 @@ def _moves(
     return found
 
 
-_SAFE_SEED_LENGTH = 20
-
-
-def seed_for(plan: Plan, earlier: Manifest | None) -> str:
-    """The seed of a run. In a contest, a short one is lengthened with a digest of the bots' code.
-
-    A bot could try short seeds until one gave its own cards or random numbers, and would then know
-    its rival's. No bot can read another's code, while the same files always give the same seed.
-    """
-    if earlier and plan.seed in (None, earlier.seed, _as_typed(earlier.seed)):
-        return earlier.seed
-    seed = plan.seed or new_seed()
-    if len(seed) >= _SAFE_SEED_LENGTH or not any(bot.is_handed_in for bot in plan.entrants):
-        return seed
-    codes = {
-        _digest(bot.code.files.values())
-        for bot in plan.entrants
-        if not bot.trusted and not isinstance(bot.code, Packaged)
-    }
-    if len(codes) < 2:  # a bot can read its own
-        return seed
-    return f"{seed}+{_digest(code.encode() for code in codes)}"
-
-
 def _digest(files: Iterable[bytes]) -> str:
     """Their order and white space do not count, so another system's line endings change nothing."""
     each = sorted(blake2b(data.translate(None, b" \t\r\n")).digest() for data in files)
@@ -175,124 +321,15 @@ def _as_typed(seed: str) -> str:
     return re.sub(r"\+[0-9a-f]{32}$", "", seed)
 
 
-def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str, Probed]:
-    """By bot, in the plan's order. A bot that is unchanged since `earlier` keeps its findings."""
-    if earlier is not None:
-        unchanged = {(bot.name, bot.hash) for bot in earlier.bots}
-        entries = {entry.name: entry for entry in earlier.variants}
-        for bot, variant in product(plan.entrants, plan.variants):
-            entry = entries.get(variant.name)
-            if entry and (bot.name, bot.hash) in unchanged and bot.name in entry.bots:
-                runner.recall(bot, variant, entry.probe.get(bot.name, Finding()))
-    return runner.probe(plan.entrants, plan.variants)
-
-
-def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
-    """Raises InputError for a bot that the config names and that did not load."""
-    bots, left_out = [], list(plan.left_out)
-    for bot in plan.entrants:
-        found = probed[bot.name]
-        if bot.own:
-            catalog.remember_own(bot.use)  # so that `replay --rerun` needs no sandbox for it either
-        if not found.cause:
-            bots.append(BotEntry(bot.name, bot.source, bot.hash, bot.params, found.about, bot.use))
-        elif bot.name in plan.from_folders:
-            left_out.append(LeftOut(bot.name, bot.source, found.cause))
-        else:
-            what = bot.name if bot.trusted else bot.source
-            raise plan.place_of("bot", bot.name).error(f"{what} did not load: {found.cause}")
-
-    variants = []
-    for variant in plan.variants:
-        rules = variant.rules
-        trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
-        findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
-        entry = variant.name, variant.game, variant.options, rules.version, rules.seats
-        rules_class = type(rules).__name__ if variant.origin.token else ""
-        variants.append(VariantEntry(*entry, list(trials), findings, rules_class))
-
-    config = RunConfig(
-        name=plan.name,
-        format={"use": plan.format.name, **options_of(plan.format)},
-        seed=seed,
-        deals=plan.deals,
-        variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
-        bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
-        plugins=list(map(as_text, plan.plugins)),
-        limits=structs.asdict(plan.limits),
-        isolation=isolation,
-        log=plan.log,
-    )
-    started = datetime.now(UTC).isoformat(timespec="seconds")
-    return Manifest(
-        FORMAT_VERSION,
-        __version__,
-        started,
-        seed,
-        isolation,
-        config,
-        variants,
-        bots,
-        left_out,
-        plan.format.adaptive,
-        {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
-        plan.roster,
-        pairing_version=plan.format.pairing_version,
-        dealing_version=DEALING_VERSION,
-        closed=plan.closed,
-    )
-
-
-def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:
-    """For each variant, the most games it will take; None if the format cannot tell."""
-    planned: dict[str, int | None] = {}
-    for variant in manifest.variants:
-        if plan.format.adaptive:
-            deals = plan.format.most_deals(field_of(manifest, variant, plan.format, Ledger()))
-            planned[variant.name] = deals and deals * variant.seats
-        else:
-            planned[variant.name] = walk(manifest, variant, plan.format, Ledger()).missing
-    return planned
-
-
-def check_playable(plan: Plan, manifest: Manifest) -> None:
-    for variant in manifest.variants:
-        place = plan.place_of("variant", variant.name)
-        if len(variant.bots) < variant.seats:
-            others = [bot.name for bot in manifest.bots if bot.name not in variant.bots]
-            raise place.error(
-                f"too few bots for {variant.name}: it needs {variant.seats}, and has "
-                + (", ".join(variant.bots) or "none")
-                + (f"; not playing it: {', '.join(others[:20])}" if others else "")
-                + "".join(f"\n{o.source} did not load: {o.cause}" for o in manifest.left_out)
-            )
-        try:
-            plan.format.check(field_of(manifest, variant, plan.format, Ledger()))
-        except ValueError as error:
-            raise place.error(f"{plan.format.name} cannot run {variant.name}: {error}") from None
-
-
-def remarks(plan: Plan, manifest: Manifest) -> list[str]:
-    """What the organiser should hear before the games begin."""
-    said = [f"{o.source} is left out: {o.cause}" for o in manifest.left_out]
-    for bot in manifest.bots:
-        if not any(bot.name in variant.bots for variant in manifest.variants):
-            said.append(f"{bot.name} plays none of these variants")
-    for variant in manifest.variants:
-        for name, finding in variant.probe.items():
-            if finding.retired:
-                said.append(f"{name} is retired from {variant.name}: {finding.retired}")
-    if plan.roster:
-        matched = manifest.matched()
-        for name in matched.strangers.keys() - plan.from_folders:
-            del matched.strangers[name]  # the organiser named it, as a bot to beat
-        said += roster_remarks(plan.roster, matched)
-    named_in_a_contest = plan.format.name != "duel" and any(bot.own for bot in plan.entrants)
-    strangers = named_in_a_contest or any(bot.is_handed_in for bot in plan.entrants)
-    shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
-    if strangers and shuffled and len(manifest.seed) < _SAFE_SEED_LENGTH:
-        said.append(
-            f"the seed {manifest.seed} is small enough to guess, so a submission could work out "
-            f"the deals of {', '.join(shuffled)}. For a contest, leave the seed out"
-        )
-    return said
+def _seeds(standings: Standings, folder: str, variant: str, now: Mapping[str, str]) -> list[str]:
+    """The order in `variant`, or else overall. `now` has each bot's name by the one it had then."""
+    rows = standings.variants.get(variant)
+    if rows is None:
+        overall = standings.overall_ranking
+        if isinstance(overall, str):
+            played = listed(list(standings.variants))
+            raise InputError(f"{folder} has {played}, but not {variant}. {overall}")
+        rows = overall.rows
+    if not (seeds := [now[row.bot] for row in rows if row.games and row.bot in now]):
+        raise InputError(f"none of these bots has a place in {folder}")
+    return seeds

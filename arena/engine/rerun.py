@@ -13,8 +13,9 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.clock import BY_THE_CLOCK
-from arena.config import catalog as trust
-from arena.config.entries import find_bots
+from arena.config import trust
+from arena.config.catalog import Listing
+from arena.config.entries import find_bots, split_within
 from arena.config.plugins import Entrant
 from arena.engine.runner import Runner, Warn
 from arena.errors import InputError
@@ -25,7 +26,8 @@ from arena.results.replay import set_up, turns
 from arena.results.run import Run
 from arena.sandbox import choice
 from arena.sandbox.process import KEPT_OUTPUT
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
+from arena.submissions.people import entrant_ids, same_by_id
 
 
 class Turn(Struct, frozen=True):
@@ -60,11 +62,15 @@ def rerun(
     warn: Warn,
     show_trace: Callable[[str], None] | None = None,
 ) -> Iterator[Turn]:
-    """The game follows the log whatever the bot answers now. `bot` is its name or its path.
+    """Ask `bot` for each of its moves again. It is given as `--bot` takes it, or by its path.
 
-    A traceback goes to `show_trace`, or else comes last in what the bot printed.
+    The game follows the log whatever the bot answers now. A traceback goes to `show_trace`, or else
+    comes last in what the bot printed.
     """
     manifest, variant = run.manifest, run.variant(game.variant)
+    if bot not in game.bots and not os.path.lexists(bot):
+        with suppress(InputError):
+            bot = manifest.entrant_called(bot)
     with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
         kept = _kept(run, game, bot, warn) if runner.isolation == "sandbox" else None
         entrant = kept or _present(run, game, bot, runner.isolation)
@@ -110,7 +116,7 @@ def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
 
 
 def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
-    """By its name in the run, or by the path where its code is now."""
+    """The bot as it is now, found by its name in the run or by the path of its code."""
     catalog, here = run.catalog, Path.cwd()
     entries = {entry.name: entry for entry in run.manifest.bots if entry.name in game.bots}
     name, use = bot, entries[bot].use if bot in entries else bot
@@ -123,10 +129,9 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
     if not use:
         raise InputError(f"{bot} is not a bot that can be run again")
     try:
-        listings, many = find_bots(catalog, use, here)
-        if many:
-            raise InputError(f"{use} is a folder of bots")
-        entrant = listings[0].enter(name, entries[name].params if name in entries else {})
+        entrant = _listing(run, name, use).enter(
+            name, entries[name].params if name in entries else {}
+        )
     except (Unusable, InputError) as cause:
         if isolation != "sandbox" and bot in entries and (run.path / CODE).is_dir():
             problem = f"{name} cannot be loaded ({cause}), and the run's copy needs the sandbox"
@@ -139,6 +144,21 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
     if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
         entrant = structs.replace(entrant, own=False)
     return entrant
+
+
+def _listing(run: Run, name: str, use: str) -> Listing:
+    """What is at `use`. In a download, the entrant may since have got another name."""
+    here = Path.cwd()
+    if within := split_within(use, here):
+        found = {listing.name: listing for listing in find_bots(run.catalog, within[0], here)[0]}
+        sources = {own: listing.source for own, listing in found.items()}
+        ids = entrant_ids(sources, {own: listing.people for own, listing in found.items()}, ())
+        if now := same_by_id(run.manifest.ids, ids).get(name):
+            return found[now]
+    listings, many = find_bots(run.catalog, use, here)
+    if many:
+        raise InputError(f"{use} is a folder of bots")
+    return listings[0]
 
 
 def _refusal(problem: str, path: str, isolation: str) -> InputError:

@@ -1,151 +1,53 @@
-"""Whether the games of an earlier run can stand as part of this one."""
+"""Resuming a run: knowing its entrants again, and which of its games still count."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
-from arena.config import catalog
-from arena.config.catalog import Listing
-from arena.config.entries import with_names
+from arena.config import trust
 from arena.config.plan import Plan
-from arena.config.plugins import SHIPPED, Entrant
+from arena.config.plugins import SHIPPED
 from arena.errors import InputError
 from arena.formats.base import Format
+from arena.formats.knockout import Knockout
+from arena.formats.round_robin import Gauntlet
+from arena.results.folder import STANDINGS
 from arena.results.log import Game, Ledger, Result, empty_ledger
-from arena.results.manifest import BotEntry, LeftOut, Manifest, RunConfig
+from arena.results.manifest import Manifest, RunConfig
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, walk
 from arena.results.verify import game_problem
-from arena.submissions.files import Unusable
-from arena.submissions.finding import some
-from arena.submissions.renaming import earlier_names, file_of
+from arena.submissions.folders import unused_name
+from arena.submissions.people import same_by_id
 from arena.text import listed
+from arena.version import __version__
+
+_SAMPLE = 200
+"""How many old games are replayed, to see whether a plugin's rules are as they were."""
+
+
+def require_resumable(run: Run, way_on: str = "start a new run") -> None:
+    """Refuse a run that another release left unfinished, as this one may play it differently."""
+    release = run.manifest.arena_version
+    if release != __version__ and not (run.path / STANDINGS).exists():
+        raise InputError(
+            f"{run.path} was left unfinished by release {release}, and this is {__version__}: "
+            f"finish it with that release, or {way_on}"
+        )
 
 
 def as_begun(plan: Plan, earlier: Manifest) -> Plan:
-    """`plan`, with the entries of its folders as `earlier` had them."""
-    known = _Known(plan, earlier)
-    entrants: list[Entrant] = []
-    left_out: list[LeftOut] = []
-    warnings = list(plan.warnings)
-    from_folders, written_at = dict(plan.from_folders), dict(plan.written_at)
-
-    def put(name: str, kept: list[Entrant], out: list[LeftOut]) -> None:
-        entrants.extend(kept)
-        left_out.extend(out)
-        listing = from_folders.pop(name)
-        for own in [*(bot.name for bot in kept), *(entry.bot for entry in out)]:
-            from_folders[own] = listing
-            written_at["bot", own] = plan.place_of("bot", name)
-
-    def keep(name: str, kept: list[Entrant], out: list[LeftOut]) -> None:
-        warnings.append(f"{name} stays as this run first read it: {some([b.name for b in kept])}")
-        put(name, kept, out)
-
-    for entry in plan.left_out:  # such as one person's two bots, which were two entrants
-        kept, out = known.as_first_read(entry.bot, from_folders[entry.bot])
-        if kept:
-            keep(entry.bot, kept, out)
-        else:
-            left_out.append(entry)
-    for entrant in plan.entrants:
-        name, listing = entrant.name, plan.from_folders.get(entrant.name)
-        if listing is None or known.hashes.get(name) == entrant.hash:
-            entrants.append(entrant)
-            continue
-        kept, out = known.as_first_read(name, listing, entrant.params)
-        if kept:
-            (put if [bot.hash for bot in kept] == [entrant.hash] else keep)(name, kept, out)
-        elif out and plan.format.adaptive:
-            warnings.append(f"{name} stays out, as {plan.format.name} cannot add a bot")
-            put(name, [], out)
-        else:
-            then, aliases = known.name_of(entrant, listing), (name, *entrant.aliases)
-            put(name, [structs.replace(entrant, name=then, aliases=aliases)], [])
-
-    if list(from_folders) != list(plan.from_folders):  # a format may go by the order
-        order = {bot.name: place for place, bot in enumerate(earlier.bots)}
-        places = [i for i, bot in enumerate(entrants) if bot.name in from_folders]
-        in_order = sorted(
-            (entrants[i] for i in places), key=lambda b: order.get(b.name, len(order))
-        )
-        for place, entrant in zip(places, in_order):
-            entrants[place] = entrant
-    return structs.replace(
-        plan,
-        format=with_names(plan.format_as_written or plan.format, entrants),
-        entrants=entrants,
-        from_folders=from_folders,
-        left_out=left_out,
-        warnings=warnings,
-        written_at=written_at,
-    )
-
-
-class _Known:
-    """What an earlier run knew of its entries."""
-
-    def __init__(self, plan: Plan, earlier: Manifest) -> None:
-        self.hashes = {bot.name: bot.hash for bot in earlier.bots}
-        self._config = plan.file
-        self._taken = {*(bot.name for bot in plan.entrants), *plan.from_folders}
-        self._bots: defaultdict[str, list[BotEntry]] = defaultdict(list)
-        for bot in earlier.bots:
-            self._bots[file_of(bot.source)].append(bot)
-        self._left_out = {file_of(entry.source): entry for entry in earlier.left_out}
-        self._by_people = {str(people): name for name, people in earlier.people.items()}
-        self._by_source = earlier_names(
-            {bot.name: bot.source for bot in plan.entrants},
-            {bot.name: bot.source for bot in earlier.bots},
-        )
-
-    def as_first_read(
-        self, name: str, listing: Listing, params: Mapping[str, Any] | None = None
-    ) -> tuple[list[Entrant], list[LeftOut]]:
-        """What the run made of these very files. Nothing, if any of them is new or changed."""
-        kept, out = [], []
-        for former in listing.former():
-            if same := self._unchanged(name, former, params):
-                kept.append(same)
-            elif (was := self._left_out.get(file_of(former.source))) and self._is_for(
-                was.bot, name
-            ):
-                out.append(was)
-            else:
-                return [], []
-        self._taken.update(bot.name for bot in kept)
-        return kept, out
-
-    def name_of(self, entrant: Entrant, listing: Listing) -> str:
-        """Of one that has changed."""
-        by_people = self._by_people.get(str(listing.people))
-        for name in entrant.name, by_people, self._by_source.get(entrant.name), *entrant.aliases:
-            if name and name in self.hashes and self._is_for(name, entrant.name):
-                self._taken.add(name)
-                return name
-        return entrant.name
-
-    def _unchanged(
-        self, name: str, former: Listing, params: Mapping[str, Any] | None
-    ) -> Entrant | None:
-        for bot in self._bots[file_of(former.source)]:
-            with suppress(Unusable):
-                if self._is_for(bot.name, name):
-                    given = bot.params if params is None else params
-                    if (then := former.enter(bot.name, given, self._config)).hash == bot.hash:
-                        return structs.replace(then, aliases=(name,))
-        return None
-
-    def _is_for(self, earlier_name: str, name: str) -> bool:
-        """Whether the entry now called `name` can have that name, as no other has it."""
-        return earlier_name == name or earlier_name not in self._taken
-
-
-_SAMPLE = 200
+    """`plan`, with each entrant under the name that it has in the run, and so with its games."""
+    ids = plan.ids()
+    names = same_by_id(ids, earlier.ids)
+    kept = set(names.values())
+    for newcomer in [name for name in ids if name in kept and name not in names]:
+        names[newcomer] = unused_name(newcomer, {*ids, *earlier.ids, *names.values()})
+    if changed := {name: then for name, then in names.items() if name != then}:
+        plan = _renamed(plan, changed, earlier)
+    return _without_latecomers(plan, earlier) if plan.format.adaptive else plan
 
 
 def isolation_for(plan: Plan, earlier: Manifest | None) -> str | None:
@@ -157,18 +59,13 @@ def isolation_for(plan: Plan, earlier: Manifest | None) -> str | None:
         return plan.isolation
     was = earlier.isolation
     harmless = was == "sandbox" or all(bot.trusted for bot in plan.entrants)
-    return was if harmless or catalog.was_asked(was, _marks(plan, earlier)) else None
+    return was if harmless or trust.was_asked(was, _marks(plan, earlier)) else None
 
 
 def remember_isolation(plan: Plan, manifest: Manifest) -> None:
     """Let the run be resumed without asking again, while no stranger's code is new."""
     if plan.isolation in ("process", "none"):
-        catalog.remember_asked(plan.isolation, _marks(plan, manifest))
-
-
-def _marks(plan: Plan, manifest: Manifest) -> list[str]:
-    handed_in = sorted(bot.hash for bot in plan.entrants if bot.is_handed_in)
-    return [manifest.started, manifest.seed, *handed_in]
+        trust.remember_asked(plan.isolation, _marks(plan, manifest))
 
 
 def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
@@ -197,66 +94,8 @@ def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
     return ledger
 
 
-def _why_rescheduled(old: RunConfig, new: RunConfig) -> str:
-    if new.deals < old.deals:
-        return f"deals went down from {old.deals} to {new.deals}"
-    for option, was in old.format.items():
-        if was != (now := new.format.get(option)):
-            return f"{option} was {was} and is now {now}, which changes the pairings"
-    if old.bots == new.bots:
-        if old.deals == new.deals:
-            return "the format does not schedule some of the games in the log"
-        return f"deals was {old.deals} and is now {new.deals}, which changes the pairings"
-    return "there are more tables than max_tables, and other bots give another sample of them"
-
-
-def _edited_rules(earlier: Run, plan: Plan) -> str:
-    """A plugin's code can change while its `version` does not, so some old games are replayed."""
-    for variant in plan.variants:
-        if variant.origin != SHIPPED:
-            games = (game for _, game in earlier.counted(Game) if game.variant == variant.name)
-            for game in islice(games, _SAMPLE):
-                if problem := game_problem(game, earlier.manifest, variant.rules):
-                    return f"the rules of {variant.name} have changed (game {game.id}: {problem})"
-    return ""
-
-
-def _refusal(earlier: Run, reason: str) -> InputError:
-    return InputError(
-        f"{earlier.path} cannot be resumed: {reason}. Undo that change, or start a new run"
-    )
-
-
-def _conflict(old: Manifest, new: Manifest, format: Format) -> str:
-    settings = {
-        "the seed": (old.seed, new.seed),
-        "the format": (old.config.format.get("use"), format.name),
-        f"the version of the format {format.name}": (old.pairing_version, new.pairing_version),
-        "log": (old.config.log, new.config.log),
-        **{key: (value, new.config.limits.get(key)) for key, value in old.config.limits.items()},
-    }
-    variants = {variant.name: variant for variant in new.variants}
-    for was in old.variants:
-        if (now := variants.get(was.name)) is None:
-            return f"the variant {was.name} is no longer in the config"
-        settings[f"the game of {was.name}"] = was.game, now.game
-        settings[f"the version of the rules of {was.name}"] = was.rules_version, now.rules_version
-        for option, value in was.rules.items():
-            settings[f"in the rules of {was.name}, {option}"] = value, now.rules.get(option)
-        if format.adaptive and was.bots != now.bots:
-            return f"{format.name} pairs bots by their results, and the bots of {was.name} differ"
-    for what, (before, after) in settings.items():
-        if before != after:
-            return f"{what} was {before} and is now {after}"
-    hashes = {bot.name: bot.hash for bot in old.bots}
-    for bot in new.bots if format.adaptive else ():
-        if hashes.get(bot.name, bot.hash) != bot.hash:
-            return f"{format.name} pairs bots by their results, and {bot.name} has changed"
-    return ""
-
-
 def changes(old: Manifest, new: Manifest) -> list[str]:
-    """The bots whose earlier games no longer count."""
+    """A sentence for each bot whose earlier games no longer count."""
     hashes = {bot.name: bot.hash for bot in new.bots}
     return [
         f"{bot.name} {'has changed' if bot.name in hashes else 'is no longer entered'}, "
@@ -286,3 +125,121 @@ def known_deals(earlier: Run, new: Manifest, plan: Plan) -> list[str]:
         f"{listed(list(exposed))} as the others did. If a report or a replay of this run has been "
         "shared, its cards are known; start a new run instead"
     ]
+
+
+def _marks(plan: Plan, manifest: Manifest) -> list[str]:
+    handed_in = sorted(bot.hash for bot in plan.entrants if bot.is_handed_in)
+    return [manifest.started, manifest.seed, *handed_in]
+
+
+def _renamed(plan: Plan, names: Mapping[str, str], earlier: Manifest) -> Plan:
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    from_folders = {new(name): listing for name, listing in plan.from_folders.items()}
+    entrants = [structs.replace(bot, name=new(bot.name)) for bot in plan.entrants]
+    # A folder's entries are in the order of their names, and a format may go by that order.
+    order = {bot.name: place for place, bot in enumerate(earlier.bots)}
+    entries = (bot for bot in entrants if bot.name in from_folders)
+    in_order = iter(sorted(entries, key=lambda bot: order.get(bot.name, len(order))))
+    said = [f"{name} is called {then} in this run" for name, then in names.items()]
+    return structs.replace(
+        plan,
+        format=_with_names(plan.format, {n: then for n, then in names.items() if n not in order}),
+        entrants=[next(in_order) if bot.name in from_folders else bot for bot in entrants],
+        from_folders=from_folders,
+        left_out=[structs.replace(entry, bot=new(entry.bot)) for entry in plan.left_out],
+        warnings=plan.warnings + said,
+        written_at={
+            (what, new(name) if what == "bot" else name): setting
+            for (what, name), setting in plan.written_at.items()
+        },
+    )
+
+
+def _with_names(format: Format, names: Mapping[str, str]) -> Format:
+    """`format`, with other names for the bots in its options."""
+
+    def renamed(bots: Any) -> Any:
+        if isinstance(bots, dict):
+            return {variant: renamed(seeds) for variant, seeds in bots.items()}
+        return tuple(names.get(bot, bot) for bot in bots)
+
+    if isinstance(format, Gauntlet):
+        sides = {"challengers": renamed(format.challengers), "field": renamed(format.field)}
+        return structs.replace(format, **sides)
+    if isinstance(format, Knockout):
+        return structs.replace(format, seeds=renamed(format.seeds))
+    return format
+
+
+def _without_latecomers(plan: Plan, earlier: Manifest) -> Plan:
+    """Keep out the entries that were left out, for a format that pairs by results."""
+    entered = plan.from_folders.keys() & {bot.name for bot in plan.entrants}
+    late = {entry.bot: entry for entry in earlier.left_out if entry.bot in entered}
+    said = [f"{name} stays out, as {plan.format.name} cannot add a bot" for name in late]
+    return structs.replace(
+        plan,
+        entrants=[bot for bot in plan.entrants if bot.name not in late],
+        left_out=[*plan.left_out, *late.values()],
+        warnings=plan.warnings + said,
+    )
+
+
+def _why_rescheduled(old: RunConfig, new: RunConfig) -> str:
+    if new.deals < old.deals:
+        return f"deals went down from {old.deals} to {new.deals}"
+    for option, was in old.format.items():
+        if was != (now := new.format.get(option)):
+            return f"{option} was {was} and is now {now}, which changes the pairings"
+    if old.bots == new.bots:
+        if old.deals == new.deals:
+            return "the format does not schedule some of the games in the log"
+        return f"deals was {old.deals} and is now {new.deals}, which changes the pairings"
+    return "there are more tables than max_tables, and other bots give another sample of them"
+
+
+def _edited_rules(earlier: Run, plan: Plan) -> str:
+    """How a plugin's rules have changed, if they have. Its `version` may not tell."""
+    for variant in plan.variants:
+        if variant.origin != SHIPPED:
+            games = (game for _, game in earlier.counted(Game) if game.variant == variant.name)
+            for game in islice(games, _SAMPLE):
+                if problem := game_problem(game, earlier.manifest, variant.rules):
+                    return f"the rules of {variant.name} have changed (game {game.id}: {problem})"
+    return ""
+
+
+def _refusal(earlier: Run, reason: str) -> InputError:
+    return InputError(
+        f"{earlier.path} cannot be resumed: {reason}. Undo that change, or start a new run"
+    )
+
+
+def _conflict(old: Manifest, new: Manifest, format: Format) -> str:
+    """The first change that the earlier games cannot stand, if there is one."""
+    settings = {
+        "the seed": (old.seed, new.seed),
+        "the format": (old.config.format.get("use"), format.name),
+        f"the version of the format {format.name}": (old.pairing_version, new.pairing_version),
+        "log": (old.config.log, new.config.log),
+        **{key: (value, new.config.limits.get(key)) for key, value in old.config.limits.items()},
+    }
+    variants = {variant.name: variant for variant in new.variants}
+    for was in old.variants:
+        if (now := variants.get(was.name)) is None:
+            return f"the variant {was.name} is no longer in the config"
+        settings[f"the game of {was.name}"] = was.game, now.game
+        settings[f"the version of the rules of {was.name}"] = was.rules_version, now.rules_version
+        for option, value in was.rules.items():
+            settings[f"in the rules of {was.name}, {option}"] = value, now.rules.get(option)
+        if format.adaptive and was.bots != now.bots:
+            return f"{format.name} pairs bots by their results, and the bots of {was.name} differ"
+    for what, (before, after) in settings.items():
+        if before != after:
+            return f"{what} was {before} and is now {after}"
+    hashes = {bot.name: bot.hash for bot in old.bots}
+    for bot in new.bots if format.adaptive else ():
+        if hashes.get(bot.name, bot.hash) != bot.hash:
+            return f"{format.name} pairs bots by their results, and {bot.name} has changed"
+    return ""

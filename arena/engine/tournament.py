@@ -23,6 +23,7 @@ from arena.engine.admission import (
     probe_all,
     remarks,
     seed_for,
+    with_seeds,
 )
 from arena.engine.hosts import MOST_HOSTS
 from arena.engine.resume import (
@@ -32,6 +33,7 @@ from arena.engine.resume import (
     isolation_for,
     known_deals,
     remember_isolation,
+    require_resumable,
 )
 from arena.engine.runner import Runner, Warn
 from arena.engine.workers import Chunk, Probed
@@ -172,16 +174,15 @@ def prepare(
             path = path or _latest_run(plan)
             # A run that was killed before it had written anything is simply begun again.
             if not folder.is_unused(path):
-                path = Run(path).path
-                stack.enter_context(folder.locked(path))
+                require_resumable(found := Run(path))
+                stack.enter_context(folder.locked(path := found.path))
                 earlier = Run(path)
             else:
                 warn(f"{path} holds no run to resume, so this one starts from the beginning")
         elif path is not None:
             _require_unused(path)
         old = earlier.manifest if earlier else None
-        if old:
-            plan = as_begun(plan, old)
+        plan = with_seeds(as_begun(plan, old) if old else plan)
         for message in plan.warnings:
             warn(message)
 

@@ -6,17 +6,19 @@ from math import hypot, sqrt
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arena.reports.tables import Cell, Table
+from arena.results.manifest import Manifest
+from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, Row, Standings
 from arena.stats import ELO_PER_NAT
-from arena.submissions.renaming import earlier_names
 
 T = TypeVar("T")
 
 
 class Move(Struct):
-    """A bot that is new has no earlier figures, and one that has gone no present ones."""
+    """How one bot has moved. A new one has no earlier figures, and one that has gone no others."""
 
     bot: str
     place: int | None = None
@@ -30,6 +32,8 @@ class Move(Struct):
 
 
 class Movement(Struct):
+    """Every bot's move, in each variant and overall."""
+
     name: str
     """Of the earlier run."""
     variants: dict[str, list[Move]]
@@ -37,14 +41,39 @@ class Movement(Struct):
 
 
 def movement(now: Standings, earlier: Standings) -> Movement:
+    """Compare two runs' standings, in which an entrant has one name: see `named_as_in`."""
+
     def side(run: Standings, name: str) -> _Side:
         return _Side.of(run.variants[name], run.analysis[name]) if name in run.variants else _NONE
 
-    sources = ({row.bot: row.source for row in run.overall} for run in (now, earlier))
-    names = {was: name for name, was in earlier_names(*sources).items()}
-    variants = {v: _moves(side(now, v), side(earlier, v).renamed(names)) for v in now.variants}
+    variants = {name: _moves(side(now, name), side(earlier, name)) for name in now.variants}
     present, past = (_Side.of(run.overall, run.overall_analysis) for run in (now, earlier))
-    return Movement(earlier.name, variants, _moves(present, past.renamed(names)))
+    return Movement(earlier.name, variants, _moves(present, past))
+
+
+def named_as_in(now: Manifest, earlier: Run) -> Standings:
+    """The `earlier` rows and crosstables, with each entrant under the name that it has `now`."""
+    names = earlier.manifest.names_in(now)
+    # One who has gone must not pass for another who has her name now.
+    names |= {bot: f"{bot} (earlier)" for bot in now.ids if bot not in names}
+
+    def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
+        return {names.get(bot, bot): value for bot, value in by_bot.items()}
+
+    def rows(table: Sequence[Row]) -> list[Row]:
+        return [replace(row, bot=names.get(row.bot, row.bot)) for row in table]
+
+    def analysis(old: Analysis) -> Analysis:
+        return replace(old, crosstable={b: keyed(met) for b, met in keyed(old.crosstable).items()})
+
+    old = earlier.standings
+    return replace(
+        old,
+        variants={name: rows(table) for name, table in old.variants.items()},
+        overall=rows(old.overall),
+        analysis={name: analysis(each) for name, each in old.analysis.items()},
+        overall_analysis=analysis(old.overall_analysis),
+    )
 
 
 class _Side(NamedTuple):
@@ -59,13 +88,6 @@ class _Side(NamedTuple):
     def of(cls, rows: Sequence[Row], analysis: Analysis) -> "_Side":
         distinct = 1 - analysis.repeated_games / max(analysis.games, 1)
         return cls({row.bot: row for row in rows if row.games}, analysis.crosstable, distinct)
-
-    def renamed(self, names: Mapping[str, str]) -> "_Side":
-        def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
-            return {names.get(bot, bot): value for bot, value in by_bot.items()}
-
-        crosstable = keyed({bot: keyed(met) for bot, met in self.crosstable.items()})
-        return self._replace(rows=keyed(self.rows), crosstable=crosstable)
 
     def reach(self, bot: str, games: float) -> float:
         """Half the width that the bot's interval would have after only so many of its games."""

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from msgspec import Struct
 
-from arena.config import catalog
+from arena.config import trust
 from arena.config.plugins import Entrant, Packaged, content_hash
 from arena.errors import InputError
 from arena.formats.base import Outcome
@@ -230,7 +230,7 @@ class RunWriter:
         self.path = path
         (path / STANDINGS).unlink(missing_ok=True)  # it would not match the games to come
         write_json(path / MANIFEST, manifest)
-        catalog.remember_entered({bot.name: bot.use for bot in manifest.bots})
+        trust.remember_entered({bot.name: bot.use for bot in manifest.bots})
         self._games = (path / GAMES).open("a+b", buffering=0)
         _mend_last_line(self._games, Result)
         self._synced = time.monotonic()

@@ -135,9 +135,9 @@ class Manifest(Struct, frozen=True):
         """Whose each entry is, by the run's own roster."""
         return match(self.roster, self.entries)
 
-    def names_in(self, earlier: "Manifest") -> dict[str, str]:
-        """For each entrant that was in the `earlier` run too, the name that it had there."""
-        return same_by_id(self.ids, earlier.ids)
+    def names_in(self, other: "Manifest") -> dict[str, str]:
+        """For each entrant that is in the `other` run too, the name that it has there."""
+        return same_by_id(self.ids, other.ids)
 
     def entrant_called(self, word: str) -> str:
         """Find an entrant by its name, or by the name or an id of the person who handed it in."""

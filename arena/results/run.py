@@ -175,11 +175,10 @@ class GameFilter(Struct, frozen=True, kw_only=True):
 
     def checked(self, manifest: Manifest) -> "GameFilter":
         """This filter with each name as the run spells it. Raises if it could never match."""
-        bots = [bot.name for bot in manifest.bots]
+        bot, opponent = (w and manifest.entrant_called(w) for w in (self.bot, self.opponent))
         for left_out in manifest.left_out:
-            if left_out.bot in (self.bot, self.opponent) and left_out.bot not in bots:
+            if left_out.bot in (bot, opponent):
                 raise InputError(f"{left_out.bot} played no games: {left_out.cause}")
-        bot, opponent = (name and spelled("bot", name, bots) for name in (self.bot, self.opponent))
         variants = [variant.name for variant in manifest.variants]
         variant = self.variant and spelled("variant", self.variant, variants)
         outcome = self.outcome and spelled("outcome", self.outcome, list(GameOutcome))

@@ -19,6 +19,25 @@ from msgspec import Struct
 from arena.errors import ArenaError
 from arena.text import printable, shorten
 
+MAX_BYTES = 100_000_000
+MAX_FILES = 5_000
+MAX_PATH = 1_000
+MAX_PART = 255
+MAX_DEPTH = 50
+
+CHUNK = 1 << 18
+_HEAD = 1_000_000
+_IN_MEMORY = 1_000_000
+
+ENTRIES = ("bot.yaml", "bot.yml", "bot.py")
+CODE = {
+    *(".py", ".ipynb", ".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
+    *(".zip", ".tar", ".tgz", ".rar", ".7z"),
+}
+"""What somebody meant as an entry. If it cannot be used, they must hear of it."""
+_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
+
 
 class Unusable(Exception):
     """A submission cannot be read or loaded. The message is the cause."""
@@ -50,26 +69,9 @@ class Program(Struct, frozen=True, tag=True):
     about: str = ""
 
 
-MAX_BYTES = 100_000_000
-MAX_FILES = 5_000
-MAX_PATH = 1_000
-MAX_PART = 255
-MAX_DEPTH = 50
-
-CHUNK = 1 << 18
-_HEAD = 1_000_000
-
-ENTRIES = ("bot.yaml", "bot.yml", "bot.py")
-CODE = {
-    *(".py", ".ipynb", ".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
-    *(".zip", ".tar", ".tgz", ".rar", ".7z"),
-}
-"""What somebody meant as an entry. If it cannot be used, they must hear of it."""
-_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
-OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
-
-
 class File(Struct, frozen=True):
+    """A file that has been listed, and is read only on demand."""
+
     size: int
     chunks: Callable[[], Iterator[bytes]]
     path: Path | None = None
@@ -134,7 +136,7 @@ class OnDisk(Item):
 
 
 def followed(item: Item) -> Item:
-    """The organiser may link to an entry or a download that is kept elsewhere."""
+    """What a link points to, as the organiser may keep an entry or a download elsewhere."""
     if item.path and item.path.is_symlink():
         return OnDisk(Path(os.path.realpath(item.path)))
     return item
@@ -176,7 +178,7 @@ def suffix(name: str) -> str:
 
 
 def is_code(name: str) -> bool:
-    """`bot.py.txt` and `bot.tar.gz` count."""
+    """Whether a file seems meant as an entry. `bot.py.txt` and `bot.tar.gz` count."""
     return any(f".{ending}" in CODE for ending in name.lower().split(".")[1:])
 
 
@@ -223,7 +225,7 @@ def _check_size(size: int, count: int) -> None:
 
 @contextmanager
 def blame() -> Iterator[None]:
-    """Around reading. A submission's fault is `Unusable`, and this machine's an `ArenaError`."""
+    """Sort errors in reading: a submission's are `Unusable`, and this machine's `ArenaError`."""
     try:
         yield
     except MemoryError:
@@ -237,12 +239,9 @@ def blame() -> Iterator[None]:
         raise Unusable(printable(str(cause))) from None
 
 
-_IN_MEMORY = 1_000_000
-
-
 @contextmanager
 def temporary_space() -> Iterator[None]:
-    """Around the use of a temporary file, whose failure is never a submission's fault."""
+    """Turn the failure of a temporary file into an `ArenaError`: it is no submission's fault."""
     try:
         yield
     except OSError as error:

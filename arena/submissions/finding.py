@@ -26,73 +26,16 @@ from arena.submissions.files import Unusable as Unusable
 from arena.submissions.zips import unzip
 from arena.text import keyword, listed, shorten
 
-_BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
-_CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
-_IMPORT = re.compile(rb"\b(?:import|from)\b(.*)")
-_TOOLING = re.compile(r"(setup|conftest|noxfile|tests?|test_[^/]*|[^/]*_test)\.py")
-
-
-def defines_bot(file: File) -> bool:
-    return bool(_BOT_CLASS.search(file.head()))
-
-
-def is_tooling(name: str) -> bool:
-    """Such as a test, or setup.py."""
-    return bool(_TOOLING.fullmatch(name))
-
-
-def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
-    """The top .py files that seem to define a bot, and that no other bot needs."""
-    bots: list[str] = []
-    imports: dict[str, set[str]] = {}
-    for name, file in files.items():
-        if "/" not in name and suffix(name) == ".py":
-            text = file.head()
-            if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
-                bots.append(name)
-            imports[name] = {other for other in _imported_by(text) - {name} if other in files}
-    # A script that trains or tests a bot imports it too, and does not make a helper of it.
-    users = list(imports) if surely else [n for n in [*bots, "bot.py"] if not is_tooling(n)]
-    needed: set[str] = set()
-    while users:
-        more = imports.pop(users.pop(), set())
-        needed |= more
-        users += more
-    own = [name for name in bots if name not in needed]
-    if surely:
-        return own
-    return [name for name in own if not is_tooling(name)] or own or bots
-
-
-def may_pass_on(script: bytes, bots: list[str]) -> bool:
-    """Whether a script could be the bot by extending or importing one of `bots`."""
-    modules = {part.encode() for name in bots for part in name.removesuffix(".py").split("/")}
-    imported = re.findall(rb"\bfrom \.?(\w+)", script)
-    return bool(re.search(rb"\bclass \w+\(", script)) or not modules.isdisjoint(imported)
-
-
-def _imported_by(source: bytes) -> set[str]:
-    lines = b" ".join(_IMPORT.findall(source)).decode(errors="replace")
-    return {f"{word}.py" for word in re.findall(r"\w+", lines)}
-
-
-def named_in(files: Files, names: set[str]) -> set[str]:
-    """Those of `names` that the Python among `files` seems to import or to open."""
-    found: set[str] = set()
-    for name, file in files.items():
-        if names and suffix(name) == ".py":
-            text = file.head()
-            found |= names & _imported_by(text)
-            found |= names.intersection(re.split(r"""["'/\n]""", text.decode(errors="replace")))
-    return found
-
-
 MAX_COMMAND = 4_000
 MAX_ZIPS = 10
 """The most zips in one entry that are looked into."""
 
 Warn = Callable[[str], None]
 
+_BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
+_CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
+_IMPORT = re.compile(rb"\b(?:import|from)\b(.*)")
+_TOOLING = re.compile(r"(setup|conftest|noxfile|tests?|test_[^/]*|[^/]*_test)\.py")
 _TESTS = ("test/", "tests/")
 
 _SAVE_AS_PY = "save the bot as a .py file"
@@ -110,6 +53,12 @@ def unheard(message: str) -> None:
     """A `Warn` for a caller that wants no warnings."""
 
 
+class _BotFile(Struct, forbid_unknown_fields=True):
+    command: str | list[str]
+    games: list[str] | None = None
+    about: str = ""
+
+
 class Choice(Struct, frozen=True):
     """A bot's files, and the one that it starts from."""
 
@@ -118,16 +67,15 @@ class Choice(Struct, frozen=True):
     home: Path | None = None
 
     def snapshot(self, store: Store) -> DropIn | Program:
+        """Copy the files to `store`, out of reach of later edits."""
         files = Snapshot(store, {name: file.chunks() for name, file in self.files.items()})
         if suffix(self.entry) == ".py":
             return DropIn(files, self.entry, bytes(self.home or b""))
         return _program(files, self.entry)
 
 
-def choose(
-    files: Files, home: Path | None, warn: Warn, *, as_before: bool = False, unzips: int = 2
-) -> Choice:
-    """Look on top, then in a folder, then in a zip. `as_before` unzips as version 0.1.0 did."""
+def choose(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> Choice:
+    """Find the bot on top of `files`, or else in a folder, or else in a zip. Raises `Unusable`."""
     while code := _sources(files):
         zipped = _zipped_bots({name: file for name, file in files.items() if "/" not in name})
         if entry := _entry_on_top(files, code):
@@ -145,10 +93,8 @@ def choose(
         raise Unusable(_nothing_to_play(files))
     name = _latest(files, zips, "zips of code", "hand in one")
     _report(name, zips, warn)
-    inner = unzip(name, files[name], code_page=as_before)
-    found = choose(inner, None, warn, as_before=as_before, unzips=unzips - 1)
-    beside = {} if as_before else _opened_by(found.files, files)
-    return Choice(beside | found.files, found.entry)
+    found = choose(unzip(name, files[name]), None, warn, unzips=unzips - 1)
+    return Choice(_opened_by(found.files, files) | found.files, found.entry)
 
 
 def has_bot(files: Files) -> bool:
@@ -161,6 +107,67 @@ def has_bot(files: Files) -> bool:
         return any(_is_source(name) or suffix(name) == ".zip" for name in inside)
     except Unusable:
         return True  # so that its owner hears why it does not open
+
+
+def some(names: list[str], last: str = "and") -> str:
+    """The first few names, for a message."""
+    shown = [shorten(name, 80) for name in names[:5]]
+    return listed([*shown, f"{len(names) - 5:,} more"] if len(names) > 5 else shown, last)
+
+
+def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
+    """The top .py files that seem to define a bot, and that no other bot needs."""
+    bots: list[str] = []
+    imports: dict[str, set[str]] = {}
+    for name, file in files.items():
+        if "/" not in name and suffix(name) == ".py":
+            text = file.head()
+            if _BOT_CLASS.search(text) or (not surely and _CHOOSE.search(text)):
+                bots.append(name)
+            imports[name] = {other for other in _imported_by(text) - {name} if other in files}
+    # A script that trains or tests a bot imports it too, and does not make a helper of it.
+    users = list(imports) if surely else [n for n in [*bots, "bot.py"] if not _is_tooling(n)]
+    needed: set[str] = set()
+    while users:
+        more = imports.pop(users.pop(), set())
+        needed |= more
+        users += more
+    own = [name for name in bots if name not in needed]
+    if surely:
+        return own
+    return [name for name in own if not _is_tooling(name)] or own or bots
+
+
+def named_in(files: Files, names: set[str]) -> set[str]:
+    """Those of `names` that the Python among `files` seems to import or to open."""
+    found: set[str] = set()
+    for name, file in files.items():
+        if names and suffix(name) == ".py":
+            text = file.head()
+            found |= names & _imported_by(text)
+            found |= names.intersection(re.split(r"""["'/\n]""", text.decode(errors="replace")))
+    return found
+
+
+def _defines_bot(file: File) -> bool:
+    return bool(_BOT_CLASS.search(file.head()))
+
+
+def _is_tooling(name: str) -> bool:
+    """Whether a script is a test, setup.py or the like."""
+    return bool(_TOOLING.fullmatch(name))
+
+
+def _may_pass_on(script: bytes, bots: list[str]) -> bool:
+    """Whether a script could be the bot by extending or importing one of `bots`."""
+    modules = {part.encode() for name in bots for part in name.removesuffix(".py").split("/")}
+    imported = re.findall(rb"\bfrom \.?(\w+)", script)
+    return bool(re.search(rb"\bclass \w+\(", script)) or not modules.isdisjoint(imported)
+
+
+def _imported_by(source: bytes) -> set[str]:
+    lines = b" ".join(_IMPORT.findall(source)).decode(errors="replace")
+    return {f"{word}.py" for word in re.findall(r"\w+", lines)}
 
 
 def _zips(files: Files) -> list[str]:
@@ -182,9 +189,9 @@ def _is_source(name: str) -> bool:
 
 
 def _sources(files: Files) -> list[str]:
-    """Scripts such as setup.py are left out, unless there is nothing else to try."""
+    """The files that may be the bot. Scripts such as setup.py count only if nothing else does."""
     code = [name for name in files if _is_source(name)]
-    own = [n for n in code if not is_tooling(n) or defines_bot(files[n])]
+    own = [n for n in code if not _is_tooling(n) or _defines_bot(files[n])]
     return own if own or _zips(files) else code
 
 
@@ -196,7 +203,7 @@ def _entry_on_top(files: Files, code: list[str]) -> str | None:
         return None
     bots = bots_on_top(files)
     below = [] if bots else _likely_bots_below(files, code)
-    if below and (len(on_top) > 1 or not may_pass_on(files[on_top[0]].head(), below)):
+    if below and (len(on_top) > 1 or not _may_pass_on(files[on_top[0]].head(), below)):
         return None
     if len(on_top) == 1:
         return on_top[0]
@@ -231,7 +238,7 @@ def _bots_below(code: list[str], but: str | None = None) -> list[str]:
 
 def _likely_bots_below(files: Files, code: list[str]) -> list[str]:
     below = (name for name in code if "/" in name and not name.startswith(_TESTS))
-    return _bots_below(code) or [name for name in below if defines_bot(files[name])]
+    return _bots_below(code) or [name for name in below if _defines_bot(files[name])]
 
 
 def _zipped_bots(files: Files) -> list[str]:
@@ -266,18 +273,6 @@ def _nothing_to_play(files: Files) -> str:
             return f"{right}{ending} is not a .py file; drop the {ending}, so that it is {right}"
     cure = next((_CURES[suffix(name)] for name in files if suffix(name) in _CURES), _SAVE_AS_PY)
     return f"it has no .py file and no bot.yaml, only {some(list(files))}; {cure}"
-
-
-def some(names: list[str], last: str = "and") -> str:
-    """The first few names, for a message."""
-    shown = [shorten(name, 80) for name in names[:5]]
-    return listed([*shown, f"{len(names) - 5:,} more"] if len(names) > 5 else shown, last)
-
-
-class _BotFile(Struct, forbid_unknown_fields=True):
-    command: str | list[str]
-    games: list[str] | None = None
-    about: str = ""
 
 
 def _program(files: Snapshot, entry: str) -> Program:

@@ -31,18 +31,49 @@ from arena.submissions.systems import GRADESCOPE, METADATA, Upload, is_repositor
 from arena.submissions.zips import open_zip
 from arena.text import listed, printable, shorten
 
+MAX_NAME = 100
+MAX_ENTRIES = 1_000
+MAX_DOWNLOAD_BYTES = 10_000_000_000
+
+_NOTES = re.compile(r"(readme|license)\b.*|.*\.ya?ml", re.I)
 _WRAPPERS = 4
 
-Download = tuple[str, list[Upload], list[Item]]
+_Download = tuple[str, list[Upload], list[Item]]
 """The path to it, with a final `/`; the uploads in it; and its other items."""
 
 
-def has_code(item: Item) -> bool:
-    if not item.is_folder:
-        return is_code(item.name)
-    with suppress(Unusable), blame():
-        return any(suffix(name) in CODE or name in ENTRIES for name in item.files())
-    return True
+def drop_ins(folder: Path) -> list[Submission]:
+    """What holds code in a folder such as ./bots, each under its own name."""
+    items = visible(OnDisk(folder).children())
+    data = data_by_stem(items)
+    return [Submission.of(item, data[stem(item.name)]) for item in items if _has_code(item)]
+
+
+def submissions_in(folder: Item, warn: Warn) -> list[Submission]:
+    """A submission for each person, under distinct names. What is nobody's is warned of."""
+    uploads, others = recognise(folder.name, folder.children())
+    _check_total(uploads)
+    downloads = {item: one for item in visible(others) if (one := _as_download(item))}
+    loose = {"": [item for item in visible(others) if item not in downloads]}
+    alone: list[Submission] = []
+    # Anyone can make a zip look like a download, so one that is too large costs only itself.
+    room = MAX_ENTRIES - _head_count(uploads, loose[""])
+    for item, (within, found, rest) in sorted(downloads.items(), key=lambda d: len(d[1][1])):
+        try:
+            if (size := _head_count(found, rest)) > room:
+                raise Unusable(f"it would take the class past the limit of {MAX_ENTRIES:,} bots")
+            _check_total(found)
+        except Unusable as cause:
+            alone.append(structs.replace(Submission.of(item), refusal=str(cause)))
+        else:
+            room -= size
+            uploads += [structs.replace(upload, download=within) for upload in found]
+            loose[within] = visible(rest)
+    uploads.sort(key=lambda upload: upload.download)
+    for within, items in loose.items():
+        alone += _unowned(within, items, warn)
+    entries = [*_one_of_each_name(alone, warn), *_by_owner(uploads)]
+    return _distinct(sorted(entries, key=lambda e: e.name if e.uploads else e.source))
 
 
 def as_class(item: Item, warn: Warn) -> Item | None:
@@ -73,7 +104,13 @@ def as_class(item: Item, warn: Warn) -> Item | None:
     return item
 
 
-def as_download(item: Item) -> Download | None:
+def unused_name(name: str, taken: Container[str]) -> str:
+    """`name` within the limit of length, and with a number after it if it is taken."""
+    numbered = (f"{shorten(name, MAX_NAME - 6)}-{number}" for number in count(2))
+    return next(free for free in chain([shorten(name, MAX_NAME)], numbered) if free not in taken)
+
+
+def _as_download(item: Item) -> _Download | None:
     """A course system's download, if that is what this folder or zip is or wraps."""
     with suppress(Unusable), blame():
         for within, folder in _openings(item):
@@ -101,7 +138,7 @@ def _openings(item: Item) -> list[tuple[str, Item]]:
 
 
 def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
-    """Most of the code must be named by a course system, as a bot's data could be by chance."""
+    """A folder's uploads and other items, if a course system has named most of its code."""
     children = folder.children()
     if _has_entry(children):
         return None
@@ -109,6 +146,14 @@ def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
     theirs = sum(may_be_code(upload.item) or upload.system == GRADESCOPE for upload in uploads)
     rest = sum(map(may_be_code, visible(others)))
     return (uploads, others) if theirs > rest or (uploads and not rest) else None
+
+
+def _has_code(item: Item) -> bool:
+    if not item.is_folder:
+        return is_code(item.name)
+    with suppress(Unusable), blame():
+        return any(suffix(name) in CODE or name in ENTRIES for name in item.files())
+    return True
 
 
 def _has_entry(children: Sequence[Item]) -> bool:
@@ -144,19 +189,19 @@ def _strays(folder: Item, children: Sequence[Item]) -> list[str]:
 
 
 def _is_whole_download(item: Item) -> bool:
-    found = as_download(item) if suffix(item.name) == ".zip" else None
+    found = _as_download(item) if suffix(item.name) == ".zip" else None
     return bool(found and sum(is_code(u.item.name) or u.item.is_folder for u in found[1]) > 1)
 
 
 def _is_one_persons(folder: Item) -> bool:
     """Whether it is one folder of Moodle's or Gradescope's download."""
     numbered = folder.name.startswith("submission_")
-    listed = numbered and folder.path and (folder.path.parent / METADATA).exists()
-    return bool(listed) or "_assignsubmission_file" in folder.name
+    is_listed = numbered and folder.path and (folder.path.parent / METADATA).exists()
+    return bool(is_listed) or "_assignsubmission_file" in folder.name
 
 
 def _is_project(folder: Item) -> bool:
-    """A repository whose one bot is in src/, so that its tests are not a second entrant."""
+    """Whether it is a repository with one bot in src/, whose tests are no second entrant."""
     children = folder.children()
     has_tests = any(child.name in ("test", "tests") for child in children)
     return (has_tests or is_repository(folder)) and _sure_bots(children) == ["src"]
@@ -170,47 +215,6 @@ def _several_bots(folder: Item) -> list[str]:
     scripts = sum(suffix(child.name) == ".py" for child in children)
     # One script with one other bot is more likely a bot with its old version.
     return sorted(bots) if len(bots) > (2 if scripts == 1 else 1) else []
-
-
-MAX_NAME = 100
-MAX_ENTRIES = 1_000
-MAX_DOWNLOAD_BYTES = 10_000_000_000
-
-_NOTES = re.compile(r"(readme|license)\b.*|.*\.ya?ml", re.I)
-
-
-def drop_ins(folder: Path) -> list[Submission]:
-    """What holds code in a folder such as ./bots, each under its own name."""
-    items = visible(OnDisk(folder).children())
-    data = data_by_stem(items)
-    return [Submission.of(item, data[stem(item.name)]) for item in items if has_code(item)]
-
-
-def submissions_in(folder: Item, warn: Warn) -> list[Submission]:
-    """One for each person, under distinct names. What belongs to nobody is warned of."""
-    uploads, others = recognise(folder.name, folder.children())
-    _check_total(uploads)
-    downloads = {item: one for item in visible(others) if (one := as_download(item))}
-    loose = {"": [item for item in visible(others) if item not in downloads]}
-    alone: list[Submission] = []
-    # Anyone can make a zip look like a download, so one that is too large costs only itself.
-    room = MAX_ENTRIES - _head_count(uploads, loose[""])
-    for item, (within, found, rest) in sorted(downloads.items(), key=lambda d: len(d[1][1])):
-        try:
-            if (size := _head_count(found, rest)) > room:
-                raise Unusable(f"it would take the class past the limit of {MAX_ENTRIES:,} bots")
-            _check_total(found)
-        except Unusable as cause:
-            alone.append(structs.replace(Submission.of(item), refusal=str(cause)))
-        else:
-            room -= size
-            uploads += [structs.replace(upload, download=within) for upload in found]
-            loose[within] = visible(rest)
-    uploads.sort(key=lambda upload: upload.download)
-    for within, items in loose.items():
-        alone += _unowned(within, items, warn)
-    entries = [*_one_of_each_name(alone, warn), *_by_owner(uploads)]
-    return _distinct(sorted(entries, key=lambda e: e.name if e.uploads else e.source))
 
 
 def _head_count(uploads: list[Upload], others: list[Item]) -> int:
@@ -239,7 +243,7 @@ def _is_an_entry(folder: Item) -> bool:
 
 
 def _check_total(uploads: list[Upload]) -> None:
-    """What is past an entry's own limit is never unpacked, so it does not count."""
+    """Refuse a download that unzips to too much. An oversized entry is never unpacked."""
     size = 0
     for upload in uploads:
         if not upload.item.path:
@@ -252,7 +256,7 @@ def _check_total(uploads: list[Upload]) -> None:
 def _one_of_each_name(entries: list[Submission], warn: Warn) -> Iterator[Submission]:
     def rank(entry: Submission) -> int:
         if entry.item.is_folder:
-            return 1 if has_code(entry.item) else 4
+            return 1 if _has_code(entry.item) else 4
         return {".py": 0, ".zip": 2}.get(suffix(entry.item.name), 3)
 
     alike = defaultdict(list)
@@ -283,7 +287,7 @@ def _likeness_to_a_bot(upload: Upload) -> tuple[bool, bool, bool, int]:
 
 
 def _distinct(entries: list[Submission]) -> list[Submission]:
-    """People of one name are told apart by their ids, so neither passes for the other."""
+    """Give each entry a name of its own. People of one name each get an id after it."""
     times = Counter(shorten(entry.name, MAX_NAME) for entry in entries)
     named: dict[str, Submission] = {}
     for entry in entries:
@@ -294,8 +298,3 @@ def _distinct(entries: list[Submission]) -> list[Submission]:
         name = unused_name(name.strip() or "unnamed", named)
         named[name] = structs.replace(entry, name=name)
     return list(named.values())
-
-
-def unused_name(name: str, taken: Container[str]) -> str:
-    numbered = (f"{shorten(name, MAX_NAME - 6)}-{number}" for number in count(2))
-    return next(free for free in chain([shorten(name, MAX_NAME)], numbered) if free not in taken)

@@ -33,8 +33,8 @@ _DOCUMENT = re.compile(
     re.I,
 )
 _SHIPPED = re.compile(
-    r"\barena ?[./] ?(?:plugins \. )?(shipped|solver|ask)\b"
-    r"|\bfrom arena import (?:\( )?(?:\w+ , ){0,20}(shipped|solver|ask)\b"
+    r"\barena ?[./] ?(?:config \. )?(shipped|lab \. solver|ask)\b"
+    r"|\bfrom arena(?: \. config| \. lab)? import (?:\( )?(?:\w+ , ){0,20}(shipped|solver|ask)\b"
 )
 
 
@@ -79,7 +79,7 @@ def shipped_import(files: Mapping[str, bytes]) -> str:
     """The part of the arena through which the code reaches a shipped bot, if it does."""
     for words in _sources(files).values():
         if found := _SHIPPED.search(" ".join(words)):
-            return f"arena.{found[1] or found[2]}"
+            return "arena.lab.solver" if "solver" in found[0] else f"arena.{found[1] or found[2]}"
     return ""
 
 

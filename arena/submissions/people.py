@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from arena.text import listed
 
@@ -31,16 +31,17 @@ Now = TypeVar("Now", bound=Hashable)
 Earlier = TypeVar("Earlier", bound=Hashable)
 
 
-class Person(Struct, frozen=True):
+class Person(Struct, frozen=True, omit_defaults=True):
     """Someone on a roster or in a download, with every id that a file gave them."""
 
     id: str = ""
     """The one that the grade sheet shows. Only a roster gives it."""
-    name: str = ""
+    # With such factories, `name` and `ids` are written to run.json even when they are empty.
+    name: str = field(default_factory=str)
     alias: str = ""
     other_ids: tuple[str, ...] = ()
     """The rest of a roster's, such as a login and an e-mail address."""
-    ids: dict[str, str] = {}
+    ids: dict[str, str] = field(default_factory=lambda: {})  # noqa: PIE807
     """A download's: any of `canvas`, `moodle`, `blackboard`, `sid`, `email` and `github`."""
 
     @property

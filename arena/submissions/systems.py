@@ -28,73 +28,6 @@ from arena.text import printable
 
 METADATA = "submission_metadata.yml"
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_TOP_KEY = re.compile(rb"\n(?=[^\s#])")
-_DEEPEST = 100
-
-
-class Record(Struct, frozen=True):
-    people: list[Person]
-    history: list[str]
-    """The folders that their earlier submissions had."""
-
-
-def read_metadata(file: File) -> dict[str, Record]:
-    """By folder. A record that is damaged is left out, and costs no other."""
-    records = {}
-    for block in _blocks(file) if file.size <= MAX_BYTES else ():
-        folder, history = "", []
-        people: defaultdict[int, dict[str, str]] = defaultdict(dict)
-        with suppress(yaml.YAMLError):
-            for path, value in _scalars(block):
-                match path:
-                    case [str(folder), ":submitters", int(number), str(key)] if value:
-                        people[number][key.lstrip(":")] = value
-                    case [_, ":history", _, ":id"]:
-                        history.append(f"submission_{value}")
-        if people:
-            records[folder] = Record([_person(fields) for fields in people.values()], history)
-    return records
-
-
-def _person(fields: dict[str, str]) -> Person:
-    ids = {kind: fields[kind] for kind in ("sid", "email") if kind in fields}
-    return Person(name=fields.get("name", ""), ids=ids)
-
-
-def _blocks(file: File) -> Iterator[bytes]:
-    """One submission at a time, as the whole file holds every autograder's output."""
-    block = bytearray()
-    for chunk in file.chunks():
-        first, *others = _TOP_KEY.split(bytes(block[-1:]) + chunk)
-        block[-1:] = first
-        for other in others:
-            yield bytes(block)
-            block = bytearray(other)
-    yield bytes(block)
-
-
-def _scalars(block: bytes) -> Iterator[tuple[list[Any], str]]:
-    """Each value, as text, under its keys and positions. Ruby's tags and aliases are not built."""
-    path: list[Any] = []  # None stands where a mapping's next key is awaited
-    for event in yaml.parse(block, _LOADER):
-        if isinstance(event, yaml.CollectionStartEvent):
-            path.append(0 if isinstance(event, yaml.SequenceStartEvent) else None)
-            if len(path) > _DEEPEST:
-                return
-            continue
-        if isinstance(event, yaml.CollectionEndEvent):
-            path.pop()
-        elif not isinstance(event, yaml.NodeEvent):
-            continue
-        value = event.value if isinstance(event, yaml.ScalarEvent) else ""
-        if path and path[-1] is None:
-            path[-1] = value
-        elif path:
-            yield path, value
-            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
-
-
 CANVAS, BLACKBOARD, GRADESCOPE, GITHUB = "canvas", "blackboard", "gradescope", "github"
 
 _CANVAS = re.compile(
@@ -112,6 +45,10 @@ _BLACKBOARD = re.compile(
 )
 _LONGEST = 1_000
 
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOP_KEY = re.compile(rb"\n(?=[^\s#])")
+_DEEPEST = 100
+
 
 class Upload(Struct, kw_only=True):
     """One file or folder of a download, and whose it is."""
@@ -127,7 +64,6 @@ class Upload(Struct, kw_only=True):
     attempt: str = ""
     order: int = 0
     """Larger for a later one."""
-    aliases: list[str] = []
     download: str = ""
     """The zip or folder that it came in, with a final `/`, if that is within the one read."""
 
@@ -152,13 +88,6 @@ def recognise(folder: str, items: Sequence[Item]) -> tuple[list[Upload], list[It
     return list(claimed.values()), [item for item in items if item not in claimed]
 
 
-def upload_at(source: str) -> Upload | None:
-    """What a path alone says, such as the `source` of an earlier run's bot."""
-    *_, folder, name = "", *source.split("/")
-    uploads, _ = recognise(folder, [InZip(name, {})])
-    return next(iter(uploads), None)
-
-
 def people_named_by(source: str) -> list[Person]:
     """Whose a file is, as far as its path alone says."""
     *_, folder, name = "", *source.split("/")
@@ -166,7 +95,14 @@ def people_named_by(source: str) -> list[Person]:
     return uploads[0].people if uploads else []
 
 
+def is_repository(folder: Item) -> bool:
+    with suppress(Unusable), blame():
+        return any(child.name == ".git" for child in folder.children())
+    return False
+
+
 def tidy(name: str) -> str:
+    """A name as it can be shown and compared, whichever system wrote it."""
     return printable(unicodedata.normalize("NFC", name))
 
 
@@ -189,7 +125,10 @@ def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
 
 
 def _could_be_chance(matches: dict[Item, re.Match[str]], items: Sequence[Item]) -> bool:
-    """As `mcts_100_2_fast.py` is. Canvas gives each file of a whole school a number of its own."""
+    """Whether names only look like Canvas's, as `mcts_100_2_fast.py` does.
+
+    Canvas gives each file of a whole school a number of its own.
+    """
     for match in matches.values():
         is_small = match["upload"] and int(match["upload"]) < 1_000
         if not is_small or match["late"] or match["file"].partition(".")[0] == "bot":
@@ -253,12 +192,11 @@ def _receipt(item: Item) -> list[str]:
 
 def _gradescope(items: Sequence[Item]) -> Iterator[Upload]:
     by_name = {item.name: item for item in items}
-    records = {}
+    submitters = {}
     with suppress(Unusable), blame():
         if METADATA in by_name and (file := by_name[METADATA].files().get(METADATA)):
-            records = read_metadata(file)
-    for folder, record in records.items():
-        people = sorted(record.people, key=lambda person: person.name)
+            submitters = _submitters(file)
+    for folder, people in submitters.items():
         item = by_name.get(folder) or InZip(folder, {})
         yield Upload(
             system=GRADESCOPE,
@@ -269,8 +207,61 @@ def _gradescope(items: Sequence[Item]) -> Iterator[Upload]:
             name="" if item.is_folder else item.name,
             attempt=folder,
             order=int(re.sub(r"\D", "", folder)[:20] or 0),
-            aliases=record.history,
         )
+
+
+def _submitters(metadata: File) -> dict[str, list[Person]]:
+    """Who handed in each of Gradescope's folders. A damaged record costs no other."""
+    found = {}
+    for block in _blocks(metadata) if metadata.size <= MAX_BYTES else ():
+        folder = ""
+        people: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        with suppress(yaml.YAMLError):
+            for path, value in _scalars(block):
+                match path:
+                    case [str(folder), ":submitters", int(number), str(key)] if value:
+                        people[number][key.lstrip(":")] = value
+        if people:
+            found[folder] = sorted(map(_person, people.values()), key=lambda person: person.name)
+    return found
+
+
+def _person(fields: dict[str, str]) -> Person:
+    ids = {kind: fields[kind] for kind in ("sid", "email") if kind in fields}
+    return Person(name=fields.get("name", ""), ids=ids)
+
+
+def _blocks(file: File) -> Iterator[bytes]:
+    """One submission at a time, as the whole file holds every autograder's output."""
+    block = bytearray()
+    for chunk in file.chunks():
+        first, *others = _TOP_KEY.split(bytes(block[-1:]) + chunk)
+        block[-1:] = first
+        for other in others:
+            yield bytes(block)
+            block = bytearray(other)
+    yield bytes(block)
+
+
+def _scalars(block: bytes) -> Iterator[tuple[list[Any], str]]:
+    """Each value, as text, under its keys and positions. Ruby's tags and aliases are not built."""
+    path: list[Any] = []  # None stands where a mapping's next key is awaited
+    for event in yaml.parse(block, _LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            path.append(0 if isinstance(event, yaml.SequenceStartEvent) else None)
+            if len(path) > _DEEPEST:
+                return
+            continue
+        if isinstance(event, yaml.CollectionEndEvent):
+            path.pop()
+        elif not isinstance(event, yaml.NodeEvent):
+            continue
+        value = event.value if isinstance(event, yaml.ScalarEvent) else ""
+        if path and path[-1] is None:
+            path[-1] = value
+        elif path:
+            yield path, value
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
 
 
 def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
@@ -290,9 +281,3 @@ def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
         login = tidy(item.name.removeprefix(prefix) or item.name)
         people = [Person(ids={GITHUB: login})]
         yield Upload(system=GITHUB, owner=login, entrant=login, people=people, item=item)
-
-
-def is_repository(folder: Item) -> bool:
-    with suppress(Unusable), blame():
-        return any(child.name == ".git" for child in folder.children())
-    return False

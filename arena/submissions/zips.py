@@ -44,6 +44,8 @@ _OUTSIDE = re.compile(r"^/|(^|/)(\.\.(/|$)|[A-Za-z]:)" + ("|:" if os.name == "nt
 
 
 class InZip(Item):
+    """A file or a folder in a zip."""
+
     def __init__(self, name: str, content: File | Files) -> None:
         self.name, self._content, self.is_folder = name, content, isinstance(content, dict)
 
@@ -73,9 +75,9 @@ def open_zip(name: str, file: File) -> Item:
     return InZip(name[: -len(".zip")], _Archive(name, file).members())
 
 
-def unzip(name: str, file: File, *, code_page: bool = False) -> Files:
-    """One entry's zip. With `code_page`, names are read as version 0.1.0 read them."""
-    files = _wanted(_Archive(name, file).members(code_page))
+def unzip(name: str, file: File) -> Files:
+    """The files of one entry's zip, if they are within an entry's limits."""
+    files = _wanted(_Archive(name, file).members())
     if len(files) > MAX_FILES or sum(file.size for file in files.values()) > MAX_BYTES:
         files = _without_workspaces(files)  # only then, as they are in the hash of a smaller zip
     return check_limits(files)
@@ -108,7 +110,7 @@ def _without_workspaces(files: Files) -> Files:
 
 
 class _Guarded(io.BufferedReader):
-    """zipfile reads the whole list of members in one call, before it can be asked its length."""
+    """Refuses a huge list of members, which zipfile reads whole before it tells the length."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and size > MAX_LIST_BYTES:
@@ -134,13 +136,13 @@ class _Archive:
         with self._unzipping():
             self._zip = zipfile.ZipFile(_Guarded(source))
 
-    def members(self, code_page: bool = False) -> Files:
-        """Folders too, whose names end in `/`."""
+    def members(self) -> Files:
+        """Every member by name. The name of a folder ends in `/`."""
         files = {}
         for member in self._zip.infolist():
             name = member.orig_filename.partition("\0")[0]
             # The format says code page 437, but Linux and macOS write UTF-8 and do not say so.
-            if not (code_page or member.flag_bits & _UTF_8_FLAG):
+            if not member.flag_bits & _UTF_8_FLAG:
                 with suppress(UnicodeError):
                     name = unicodedata.normalize("NFC", name.encode("cp437").decode())
             name = re.sub(
@@ -178,7 +180,7 @@ class _Archive:
 
 
 def _expand(packed: IO[bytes], member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """zipfile expands bzip2 and LZMA without a bound, so a few kB could fill the memory."""
+    """Unpack bzip2 or LZMA piece by piece. Under zipfile a few kB could fill the memory."""
     import bz2
     import lzma
 

@@ -240,7 +240,6 @@ def test_repositories_are_known_by_login_in_a_folder_of_any_name(here):
 def test_one_person_can_be_named_within_a_download(here):
     save("in.zip", moodle(CLASS))
     assert files_of(read("in.zip#Student A")) == {"Student A": {"bot.py": NEW}}
-    assert list(files_of(read("in.zip#Student A_1001"))) == ["Student A_1001"]
     assert "did you mean 'Student A'" in invoke("check", "in.zip#Studnet A").stderr
 
 

@@ -1,73 +1,72 @@
+"""The runs that earlier releases stored of a class, and what can still be done with them."""
+
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-from downloads import SYSTEMS, bot, moodle, save, zipped
+from downloads import bot, moodle, save, zipped
 from first_release import CLASS, config
 from reading_a_class import read
-from support import games, invoke, lines, read_json, write
-
-from arena.config.plan import read_plan
+from support import ROOT, games, invoke, needs_sandbox, read_json, write
 
 RUNS = Path(__file__).parent / "first-release"
+STORED = ROOT / "tests/stored/0.2.0"
 
 
 def begun(format):
-    """The run as version 0.1.0 left it, as if that had been here."""
+    """The run as release 0.1.0 left it, as if that had been here."""
     save("in", CLASS)
     write("c.yaml", config(format))
     manifest = shutil.copytree(RUNS / format, Path("run")) / "run.json"
     manifest.write_text(manifest.read_text().replace("/contest", Path.cwd().as_posix()))
-    return read_json("run", "run.json")
 
 
-def run(*flags, out="run"):
-    result = invoke("run", "c.yaml", "--out", out, "--workers", 1, *flags)
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+@pytest.mark.parametrize("format", ["gauntlet", "swiss"])
+def test_a_class_of_the_first_release_opens_verifies_and_replays(format):
+    run = RUNS / format
+    game = games(run)[0]
+    assert invoke("standings", run).exit_code == invoke("verify", run).exit_code == 0
+    assert game["bots"][0] in invoke("replay", run, game["id"]).stdout
+
+
+def test_a_run_that_an_earlier_release_left_unfinished_is_refused_and_untouched(here):
+    begun("gauntlet")
+    before = contents("run")
+    result = invoke("run", "c.yaml", "--out", "run", "--resume")
+    assert result.exit_code == 2 and contents("run") == before
+    assert "unfinished by release 0.1.0" in result.stderr and "start a new run" in result.stderr
+
+
+def test_a_final_that_an_earlier_release_left_unfinished_is_told_a_way_on(here):
+    league = shutil.copytree(STORED / "league", here / "league")
+    (league / "final/standings.json").unlink()
+    before = contents(league / "final")
+    result = invoke("league", "final", "--data", league)
+    assert result.exit_code == 2 and contents(league / "final") == before
+    assert "move that folder away and play the final again" in " ".join(result.stderr.split())
+
+
+@needs_sandbox
+def test_a_late_entry_joins_a_run_that_an_earlier_release_finished(here):
+    run = shutil.copytree(STORED / "runs/results-only", here / "run")
+    played, stored = games(run), read_json(run, "run.json")["config"]
+    write("late.py", bot("late").decode())
+    keys = "variants", "format", "deals", "limits", "log", "isolation"
+    config = {key: stored[key] for key in keys} | {"bots": [*stored["bots"], "late.py"]}
+    result = invoke("run", write("c.yaml", json.dumps(config)), "--out", run, "--resume")
     assert result.exit_code == 0, result.output
-    return result
+    assert all(game in games(run) for game in played)
+    assert any("late" in game["bots"] for game in games(run))
+    assert invoke("verify", run).exit_code == 0
 
 
-def hashes(manifest):
-    return {entry["name"]: entry["hash"] for entry in manifest["bots"]}
-
-
-def moves(now, earlier):
-    shown = invoke("standings", now, "--since", earlier, "--format", "json")
-    return {move["bot"]: move for move in json.loads(shown.stdout)["since"]["overall"]}
-
-
-def test_a_swiss_of_the_first_release_resumes_again_and_again_with_nothing_played(here):
-    before, played = begun("swiss"), lines("run")
-    assert "studenta_101 stays as this run first read it" in run("--resume").stderr
-    save("in.zip", CLASS)
-    write("c.yaml", config("swiss").replace("[in,", "[in.zip,"))
-    run("--resume")
-    after = read_json("run", "run.json")
-    assert hashes(after) == hashes(before) and lines("run") == played
-    assert after["people"]["submission_2001"] == [{"name": "Student F", "ids": {}}]
-    assert invoke("verify", "run").exit_code == 0
-
-
-def test_a_gauntlet_of_the_first_release_plays_only_what_is_new_or_changed(here):
-    before, played = begun("gauntlet"), games("run")
-    Path("in/studentb_102_9002_mine.py").unlink()
-    save("in", {"studentb_102_9070_mine-1.py": bot("b again")})
-    assert "studentb_102_9002_mine has changed" in run("--resume").stderr
-    after = hashes(read_json("run", "run.json"))
-    different = {name for name in after if after[name] != hashes(before).get(name)}
-    assert different == {"studentb_102_9002_mine", "studentc_103"}
-    new = [game for game in games("run") if game not in played]
-    assert len(new) == 8 and all(different & set(game["bots"]) for game in new)
-
-
-def test_a_name_of_the_first_release_finds_its_bot(here):
-    before = begun("gauntlet")
-    assert read_plan("c.yaml").format.challengers == ("studenta_101", "Student E")
-    for entry in before["bots"]:
-        if entry["name"] != "plain":  # its zip was misread
-            [entrant] = read(entry["use"]).entrants
-            assert (entrant.name, entrant.hash) == (entry["name"], entry["hash"])
+def test_entrants_of_the_first_release_are_known_by_the_ids_in_their_files_names(here):
+    begun("gauntlet")
     game = next(g for g in games("run") if set(g["bots"]) == {"Student E_14", "submission_2001"})
     for name in game["bots"]:
         again = invoke("replay", "run", game["id"], "--rerun", name)
@@ -75,12 +74,12 @@ def test_a_name_of_the_first_release_finds_its_bot(here):
 
     Path("in/Student D_13_assignsubmission_file_bot.py").unlink()
     save("in", moodle({"Student D": {"bot.py": bot("next week")}}))
-    run(out="next")
-    since = moves("next", "run")
-    assert [name for name, move in since.items() if not move["earlier_place"]] == ["studentc_103"]
-    gone = {name for name, move in since.items() if not move["place"]}
-    two_bots = {f"War_bot 1_z_attempt_2026-01-01-10-00-00_{file}" for file in "ab"}
-    assert gone == {"studenta_101_9001_bot", *two_bots}
+    write("c.yaml", "variants: smf\nbots: in\ndeals: 1\nisolation: none\nformat: gauntlet")
+    assert invoke("run", "c.yaml", "--out", "next", "--workers", 1).exit_code == 0
+    shown = invoke("standings", "next", "--since", "run", "--format", "json")
+    moves = json.loads(shown.stdout)["since"]["overall"]
+    followed = {move["bot"] for move in moves if move["place"] and move["earlier_place"]}
+    assert followed == {"Student D", "Student E", "studentb_102", "studentg", "plain"}
 
 
 def test_an_entry_that_the_first_release_read_rightly_has_the_same_hash(here):
@@ -107,20 +106,3 @@ def test_an_entry_that_the_first_release_read_rightly_has_the_same_hash(here):
         "9bae6f80dbe435b5",
         "664c7e58beda0eb3",
     ]
-
-
-@pytest.mark.parametrize("system", ["canvas", "moodle", "gradescope"])
-def test_a_resubmission_is_a_changed_bot_though_a_namesake_has_arrived(here, system):
-    people = {"Student A": {"bot.py": bot("a")}, "Student B": {"bot.py": bot("b")}}
-    save("in.zip", SYSTEMS[system](people))
-    write("c.yaml", "variants: smf\nbots: in.zip\ndeals: 1\nisolation: process")
-    run()
-    before = hashes(read_json("run", "run.json"))
-    a, b = before
-    people["Student B"] = [people["Student B"], {"bot.py": bot("b again")}]
-    people |= {f"{name}#2": {"bot.py": bot("namesake")} for name in people}
-    save("in.zip", SYSTEMS[system](people))
-    said = run("--resume").stderr
-    after = hashes(read_json("run", "run.json"))
-    assert len(after) == 4 and after[a] == before[a] and after[b] != before[b]
-    assert f"{b} has changed" in said and "no longer entered" not in said
