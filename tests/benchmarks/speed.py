@@ -154,7 +154,7 @@ def drop_ins(folder, game, deals, target):
 
 
 def class_100(folder):
-    return drop_ins(folder, "smf", 100, 1.5)
+    return drop_ins(folder, "smf", 100, 1.6)
 
 
 def class_10(folder):
