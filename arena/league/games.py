@@ -25,6 +25,7 @@ from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Matchmaker
 from arena.league.store import Failures, League, Refused
 from arena.league.uploads import read_entry
 from arena.league.versions import Player
+from arena.results.schedule import seating_secret
 from arena.submissions.files import DropIn, Program
 from arena.submissions.folders import unused_name
 from arena.text import duration
@@ -262,10 +263,11 @@ class MatchQueue:
             # Not under another house bot's name, or two matches could have one key.
             taken = {*named, *self._house} if player.name in named else ()
             named[unused_name(player.name, taken)] = player
-        names = seated(tuple(named))
+        seed = new_seed()
+        names = seated(tuple(named), seating_secret(seed))
         entrants = [structs.replace(self._entrant(named[name]), name=name) for name in names]
         players, variant = [named[name] for name in names], self._variants[booking.variant]
-        match = Match(variant, players, entrants, new_seed(), booking.deals, practice)
+        match = Match(variant, players, entrants, seed, booking.deals, practice)
         self._under_way[_key(match)] = match, booking
         return match
 

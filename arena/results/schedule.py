@@ -44,6 +44,11 @@ Walker = Callable[[VariantEntry, Ledger], Walk]
 """Says how far a variant has got, given the games that the run has."""
 
 
+def seating_secret(seed: str) -> str:
+    """What `seated` mixes a table's order with, in a run of this seed."""
+    return derive(seed, "seats").hex()
+
+
 def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Field:
     rng = Random(int.from_bytes(derive(manifest.seed, "format", variant.name), "big"))
     places = partial(ledger.places, variant.name)
@@ -57,7 +62,7 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
         places=places,
         entered=entered,
         variant=variant.name,
-        secret=derive(manifest.seed, "seats").hex() if manifest.dealing_version > 1 else "",
+        secret=seating_secret(manifest.seed) if manifest.dealing_version > 1 else "",
     )
 
 

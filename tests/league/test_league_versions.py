@@ -291,3 +291,16 @@ def test_a_final_that_cannot_begin_leaves_the_entries_open(club):
     refused = invoke("league", "final", "--data", club.data, "--workers", 1)
     assert (refused.exit_code, "too few bots" in refused.stderr) == (2, True)
     assert club.upload("Student A", LOW)
+
+
+def test_a_league_with_a_large_table_that_some_sit_out_is_ranked_and_verifies(tmp_path):
+    four = {"game": "more-war", "name": "four", "rules": {"players": 4, "max_rounds": 5}}
+    bots = ["highest", *({"use": "random", "name": name} for name in "abcd")]
+    club = Club(tmp_path, variants=[SHORT_SMF, four], bots=bots, deals=1)
+    club.play()
+    standings = live_standings(club.league).standings
+    assert standings.analysis["four"].sat_out == ["highest"]
+    assert {(row.bot, row.version) for row in standings.overall_ranking.rows} == {
+        (name, 1) for name in "abcd"
+    }
+    assert invoke("verify", club.data).exit_code == 0

@@ -342,7 +342,8 @@ class Viewer {
     const { replay, at } = this;
     const round = replay.roundOf(at);
     const length = replay.knowsTheEnd(at) ? ` of ${replay.rounds.toLocaleString("en")}` : "";
-    this.where.textContent = round ? `Round ${round.toLocaleString("en")}${length}` : "The deal";
+    const start = replay.game.cards ? "The deal" : "The start";
+    this.where.textContent = round ? `Round ${round.toLocaleString("en")}${length}` : start;
     const flags = [["wars", "war"], ["upsets", "upset"]].filter(([kind]) => replay.markedRounds(kind, at).includes(round));
     this.flags.replaceChildren(...flags.map(([kind, word]) => make("span", `flag ${kind}`, word)));
 
