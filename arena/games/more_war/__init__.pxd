@@ -6,7 +6,7 @@ from .heckadeck cimport number_beats
 
 cdef object Event
 cdef dict NUMBERS, _NOTHING_KNOWN
-cdef tuple _PAIRS
+cdef tuple _ALONE, _PAIRS
 cdef int FACES, RANKED
 
 cdef class MoreWarState(State):
@@ -16,18 +16,18 @@ cdef class MoreWarState(State):
 
     cdef start_round(self)
     cdef _offer_flip(self, list seats)
+    @cython.locals(seat=Py_ssize_t)
     cdef play(self, moves)
     @cython.locals(
-        seats=list, piles=list, discards=list, table=list, known=dict, best=tuple,
-        is_watched=bint,
+        seats=list, piles=list, table=list, won=list, pile=list, known=dict, flip=tuple,
+        best=tuple, seat=Py_ssize_t, most=Py_ssize_t, rounds=Py_ssize_t, ties=Py_ssize_t,
     )
-    cdef _flip_on(self)
+    cdef bint _play_plain_flips(self) except -1
     cdef bint _is_watched(self) except -1
     @cython.locals(seat=Py_ssize_t, pile=list)
     cdef _reshuffle(self)
     @cython.locals(place=Py_ssize_t, seat=Py_ssize_t)
     cdef _lay(self, tuple flip)
-    cdef _show(self, tuple flip)
     @cython.locals(cards=tuple, seats=list, best=tuple)
     cdef _judge(self, named)
     cdef dict _known(self, Py_ssize_t size)

@@ -4,7 +4,7 @@ import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from random import Random
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -27,6 +27,8 @@ from arena.games.more_war.heckadeck import (
     number_beats,
 )
 
+_ALONE = tuple((place,) for place in range(8))
+"""Each made once, so that the tables below fit the processor's cache."""
 _Known = dict[str, dict[str, tuple[int, ...]]]
 """By a flip's first card and its second, the places of the best."""
 _NOTHING_KNOWN: _Known = {name: {} for name in NAMES}
@@ -154,41 +156,50 @@ class MoreWarState(State[MoreWarRules]):
     def play(self, moves: Sequence[str]) -> None:
         if self.decision == "wheel":
             self._judge(moves[self.contenders[self.flip.index("wheel")]])
-        else:
-            self._flip_on()
-
-    def _flip_on(self) -> None:
-        """Play flip after flip, for as long as the same seats are in them and none is asked.
-
-        A game has thousands of rounds, so a flip that needs no event, coin or choice skips
-        `_judge`, and a round that can end nothing skips `end_round`.
-        """
-        seats, is_watched = self.contenders, self._is_watched()
-        piles = [self.piles[seat] for seat in seats]
-        discards = [self.discards[seat] for seat in seats]
-        table, known = self.tables[seats[0]], self._known(len(seats))
-        last_round = self.rules.max_rounds if seats == self.playing else 0
+            return
         self._reshuffle()
-        for flip in zip(*[iter(pile.pop, None) for pile in piles]):
-            best = () if is_watched else known[flip[0]].get(flip[1]) or self._best(flip)
+        if self.contenders == self.playing and not self._is_watched():
+            while self._play_plain_flips():
+                self._reshuffle()
+        self.flip = tuple([self.piles[seat].pop() for seat in self.contenders])
+        self._lay(self.flip)
+        if self.has_choices and "wheel" in self.flip and "destroy" not in self.flip:
+            self.offer_wheel()
+        else:
+            self._judge(None)
+
+    def _play_plain_flips(self) -> bool:
+        """Play the coming flips that one seat wins or all tie. True if they use up a pile.
+
+        A game has thousands, so they skip `_judge` and `end_round`. They stop short of anything
+        that could need those: a coin, a seat's last card, or the round limit.
+        """
+        seats = self.contenders
+        piles, most = [], self.rules.max_rounds - self.round
+        for seat in seats:
+            piles.append(self.piles[seat])
+            most = min(most, len(self.piles[seat]) - (not self.discards[seat]))
+        table, known = self.tables[seats[0]], self._known(len(seats))
+        rounds = ties = 0
+        for flip in islice(zip(*map(reversed, piles)), most):
+            best = known[flip[0]].get(flip[1]) or self._best(flip)
             if len(best) == 1:
+                won = self.discards[seats[best[0]]]
                 if table:
                     self._lay(flip)
-                    self._gather(discards[best[0]])
+                    self._gather(won)
                 else:
-                    discards[best[0]] += flip
-                if all(piles) and self.round < last_round:
-                    self.round += 1
-                    continue
-                self.end_round()
-            else:
+                    won += flip
+                rounds += 1
+            elif len(best) == len(seats):
                 self._lay(flip)
-                if len(best) == len(seats) and all(piles):
-                    continue
-                self._show(flip)
-            if self.contenders != seats or self.choices is not self.no_choices:
-                return
-            self._reshuffle()
+                ties += 1
+            else:
+                break
+        for pile in piles:
+            del pile[len(pile) - rounds - ties :]
+        self.round += rounds
+        return not all(piles)
 
     def _is_watched(self) -> bool:
         """Whether anyone will read the events. With no Wheel, only an onlooker does."""
@@ -208,14 +219,6 @@ class MoreWarState(State[MoreWarRules]):
     def _lay(self, flip: tuple[str, ...]) -> None:
         for place, seat in enumerate(self.contenders):
             self.tables[seat].append(flip[place])
-
-    def _show(self, flip: tuple[str, ...]) -> None:
-        """Ask for the Wheel's name if the flip needs one, or else judge it."""
-        self.flip = flip
-        if self.has_choices and "wheel" in flip and "destroy" not in flip:
-            self.offer_wheel()
-        else:
-            self._judge(None)
 
     def _judge(self, named: str | None) -> None:
         """Settle the flip, in which the Wheel, if any, counts as `named`."""
@@ -263,12 +266,14 @@ class MoreWarState(State[MoreWarRules]):
                 if other != place and not self._beats(numbers, place, other, ace_high):
                     break
             else:
-                return (place,)
+                return _ALONE[place]
         return ()
 
     def _tied(self, numbers: list[int], ace_high: bool) -> tuple[int, ...]:
         """The fewest places of which each beats every place outside the group."""
         places = len(numbers)
+        if places == 2:  # there is no winner, so no smaller group
+            return 0, 1
         best = list(range(places))
         for place in range(places):
             group = [place]

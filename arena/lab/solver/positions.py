@@ -194,8 +194,9 @@ def successors(law: Law, positions: Positions) -> Positions:
     return after[:used]
 
 
-for _helper in matrix.simplex, matrix.list_moves:
-    numba.extending.register_jitable(_helper)
+# Inlined, `simplex` is about a tenth faster.
+numba.extending.register_jitable(inline="always")(matrix.simplex)
+numba.extending.register_jitable(matrix.list_moves)
 _solve_all = compiled(matrix.solve_all)
 
 
