@@ -45,10 +45,10 @@ def standings(
 
         if time:
             raise InputError(f"--time needs one run, such as a folder under {run / 'runs'}")
-        print(render_league(run, style, Run(since, plugins or ()).standings if since else None))
+        print(render_league(run, style, Run(since, plugins or ()) if since else None))
         return
     now = Run(run, plugins or ())
-    earlier = named_as_in(now.manifest, Run(since, plugins or ())) if since else None
+    earlier = named_as_in(now.manifest.ids, Run(since, plugins or ())) if since else None
     timings = now.timings() if time else None
     if timings == []:
         warn(

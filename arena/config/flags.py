@@ -15,6 +15,7 @@ from arena.errors import InputError
 from arena.formats.base import Format
 from arena.settings import Setting, convert, convert_options, parse_flag
 from arena.submissions.files import Unusable
+from arena.submissions.folders import unused_name
 
 
 def assignments(flag: str, written: Sequence[str] | None, example: str) -> dict[str, str]:
@@ -38,7 +39,7 @@ def _settings(flag: str, written: Sequence[str] | None, example: str) -> dict[st
 
 
 def params_from(written: Sequence[str] | None, flag: str = "--param") -> dict[str, Any]:
-    """Each value is read as it would be in a config's `params`."""
+    """A bot's params, with each value read as it would be in a config."""
     return convert(Setting(_settings(flag, written, "depth=3"), flag), dict[str, Any])
 
 
@@ -67,6 +68,7 @@ def entrant_from(
     name: str | None = None,
     params: Mapping[str, Any] | None = None,
 ) -> Entrant:
+    """The one bot that a name or a path stands for."""
     listings, many = find_bots(catalog, str(name_or_path), Path.cwd())
     if many and len(listings) != 1:
         raise InputError(f"{name_or_path} holds {len(listings)} bots; name one")
@@ -77,14 +79,11 @@ def entrant_from(
 
 
 def named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
-    """A bot that is entered again is called `NAME-2`, `NAME-3` and so on."""
+    """Call a bot that is entered again `NAME-2`, `NAME-3` and so on."""
     named: dict[str, Entrant] = {}
     for entrant in entrants:
-        label, copy = entrant.name, 1
-        while label in named:
-            copy += 1
-            label = f"{entrant.name}-{copy}"
-        named[label] = structs.replace(entrant, name=label)
+        name = unused_name(entrant.name, named) if entrant.name in named else entrant.name
+        named[name] = structs.replace(entrant, name=name)
     return list(named.values())
 
 
@@ -100,6 +99,7 @@ def plan_from(
     isolation: str | None = None,
     limits: Limits | None = None,
 ) -> Plan:
+    """A plan with no config behind it: by default, a round-robin."""
     return Plan(
         name=name,
         format=format or catalog.format("round-robin")(),

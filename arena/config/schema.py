@@ -12,7 +12,7 @@ Schema = dict[str, Any]
 
 
 def config_schema(catalog: Catalog) -> Schema:
-    """Names are suggested and not required, since plugins and drop-ins add to them."""
+    """The schema. It only suggests names, since plugins and drop-ins add to them."""
     games = {named.game.game: named.game for named in catalog.variants.values()}
     types = [Config, *games.values(), *catalog.formats.values()]
     _, parts = msgspec.json.schema_components(types, ref_template="#/definitions/{name}")

@@ -11,16 +11,19 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
-from arena.league import matches, versions
+from arena.league import matches, members, versions
 from arena.league.matches import PlayerIds, Totals
 from arena.league.pairing import Matchmaker
 from arena.league.store import FINAL, League, opened
 from arena.league.versions import Player
+from arena.reports.movement import named_as_in
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
+from arena.results.run import Run
 from arena.results.scoring import VariantGames, standings_of
 from arena.results.standings import Overall, Row, Standings
 from arena.results.tally import Counts, Faults
+from arena.submissions.people import entrant_ids
 from arena.text import alphabetical, some_of
 
 _VERSION = "Version"
@@ -136,10 +139,10 @@ def _with_versions(
     return Overall(rows, replace(table.analysis, notes=notes, outcome=outcome))
 
 
-def render_league(path: Path, style: Style, since: Standings | None) -> str:
+def render_league(path: Path, style: Style, since: Run | None) -> str:
     """Write what `arena standings` prints for a league."""
     with opened(path) as league:
-        standings = live_standings(league).standings
+        standings, everyone = live_standings(league).standings, members.everyone(league)
         if league.final_has_begun:
             for analysis in standings.analysis.values():
                 analysis.notes.append(f"This was before the final, which is in {path / FINAL}.")
@@ -147,4 +150,6 @@ def render_league(path: Path, style: Style, since: Standings | None) -> str:
         for analysis in *standings.analysis.values(), standings.overall_analysis:
             if _VERSION in analysis.outcome.columns:
                 analysis.outcome.columns["version"] = analysis.outcome.columns.pop(_VERSION)
-    return render_standings(standings, style, since)
+    people = {member.name: [member.on_roster] for member in everyone if member.role == "member"}
+    ids = entrant_ids({row.bot: row.source for row in standings.overall}, people, ())
+    return render_standings(standings, style, named_as_in(ids, since) if since else None)

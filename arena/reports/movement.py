@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.reports.tables import Cell, Table
-from arena.results.manifest import Manifest
 from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, Row, Standings
 from arena.stats import ELO_PER_NAT
+from arena.submissions.people import Ids, same_by_id
 
 T = TypeVar("T")
 
@@ -51,11 +51,11 @@ def movement(now: Standings, earlier: Standings) -> Movement:
     return Movement(earlier.name, variants, _moves(present, past))
 
 
-def named_as_in(now: Manifest, earlier: Run) -> Standings:
+def named_as_in(now: Ids, earlier: Run) -> Standings:
     """The `earlier` rows and crosstables, with each entrant under the name that it has `now`."""
-    names = earlier.manifest.names_in(now)
+    names = same_by_id(earlier.manifest.ids, now)
     # One who has gone must not pass for another who has her name now.
-    names |= {bot: f"{bot} (earlier)" for bot in now.ids if bot not in names}
+    names |= {bot: f"{bot} (earlier)" for bot in now if bot not in names}
 
     def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
         return {names.get(bot, bot): value for bot, value in by_bot.items()}

@@ -9,7 +9,7 @@ from arena.errors import InputError, spelled
 from arena.games.chance import derive
 from arena.results.log import MAX_DEALS, MAX_SEATS
 from arena.submissions.files import LeftOut as LeftOut
-from arena.submissions.people import Ids, Matched, Person, entrant_ids, match, same_by_id
+from arena.submissions.people import Ids, Matched, Person, entrant_ids, match
 from arena.text import listed
 
 FORMAT_VERSION = 2
@@ -134,10 +134,6 @@ class Manifest(Struct, frozen=True):
     def matched(self) -> Matched:
         """Whose each entry is, by the run's own roster."""
         return match(self.roster, self.entries)
-
-    def names_in(self, other: "Manifest") -> dict[str, str]:
-        """For each entrant that is in the `other` run too, the name that it has there."""
-        return same_by_id(self.ids, other.ids)
 
     def entrant_called(self, word: str) -> str:
         """Find an entrant by its name, or by the name or an id of the person who handed it in."""

@@ -129,7 +129,7 @@ def entrant_ids(sources: Mapping[str, str], entries: Entries, roster: Sequence[P
             # A bot that a config has named goes by that name, whichever file is behind it.
             if PurePosixPath(source).stem == _without_folder(name):
                 ids.append(f"path:{source}")
-        found[name] = list(dict.fromkeys([*_team_ids(owners[name]), *ids, f"name:{name}"]))
+        found[name] = list(dict.fromkeys([*ids, *_team_ids(owners[name]), f"name:{name}"]))
     return found
 
 

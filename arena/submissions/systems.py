@@ -227,7 +227,7 @@ def _submitters(metadata: File) -> dict[str, list[Person]]:
 
 
 def _person(fields: dict[str, str]) -> Person:
-    ids = {kind: fields[kind] for kind in ("sid", "email") if kind in fields}
+    ids: dict[str, str] = {kind: fields[kind] for kind in ("sid", "email") if kind in fields}
     return Person(name=fields.get("name", ""), ids=ids)
 
 

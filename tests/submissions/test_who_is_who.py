@@ -1,10 +1,11 @@
 """An entrant is the same from run to run, whatever it is called."""
 
 import json
+import shutil
 
 import pytest
 from downloads import SYSTEMS, bot, canvas, gradescope, moodle, save
-from support import games, invoke, play, read_json, write
+from support import ROOT, games, invoke, play, read_json, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -14,7 +15,8 @@ NAMESAKES = {f"{name}#2": {"bot.py": bot("namesake")} for name in CLASS}
 
 def run(*flags, **config):
     config = {"variants": "smf-small", "bots": "in.zip", "deals": 1, "isolation": "none"} | config
-    result = invoke("run", write("c.yaml", json.dumps(config)), "--out", "run", *flags)
+    write("c.yaml", json.dumps(config))
+    result = invoke("run", "c.yaml", "--out", "run", "--workers", 1, *flags)
     assert result.exit_code == 0, result.output
     return " ".join(result.stderr.split())
 
@@ -126,3 +128,10 @@ def test_a_bot_is_found_by_its_owners_id_after_a_namesake_has_arrived(here):
     save("in.zip", moodle(CLASS | NAMESAKES))
     again = invoke("replay", "run", games("run")[0]["id"], "--rerun", "7001", "--isolation", "none")
     assert again.exit_code == 0 and "changed" not in again.stderr, again.output
+
+
+def test_a_league_follows_its_members_from_a_run(here):
+    shutil.copytree(ROOT / "tests/stored/0.2.0/league", "league")
+    roster = write("r.csv", "id,name\n101,Student A\n102,Student B\n")
+    week("1", save("in", {"101.py": bot("a"), "102.py": bot("b")}), "highest", roster=roster)
+    assert followed("league", "1") == {"Student A", "Student B", "highest"}
