@@ -15,7 +15,8 @@ from msgspec import Struct, structs
 
 from arena.errors import InputError
 from arena.games import wording
-from arena.games.cards import UNSEEN, Rules, show_card
+from arena.games.cards import RANKS, UNSEEN, Rules, show_card
+from arena.games.cards.piles import P, PileState, PileView, shown
 from arena.games.chance import Chance
 from arena.games.core import Event, GameRules, GameState, Points, R, View
 from arena.text import count
@@ -27,6 +28,7 @@ _STEPS = 3000
 _STEPS_LOOKED_AT = 60
 _ROLES = ("leader", "dealer", "turn")
 _OPPONENT = "opponent_"
+_PILE = "pile, top first"
 
 _STARTER = '''\
 from arena import Bot, View
@@ -182,6 +184,38 @@ class Presentation(Generic[R]):
             f"arena.rl covers games that give an encoding, not {self.rules.game}: "
             f"its Presentation has no {method}"
         )
+
+
+class PilePresentation(Presentation[P]):
+    """Draws both piles and both tables, and then what `more` adds."""
+
+    def table(self, view: Any) -> Iterable[Group]:
+        if not isinstance(view, PileView):
+            yield from super().table(view)
+            return
+        own, other = view.seat, 1 - view.seat
+        yield Group(_PILE, other, view.opponent_pile)
+        yield Group("table", other, view.opponent_table, played=True)
+        yield Group("table", own, view.table, played=True)
+        yield Group(_PILE, own, view.pile)
+        yield from self.more(view)
+
+    def more(self, view: Any) -> Iterable[Group]:
+        return self.added_to(PileView, view)
+
+    def open_table(self, state: PileState[P]) -> Iterable[Group]:
+        for group in super().open_table(state):
+            if group.label == _PILE and group.seat is not None:
+                yield Group(_PILE, group.seat, shown(state.piles[group.seat]))
+            else:
+                yield group
+
+    def worth(self, state: PileState[P]) -> Sequence[float]:
+        return [sum(map(self._worths.__getitem__, shown(pile))) for pile in state.piles]
+
+    @cached_property
+    def _worths(self) -> dict[str, int]:
+        return {a: 1 + sum(self.rules.beats(a, b) for b in RANKS) for a in RANKS}
 
 
 def presentation_of(rules: GameRules) -> Presentation[Any]:

@@ -55,7 +55,7 @@ class PileRules(Rules, frozen=True, kw_only=True):
     """52 cards dealt in turn to two seats, Ace highest."""
 
     view_type: ClassVar[type[View]] = PileView
-    presentation_type: ClassVar[Any] = "arena.games.cards.presentation:PilePresentation"
+    presentation_type: ClassVar[Any] = "arena.games.presentation:PilePresentation"
     blind: ClassVar[bool] = True
 
     start: tuple[str, str] | None = None

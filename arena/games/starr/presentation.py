@@ -6,8 +6,7 @@ from typing import Any
 
 from arena.games.cards import DECK, RANKS, UNSEEN
 from arena.games.cards.piles import shown
-from arena.games.cards.presentation import PilePresentation
-from arena.games.presentation import Group
+from arena.games.presentation import Group, PilePresentation
 from arena.games.starr import StarrRules, StarrView
 
 _STARTER = '''\
