@@ -1,8 +1,11 @@
 """The errors that a user is meant to read. Each says what went wrong and what to do."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from arena.text import keyword
+
+Warn = Callable[[str], None]
+"""Is given each warning, as a sentence."""
 
 
 class ArenaError(Exception):
@@ -15,6 +18,10 @@ class InputError(ArenaError):
     """A config, a flag, a submission or a run folder is not usable as given."""
 
     exit_code = 2
+
+
+def ignore_warning(message: str) -> None:
+    """A `Warn` for a caller that wants no warnings."""
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> str:

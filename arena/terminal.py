@@ -151,7 +151,7 @@ def progress_bar(
 
 
 @contextmanager
-def in_view(
+def showing_progress(
     isolation: str | None, workers: int | None = 1, label: str = "Playing"
 ) -> Iterator["OnProgress"]:
     """A progress bar, with bots' prints kept out of the results."""
@@ -164,8 +164,11 @@ def in_view(
 def playing(
     isolation: str | None, label: str = "Playing", limits: "Limits | None" = None
 ) -> Iterator[tuple["Runner", "OnProgress"]]:
-    """A runner in this process, with a progress bar as `in_view` gives."""
+    """A runner in this process, with a progress bar as `showing_progress` gives."""
     from arena.engine.runner import Runner
 
-    with Runner(isolation, warn, limits) as runner, in_view(isolation, 1, label) as progress:
+    with (
+        Runner(isolation, warn, limits) as runner,
+        showing_progress(isolation, 1, label) as progress,
+    ):
         yield runner, progress

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from arena.errors import InputError
 from arena.formats.duel import BUDGET, MAX_MARGIN, Duel
-from arena.reports.tables import Style, Table, render
+from arena.reports.tables import Style, TextTable, render
 from arena.results.log import MAX_DEALS
 from arena.terminal import (
     FormatFlag,
@@ -24,9 +24,9 @@ from arena.terminal import (
     SeedFlag,
     VariantFlag,
     WorkersFlag,
-    in_view,
     playing,
     say,
+    showing_progress,
     warn,
 )
 from arena.text import keyword, shorten
@@ -221,7 +221,7 @@ def duel(
         isolation=isolation,
         limits=limits_from(limit),
     )
-    with in_view(plan.isolation, workers) as progress:
+    with showing_progress(plan.isolation, workers) as progress:
         run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
     with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
         print(render_duel(run.standings, run.path, style))
@@ -251,7 +251,7 @@ def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     from arena.config.flags import variant_from
     from arena.engine.runner import Runner
     from arena.engine.workers import Probed
-    from arena.submissions.finding import Unusable
+    from arena.submissions.files import Unusable
 
     catalog = Catalog(plugins)
     for failure in catalog.failures:
@@ -272,4 +272,4 @@ def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
             )
             plays = "" if error else "all" if games is None else ", ".join(games)
             rows.append([name, plays, source, f"Did not load: {error}" if error else about])
-    print(render([Table(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))
+    print(render([TextTable(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.errors import InputError
-from arena.reports.tables import Style, Table, render, to_json
+from arena.reports.tables import Style, TextTable, render, to_json
 from arena.terminal import (
     ClusterFlag,
     FormatFlag,
@@ -21,14 +21,14 @@ from arena.terminal import (
     PluginFlag,
     SeedFlag,
     WorkersFlag,
-    in_view,
     say,
+    showing_progress,
     warn,
 )
 from arena.text import prints_aside
 
 if TYPE_CHECKING:
-    from arena.results.standings import Row
+    from arena.results.standings import StandingsRow
 
 
 def init(
@@ -97,7 +97,7 @@ def run(
 
     began = time.monotonic()
     try:
-        with in_view(plan.isolation, workers) as progress:
+        with showing_progress(plan.isolation, workers) as progress:
             done = tournament.run_plan(
                 plan,
                 out=out,
@@ -132,7 +132,7 @@ def demo() -> None:
     from arena.engine.tournament import run_plan
 
     plan = read_plan(DEMO)
-    with in_view(plan.isolation, None) as progress:
+    with showing_progress(plan.isolation, None) as progress:
         run = run_plan(plan, progress=progress, warn=warn)
     tables = [_table(DEMO_TITLES[name], rows) for name, rows in run.standings.variants.items()]
     print(render(tables, Style.TABLE))
@@ -140,13 +140,13 @@ def demo() -> None:
     print(*(f"  {line}" for line in _next_steps(run.path, FIRST_GAME.game)), sep="\n")
 
 
-def _table(title: str, rows: list["Row"]) -> Table:
+def _table(title: str, rows: list["StandingsRow"]) -> TextTable:
     from arena.reports.standings import elo_text, interval_text
 
     cells = [
         (row.place, row.bot, f"{row.score:.1%}", elo_text(row), interval_text(row)) for row in rows
     ]
-    return Table(["#", "Bot", "Score", "Elo", "95% range"], cells, title, left=(1,))
+    return TextTable(["#", "Bot", "Score", "Elo", "95% range"], cells, title, left=(1,))
 
 
 def _next_steps(run: Path, game: str) -> Iterator[str]:

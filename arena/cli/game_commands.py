@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from arena.reports.tables import Style, Table, render
+from arena.reports.tables import Style, TextTable, render
 from arena.terminal import (
     FormatFlag,
     IsolationFlag,
@@ -75,7 +75,7 @@ def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> Non
         options = ", ".join(f"{key}={_typed(value)}" for key, value in shown.items())
         text = f"{variant.game} with {options}" if named.options else f"{about} Options: {options}"
         rows.append([name, source, text])
-    print(render([Table(["Variant", "From", "About"], rows, left=range(3))], style, found))
+    print(render([TextTable(["Variant", "From", "About"], rows, left=range(3))], style, found))
 
 
 def _typed(value: object) -> str:

@@ -21,8 +21,8 @@ from arena.bot import Bot
 from arena.config.flags import plan_from
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
-from arena.engine.admission import draw_up
-from arena.engine.probe import Trial
+from arena.engine.admission import build_manifest
+from arena.engine.probe import ProbeResult
 from arena.engine.seats import Guest
 from arena.engine.tournament import RESULTS, claim, finish
 from arena.engine.workers import Chunk, PlayedChunk, Probed
@@ -158,9 +158,9 @@ def _hint(line_up: LineUp, strongest: Callable[[], Entrant | None], views: Seque
 def _save(plan: Plan, played: PlayedChunk, out: str | PathLike[str] | None = None) -> Path:
     """Write the game as a run. `plan` has the seed and the isolation that it was played with."""
     assert plan.seed is not None
-    trials = {variant.name: Trial(Finding()) for variant in plan.variants}
-    probed = {bot.name: Probed(bot.name, trials=trials) for bot in plan.entrants}
-    manifest = draw_up(plan, probed, plan.seed, plan.isolation or "sandbox")
+    trials = {variant.name: ProbeResult(Finding()) for variant in plan.variants}
+    probed = {bot.name: Probed(bot.name, results=trials) for bot in plan.entrants}
+    manifest = build_manifest(plan, probed, plan.seed, plan.isolation or "sandbox")
     seated = {
         name: digest for game in played.results() for name, digest in zip(game.bots, game.hashes)
     }

@@ -9,7 +9,7 @@ import typer
 
 from arena.errors import InputError, missing_extra
 from arena.reports.tables import Style, render
-from arena.terminal import ClusterFlag, FormatFlag, WorkersFlag, in_view, say, warn
+from arena.terminal import ClusterFlag, FormatFlag, WorkersFlag, say, showing_progress, warn
 from arena.text import printable
 
 DataFlag = Annotated[
@@ -95,7 +95,7 @@ def final(
     from arena.league.store import opened
     from arena.reports.standings import render_standings
 
-    with opened(data) as league, in_view("sandbox") as progress:
+    with opened(data) as league, showing_progress("sandbox") as progress:
         try:
             run = play_final(league, workers, cluster, progress, warn)
         except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from arena.errors import InputError
-from arena.reports.tables import Style, Table, render
+from arena.reports.tables import Style, TextTable, render
 from arena.results.log import GameOutcome
 from arena.terminal import (
     FormatFlag,
@@ -210,7 +210,7 @@ def verify(
     if found.replayed < found.games:
         notes.append("The run kept no moves, so its results were checked by their digests alone.")
     row = [found.games, found.replayed, found.superseded]
-    table = Table(["Games", "Replayed", "No longer counted"], [row], notes=notes, left=())
+    table = TextTable(["Games", "Replayed", "No longer counted"], [row], notes=notes, left=())
     print(render([table], style, found))
 
 

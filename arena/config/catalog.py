@@ -21,11 +21,10 @@ from arena.config.plugins import (
     content_hash,
     package_paths,
 )
-from arena.errors import InputError, spelled
+from arena.errors import InputError, Warn, ignore_warning, spelled
 from arena.formats.base import Format
 from arena.games.core import GameRules
 from arena.submissions.files import Item, OnDisk, Store, Unusable, as_text, blame
-from arena.submissions.finding import Warn, unheard
 from arena.submissions.folders import as_class, drop_ins, submissions_in
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
@@ -64,7 +63,7 @@ class Listing(Struct, frozen=True):
         name: str | None = None,
         params: Mapping[str, Any] | None = None,
         without: Path | None = None,
-        warn: Warn = unheard,
+        warn: Warn = ignore_warning,
     ) -> Entrant:
         """Snapshot and hash it, `without` a config that lies among its files. Raises `Unusable`."""
         name, params = name or self.name, dict(params or {})
@@ -81,7 +80,9 @@ class Listing(Struct, frozen=True):
         """How to find it again: by its path, or else by its name within its folder."""
         item = submission.item
         with suppress(Unusable), blame():
-            if item.path and not (self.folder and (submission.uploads or as_class(item, unheard))):
+            if item.path and not (
+                self.folder and (submission.uploads or as_class(item, ignore_warning))
+            ):
                 return as_text(item.path)
         return f"{as_text(self.folder or '')}{WITHIN}{submission.name}"
 

@@ -11,10 +11,9 @@ from msgspec import Struct
 from arena.config.catalog import WITHIN, Catalog, Listing, qualified
 from arena.config.keys import MAX_BOTS, MAX_NAME, BotSpec
 from arena.config.plugins import Entrant
-from arena.errors import InputError, unknown
+from arena.errors import InputError, Warn, ignore_warning, unknown
 from arena.settings import Setting
 from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
-from arena.submissions.finding import Warn, unheard
 from arena.submissions.folders import as_class, unused_name
 from arena.text import printable
 
@@ -97,7 +96,7 @@ def locate(text: str, base: Path) -> Path:
 
 
 def find_bots(
-    catalog: Catalog, use: str, base: Path, warn: Warn = unheard
+    catalog: Catalog, use: str, base: Path, warn: Warn = ignore_warning
 ) -> tuple[list[Listing], bool]:
     """The bots that a name or path stands for, and whether it is a folder of many."""
     if use in catalog.bots:

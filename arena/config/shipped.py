@@ -57,6 +57,11 @@ def arena_games() -> list[type[GameRules]]:
 
 @hookimpl
 def arena_formats() -> list[type[Format]]:
-    from arena.formats.shipped import FORMATS
+    # Late, as a bot's process loads this module too.
+    from arena.formats.duel import Duel
+    from arena.formats.knockout import Knockout
+    from arena.formats.ladder import Ladder
+    from arena.formats.round_robin import Gauntlet, RoundRobin
+    from arena.formats.swiss import Swiss
 
-    return FORMATS
+    return [RoundRobin, Ladder, Gauntlet, Swiss, Knockout, Duel]

@@ -26,7 +26,6 @@ from arena.results.manifest import (
     FORMAT_VERSION,
     BotEntry,
     Finding,
-    LeftOut,
     Manifest,
     RunConfig,
     VariantEntry,
@@ -34,7 +33,7 @@ from arena.results.manifest import (
 from arena.results.run import Run
 from arena.results.schedule import field_of, walk
 from arena.results.standings import Standings
-from arena.submissions.files import DropIn, as_text
+from arena.submissions.files import DropIn, LeftOut, as_text
 from arena.submissions.likeness import shape, shipped_import
 from arena.submissions.people import roster_remarks, same_by_id
 from arena.text import listed
@@ -96,11 +95,11 @@ def probe_all(plan: Plan, runner: Runner, earlier: Manifest | None) -> dict[str,
         for bot, variant in product(plan.entrants, plan.variants):
             entry = entries.get(variant.name)
             if entry and (bot.name, bot.hash) in unchanged and bot.name in entry.bots:
-                runner.recall(bot, variant, entry.probe.get(bot.name, Finding()))
+                runner.set_probe_result(bot, variant, entry.probe.get(bot.name, Finding()))
     return runner.probe(plan.entrants, plan.variants)
 
 
-def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
+def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str) -> Manifest:
     """Build the run's manifest. It is an error if a bot that the config names did not load."""
     bots, left_out = [], list(plan.left_out)
     for bot in plan.entrants:
@@ -118,7 +117,9 @@ def draw_up(plan: Plan, probed: Mapping[str, Probed], seed: str, isolation: str)
     variants = []
     for variant in plan.variants:
         rules = variant.rules
-        trials = {n: p.trials[variant.name] for n, p in probed.items() if variant.name in p.trials}
+        trials = {
+            n: p.results[variant.name] for n, p in probed.items() if variant.name in p.results
+        }
         findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
         entry = variant.name, variant.game, variant.options, rules.version, rules.seats
         rules_class = type(rules).__name__ if variant.origin.token else ""
@@ -244,7 +245,7 @@ def look_alikes(
             bot
             for bot in bots
             if bot.name in entered
-            and (trial := runner.trial(bot, variant))
+            and (trial := runner.probe_result(bot, variant))
             and not trial.finding.retired
             and trial.finding.one_by_one != BY_THE_CLOCK  # slow, and unlike even itself
         ]
@@ -294,7 +295,7 @@ def _moves(
     deals = [list(range(probe.GAMES))]
 
     def chunk(bot: Entrant) -> Chunk[Entrant]:
-        trial = runner.trial(bot, variant)  # the starter has none
+        trial = runner.probe_result(bot, variant)  # the starter has none
         finding = trial.finding if trial else Finding(one_by_one="it has not been probed")
         players = [structs.replace(bot, name=_NAME), *others]
         findings = {_NAME: finding, opponent.name: Finding()}

@@ -13,15 +13,14 @@ from arena.config.catalog import Catalog, Listing
 from arena.config.flags import variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.engine.admission import look_alikes
-from arena.engine.probe import Dummy, Trial, same_play
+from arena.engine.probe import Dummy, ProbeResult, same_play
 from arena.engine.runner import Runner
 from arena.engine.seats import Guest
 from arena.engine.workers import Chunk, PlayedChunk, Probed
-from arena.errors import unknown
+from arena.errors import Warn, ignore_warning, unknown
 from arena.results.log import Fault, Game
 from arena.stats import score
-from arena.submissions.files import DropIn, as_text
-from arena.submissions.finding import Unusable, Warn, unheard
+from arena.submissions.files import DropIn, Unusable, as_text
 from arena.text import count, keyword
 
 DEALS = 20
@@ -70,7 +69,7 @@ def check_all(
     variants: Sequence[Variant],
     deals: int,
     config: Path | None = None,
-    warn: Warn = unheard,
+    warn: Warn = ignore_warning,
     params: Mapping[str, Any] | None = None,
 ) -> Iterator[BotCheck]:
     """Check each bot. With no `variants`, it is tried in the first of each game that it plays."""
@@ -92,7 +91,7 @@ def check_all(
         else:
             if isinstance(listing, Listing) and listing.folder:
                 handed_in.append(entrant)
-            played = [variant for variant in candidates if variant.name in found.trials]
+            played = [variant for variant in candidates if variant.name in found.results]
             check.problems += _declaration_problems(catalog, found, played)
             for variant in played if variants else _one_of_each_game(played):
                 _check_variant(check, runner, entrant, variant, deals)
@@ -141,10 +140,10 @@ def _check_variant(
     check: BotCheck, runner: Runner, entrant: Entrant, variant: Variant, deals: int
 ) -> None:
     probed = runner.probe([entrant], [variant])[entrant.name]
-    if variant.name not in probed.trials:
+    if variant.name not in probed.results:
         check.problems.append(f"it did not load a second time: {probed.cause}")
         return
-    trial = probed.trials[variant.name]
+    trial = probed.results[variant.name]
     result = VariantCheck(variant.name, one_by_one=trial.finding.one_by_one)
     check.variants.append(result)
     if trial.finding.retired:
@@ -194,7 +193,7 @@ def _check_variant(
 
 
 def _check_repeats(
-    result: VariantCheck, trial: Trial, first: list[Game], play: Callable[[range], list[Game]]
+    result: VariantCheck, trial: ProbeResult, first: list[Game], play: Callable[[range], list[Game]]
 ) -> None:
     """Play the start of the `first` games again, and backwards, and note whether they differ."""
     again = range(min(len(first), _REPEATED_DEALS))

@@ -36,7 +36,7 @@ class Dummy(Bot):
         return self.rng.choice(view.legal)
 
 
-class Trial(Struct, frozen=True):
+class ProbeResult(Struct, frozen=True):
     """What the probe found out about one bot in one variant."""
 
     finding: Finding
@@ -50,10 +50,10 @@ class Trial(Struct, frozen=True):
     """Whether it asks the time, or thinks for long enough to be reading a clock of the system's."""
 
 
-def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
+def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
     """Play a few games to find whether the bot can play, can share a host, and how fast it is."""
 
-    def trial(why: str) -> Trial:
+    def trial(why: str) -> ProbeResult:
         return _summary(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
 
     def goes_by_the_clock() -> bool:
@@ -72,7 +72,7 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> Trial:
         alone = _one_by_one(referee, entrant, variant, range(GAMES))
     usage = alone.usage[0]
     if cause := _always_fails(referee, entrant, variant, alone.games):
-        return Trial(Finding(retired=cause), output=usage.output)
+        return ProbeResult(Finding(retired=cause), output=usage.output)
 
     why = ""
     if isinstance(entrant.code, Program):
@@ -134,13 +134,13 @@ def _one_by_one(
     return played
 
 
-def _summary(alone: BatchResult, one_by_one: str, programs_limits: Limits | None) -> Trial:
+def _summary(alone: BatchResult, one_by_one: str, programs_limits: Limits | None) -> ProbeResult:
     usage = alone.usage[0]
     moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
     move_seconds = usage.seconds / max(moves, 1)
     # A program is told its time without asking, and may spend it on a few moves.
     spends = programs_limits is not None and usage.slowest > programs_limits.move_seconds / 4
-    return Trial(
+    return ProbeResult(
         Finding(one_by_one=one_by_one),
         game_seconds=usage.seconds / len(alone.games),
         move_seconds=move_seconds,

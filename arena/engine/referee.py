@@ -27,8 +27,7 @@ from arena.sandbox.loading import Description
 from arena.sandbox.messages import Setup
 from arena.sandbox.protocols import Connection, ProgramConnection
 from arena.sandbox.supervisor import ProcessLost, Supervisor
-from arena.submissions.files import DropIn, Program
-from arena.submissions.finding import Unusable
+from arena.submissions.files import DropIn, Program, Unusable
 
 
 class SeatedBatch(Struct, frozen=True):

@@ -17,8 +17,8 @@ from arena.config import trust
 from arena.config.catalog import Listing
 from arena.config.entries import find_bots, split_within
 from arena.config.plugins import Entrant
-from arena.engine.runner import Runner, Warn
-from arena.errors import InputError
+from arena.engine.runner import Runner
+from arena.errors import InputError, Warn
 from arena.games.core import View
 from arena.results.folder import CODE
 from arena.results.log import Fault, Game

@@ -16,17 +16,16 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.cluster import Cluster
-from arena.engine.probe import Trial
+from arena.engine.probe import ProbeResult
 from arena.engine.referee import Referee, SeatedBatch
 from arena.engine.seats import Guest, LiveGame
 from arena.engine.workers import Chunk, Done, PlayedChunk, Probe, Probed, Workers
-from arena.errors import InputError, unknown
+from arena.errors import InputError, Warn, unknown
 from arena.games.check import lacks
 from arena.games.core import View
 from arena.results.log import Fault, Game
 from arena.results.manifest import Finding
 from arena.sandbox.choice import choose_isolation, require_may_run
-from arena.submissions.finding import Warn as Warn
 
 ISOLATIONS = ("sandbox", "process", "none")
 _DEALS_AT_ONCE = 250
@@ -69,7 +68,7 @@ class Runner:
         limits = limits or Limits()
         self._warn, self._asked = warn, isolation
         self._pool: Workers | Cluster | None = None
-        self._trials: dict[bytes, Trial] = {}
+        self._probe_results: dict[bytes, ProbeResult] = {}
         self._checked_games: set[bytes] = set()
         with ExitStack() as stack:
             dask = stack.enter_context(closing(Cluster(cluster, warn))) if cluster else None
@@ -103,7 +102,9 @@ class Runner:
         """Load a bot, and ask which of `variants` it plays. It is not probed."""
         self.require_may_run([bot])
         self._check_games(variants)
-        [done] = self._do([Probe((bot,), variants, {v.name: Trial(Finding()) for v in variants})])
+        [done] = self._do(
+            [Probe((bot,), variants, {v.name: ProbeResult(Finding()) for v in variants})]
+        )
         assert isinstance(done, Probed)
         return done
 
@@ -114,7 +115,7 @@ class Runner:
             raise InputError(
                 f"{bot.name if bot.trusted else bot.source} did not load: {found.cause}"
             )
-        return bool(found.trials)
+        return bool(found.results)
 
     def require_plays(self, bot: Entrant, variant: Variant) -> None:
         if not self.admits(bot, variant):
@@ -125,24 +126,24 @@ class Runner:
         self.require_may_run(bots)
         self._check_games(variants)
 
-        def known(bot: Entrant) -> dict[str, Trial]:
-            return {v.name: t for v in variants if (t := self.trial(bot, v))}
+        def known(bot: Entrant) -> dict[str, ProbeResult]:
+            return {v.name: t for v in variants if (t := self.probe_result(bot, v))}
 
         tasks = (Probe((bot,), variants, known(bot)) for bot in bots)
         found = {done.bot: done for done in self._do(tasks) if isinstance(done, Probed)}
         for bot in bots:
             for variant in variants:
-                if trial := found[bot.name].trials.get(variant.name):
-                    self._trials[_key(variant, bot)] = trial
+                if trial := found[bot.name].results.get(variant.name):
+                    self._probe_results[_key(variant, bot)] = trial
         return {bot.name: found[bot.name] for bot in bots}
 
-    def trial(self, bot: Entrant, variant: Variant) -> Trial | None:
+    def probe_result(self, bot: Entrant, variant: Variant) -> ProbeResult | None:
         """What the probe found, if the bot has been probed in that variant."""
-        return self._trials.get(_key(variant, bot))
+        return self._probe_results.get(_key(variant, bot))
 
-    def recall(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
+    def set_probe_result(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
         """Use what an earlier run's probe found, in place of probing the bot again."""
-        self._trials[_key(variant, bot)] = Trial(finding)
+        self._probe_results[_key(variant, bot)] = ProbeResult(finding)
 
     def play(self, chunks: Iterable[Chunk[Any]]) -> Iterator[PlayedChunk]:
         """Play `chunks`, in the order of finishing. They are read only a little ahead."""
@@ -205,12 +206,14 @@ class Runner:
         self._check_games([variant])
         for bot in () if chunk.one_by_one else chunk.players:
             if isinstance(bot, Entrant) and bot.name not in chunk.findings:
-                if (key := _key(variant, bot)) not in self._trials:
+                if (key := _key(variant, bot)) not in self._probe_results:
                     # Here, as the workers may be in the middle of other chunks.
                     self._require_may_run_here([bot])
                     found = Probe((bot,), [variant]).perform(self._referee)
-                    self._trials[key] = found.trials.get(variant.name, Trial(Finding()))
-                findings[bot.name] = self._trials[key].finding
+                    self._probe_results[key] = found.results.get(
+                        variant.name, ProbeResult(Finding())
+                    )
+                findings[bot.name] = self._probe_results[key].finding
         return findings
 
     def _require_may_run_here(self, players: Players) -> None:

@@ -16,8 +16,8 @@ from msgspec import Struct, structs
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
 from arena.engine.admission import (
+    build_manifest,
     check_playable,
-    draw_up,
     games_planned,
     look_alikes,
     probe_all,
@@ -35,19 +35,19 @@ from arena.engine.resume import (
     remember_isolation,
     require_resumable,
 )
-from arena.engine.runner import Runner, Warn
+from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, Probed
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, Warn
 from arena.formats.base import Pairing
 from arena.games.core import GameRules
 from arena.results import folder
 from arena.results.folder import MANIFEST, STANDINGS, keep_code
 from arena.results.log import Ledger, empty_ledger
-from arena.results.manifest import LeftOut, Manifest
+from arena.results.manifest import Manifest
 from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
 from arena.sandbox.readable import is_exposed
-from arena.submissions.files import as_path
+from arena.submissions.files import LeftOut, as_path
 
 MOST_DEALS, FEWEST_DEALS = 500, 25
 _ENOUGH_CHUNKS = 16
@@ -193,7 +193,7 @@ def prepare(
             entries = (Path(as_path(b.use)) for b in plan.entrants if b.use and not b.trusted)
             _require_hidden(plan.file, path or RESULTS, *entries)
         probed = probe_all(plan, runner, old)
-        manifest = draw_up(plan, probed, seed_for(plan, old), isolation)
+        manifest = build_manifest(plan, probed, seed_for(plan, old), isolation)
         if old:
             manifest = structs.replace(
                 manifest, started=old.started, dealing_version=old.dealing_version
@@ -264,7 +264,7 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress) -> None:
         if not ready.probed[bot.name].cause:
             keep_code(log.path, bot)
     for name, probed in ready.probed.items():
-        for trial in probed.trials.values():
+        for trial in probed.results.values():
             if trial.finding.retired and trial.output:
                 log.keep_output(name, trial.output)
     planned = ready.planned.values()
@@ -326,7 +326,7 @@ def forecast(ready: Prepared) -> Forecast:
     variants, paces = [], []
     for variant in plan.variants:
         entry, games = manifest.variant(variant.name), planned[variant.name]
-        trials = {bot: ready.probed[bot].trials[variant.name] for bot in entry.bots}
+        trials = {bot: ready.probed[bot].results[variant.name] for bot in entry.bots}
         for bot, trial in trials.items():
             note = "retired" if trial.finding.retired else trial.finding.one_by_one
             paces.append(BotPace(bot, variant.name, trial.game_seconds, trial.move_seconds, note))

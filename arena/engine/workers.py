@@ -19,7 +19,7 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.probe import Trial, probe
+from arena.engine.probe import ProbeResult, probe
 from arena.engine.referee import Referee, SeatedBatch
 from arena.engine.seats import Guest, Usage
 from arena.errors import ArenaError
@@ -28,7 +28,7 @@ from arena.results.manifest import Finding
 from arena.sandbox.messages import frame, read_frame
 from arena.sandbox.process import import_path, python_command
 from arena.sandbox.reaper import DETACHED
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
 from arena.text import printable, prints_aside
 
 MOST_TRIES = 3
@@ -48,7 +48,7 @@ class Probed(Struct, tag=True):
     bot: str
     about: str = ""
     games: list[str] | None = None
-    trials: dict[str, Trial] = {}
+    results: dict[str, ProbeResult] = {}
     """For each variant that it plays."""
     cause: str = ""
     """Why it did not load."""
@@ -59,7 +59,7 @@ class Probe(Struct, tag=True):
 
     players: tuple[Entrant]
     variants: Sequence[Variant]
-    known: Mapping[str, Trial] = {}
+    known: Mapping[str, ProbeResult] = {}
     """By variant. Where there is one, the bot is only loaded."""
 
     def perform(self, referee: Referee) -> Probed:

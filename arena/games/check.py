@@ -94,7 +94,7 @@ class _Turn(NamedTuple):
 
 
 class _RandomGame:
-    """One random game, and the replays and twins that are compared with it."""
+    """One random game, and the replays and copies that are compared with it."""
 
     def __init__(self, rules: GameRules, seed: str, number: int) -> None:
         self.rules, self.seed, self.number = rules, seed, number

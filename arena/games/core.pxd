@@ -12,7 +12,7 @@ cdef class GameState:
     cdef play(self, moves)
     cdef held(self)
     cpdef legal(self, seat)
-    @cython.locals(twin=GameState)
+    @cython.locals(clone=GameState)
     cpdef shallow_copy(self)
     @cython.locals(seat=Py_ssize_t, checked=list, legal=tuple)
     cpdef step(self, moves)

@@ -201,26 +201,26 @@ class GameState(Generic[R]):
 
     def copy(self) -> Self:
         """An independent game that plays on alike, chance included."""
-        twin = self.shallow_copy()
+        clone = self.shallow_copy()
         for name, value in vars(self).items():
-            if getattr(twin, name) is value and value is not self.rules:
-                setattr(twin, name, copy.deepcopy(value))
-        return twin
+            if getattr(clone, name) is value and value is not self.rules:
+                setattr(clone, name, copy.deepcopy(value))
+        return clone
 
     def shallow_copy(self) -> Self:
         """The start of a faster `copy`: the game's own lists are still shared."""
-        twin = self._duplicate()
-        twin.chance = self.chance.copy()
-        twin.out_in = self.out_in[:]
-        twin.seen = [events[:] for events in self.seen]
-        twin.story = None if self.story is None else self.story[:]
-        return twin
+        clone = self._duplicate()
+        clone.chance = self.chance.copy()
+        clone.out_in = self.out_in[:]
+        clone.seen = [events[:] for events in self.seen]
+        clone.story = None if self.story is None else self.story[:]
+        return clone
 
     def _duplicate(self) -> Self:
-        twin = object.__new__(type(self))
+        clone = object.__new__(type(self))
         for name, value in vars(self).items():
-            setattr(twin, name, value)
-        return twin
+            setattr(clone, name, value)
+        return clone
 
     # What the referee calls.
 

@@ -13,7 +13,7 @@ from arena.games.presentation import presentation_of
 from arena.results.estimates import Estimate, score_of
 from arena.results.log import Game
 from arena.stats import score
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
 
 QUALIFYING_DEALS = 20
 

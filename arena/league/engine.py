@@ -16,10 +16,11 @@ from msgspec import Struct
 
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan
-from arena.engine.runner import Runner, Warn
+from arena.engine.runner import Runner
+from arena.errors import Warn
 from arena.lab.review import DECISIONS
 from arena.lab.review.choices import SeatedGame, most_games
-from arena.lab.review.coach import Job, apart
+from arena.lab.review.coach import Job, review_in_subprocess
 from arena.lab.review.findings import Review
 from arena.league import matches, members, versions
 from arena.league.final import finished_final, public_final
@@ -119,7 +120,9 @@ class Engine:
         while not self._stopping.is_set():
             try:
                 job()
-            except BaseException as error:  # a plugin's sys.exit() would end the thread unheard
+            except (
+                BaseException
+            ) as error:  # a plugin's sys.exit() would end the thread ignore_warning
                 if not self._stopping.is_set():
                     self.failures.note(doing, error)
                 self._stopping.wait(_RETRY_SECONDS)
@@ -299,7 +302,7 @@ class Reviews:
             deals = self._wanted[key]
         review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
         try:
-            [review] = apart(
+            [review] = review_in_subprocess(
                 [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _REVIEW_SECONDS
             )
         finally:

@@ -8,9 +8,9 @@ from msgspec import structs
 from arena.config.catalog import Catalog, Listing
 from arena.config.plan import Plan, read_plan
 from arena.engine.resume import require_resumable
-from arena.engine.runner import Runner, Warn
+from arena.engine.runner import Runner
 from arena.engine.tournament import OnProgress, run_plan
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, Warn
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
 from arena.league.members import Member
@@ -19,10 +19,10 @@ from arena.league.store import FINAL, League, Refused
 from arena.league.uploads import check, read_entry
 from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.grades import Grade, grade_sheet, marks_of
-from arena.results.manifest import LeftOut, Manifest
+from arena.results.manifest import Manifest
 from arena.results.public_run import PublicRun
 from arena.results.run import Run
-from arena.submissions.files import OnDisk
+from arena.submissions.files import LeftOut, OnDisk
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
 

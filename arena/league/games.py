@@ -61,7 +61,7 @@ def practices_of(league: League, member: int, most: int) -> list[Practice]:
     return league.read(Practice, query, member, most)
 
 
-def waiting(league: League) -> list[Practice]:
+def waiting_practices(league: League) -> list[Practice]:
     return league.read(Practice, "SELECT * FROM practices WHERE status = 'waiting' ORDER BY id")
 
 
@@ -79,7 +79,7 @@ def on_offer(league: League, member: Member) -> list[tuple[Member, str]]:
     ]
 
 
-def ask(league: League, member: Member, house: str, variant: str) -> None:
+def request_practice(league: League, member: Member, house: str, variant: str) -> None:
     """Queue a practice match, or refuse it."""
     with league.transaction():
         member = members.find(league, id=member.id) or member
@@ -143,7 +143,7 @@ class MatchQueue:
     def has_work(self, *, overtaking: bool = False) -> bool:
         with self._lock:
             self._refresh()
-            if not overtaking and waiting(self._league):
+            if not overtaking and waiting_practices(self._league):
                 return True
             booking = self._matchmaker.next(self._busy(), slow=not overtaking)
             return booking is not None and not self._league.final_has_begun
@@ -161,7 +161,9 @@ class MatchQueue:
             while go_on() and (match := self._next(runner.workers, overtaking)):
                 own.add(_key(match))
                 for player, entrant in zip(match.players, match.entrants):
-                    runner.recall(entrant, match.variant, player.variants[match.variant.name])
+                    runner.set_probe_result(
+                        entrant, match.variant, player.variants[match.variant.name]
+                    )
                 if not overtaking:
                     self._moved = time.monotonic()
                 yield match.chunk()
@@ -238,7 +240,7 @@ class MatchQueue:
 
     def _next_practice(self) -> Match | None:
         begun = {match.practice for match, _ in self._under_way.values()}
-        for asked in waiting(self._league):
+        for asked in waiting_practices(self._league):
             if asked.id in begun:
                 continue
             own, house = (versions.as_player(self._league, v) for v in (asked.version, asked.house))

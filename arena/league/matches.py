@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant, Variant
-from arena.engine.admission import draw_up
-from arena.engine.probe import Trial
+from arena.engine.admission import build_manifest
+from arena.engine.probe import ProbeResult
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
@@ -232,7 +232,7 @@ def _delete_freed(league: League) -> None:
 def _manifest(plan: Plan, match: Match) -> bytes:
     name = match.variant.name
     probed = {
-        entrant.name: Probed(entrant.name, trials={name: Trial(player.variants[name])})
+        entrant.name: Probed(entrant.name, results={name: ProbeResult(player.variants[name])})
         for entrant, player in zip(match.entrants, match.players)
     }
     own = Plan(
@@ -244,7 +244,7 @@ def _manifest(plan: Plan, match: Match) -> bytes:
         limits=plan.limits,
         plugins=plan.plugins,
     )
-    return json_bytes(draw_up(own, probed, match.seed, "sandbox"))
+    return json_bytes(build_manifest(own, probed, match.seed, "sandbox"))
 
 
 def _count(league: League, variant: str, table: PlayerIds, totals: Totals) -> None:

@@ -9,8 +9,8 @@ from msgspec import structs
 
 from arena.config.keys import read_deadline
 from arena.config.plan import Plan
-from arena.engine.runner import Runner, Warn
-from arena.errors import InputError
+from arena.engine.runner import Runner
+from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
 from arena.league import members, versions
 from arena.league.store import League, LeagueSettings
@@ -113,7 +113,7 @@ def apply_config(league: League, plan: Plan, runner: Runner, warn: Warn) -> None
                 raise plan.place_of("bot", bot.name).error(
                     f"{bot.name} did not load: {found.cause}"
                 )
-            if found.cause or not found.trials:
+            if found.cause or not found.results:
                 warn(f"{bot.name} is left out: {found.cause or 'it plays none of these variants'}")
                 continue
             member = members.find(league, name=bot.name) or members.add(league, bot.name, "house")
@@ -127,7 +127,7 @@ def apply_config(league: League, plan: Plan, runner: Runner, warn: Warn) -> None
                 league.sql("UPDATE members SET playing = ? WHERE id = ?", latest[0].id, member.id)
             else:
                 version = versions.add(league, member, "", same, 0)
-                versions.admit(league, version, bot.hash, same, found.trials)
+                versions.admit(league, version, bot.hash, same, found.results)
         league.sql(
             "UPDATE practices SET status = 'failed' WHERE status = 'waiting' "
             "AND house NOT IN (SELECT playing FROM members WHERE playing)"

@@ -16,8 +16,8 @@ from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
 from arena.config.plan import Plan
-from arena.engine.runner import Runner, Warn
-from arena.errors import InputError
+from arena.engine.runner import Runner
+from arena.errors import InputError, Warn
 from arena.league import members
 from arena.league.engine import Engine
 from arena.league.opening import apply_config, require_sandbox

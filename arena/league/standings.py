@@ -21,7 +21,7 @@ from arena.reports.standings import render_standings
 from arena.reports.tables import Style
 from arena.results.run import Run
 from arena.results.scoring import VariantGames, standings_of
-from arena.results.standings import Overall, Row, Standings
+from arena.results.standings import Overall, Standings, StandingsRow
 from arena.results.tally import Counts, Faults
 from arena.submissions.people import entrant_ids
 from arena.text import alphabetical, some_of
@@ -30,7 +30,7 @@ _VERSION = "Version"
 ENOUGH_OPPONENTS = 8
 
 
-class LeagueRow(Row):
+class LeagueRow(StandingsRow):
     version: int = 1
 
 
@@ -123,7 +123,7 @@ def _with_versions(
     variants: Collection[str],
 ) -> Overall:
     """Add each bot's version, and who is not ready. In a score, every opponent weighs alike."""
-    rows: list[Row] = []
+    rows: list[StandingsRow] = []
     for row in table.rows:
         rows.append(own := LeagueRow(**asdict(row), version=players[row.bot].number))
         if meetings := table.analysis.crosstable[row.bot].values():

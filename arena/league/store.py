@@ -20,8 +20,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from arena.config.keys import LeagueSpec
-from arena.engine.runner import Warn
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, Warn
 from arena.results.folder import write_whole
 from arena.submissions.files import as_path
 from arena.text import printable, shorten

@@ -79,14 +79,14 @@ def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version:
         report.problems.append(f"it did not load: {probed.cause}")
         return versions.fail(league, version, report)
     seats = {variant.name: variant.rules.seats for variant in plan.variants}
-    deal_seconds = sum(trial.game_seconds * seats[v] for v, trial in probed.trials.items())
+    deal_seconds = sum(trial.game_seconds * seats[v] for v, trial in probed.results.items())
     deals = max(2, min(DEALS, int(_CHECK_SECONDS / max(deal_seconds, 1e-6))))
     [report] = check_all(runner, catalog, [entrant], plan.variants, deals)
     if not report.passed:
         return versions.fail(league, version, report)
     _fill_fingerprints(league, version.member)
     return versions.admit(
-        league, version, entrant.hash, _fingerprint_of(entrant), probed.trials, report
+        league, version, entrant.hash, _fingerprint_of(entrant), probed.results, report
     )
 
 

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from arena.engine.check import BotCheck
-from arena.engine.probe import Trial
+from arena.engine.probe import ProbeResult
 from arena.league.members import Member
 from arena.league.store import League, Refused, as_json
 from arena.results.manifest import Finding
@@ -268,7 +268,7 @@ def admit(
     version: Version,
     hash: str,
     fingerprint: str,
-    trials: Mapping[str, Trial],
+    trials: Mapping[str, ProbeResult],
     check: BotCheck | None = None,
 ) -> None:
     """Let a waiting version play. Code that has played before takes up its old games again."""

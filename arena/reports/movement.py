@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arena.reports.tables import Cell, Table
+from arena.reports.tables import Cell, TextTable
 from arena.results.run import Run
-from arena.results.standings import Analysis, Meeting, Row, Standings
+from arena.results.standings import Analysis, Meeting, Standings, StandingsRow
 from arena.stats import ELO_PER_NAT
 from arena.submissions.people import Ids, same_by_id
 
@@ -60,7 +60,7 @@ def named_as_in(now: Ids, earlier: Run) -> Standings:
     def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
         return {names.get(bot, bot): value for bot, value in by_bot.items()}
 
-    def rows(table: Sequence[Row]) -> list[Row]:
+    def rows(table: Sequence[StandingsRow]) -> list[StandingsRow]:
         return [replace(row, bot=names.get(row.bot, row.bot)) for row in table]
 
     def analysis(old: Analysis) -> Analysis:
@@ -79,13 +79,13 @@ def named_as_in(now: Ids, earlier: Run) -> Standings:
 class _Side(NamedTuple):
     """One table of one run."""
 
-    rows: dict[str, Row]
+    rows: dict[str, StandingsRow]
     crosstable: dict[str, dict[str, Meeting]]
     distinct: float = 1.0
     """The share of its games that are not copies of others."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row], analysis: Analysis) -> "_Side":
+    def of(cls, rows: Sequence[StandingsRow], analysis: Analysis) -> "_Side":
         distinct = 1 - analysis.repeated_games / max(analysis.games, 1)
         return cls({row.bot: row for row in rows if row.games}, analysis.crosstable, distinct)
 
@@ -151,7 +151,7 @@ def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple
     }
 
 
-def movement_table(name: str, moves: Sequence[Move]) -> Table:
+def movement_table(name: str, moves: Sequence[Move]) -> TextTable:
     cells: list[list[Cell]] = [
         [
             move.bot,
@@ -169,7 +169,7 @@ def movement_table(name: str, moves: Sequence[Move]) -> Table:
     note = "Change is in Elo, on the pairings that both runs played, so a newcomer moves nobody."
     if all(move.earlier_place is None for move in moves):
         note = "The earlier run has no games of this variant."
-    return Table(headers, cells, f"{name}: since the earlier run", [note])
+    return TextTable(headers, cells, f"{name}: since the earlier run", [note])
 
 
 def _step(move: Move) -> str:

@@ -12,13 +12,13 @@ from arena.formats.duel import Duel
 from arena.formats.knockout import Match
 from arena.formats.swiss import Swiss
 from arena.reports.movement import Move, movement, movement_table
-from arena.reports.tables import WIDTH, Cell, Style, Table, fits, render
+from arena.reports.tables import WIDTH, Cell, Style, TextTable, fits, render
 from arena.results.manifest import Timing
 from arena.results.standings import (
     Analysis,
     Overall,
-    Row,
     Standings,
+    StandingsRow,
     TimedRow,
     Verdict,
     groups_of,
@@ -61,7 +61,7 @@ def render_standings(
     parts = []
     if not standings.finished:
         note = f"This run is not finished: it has {count(standings.games, 'game')} so far."
-        parts.append(render([Table([], [], notes=[note])], style))
+        parts.append(render([TextTable([], [], notes=[note])], style))
     for name, rows in standings.variants.items():
         changed = moves.variants[name] if moves else None
         parts += _section(name, standings.format, rows, standings.analysis[name], changed, style)
@@ -71,20 +71,20 @@ def render_standings(
         cells = [(entry.bot, entry.source, entry.cause) for entry in standings.left_out]
         title = "Submissions that did not load"
         parts.append(
-            render([Table(["Bot", "Source", "Cause"], cells, title, left=(0, 1, 2))], style)
+            render([TextTable(["Bot", "Source", "Cause"], cells, title, left=(0, 1, 2))], style)
         )
     return "\n\n".join(parts)
 
 
-def rank_text(row: Row) -> str:
+def rank_text(row: StandingsRow) -> str:
     return str(row.rank_best) + (f"–{row.rank_worst}" if row.rank_worst > row.rank_best else "")
 
 
-def elo_text(row: Row) -> str:
+def elo_text(row: StandingsRow) -> str:
     return {"lower": "≥", "upper": "≤", None: ""}[row.bound] + f"{row.elo:.0f}"
 
 
-def interval_text(row: Row) -> str:
+def interval_text(row: StandingsRow) -> str:
     if row.bound:
         return f"≥{row.elo_low:.0f}" if row.bound == "lower" else f"≤{row.elo_high:.0f}"
     return f"{row.elo_low:.0f}–{row.elo_high:.0f}"
@@ -160,7 +160,7 @@ def _findings(causes: Mapping[str, str], of_one: str, of_many: str) -> list[str]
 def _overall_section(standings: Standings, since: Standings | None, style: Style) -> Iterator[str]:
     overall = standings.overall_ranking
     if isinstance(overall, str):
-        yield render([Table([], [], notes=[overall])], style)
+        yield render([TextTable([], [], notes=[overall])], style)
     else:
         moves = movement(_as_shown(standings), _as_shown(since)).overall if since else None
         yield from _section(
@@ -181,7 +181,7 @@ def _as_shown(standings: Standings) -> Standings:
 def _section(
     name: str,
     format: str,
-    rows: list[Row],
+    rows: list[StandingsRow],
     analysis: Analysis,
     moves: list[Move] | None,
     style: Style,
@@ -216,8 +216,8 @@ def _section(
 
 
 def _standings_table(
-    title: str, rows: Sequence[Row], analysis: Analysis, notes: list[str], style: Style
-) -> Table:
+    title: str, rows: Sequence[StandingsRow], analysis: Analysis, notes: list[str], style: Style
+) -> TextTable:
     def rated(cells: list[str]) -> list[Cell]:
         return [cell if row.games else None for row, cell in zip(rows, cells)]
 
@@ -246,9 +246,9 @@ def _standings_table(
     if times := [row.move_seconds for row in rows if isinstance(row, TimedRow)]:
         record["A move"] = [None if seconds is None else duration(seconds) for seconds in times]
 
-    def table(columns: dict[str, list[Cell]]) -> Table:
+    def table(columns: dict[str, list[Cell]]) -> TextTable:
         headers = [shorten(heading, 40) for heading in columns]
-        return Table(headers, list(zip(*columns.values())), title, notes, left=(1,), labels=2)
+        return TextTable(headers, list(zip(*columns.values())), title, notes, left=(1,), labels=2)
 
     # Rather than wrap the names, drop what the score already tells.
     if style is Style.TABLE and not fits(table(names | own | ratings | record)):
@@ -256,10 +256,12 @@ def _standings_table(
     return table(names | own | ratings | record)
 
 
-def _render_crosstable(name: str, rows: Sequence[Row], analysis: Analysis, style: Style) -> str:
+def _render_crosstable(
+    name: str, rows: Sequence[StandingsRow], analysis: Analysis, style: Style
+) -> str:
     """Every bot against every other; but in a gauntlet, the larger side against the smaller."""
 
-    def score(row: Row, other: Row) -> str:
+    def score(row: StandingsRow, other: StandingsRow) -> str:
         meeting = analysis.crosstable[row.bot].get(other.bot)
         return str(whole_percent(meeting.score)) if meeting else "·" if other is row else ""
 
@@ -275,14 +277,16 @@ def _render_crosstable(name: str, rows: Sequence[Row], analysis: Analysis, style
             f"{name}: the crosstable of {len(rows):,} bots is too wide for a terminal. "
             "`arena report` shows it, and so does --format markdown or json."
         )
-        return render([Table([], [], notes=[note])], style)
+        return render([TextTable([], [], notes=[note])], style)
     title = f"{name}: each row's score against each column, in %"
     headers = ["#", "Bot", *(str(number) for number, _ in across)]
     lines = [[str(n), row.bot, *(score(row, other) for _, other in across)] for n, row in down]
-    return _render_grid(Table(headers, lines, title, notes, left=(1,), labels=2), style)
+    return _render_grid(TextTable(headers, lines, title, notes, left=(1,), labels=2), style)
 
 
-def _swiss_rounds(name: str, rows: Sequence[Row], rounds: Sequence[dict[str, Any]]) -> Table:
+def _swiss_rounds(
+    name: str, rows: Sequence[StandingsRow], rounds: Sequence[dict[str, Any]]
+) -> TextTable:
     numbers = {row.bot: number for number, row in enumerate(rows, 1)}
     results: dict[str, list[str]] = {row.bot: ["bye"] * len(rounds) for row in rows}
     for index, played in enumerate(rounds):
@@ -293,10 +297,10 @@ def _swiss_rounds(name: str, rows: Sequence[Row], rounds: Sequence[dict[str, Any
     title = f"{name}: round by round; W3 is a win over number 3, L a loss and D a level match"
     headers = [f"R{number}" for number in range(1, len(rounds) + 1)]
     lines = [[str(numbers[bot]), bot, *own] for bot, own in results.items()]
-    return Table(["#", "Bot", *headers], lines, title, left=(1,), labels=2)
+    return TextTable(["#", "Bot", *headers], lines, title, left=(1,), labels=2)
 
 
-def _render_grid(grid: Table, style: Style) -> str:
+def _render_grid(grid: TextTable, style: Style) -> str:
     """The standings above it have the whole names, so here they are the first to give way."""
     if style is Style.TABLE:
         names = [str(row[1]) for row in grid.rows]
@@ -310,12 +314,13 @@ def _render_grid(grid: Table, style: Style) -> str:
 
 
 def _spreadsheet(
-    sections: Sequence[tuple[str, list[Row], Analysis]], changes: Sequence[list[Move]] | None
-) -> Table:
+    sections: Sequence[tuple[str, list[StandingsRow], Analysis]],
+    changes: Sequence[list[Move]] | None,
+) -> TextTable:
     own = list(dict.fromkeys(key for *_, analysis in sections for key in analysis.outcome.columns))
     moved = ["earlier_place", "earlier_elo", "elo_change", "clear_change"] if changes else []
     is_timed = any(isinstance(row, TimedRow) for _, rows, _ in sections for row in rows)
-    keys = (TimedRow if is_timed else Row).__struct_fields__
+    keys = (TimedRow if is_timed else StandingsRow).__struct_fields__
     cells: list[list[Cell]] = []
     for index, (name, rows, analysis) in enumerate(sections):
         moves = {move.bot: move for move in changes[index]} if changes else {}
@@ -324,7 +329,7 @@ def _spreadsheet(
             change = [getattr(moves.get(row.bot), key, None) for key in moved]
             fields = [getattr(row, key) for key in keys]
             cells.append([name, *fields, *figures, *change])
-    return Table(["variant", *keys, *own, *moved], cells)
+    return TextTable(["variant", *keys, *own, *moved], cells)
 
 
 def _draw_bracket(title: str, bracket: Sequence[_Stage], style: Style) -> str:
@@ -335,7 +340,7 @@ def _draw_bracket(title: str, bracket: Sequence[_Stage], style: Style) -> str:
     trees = [_tree(bracket[i : i + at_once]) for i in range(0, len(bracket), at_once)]
     ways = {match["decided_by"] for stage in bracket for match in stage["matches"]}
     key = "; ".join(f"{mark} went through on {way}" for way, mark in _MARKS.items() if way in ways)
-    heading = render([Table([], [], title)], style)
+    heading = render([TextTable([], [], title)], style)
     return "\n".join(filter(None, [heading, "\n\n".join(trees), key]))
 
 
@@ -392,7 +397,7 @@ def _tree(stages: Sequence[_Stage]) -> str:
     return "\n".join(line.rstrip() for line in [top, *lines])
 
 
-def _bracket_table(title: str, bracket: Sequence[_Stage]) -> Table:
+def _bracket_table(title: str, bracket: Sequence[_Stage]) -> TextTable:
     rows: list[list[Cell]] = [
         [
             stage["name"],
@@ -404,6 +409,6 @@ def _bracket_table(title: str, bracket: Sequence[_Stage]) -> Table:
         for stage in bracket
         for match in stage["matches"]
     ]
-    return Table(
+    return TextTable(
         ["Round", "Match", "Points", "Winner", "Decided by"], rows, title, left=(0, 1, 3, 4)
     )

@@ -12,10 +12,10 @@ from arena.engine.check import BotCheck
 from arena.engine.tournament import Forecast
 from arena.formats.duel import DuelResult
 from arena.reports.standings import troubles
-from arena.reports.tables import Cell, Style, Table, csv_line, render, to_json
+from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_json
 from arena.results.grades import Grade
 from arena.results.log import Fault, Result
-from arena.results.standings import Row, Standings
+from arena.results.standings import Standings, StandingsRow
 from arena.text import count, duration, quoted, shorten, some_of
 
 _CHECK_HEADERS = (
@@ -81,7 +81,7 @@ def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
     failed = sum(not check.passed for check in checks)
     notes.append(f"{len(checks) - failed} of {len(checks)} passed.")
     data = {"passed": not failed, "bots": checks}
-    return render([Table(_CHECK_HEADERS, rows, notes=notes, left=(0, 1, 2))], style, data)
+    return render([TextTable(_CHECK_HEADERS, rows, notes=notes, left=(0, 1, 2))], style, data)
 
 
 def duel_result(standings: Standings) -> DuelResult:
@@ -89,7 +89,7 @@ def duel_result(standings: Standings) -> DuelResult:
     return msgspec.convert(analysis.outcome.details["duel"], DuelResult)
 
 
-def first_row(standings: Standings, result: DuelResult) -> Row:
+def first_row(standings: Standings, result: DuelResult) -> StandingsRow:
     """That of the bot on trial."""
     return next(row for row in standings.overall if row.bot == result.bots[0])
 
@@ -113,14 +113,14 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
         flat = {"a": one, "b": other} | {
             k: v for k, v in data.items() if k not in ("bots", "counts")
         }
-        return render([Table(list(flat), [list(flat.values())])], style)
+        return render([TextTable(list(flat), [list(flat.values())])], style)
 
     title = f"{one} against {other} in {variant}: "
     notes = [*troubles(analysis), result.sentence]
     if result.repeated:
         once = "-".join(str(n // result.deals) for n in (row.wins, row.draws, row.losses))
         title += f"2 games, each repeated {result.deals:,} times"
-        table = Table(["Bot", "W-D-L"], [[one, once]], title, notes)
+        table = TextTable(["Bot", "W-D-L"], [[one, once]], title, notes)
     else:
         cells: list[Cell] = [
             one,
@@ -130,7 +130,7 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
         ]
         title += f"{count(row.games, 'game')} on {count(result.deals, 'deal')}"
         headers = ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"]
-        table = Table(headers, [cells], title, notes)
+        table = TextTable(headers, [cells], title, notes)
     return render([table], style, data | {"faults": analysis.faults})
 
 
@@ -155,8 +155,8 @@ def render_forecast(forecast: Forecast, style: Style) -> str:
         )
     notes = [total, f"Isolation is {forecast.isolation}. Nothing was written."]
     headers = ["Variant", "Bots", "Games", "Time", "Sitting out"]
-    variants = Table(headers, rows, "Dry run", notes, left=(0, 4))
-    slowest = Table(
+    variants = TextTable(headers, rows, "Dry run", notes, left=(0, 4))
+    slowest = TextTable(
         ["Bot", "Variant", "A game", "A move", "Note"],
         [
             [p.bot, p.variant, duration(p.game_seconds), duration(p.move_seconds), p.note]
@@ -182,7 +182,7 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
             ]
             for grade in grades
         ]
-        return render([Table([*headers, *(f"score {run}" for run in runs)], rows)], style)
+        return render([TextTable([*headers, *(f"score {run}" for run in runs)], rows)], style)
 
     runs = runs if len(runs) <= _MOST_RUN_COLUMNS or style is Style.MARKDOWN else []
     in_order = sorted(grades, key=lambda grade: (grade.place is None, grade.place, grade.status))
@@ -201,9 +201,9 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     if grades and len(grades[0].runs) > 1:
         notes.append("It is the mean over the runs, and a run without games counts as 0.")
     headers = ["Place", "Name", "Id", "Status", "Score", *(shorten(run, 10) for run in runs)]
-    tables = [Table(headers, rows, notes=notes, left=(1, 2, 3), whole=(3,))]
+    tables = [TextTable(headers, rows, notes=notes, left=(1, 2, 3), whole=(3,))]
     if causes := [[grade.name, grade.cause] for grade in in_order if grade.cause]:
-        tables.append(Table(["Name", "Cause"], causes, left=(0, 1)))
+        tables.append(TextTable(["Name", "Cause"], causes, left=(0, 1)))
     return render(tables, style, grades)
 
 
@@ -220,9 +220,9 @@ def game_list(
     return iter([render([_games_as_table(page, sum(1 for _ in games), run)], style)])
 
 
-def _games_as_table(page: list[Result], more: int, run: str) -> Table:
+def _games_as_table(page: list[Result], more: int, run: str) -> TextTable:
     if not page:
-        return Table([], [], notes=["No game matches."])
+        return TextTable([], [], notes=["No game matches."])
     rows: list[list[Cell]] = [
         [
             game.id,
@@ -239,7 +239,7 @@ def _games_as_table(page: list[Result], more: int, run: str) -> Table:
         note = f"{count(len(page), 'game')} shown, and {more:,} more; --limit 0 lists them all."
     headers = ["id", "variant", "bots, by seat", "winner", "rounds", "end"]
     notes = [note, f"To see one: arena replay {shlex.quote(run)} {page[0].id}"]
-    return Table(headers, rows, notes=notes, left=(0, 1, 2, 3, 5), whole=(0,))
+    return TextTable(headers, rows, notes=notes, left=(0, 1, 2, 3, 5), whole=(0,))
 
 
 def _brief(game: Result, fault: Fault) -> str:

@@ -29,7 +29,7 @@ class Style(StrEnum):
     JSON = "json"
 
 
-class Table(Struct):
+class TextTable(Struct):
     """A table that can be written in any `Style`."""
 
     headers: Sequence[str]
@@ -48,7 +48,7 @@ class Table(Struct):
     """In a terminal, one space between the columns and no rule."""
 
 
-def render(tables: Sequence[Table], style: Style, data: object = None) -> str:
+def render(tables: Sequence[TextTable], style: Style, data: object = None) -> str:
     """`tables` as text, or for JSON `data`."""
     if style is Style.JSON:
         return to_json(data)
@@ -70,7 +70,7 @@ def wrap(text: str, width: int, *, at_hyphens: bool = False) -> list[str]:
     return wcwidth.wrap(text, width, break_on_hyphens=at_hyphens, line_break="ascii")
 
 
-def fits(table: Table) -> bool:
+def fits(table: TextTable) -> bool:
     """Whether a terminal has room for it in one panel, with nothing wrapped."""
     return sum(_widths(table)) - _gap(table) <= WIDTH
 
@@ -113,14 +113,14 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
-def _tabulate(table: Table, headers: list[str], rows: list[list[str]], layout: Any) -> str:
+def _tabulate(table: TextTable, headers: list[str], rows: list[list[str]], layout: Any) -> str:
     from tabulate import tabulate
 
     align = ["left" if column in table.left else "right" for column in range(len(table.headers))]
     return tabulate(rows, headers, layout, disable_numparse=True, colalign=align if rows else None)
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: TextTable) -> list[int]:
     """What each column takes with nothing wrapped, the gap after it included."""
     from wcwidth import wcswidth
 
@@ -129,15 +129,15 @@ def _widths(table: Table) -> list[int]:
     return [_gap(table) + max(wcswidth(printable(_text(c))) for c in cells) for cells in columns]
 
 
-def _gap(table: Table) -> int:
+def _gap(table: TextTable) -> int:
     return 1 if table.tight else 2
 
 
-def _wrappable(table: Table) -> list[int]:
+def _wrappable(table: TextTable) -> list[int]:
     return [i for i in range(len(table.headers)) if i in table.left and i not in table.whole]
 
 
-def _panels(table: Table) -> list[Table]:
+def _panels(table: TextTable) -> list[TextTable]:
     """Cut a table into panels that fit a terminal, each with the label columns."""
     if not table.labels:
         return [table]
@@ -163,11 +163,11 @@ def _panels(table: Table) -> list[Table]:
     ]
 
 
-def _plain(table: Table) -> str:
+def _plain(table: TextTable) -> str:
     return "\n\n".join(map(_plain_panel, _panels(table)))
 
 
-def _plain_panel(table: Table) -> str:
+def _plain_panel(table: TextTable) -> str:
     """Write a table for a terminal, wrapping the widest columns of words until it fits."""
     from tabulate import simple_separated_format
 
@@ -189,7 +189,7 @@ def _plain_panel(table: Table) -> str:
     return re.sub(r" +$", "", "\n".join(lines), flags=re.M)
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: TextTable) -> str:
     headers = [_markdown_cell(header) for header in table.headers]
     rows = [[_markdown_cell(_text(cell)) for cell in row] for row in table.rows]
     title = [f"### {markdown_text(table.title)}"] if table.title else []
@@ -197,6 +197,6 @@ def _markdown(table: Table) -> str:
     return "\n\n".join([*title, *body, *map(markdown_text, table.notes)])
 
 
-def _csv(table: Table) -> str:
+def _csv(table: TextTable) -> str:
     lines: list[Sequence[Cell]] = [table.headers, *table.rows]
     return "\n".join(map(csv_line, lines))

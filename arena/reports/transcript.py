@@ -23,7 +23,7 @@ from arena.reports.commentary import (
     figure,
     forfeit,
 )
-from arena.reports.tables import WIDTH, Cell, Style, Table, render, to_json, wrap
+from arena.reports.tables import WIDTH, Cell, Style, TextTable, render, to_json, wrap
 from arena.results.log import Game
 from arena.results.replay import ReplayError, set_up, turns
 from arena.text import count, printable, quoted
@@ -91,9 +91,9 @@ class Transcript:
         cells: list[Sequence[Cell]] = [list(compress(row, headers)) for row in rows]
         notes = [*self._closing(rerun is not None)]
         left = (2, 3) if standing else (1, 2)
-        tables = [Table(list(filter(None, headers)), cells, notes=notes, left=left)]
+        tables = [TextTable(list(filter(None, headers)), cells, notes=notes, left=left)]
         if style is Style.MARKDOWN:
-            tables.insert(0, Table([], [], self._title(), self._opening()))
+            tables.insert(0, TextTable([], [], self._title(), self._opening()))
         yield render(tables, style)
 
     def _allowed(self, turn: Turn) -> Turn:
@@ -290,7 +290,7 @@ def one_round(
     parts.append(([], told))
     if style is not Style.TABLE:
         rows = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
-        return render([Table(["what", "text"], rows, title, left=(0, 1))], style)
+        return render([TextTable(["what", "text"], rows, title, left=(0, 1))], style)
     blocks = [_wrapped([title])]
     blocks += [[*position_lines(facts, 2), *_wrapped(said)] for facts, said in parts]
     return "\n\n".join("\n".join(block) for block in blocks if block)

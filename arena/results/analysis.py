@@ -11,7 +11,7 @@ from arena.results.standings import (
     Analysis,
     Meeting,
     Race,
-    Row,
+    StandingsRow,
     Verdict,
 )
 from arena.results.tally import Counts, Tally
@@ -25,7 +25,7 @@ _MUCH_WIDER = 2  # times the variance
 
 def analyse(
     counts: Sequence[Counts], sources: Mapping[str, str], adaptive: bool, closed: bool = False
-) -> tuple[list[Row], Analysis]:
+) -> tuple[list[StandingsRow], Analysis]:
     """Make one table's rows and sentences, from the games of one variant or several.
 
     `adaptive` is for an uneven schedule. A `closed` contest is not advised to play more deals.
@@ -94,7 +94,7 @@ def _elo(above_mean: float) -> float:
 
 
 def _verdict(
-    rows: Sequence[Row], ranking: Ranking, closed: bool, repeats: Sequence[tuple[str, ...]]
+    rows: Sequence[StandingsRow], ranking: Ranking, closed: bool, repeats: Sequence[tuple[str, ...]]
 ) -> Verdict:
     """Say who is first, and what it would take to settle the closest race."""
     contenders = [row.bot for row in rows if row.rank_best == 1]
@@ -144,7 +144,7 @@ def _repeats_note(analysis: Analysis) -> str:
     )
 
 
-def _notes(rows: Sequence[Row], analysis: Analysis, evened: bool) -> list[str]:
+def _notes(rows: Sequence[StandingsRow], analysis: Analysis, evened: bool) -> list[str]:
     notes = [_repeats_note(analysis)] if analysis.repeats else []
     if len(analysis.verdicts) > 1:
         notes.append(
@@ -192,10 +192,10 @@ class _Totals:
             self.net[here] += tally.net
             self.net_squares[here] += tally.net_squares
 
-    def unrated_row(self, bot: int, source: str, faults: int) -> Row:
+    def unrated_row(self, bot: int, source: str, faults: int) -> StandingsRow:
         games, wins, draws = int(self.games[bot]), int(self.wins[bot]), int(self.draws[bot])
         points = float(self.points[bot])
-        return Row(
+        return StandingsRow(
             bot=self.bots[bot],
             source=source,
             games=games,

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from arena.errors import InputError, spelled
 from arena.games.chance import derive
 from arena.results.log import MAX_DEALS, MAX_SEATS
-from arena.submissions.files import LeftOut as LeftOut
+from arena.submissions.files import LeftOut
 from arena.submissions.people import Ids, Matched, Person, entrant_ids, match
 from arena.text import listed
 

@@ -15,11 +15,12 @@ from arena.formats.knockout import Knockout
 from arena.games.chance import derive
 from arena.results.folder import Line
 from arena.results.log import Game, Ledger, RawGame, Result, empty_ledger
-from arena.results.manifest import BotEntry, Finding, LeftOut, Manifest, VariantEntry
+from arena.results.manifest import BotEntry, Finding, Manifest, VariantEntry
 from arena.results.run import MissingPlugin, Run
 from arena.results.schedule import Walk, walk
 from arena.results.scoring import build_standings
 from arena.results.standings import Standings
+from arena.submissions.files import LeftOut
 
 _MASKED = "x"
 """What an anonymous page's game ids start with. A real id is hexadecimal."""

@@ -14,18 +14,19 @@ from arena.formats.base import Outcome, Seating
 from arena.formats.duel import Duel, DuelResult
 from arena.results.analysis import analyse
 from arena.results.log import Repeats, Result, empty_ledger
-from arena.results.manifest import Finding, LeftOut, Manifest, VariantEntry
+from arena.results.manifest import Finding, Manifest, VariantEntry
 from arena.results.schedule import Walker
 from arena.results.standings import (
     Analysis,
     Overall,
-    Row,
     SeatResult,
     Standings,
+    StandingsRow,
     Verdict,
 )
 from arena.results.tally import Counts, Faults, Scorebook, Tally
 from arena.stats import MEAN
+from arena.submissions.files import LeftOut
 from arena.text import some_of
 
 
@@ -176,7 +177,8 @@ def _add_variants_own(analysis: Analysis, variant: VariantGames, tally: Tally) -
 
 
 def _overall_among(
-    counts: Mapping[str, Counts], analysed: Callable[[list[Counts]], tuple[list[Row], Analysis]]
+    counts: Mapping[str, Counts],
+    analysed: Callable[[list[Counts]], tuple[list[StandingsRow], Analysis]],
 ) -> Overall | str:
     """Rank the bots that played every variant, on their games with each other; or say why not."""
     for name, (tally, _) in counts.items():
@@ -193,7 +195,7 @@ def _overall_among(
     return Overall(rows, analysis)
 
 
-def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> None:
+def _defer_to_format(rows: list[StandingsRow], analysis: Analysis, outcome: Outcome) -> None:
     """Let the format's own verdict and places stand in for those of the ratings."""
     if outcome.verdict:
         analysis.verdicts = [Verdict(1, outcome.verdict)]
@@ -203,7 +205,7 @@ def _defer_to_format(rows: list[Row], analysis: Analysis, outcome: Outcome) -> N
         rows.sort(key=lambda row: row.place)
 
 
-def _note_duel(rows: list[Row], analysis: Analysis) -> None:
+def _note_duel(rows: list[StandingsRow], analysis: Analysis) -> None:
     """Put the duel's own range in the rows, or withdraw its verdict if it rests on one deal."""
     outcome = analysis.outcome
     result = msgspec.convert(outcome.details["duel"], DuelResult)
@@ -213,7 +215,9 @@ def _note_duel(rows: list[Row], analysis: Analysis) -> None:
     _range_by_duels(rows, analysis, {"": analysis})
 
 
-def _range_by_duels(rows: list[Row], whole: Analysis, analyses: Mapping[str, Analysis]) -> None:
+def _range_by_duels(
+    rows: list[StandingsRow], whole: Analysis, analyses: Mapping[str, Analysis]
+) -> None:
     """Give the rows the duels' own range, since the usual one is for a fixed number of deals.
 
     A lead over several variants lies within the widest of their ranges.

@@ -9,10 +9,11 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
-from arena.results.manifest import LeftOut, Timing
+from arena.results.manifest import Timing
+from arena.submissions.files import LeftOut
 
 
-class Row(Struct):
+class StandingsRow(Struct):
     """One bot's line in a table of standings."""
 
     bot: str
@@ -44,7 +45,7 @@ class Row(Struct):
         return self.faults > 0.99 * self.games
 
 
-class TimedRow(Row):
+class TimedRow(StandingsRow):
     move_seconds: float | None = None
     """The mean; None if none of its moves was timed."""
 
@@ -141,7 +142,7 @@ class Analysis(Struct):
 class Overall(Struct):
     """One table: its rows, and what stands beside them."""
 
-    rows: list[Row]
+    rows: list[StandingsRow]
     analysis: Analysis
 
 
@@ -152,9 +153,9 @@ class Standings(Struct, dict=True):
     format: str
     finished: bool
     games: int
-    variants: dict[str, list[Row]]
+    variants: dict[str, list[StandingsRow]]
     """Best first. Where the rating decides, group by group."""
-    overall: list[Row]
+    overall: list[StandingsRow]
     analysis: dict[str, Analysis]
     """By variant."""
     overall_analysis: Analysis
@@ -204,7 +205,7 @@ class Standings(Struct, dict=True):
         return [{"variant": name, **asdict(row)} for name, rows in tables for row in rows]
 
 
-def groups_of(rows: Sequence[Row]) -> list[list[Row]]:
+def groups_of(rows: Sequence[StandingsRow]) -> list[list[StandingsRow]]:
     """The rows of each group, in order. Bots with no games come last."""
     numbers = sorted({row.group for row in rows}, key=lambda number: (not number, number))
     return [[row for row in rows if row.group == number] for number in numbers]
@@ -220,7 +221,9 @@ def with_times(standings: Standings, timings: Sequence[Timing]) -> Standings:
                 moves[timing.bot] += timing.moves
                 seconds[timing.bot] += timing.seconds
         means = {bot: round(seconds[bot] / made, 9) for bot, made in moves.items() if made > 0}
-        rows: list[Row] = [TimedRow(**asdict(r), move_seconds=means.get(r.bot)) for r in table.rows]
+        rows: list[StandingsRow] = [
+            TimedRow(**asdict(r), move_seconds=means.get(r.bot)) for r in table.rows
+        ]
         return Overall(rows, table.analysis)
 
     return standings.with_tables(timed)

@@ -3,13 +3,13 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from arena.errors import InputError
+from arena.errors import InputError, Warn
 from arena.settings import convert, parse
 from arena.submissions.files import (
     ENTRIES,
@@ -20,9 +20,9 @@ from arena.submissions.files import (
     Program,
     Snapshot,
     Store,
+    Unusable,
     suffix,
 )
-from arena.submissions.files import Unusable as Unusable
 from arena.submissions.zips import unzip
 from arena.text import keyword, listed, shorten
 
@@ -30,7 +30,6 @@ MAX_COMMAND = 4_000
 MAX_ZIPS = 10
 """The most zips in one entry that are looked into."""
 
-Warn = Callable[[str], None]
 
 _BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
 _CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
@@ -47,10 +46,6 @@ _CURES = {
         "another language needs a bot.yaml with its command",
     ),
 }
-
-
-def unheard(message: str) -> None:
-    """A `Warn` for a caller that wants no warnings."""
 
 
 class _BotFile(Struct, forbid_unknown_fields=True):

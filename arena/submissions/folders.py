@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from arena.errors import Warn
 from arena.submissions.files import (
     CODE,
     ENTRIES,
@@ -25,7 +26,7 @@ from arena.submissions.files import (
     suffix,
     visible,
 )
-from arena.submissions.finding import Warn, bots_on_top, some
+from arena.submissions.finding import bots_on_top, some
 from arena.submissions.submission import Submission, data_by_stem, stem
 from arena.submissions.systems import GRADESCOPE, METADATA, Upload, is_repository, recognise
 from arena.submissions.zips import open_zip

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from arena.errors import Warn, ignore_warning
 from arena.submissions.files import (
     CODE,
     ENTRIES,
@@ -26,7 +27,7 @@ from arena.submissions.files import (
     is_litter,
     suffix,
 )
-from arena.submissions.finding import Choice, Warn, choose, has_bot, named_in, some, unheard
+from arena.submissions.finding import Choice, choose, has_bot, named_in, some
 from arena.submissions.people import Person
 from arena.submissions.systems import CANVAS, GITHUB, Upload, tidy
 from arena.submissions.zips import open_zip
@@ -148,7 +149,7 @@ def _still_needed(earlier: list[list[Upload]], files: Files) -> Files:
     spare: Files = {}
     for attempt in earlier:
         with suppress(Unusable):
-            spare |= _files(attempt, unheard)
+            spare |= _files(attempt, ignore_warning)
     spare = {name: file for name, file in spare.items() if not (name in ENTRIES or name in files)}
     needed: Files = {}
     while more := sorted(named_in(files, spare.keys() - needed.keys())):

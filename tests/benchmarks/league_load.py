@@ -23,7 +23,7 @@ import psutil
 from clubs import Club, bot, served, write_config
 from support import wait_for
 
-from arena.engine.probe import Trial
+from arena.engine.probe import ProbeResult
 from arena.league import matches, members, store, versions
 from arena.league.matches import Match
 from arena.league.uploads import read_upload
@@ -41,7 +41,9 @@ def source(number):
 def enter_unchecked(club, number):
     version = club.upload(f"Student {number:03} Placeholder-Longname", source(number))
     entrant = read_upload(versions.path_of(club.league, version.id, version.file), "")
-    versions.admit(club.league, version, entrant.hash, entrant.hash, {"smf": Trial(Finding())})
+    versions.admit(
+        club.league, version, entrant.hash, entrant.hash, {"smf": ProbeResult(Finding())}
+    )
 
 
 def fill(folder, members_wanted, games, **config):

@@ -67,7 +67,7 @@ def test_a_long_thinker_is_probed_with_one_game_and_not_compared(tmp_path):
     smf = variant("smf")
     with Runner("process", print) as runner:
         runner.probe(bots, [smf])
-        trial = runner.trial(bots[0], smf)
+        trial = runner.probe_result(bots[0], smf)
         assert (trial.finding.one_by_one, trial.output) == (BY_THE_CLOCK, "3\n")
         assert not any("same moves" in said for said in look_alikes(runner, bots, [smf]))
 

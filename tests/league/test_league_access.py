@@ -39,7 +39,9 @@ def clubs(tmp_path_factory):
     club.enter("Student A", BROKEN)
     club.enter("Student B", HIGH)
     club.play()
-    games.ask(club.league, club.member("Student A"), str(club.member("highest").id), "smf")
+    games.request_practice(
+        club.league, club.member("Student A"), str(club.member("highest").id), "smf"
+    )
     club.play()
     closed = Club(folder, league={"aliases": True, "spectators": "members"})
     return {"anyone": club, "members": closed}

@@ -76,7 +76,7 @@ def test_code_that_a_stored_league_has_played_is_known_again(tmp_path):
 def test_going_back_is_free_and_brings_back_the_faults_and_times(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=2, league={"uploads_per_day": 2})
     played(club, RARELY_BROKEN)
-    games.ask(club.league, club.member("Ann"), str(club.member("highest").id), "smf")
+    games.request_practice(club.league, club.member("Ann"), str(club.member("highest").id), "smf")
     played(club, HIGH)
     ann = club.visitor("Ann")
     assert "forfeited no game" in words(ann)

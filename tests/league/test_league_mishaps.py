@@ -8,7 +8,7 @@ import pytest
 from clubs import HIGH, LOW, SHORT_SMF, Club, bot, served, write_config
 from support import ROOT, invoke, wait_for
 
-from arena.engine.probe import Trial
+from arena.engine.probe import ProbeResult
 from arena.errors import ArenaError
 from arena.league import engine, final, games, matches, versions
 from arena.league import games as practice
@@ -228,7 +228,7 @@ def test_a_bot_that_hangs_at_import_only_after_its_check_is_known_to_be_slow(tmp
     club = Club(tmp_path, bots=["random"], deals=6, limits={"startup_seconds": 2})
     version = club.upload("Student A", bot(top="import time\ntime.sleep(5)"))
     hash = read_upload(versions.path_of(club.league, version.id, version.file), "").hash
-    versions.admit(club.league, version, hash, hash, {"smf": Trial(Finding())})
+    versions.admit(club.league, version, hash, hash, {"smf": ProbeResult(Finding())})
     with club.engine.new_runner() as runner:
         club.engine._games.play(runner, iter([True, False]).__next__)
     assert club.rows()["Student A"].faults == 10

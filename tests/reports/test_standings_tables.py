@@ -16,10 +16,11 @@ from arena.reports.movement import movement
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
 from arena.results.log import Fault
-from arena.results.manifest import Finding, LeftOut
+from arena.results.manifest import Finding
 from arena.results.standings import Standings
+from arena.submissions.files import LeftOut
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tournament"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "engine"))
 
 from made_up_runs import game, round_robin, standings_of, write_run
 

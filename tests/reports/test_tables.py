@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from arena.reports.tables import WIDTH, Style, Table, csv_cell, csv_line, render, wrap
+from arena.reports.tables import WIDTH, Style, TextTable, csv_cell, csv_line, render, wrap
 from arena.text import short_names
 
 CONTROLS = "a\x1b[31m\x07\r\n\x9b\u202e\u2028b"
@@ -38,25 +38,27 @@ def widest(text):
     "word", ["x" * 300, "many words " * 30, "戦争" * 80, "🂡🎲 " * 60, "é" * 200]
 )
 def test_a_table_fits_the_width_and_loses_nothing(word):
-    text = render([Table(["bot", "n"], [[word, 1234567]], word, [word])], Style.TABLE)
+    text = render([TextTable(["bot", "n"], [[word, 1234567]], word, [word])], Style.TABLE)
     assert widest(text) <= WIDTH
     assert text.count(word[0]) >= 3 * word.count(word[0])
 
 
 def test_columns_line_up_after_wide_characters():
-    text = render([Table(["bot", "n"], [["戦争", 1], ["war", 22]])], Style.TABLE)
+    text = render([TextTable(["bot", "n"], [["戦争", 1], ["war", 22]])], Style.TABLE)
     assert len(set(map(cell_len, text.splitlines()))) == 1
 
 
 def test_a_column_that_people_copy_is_never_wrapped():
-    table = Table(["id", "a", "b"], [["f" * 40, "a " * 40, "b " * 40]], left=(0, 1, 2), whole=(0,))
+    table = TextTable(
+        ["id", "a", "b"], [["f" * 40, "a " * 40, "b " * 40]], left=(0, 1, 2), whole=(0,)
+    )
     text = render([table], Style.TABLE)
     assert "f" * 40 in text and widest(text) <= WIDTH
 
 
 def test_a_wide_table_goes_on_in_panels_that_repeat_its_labels():
     figures = [f"figure-{number:02}" for number in range(20)]
-    table = Table(["bot", *figures], [["ace", *range(100, 120)]], "title", ["note"], labels=1)
+    table = TextTable(["bot", *figures], [["ace", *range(100, 120)]], "title", ["note"], labels=1)
     text = render([table], Style.TABLE)
     assert widest(text) <= WIDTH
     assert [text.count(word) for word in ("ace", "title", "note")] == [3, 1, 1]
@@ -80,13 +82,13 @@ def test_names_that_cannot_be_told_apart_when_short_stay_whole():
 
 
 def test_a_name_that_looks_like_a_number_is_left_as_typed():
-    text = render([Table(["bot", "games"], [["1e3", 12000], ["007", None]])], Style.TABLE)
+    text = render([TextTable(["bot", "games"], [["1e3", 12000], ["007", None]])], Style.TABLE)
     assert [line.split() for line in text.splitlines()[2:]] == [["1e3", "12,000"], ["007"]]
 
 
 @pytest.mark.parametrize("style", Style)
 def test_no_control_character_reaches_the_terminal(style):
-    text = render([Table([CONTROLS], [[CONTROLS]], CONTROLS, [CONTROLS])], style, [CONTROLS])
+    text = render([TextTable([CONTROLS], [[CONTROLS]], CONTROLS, [CONTROLS])], style, [CONTROLS])
     assert text.replace("\n", "").isprintable()
 
 
@@ -96,7 +98,7 @@ def test_json_keeps_the_exact_text():
 
 @pytest.mark.parametrize("word", MARKUP)
 def test_markdown_shows_markup_as_text(word):
-    text = render([Table([word, "n"], [[word, 1]], word, [word])], Style.MARKDOWN)
+    text = render([TextTable([word, "n"], [[word, 1]], word, [word])], Style.MARKDOWN)
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(text)
     blocks = [token.tag for token in tokens if token.nesting == 1]
     assert blocks == ["h3", "table", "thead", "tr", "th", "th", "tbody", "tr", "td", "td", "p"]
@@ -115,7 +117,7 @@ def test_a_number_stays_a_number(number):
 
 
 def test_csv_has_the_cells_and_nothing_else():
-    table = Table(["bot", "n"], [['a,"b"', 12000], ["c", None]], "title", ["note"])
+    table = TextTable(["bot", "n"], [['a,"b"', 12000], ["c", None]], "title", ["note"])
     rows = list(csv.reader(io.StringIO(render([table], Style.CSV))))
     assert rows == [["bot", "n"], ['a,"b"', "12000"], ["c", ""]]
 
@@ -123,7 +125,7 @@ def test_csv_has_the_cells_and_nothing_else():
 @pytest.mark.parametrize("name", ["a;=2+2", "a; @b;+c", 'a;"=2+2', '"=2+2', "a,;-5"])
 @pytest.mark.parametrize("delimiter", ",;")
 def test_no_formula_starts_a_cell_whichever_mark_parts_the_cells(name, delimiter):
-    text = render([Table(["n", "bot"], [[1, name]])], Style.CSV)
+    text = render([TextTable(["n", "bot"], [[1, name]])], Style.CSV)
     cells = [cell for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row]
     assert not any(cell.lstrip(' "').startswith(tuple("=+-@")) for cell in cells)
 

@@ -393,9 +393,9 @@ class MoreWarState(State[MoreWarRules]):
         return chain(*self.piles, *self.discards, *self.tables, self.gone)
 
     def copy(self) -> Self:
-        twin = self.shallow_copy()
-        twin.piles = [cards[:] for cards in self.piles]
-        twin.discards = [cards[:] for cards in self.discards]
-        twin.tables = [cards[:] for cards in self.tables]
-        twin.gone = self.gone[:]
-        return twin
+        clone = self.shallow_copy()
+        clone.piles = [cards[:] for cards in self.piles]
+        clone.discards = [cards[:] for cards in self.discards]
+        clone.tables = [cards[:] for cards in self.tables]
+        clone.gone = self.gone[:]
+        return clone

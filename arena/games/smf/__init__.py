@@ -267,9 +267,9 @@ class SmfState(State[SmfRules]):
         return "".join([spelled(side.hand + side.reserve) + side.table for side in self.sides])
 
     def copy(self) -> Self:
-        twin = self.shallow_copy()
-        twin.sides = self.sides[0].copy(), self.sides[1].copy()
-        return twin
+        clone = self.shallow_copy()
+        clone.sides = self.sides[0].copy(), self.sides[1].copy()
+        return clone
 
 
 _Side, _State = compiled(Side), compiled(SmfState)

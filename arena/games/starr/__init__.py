@@ -108,6 +108,6 @@ class StarrState(PileState[StarrRules]):
             super().restore(view)
 
     def copy(self) -> Self:
-        twin = self.shallow_copy()
-        twin.piles, twin.tables = self.piles[:], self.tables[:]
-        return twin
+        clone = self.shallow_copy()
+        clone.piles, clone.tables = self.piles[:], self.tables[:]
+        return clone

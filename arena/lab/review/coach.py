@@ -263,7 +263,7 @@ def review_run(
     return found
 
 
-def apart(jobs: Sequence[Job], seconds: float) -> list[Review]:
+def review_in_subprocess(jobs: Sequence[Job], seconds: float) -> list[Review]:
     """Review in a process that gives way to others, and is ended if a job takes over `seconds`."""
     return [made for _, made in _in_processes(jobs, 1, seconds, _GIVE_WAY)]
 

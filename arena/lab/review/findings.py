@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from arena.reports.tables import WIDTH, Style, Table, markdown_text, render, to_json, wrap
+from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
 from arena.text import count, printable
 
@@ -253,7 +253,7 @@ def show(bot: str, reviews: Sequence[Review], run: Sequence[str], style: Style) 
         return to_json(_data(bot, reviews, run))
     if style is Style.CSV:
         rows = [_csv_row(review, kind) for review in reviews for kind in review.kinds]
-        return render([Table(_CSV.split(), rows)], style)
+        return render([TextTable(_CSV.split(), rows)], style)
     tell = _markdown if style is Style.MARKDOWN else _plain
     return "\n\n\n".join("\n\n".join(tell(bot, review, run)) for review in reviews)
 
@@ -277,7 +277,7 @@ def _plain(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
         heading = _wrapped(headline(habit), f"{number}. ", "   ")
         yield f"{heading}\n{_wrapped(evidence(habit), '   ', '   ')}"
     if review.kinds:
-        yield render([Table(*table(review), notes=[method(review)])], Style.TABLE)
+        yield render([TextTable(*table(review), notes=[method(review)])], Style.TABLE)
     if review.worst:
         yield "The costliest moments"
     for number, moment in enumerate(review.worst, 1):
@@ -292,7 +292,7 @@ def _markdown(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
     for habit in review.habits:
         yield f"**{markdown_text(headline(habit))}** {markdown_text(evidence(habit))}"
     if review.kinds:
-        yield render([Table(*table(review), notes=[method(review)])], Style.MARKDOWN)
+        yield render([TextTable(*table(review), notes=[method(review)])], Style.MARKDOWN)
     for moment in review.worst:
         yield f"#### {markdown_text(slip(moment, review.exact))}"
         yield f"    {printable(replay_command(moment, run))}"

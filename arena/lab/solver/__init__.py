@@ -11,7 +11,7 @@ import typer
 from msgspec import structs
 
 from arena.errors import ArenaError
-from arena.reports.tables import Cell, Style, Table, render
+from arena.reports.tables import Cell, Style, TextTable, render
 from arena.terminal import (
     FormatFlag,
     IsolationFlag,
@@ -94,7 +94,7 @@ def _solution_text(
         overall = {key: data[key] for key in ("score", "estimate", "best_reply") if key in data}
         headers = ["card", "mix", "move_score", "opponent_mix", *overall]
         extra = [int(x) if isinstance(x, bool) else x for x in overall.values()]
-        return render([Table(headers, [[*row, *extra] for row in rows])], style)
+        return render([TextTable(headers, [[*row, *extra] for row in rows])], style)
 
     verdict = f"scores {share(found.score)}" if found.exact else f"scores about {found.score:.1%}"
     notes = [
@@ -108,7 +108,7 @@ def _solution_text(
     if reply is not None:
         notes.append(f"Check: the best reply to the solved strategy scores {reply:.9f}.")
     title = f"{titled(variant, house_rules)}, {found.position}: the first seat {verdict}"
-    table = Table(["card", "mix", "score", "opponent's mix"], rows, title, notes)
+    table = TextTable(["card", "mix", "score", "opponent's mix"], rows, title, notes)
     return render([table], style, data)
 
 
@@ -157,7 +157,7 @@ def _exploit_text(found: "Exploited", house_rules: list[str], style: Style) -> s
     data = structs.asdict(found)
     data["house_rules"] = " ".join(house_rules) if style is Style.CSV else house_rules
     if style is Style.CSV:
-        return render([Table(list(data), [list(data.values())])], style)
+        return render([TextTable(list(data), [list(data.values())])], style)
     interval = f"{found.low:.1%} to {found.high:.1%}"
     row: list[Cell] = [found.bot, f"{found.score:.1%}", interval]
     row += found.games, found.wins, found.draws, found.losses
@@ -178,4 +178,4 @@ def _exploit_text(found: "Exploited", house_rules: list[str], style: Style) -> s
     notes.append(f"To repeat this, add --seed {found.seed}")
     headers = ["against", "score", "95% interval", "games", "wins", "draws", "losses"]
     title = f"What a learned reply scores in {titled(found.variant, house_rules)}"
-    return render([Table(headers, [row], title, notes)], style, data)
+    return render([TextTable(headers, [row], title, notes)], style, data)

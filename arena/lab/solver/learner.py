@@ -322,7 +322,7 @@ def exploit(
 
 def _require_playable(runner: Runner, bot: Entrant, variant: Variant) -> None:
     runner.require_plays(bot, variant)
-    for trial in runner.probe([bot], [variant])[bot.name].trials.values():
+    for trial in runner.probe([bot], [variant])[bot.name].results.values():
         if trial.finding.retired:
             raise ArenaError(f"{bot.name} cannot finish a game: {trial.finding.retired}")
 

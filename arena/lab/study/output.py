@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from arena.reports.tables import Cell, Style, Table, render
+from arena.reports.tables import Cell, Style, TextTable, render
 from arena.results.estimates import Estimate
 from arena.text import shorten
 
@@ -138,7 +138,7 @@ def _figures_of(found: Findings, seats: int) -> Iterator[_Figure]:
         yield _Figure(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
 
 
-def _figures(study: Study) -> Table:
+def _figures(study: Study) -> TextTable:
     variants = study.variants
     seats = max(len(found.seat_scores) for found in variants)
 
@@ -165,7 +165,7 @@ def _figures(study: Study) -> Table:
         *study.notes,
         f"--seed {study.seed} plays these games again.",
     ]
-    return Table(
+    return TextTable(
         ["", *(found.name for found in variants)],
         rows,
         rules_set(study),
@@ -203,7 +203,7 @@ def _span(bin: Bin) -> str:
     return f"{bin.shortest:,}" + (f"–{bin.longest:,}" if bin.longest > bin.shortest else "")
 
 
-def _lengths(study: Study) -> Table:
+def _lengths(study: Study) -> TextTable:
     variants = study.variants
     tallest = max(bin.games / found.games for found in variants for bin in found.histogram)
 
@@ -219,12 +219,12 @@ def _lengths(study: Study) -> Table:
         for bins in zip(*[found.histogram for found in variants])
     ]
     headers = ["rounds", *(found.name for found in variants)]
-    return Table(
+    return TextTable(
         headers, rows, "Share of games by length", left=range(1, len(headers)), labels=1, whole=(0,)
     )
 
 
-def _tidy(study: Study) -> Table:
+def _tidy(study: Study) -> TextTable:
     rows: list[list[Cell]] = []
     for found in study.variants:
         rows.append([found.name, "deals", found.deals, None, None])
@@ -236,4 +236,4 @@ def _tidy(study: Study) -> Table:
         for bin in found.histogram:
             key = f"games_of_{bin.shortest}_to_{bin.longest}_rounds"
             rows.append([found.name, key, bin.games, None, None])
-    return Table(["variant", "measure", "value", "low", "high"], rows)
+    return TextTable(["variant", "measure", "value", "low", "high"], rows)

@@ -19,8 +19,8 @@ from arena.terminal import (
     VariantFlag,
     WorkersFlag,
     bot_names,
-    in_view,
     say,
+    showing_progress,
     titled,
     warn,
 )
@@ -106,7 +106,7 @@ def tune(
     try:
         with (
             Runner(isolation, once, request.limits, workers=workers, cluster=cluster) as runner,
-            in_view(isolation, workers, "Tuning") as progress,
+            showing_progress(isolation, workers, "Tuning") as progress,
         ):
             found, folder = run_tuning(
                 runner, request, seed=seed, out=out, resume=resume, progress=progress, warn=warn

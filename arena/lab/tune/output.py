@@ -15,7 +15,7 @@ from msgspec import Struct
 from arena.config.flags import params_from
 from arena.config.keys import MAX_NAME
 from arena.lab.figures import save
-from arena.reports.tables import Cell, Style, Table, render
+from arena.reports.tables import Cell, Style, TextTable, render
 from arena.results.estimates import Estimate
 from arena.text import count, listed, printable, shorten
 
@@ -121,7 +121,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         return render([], style, found)
     if style is Style.CSV:
         return render([_one_row(found)], style)
-    params = Table(
+    params = TextTable(
         ["Param", "Searched", "Best", "Effect on the score"],
         [[e.param, _searched(e), written(found.params[e.param]), _size(e)] for e in found.effects],
         f"{title(found, variant)}: {count(len(found.trials), 'trial')}, "
@@ -135,7 +135,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
         for one in found.forfeits
     ]
-    measure = Table(
+    measure = TextTable(
         ["Params", "Score (95% range)"],
         rows,
         f"On {count(found.fresh_deals, 'fresh deal')}",
@@ -149,7 +149,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     return f"{render([params, measure], style)}\n\n{lead}{gap}{line}"
 
 
-def _one_row(found: Tuning) -> Table:
+def _one_row(found: Tuning) -> TextTable:
     row: dict[str, Cell] = {"bot": found.bot, "variant": found.variant}
     row |= {"params": written(found.params), "score": found.score}
     row |= {"low": found.low, "high": found.high}
@@ -157,7 +157,7 @@ def _one_row(found: Tuning) -> Table:
         figures = (one.value, one.low, one.high) if one else (None, None, None)
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures))
     row |= {"verdict": found.verdict, "deals": found.deals, "fresh_deals": found.fresh_deals}
-    return Table(list(row), [list(row.values())])
+    return TextTable(list(row), [list(row.values())])
 
 
 def _searched(effect: Effect) -> str:

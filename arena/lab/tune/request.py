@@ -13,8 +13,8 @@ from arena.config.catalog import Catalog
 from arena.config.entries import find_bots
 from arena.config.flags import entrant_from, named_apart
 from arena.config.plugins import Entrant, Variant, content_hash
-from arena.engine.runner import Runner, Warn
-from arena.errors import InputError
+from arena.engine.runner import Runner
+from arena.errors import InputError, Warn
 from arena.lab.tune.output import assigned
 from arena.lab.tune.space import Space
 from arena.results.manifest import Finding
@@ -136,9 +136,9 @@ def fit_opponents(runner: Runner, request: Request, warn: Warn) -> Request:
         found = probed[bot.name]
         if found.cause:
             problem = f"did not load: {found.cause}"
-        elif not found.trials:
+        elif not found.results:
             problem = f"does not play {variant.name} under these rules"
-        elif cause := found.trials[variant.name].finding.retired:
+        elif cause := found.results[variant.name].finding.retired:
             problem = f"forfeits every game: {cause}"
         else:
             fit.append(bot)
@@ -168,7 +168,7 @@ def try_extremes(runner: Runner, request: Request) -> Finding:
     tried = [middle, *(middle | change for change in changes)]
     bots = [structs.replace(request.bot_with(p), name=f"{name}-{i}") for i, p in enumerate(tried)]
     findings = [
-        found.trials[variant.name].finding if found.trials else Finding(retired=found.cause)
+        found.results[variant.name].finding if found.trials else Finding(retired=found.cause)
         for found in runner.probe(bots, [variant]).values()
     ]
     for params, finding in zip(tried, findings):

@@ -9,8 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from arena.config.flags import assignments, params_from
-from arena.errors import InputError
-from arena.submissions.finding import Warn, unheard
+from arena.errors import InputError, Warn, ignore_warning
 
 MOST_PARAMS, MOST_CHOICES = 16, 20
 _MOST_LEVELS = 200  # no budget could tell closer values apart
@@ -52,7 +51,7 @@ class Space(Struct, frozen=True):
         return self.at([len(param.values) // 2 for param in self.searched])
 
 
-def space_from(written: Sequence[str], warn: Warn = unheard) -> Space:
+def space_from(written: Sequence[str], warn: Warn = ignore_warning) -> Space:
     space = Space([], {})
     for name, text in assignments("--param", written, "depth=1:5").items():
         _point_out_switches(name, text, warn)

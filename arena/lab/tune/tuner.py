@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from arena.config.plan import new_seed
 from arena.config.plugins import Entrant
-from arena.engine.runner import Runner, Warn
+from arena.engine.runner import Runner
 from arena.engine.tournament import RESULTS, resumable
 from arena.engine.workers import Chunk
-from arena.errors import InputError
+from arena.errors import InputError, Warn
 from arena.games.chance import derive
 from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
@@ -144,7 +144,7 @@ class Tuner:
         self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
         self._final_deals = self._plan.final_deals * len(self._tables)
         self._defaults: Entrant | None = request.bot_with(request.space.fixed)
-        if not runner.describe(self._defaults, [request.variant]).trials:
+        if not runner.describe(self._defaults, [request.variant]).results:
             self._defaults = None
         self._total = self._search_deals + self._final_deals * (2 if self._defaults else 1)
         self._done = sum(len(one.half_points) for one in self._record.played.values())
@@ -225,7 +225,7 @@ class Tuner:
         starts: list[list[int]] = [[] for _ in bots]
         wanted = {}
         for own, bot in zip(starts, bots):
-            self._runner.recall(bot, self._request.variant, self._finding)
+            self._runner.set_probe_result(bot, self._request.variant, self._finding)
             for table in self._tables:
                 for start in range(first, first + deals, _CHUNK_DEALS):
                     own.append(start)

@@ -25,7 +25,7 @@ from arena.league.versions import Version
 from arena.results.log import Fault
 from arena.results.public_run import masked_id
 from arena.results.run import Run
-from arena.results.standings import Meeting, Row
+from arena.results.standings import Meeting, StandingsRow
 from arena.stats import ENOUGH, betting_evidence
 
 routes = Blueprint("member", __name__, url_prefix="/me")
@@ -76,19 +76,19 @@ class _VariantProgress(Struct, frozen=True):
     """How a member is doing in one variant."""
 
     variant: str
-    row: Row | None
+    row: StandingsRow | None
     """Of the version that plays, in the standings as they are."""
     field: int
-    opponents: list[tuple[Row, Meeting]]
-    ratings: dict[int, Row]
+    opponents: list[tuple[StandingsRow, Meeting]]
+    ratings: dict[int, StandingsRow]
     """By a version's number."""
     before: Version | None
     comparison: Comparison | None
 
 
-def _rating(league: League, player: int | None, variant: str) -> Row | None:
+def _rating(league: League, player: int | None, variant: str) -> StandingsRow | None:
     text = league.value("SELECT row FROM ratings WHERE (player, variant) = (?, ?)", player, variant)
-    return msgspec.json.decode(text, type=Row) if text else None
+    return msgspec.json.decode(text, type=StandingsRow) if text else None
 
 
 def _move_seconds(league: League, player: int) -> float | None:
@@ -249,7 +249,7 @@ def _as_shown(review: Review) -> Review:
     return replace(review, worst=worst)
 
 
-def _in_the_final(name: str) -> list[tuple[str, Row, int]]:
+def _in_the_final(name: str) -> list[tuple[str, StandingsRow, int]]:
     """Each variant with the member's row, and the size of the field."""
     final = here().engine.final
     tables = final[0].variants.items() if final else ()
@@ -325,6 +325,6 @@ def starter() -> Response:
 @only(Who.MEMBER)
 def ask_for_practice() -> ResponseReturnValue:
     house, _, variant = request.form.get("against", "").partition(" ")
-    games.ask(here().league, me(), house, variant)
+    games.request_practice(here().league, me(), house, variant)
     here().engine.wake()
     return redirect(url_for(".home", _anchor="practice"), 303)

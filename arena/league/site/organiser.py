@@ -19,7 +19,7 @@ from arena.league.site.access import Who, answer, attachment, here, only, page, 
 from arena.league.site.member import member_page, send_version
 from arena.league.store import Refused
 from arena.reports.summaries import render_grades
-from arena.reports.tables import Style, Table, render
+from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
 from arena.text import alphabetical
 
@@ -45,7 +45,7 @@ def home() -> str:
         latest={member: (number, status) for member, number, status in latest},
         playing={player.member: player.number for player in versions.playing(league)},
         checks=versions.waiting(league),
-        practices=games.waiting(league),
+        practices=games.waiting_practices(league),
         failures=here().engine.failures.latest_first(),
         deadline_in_utc=f"{datetime.fromtimestamp(deadline, UTC):%FT%H:%M}" if deadline else "",
         has_grades=finished_final(league) is not None,
@@ -84,7 +84,7 @@ def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnVal
     if not any(link for _, link in links):  # an empty links.csv could be saved over the real one
         return _back(f"{done}Nobody is waiting for a link, so there is no new CSV.")
     rows = [[m.on_roster.id, m.name, m.alias, link] for m, link in links]
-    return _csv("links.csv", render([Table(["id", "name", "alias", "link"], rows)], Style.CSV))
+    return _csv("links.csv", render([TextTable(["id", "name", "alias", "link"], rows)], Style.CSV))
 
 
 def _csv(name: str, text: str) -> Response:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from arena.reports.html.replay_data import packed
 from arena.reports.standings import whole_percent
-from arena.results.standings import Analysis, Row
+from arena.results.standings import Analysis, StandingsRow
 from arena.text import printable
 
 NAMED_LINES = 8
@@ -44,7 +44,7 @@ def _round_step(least: float) -> int:
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 
-def rating_axis(rows: Sequence[Row]) -> Axis:
+def rating_axis(rows: Sequence[StandingsRow]) -> Axis:
     low, high = min(row.elo_low for row in rows), max(row.elo_high for row in rows)
     margin = (high - low) / 25
     return Axis.over(low - margin, high + margin)
@@ -140,7 +140,7 @@ def shade(score: float) -> int:
 
 
 def crosstable_sides(
-    rows: Sequence[Row], analyses: Iterable[Analysis]
+    rows: Sequence[StandingsRow], analyses: Iterable[Analysis]
 ) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
     """The bots down the side of a crosstable and those across its top, each with its number.
 
@@ -161,7 +161,7 @@ def repeating_pairs(analysis: Analysis) -> set[tuple[str, str]]:
     return {pair for table in analysis.repeats for pair in permutations(table, 2)}
 
 
-def packed_crosstable(rows: Sequence[Row], analysis: Analysis) -> str:
+def packed_crosstable(rows: Sequence[StandingsRow], analysis: Analysis) -> str:
     """Pack a crosstable for the script. A score is a whole per cent, or null if they never met."""
     met = [[analysis.crosstable[row.bot].get(other.bot) for other in rows] for row in rows]
     numbers = {row.bot: number for number, row in enumerate(rows)}

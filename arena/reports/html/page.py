@@ -22,10 +22,11 @@ from arena.reports.html.highlights import (
     most_common_first,
 )
 from arena.results.folder import file_name
-from arena.results.manifest import BY_HAND, BotEntry, Finding, LeftOut, Manifest, Timing
+from arena.results.manifest import BY_HAND, BotEntry, Finding, Manifest, Timing
 from arena.results.public_run import PublicRun, find_game
 from arena.results.run import Run
 from arena.results.standings import Meeting, Standings
+from arena.submissions.files import LeftOut
 from arena.text import listed
 
 MOST_BYTES = 10_000_000

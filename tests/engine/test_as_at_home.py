@@ -16,7 +16,7 @@ from arena.engine.probe import probe
 from arena.engine.referee import Referee, SeatedBatch
 from arena.sandbox.choice import choose_isolation
 from arena.sandbox.faults import Cause
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
 
 PATIENT = arena.Limits(move_seconds=30, game_seconds=60)
 

@@ -23,7 +23,7 @@ from arena.engine.probe import probe
 from arena.engine.referee import Referee, SeatedBatch
 from arena.results.manifest import Finding
 from arena.sandbox.spawned import Spawner
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
 
 
 def faults(run):

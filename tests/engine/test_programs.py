@@ -8,7 +8,7 @@ from support import entrant, needs_linux, needs_sandbox, variant, write
 import arena
 from arena.engine.referee import Referee, SeatedBatch
 from arena.sandbox.choice import choose_isolation
-from arena.submissions.finding import Unusable
+from arena.submissions.files import Unusable
 
 needs_java = pytest.mark.skipif(not shutil.which("javac"), reason="no JDK is installed")
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
