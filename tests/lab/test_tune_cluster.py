@@ -1,6 +1,6 @@
 import pytest
+from engine.test_cluster import cluster  # noqa: F401
 from support import invoke, needs_sandbox
-from tournament.test_cluster import cluster  # noqa: F401
 
 
 @needs_sandbox

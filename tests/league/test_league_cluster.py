@@ -1,8 +1,8 @@
 import psutil
 import pytest
 from clubs import LOW, assert_whole, served, write_config
+from engine.test_cluster import cluster  # noqa: F401
 from support import invoke
-from tournament.test_cluster import cluster  # noqa: F401
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from support import ROOT, invoke, wait_for
 from arena.engine.probe import ProbeResult
 from arena.errors import ArenaError
 from arena.league import engine, final, games, matches, versions
-from arena.league import games as practice
+from arena.league.games import request_practice
 from arena.league.standings import live_standings
 from arena.league.uploads import read_upload
 from arena.results import folder
@@ -139,7 +139,7 @@ def test_practice_and_a_counted_match_of_like_house_bots_are_kept_apart(tmp_path
     club = Club(tmp_path, variants=[three], bots=house, deals=2)
     club.engine._workers = 2
     club.enter("Student A", LOW)
-    practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "three")
+    request_practice(club.league, club.member("Student A"), str(club.member("random").id), "three")
     club.play()
     assert club.rows("three")["Student A"].games == 6
     assert json.loads(invoke("verify", club.data, "--format", "json").stdout)["superseded"] == 30

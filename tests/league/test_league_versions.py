@@ -13,7 +13,7 @@ from support import games, invoke, read_json
 
 from arena.errors import InputError
 from arena.league import engine, members, opening, versions
-from arena.league import games as practice
+from arena.league.games import request_practice
 from arena.league.site import member
 from arena.league.standings import live_standings
 from arena.league.store import Refused
@@ -86,9 +86,11 @@ def test_a_practice_match_does_not_count(club):
     club.enter("Student A", LOW)
     club.play()
     before = live_standings(club.league).standings
-    practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "smf")
+    request_practice(club.league, club.member("Student A"), str(club.member("random").id), "smf")
     with pytest.raises(Refused, match="still being played"):
-        practice.ask(club.league, club.member("Student A"), str(club.member("random").id), "smf")
+        request_practice(
+            club.league, club.member("Student A"), str(club.member("random").id), "smf"
+        )
     club.play()
     assert matches(club) == 2
     assert live_standings(club.league).standings == before
@@ -103,7 +105,7 @@ def test_tables_of_four_play_verify_and_practise(tmp_path):
     club.enter("Student A", LOW)
     club.enter("Student B", HIGH.replace(b"    def", b"    games = ['more-war']\n    def"))
     student = club.member("Student A")
-    practice.ask(club.league, student, str(club.member("house a").id), "more-war-chaos")
+    request_practice(club.league, student, str(club.member("house a").id), "more-war-chaos")
     club.play()
     standings = live_standings(club.league).standings
     assert standings.finished

@@ -168,7 +168,7 @@ def try_extremes(runner: Runner, request: Request) -> Finding:
     tried = [middle, *(middle | change for change in changes)]
     bots = [structs.replace(request.bot_with(p), name=f"{name}-{i}") for i, p in enumerate(tried)]
     findings = [
-        found.results[variant.name].finding if found.trials else Finding(retired=found.cause)
+        found.results[variant.name].finding if found.results else Finding(retired=found.cause)
         for found in runner.probe(bots, [variant]).values()
     ]
     for params, finding in zip(tried, findings):
