@@ -1,4 +1,4 @@
-"""arena report"""
+"""`arena report`: the web page of a run, and one for each entrant."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -51,43 +51,6 @@ from arena.submissions.files import LeftOut, as_path
 
 MOST_DEALS, FEWEST_DEALS = 500, 25
 _ENOUGH_CHUNKS = 16
-
-
-def chunks(
-    plan: Plan, manifest: Manifest, ledger: Ledger, name: str, pairings: Sequence[Pairing]
-) -> Iterator[Chunk[Entrant]]:
-    """The games of one round of the variant `name` that `ledger` lacks, early deals first."""
-    variant = next(variant for variant in plan.variants if variant.name == name)
-    entry = manifest.variant(name)
-    entrants = {entrant.name: entrant for entrant in plan.entrants}
-    # Large chunks spread the cost of starting hosts; a small round needs several to share out.
-    total = sum(len(pairing.deals) for pairing in pairings)
-    size = max(FEWEST_DEALS, min(MOST_DEALS, max(total // _ENOUGH_CHUNKS, isqrt(12 * total))))
-    if not variant.rules.shuffles:
-        pairings = _in_tiles(pairings, entry.bots, max(1, MOST_HOSTS - entry.seats))
-    for start in count(0, size):
-        pairings = [pairing for pairing in pairings if len(pairing.deals) > start]
-        if not pairings:
-            return
-        for pairing in pairings:
-            block = pairing.deals[start : start + size]
-            deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
-            if any(deals):
-                players = [entrants[bot] for bot in pairing.bots]
-                yield Chunk(variant, players, manifest.seed, deals, plan.log == "moves")
-
-
-def _in_tiles(pairings: Sequence[Pairing], bots: Sequence[str], size: int) -> list[Pairing]:
-    """So that kept hosts are used again soon: `size` bots stay while the others pass by them."""
-    number = {bot: index for index, bot in enumerate(bots)}
-
-    def place(pairing: Pairing) -> tuple[int, ...]:
-        first, *others = sorted(number[bot] for bot in pairing.bots)
-        return first // size, *reversed(others), first
-
-    return sorted(pairings, key=place)
-
-
 RESULTS = Path("results")
 
 OnProgress = Callable[[int, int | None], None]
@@ -126,6 +89,7 @@ def run_plan(
     progress: OnProgress | None = None,
     warn: Warn,
 ) -> Run:
+    """Play a plan into a run folder, or go on with the one there, and write its standings."""
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
         plan, path = ready.plan, ready.resumed or stack.enter_context(claim(ready.plan, out))
@@ -287,6 +251,41 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress) -> None:
                 if seat.usage.seconds:  # nothing is timed under `isolation: none`
                     log.add_time(seat.bot, played.variant, seat.moves, seat.usage.seconds)
             progress(ledger.size, total)
+
+
+def chunks(
+    plan: Plan, manifest: Manifest, ledger: Ledger, name: str, pairings: Sequence[Pairing]
+) -> Iterator[Chunk[Entrant]]:
+    """The games of one round of the variant `name` that `ledger` lacks, early deals first."""
+    variant = next(variant for variant in plan.variants if variant.name == name)
+    entry = manifest.variant(name)
+    entrants = {entrant.name: entrant for entrant in plan.entrants}
+    # Large chunks spread the cost of starting hosts; a small round needs several to share out.
+    total = sum(len(pairing.deals) for pairing in pairings)
+    size = max(FEWEST_DEALS, min(MOST_DEALS, max(total // _ENOUGH_CHUNKS, isqrt(12 * total))))
+    if not variant.rules.shuffles:
+        pairings = _in_tiles(pairings, entry.bots, max(1, MOST_HOSTS - entry.seats))
+    for start in count(0, size):
+        pairings = [pairing for pairing in pairings if len(pairing.deals) > start]
+        if not pairings:
+            return
+        for pairing in pairings:
+            block = pairing.deals[start : start + size]
+            deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
+            if any(deals):
+                players = [entrants[bot] for bot in pairing.bots]
+                yield Chunk(variant, players, manifest.seed, deals, plan.log == "moves")
+
+
+def _in_tiles(pairings: Sequence[Pairing], bots: Sequence[str], size: int) -> list[Pairing]:
+    """So that kept hosts are used again soon: `size` bots stay while the others pass by them."""
+    number = {bot: index for index, bot in enumerate(bots)}
+
+    def place(pairing: Pairing) -> tuple[int, ...]:
+        first, *others = sorted(number[bot] for bot in pairing.bots)
+        return first // size, *reversed(others), first
+
+    return sorted(pairings, key=place)
 
 
 class VariantForecast(Struct):

@@ -46,7 +46,8 @@ def test_a_schedule_never_changes_for_old_runs_are_checked_against_it(format, bo
 
 
 def test_the_formats_load_no_numpy():
-    code = "import sys, arena.config.shipped as shipped; shipped.arena_formats(); sys.exit('numpy' in sys.modules)"
+    code = "import sys, arena.config.shipped as shipped; shipped.arena_formats()\n"
+    code += "sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -21,8 +21,8 @@ from arena.games.chance import derive
 from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.results import folder as writer
 from arena.results.estimates import Estimate
+from arena.results.folder import file_name, is_unused, locked, new_folder, write_json, write_whole
 from arena.results.log import Game, Repeats
 from arena.results.manifest import Finding
 from arena.stats import half_points, summarise
@@ -64,7 +64,7 @@ class Journal:
         self._saved = 0.0
 
     def save(self) -> None:
-        writer.write_whole(self.folder / FILE, msgspec.json.encode(self.record))
+        write_whole(self.folder / FILE, msgspec.json.encode(self.record))
         self._saved = time.monotonic()
 
     def save_if_due(self) -> None:
@@ -73,7 +73,7 @@ class Journal:
 
 
 def _latest_folder(name: str) -> Path:
-    pattern = f"{glob.escape(writer.file_name(name))}-{'[0-9]' * 8}-*/{FILE}"
+    pattern = f"{glob.escape(file_name(name))}-{'[0-9]' * 8}-*/{FILE}"
     if found := sorted(path.parent for path in RESULTS.glob(pattern)):
         return found[-1]
     raise InputError(f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out")
@@ -101,7 +101,7 @@ def _earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> Sa
 def _require_unused(folder: Path) -> None:
     if (folder / FILE).exists():
         raise InputError(f"{folder} already holds a tuning; choose another --out, or add --resume")
-    if not (writer.is_unused(folder) or (folder / f".{FILE}.part").exists()):
+    if not (is_unused(folder) or (folder / f".{FILE}.part").exists()):
         raise InputError(f"{folder} is not an empty folder; choose another --out")
 
 
@@ -112,7 +112,7 @@ def _journal(folder: Path, record: SavedTuning) -> Iterator[Journal]:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder} cannot be made: {error.strerror}") from None
-    with writer.locked(folder):
+    with locked(folder):
         journal = Journal(folder, record)
         journal.save()
         try:
@@ -319,9 +319,9 @@ def run_tuning(
             warn(f"{out} holds nothing to resume, so this tuning starts from the beginning")
     finding = try_extremes(runner, request)
 
-    folder = out or writer.new_folder(RESULTS, name)
+    folder = out or new_folder(RESULTS, name)
     record = record or SavedTuning(seed or new_seed(), request.fingerprints())
     with _journal(folder, record) as journal, resumable(folder, "tuning", "trials"):
         found = Tuner(runner, request, finding, journal, progress, warn).run()
-        writer.write_json(folder / RESULT, found)
+        write_json(folder / RESULT, found)
     return found, folder
