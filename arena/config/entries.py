@@ -15,6 +15,7 @@ from arena.errors import InputError, Warn, ignore_warning, unknown
 from arena.settings import Setting
 from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
 from arena.submissions.folders import as_class, unused_name
+from arena.submissions.people import Person
 from arena.text import printable
 
 Places = dict[tuple[str, str], Setting]
@@ -27,6 +28,7 @@ class Entries(Struct, frozen=True):
     entrants: list[Entrant] = []
     from_folders: dict[str, Listing] = {}
     """By name, those who are left out too."""
+    people: dict[str, list[Person]] = {}
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     written_at: Places = {}
@@ -66,6 +68,8 @@ def read_entries(
             if not many:
                 raise setting.error(f"{listing.source} did not load: {cause}") from None
             entries.left_out.append(LeftOut(name, listing.source, str(cause)))
+        if listing.people:
+            entries.people[name] = listing.people
         if many:
             entries.from_folders[name] = listing
     return entries

@@ -49,6 +49,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     plugins: list[Path] = []
     from_folders: dict[str, Listing] = {}
     """By name, the entries of folders of many. One that does not load is left out, and no error."""
+    people: dict[str, list[Person]] = {}
+    """By name, who handed an entry in, where a course system said."""
+    renamed: dict[str, str] = {}
+    """For each entrant that keeps an earlier name in a resumed run, the name of its entry now."""
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     roster: list[Person] = []
@@ -67,9 +71,10 @@ class Plan(Struct, frozen=True, kw_only=True):
         sources = {bot.name: bot.source for bot in self.entrants}
         sources |= {entry.bot: entry.source for entry in self.left_out}
         house = {bot.name for bot in self.entrants if bot.trusted}
-        people = {name: listing.people for name, listing in self.from_folders.items()}
-        entries = {name: people.get(name, []) for name in sources if name not in house}
-        return entrant_ids(sources, entries, self.roster)
+        own = {name: self.renamed.get(name, name) for name in sources}
+        entries = {own[name]: self.people.get(name, []) for name in sources if name not in house}
+        ids = entrant_ids({own[name]: sources[name] for name in sources}, entries, self.roster)
+        return {name: ids[own[name]] for name in sources}
 
 
 def read_plan(
@@ -120,6 +125,7 @@ def read_plan(
         log=config.log,
         plugins=catalog.plugins,
         from_folders=entries.from_folders,
+        people=entries.people,
         left_out=entries.left_out,
         warnings=[*map(str, catalog.failures), *entries.warnings],
         roster=roster,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
-from itertools import product
+from itertools import groupby, product
 
 import msgspec
 from msgspec import structs
@@ -19,6 +19,7 @@ from arena.engine import probe
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, Probed
 from arena.errors import InputError
+from arena.games.chance import derive
 from arena.games.presentation import starter_source
 from arena.results.log import Ledger
 from arena.results.manifest import (
@@ -32,7 +33,6 @@ from arena.results.manifest import (
 )
 from arena.results.run import Run
 from arena.results.schedule import field_of, walk
-from arena.results.standings import Standings
 from arena.submissions.files import DropIn, LeftOut, as_text
 from arena.submissions.likeness import shape, shipped_import
 from arena.submissions.people import roster_remarks, same_by_id
@@ -60,9 +60,7 @@ def with_seeds(plan: Plan) -> Plan:
             )
         names = same_by_id(plan.ids(), earlier.manifest.ids)
         now = {names[bot.name]: bot.name for bot in plan.entrants if bot.name in names}
-        seeds = {
-            v.name: tuple(_seeds(earlier.standings, folder, v.name, now)) for v in plan.variants
-        }
+        seeds = {v.name: tuple(_seeds(earlier, folder, v.name, now)) for v in plan.variants}
     return structs.replace(plan, format=structs.replace(plan.format, seeds=seeds))
 
 
@@ -149,9 +147,10 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         bots,
         left_out,
         plan.format.adaptive,
-        {name: entry.people for name, entry in plan.from_folders.items() if entry.people},
+        plan.people,
         plan.roster,
         ids=plan.ids(),
+        renamed=plan.renamed,
         pairing_version=plan.format.pairing_version,
         dealing_version=DEALING_VERSION,
         closed=plan.closed,
@@ -322,8 +321,12 @@ def _as_typed(seed: str) -> str:
     return re.sub(r"\+[0-9a-f]{32}$", "", seed)
 
 
-def _seeds(standings: Standings, folder: str, variant: str, now: Mapping[str, str]) -> list[str]:
-    """The order in `variant`, or else overall. `now` has each bot's name by the one it had then."""
+def _seeds(run: Run, folder: str, variant: str, now: Mapping[str, str]) -> list[str]:
+    """The order in `variant`, or else overall. `now` has each bot's name by the one it had then.
+
+    Bots that share a place draw lots, or the alphabet would decide level matches.
+    """
+    standings, seed = run.standings, run.manifest.seed
     rows = standings.variants.get(variant)
     if rows is None:
         overall = standings.overall_ranking
@@ -331,6 +334,10 @@ def _seeds(standings: Standings, folder: str, variant: str, now: Mapping[str, st
             played = listed(list(standings.variants))
             raise InputError(f"{folder} has {played}, but not {variant}. {overall}")
         rows = overall.rows
+    places = (tied for _, tied in groupby(rows, lambda row: (row.group, row.place)))
+    rows = [
+        row for tied in places for row in sorted(tied, key=lambda r: derive(seed, "lot", r.bot))
+    ]
     if not (seeds := [now[row.bot] for row in rows if row.games and row.bot in now]):
         raise InputError(f"none of these bots has a place in {folder}")
     return seeds

@@ -148,6 +148,8 @@ def _renamed(plan: Plan, names: Mapping[str, str], earlier: Manifest) -> Plan:
         format=_with_names(plan.format, {n: then for n, then in names.items() if n not in order}),
         entrants=[next(in_order) if bot.name in from_folders else bot for bot in entrants],
         from_folders=from_folders,
+        people={new(name): people for name, people in plan.people.items()},
+        renamed={then: name for name, then in names.items()},
         left_out=[structs.replace(entry, bot=new(entry.bot)) for entry in plan.left_out],
         warnings=plan.warnings + said,
         written_at={

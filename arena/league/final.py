@@ -173,6 +173,7 @@ def _plan(league: League, plan: Plan) -> Plan:
         isolation="sandbox",
         plugins=plan.plugins,
         from_folders=entries,
+        people={name: entry.people for name, entry in entries.items()},
         left_out=left_out,
         closed=True,
         roster=[member.on_roster for member in everyone if member.role == "member"],

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Literal
 
@@ -13,11 +14,13 @@ from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
 from arena.results.run import Run
 from arena.stats import score
-from arena.submissions.people import MOODLE, Person, match, merge_into, roster_remarks
+from arena.submissions.people import MOODLE, Person, look_the_same, merge_into, roster_remarks
 from arena.text import count, listed
 
 Status = Literal["played", "left out", "missing"]
 _BEST_FIRST: tuple[Status, ...] = ("played", "left out", "missing")
+_PATH = "path"
+"""The kind of id that a plain file has: where it lay."""
 
 
 class Mark(Struct):
@@ -65,22 +68,23 @@ def grade(
     Raises InputError for a run whose scores cannot be compared.
     """
     everyone = list(roster or ())
-    for run in () if roster else runs:
-        merge_into(everyone, run.manifest.roster)
+    on_own_roster = [[] if roster else _enrol(everyone, run) for run in runs]
     has_roster = bool(everyone)
     names = _run_names(runs)
     marks = []
-    for run, name in zip(runs, names):
+    for run, name, indexes in zip(runs, names, on_own_roster):
         _require_finished(run)
-        if has_roster:
-            entries, remarks = _by_roster(run, everyone)
+        if indexes:  # names and aliases may have changed since, so that week's roster decides
+            entries, remarks = _by_roster(run, dict(zip(indexes, run.manifest.roster)))
+        elif has_roster:
+            entries, remarks = _by_roster(run, dict(enumerate(everyone)))
         else:
             entries, remarks = _without_roster(run, everyone)
         for remark in remarks:
             warn(f"{name}: " * (len(runs) > 1) + remark)
         _require_same_field(run, {entry for own in entries.values() for entry in own})
         marks.append(marks_of(run, name, entries))
-    return grade_sheet(everyone, names, marks)
+    return grade_sheet(_told_apart(everyone), names, marks)
 
 
 def grade_sheet(
@@ -97,11 +101,37 @@ def grade_sheet(
     return grades
 
 
-def _by_roster(run: Run, roster: Sequence[Person]) -> tuple[dict[int, list[str]], list[str]]:
+def _enrol(everyone: list[Person], run: Run) -> list[int]:
+    """Add a run's roster to `everyone`, and return the index that each of its people has there."""
+    known = len(everyone)
+    indexes = merge_into(everyone, run.manifest.roster)
+    gone = [everyone[index] for index in sorted(set(range(known)).difference(indexes))]
+    for old, new in product(gone, everyone[known:]):
+        if look_the_same(old, new):
+            raise InputError(
+                f"{new.name} has the id {new.id} on the roster of {run.path}, and {old.id} on an "
+                "earlier one, so they could be one person or two. Give the class list to grade "
+                "by, with --roster FILE"
+            )
+    return indexes
+
+
+def _by_roster(run: Run, roster: Mapping[int, Person]) -> tuple[dict[int, list[str]], list[str]]:
     """The entries of each person who has any, by their index, and what to warn of."""
-    matched = match(roster, run.manifest.entries)
-    entries = {i: own for i, person in enumerate(roster) if (own := matched.entries[person.id])}
+    matched = run.manifest.matched(list(roster.values()))
+    entries = {i: own for i, person in roster.items() if (own := matched.entries[person.id])}
     return entries, roster_remarks([roster[index] for index in entries], matched)
+
+
+def _told_apart(everyone: Sequence[Person]) -> list[Person]:
+    """Files of one name in two folders may each have had that name, in different weeks."""
+    times = Counter(person.id for person in everyone)
+    return [
+        structs.replace(person, id=person.ids[_PATH], name=person.ids[_PATH])
+        if times[person.id] > 1 and _PATH in person.ids
+        else person
+        for person in everyone
+    ]
 
 
 def _without_roster(run: Run, everyone: list[Person]) -> tuple[dict[int, list[str]], list[str]]:
@@ -110,9 +140,11 @@ def _without_roster(run: Run, everyone: list[Person]) -> tuple[dict[int, list[st
     people: dict[str, Person] = {}
     entries = defaultdict(list)
     for entry, owners in run.manifest.entries.items():
-        for owner in () if entry in opponents else owners or [Person()]:
+        ids = dict(id.split(":", 1) for id in run.manifest.ids.get(entry, ()) if ":" in id)
+        author = Person(ids={_PATH: ids[_PATH]} if _PATH in ids else {})
+        for owner in () if entry in opponents else owners or [author]:
             name = owner.name or entry
-            lasting = (id for kind, id in owner.ids.items() if kind != MOODLE)
+            lasting = (id for kind, id in owner.ids.items() if kind not in (MOODLE, _PATH))
             id = next(lasting, entry if len(owners) < 2 else name)
             people.setdefault(id, structs.replace(owner, id=id, name=name))
             entries[id].append(entry)
@@ -125,7 +157,8 @@ def _require_finished(run: Run) -> None:
     if not run.standings.finished:
         raise InputError(
             f"{run.path} is not finished, so some have played more of their games than others. "
-            f"Let it end, or continue it with `arena run CONFIG --resume --out {run.path}`"
+            f"Let it end, or continue it with `arena run CONFIG --resume --out {run.path}` in "
+            f"release {run.manifest.arena_version}"
         )
 
 
@@ -157,17 +190,20 @@ def _require_same_field(run: Run, graded: Collection[str]) -> None:
 
 
 def _gauntlets_opponents(run: Run) -> list[str]:
-    """Where both sides of a gauntlet have people's files, those of the smaller side.
-
-    With no roster, only that tells the organiser's own bots from the class's.
-    """
+    """Where both sides of a gauntlet have people's files, those that its `field` names."""
     if run.standings.format != Gauntlet.name:
         return []
     entries = run.manifest.entries.keys() & {bot.name for bot in run.manifest.bots}
     outcomes = (analysis.outcome for analysis in run.standings.analysis.values())
     challengers = {bot for outcome in outcomes for bot in outcome.details["challengers"]}
-    smaller = min(entries - challengers, entries & challengers, key=len)
-    return sorted(smaller)
+    if not (entries - challengers and entries & challengers):
+        return []
+    if not run.manifest.config.format.get("field"):
+        raise InputError(
+            f"{run.path} has people's bots on both sides of its gauntlet, and nothing says which "
+            "side is the class. Give the class list with --roster FILE"
+        )
+    return sorted(entries - challengers)
 
 
 def _run_names(runs: Sequence[Run]) -> list[str]:
@@ -192,9 +228,13 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
                 faults[bot][forfeited[seat]] += 1
             else:
                 marks[bot].score += score(game.places, seat)
+    graded = {entry for own in entries.values() for entry in own}
+    variants = [variant for variant in manifest.variants if graded.intersection(variant.bots)]
     for bot, mark in marks.items():
-        mark.score /= max(mark.games, 1)
         sat_out = [variant.name for variant in manifest.variants if bot not in variant.bots]
+        # A variant that it sat out earns nothing, or playing only its best would pay.
+        share = fmean(bot in variant.bots for variant in variants) if variants else 0
+        mark.score *= share / max(mark.games, 1)
         retired = [v.probe[bot].retired for v in manifest.variants if bot in v.probe]
         mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:

@@ -1,5 +1,6 @@
 """run.json: everything about a run but its games."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -103,6 +104,8 @@ class Manifest(Struct, frozen=True):
     """Whether no deals can be added, as in a league's final."""
     ids: Ids = {}
     """What each bot, and each entry that is left out, is known by in any other run."""
+    renamed: dict[str, str] = {}
+    """For each bot that has kept an earlier name across a resume, the name of its entry now."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):
@@ -131,9 +134,9 @@ class Manifest(Struct, frozen=True):
         names += [entry.bot for entry in self.left_out]
         return {name: self.people.get(name, []) for name in names}
 
-    def matched(self) -> Matched:
-        """Whose each entry is, by the run's own roster."""
-        return match(self.roster, self.entries)
+    def matched(self, roster: Sequence[Person] = ()) -> Matched:
+        """Whose each entry is, by `roster` or else by the run's own."""
+        return match(roster or self.roster, self.entries, self.renamed)
 
     def entrant_called(self, word: str) -> str:
         """Find an entrant by its name, or by the name or an id of the person who handed it in."""
@@ -148,7 +151,7 @@ class Manifest(Struct, frozen=True):
             if not found:
                 raise InputError(f"{person.name} is on the roster, but has no entry in this run")
         else:
-            found = match([Person(word, word)], self.entries).entries[word]
+            found = self.matched([Person(word, word)]).entries[word]
         if len(found) > 1:
             raise InputError(f"{word} fits the entries {listed(found)}; give one of those names")
         return found[0] if found else spelled("bot", word, names)

@@ -60,8 +60,11 @@ class Matched(Struct, frozen=True):
     """The entries that fit no one person, each with the people that it could be."""
 
 
-def match(roster: Sequence[Person], entries: Entries) -> Matched:
-    """Find whose each entry is. One that no course system vouches for goes by its own name."""
+def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str] = {}) -> Matched:
+    """Find whose each entry is. One that no course system vouches for goes by its own name.
+
+    `renamed` has that own name, for an entry that keeps an earlier one in a resumed run.
+    """
     names = {person.id: person.name for person in roster}
     by_id: defaultdict[str, set[str]] = defaultdict(set)
     by_name: defaultdict[str, set[str]] = defaultdict(set)
@@ -80,7 +83,7 @@ def match(roster: Sequence[Person], entries: Entries) -> Matched:
 
     matched = Matched({person.id: [] for person in roster}, {})
     for entry, people in entries.items():
-        own = _without_folder(entry)
+        own = _without_folder(renamed.get(entry, entry))
         found = [candidates(person.every_id, person.name) for person in people] or [
             candidates([own], own)
             # As in 2026001_bot.py. A short number is more likely a version.
@@ -125,7 +128,7 @@ def entrant_ids(sources: Mapping[str, str], entries: Entries, roster: Sequence[P
         elif entries[name]:
             ids = _team_ids(entries[name])
         else:
-            ids = [f"file:{_without_folder(name)}"]
+            ids = [f"file:{_plain_id(_without_folder(name))}"]
             # A bot that a config has named goes by that name, whichever file is behind it.
             if PurePosixPath(source).stem == _without_folder(name):
                 ids.append(f"path:{source}")
@@ -171,6 +174,11 @@ def merge_into(everyone: list[Person], people: Sequence[Person]) -> list[int]:
             indexes[number] = len(everyone)
             everyone.append(person)
     return [indexes[number] for number in range(len(people))]
+
+
+def look_the_same(one: Person, other: Person) -> bool:
+    """Whether two people have one name, however it is written."""
+    return not _name_forms(one.name).isdisjoint(_name_forms(other.name))
 
 
 def squashed(text: str) -> str:

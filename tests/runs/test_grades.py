@@ -164,11 +164,27 @@ def test_a_duel_and_an_unfinished_run_are_not_graded(here):
     assert "is not finished" in refusal("run")
 
 
-@pytest.mark.parametrize(
-    "format",
-    [{"use": "gauntlet", "field": ["teachers"]}, {"use": "gauntlet", "challengers": ["teachers"]}],
-)
-def test_a_gauntlet_grades_the_class_and_not_the_teachers_own_bot(here, format):
+def test_a_gauntlet_that_does_not_say_which_side_is_the_class_needs_a_roster(here):
+    copies(["highest"], 3)
+    write("teachers.py", (ROOT / "bots/counter.py").read_text())
+    run = week(
+        "run", ["teachers.py", "in"], format={"use": "gauntlet", "challengers": ["teachers"]}
+    )
+    refused = invoke("grades", run)
+    assert refused.exit_code == 2 and "--roster" in refused.stderr
+    roster = write("r.csv", "name\nhighest-0\nhighest-1\nhighest-2\n")
+    assert "3 played" in invoke("grades", run, "--roster", roster).stdout
+
+
+def test_a_gauntlets_field_is_not_graded_though_it_outnumbers_the_class(here):
+    copies(["highest"], 1)
+    field = [write(f"{name}.py", (ROOT / "bots/counter.py").read_text()) for name in "ab"]
+    run = week("run", [*field, "in"], format={"use": "gauntlet", "field": ["a", "b"]})
+    assert list(grades(run)) == ["highest-0"]
+
+
+def test_a_gauntlet_grades_the_class_and_not_the_teachers_own_bot(here):
+    format = {"use": "gauntlet", "field": ["teachers"]}
     copies(["highest"], 3)
     write("teachers.py", (ROOT / "bots/counter.py").read_text())
     run = week("run", ["teachers.py", "in"], format=format)

@@ -135,3 +135,89 @@ def test_a_league_follows_its_members_from_a_run(here):
     roster = write("r.csv", "id,name\n101,Student A\n102,Student B\n")
     week("1", save("in", {"101.py": bot("a"), "102.py": bot("b")}), "highest", roster=roster)
     assert followed("league", "1") == {"Student A", "Student B", "highest"}
+
+
+def scores(*runs):
+    """By each row's id, its status in each run."""
+    return {row["id"]: [mark["status"] for mark in row["runs"]] for row in printed("grades", *runs)}
+
+
+def test_a_file_renamed_to_its_owners_id_is_graded_after_a_resume(here):
+    save("in", {"bob_ray.py": bot("b"), "ann_lee.py": bot("a")})
+    write("roster.csv", "id,name\n1001,Ann Lee\n1002,Bob Ray\n")
+    run(bots="in", roster="roster.csv")
+    write("roster.csv", "id,name\n1001,Ann Lee\n1002,Bob Ray\n1003,Bob Ray\n")
+    save("in", {"1003.py": bot("namesake")})
+    (here / "in/bob_ray.py").rename(here / "in/1002.py")
+    for _ in range(2):
+        said = run("--resume", bots="in", roster="roster.csv")
+        assert "could be" not in said and "no longer entered" not in said
+        assert scores("run") == {id: ["played"] for id in ("1001", "1002", "1003")}
+
+
+def test_each_week_is_graded_by_its_own_roster(here):
+    weeks = {
+        "one": {"1001": "Ann Lee", "1002": "Bob Ray"},
+        "two": {"1001": "Ann Park", "1002": "Bob Ray", "1003": "Bob Ray"},
+    }
+    save("in-one", {"Ann Lee.py": bot("a"), "Bob Ray.py": bot("b")})
+    save("in-two", {"Ann Park.py": bot("a"), "1002.py": bot("b"), "1003.py": bot("c")})
+    for name, people in weeks.items():
+        write("roster.csv", "id,name\n" + "\n".join(map(",".join, people.items())))
+        week(name, f"in-{name}", roster="roster.csv")
+    both = {"1001": ["played"] * 2, "1002": ["played"] * 2}
+    assert scores("one", "two") == both | {"1003": ["missing", "played"]}
+    assert scores("two", "one") == both | {"1003": ["played", "missing"]}
+
+
+def test_rosters_with_no_id_in_common_are_put_to_the_organiser(here):
+    save("in", {"Ann Lee.py": bot("a"), "Bob Ray.py": bot("b")})
+    week("one", "in", roster=write("one.csv", "id,name\n1,Ann Lee\n2,Bob Ray\n"))
+    week("two", "in", roster=write("two.csv", "email,name\na@x.org,Ann Lee\nb@x.org,Bob Ray\n"))
+    refused = invoke("grades", "one", "two")
+    assert refused.exit_code == 2 and "--roster" in refused.stderr
+    assert scores("one", "two", "--roster", "one.csv") == {id: ["played"] * 2 for id in "12"}
+
+
+def test_files_of_one_name_in_two_folders_keep_their_own_grades(here):
+    save("a", {"ann.py": bot("a"), "bob.py": bot("b")})
+    save("b", {"ann.py": bot("c")})
+    week("one", "a", "b")
+    (here / "a/ann.py").unlink()
+    week("two", "a", "b")
+    assert scores("one", "two") == {
+        "a/ann.py": ["played", "missing"],
+        "b/ann.py": ["played", "played"],
+        "bob": ["played", "played"],
+    }
+
+
+def test_one_entry_of_a_download_is_still_its_owners(here):
+    save("in.zip", canvas(CLASS))
+    week("all", "in.zip")
+    week("one", "in.zip#studenta_101", "random")
+    assert scores("all", "one") == {"101": ["played", "played"], "102": ["played", "missing"]}
+
+
+def test_another_letter_case_is_the_same_file(here):
+    week("one", save("in-one", {"Ann_Lee.py": bot("a")}), "random")
+    week("two", save("in-two", {"ann_lee.py": bot("a")}), "random")
+    assert followed("two", "one") == {"ann_lee", "random"}
+
+
+def test_bots_that_shared_a_place_are_not_seeded_by_the_alphabet(here):
+    bots = [{"use": "highest", "name": name} for name in "abcdef"]
+    assert {row.place for row in week("level", *bots).standings.overall} == {1}
+    week("cup", *bots, format={"use": "knockout", "seeding": "level", "tiebreaks": 0})
+    seeds = read_json("cup", "run.json")["config"]["format"]["seeds"]["smf"]
+    assert sorted(seeds) == list("abcdef") != seeds
+
+
+def test_a_variant_that_a_bot_sits_out_earns_nothing(here):
+    picky = bot("picky").replace(b"    def", b"    games = ('smf',)\n    def")
+    save("in", {"picky.py": picky, "plain.py": bot("plain")})
+    variants = ["smf", {"game": "starr", "rules": {"max_rounds": 5}}]
+    done = play("run", ["in", "random"], variants=variants, isolation="none")
+    [row] = [row for row in done.standings.variants["smf"] if row.bot == "picky"]
+    grades = {grade["id"]: grade["score"] for grade in printed("grades", "run")}
+    assert grades["picky"] == pytest.approx(row.score / 2, abs=1e-6) and row.score > 0
