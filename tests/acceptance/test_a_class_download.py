@@ -19,7 +19,7 @@ pytestmark = [
     ),
 ]
 
-MOVES = "31cbeee8a87c97e989a6826fe4b31c72789a8f0e01d9328126c11173bd0ef3a0"
+MOVES = "2ed9b0aad0cc47d1d09584e241e562397a20bf351619e3d255dacc7b85f32cef"
 """A digest of every game's bots, moves and places, which is the same on every Python."""
 
 
@@ -133,9 +133,9 @@ def test_every_honest_entry_plays_and_the_rest_have_true_causes(here):
     assert len(people) == 40
     save("submissions.zip", canvas({f"Student {name}": work for name, work in people.items()}))
     config = {
-        "format": {"use": "gauntlet", "challengers": ["tracker"]},
+        "format": {"use": "gauntlet", "challengers": ["random"]},
         "variants": ["smf"],
-        "bots": ["submissions.zip", "tracker"],
+        "bots": ["submissions.zip", "random"],
         "deals": 5,
         "seed": 2**100,
     }

@@ -115,6 +115,7 @@ def test_a_fault_forfeits_that_game_alone(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["exception", "os-exit", "sleep", "memory-by-watch"])
+@pytest.mark.slow
 def test_faults_are_caught_by_the_means_of_other_systems(tmp_path, monkeypatch, name):
     monkeypatch.setattr("arena.engine.hosts.new_launcher", Spawner)
     check_fault(tmp_path, name.replace("memory-by-watch", "shared-memory"), "process")

@@ -269,6 +269,7 @@ def test_a_submission_cannot_guess_a_small_seed(here):
 
 
 @pytest.mark.filterwarnings("ignore:worth a look")
+@pytest.mark.slow
 def test_a_small_seed_gives_a_class_the_same_games_anywhere_and_across_a_resume(here):
     for folder, ending in ("class", "\n"), ("windows/class", "\r\n"):
         for name in "ab":

@@ -173,6 +173,7 @@ def test_a_lost_folder_breaks_no_page_and_shows_no_path(tmp_path, lost):
     assert (answer.status_code, str(tmp_path) in answer.text) == (410, False)
 
 
+@pytest.mark.slow
 def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=2, league={"old_games_mb": 1})
     played(club, RANDOM)

@@ -212,6 +212,7 @@ def script(text):
     return done.stdout.splitlines()
 
 
+@pytest.mark.slow
 def test_the_check_is_of_the_class_that_was_passed(here):
     write("mine.py", THREE_BOTS)
     write_bot("folder/bot.py", init="open('data.txt').close()")
