@@ -75,7 +75,7 @@ def test_a_wheel_holds_its_data_and_at_most_one_compiled_folder(wheel_kind, whee
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     types = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("arena/**/*.pxd")}
-    assert types and {*types, "arena/solver/small_scores.npz"} <= set(names)
+    assert types and {*types, "arena/lab/solver/small_scores.npz"} <= set(names)
     twins = [name.split("/")[2:] for name in names if name.startswith("arena/_compiled/")]
     if "uncompiled" in wheel_kind:
         assert not twins and wheel.name.endswith("-py3-none-any.whl")
