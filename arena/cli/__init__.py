@@ -13,10 +13,11 @@ import typer
 from arena.cli.bot_commands import bots, check, duel, new
 from arena.cli.contest_commands import demo, init, run, schema
 from arena.cli.game_commands import play, variants
+from arena.cli.grades_command import grades
 from arena.cli.help_pages import Command, Group
 from arena.cli.league_commands import final, invite, serve, submit
 from arena.cli.report_command import report
-from arena.cli.result_commands import grades, log, replay, standings, verify
+from arena.cli.result_commands import log, replay, standings, verify
 from arena.compiled import why_uncompiled
 from arena.errors import ArenaError
 from arena.lab.review import review

@@ -18,7 +18,7 @@ from arena.league.members import Member
 from arena.league.site.access import Who, answer, attachment, here, only, page, replace_link
 from arena.league.site.member import member_page, send_version
 from arena.league.store import Refused
-from arena.reports.summaries import render_grades
+from arena.reports.grades import render_grades
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
 from arena.text import alphabetical
