@@ -10,11 +10,17 @@ from msgspec import structs
 from arena.errors import ArenaError, InputError
 from arena.games.chance import Chance, derive
 from arena.games.core import Deal, GameRules, GameState, Points, View
-from arena.results.log import Fault, Game
+from arena.results.log import Fault, Game, Result
+from arena.results.manifest import Manifest
 
 
 class ReplayError(ArenaError):
     """The logged moves are not a game under these rules."""
+
+
+def seed_of(manifest: Manifest, game: Result) -> str:
+    """The seed that a game of this run was dealt from."""
+    return manifest.seed
 
 
 def set_up(
