@@ -22,6 +22,8 @@ ELO_STEPS = (5, 10, 25, 60, 150)
 ENOUGH = math.log(2 / (1 - CONFIDENCE))
 """The evidence for a verdict. The two wrong verdicts share the 5%."""
 
+_SURELY_SHORT, _SURELY_NEAR, _NEAR = math.log(100), math.log(1000), 0.02
+
 
 def half_points(places: Sequence[int], seat: int) -> int:
     """Two for each opponent that a seat outplaced and one for each tie, so that sums are exact."""
@@ -117,6 +119,19 @@ def betting_evidence(counts: Mapping[float, int], side: int) -> float:
     x is at most 1/x.
     """
     return _evidence_above(counts if side > 0 else _reversed(counts), 0.5)
+
+
+def reaches(counts: Mapping[float, int], threshold: float) -> bool | None:
+    """Whether the first bot's true score reaches `threshold`. None if more deals are needed.
+
+    However often it is asked, a bot at the threshold is refused at most one time in 100, and one
+    that is 2 points short is accepted at most one time in 1,000.
+    """
+    if _evidence_above(_reversed(counts), max(1 - threshold, _SUREST)) >= _SURELY_SHORT:
+        return False
+    if _evidence_above(counts, max(threshold - _NEAR, threshold / 2)) >= _SURELY_NEAR:
+        return True
+    return None
 
 
 def score_range(counts: Mapping[float, int]) -> tuple[float, float]:

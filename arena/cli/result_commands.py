@@ -36,8 +36,8 @@ def standings(
     It also works while the games are still being played.
     """
     from arena.league.store import is_league
+    from arena.reports.milestones import render_run
     from arena.reports.movement import named_as_in
-    from arena.reports.standings import render_standings
     from arena.results.run import Run
 
     if is_league(run):
@@ -55,7 +55,7 @@ def standings(
             "this run has no times. They are written when it stops, but not under "
             "`isolation: none`, and not by release 0.1.0"
         )
-    print(render_standings(now.standings, style, earlier, timings))
+    print(render_run(now, style, earlier, timings))
 
 
 def log(
@@ -85,6 +85,10 @@ def log(
         str | None,
         typer.Option("--fault-kind", metavar="KIND", help="Like --fault, for one kind of fault."),
     ] = None,
+    milestone: Annotated[
+        str | None,
+        typer.Option("--milestone", metavar="N", help="List --bot's games for this milestone."),
+    ] = None,
     limit: Annotated[
         int | None,
         typer.Option(
@@ -101,9 +105,15 @@ def log(
     """List the games of a run."""
     from arena.reports.summaries import game_list
     from arena.results.log import Result
+    from arena.results.milestones import ENTRY
     from arena.results.run import GameFilter, Run
 
     opened = Run(run, plugins or ())
+    if milestone is not None:
+        if bot is None:
+            raise InputError("--milestone needs --bot, to say whose games")
+        opened, bot = opened.attempt(bot, milestone), ENTRY
+        run = opened.path
     wanted = GameFilter(
         bot=bot,
         opponent=opponent,

@@ -11,6 +11,7 @@ from arena.bot import Limits
 
 MAX_BOTS = 1000
 MAX_VARIANTS = 100
+MAX_MILESTONES = 30
 MAX_NAME = 100
 _MAX_DEALS = 10_000_000
 """A tenth of what a log can number, since some formats give each pairing deals of its own."""
@@ -30,6 +31,19 @@ class BotSpec(Struct, frozen=True, forbid_unknown_fields=True):
     use: Annotated[str, Meta(description="A bot's name, or a path relative to this file.")]
     name: Annotated[str | None, Meta(description="What the tables call it.")] = None
     params: Annotated[dict[str, Any], Meta(description="Keyword arguments for the bot.")] = {}
+
+
+class MilestoneSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    """Points for scoring at least this much against one bot."""
+
+    beat: Annotated[str | BotSpec, Meta(description="The bot to beat. It need not be in bots.")]
+    score: Annotated[float | str, Meta(description="The score to reach, as 0.6 or 60%.")]
+    points: Annotated[float, Meta(ge=0, le=1_000_000, description="What it earns.")] = 1.0
+    variant: Annotated[str | None, Meta(description="Needed if there are several.")] = None
+    name: Annotated[str | None, Meta(description="What the tables call it.")] = None
+    deals: Annotated[
+        int, Meta(ge=200, le=100_000, description="The most that its test may take.")
+    ] = 5000
 
 
 class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -112,4 +126,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
         Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")
     ] = "moves"
     roster: Annotated[str | None, Meta(description="A CSV file of ids, names and aliases.")] = None
+    milestones: Annotated[
+        list[MilestoneSpec], Meta(max_length=MAX_MILESTONES, description="What earns marks.")
+    ] = []
     league: LeagueSpec = LeagueSpec()

@@ -39,13 +39,18 @@ class Objects:
     def config(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A config with a name in the place of each object."""
         swaps = {"bots": self.bot, "variants": self.variant, "format": self.format}
-        swaps["limits"] = self.limits
+        swaps |= {"limits": self.limits, "milestones": self.milestone}
         named = dict(given)
         for key, value in given.items():
             if swap := swaps.get(keyword(str(key))):
                 is_list = isinstance(value, list | tuple | Iterator)
                 named[key] = list(map(swap, value)) if is_list else swap(value)
         return named
+
+    def milestone(self, given: Any) -> Any:
+        if isinstance(given, Mapping) and "beat" in given:
+            return {**given, "beat": self.bot(given["beat"])}
+        return given
 
     def bot(self, given: Any) -> Any:
         if isinstance(given, Mapping) and "use" in given:

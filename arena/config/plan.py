@@ -15,6 +15,7 @@ from arena.bot import Limits
 from arena.config.catalog import Catalog, Listing
 from arena.config.entries import Places, claim_name, locate, read_entries
 from arena.config.keys import Config, LeagueSpec, VariantSpec
+from arena.config.milestones import Milestones, read_milestones
 from arena.config.objects import Objects
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError
@@ -56,12 +57,13 @@ class Plan(Struct, frozen=True, kw_only=True):
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     roster: list[Person] = []
+    milestones: Milestones = {}
     closed: bool = False
     """Whether no deals can be added later, as in a league's final."""
     league: LeagueSpec = LeagueSpec()
     file: Path | None = None
     written_at: Places = {}
-    """Where the config names each `bot` and `variant`, its `format`, and its `seeding`."""
+    """Where the config names each `bot`, `variant` and `milestone`, its `format` and `seeding`."""
 
     def place_of(self, what: str, name: str = "") -> Setting:
         return self.written_at.get((what, name), _NOWHERE)
@@ -106,6 +108,10 @@ def read_plan(
     variants, places = _read_variants(catalog, config.variants, root.get("variants"))
     entries = read_entries(catalog, config.bots, root.get("bots"), base, file)
     entrants = entries.entrants
+    named = [bot for bot in entrants if bot.name not in entries.from_folders]
+    milestones, milestone_places = read_milestones(
+        catalog, config.milestones, root.get("milestones"), variants, named, base, file
+    )
     if roster:  # the bots are a class's, even if the config names them one by one
         entrants = [structs.replace(bot, own=False) for bot in entrants]
     written = root.get("format")
@@ -129,9 +135,10 @@ def read_plan(
         left_out=entries.left_out,
         warnings=[*map(str, catalog.failures), *entries.warnings],
         roster=roster,
+        milestones=milestones,
         league=config.league,
         file=file,
-        written_at=places | entries.written_at,
+        written_at=places | entries.written_at | milestone_places,
     )
 
 

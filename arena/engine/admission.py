@@ -154,6 +154,7 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         pairing_version=plan.format.pairing_version,
         dealing_version=DEALING_VERSION,
         closed=plan.closed,
+        milestones=list(plan.milestones),
     )
 
 

@@ -26,6 +26,7 @@ from arena.engine.admission import (
     with_seeds,
 )
 from arena.engine.hosts import MOST_HOSTS
+from arena.engine.milestones import forecast_milestones, judge_run, probe_targets
 from arena.engine.resume import (
     as_begun,
     carry_over,
@@ -93,9 +94,12 @@ def run_plan(
     with ExitStack() as stack:
         ready = stack.enter_context(prepare(plan, out, workers, resume, cluster, warn))
         plan, path = ready.plan, ready.resumed or stack.enter_context(claim(ready.plan, out))
+        progress = progress or (lambda done, total: None)
         with resumable(path):
             with closing(folder.RunWriter(path, ready.manifest)) as log:
-                _play(ready, log, progress or (lambda done, total: None))
+                _play(ready, log, progress)
+            if plan.milestones:
+                judge_run(plan, ready.runner, ready.manifest, ready.probed, path, progress, warn)
             return finish(plan, path)
 
 
@@ -154,7 +158,8 @@ def prepare(
         runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
         isolation = stack.enter_context(runner).isolation
         if isolation == "sandbox":
-            entries = (Path(as_path(b.use)) for b in plan.entrants if b.use and not b.trusted)
+            bots = *plan.entrants, *plan.milestones.values()
+            entries = (Path(as_path(b.use)) for b in bots if b.use and not b.trusted)
             _require_hidden(plan.file, path or RESULTS, *entries)
         probed = probe_all(plan, runner, old)
         manifest = build_manifest(plan, probed, seed_for(plan, old), isolation)
@@ -163,6 +168,7 @@ def prepare(
                 manifest, started=old.started, dealing_version=old.dealing_version
             )
         check_playable(plan, manifest)
+        probe_targets(plan, runner)
 
         ledger = empty_ledger(plan.format.adaptive)
         said = remarks(plan, manifest)
@@ -315,6 +321,8 @@ class Forecast(Struct):
     variants: list[VariantForecast]
     slowest: list[BotPace]
     left_out: list[LeftOut]
+    milestones: str = ""
+    """A sentence on what they will take besides."""
 
 
 def forecast(ready: Prepared) -> Forecast:
@@ -348,6 +356,7 @@ def forecast(ready: Prepared) -> Forecast:
         variants=variants,
         slowest=sorted(paces, key=lambda pace: -pace.game_seconds)[:5],
         left_out=manifest.left_out,
+        milestones=forecast_milestones(plan, ready.runner, ready.probed, _referee_seconds),
     )
 
 

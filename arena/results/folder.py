@@ -22,6 +22,7 @@ from arena.errors import InputError
 from arena.formats.base import Outcome
 from arena.results.log import FaultOutput, Result
 from arena.results.manifest import DEALING_VERSION, FORMAT_VERSION, Manifest, Timing
+from arena.results.milestones import MILESTONES, VERDICTS
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Store, Unusable, blame
 from arena.submissions.finding import Choice
 from arena.submissions.zips import unzip
@@ -209,7 +210,7 @@ def locked(path: Path) -> Iterator[None]:
     """Hold the folder against other runs. The system lets go if this process dies."""
     from filelock import FileLock, Timeout
 
-    for name in _LOCK, GAMES, OUTPUT, FAULT_OUTPUT, CODE:
+    for name in _LOCK, GAMES, OUTPUT, FAULT_OUTPUT, CODE, MILESTONES:
         if (path / name).is_symlink():
             raise InputError(f"{path / name} is a link, so writing there could change other files")
     lock = FileLock(path / _LOCK, blocking=False)
@@ -228,7 +229,8 @@ class RunWriter:
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
-        (path / STANDINGS).unlink(missing_ok=True)  # it would not match the games to come
+        for name in STANDINGS, VERDICTS:  # they would not match the games to come
+            (path / name).unlink(missing_ok=True)
         write_json(path / MANIFEST, manifest)
         trust.remember_entered({bot.name: bot.use for bot in manifest.bots})
         self._games = (path / GAMES).open("a+b", buffering=0)

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from arena.config.milestones import Milestone
 from arena.errors import InputError, spelled
 from arena.games.chance import derive
 from arena.results.log import MAX_DEALS, MAX_SEATS
@@ -106,6 +107,7 @@ class Manifest(Struct, frozen=True):
     """What each bot, and each entry that is left out, is known by in any other run."""
     renamed: dict[str, str] = {}
     """For each bot that has kept an earlier name across a resume, the name of its entry now."""
+    milestones: list[Milestone] = []
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):
@@ -125,11 +127,13 @@ class Manifest(Struct, frozen=True):
 
     @property
     def entries(self) -> dict[str, list[Person]]:
-        """What people handed in, played or not. Shipped and installed bots are nobody's entry."""
+        """What people handed in, played or not. Shipped bots and bots to beat are nobody's."""
+        targets = {milestone.use for milestone in self.milestones}
         names = [
             bot.name
             for bot in self.bots
             if PurePosixPath(bot.use).is_absolute() or PureWindowsPath(bot.use).is_absolute()
+            if bot.use not in targets
         ]
         names += [entry.bot for entry in self.left_out]
         return {name: self.people.get(name, []) for name in names}

@@ -42,6 +42,7 @@ from arena.results.log import (
     outcome_for,
 )
 from arena.results.manifest import BY_HAND, Manifest, Timing, VariantEntry
+from arena.results.milestones import MILESTONES, Verdicts, read_verdicts
 from arena.results.replay import PlayedGame
 from arena.results.schedule import Walk, walk
 from arena.results.standings import Standings
@@ -263,6 +264,11 @@ class Run:
 
         return build_standings(self.manifest, self._counting(RawGame), self.walk)
 
+    @cached_property
+    def milestones(self) -> Verdicts:
+        """By bot, its verdict on each milestone. Empty until the run is finished."""
+        return read_verdicts(self.path)
+
     def games(
         self,
         *,
@@ -293,6 +299,24 @@ class Run:
         return self.variant(variant).rules
 
     # The rest is for the arena's own commands.
+
+    def attempt(self, bot: str, milestone: str) -> "Run":
+        """The games of `bot` for a milestone, which is given by its name or its number."""
+        names = [known.name for known in self.manifest.milestones]
+        if not self.milestones:
+            raise InputError(f"{self.path} has no milestones, or is not finished")
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        name = numbered.get(milestone) or spelled("milestone", milestone, names)
+        for verdict in self.milestones.get(bot := self.manifest.entrant_called(bot), ()):
+            if verdict.milestone == name and verdict.attempt:
+                return self.beside(self.path / MILESTONES / verdict.attempt)
+        raise InputError(f"{bot} played no games for {name!r}")
+
+    def beside(self, path: Path) -> "Run":
+        """Open another run of the same variants, with this one's plugins."""
+        other = Run(path)
+        other._variants = {v.name: self.variant(v.name) for v in other.manifest.variants}
+        return other
 
     def played_with(self, variants: Sequence[Variant], format: Format) -> None:
         """Take these as they are. Their plugins' files may have been edited since the run began."""

@@ -1,18 +1,29 @@
 """Checking a run against its seed and its rules. No bot is run."""
 
 import math
+from collections.abc import Container, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from arena.config.milestones import Milestone
 from arena.errors import ArenaError
 from arena.formats.base import Format
 from arena.games.core import GameRules, result_points
 from arena.results.folder import STANDINGS, DamagedLog
-from arena.results.log import Game, Ledger, empty_ledger, game_id, is_intact, winner_of
+from arena.results.log import Game, Ledger, Result, empty_ledger, game_id, is_intact, winner_of
 from arena.results.manifest import Manifest
+from arena.results.milestones import (
+    MILESTONES,
+    VERDICTS,
+    Scores,
+    Status,
+    Verdict,
+    attempt_seed,
+    is_target,
+)
 from arena.results.replay import ReplayError, set_up, turns
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, missing_game, walk
@@ -56,7 +67,53 @@ def verify(run: Run) -> Verified:
             f"and another version of {manifest.config.format['use']} paired it"
         )
     _check_standings(run)
+    if manifest.milestones:
+        _check_milestones(run, verified)
     return verified
+
+
+def _check_milestones(run: Run, verified: Verified) -> None:
+    manifest, attempts = run.manifest, dict[str, Run]()
+    if not (run.path / VERDICTS).exists():
+        raise ArenaError(f"{run.path} has no {VERDICTS}. If it was stopped, --resume finishes it")
+    for name in sorted({v.attempt for own in run.milestones.values() for v in own} - {""}):
+        attempts[name] = run.beside(run.path / MILESTONES / name)
+        found = verify(attempts[name])
+        verified.games += found.games
+        verified.replayed += found.replayed
+    for bot in manifest.bots:
+        if not is_target(bot.use, bot.hash, manifest.milestones):
+            plays = [variant.name for variant in manifest.variants if bot.name in variant.bots]
+            stored = run.milestones.get(bot.name, [])
+            if not verdicts_follow(
+                stored, bot.hash, plays, manifest.milestones, manifest.seed, attempts
+            ):
+                raise ArenaError(
+                    f"{run.path / VERDICTS}: the verdicts of {bot.name} are not those of its games"
+                )
+
+
+def verdicts_follow(
+    stored: Sequence[Verdict],
+    code: str,
+    plays: Container[str],
+    milestones: Sequence[Milestone],
+    secret: str,
+    attempts: Mapping[str, Run],
+) -> bool:
+    """Whether the bot with the hash `code`, which `plays` those variants, earned these verdicts."""
+    derived = {milestone: Verdict(milestone.name, Status.ABSENT) for milestone in milestones}
+    for name in {verdict.attempt for verdict in stored} - {""}:
+        run = attempts[name]
+        own = [m for m in milestones if attempt_seed(secret, m) == run.manifest.seed]
+        if not own or run.manifest.bots[0].hash.partition("-")[0] != code:
+            return False
+        scores = Scores(len(run.manifest.bots), (game for _, game in run.counted(Result)))
+        derived.update(zip(own, scores.verdicts(own, name)))
+    return list(derived.values()) == list(stored) and all(
+        (milestone.variant in plays) == bool(verdict.attempt)
+        for milestone, verdict in derived.items()
+    )
 
 
 def _check_schedule(manifest: Manifest, format: Format, ledger: Ledger) -> None:

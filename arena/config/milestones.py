@@ -1,0 +1,102 @@
+"""From the `milestones` of a config to the scores that earn points, and the bots to beat."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+
+from msgspec import Struct
+
+from arena.config.catalog import Catalog
+from arena.config.entries import Places, claim_name, find_bots
+from arena.config.keys import BotSpec, MilestoneSpec
+from arena.config.plugins import Entrant, Variant
+from arena.errors import InputError, spelled
+from arena.settings import Setting
+from arena.submissions.files import Unusable
+from arena.text import listed
+
+
+class Milestone(Struct, frozen=True):
+    """Scoring at least `score` against the bot `beat` earns `points`."""
+
+    name: str
+    beat: str
+    variant: str
+    score: float
+    points: float
+    deals: int
+    """The most that its test may take."""
+    use: str
+    """The name or absolute path of the bot to beat."""
+    hash: str
+
+
+Milestones = dict[Milestone, Entrant]
+"""Each with its target, the bot to beat, in the config's order."""
+
+
+def read_milestones(
+    catalog: Catalog,
+    specs: Sequence[MilestoneSpec],
+    written: Setting,
+    variants: Sequence[Variant],
+    named: Sequence[Entrant],
+    base: Path,
+    file: Path | None,
+) -> tuple[Milestones, Places]:
+    """`named` are the bots that the config names one by one, whose names `beat` may use."""
+    milestones: Milestones = {}
+    places: Places = {}
+    for spec, setting in zip(specs, written.items()):
+        with setting.get("beat").blamed():
+            target = _target(catalog, spec.beat, named, base, file)
+        with setting.get("score").blamed():
+            score = _share(str(spec.score))
+        with setting.get("variant").blamed():
+            variant = _variant(spec.variant, [variant.name for variant in variants])
+        where = f" in {variant}" if len(variants) > 1 else ""
+        name = spec.name or f"{100 * score:g}% against {target.name}{where}"
+        claim_name(places, "milestone", name, setting, limited=bool(spec.name))
+        terms = variant, score, spec.points, spec.deals
+        milestones[Milestone(name, target.name, *terms, target.use, target.hash)] = target
+    return milestones, places
+
+
+def _target(
+    catalog: Catalog, beat: str | BotSpec, named: Sequence[Entrant], base: Path, file: Path | None
+) -> Entrant:
+    for entrant in named:
+        if entrant.name == beat:
+            return entrant
+    bot = BotSpec(beat) if isinstance(beat, str) else beat
+    listings, many = find_bots(catalog, bot.use, base)
+    if many:
+        raise InputError(f"{bot.use} is a folder of bots; name one bot to beat")
+    try:
+        return listings[0].enter(bot.name, bot.params, file)
+    except Unusable as cause:
+        raise InputError(f"{listings[0].source} did not load: {cause}") from None
+
+
+def _share(text: str) -> float:
+    """`0.6`, `0,6`, `60%` and `60` are one score."""
+    found = re.fullmatch(r"(\d{1,3}(?:[.,]\d{1,9})?|\.\d{1,9})\s*(%?)", text.strip())
+    number = Decimal(found[1].replace(",", ".")) if found else Decimal()
+    if found and not found[2] and 1 < number < 2:
+        raise InputError(
+            f"{text} is unclear: a score is at most 1, so write {text}% if you mean it"
+        )
+    if found and (found[2] or number > 1):
+        number /= 100
+    if not 0 < number <= 1:
+        raise InputError(
+            f"give a score above 0 and up to 100%, as in 0.6 or 60%, not {text[:40]!r}"
+        )
+    return float(number)
+
+
+def _variant(asked: str | None, names: Sequence[str]) -> str:
+    if asked is None and len(names) > 1:
+        raise InputError(f"say which variant this milestone is in: {listed(names, 'or')}")
+    return spelled("variant", asked or names[0], names)

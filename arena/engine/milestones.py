@@ -1,0 +1,232 @@
+"""Playing bots against the targets of milestones, until each has its verdicts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from arena.config.milestones import Milestone
+from arena.config.plan import Plan, new_seed
+from arena.config.plugins import Entrant, Packaged, Variant
+from arena.engine.admission import build_manifest
+from arena.engine.probe import ProbeResult
+from arena.engine.runner import Runner
+from arena.engine.workers import Chunk, PlayedChunk, Probed
+from arena.errors import Warn
+from arena.formats.round_robin import RoundRobin
+from arena.games.chance import derive
+from arena.games.core import GameRules
+from arena.results.folder import GAMES, RunWriter, read_lines, write_json
+from arena.results.log import Result
+from arena.results.manifest import BY_HAND, Manifest
+from arena.results.milestones import (
+    ENTRY,
+    MILESTONES,
+    VERDICTS,
+    Scores,
+    Status,
+    Verdict,
+    attempt_seed,
+    is_target,
+    spoilt_remarks,
+)
+from arena.submissions.folders import unused_name
+from arena.text import count, duration
+
+_CHUNK_SECONDS, _MOST_DEALS = 5.0, 500
+
+Contender = tuple[Entrant, ProbeResult]
+"""A bot, and what the probe found in the variant at hand."""
+
+
+def probe_targets(plan: Plan, runner: Runner) -> dict[Milestone, Contender]:
+    """Probe the bots to beat. It is an error if one cannot play."""
+    targets = {}
+    for milestone, target in plan.milestones.items():
+        variant = _variant(plan, milestone)
+        probed = runner.probe([target], [variant])[target.name]
+        found, place = probed.results.get(variant.name), plan.place_of("milestone", milestone.name)
+        if probed.cause:
+            raise place.error(f"{target.name} did not load: {probed.cause}")
+        if found is None:
+            raise place.error(f"{target.name} does not play {variant.name} under these rules")
+        if found.finding.retired:
+            raise place.error(f"{target.name} forfeits every game: {found.finding.retired}")
+        targets[milestone] = target, found
+    return targets
+
+
+class Attempt:
+    """One bot's games against one target. All but the bot's code is the same for every bot."""
+
+    def __init__(
+        self, judge: "Judge", variant: Variant, seed: str, entry: Contender, target: Contender
+    ) -> None:
+        self.variant, self._seed, self._keep_moves = variant, seed, judge.plan.log == "moves"
+        table = {ENTRY: entry}
+        for _ in range(variant.rules.seats - 1):
+            table[unused_name(target[0].name, table)] = target
+        self._players = [_seated(bot, name) for name, (bot, _) in table.items()]
+        self._found = {name: found for name, (_, found) in table.items()}
+        self.key = variant.name, frozenset((bot.name, bot.hash) for bot in self._players)
+        """How its games are known when they come back."""
+        self._manifest = self._build_manifest(judge)
+        terms = sorted(self.key[1]), variant.options, variant.rules.version, judge.plan.limits
+        self.path = judge.path / derive(seed, msgspec.json.encode(terms)).hex()[:12]
+        self.milestones: list[Milestone] = []
+        self.scores = Scores(len(table), (g for _, g in read_lines(self.path / GAMES, Result)))
+        self.deal_seconds = len(table) * sum(found.game_seconds for found in self._found.values())
+
+    def _build_manifest(self, judge: "Judge") -> Manifest:
+        plan = Plan(
+            name=judge.plan.name,
+            format=RoundRobin(),
+            variants=[self.variant],
+            entrants=self._players,
+            deals=1,
+            limits=judge.plan.limits,
+            log=judge.plan.log,
+            plugins=judge.plan.plugins,
+            closed=True,
+        )
+        probed = {n: Probed(n, results={self.variant.name: f}) for n, f in self._found.items()}
+        manifest = build_manifest(plan, probed, self._seed, judge.isolation)
+        config = structs.replace(manifest.config, format={"use": BY_HAND})
+        return structs.replace(manifest, config=config)
+
+    def chunks(self) -> Iterator[Chunk[Entrant]]:
+        """The games that its next test lacks."""
+        wanted = self.scores.wanted(self.milestones)
+        size = max(1, min(_MOST_DEALS, int(_CHUNK_SECONDS / max(self.deal_seconds, 1e-6))))
+        findings = {name: found.finding for name, found in self._found.items()}
+        lacking = self.scores.missing(range(wanted))
+        for start in range(0, max(map(len, lacking)), size):
+            deals = [own[start : start + size] for own in lacking]
+            yield Chunk(
+                *(self.variant, self._players, self._seed, deals, self._keep_moves),
+                findings=findings,
+            )
+
+    def keep(self, played: PlayedChunk, results: Sequence[Result]) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with closing(RunWriter(self.path, self._manifest)) as log:
+            log.append(played.lines, played.outputs)
+        self.scores.add(results)
+
+
+class Judge:
+    """Gives bots their verdicts. It goes on from the games that are in the folder `path`."""
+
+    def __init__(self, plan: Plan, runner: Runner, secret: str, path: Path) -> None:
+        self.plan, self.path, self.isolation = plan, path, runner.isolation
+        self._secret = secret
+        self._runner, self._targets = runner, probe_targets(plan, runner)
+        self.attempts: dict[object, Attempt] = {}
+        self._entered: dict[str, dict[Milestone, Attempt]] = {}
+
+    def enter(self, bot: Entrant, found: Mapping[str, ProbeResult]) -> None:
+        """`found` has each variant that it plays. Bots with the same code share their attempts."""
+        own = self._entered[bot.name] = {}
+        made: dict[str, Attempt] = {}
+        for milestone, target in self._targets.items():
+            if (variant := _variant(self.plan, milestone)).name not in found:
+                continue
+            if (seed := attempt_seed(self._secret, milestone)) not in made:
+                attempt = Attempt(self, variant, seed, (bot, found[variant.name]), target)
+                made[seed] = self.attempts.setdefault(attempt.key, attempt)
+            own[milestone] = made[seed]
+            if milestone not in made[seed].milestones:
+                made[seed].milestones.append(milestone)
+
+    def play(self, chunks: Iterable[Chunk[Entrant]], progress: Callable[[int], None]) -> None:
+        """Play and store some of the attempts' chunks. `progress` is told each one's games."""
+        for played in self._runner.play(chunks):
+            results = played.results()
+            key = played.variant, frozenset(zip(results[0].bots, results[0].hashes))
+            self.attempts[key].keep(played, results)
+            progress(len(results))
+
+    def play_all(self, progress: Callable[[int], None]) -> None:
+        waiting = list(self.attempts.values())
+        while waiting := [a for a in waiting if a.scores.wanted(a.milestones)]:
+            self.play((chunk for attempt in waiting for chunk in attempt.chunks()), progress)
+
+    def verdicts(self, bot: str) -> list[Verdict]:
+        found = {m: Verdict(m.name, Status.ABSENT) for m in self.plan.milestones}
+        for attempt in set(self._entered[bot].values()):
+            verdicts = attempt.scores.verdicts(attempt.milestones, attempt.path.name)
+            found.update(zip(attempt.milestones, verdicts))
+        return list(found.values())
+
+    @property
+    def bots(self) -> list[str]:
+        return list(self._entered)
+
+
+def judge_run(
+    plan: Plan,
+    runner: Runner,
+    manifest: Manifest,
+    probed: Mapping[str, Probed],
+    path: Path,
+    progress: Callable[[int, int | None], None],
+    warn: Warn,
+) -> None:
+    """Judge the bots of the run in the folder `path`, and write their verdicts there."""
+    judge = _judge_of(plan, runner, manifest.seed, probed, path)
+    games = 0
+
+    def count_in(more: int) -> None:
+        nonlocal games
+        progress(games := games + more, None)
+
+    judge.play_all(count_in)
+    verdicts = {bot: judge.verdicts(bot) for bot in judge.bots}
+    write_json(path / VERDICTS, verdicts)
+    for remark in spoilt_remarks(manifest.milestones, verdicts):
+        warn(remark)
+
+
+def forecast_milestones(
+    plan: Plan,
+    runner: Runner,
+    probed: Mapping[str, Probed],
+    referee_seconds: Callable[[GameRules], float],
+) -> str:
+    """A sentence on the most that a run's milestones can take. Empty if it has none."""
+    if not plan.milestones:
+        return ""
+    refereeing = {variant.name: referee_seconds(variant.rules) for variant in plan.variants}
+    games, seconds = 0, 0.0
+    for attempt in _judge_of(plan, runner, new_seed(), probed, Path()).attempts.values():
+        deals, variant = max(m.deals for m in attempt.milestones), attempt.variant
+        games += (own := deals * variant.rules.seats)
+        seconds += deals * attempt.deal_seconds + own * refereeing[variant.name]
+    return (
+        f"Milestones add at most {count(games, 'game')} and about "
+        f"{duration(seconds / runner.workers)}: far less, unless every bot is close to a threshold."
+    )
+
+
+def _judge_of(
+    plan: Plan, runner: Runner, seed: str, probed: Mapping[str, Probed], run: Path
+) -> Judge:
+    """A judge of every entrant that loaded, and that is not itself a bot to beat."""
+    judge = Judge(plan, runner, seed, run / MILESTONES)
+    for bot in plan.entrants:
+        if not probed[bot.name].cause and not is_target(bot.use, bot.hash, plan.milestones):
+            judge.enter(bot, probed[bot.name].results)
+    return judge
+
+
+def _variant(plan: Plan, milestone: Milestone) -> Variant:
+    return next(variant for variant in plan.variants if variant.name == milestone.variant)
+
+
+def _seated(bot: Entrant, name: str) -> Entrant:
+    """A plugin's bots share its hash, and here they have no names to tell them apart."""
+    if isinstance(bot.code, Packaged):
+        bot = structs.replace(bot, hash=f"{bot.hash}-{bot.code.name}")
+    return structs.replace(bot, name=name)

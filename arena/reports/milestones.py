@@ -1,0 +1,91 @@
+"""Verdicts on milestones in words, and as a table under a run's standings."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from arena.config.milestones import Milestone
+from arena.reports.standings import render_standings, whole_percent
+from arena.reports.tables import Cell, Style, TextTable, render
+from arena.results.manifest import Timing
+from arena.results.milestones import Status, Verdict, earned, spoilt_remarks
+from arena.results.run import Run
+from arena.results.standings import Standings
+from arena.text import count
+
+_WITHOUT_SCORE = {
+    Status.ABSENT: "does not play",
+    Status.SPOILT: "no verdict",
+    Status.WAITING: "waiting",
+}
+_WORDS = {Status.MET: "met", Status.CLOSE: "met*", Status.MISSED: "not met"}
+
+
+def render_run(
+    run: Run, style: Style, since: Standings | None = None, timings: Sequence[Timing] | None = None
+) -> str:
+    """A run's standings, and then its milestones. A CSV file holds only the first."""
+    standings = render_standings(run.standings, style, since, timings)
+    if not run.milestones or style is Style.CSV:
+        return standings
+    if style is Style.JSON:
+        data = msgspec.json.decode(standings, type=dict[str, Any])
+        return render([], style, data | {"milestones": run.milestones})
+    table = milestone_table(run.manifest.milestones, run.milestones)
+    command = f"arena log {shlex.quote(str(run.path))} --milestone 1 --bot NAME"
+    table.notes = [*table.notes, f"For a bot's games: {command}"]
+    return f"{standings}\n\n{render([table], style)}"
+
+
+def milestone_table(
+    milestones: Sequence[Milestone], verdicts: Mapping[str, list[Verdict]]
+) -> TextTable:
+    """A row for each bot, the most points first, and a numbered column for each milestone."""
+    order = sorted(verdicts, key=lambda bot: (-earned(verdicts[bot]), bot.casefold()))
+    rows: list[list[Cell]] = [
+        [bot, f"{earned(verdicts[bot]):g}", *map(brief, verdicts[bot])] for bot in order
+    ]
+    numbers = [str(number) for number in range(1, len(milestones) + 1)]
+    notes = [f"{number}: {terms(milestone)}." for number, milestone in zip(numbers, milestones)]
+    if any(verdict.status is Status.CLOSE for own in verdicts.values() for verdict in own):
+        notes.append("* Too close to tell, so the bot has the benefit of the doubt.")
+    notes += [f"{remark}." for remark in spoilt_remarks(milestones, verdicts)]
+    return TextTable(["Bot", "Points", *numbers], rows, "Milestones", notes, labels=2)
+
+
+def terms(milestone: Milestone) -> str:
+    """As in `Warm-up (60% against random), 4 points`."""
+    goal = f"{100 * milestone.score:g}% against {milestone.beat}"
+    name = milestone.name
+    if not name.startswith(goal):
+        name += f" ({goal} in {milestone.variant})"
+    return f"{name}, {milestone.points:g} point{'s' * (milestone.points != 1)}"
+
+
+def brief(verdict: Verdict) -> str:
+    """As in `met 64%`."""
+    if verdict.status in _WITHOUT_SCORE:
+        return _WITHOUT_SCORE[verdict.status]
+    return f"{_WORDS[verdict.status]} {whole_percent(verdict.score)}%"
+
+
+def explained(milestone: Milestone, verdict: Verdict) -> str:
+    """What a bot's author is told. Figures are whole, so that they tell little of single deals."""
+    if verdict.status is Status.ABSENT:
+        return f"Not met: the bot does not play {milestone.variant}."
+    if verdict.status is Status.SPOILT:
+        return f"No verdict: {milestone.beat} forfeits too often. The organiser has to mend it."
+    if verdict.status is Status.WAITING:
+        return "Its games are being played."
+    scored = whole_percent(verdict.score)
+    figures = f"it scored {scored}% (95% range {verdict.low:.0%} to {verdict.high:.0%})"
+    if verdict.status is Status.MET:
+        text = f"Met: {figures}."
+    elif verdict.status is Status.CLOSE:
+        text = f"Met, with the benefit of the doubt: {figures}."
+    else:
+        gap = count(max(1, round(100 * milestone.score - scored)), "percentage point")
+        text = f"Not met: {figures}, about {gap} short."
+    return text + " It forfeited games, which score nothing." * bool(verdict.forfeits)

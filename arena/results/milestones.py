@@ -1,0 +1,204 @@
+"""Verdicts on milestones, and how they follow from games.
+
+An attempt is one bot's games against one target in one variant. It is a run folder of its own,
+and serves every milestone with that target.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from arena.config.milestones import Milestone
+from arena.errors import InputError
+from arena.games.chance import derive
+from arena.results.log import Result
+from arena.stats import half_points, reaches, score_range
+
+MILESTONES, VERDICTS = "milestones", "milestones.json"
+ENTRY = "entry"
+"""Every bot's name in its attempts. Luck depends on names, so a bot's own must play no part."""
+
+_FIRST_LOOK = 50
+_MOST_SPOILT = 0.01
+"""The share of deals that a target may forfeit. Leaving them out moves a score by at most this."""
+_UNPLAYED, _SPOILT, _FORFEITED = 255, 254, 253
+
+
+class Status(StrEnum):
+    MET = "met"
+    CLOSE = "close"
+    """Too close to tell after every deal, so the bot has the benefit of the doubt."""
+    MISSED = "missed"
+    ABSENT = "absent"
+    """The bot does not play the variant."""
+    SPOILT = "spoilt"
+    """The target forfeited too often for any verdict."""
+    WAITING = "waiting"
+
+
+class Verdict(Struct, frozen=True):
+    """How one bot did at one milestone. The figures are those of its whole attempt."""
+
+    milestone: str
+    status: Status
+    points: float = 0.0
+    """What it earned."""
+    score: float = 0.0
+    low: float = 0.0
+    high: float = 1.0
+    """With `low`, the 95% range of the score."""
+    deals: int = 0
+    forfeits: int = 0
+    """Games that the bot forfeited. Each scored 0."""
+    spoilt: int = 0
+    """Deals that do not count, as the target forfeited in them."""
+    attempt: str = ""
+    """The name of the folder with its games."""
+
+    @property
+    def is_met(self) -> bool:
+        return self.status in (Status.MET, Status.CLOSE)
+
+    @property
+    def is_settled(self) -> bool:
+        """False if no mark can rest on it yet."""
+        return self.status not in (Status.SPOILT, Status.WAITING)
+
+
+Verdicts = dict[str, list[Verdict]]
+"""By bot, in the order of the milestones."""
+
+
+def earned(verdicts: Iterable[Verdict]) -> float:
+    return round(sum(verdict.points for verdict in verdicts), 9)
+
+
+def attempt_seed(secret: str, milestone: Milestone) -> str:
+    """The seed of every bot's games against that target. No bot's own code plays a part in it."""
+    return derive(secret, MILESTONES, milestone.variant, milestone.hash, milestone.beat).hex()
+
+
+def is_target(use: str, hash: str, milestones: Iterable[Milestone]) -> bool:
+    """Whether a bot is itself one to beat, and so is not judged."""
+    return any((use, hash) == (milestone.use, milestone.hash) for milestone in milestones)
+
+
+def looks(most: int) -> Iterator[int]:
+    """The numbers of deals after which the test is made."""
+    deals = 0
+    while deals < most:
+        deals = min(most, deals + max(_FIRST_LOOK, deals // 3))
+        yield deals
+
+
+class Scores:
+    """What the entry scored in each game of an attempt, in whatever order they came."""
+
+    def __init__(self, seats: int, games: Iterable[Result] = ()) -> None:
+        self._seats = seats
+        self._codes = bytearray()
+        """By deal and then rotation: half points, or one of the three codes."""
+        self.add(games)
+
+    def add(self, games: Iterable[Result]) -> None:
+        for game in games:
+            seat, at = game.bots.index(ENTRY), game.deal * self._seats + game.rotation
+            code = half_points(game.places, seat)
+            if game.faults:
+                code = _FORFEITED if any(f.seat == seat for f in game.faults) else _SPOILT
+            self._codes = self._codes.ljust(at + 1, bytes([_UNPLAYED]))
+            self._codes[at] = code
+
+    def missing(self, deals: range) -> list[list[int]]:
+        """For each rotation, which of `deals` it lacks."""
+        codes = self._first(deals.stop)
+        return [
+            [deal for deal in deals if codes[deal * self._seats + rotation] == _UNPLAYED]
+            for rotation in range(self._seats)
+        ]
+
+    def wanted(self, milestones: Iterable[Milestone]) -> int:
+        """How many deals the next test needs. 0 if every milestone has its verdict."""
+        tests = map(self._test, milestones)
+        return min((deals for status, deals in tests if status is Status.WAITING), default=0)
+
+    def verdicts(self, milestones: Sequence[Milestone], attempt: str) -> list[Verdict]:
+        tests = list(map(self._test, milestones))
+        deals = max(0 if status is Status.WAITING else deals for status, deals in tests)
+        counts = self._counts(deals)
+        score = sum(share * times for share, times in counts.items()) / max(counts.total(), 1)
+        figures = [round(figure, 6) for figure in (score, *score_range(counts))]
+        return [
+            Verdict(
+                milestone.name,
+                status,
+                milestone.points if status in (Status.MET, Status.CLOSE) else 0.0,
+                score=figures[0],
+                low=figures[1],
+                high=figures[2],
+                deals=deals,
+                forfeits=self._first(deals).count(_FORFEITED),
+                spoilt=deals - counts.total(),
+                attempt=attempt,
+            )
+            for milestone, (status, _) in zip(milestones, tests)
+        ]
+
+    def _test(self, milestone: Milestone) -> tuple[Status, int]:
+        """The status, and the number of deals that gives it or that it waits for."""
+        for deals in looks(milestone.deals):
+            if _UNPLAYED in self._first(deals):
+                return Status.WAITING, deals
+            counts = self._counts(deals)
+            spoilt = deals - counts.total()
+            if spoilt > _MOST_SPOILT * milestone.deals:
+                return Status.SPOILT, deals
+            found = reaches(counts, milestone.score)
+            if found is not None and spoilt <= _MOST_SPOILT * deals:
+                return Status.MET if found else Status.MISSED, deals
+        return Status.CLOSE, milestone.deals
+
+    def _first(self, deals: int) -> bytes:
+        size = deals * self._seats
+        return bytes(self._codes[:size]).ljust(size, bytes([_UNPLAYED]))
+
+    def _counts(self, deals: int) -> Counter[float]:
+        """How many of the first `deals` gave each score, without those that the target spoilt."""
+        codes, seats = self._first(deals), self._seats
+        counts = Counter[float]()
+        for deal, times in Counter(zip(*(codes[r::seats] for r in range(seats)))).items():
+            if _SPOILT not in deal:
+                halves = sum(code for code in deal if code != _FORFEITED)
+                counts[halves / (2 * (seats - 1) * seats)] += times
+        return counts
+
+
+def read_verdicts(folder: Path) -> Verdicts:
+    """Those of a finished run. Empty if it has none."""
+    path = folder / VERDICTS
+    if not path.is_file():
+        return {}
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Verdicts)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def spoilt_remarks(
+    milestones: Sequence[Milestone], verdicts: Mapping[str, list[Verdict]]
+) -> list[str]:
+    """A sentence for each milestone whose target forfeited."""
+    said = []
+    for milestone, column in zip(milestones, zip(*verdicts.values())):
+        if unjudged := sum(verdict.status is Status.SPOILT for verdict in column):
+            said.append(
+                f"{milestone.beat} forfeits too often, so {unjudged:,} of the bots have no verdict "
+                f"on {milestone.name!r}; mend it"
+            )
+        elif any(verdict.spoilt for verdict in column):
+            said.append(f"{milestone.beat} forfeited in a few deals, which count for no milestone")
+    return list(dict.fromkeys(said))
