@@ -16,7 +16,7 @@ from arena.text import listed
 
 FORMAT_VERSION = 2
 DEALING_VERSION = 2
-"""How a seed becomes cards and seats. In version 1, seats followed from the bots' names alone."""
+"""How a seed becomes cards and seats. In version 1, every pairing had the run's own seed."""
 
 BY_HAND = "by-hand"
 """In place of a format's name, for a run that has no schedule, such as a person's game."""
@@ -54,6 +54,8 @@ class VariantEntry(Struct, frozen=True):
     probe: dict[str, Finding] = {}
     rules_class: str = ""
     """The name of a class that a program passed in, which may share its `game` with another."""
+    first_hashes: dict[str, str] = {}
+    """In a resumed run of a shuffled game, the code that each entry began with."""
 
 
 class Timing(Struct):
