@@ -38,7 +38,7 @@ def grades(
     from arena.submissions.roster import read_roster
 
     if league := next(filter(is_league, runs), None):
-        from arena.league.final import league_grades
+        from arena.league.grades import league_grades
 
         if roster or len(runs) > 1:
             raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")

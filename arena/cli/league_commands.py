@@ -16,6 +16,11 @@ DataFlag = Annotated[
     Path, typer.Option("--data", metavar="DIR", help="The folder that keeps the league.")
 ]
 
+ContestFlag = Annotated[
+    str | None,
+    typer.Option("--contest", metavar="NAME", help="Which contest, if the league has several."),
+]
+
 _EXTRA = ("flask", "flask_wtf", "limits", "waitress")
 
 
@@ -46,21 +51,21 @@ def serve(
     if not all(map(find_spec, _EXTRA)):
         raise missing_extra("arena league serve", "league")
     from arena.cli.scaffold import Names, bot_source
-    from arena.config.plan import read_plan
+    from arena.config.plan import read_contests
     from arena.league import server
 
     try:
         trusted = ip_address(proxy) if proxy else None
     except ValueError:
         raise InputError(f"--proxy takes an IP address, such as 10.0.0.5, not {proxy}") from None
-    plan = read_plan(config)
-    starters = {v.game: bot_source(Names.of("my-bot"), v.rules) for v in plan.variants}
+    plans = read_contests(config)
+    starters = {v.game: bot_source(Names.of("my-bot"), v.rules) for p in plans for v in p.variants}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def tell(line: str) -> None:
         print(printable(line), flush=True)
 
-    server.serve(plan, data, host, port, trusted, workers, cluster, starters, tell, warn)
+    server.serve(plans, data, host, port, trusted, workers, cluster, starters, tell, warn)
 
 
 def invite(
@@ -72,32 +77,40 @@ def invite(
     organiser: Annotated[
         bool, typer.Option("--organiser", help="Make it a link to the organiser's pages.")
     ] = False,
+    assistant: Annotated[
+        bool, typer.Option("--assistant", help="Make it a link that sees all and changes nothing.")
+    ] = False,
     renew: Annotated[
         bool, typer.Option("--renew", help="Replace the link that they have, which stops working.")
     ] = False,
 ) -> None:
     """Add a member, and print their link."""
-    from arena.league import members
+    from arena.league import enrolment
+    from arena.league.members import Role
     from arena.league.store import opened
 
+    if organiser and assistant:
+        raise InputError("give --organiser or --assistant, not both")
+    role: Role = "organiser" if organiser else "assistant" if assistant else "member"
     with opened(data) as league:
-        print(members.invite(league, name, organiser=organiser, again=renew))
+        print(enrolment.invite(league, name, role, again=renew))
 
 
 def final(
     data: DataFlag,
+    contest: ContestFlag = None,
     workers: WorkersFlag = None,
     cluster: ClusterFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Close the entries, and play a final in which everyone meets everyone."""
-    from arena.league.final import play_final
+    from arena.league.final import final_to_play, play_final
     from arena.league.store import opened
     from arena.reports.standings import render_standings
 
     with opened(data) as league, showing_progress("sandbox") as progress:
         try:
-            run = play_final(league, workers, cluster, progress, warn)
+            run = play_final(*final_to_play(league, contest), workers, cluster, progress, warn)
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise
@@ -116,6 +129,7 @@ def submit(
             help="Your personal link. The variable ARENA_LINK can hold it instead.",
         ),
     ],
+    contest: ContestFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Upload a bot to a league and wait for its check.
@@ -125,7 +139,7 @@ def submit(
     from arena.league.client import Site
     from arena.reports.summaries import render_checks
 
-    receipt = Site(link).submit(path, say)
+    receipt = Site(link).submit(path, contest, say)
     if style is Style.JSON:
         print(render([], style, receipt))
     elif receipt.check:

@@ -13,6 +13,7 @@ MAX_BOTS = 1000
 MAX_VARIANTS = 100
 MAX_MILESTONES = 30
 MAX_NAME = 100
+_MAX_CONTESTS = 30
 _MAX_DEALS = 10_000_000
 """A tenth of what a log can number, since some formats give each pairing deals of its own."""
 
@@ -46,6 +47,31 @@ class MilestoneSpec(Struct, frozen=True, forbid_unknown_fields=True):
     ] = 5000
 
 
+class ContestSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    """One of a league's contests. A key that it leaves out is the config's own."""
+
+    name: Annotated[str, Meta(max_length=MAX_NAME, description="What the pages call it.")]
+    was: Annotated[str | None, Meta(description="Its former name, to rename it.")] = None
+    opens: Annotated[str | None, Meta(description="Members see nothing of it until then.")] = None
+    deadline: Annotated[str | None, Meta(description="When its uploads end.")] = None
+    variants: Annotated[
+        list[str | VariantSpec], Meta(max_length=MAX_VARIANTS, description="The games to play.")
+    ] = []
+    bots: Annotated[
+        list[str | BotSpec], Meta(max_length=MAX_BOTS, description="Its house bots.")
+    ] = []
+    deals: Annotated[int | None, Meta(description="For each pairing and variant.")] = None
+    limits: Limits = Limits()
+    milestones: Annotated[
+        list[MilestoneSpec], Meta(max_length=MAX_MILESTONES, description="What earns marks in it.")
+    ] = []
+
+    def __post_init__(self) -> None:
+        opens, closes = read_deadline(self.opens, first=True), read_deadline(self.deadline)
+        if opens and closes and opens > closes:
+            raise ValueError(f"{self.name} opens after its deadline")
+
+
 class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
     """What `arena league serve` needs besides the games."""
 
@@ -67,17 +93,24 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
     url: Annotated[
         str | None, Meta(description="The address that people use, if it is behind a proxy.")
     ] = None
+    auto_final: Annotated[
+        bool, Meta(description="Play each final as soon as its last deadline has passed.")
+    ] = False
+    contests: Annotated[
+        list[ContestSpec], Meta(max_length=_MAX_CONTESTS, description="By default there is one.")
+    ] = []
 
     def __post_init__(self) -> None:
         read_deadline(self.deadline)
-        if self.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", self.url, re.ASCII):
-            raise ValueError("give the url with no path, as in https://league.example.org")
+        address = r"https?://[\w.:\[\]-]+(/[\w~-][\w.~-]*)*/?"
+        if self.url and not re.fullmatch(address, self.url, re.ASCII):
+            raise ValueError("give the url as in https://example.org or https://example.org/league")
 
 
-def read_deadline(text: str | None) -> float | None:
-    """The last instant of the day, minute or second that `text` names. Raises `ValueError`.
+def read_deadline(text: str | None, *, first: bool = False) -> float | None:
+    """The last instant, or the `first`, of the day, minute or second that `text` names.
 
-    Without an offset or the name of a zone, it is in this machine's time.
+    Without an offset or the name of a zone, it is in this machine's time. Raises `ValueError`.
     """
     if not text:
         return None
@@ -86,13 +119,14 @@ def read_deadline(text: str | None) -> float | None:
         when, zone = text.strip(), ""
     try:
         start = datetime.fromisoformat(when)
-        if len(when) <= len("2031-05-17"):
+        if not first and len(when) <= len("2031-05-17"):
             start = start.replace(hour=23, minute=59)
-        if not re.search(r"[T ]\d\d:?\d\d:?\d\d", when):
+        if not first and not re.search(r"[T ]\d\d:?\d\d:?\d\d", when):
             start = start.replace(second=59)
         if zone and start.tzinfo:
             raise ValueError("it has two zones")
-        return (start.replace(tzinfo=ZoneInfo(zone)) if zone else start).timestamp() + 0.999
+        seconds = (start.replace(tzinfo=ZoneInfo(zone)) if zone else start).timestamp()
+        return seconds if first else seconds + 0.999
     except (KeyError, OSError):
         raise ValueError(f"{zone} is no time zone; name one as in Europe/Amsterdam") from None
     except (ValueError, OverflowError):

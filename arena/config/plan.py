@@ -14,7 +14,7 @@ from arena import settings
 from arena.bot import Limits
 from arena.config.catalog import Catalog, Listing
 from arena.config.entries import Places, claim_name, locate, read_entries
-from arena.config.keys import Config, LeagueSpec, VariantSpec
+from arena.config.keys import Config, ContestSpec, LeagueSpec, VariantSpec
 from arena.config.milestones import Milestones, read_milestones
 from arena.config.objects import Objects
 from arena.config.plugins import Entrant, Variant
@@ -61,6 +61,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     closed: bool = False
     """Whether no deals can be added later, as in a league's final."""
     league: LeagueSpec = LeagueSpec()
+    contest: ContestSpec = ContestSpec("")
+    """Which of the league's contests this is, with its deadline."""
     file: Path | None = None
     written_at: Places = {}
     """Where the config names each `bot`, `variant` and `milestone`, its `format` and `seeding`."""
@@ -97,6 +99,40 @@ def read_plan(
         file = Path(source)
         root, base = settings.read(file), Path(os.path.abspath(file.parent))
         catalog = _read_plugins(root.get("plugins"), base)
+    return _plan_of(root, catalog, base, file, seed, isolation)
+
+
+def read_contests(file: Path) -> list[Plan]:
+    """Read a league's config: a plan for each contest, or only one if it lists none."""
+    root, base = settings.read(file), Path(os.path.abspath(file.parent))
+    catalog = _read_plugins(root.get("plugins"), base)
+    league = convert(root, Config).league
+    plans: list[Plan] = []
+    places: Places = {}
+    for spec, own in zip(league.contests, root.get("league").get("contests").items()):
+        if not spec.name.strip():
+            raise own.get("name").error("must not be empty")
+        claim_name(places, "contest", spec.name.casefold(), own)
+        keys = {key: root.get(key) for key in Config.__struct_fields__}
+        keys |= {key: own.get(key) for key in keys if key != "name" and not own.get(key).is_empty}
+        keys = {key: setting for key, setting in keys.items() if setting.value is not None}
+        plan = _plan_of(Setting(keys, own.place), catalog, base, file)
+        spec = structs.replace(spec, deadline=spec.deadline or league.deadline)
+        plans.append(structs.replace(plan, contest=spec))
+    if plans:
+        return plans
+    only = ContestSpec("", deadline=league.deadline)
+    return [structs.replace(_plan_of(root, catalog, base, file), contest=only)]
+
+
+def _plan_of(
+    root: Setting,
+    catalog: Catalog,
+    base: Path,
+    file: Path | None,
+    seed: int | str | None = None,
+    isolation: str | None = None,
+) -> Plan:
     config = convert(root, Config)
     if not config.bots and root.get("league").is_empty:
         raise root.get("bots").error("needs at least 1")

@@ -36,6 +36,8 @@ class Welcome(Struct):
     deadline: float | None = None
     seconds_left: float = 0.0
     """Until the deadline, by the server's clock."""
+    contest: int = 1
+    """The id of the contest that the upload will go to."""
 
 
 class Receipt(Struct):
@@ -74,10 +76,10 @@ class Site:
         proxies = urllib.request.ProxyHandler({} if host in _LOOPBACK else None)
         self._open = urllib.request.build_opener(proxies).open
 
-    def submit(self, path: Path, say: Callable[[str], None]) -> Receipt:
+    def submit(self, path: Path, contest: str | None, say: Callable[[str], None]) -> Receipt:
         """Upload, and wait for the check."""
         file, data = _as_one_file(path)
-        welcome = self._ask("/api/me", Welcome)
+        welcome = self._ask(f"/api/me?{urlencode({'name': contest or ''})}", Welcome)
         if welcome.deadline is not None:
             when = time.strftime("%d %b %Y, %H:%M %Z", time.localtime(welcome.deadline)).lstrip("0")
             if welcome.seconds_left < 0:
@@ -85,14 +87,15 @@ class Site:
             say(f"Entries close on {when}, in {time_left(welcome.seconds_left)}.")
         if len(data) > welcome.upload_mb * 10**6:
             raise ArenaError(f"{path} is larger than the league's limit of {welcome.upload_mb} MB")
-        sent = self._ask(f"/api/versions?{urlencode({'file': file})}", Receipt, data)
+        query = urlencode({"contest": welcome.contest, "file": file})
+        sent = self._ask(f"/api/versions?{query}", Receipt, data)
         if sent.is_new:
             say(f"Sent to {welcome.league} as version {sent.version} of {welcome.name}.")
         receipt, heard, pause = sent, time.monotonic(), 0.1
         while receipt.status == "waiting":
             time.sleep(pause := min(1.5 * pause, 1.0))
             try:
-                receipt = self._ask(f"/api/versions/{sent.version}", Receipt)
+                receipt = self._ask(f"/api/versions/{sent.version}?{query}", Receipt)
                 heard = time.monotonic()
             except _Unreachable as error:  # it may only be starting again
                 if time.monotonic() - heard > _PATIENCE_SECONDS:

@@ -6,33 +6,21 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
-from typing import NamedTuple
-
-from msgspec import Struct
+from typing import Any
 
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan
 from arena.engine.runner import Runner
-from arena.errors import Warn
-from arena.lab.review import DECISIONS
-from arena.lab.review.choices import SeatedGame, most_games
-from arena.lab.review.coach import Job, review_in_subprocess
-from arena.lab.review.findings import Review
-from arena.league import matches, members, versions
-from arena.league.final import finished_final, public_final
-from arena.league.games import MatchQueue
-from arena.league.standings import LiveStandings, live_standings
-from arena.league.store import Failures, League, as_json
+from arena.errors import ArenaError, Warn
+from arena.league import contests, entrants, matches, versions
+from arena.league.final import finished_final, play_final, want_final_if_due
+from arena.league.live import LiveContest
+from arena.league.store import Failures, League
 from arena.league.uploads import check
 from arena.league.versions import Version
-from arena.results.folder import STANDINGS
-from arena.results.log import Game
-from arena.results.run import Run
-from arena.results.standings import Standings
 
 CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
 """A check that is no longer quick makes room for another, so a slow bot holds nobody up."""
@@ -42,22 +30,11 @@ _IDLE_SECONDS = 1.0
 _RETRY_SECONDS = 3.0
 _GIVE_WAY_SECONDS = 10.0
 _RUNNER_SECONDS = 600.0
+_TURN_SECONDS = 8.0
 _TIDY_SECONDS = 60.0
+_FINAL_RETRY_SECONDS = 30.0
 _MOST_TRIES = 3
 _SCORING_SHARE = 0.15
-
-
-_REVIEWED_MATCHES = 60
-_GROWTH, _STALE_SECONDS = 1.5, 600
-_REVIEW_SECONDS = 120
-_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
-
-
-class PublicStandings(Struct, frozen=True):
-    """The standings under the names that spectators see, and the HTML made from them."""
-
-    live: LiveStandings
-    rendered: dict[str, str] = {}
 
 
 class Engine:
@@ -66,36 +43,35 @@ class Engine:
     def __init__(
         self,
         league: League,
-        plan: Plan,
+        plans: Sequence[Plan],
         warn: Warn,
         workers: int | None = None,
         cluster: str | None = None,
     ) -> None:
-        self.league, self.plan = league, plan
-        self.failures = Failures(league, warn)
-        self.new_runner = partial(Runner, "sandbox", self._warned, plan.limits)
+        self.league, self.failures = league, Failures(league, warn)
+        self.contests = {
+            contest.id: LiveContest(contest, plan, self.failures)
+            for contest, plan in zip(contests.listed(league), plans, strict=True)
+        }
         self._workers, self._cluster = workers, cluster
-        self._catalog = Catalog(plan.plugins, drop_ins=None)
-        self._games = MatchQueue(league, plan, self.failures)
-        self.reviews = Reviews(league, plan)
+        self._catalog = Catalog(plans[0].plugins, drop_ins=None)
         self._lock = threading.Lock()
         self._checking: dict[int, float] = {}
-        """By member, when the check began."""
+        """By entrant, when the check began."""
         self._tries = Counter[int]()
         self._stopping = threading.Event()
         self._news = threading.Condition()
         self._threads: list[threading.Thread] = []
-        self._scored: object = None
-        self._final_read: object = None
         self._steady_until = 0.0
-        self.final: tuple[Standings, dict[str, str]] | None = None
-        """Its standings under the names that spectators see, and what has been rendered."""
-        self.shown = PublicStandings(live_standings(league, members.public_names(league)))
+
+    def new_runner(self, plan: Plan, **options: Any) -> Runner:
+        return Runner("sandbox", self._warned, plan.limits, **options)
 
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
         jobs += [("playing games", self.play_games), ("keeping the score", self.keep_score)]
         jobs += [("playing games", self.overtake), ("reading the final", self.read_final)]
+        jobs += [("playing a final", self.play_finals)]
         jobs += [("reviewing a bot", self.make_reviews), ("tidying old games", self.tidy)]
         for job in jobs:
             self._threads.append(threading.Thread(target=self._repeat, args=job, daemon=True))
@@ -120,9 +96,7 @@ class Engine:
         while not self._stopping.is_set():
             try:
                 job()
-            except (
-                BaseException
-            ) as error:  # a plugin's sys.exit() would end the thread ignore_warning
+            except BaseException as error:  # a plugin's sys.exit() would end the thread unheard
                 if not self._stopping.is_set():
                     self.failures.note(doing, error)
                 self._stopping.wait(_RETRY_SECONDS)
@@ -132,31 +106,35 @@ class Engine:
         self.league.close()
 
     def check_uploads(self) -> None:
-        """Check uploads until none is waiting: a member's one at a time, in order."""
+        """Check uploads until none is waiting: an entrant's one at a time, in order."""
         with ExitStack() as stack:
-            runner = None
-            while not self._stopping.is_set() and (version := self._claim()):
+            runners: dict[LiveContest, Runner] = {}
+            while not self._stopping.is_set() and (claimed := self._claim()):
+                live, version = claimed
                 try:
-                    runner = runner or stack.enter_context(self.new_runner())
-                    check(self.league, self.plan, self._catalog, runner, version)
+                    if live not in runners:
+                        runners[live] = stack.enter_context(self.new_runner(live.plan))
+                    check(self.league, live.plan, self._catalog, runners[live], version)
                 except BaseException as error:
                     # No upload is the cause of a full disk, or of a runner that does not start.
-                    if runner and not isinstance(error, sqlite3.Error) and _has_temporary_space():
+                    is_stuck = live not in runners or isinstance(error, sqlite3.Error)
+                    if not is_stuck and _has_temporary_space():
                         self._count_try(version)
                     raise
                 finally:
-                    del self._checking[version.member]
-            if runner:
+                    del self._checking[version.entrant]
+            if runners:
                 self.wake()
 
-    def _claim(self) -> Version | None:
+    def _claim(self) -> tuple[LiveContest, Version] | None:
         with self._lock:
             busy = set(self._checking)  # before the query, which could list one that then ends
             if self._quick_checks() < QUICK_CHECKERS:
                 for version in versions.waiting(self.league):
-                    if version.member not in busy:
-                        self._checking[version.member] = time.monotonic()
-                        return version
+                    contest = entrants.with_id(self.league, version.entrant).contest
+                    if version.entrant not in busy and contest in self.contests:
+                        self._checking[version.entrant] = time.monotonic()
+                        return self.contests[contest], version
         return None
 
     def _quick_checks(self) -> int:
@@ -169,25 +147,41 @@ class Engine:
             versions.fail(self.league, version, versions.UNCHECKED)
 
     def play_games(self) -> None:
-        """Play until the league rests. Workers remember every bot, so they are renewed at times."""
-        while self._games.has_work() and self._has_room() and not self._stopping.is_set():
-            until = time.monotonic() + _RUNNER_SECONDS
-            with self.new_runner(workers=self._workers, cluster=self._cluster) as runner:
-                while self._games.has_work() and self._may_play(until):
-                    self._give_way()
-                    self._games.play(runner, partial(self._may_play, until, giving_way=True))
-                    self._stopping.wait(0.05)
+        """Play until every contest rests. Those that have games to play take turns."""
+        while self._has_room() and not self._stopping.is_set():
+            if not (busy := [live for live in self.contests.values() if live.games.has_work()]):
+                return
+            for live in busy:
+                self._play_turn(live)
+
+    def _play_turn(self, live: LiveContest) -> None:
+        """Workers remember every bot, so even a contest that is alone gets new ones at times."""
+        began, others = time.monotonic(), [c for c in self.contests.values() if c is not live]
+
+        def go_on(*, giving_way: bool = False) -> bool:
+            if time.monotonic() > began + _TURN_SECONDS and any(c.games.has_work() for c in others):
+                return False
+            return self._may_play(began + _RUNNER_SECONDS, giving_way=giving_way)
+
+        with self.new_runner(live.plan, workers=self._workers, cluster=self._cluster) as runner:
+            began = time.monotonic()
+            while live.games.has_work() and go_on():
+                self._give_way()
+                live.games.play(runner, partial(go_on, giving_way=True))
+                self._stopping.wait(0.05)
 
     def overtake(self) -> None:
         """While `play_games` waits for a slow match, the quick bots play beside it."""
         until = time.monotonic() + _RUNNER_SECONDS
 
         def go_on() -> bool:
-            return self._games.is_held_up() and self._may_play(until)
+            is_held_up = any(live.games.is_held_up() for live in self.contests.values())
+            return is_held_up and self._may_play(until)
 
-        if go_on() and self._games.has_work(overtaking=True):
-            with self.new_runner(cluster=self._cluster) as runner:
-                self._games.play(runner, go_on, overtaking=True)
+        for live in self.contests.values():
+            if go_on() and live.games.has_work(overtaking=True):
+                with self.new_runner(live.plan, cluster=self._cluster) as runner:
+                    live.games.play(runner, go_on, overtaking=True)
 
     def _may_play(self, until: float, *, giving_way: bool = False) -> bool:
         now = time.monotonic()
@@ -213,49 +207,57 @@ class Engine:
 
     def keep_score(self) -> None:
         """Rate the bots again if anything has changed, in a small share of the time."""
-        league, began = self.league, time.monotonic()
-        state = league.sql(
-            "SELECT (SELECT max(id) FROM matches), group_concat(playing || name || alias) "
-            "FROM members WHERE playing"
-        ).fetchall()
-        if state == self._scored:
-            return
-        self.shown = PublicStandings(now := live_standings(league, members.public_names(league)))
-        with league.transaction():
-            for variant, rows in now.standings.variants.items():
-                for row in rows:
-                    if row.games:
-                        values = now.players[row.bot].id, variant, as_json(row)
-                        league.sql("REPLACE INTO ratings VALUES (?, ?, ?)", *values)
-        self._scored = state
+        began = time.monotonic()
+        for live in self.contests.values():
+            live.keep_score()
         if self._threads:
             self._stopping.wait((time.monotonic() - began) / _SCORING_SHARE)
 
     def make_reviews(self) -> None:
         """Make the reviews that are wanted, with as long a rest after each."""
         began = time.monotonic()
-        while not self._stopping.is_set() and self.reviews.make_next():
+        while not self._stopping.is_set() and any(
+            c.reviews.make_next() for c in self.contests.values()
+        ):
             if self._threads:
                 self._stopping.wait(time.monotonic() - began)
             began = time.monotonic()
 
     def tidy(self) -> None:
-        if matches.find_repeats(self.league):
-            self._scored = None
+        for live in self.contests.values():
+            live.find_repeats()
         matches.free_old_games(self.league)
         if self._threads:
             self._stopping.wait(_TIDY_SECONDS)
 
     def read_final(self) -> None:
-        """Load the final, which another process plays, and again whenever a name changes."""
-        run = finished_final(self.league)
-        if run is None:
-            self.final = self._final_read = None
-            return
-        public = public_final(self.league, run)
-        state = (run.path / STANDINGS).stat().st_mtime, public.aliases
-        if state != self._final_read:
-            self.final, self._final_read = (public.standings, {}), state
+        for live in self.contests.values():
+            live.read_final()
+
+    def play_finals(self) -> None:
+        """Play each final that is wanted. It stays wanted until it ends, also after a restart."""
+        for live in self.contests.values():
+            contest = live.contest
+            if self.league.settings.options.auto_final:
+                want_final_if_due(contest)
+            if not contest.get("final_wanted"):
+                continue
+            try:
+                if not finished_final(contest):
+                    play_final(
+                        contest, live.plan, self._workers, self._cluster, self._go_on, self._warned
+                    )
+            except ArenaError as error:
+                if not self._stopping.is_set():
+                    self.failures.note(f"playing the final of {contest.title}", error)
+                if contest.final_has_begun:
+                    self._stopping.wait(_FINAL_RETRY_SECONDS * bool(self._threads))
+                    continue
+            contest.set(final_wanted=False)
+
+    def _go_on(self, done: int, total: int | None) -> None:
+        if self._stopping.is_set():
+            raise ArenaError("the league is stopping")
 
 
 def _has_temporary_space() -> bool:
@@ -265,61 +267,3 @@ def _has_temporary_space() -> bool:
     except OSError:
         return False
     return True
-
-
-class _StoredReview(NamedTuple):
-    review: Review
-    deals: int
-    at: float
-
-
-class Reviews:
-    """Reviews of members' bots, made only for a page that is opened, and kept in memory."""
-
-    def __init__(self, league: League, plan: Plan) -> None:
-        self._league, self._variants = league, {v.name: v for v in plan.variants}
-        self._lock = threading.Lock()
-        self._made: dict[tuple[int, str], _StoredReview] = {}
-        self._wanted: dict[tuple[int, str], int] = {}
-
-    def ask(self, player: int, variant: str) -> Review | bool:
-        """The latest review, or else whether one is on its way. It never waits."""
-        key = player, variant
-        deals = self._league.value(f"SELECT sum(deals) {_SEATS}", *key) or 0
-        with self._lock:
-            made = self._made.get(key)
-            is_old = made and time.monotonic() > made.at + _STALE_SECONDS
-            if deals > (made.deals * (1 if is_old else _GROWTH) if made else 0):
-                self._wanted[key] = deals
-        return made.review if made else bool(deals)
-
-    def make_next(self) -> bool:
-        """Make one review, first ones before renewals. Returns whether any was wanted."""
-        with self._lock:
-            if not self._wanted:
-                return False
-            key = min(self._wanted, key=self._made.__contains__)
-            deals = self._wanted[key]
-        review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
-        try:
-            [review] = review_in_subprocess(
-                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _REVIEW_SECONDS
-            )
-        finally:
-            with self._lock:
-                self._made[key] = _StoredReview(review, deals, time.monotonic())
-                del self._wanted[key]
-        return True
-
-    def _games(self, player: int, variant: str) -> list[SeatedGame]:
-        """Some from each of its latest matches, mixed, as a review may use only the first few."""
-        query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_REVIEWED_MATCHES}"
-        seats = self._league.sql(query, player, variant).fetchall()
-        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
-        each, games = most_games(DECISIONS) // max(len(seats), 1), []
-        for match, position in seats:
-            run = Run(self._league.run_folder(match))
-            for _, game in islice(run.lines(Game), each):
-                seat = matches.seat_of(game, position)
-                games.append(SeatedGame(game, run.manifest.seed, seat, match))
-        return sorted(games, key=lambda seated: seated.game.check)

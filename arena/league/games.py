@@ -1,16 +1,14 @@
-"""Booking and playing matches, practice too. A match is stored only when it is whole."""
+"""Booking and playing a contest's matches. A match is stored only when it is whole."""
 
 import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from random import Random
 from statistics import fmean
-from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from arena.config.plan import Plan, new_seed
 from arena.config.plugins import Entrant
@@ -18,98 +16,23 @@ from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, PlayedChunk
 from arena.errors import ArenaError, InputError
 from arena.formats.base import seated
-from arena.league import matches, members, versions
+from arena.league import matches, versions
+from arena.league.contests import Contest
 from arena.league.matches import Match
-from arena.league.members import Member
 from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Matchmaker
-from arena.league.store import Failures, League, Refused
+from arena.league.store import Failures
 from arena.league.uploads import read_entry
 from arena.league.versions import Player
 from arena.results.schedule import seating_secret
 from arena.submissions.files import DropIn, Program
-from arena.submissions.folders import unused_name
-from arena.text import duration
 
-_PRACTICE_DEALS = 10
-MOST_AN_HOUR = 30
 _ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
 _HELD_UP_SECONDS = 2 * MATCH_SECONDS
-_MOST_TRIES = 3
 _LOADED_BYTES = 200_000_000
 _NO_ROOM = OSError, sqlite3.OperationalError
 
 _Key = tuple[str, frozenset[tuple[str, str]]]
 """A variant, and the bots' names and hashes, which is how a finished chunk is known."""
-
-
-class Practice(Struct, frozen=True):
-    """A member's request for a match against a house bot."""
-
-    id: int
-    member: int
-    version: int
-    house: int
-    """The id of the house bot's version."""
-    variant: str
-    asked: float
-    status: Literal["waiting", "played", "failed"]
-    match: int | None
-
-
-def practices_of(league: League, member: int, most: int) -> list[Practice]:
-    query = "SELECT * FROM practices WHERE member = ? ORDER BY id DESC LIMIT ?"
-    return league.read(Practice, query, member, most)
-
-
-def waiting_practices(league: League) -> list[Practice]:
-    return league.read(Practice, "SELECT * FROM practices WHERE status = 'waiting' ORDER BY id")
-
-
-def on_offer(league: League, member: Member) -> list[tuple[Member, str]]:
-    """Each house bot, with each variant that it and the member both play."""
-    if member.playing is None:
-        return []
-    own = versions.as_player(league, member.playing).variants
-    house = league.read(Member, "SELECT * FROM members WHERE role = 'house' AND playing")
-    return [
-        (bot, variant)
-        for bot in house
-        for variant in versions.as_player(league, bot.playing or 0).variants
-        if variant in own
-    ]
-
-
-def request_practice(league: League, member: Member, house: str, variant: str) -> None:
-    """Queue a practice match, or refuse it."""
-    with league.transaction():
-        member = members.find(league, id=member.id) or member
-        if member.playing is None:
-            raise Refused("Upload a bot that passes its check first.")
-        offers = {(str(bot.id), name): bot for bot, name in on_offer(league, member)}
-        if (house, variant) not in offers:
-            raise Refused("Choose one of the house bots in the list.", 400)
-        recent, now = practices_of(league, member.id, MOST_AN_HOUR), time.time()
-        if any(practice.status == "waiting" for practice in recent):
-            raise Refused("Your last practice match is still being played; wait for it.", 429)
-        if len(recent) == MOST_AN_HOUR and (wait := recent[-1].asked + versions.HOUR - now) > 0:
-            raise Refused(
-                f"The limit is {MOST_AN_HOUR} practice matches an hour. "
-                f"You can ask again in {duration(wait)}.",
-                429,
-            )
-        league.insert(
-            "practices",
-            member=member.id,
-            version=member.playing,
-            house=offers[house, variant].playing,
-            variant=variant,
-            asked=now,
-            status="waiting",
-        )
-
-
-def give_up(league: League, practice: int) -> None:
-    league.sql("UPDATE practices SET status = 'failed' WHERE id = ?", practice)
 
 
 class _Unreadable(ArenaError):
@@ -119,8 +42,8 @@ class _Unreadable(ArenaError):
 class MatchQueue:
     """Books matches, has them played and stores them. One thread plays, and one may overtake."""
 
-    def __init__(self, league: League, plan: Plan, failures: Failures) -> None:
-        self._league, self._plan, self._failures = league, plan, failures
+    def __init__(self, contest: Contest, plan: Plan, failures: Failures) -> None:
+        self._contest, self._plan, self._failures = contest, plan, failures
         self._variants = {variant.name: variant for variant in plan.variants}
         self._seats = {variant.name: variant.rules.seats for variant in plan.variants}
         self._house = {entrant.name: entrant for entrant in plan.entrants}
@@ -143,10 +66,8 @@ class MatchQueue:
     def has_work(self, *, overtaking: bool = False) -> bool:
         with self._lock:
             self._refresh()
-            if not overtaking and waiting_practices(self._league):
-                return True
             booking = self._matchmaker.next(self._busy(), slow=not overtaking)
-            return booking is not None and not self._league.final_has_begun
+            return booking is not None and not self._contest.final_has_begun
 
     def is_held_up(self) -> bool:
         """Whether the thread that plays has been waiting on a slow match."""
@@ -189,26 +110,25 @@ class MatchQueue:
             while True:
                 try:
                     self._refresh()
-                    return self._next_practice() or self._next_match(workers, overtaking)
+                    return self._next_match(workers, overtaking)
                 except _Unreadable as error:
                     self._failures.note("an entry cannot play", error)
 
     def _refresh(self) -> None:
         """Read the schedule again if the versions that play have changed."""
-        now, league = time.monotonic(), self._league
+        now, league = time.monotonic(), self._contest.league
         self._aside = {table: until for table, until in self._aside.items() if until > now}
         self._unreadable = {v: until for v, until in self._unreadable.items() if until > now}
-        query = "SELECT group_concat(playing || name) FROM members WHERE playing"
-        field = league.value(query), *self._unreadable
+        query = "SELECT group_concat(playing || name) FROM entrants WHERE contest = ?"
+        field = league.value(query, self._contest.id), *self._unreadable
         if field == self._field:
             return
-        players = [p for p in versions.playing(league) if p.version not in self._unreadable]
+        players = [p for p in versions.playing(self._contest) if p.version not in self._unreadable]
         tables = matches.tables_among(league, (player.id for player in players))
         played = ((variant, table, totals.sums.deals) for variant, table, totals in tables)
         self._matchmaker = Matchmaker(players, self._seats, self._plan.deals, played)
-        for match, booking in self._under_way.values():
-            if match.practice is None:
-                self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
+        for _, booking in self._under_way.values():
+            self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
         for player, seconds in self._seconds.items():
             self._matchmaker.time(player, *seconds)
         self._loaded = {p: self._loaded[p] for p in players if p in self._loaded}
@@ -220,7 +140,7 @@ class MatchQueue:
 
     def _next_match(self, workers: int, overtaking: bool) -> Match | None:
         """Book a match. Slow bots get half of the workers and of the time, or what is spare."""
-        if self._league.final_has_begun:
+        if self._contest.final_has_begun:
             return None
         slow = sum(booking.is_slow for _, booking in self._under_way.values())
         their_turn = self._credit >= 0 and slow < max(1, workers // 2)
@@ -238,38 +158,14 @@ class MatchQueue:
         self._credit = max(-_ASIDE_SECONDS, min(credit, MATCH_SECONDS))
         return match
 
-    def _next_practice(self) -> Match | None:
-        begun = {match.practice for match, _ in self._under_way.values()}
-        for asked in waiting_practices(self._league):
-            if asked.id in begun:
-                continue
-            own, house = (versions.as_player(self._league, v) for v in (asked.version, asked.house))
-            seats = self._seats[asked.variant]
-            players = own, *[house] * (seats - 1)
-            if any(asked.variant == v and {own.id, house.id} <= set(t) for v, t in self._busy()):
-                continue
-            seconds = seats * sum(player.game_seconds for player in players)
-            deals = max(1, min(_PRACTICE_DEALS, int(MATCH_SECONDS / max(seconds, 1e-6))))
-            try:
-                return self._begin(
-                    Booking(asked.variant, players, deals, deals * seconds), asked.id
-                )
-            except _Unreadable:
-                give_up(self._league, asked.id)
-        return None
-
-    def _begin(self, booking: Booking, practice: int | None = None) -> Match:
+    def _begin(self, booking: Booking) -> Match:
         """Seat a booking on a new seed, so that no deal that anyone has seen is played again."""
-        named: dict[str, Player] = {}
-        for player in booking.players:  # in practice, one house bot fills every other seat
-            # Not under another house bot's name, or two matches could have one key.
-            taken = {*named, *self._house} if player.name in named else ()
-            named[unused_name(player.name, taken)] = player
+        named = {player.name: player for player in booking.players}
         seed = new_seed()
         names = seated(tuple(named), seating_secret(seed))
         entrants = [structs.replace(self._entrant(named[name]), name=name) for name in names]
         players, variant = [named[name] for name in names], self._variants[booking.variant]
-        match = Match(variant, players, entrants, seed, booking.deals, practice)
+        match = Match(variant, players, entrants, seed, booking.deals)
         self._under_way[_key(match)] = match, booking
         return match
 
@@ -280,7 +176,7 @@ class MatchQueue:
             while sum(map(_size, self._loaded.values())) > _LOADED_BYTES:
                 del self._loaded[next(iter(self._loaded))]
             try:
-                self._loaded[player] = read_entry(self._league, player)
+                self._loaded[player] = read_entry(self._contest.league, player)
             except InputError as error:
                 self._unreadable[player.version] = time.monotonic() + _ASIDE_SECONDS
                 raise _Unreadable(error) from None
@@ -289,7 +185,7 @@ class MatchQueue:
     def _keep(self, key: _Key, played: PlayedChunk) -> None:
         match, _ = self._under_way[key]
         try:
-            matches.keep(self._league, self._plan, match, played)
+            matches.keep(self._contest, self._plan, match, played)
         except _NO_ROOM:
             raise
         except Exception as error:
@@ -311,14 +207,10 @@ class MatchQueue:
         self._field = None  # its deals were counted, and will not be played
         if blame:
             table = match.variant.name, _ids(match.players)
-            self._tries[what := match.practice or table] += 1
-            if match.practice is None:
-                wait = min(_ASIDE_SECONDS * self._tries[what] ** 2, _LONGEST_ASIDE_SECONDS)
-                # By lot, or a sound table would always come back beside the one that fails.
-                self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
-            elif self._tries[what] >= _MOST_TRIES:
-                with suppress(*_NO_ROOM):
-                    give_up(self._league, match.practice)
+            self._tries[table] += 1
+            wait = min(_ASIDE_SECONDS * self._tries[table] ** 2, _LONGEST_ASIDE_SECONDS)
+            # By lot, or a sound table would always come back beside the one that fails.
+            self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
 
 
 def _key(match: Match) -> _Key:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from arena.config.catalog import Listing
 from arena.engine.check import BotCheck
 from arena.errors import InputError
-from arena.league import members, versions
+from arena.league import enrolment, members, versions
+from arena.league.contests import Contest
 from arena.league.final import refuse_after_final
 from arena.league.members import Member
-from arena.league.store import League
 from arena.league.uploads import packed
 from arena.submissions.files import OnDisk, Unusable, blame
 from arena.submissions.folders import as_class, submissions_in
@@ -27,9 +27,10 @@ class Intake(Struct):
     remarks: list[str] = []
 
 
-def take_in(league: League, download: Path) -> Intake:
+def take_in(contest: Contest, download: Path) -> Intake:
     """Without a roster, whoever is not yet a member becomes one."""
-    refuse_after_final(league, "take in a download")
+    league = contest.league
+    refuse_after_final(contest, "take in a download")
     intake = Intake()
     warn = intake.remarks.append
     try:
@@ -60,13 +61,13 @@ def take_in(league: League, download: Path) -> Intake:
     for entry in SystemRandom().sample(found, len(found)):
         could_be = matched.strangers.get(entry.name)
         if could_be == [] and not (has_roster or owners[entry.name]):
-            name = members.free_name(league, Person(entry.name, entry.name))
-            owners[entry.name].append(members.add(league, name, "member"))
+            name = enrolment.free_name(league, Person(entry.name, entry.name))
+            owners[entry.name].append(enrolment.add(league, name))
         elif could_be is not None:
             why = f"it could be {listed(could_be, 'or')}" if could_be else "not on the roster"
             intake.outcomes.append((entry.name, "", f"not taken in: {why}"))
         for member in owners[entry.name]:
-            outcome = _enter(league, member, Listing(entry.name, entry.source, entry), intake)
+            outcome = _enter(contest, member, Listing(entry.name, entry.source, entry), intake)
             intake.outcomes.append((entry.name, member.name, outcome))
     if absent := [member.name for id, member in known.items() if not matched.entries[id]]:
         warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
@@ -74,14 +75,18 @@ def take_in(league: League, download: Path) -> Intake:
     return intake
 
 
-def _enter(league: League, member: Member, listing: Listing, intake: Intake) -> str:
+def _enter(contest: Contest, member: Member, listing: Listing, intake: Intake) -> str:
     try:
         file, data = packed(listing.enter(warn=intake.remarks.append))
     except Unusable as cause:
         problem = f"it did not load: {cause}"
-        with league.transaction():  # a failed version, so that the member and the grades tell why
-            version, _ = versions.hand_in(league, member, "cause.txt", problem.encode())
-            versions.fail(league, version, BotCheck(member.name, listing.source, False, [problem]))
+        with (
+            contest.league.transaction()
+        ):  # a failed version, so that the member and the grades tell why
+            version, _ = versions.hand_in(contest, member, "cause.txt", problem.encode())
+            versions.fail(
+                contest.league, version, BotCheck(member.name, listing.source, False, [problem])
+            )
         return problem
-    version, is_new = versions.hand_in(league, member, file, data)
+    version, is_new = versions.hand_in(contest, member, file, data)
     return f"version {version.number}" if is_new else f"unchanged since version {version.number}"

@@ -19,6 +19,7 @@ from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
 from arena.league import versions
+from arena.league.contests import Contest
 from arena.league.store import League, as_json
 from arena.league.versions import Player
 from arena.results.folder import FAULT_OUTPUT, GAMES, MANIFEST, json_bytes
@@ -35,7 +36,7 @@ _MOST_FREED = 2_000
 
 COUNTS = """(NOT practice AND NOT EXISTS (
     SELECT 1 FROM seats seated WHERE seated.match = matches.id AND seated.player NOT IN
-        (SELECT player FROM members JOIN versions ON versions.id = playing)
+        (SELECT player FROM entrants JOIN versions ON versions.id = playing)
 ))"""
 """In SQL, whether a row of `matches` is in the standings."""
 
@@ -52,8 +53,6 @@ class Match(Struct, frozen=True):
     entrants: Sequence[Entrant]
     seed: str
     deals: int
-    practice: int | None = None
-    """The id of the request, if the match does not count."""
 
     def chunk(self) -> Chunk[Entrant]:
         deals = [list(range(self.deals))] * len(self.players)
@@ -165,9 +164,9 @@ def all_tables(league: League) -> dict[tuple[str, PlayerIds], Totals]:
     return {(variant, _decode_table(table)): decode_totals(sums) for variant, table, sums in rows}
 
 
-def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
+def keep(contest: Contest, plan: Plan, match: Match, played: PlayedChunk) -> int:
     """Write the run, and count it, in one transaction."""
-    games, variant = played.games(), match.variant.name
+    league, games, variant = contest.league, played.games(), match.variant.name
     by_deal = list(map(leads, deals_of(games, range(len(match.players)))))
     files = {GAMES: played.lines, MANIFEST: _manifest(plan, match)}
     if played.outputs:
@@ -178,7 +177,8 @@ def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
         number = league.insert(
             "matches",
             variant=variant,
-            practice=match.practice is not None,
+            contest=contest.id,
+            practice=False,  # as only release 0.2.0 had such matches
             played=time.time(),
             seed=match.seed,
             deals=match.deals,
@@ -188,11 +188,7 @@ def keep(league: League, plan: Plan, match: Match, played: PlayedChunk) -> int:
         )
         for position in range(len(match.players)):
             _keep_seat(league, number, match, position, games, played)
-        if match.practice is None:
-            _count(league, variant, table, totals)
-        else:
-            query = "UPDATE practices SET status = 'played', match = ? WHERE id = ?"
-            league.sql(query, number, match.practice)
+        _count(league, variant, table, totals)
         league.write_folder(league.run_folder(number), files)
     return number
 
@@ -208,7 +204,7 @@ def free_old_games(league: League) -> None:
             SELECT id, sum(size) OVER (ORDER BY id DESC) AS newer FROM matches
             WHERE size > 0 AND NOT {COUNTS} AND id NOT IN (
                 SELECT match FROM faults JOIN versions ON versions.id = version
-                WHERE player IN (SELECT player FROM members JOIN versions v ON v.id = playing)
+                WHERE player IN (SELECT player FROM entrants JOIN versions v ON v.id = playing)
             )
         ) WHERE newer > ? ORDER BY id LIMIT {_MOST_FREED}
     """
@@ -263,9 +259,10 @@ def _store_totals(league: League, variant: str, table: PlayerIds, totals: Totals
     league.sql("REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", *row)
 
 
-def find_repeats(league: League) -> bool:
+def find_repeats(contest: Contest) -> bool:
     """Fill in `only_deal` for the standings' tables that lack it. Returns whether any did."""
-    tables = tables_among(league, (player.id for player in versions.playing(league)))
+    league = contest.league
+    tables = tables_among(league, (player.id for player in versions.playing(contest)))
     unknown = [(variant, table, own) for variant, table, own in tables if own.only_deal is None]
     for variant, table, totals in unknown:
         sums = totals.sums
@@ -314,7 +311,7 @@ def _keep_seat(
         "seats",
         match=number,
         position=position,
-        member=player.member,
+        entrant=player.entrant,
         version=player.version,
         player=player.id,
         score=sum(score(game.places, seat) for game, seat in seated) / len(games),

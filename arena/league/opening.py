@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,10 +11,12 @@ from msgspec import structs
 from arena.config.keys import read_deadline
 from arena.config.plan import Plan
 from arena.engine.runner import Runner
+from arena.engine.workers import Probed
 from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
-from arena.league import members, versions
-from arena.league.store import League, LeagueSettings
+from arena.league import contests, enrolment, entrants, members, teams, versions
+from arena.league.contests import Contest, Terms
+from arena.league.store import League, LeagueSettings, as_json
 from arena.sandbox.choice import sandbox_unavailable
 from arena.sandbox.readable import is_exposed
 
@@ -37,7 +40,7 @@ def require_sandbox(plan: Plan, data: Path) -> None:
         )
 
 
-def settings_of(plan: Plan) -> LeagueSettings:
+def terms_of(plan: Plan) -> Terms:
     variants = {
         v.name: {
             "game": v.game,
@@ -47,25 +50,19 @@ def settings_of(plan: Plan) -> LeagueSettings:
         }
         for v in plan.variants
     }
-    settings = LeagueSettings(
-        os.path.abspath(plan.file or ""),
-        plan.league.title or plan.name,
-        plan.deals,
-        variants,
-        structs.asdict(plan.limits),
-        plan.league,
-    )
-    return msgspec.json.decode(msgspec.json.encode(settings), type=LeagueSettings)
+    limits, own = structs.asdict(plan.limits), plan.contest
+    terms = Terms(plan.deals, variants, limits, own.deadline, read_deadline(own.opens, first=True))
+    return msgspec.json.decode(msgspec.json.encode(terms), type=Terms)
 
 
-def require_same_game(league: League, new: LeagueSettings) -> None:
-    """Refuse settings under which old and new games could not be compared.
+def require_same_game(contest: Contest, new: Terms) -> None:
+    """Refuse terms under which old and new games could not be compared.
 
     A later release may add options, with defaults.
     """
-    old = league.get("terms", LeagueSettings)
-    if old is None or not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
+    if not contest.has_uploads:
         return
+    old = contest.terms
     changes: dict[str, tuple[object, object]]
     changes = {"the list of variants": (sorted(old.variants), sorted(new.variants))}
     changes |= {key: (was, new.limits.get(key)) for key, was in old.limits.items()}
@@ -77,61 +74,123 @@ def require_same_game(league: League, new: LeagueSettings) -> None:
     for what, (before, after) in changes.items():
         if before != after:
             raise InputError(
-                f"{league.path} cannot go on under this config: {what} was {before} and is now "
-                f"{after}. Undo that change, or start a new league with another --data"
+                f"{contest.name or contest.league.path} cannot go on under this config: {what} was "
+                f"{before} and is now {after}. Undo that change. For another game, list the old "
+                "one first under `contests` in `league`, and the new one after it"
             )
 
 
-def apply_config(league: League, plan: Plan, runner: Runner, warn: Warn) -> None:
-    """Bring the league up to date with its config, and try the house bots."""
-    settings = settings_of(plan)
-    require_same_game(league, settings)
-    for message in [*plan.warnings, *(f"{o.source} is left out: {o.cause}" for o in plan.left_out)]:
+def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, warn: Warn) -> None:
+    """Bring the league up to date with its config's contests, and try the house bots."""
+    known = _known_contests(league, plans, warn)
+    for plan, contest in zip(plans, known):
+        if contest:
+            require_same_game(contest, terms_of(plan))
+    for message in dict.fromkeys(message for plan in plans for message in _warnings(plan)):
         warn(message)
-    unused = {"seed": plan.seed, "format": not isinstance(plan.format, RoundRobin)}
-    for key, is_set in (unused | {"log": plan.log != "moves"}).items():
-        if is_set:
-            warn(f"a league does not use the config's `{key}`")
-    probed = runner.probe(plan.entrants, plan.variants)
+    probed = []
+    for plan in plans:
+        with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
+            probed.append(runner.probe(plan.entrants, plan.variants))
 
+    first = plans[0]
+    options = structs.replace(first.league, contests=[])
+    settings = LeagueSettings(
+        os.path.abspath(first.file or ""), options.title or first.name, options
+    )
     with league.transaction():
-        old = league.get("terms", LeagueSettings)
-        if old is None:
+        if league.get("terms", LeagueSettings) is None:
             league.set("secret", secrets.token_hex(32))
-        # The organiser's page can set it too, and whichever was changed last holds.
-        if old is None or old.options.deadline != settings.options.deadline:
-            league.set("deadline", read_deadline(settings.options.deadline))
         league.set("terms", settings)
-        league.sql("UPDATE members SET playing = NULL WHERE role = 'house'")
-        # Until the first upload the rules may change, and the house bots then start afresh.
-        game = msgspec.json.encode([settings.variants, settings.limits], order="sorted").decode()
-        if not league.value("SELECT 1 FROM versions WHERE file != '' LIMIT 1"):
-            league.set("game", game)
-        for bot in plan.entrants:
-            found = probed[bot.name]
-            if found.cause and bot.name not in plan.from_folders:
-                raise plan.place_of("bot", bot.name).error(
-                    f"{bot.name} did not load: {found.cause}"
-                )
-            if found.cause or not found.results:
-                warn(f"{bot.name} is left out: {found.cause or 'it plays none of these variants'}")
-                continue
-            member = members.find(league, name=bot.name) or members.add(league, bot.name, "house")
-            if member.role != "house":
-                raise plan.place_of("bot", bot.name).error(
-                    f"{bot.name} is a member's name; give the house bot another"
-                )
-            same = members.digest(f"{bot.hash} {league.get('game', str)}")
-            latest = versions.versions_of(league, member.id, 1)
-            if latest and latest[0].digest == same:
-                league.sql("UPDATE members SET playing = ? WHERE id = ?", latest[0].id, member.id)
-            else:
-                version = versions.add(league, member, "", same, 0)
-                versions.admit(league, version, bot.hash, same, found.results)
-        league.sql(
-            "UPDATE practices SET status = 'failed' WHERE status = 'waiting' "
-            "AND house NOT IN (SELECT playing FROM members WHERE playing)"
-        )
-        members.enrol(league, plan.roster)
-        versions.queue_unchecked(league)
+        league.sql("UPDATE contests SET position = NULL")
+        league.sql("UPDATE entrants SET playing = NULL WHERE key = ?", entrants.HOUSE)
+        for position, (plan, earlier, found) in enumerate(zip(plans, known, probed)):
+            contest = _store_contest(league, plan, earlier, position)
+            _enter_house_bots(contest, plan, found, warn)
+            versions.queue_unchecked(contest)
+        teams.regroup(league)
+        # The organiser's page can load a roster too, and whichever was changed last holds.
+        if (roster := members.digest(as_json(first.roster))) != league.get("roster", str):
+            league.set("roster", roster)
+            enrolment.enrol(league, first.roster)
     league.remove_leftovers()
+
+
+def _warnings(plan: Plan) -> list[str]:
+    unused = {
+        "seed": plan.seed,
+        "format": not isinstance(plan.format, RoundRobin),
+        "log": plan.log != "moves",
+    }
+    return [
+        *plan.warnings,
+        *(f"{entry.source} is left out: {entry.cause}" for entry in plan.left_out),
+        *(f"a league does not use the config's `{key}`" for key in unused if unused[key]),
+    ]
+
+
+def _known_contests(league: League, plans: Sequence[Plan], warn: Warn) -> list[Contest | None]:
+    """For each plan, the stored contest that it is, if any. A contest is known by its name."""
+    left = {contest.name.casefold(): contest for contest in reversed(contests.stored(league))}
+    known = [left.pop(plan.contest.name.casefold(), None) for plan in plans]
+    for index, plan in enumerate(plans):
+        if plan.contest.was and not known[index]:
+            known[index] = left.pop(plan.contest.was.casefold(), None)
+    if "" in left and None in known:
+        index = known.index(None)
+        known[index] = left.pop("")
+        warn(f"the league's contest so far is now called {plans[index].contest.name}")
+    gone = [contest for contest in left.values() if contest.get("position") is not None]
+    if len(gone) == 1 and not (plans[0].contest.name or known[0]):
+        return [gone[0]]
+    for contest in (contest for contest in gone if contest.has_uploads):
+        if None in known:
+            new = plans[known.index(None)].contest.name
+            advice = f"If {new} is its new name, give it `was: {contest.name}`; if not, add {new}"
+            advice = f"{advice} at one start, and take out {contest.name} at the next"
+            raise InputError(
+                f"the contest {contest.name} has entries, and is no longer in the config. "
+                + (advice if new else "List the contests to keep under `contests` in `league`")
+            )
+        warn(f"{contest.name} is hidden and gives no marks, until it is in the config again")
+    return known
+
+
+def _store_contest(league: League, plan: Plan, earlier: Contest | None, position: int) -> Contest:
+    terms, name = as_json(terms_of(plan)), plan.contest.name
+    id = earlier.id if earlier else league.insert("contests", name=name, terms=terms)
+    contest = Contest(league, id, name, terms)
+    contest.set(name=name, position=position, terms=terms)
+    # The organiser's page can set it too, and whichever was changed last holds.
+    if earlier is None or earlier.terms.deadline != contest.terms.deadline:
+        contest.set(deadline=read_deadline(contest.terms.deadline))
+    # Until the first upload the rules may change, and the house bots then start afresh.
+    if not contest.has_uploads:
+        game = msgspec.json.encode([contest.variants, contest.limits], order="sorted")
+        contest.set(game=game.decode())
+    return contest
+
+
+def _enter_house_bots(
+    contest: Contest, plan: Plan, probed: Mapping[str, Probed], warn: Warn
+) -> None:
+    league = contest.league
+    known = {entrant.name: entrant.id for entrant in entrants.of_contest(contest) if entrant.house}
+    for bot in plan.entrants:
+        found, place = probed[bot.name], plan.place_of("bot", bot.name)
+        if found.cause and bot.name not in plan.from_folders:
+            raise place.error(f"{bot.name} did not load: {found.cause}")
+        if found.cause or not found.results:
+            warn(f"{bot.name} is left out: {found.cause or 'it plays none of these variants'}")
+            continue
+        if members.find(league, name=bot.name):
+            raise place.error(f"{bot.name} is a member's name; give the house bot another")
+        id = known.get(bot.name) or league.insert(
+            "entrants", contest=contest.id, key=entrants.HOUSE, name=bot.name, alias=bot.name
+        )
+        same = members.digest(f"{bot.hash} {contest.get('game')}")
+        latest = versions.versions_of(league, id, 1)
+        if not (latest and latest[0].digest == same):
+            latest = [versions.add(league, id, "", same, 0)]
+            versions.admit(league, latest[0], bot.hash, same, found.results)
+        league.update("entrants", id, playing=latest[0].id)

@@ -4,7 +4,7 @@ import copy
 import logging
 import re
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
@@ -16,9 +16,8 @@ from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
 from arena.config.plan import Plan
-from arena.engine.runner import Runner
 from arena.errors import InputError, Warn
-from arena.league import members
+from arena.league import enrolment
 from arena.league.engine import Engine
 from arena.league.opening import apply_config, require_sandbox
 from arena.league.site import create_site, largest_body
@@ -34,7 +33,7 @@ _LOOPBACK = re.compile(r"localhost|127\..*|::1")
 
 
 def serve(
-    plan: Plan,
+    plans: Sequence[Plan],
     data: Path,
     host: str,
     port: int,
@@ -46,15 +45,15 @@ def serve(
     warn: Warn,
 ) -> None:
     """Serve a league until it is interrupted. `starters` has a bot's source for each game."""
+    plan = plans[0]
     require_sandbox(plan, data)
     with ExitStack() as stack:
         league = stack.enter_context(opened(data, create=True))
         stack.enter_context(
             league.exclusive_lock("serve", f"{data} is already being served; stop that first")
         )
-        with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
-            apply_config(league, plan, runner, warn)
-        engine = Engine(league, plan, warn, workers, cluster)
+        apply_config(league, plans, cluster, warn)
+        engine = Engine(league, plans, warn, workers, cluster)
         site = create_site(engine, starters)
         listener = stack.enter_context(_listen(host, port))
         address = plan.league.url or _address(host, listener.getsockname()[1])
@@ -65,7 +64,7 @@ def serve(
         tell(f"The standings of {league.settings.title} are at {address.rstrip('/')}/")
         if not league.get("welcomed", bool):
             with league.transaction():  # a link that was never shown is not kept
-                link = members.invite(league, _ORGANISER, organiser=True)
+                link = enrolment.invite(league, _ORGANISER, "organiser")
                 tell(f"The organiser's link, which is shown only this once: {link}")
                 league.set("welcomed", True)
         server = http_server(site, listener, proxy, behind_proxy=bool(plan.league.url or proxy))

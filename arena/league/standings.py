@@ -11,10 +11,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
-from arena.league import matches, members, versions
+from arena.league import contests, entrants, matches, versions
+from arena.league.contests import Contest
 from arena.league.matches import PlayerIds, Totals
 from arena.league.pairing import Matchmaker
-from arena.league.store import FINAL, League, opened
+from arena.league.store import opened
 from arena.league.versions import Player
 from arena.reports.movement import named_as_in
 from arena.reports.standings import render_standings
@@ -35,7 +36,7 @@ class LeagueRow(StandingsRow):
 
 
 class LiveStandings(Struct, frozen=True):
-    """The league at one moment."""
+    """A contest at one moment."""
 
     standings: Standings
     players: dict[str, Player]
@@ -45,15 +46,16 @@ class LiveStandings(Struct, frozen=True):
     """Deals played by the present pairs, and how many they are to play."""
 
 
-def live_standings(league: League, names: Mapping[int, str] = {}) -> LiveStandings:
-    """Rate the versions that play. `names` are by member, to stand in place of their own."""
+def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStandings:
+    """Rate the versions that play. `names` are by entrant, to stand in place of their own."""
+    league = contest.league
     with league.transaction(writes=False):
-        settings, players = league.settings, versions.playing(league)
+        players = versions.playing(contest)
         found = list(matches.tables_among(league, (player.id for player in players)))
-    seats = {name: variant["seats"] for name, variant in settings.variants.items()}
+    seats = {name: variant["seats"] for name, variant in contest.variants.items()}
     played = ((variant, table, totals.sums.deals) for variant, table, totals in found)
-    deals, wanted = Matchmaker(players, seats, settings.deals, played).progress()
-    named = {names.get(player.member, player.name): player for player in players}
+    deals, wanted = Matchmaker(players, seats, contest.deals, played).progress()
+    named = {names.get(player.entrant, player.name): player for player in players}
     name_of = {player.id: name for name, player in named.items()}
     tables: dict[str, dict[PlayerIds, Totals]] = {variant: {} for variant in seats}
     for variant, table, totals in found:
@@ -69,7 +71,7 @@ def live_standings(league: League, names: Mapping[int, str] = {}) -> LiveStandin
         for variant in seats
     }
     sources = {name: "upload" if player.file else "house" for name, player in named.items()}
-    standings = standings_of(settings.title, "league", variants, sources, adaptive=True)
+    standings = standings_of(contest.title, "league", variants, sources, adaptive=True)
     early = {
         variant: {name_of[player] for player in set().union(*own) - ready(own)}
         for variant, own in tables.items()
@@ -139,17 +141,21 @@ def _with_versions(
     return Overall(rows, replace(table.analysis, notes=notes, outcome=outcome))
 
 
-def render_league(path: Path, style: Style, since: Run | None) -> str:
-    """Write what `arena standings` prints for a league."""
+def render_league(path: Path, style: Style, since: Run | None, name: str | None = None) -> str:
+    """Write what `arena standings` prints for the contest with this `name`, or the current."""
     with opened(path) as league:
-        standings, everyone = live_standings(league).standings, members.everyone(league)
-        if league.final_has_begun:
+        listed = contests.listed(league)
+        contest = contests.called(listed, name) if name else contests.current(listed)
+        standings, names = live_standings(contest).standings, entrants.of_contest(contest)
+        teams = entrants.teams(contest)
+        if contest.final_has_begun:
             for analysis in standings.analysis.values():
-                analysis.notes.append(f"This was before the final, which is in {path / FINAL}.")
+                final = path / contest.final_folder.name
+                analysis.notes.append(f"This was before the final, which is in {final}.")
     if style is Style.CSV:  # its headings are the keys of the JSON
         for analysis in *standings.analysis.values(), standings.overall_analysis:
             if _VERSION in analysis.outcome.columns:
                 analysis.outcome.columns["version"] = analysis.outcome.columns.pop(_VERSION)
-    people = {member.name: [member.on_roster] for member in everyone if member.role == "member"}
+    people = {e.name: [m.on_roster for m in teams[e.id]] for e in names if e.id in teams}
     ids = entrant_ids({row.bot: row.source for row in standings.overall}, people, ())
     return render_standings(standings, style, named_as_in(ids, since) if since else None)

@@ -25,7 +25,7 @@ from arena.results.folder import write_whole
 from arena.submissions.files import as_path
 from arena.text import printable, shorten
 
-DATABASE, ENTRIES, RUNS, FINAL = "league.db", "entries", "runs", "final"
+DATABASE, ENTRIES, RUNS = "league.db", "entries", "runs"
 _WAIT_SECONDS = 30
 _MOST_FAILURES = 50
 _QUIET_SECONDS = 60
@@ -46,10 +46,6 @@ class LeagueSettings(Struct, frozen=True):
 
     config: str
     title: str
-    deals: int
-    variants: dict[str, dict[str, Any]]
-    """By name: the `game`, its `rules`, their `version`, and the `seats`."""
-    limits: dict[str, Any]
     options: LeagueSpec
 
 
@@ -128,6 +124,10 @@ class League:
         cursor = self.sql(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
         return cursor.lastrowid or 0
 
+    def update(self, table: str, id: int, **row: object) -> None:
+        columns = ", ".join(f"{column} = ?" for column in row)
+        self.sql(f"UPDATE {table} SET {columns} WHERE id = ?", *row.values(), id)
+
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[None]:
         """All or nothing, and one view of the data. Within another it is part of that one."""
@@ -166,14 +166,6 @@ class League:
         if settings := self.get("terms", LeagueSettings):
             return settings
         raise InputError(f"the league in {self.path} has never started; run `arena league serve`")
-
-    @property
-    def deadline(self) -> float | None:
-        return self.get("deadline", float)
-
-    @property
-    def final_has_begun(self) -> bool:
-        return (self.path / FINAL).exists()
 
     def entry_folder(self, version: int) -> Path:
         return self.path / ENTRIES / str(version)
@@ -215,7 +207,10 @@ class League:
             with self._writing():
                 if self.value(query) < number:  # or another process has just done it
                     steps = f"BEGIN;\n{text}\nPRAGMA user_version = {number};\nCOMMIT;"
-                    self._db.executescript(steps)
+                    # With foreign keys on, a table could not be replaced by one of a new shape.
+                    self._db.executescript(
+                        f"PRAGMA foreign_keys = OFF;\n{steps}\nPRAGMA foreign_keys = ON;"
+                    )
 
 
 @contextmanager

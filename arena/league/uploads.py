@@ -66,7 +66,7 @@ def _fingerprint_of(entrant: Entrant) -> str:
 
 def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version: Version) -> None:
     """Check a waiting version, and let it play or mark it as failed."""
-    name = league.value("SELECT name FROM members WHERE id = ?", version.member)
+    name = league.value("SELECT name FROM entrants WHERE id = ?", version.entrant)
     report = BotCheck(name, version.file)
     try:
         entrant = read_upload(versions.path_of(league, version.id, version.file), name)
@@ -84,16 +84,16 @@ def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version:
     [report] = check_all(runner, catalog, [entrant], plan.variants, deals)
     if not report.passed:
         return versions.fail(league, version, report)
-    _fill_fingerprints(league, version.member)
+    _fill_fingerprints(league, version.entrant)
     return versions.admit(
         league, version, entrant.hash, _fingerprint_of(entrant), probed.results, report
     )
 
 
-def _fill_fingerprints(league: League, member: int) -> None:
+def _fill_fingerprints(league: League, entrant: int) -> None:
     """Work out again those that a migration cleared, because it changed how they are made."""
-    query = "SELECT id, file FROM versions WHERE member = ? AND player AND fingerprint = ''"
-    for id, file in league.sql(query, member).fetchall():
+    query = "SELECT id, file FROM versions WHERE entrant = ? AND player AND fingerprint = ''"
+    for id, file in league.sql(query, entrant).fetchall():
         with suppress(Unusable):
             found = _fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
             league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
-from arena.league import matches, versions
+from arena.league import contests, matches, versions
 from arena.league.final import finished_final
 from arena.league.matches import PlayerIds, Totals, decode_totals
 from arena.league.store import DATABASE, League, as_json
@@ -20,7 +20,8 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
     with league.transaction(writes=False):
         last = league.value("SELECT max(id) FROM matches") or 0
         stored = matches.all_tables(league)
-        playing = {player.id for player in versions.playing(league)}
+        every_contest = contests.stored(league)
+        playing = {player.id for own in every_contest for player in versions.playing(own)}
     whole = Verified()
     totals: dict[tuple[str, PlayerIds], Totals] = {}
     for number in range(1, last + 1):
@@ -43,7 +44,7 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
                 f"{league.path / DATABASE}: the totals of {names} in {variant} are not those of "
                 "their games"
             )
-    if final := finished_final(league):
+    for final in filter(None, map(finished_final, every_contest)):
         found = verify(Run(final.path, plugins))
         whole.games += found.games
         whole.replayed += found.replayed

@@ -1,4 +1,4 @@
-"""Members' uploads. Every one is kept, and the latest that passed its check plays."""
+"""Entrants' uploads. Every one is kept, and the latest that passed its check plays."""
 
 import os
 import re
@@ -14,6 +14,9 @@ from msgspec import Struct
 
 from arena.engine.check import BotCheck
 from arena.engine.probe import ProbeResult
+from arena.league import entrants
+from arena.league.contests import Contest
+from arena.league.entrants import Entrant
 from arena.league.members import Member
 from arena.league.store import League, Refused, as_json
 from arena.results.manifest import Finding
@@ -24,13 +27,14 @@ DAY, HOUR = 86_400, 3_600
 MOST_WAITING = 3
 MOST_TRIES_AN_HOUR = 30
 MOST_STORED = 50
-"""Of a member's uploads together, in times the limit on one."""
+"""Of an entrant's uploads together, in times the limit on one."""
 UNCHECKED = BotCheck(
     "", "", problems=["the arena failed to check it, and has told the organiser; upload it again"]
 )
 _PLAYERS = """
-    SELECT v.player AS id, member, name, v.id AS version, number, file, hash, findings, game_seconds
-    FROM members m JOIN versions v ON
+    SELECT v.player AS id, entrant, name, v.id AS version, number, file, hash, findings,
+        game_seconds
+    FROM entrants e JOIN versions v ON
 """
 
 
@@ -38,7 +42,7 @@ class Version(Struct, frozen=True):
     """One upload, or one edition of a house bot."""
 
     id: int
-    member: int
+    entrant: int
     number: int
     uploaded: float
     file: str
@@ -46,9 +50,13 @@ class Version(Struct, frozen=True):
     status: Literal["waiting", "passed", "failed", "removed"]
     hash: str
     player: int | None
-    """The id of the member's first version with the same code. They share their games."""
+    """The id of the entrant's first version with the same code. They share their games."""
     findings: str
     report: str
+    uploader: int | None
+    """The id of the member who uploaded it, or in whose name a course system has it."""
+    by_organiser: bool
+    late: bool
 
     @property
     def variants(self) -> dict[str, Finding]:
@@ -65,7 +73,7 @@ class Player(Struct, frozen=True):
 
     id: int
     """Its `Version.player`."""
-    member: int
+    entrant: int
     name: str
     version: int
     number: int
@@ -79,24 +87,39 @@ class Player(Struct, frozen=True):
         return msgspec.json.decode(self.findings, type=dict[str, Finding])
 
 
-def playing(league: League) -> list[Player]:
+def playing(contest: Contest) -> list[Player]:
     """The versions in the standings, the oldest first."""
-    return league.read(Player, _PLAYERS + "v.id = m.playing ORDER BY v.player")
+    query = _PLAYERS + "v.id = e.playing WHERE contest = ? ORDER BY v.player"
+    return contest.league.read(Player, query, contest.id)
 
 
 def as_player(league: League, version: int) -> Player:
-    return league.read(Player, _PLAYERS + "m.id = v.member WHERE v.id = ?", version)[0]
+    return league.read(Player, _PLAYERS + "e.id = v.entrant WHERE v.id = ?", version)[0]
 
 
-def versions_of(league: League, member: int, most: int = -1) -> list[Version]:
-    """A member's versions, the latest first."""
-    query = "SELECT * FROM versions WHERE member = ? ORDER BY number DESC LIMIT ?"
-    return league.read(Version, query, member, most)
+def with_id(league: League, id: int) -> Version:
+    return league.read(Version, "SELECT * FROM versions WHERE id = ?", id)[0]
 
 
-def numbered(league: League, member: int, number: int) -> Version | None:
-    query = "SELECT * FROM versions WHERE member = ? AND number = ?"
-    return next(iter(league.read(Version, query, member, number)), None)
+def versions_of(league: League, entrant: int, most: int = -1) -> list[Version]:
+    """An entrant's versions, the latest first."""
+    query = "SELECT * FROM versions WHERE entrant = ? ORDER BY number DESC LIMIT ?"
+    return league.read(Version, query, entrant, most)
+
+
+def numbered(league: League, entrant: int, number: int) -> Version | None:
+    query = "SELECT * FROM versions WHERE entrant = ? AND number = ?"
+    return next(iter(league.read(Version, query, entrant, number)), None)
+
+
+def left_behind(contest: Contest, member: Member) -> list[Version]:
+    """What a member uploaded for entrants that they have since left."""
+    query = (
+        "SELECT versions.* FROM versions JOIN entrants ON entrants.id = entrant "
+        "WHERE (contest, uploader) = (?, ?) AND entrant != ? ORDER BY versions.id DESC"
+    )
+    own = entrants.of_member(contest, member)
+    return contest.league.read(Version, query, contest.id, member.id, own.id)
 
 
 def waiting(league: League) -> list[Version]:
@@ -111,36 +134,41 @@ def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().strftime("%d %b %Y, %H:%M %Z").lstrip("0")
 
 
-def why_closed(league: League) -> str:
-    """Say why entries are closed. Empty while members can upload."""
-    if league.final_has_begun:
+def why_closed(contest: Contest, entrant: Entrant | None = None) -> str:
+    """Say why entries are closed, for `entrant` if one is given. Empty while they are open."""
+    if contest.final_has_begun:
         return "Entries are closed, as the final has begun."
-    if (deadline := league.deadline) is not None and time.time() > deadline:
+    if not contest.has_opened:
+        return f"Entries open on {moment(contest.terms.opens or 0)}."
+    if (deadline := entrants.deadline_of(contest, entrant)) is not None and time.time() > deadline:
         return f"Entries closed on {moment(deadline)}."
     return ""
 
 
-def why_out(league: League, member: Member) -> str:
-    """Why someone who has uploaded has no bot in the standings. Empty for anyone else."""
-    latest = versions_of(league, member.id, 1)
-    if member.playing or not latest or latest[0].status == "waiting":
+def why_out(league: League, entrant: Entrant) -> str:
+    """Why an entrant that has uploaded has no bot in the standings. Empty for any other."""
+    latest = versions_of(league, entrant.id, 1)
+    if entrant.playing or not latest or latest[0].status == "waiting":
         return ""
     if latest[0].status == "failed" and (check := latest[0].check):
         return check.problems[0]
     return "the organiser removed it"
 
 
-def _charged(league: League, member: int) -> list[float]:
-    query = "SELECT uploaded FROM versions WHERE member = ? AND charged AND uploaded > ? ORDER BY 1"
-    return [row[0] for row in league.sql(query, member, time.time() - DAY)]
+def _charged(league: League, entrant: int) -> list[float]:
+    query = (
+        "SELECT uploaded FROM versions WHERE entrant = ? AND charged AND uploaded > ? ORDER BY 1"
+    )
+    return [row[0] for row in league.sql(query, entrant, time.time() - DAY)]
 
 
-def uploads_left(league: League, member: int) -> int:
-    return max(0, league.settings.options.uploads_per_day - len(_charged(league, member)))
+def uploads_left(league: League, entrant: int) -> int:
+    return max(0, league.settings.options.uploads_per_day - len(_charged(league, entrant)))
 
 
-def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
+def upload(contest: Contest, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
     """Keep an upload for its check. Returns its version, and whether that is a new one."""
+    league = contest.league
     most = league.settings.options.upload_mb
     if len(data) > most * 10**6:
         raise Refused(f"The upload is larger than the limit of {most} MB.", 413)
@@ -148,24 +176,23 @@ def upload(league: League, member: Member, file: str, data: bytes) -> tuple[Vers
         raise Refused("The file is empty. Choose your bot's .py file, or a zip of its folder.", 400)
     file, digest = safe_name(file), sha256(data).hexdigest()
     with league.transaction():
-        if closed := why_closed(league):
+        entrant = entrants.of_member(contest, member)
+        if closed := why_closed(contest, entrant):
             raise Refused(closed)
-        for latest in versions_of(league, member.id, 1):
+        for latest in versions_of(league, entrant.id, 1):
             is_live = latest.status in ("waiting", "passed")
             if is_live and (latest.file, latest.digest) == (file, digest):
                 return latest, False
-        passed = "SELECT 1 FROM versions WHERE (member, file, digest) = (?, ?, ?) AND player"
-        _require_allowance(league, member, is_free=league.value(passed, member.id, file, digest))
-        stored = league.value("SELECT total(size) FROM versions WHERE member = ?", member.id)
+        passed = "SELECT 1 FROM versions WHERE (entrant, file, digest) = (?, ?, ?) AND player"
+        _require_allowance(league, entrant, is_free=league.value(passed, entrant.id, file, digest))
+        stored = league.value("SELECT total(size) FROM versions WHERE entrant = ?", entrant.id)
         if stored + len(data) > MOST_STORED * most * 10**6:
             raise Refused(
                 f"Your uploads together would pass the limit of {MOST_STORED * most:,} MB. "
                 "Send a smaller one, or ask the organiser to raise upload_mb.",
                 413,
             )
-        version = add(league, member, file, digest, len(data), by_organiser=False)
-        league.write_folder(league.entry_folder(version.id), {version.file: data})
-    return version, True
+        return _keep(league, entrant.id, file, data, uploader=member.id, by_organiser=False), True
 
 
 def stored_file(league: League, version: Version) -> bytes:
@@ -175,31 +202,47 @@ def stored_file(league: League, version: Version) -> bytes:
         raise Refused(f"The file of version {version.number} is missing.", 410) from None
 
 
-def hand_in(league: League, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
+def hand_in(
+    contest: Contest, member: Member, file: str, data: bytes, *, late: bool = False
+) -> tuple[Version, bool]:
     """As `upload`, but by the organiser, whom no deadline or quota binds.
 
     Each download holds all that came before, which must not displace a member's later upload.
     """
-    digest = sha256(data).hexdigest()
+    league, digest = contest.league, sha256(data).hexdigest()
     with league.transaction():
-        if league.final_has_begun:
-            raise Refused(why_closed(league))
-        query = "SELECT * FROM versions WHERE member = ? AND by_organiser ORDER BY number DESC"
-        for latest in league.read(Version, f"{query} LIMIT 1", member.id):
+        if contest.final_has_begun:
+            raise Refused(why_closed(contest))
+        entrant = entrants.of_member(contest, member)
+        query = "SELECT * FROM versions WHERE entrant = ? AND by_organiser ORDER BY number DESC"
+        for latest in league.read(Version, f"{query} LIMIT 1", entrant.id):
             if latest.digest == digest:
                 return latest, False
-        version = add(league, member, safe_name(file), digest, len(data))
-        league.write_folder(league.entry_folder(version.id), {version.file: data})
-    return version, True
+        return _keep(league, entrant.id, safe_name(file), data, uploader=member.id, late=late), True
+
+
+def copy(league: League, id: int, entrant: int) -> None:
+    """Make the file of the version `id` the next version of another entrant too."""
+    old = with_id(league, id)
+    about = {"uploader": old.uploader, "late": old.late, "by_organiser": old.by_organiser}
+    _keep(league, entrant, old.file, stored_file(league, old), **about, charged=False)
+
+
+def _keep(league: League, entrant: int, file: str, data: bytes, **columns: object) -> Version:
+    version = add(league, entrant, file, sha256(data).hexdigest(), len(data), **columns)
+    league.write_folder(league.entry_folder(version.id), {file: data})
+    return version
 
 
 def add(
-    league: League, member: Member, file: str, digest: str, size: int, *, by_organiser: bool = True
+    league: League, entrant: int, file: str, digest: str, size: int, **columns: object
 ) -> Version:
-    last = league.value("SELECT max(number) FROM versions WHERE member = ?", member.id) or 0
-    league.insert(
+    """Add a waiting version. It is by the organiser unless `columns` say otherwise."""
+    last = league.value("SELECT max(number) FROM versions WHERE entrant = ?", entrant) or 0
+    by_organiser = columns.pop("by_organiser", True)
+    id = league.insert(
         "versions",
-        member=member.id,
+        entrant=entrant,
         number=last + 1,
         uploaded=time.time(),
         file=file,
@@ -207,9 +250,10 @@ def add(
         size=size,
         status="waiting",
         by_organiser=by_organiser,
-        charged=not by_organiser,
+        charged=columns.pop("charged", not by_organiser),
+        **columns,
     )
-    return versions_of(league, member.id, 1)[0]
+    return with_id(league, id)
 
 
 def safe_name(file: str) -> str:
@@ -220,12 +264,12 @@ def safe_name(file: str) -> str:
     return stem + re.sub(r"[^a-z0-9.]", "", suffix.lower())[:10]
 
 
-def _require_allowance(league: League, member: Member, *, is_free: bool) -> None:
+def _require_allowance(league: League, entrant: Entrant, *, is_free: bool) -> None:
     """Refuse an upload beyond the limits. Going back to an earlier file `is_free`."""
     now, quota = time.time(), league.settings.options.uploads_per_day
-    recent = versions_of(league, member.id, MOST_TRIES_AN_HOUR)
+    recent = versions_of(league, entrant.id, MOST_TRIES_AN_HOUR)
     unchecked = sum(version.status == "waiting" for version in recent)
-    charged = [] if is_free else _charged(league, member.id)
+    charged = [] if is_free else _charged(league, entrant.id)
     # One that is waiting may yet fail, and so give its share of the quota back.
     if unchecked >= MOST_WAITING or (unchecked and len(charged) >= quota):
         raise Refused("Your last upload is still being checked; wait for it.", 429)
@@ -252,14 +296,15 @@ def fail(league: League, version: Version, check: BotCheck) -> None:
     )
 
 
-def queue_unchecked(league: League) -> None:
+def queue_unchecked(contest: Contest) -> None:
     """Queue again the uploads that the arena gave up on, which may be past the deadline."""
-    if not league.final_has_begun:
-        league.sql(
+    if not contest.final_has_begun:
+        contest.league.sql(
             "UPDATE versions SET status = 'waiting', report = 'null' "
             "WHERE status = 'failed' AND report = ? "
-            "AND id > (SELECT coalesce(playing, 0) FROM members WHERE id = member)",
+            "AND id > (SELECT coalesce(playing, 0) FROM entrants WHERE id = entrant AND contest = ?)",
             as_json(UNCHECKED),
+            contest.id,
         )
 
 
@@ -274,9 +319,9 @@ def admit(
     """Let a waiting version play. Code that has played before takes up its old games again."""
     with league.transaction():
         same = league.value(
-            "SELECT player FROM versions WHERE member = ? AND fingerprint = ? AND player "
+            "SELECT player FROM versions WHERE entrant = ? AND fingerprint = ? AND player "
             "ORDER BY id DESC",  # a stored league may know one code as several players
-            version.member,
+            version.entrant,
             fingerprint,
         )
         if league.sql(
@@ -288,21 +333,39 @@ def admit(
             max((trial.game_seconds for trial in trials.values()), default=0),
             *(as_json(check), version.id),
         ).rowcount:
-            league.sql(
-                "UPDATE members SET playing = max(coalesce(playing, 0), ?) WHERE id = ?",
-                version.id,
-                version.member,
-            )
+            choose_playing(league, "id = ?", version.entrant)
 
 
-def remove_entry(league: League, member: Member) -> None:
-    """Take a member out of the standings, until they upload again."""
+def choose_playing(league: League, where: str, *values: object) -> None:
+    """Let the latest version that passed play, unless it was removed or its members have left."""
+    latest = """(
+        SELECT id FROM versions WHERE status = 'passed' AND id = (
+            SELECT max(id) FROM versions WHERE entrant = entrants.id AND player
+        ) AND EXISTS (SELECT 1 FROM taking_part WHERE entrant = entrants.id)
+    )"""
+    query = f"UPDATE entrants SET playing = {latest} WHERE key != 'house' AND {where}"
+    league.sql(f"{query} AND playing IS NOT {latest}", *values)
+
+
+def remove_entry(league: League, entrant: Entrant) -> None:
+    """Take an entrant out of the standings, until it is restored or has a new upload."""
     with league.transaction():
         league.sql(
             "UPDATE versions SET status = 'removed' "
-            "WHERE member = ?1 AND (status = 'waiting' OR report = ?2 OR id = "
-            "(SELECT playing FROM members WHERE id = ?1))",
-            member.id,
+            "WHERE entrant = ?1 AND (status = 'waiting' OR report = ?2 OR id = "
+            "(SELECT playing FROM entrants WHERE id = ?1))",
+            entrant.id,
             as_json(UNCHECKED),
         )
-        league.sql("UPDATE members SET playing = NULL WHERE id = ?", member.id)
+        league.update("entrants", entrant.id, playing=None)
+
+
+def restore_entry(league: League, entrant: Entrant) -> None:
+    """Undo `remove_entry`. A version that had no check yet gets it now."""
+    with league.transaction():
+        league.sql(
+            "UPDATE versions SET status = CASE WHEN player THEN 'passed' ELSE 'waiting' END "
+            "WHERE entrant = ? AND status = 'removed'",
+            entrant.id,
+        )
+        choose_playing(league, "id = ?", entrant.id)

@@ -53,15 +53,15 @@ def fill(folder, members_wanted, games, **config):
     club.league.sql("PRAGMA synchronous = OFF")
     for number in range(members_wanted):
         enter_unchecked(club, number)
-    players, plan = versions.playing(club.league), club.engine.plan
+    players, plan = versions.playing(club.contest), club.live.plan
     match = Match(plan.variants[0], players[:2], plan.entrants, "1", DEALS)
-    with club.engine.new_runner() as runner:
+    with club.engine.new_runner(club.live.plan) as runner:
         [played] = runner.play([match.chunk()])
     pairs = list(combinations(players, 2))
     Random(1).shuffle(pairs)
     for number, pair in enumerate(pairs[: games // (2 * DEALS)]):
         copy = Match(match.variant, pair, match.entrants, str(number), DEALS)
-        matches.keep(club.league, plan, copy, played)
+        matches.keep(club.contest, plan, copy, played)
     return club
 
 
@@ -121,9 +121,9 @@ def newcomer(root):
     with served(write_config(root / "class", **settings), club.data) as server:
         link, began = server.invite("Student New"), time.monotonic()
         server.upload(link, bot())
-        wait_for(lambda: members.find(server.league, name="Student New").playing)
+        wait_for(lambda: server.entrant("Student New").playing)
         print(f"a newcomer among 40: checked in {time.monotonic() - began:.1f} s", end="")
-        version = members.find(server.league, name="Student New").playing
+        version = server.entrant("Student New").playing
         query = "SELECT row ->> 'games' FROM ratings WHERE player = ?"
         for what, games in ("rated", 1), ("rated against all", 40 * 10):
             wait_for(lambda: (server.league.value(query, version) or 0) >= games, 300)  # noqa: B023

@@ -13,9 +13,8 @@ from pathlib import Path
 import yaml
 from support import ARENA, games, invoke, wait_for
 
-from arena.config.plan import read_plan
-from arena.engine.runner import Runner
-from arena.league import members, versions
+from arena.config.plan import read_contests
+from arena.league import contests, enrolment, entrants, members, versions
 from arena.league.engine import Engine
 from arena.league.opening import apply_config
 from arena.league.site import create_site
@@ -53,9 +52,9 @@ def write_config(folder, **config):
     return path
 
 
-def new_link(league, name, *, organiser=False):
+def new_link(league, name, *, organiser=False, role="member"):
     again = members.named(league, name) is not None
-    return members.invite(league, name, organiser=organiser, again=again)
+    return enrolment.invite(league, name, "organiser" if organiser else role, again=again)
 
 
 def secret_of(link):
@@ -68,25 +67,29 @@ class Club:
     def __init__(self, folder, **config):
         self.config, self.data = write_config(folder, **config), Path(folder, "league")
         self.warnings = []
-        plan = read_plan(self.config)
+        plans = read_contests(self.config)
         self.league = League(self.data, create=True)
-        with Runner("sandbox", self.warnings.append, plan.limits) as runner:
-            apply_config(self.league, plan, runner, self.warnings.append)
+        apply_config(self.league, plans, None, self.warnings.append)
         self.league.set("address", "http://localhost")
-        self.engine = Engine(self.league, plan, self.warnings.append, workers=1)
+        self.engine = Engine(self.league, plans, self.warnings.append, workers=1)
+        self.live = next(iter(self.engine.contests.values()))
+        self.contest = self.live.contest
         self.site = create_site(self.engine, {"smf": RANDOM.decode()})
 
     def member(self, name):
-        return members.find(self.league, name=name) or members.add(self.league, name, "member")
+        return members.find(self.league, name=name) or enrolment.add(self.league, name)
+
+    def entrant(self, name):
+        return entrants.of_member(self.contest, self.member(name))
 
     def upload(self, name, source, file="bot.py"):
-        return versions.upload(self.league, self.member(name), file, source)[0]
+        return versions.upload(self.contest, self.member(name), file, source)[0]
 
     def enter(self, name, source, file="bot.py"):
         """The version, once it is checked."""
         version = self.upload(name, source, file)
         self.engine.check_uploads()
-        return versions.numbered(self.league, version.member, version.number)
+        return versions.numbered(self.league, version.entrant, version.number)
 
     def play(self):
         self.engine.check_uploads()
@@ -101,7 +104,7 @@ class Club:
         return played.stdout
 
     def rows(self, variant="smf"):
-        return {row.bot: row for row in live_standings(self.league).standings.variants[variant]}
+        return {row.bot: row for row in live_standings(self.contest).standings.variants[variant]}
 
     def visitor(self, name=None, *, organiser=False):
         link = name and new_link(self.league, name, organiser=organiser)
@@ -170,6 +173,7 @@ class Served:
         self.address = f"http://127.0.0.1:{self.port}"
         self.fetch("/site.css")
         self.league = League(self.data)
+        self.contest = contests.listed(self.league)[0]
         return self
 
     @property
@@ -178,6 +182,9 @@ class Served:
 
     def invite(self, name):
         return new_link(self.league, name)
+
+    def entrant(self, name):
+        return entrants.of_member(self.contest, members.find(self.league, name=name))
 
     def fetch(self, path, link=None, data=None):
         headers = {"Authorization": f"Bearer {secret_of(link)}"} if link else {}
@@ -190,7 +197,7 @@ class Served:
         return self.fetch("/api/versions", link, source)
 
     def rests(self):
-        return not versions.waiting(self.league) and live_standings(self.league).standings.finished
+        return not versions.waiting(self.league) and live_standings(self.contest).standings.finished
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
@@ -213,14 +220,12 @@ def assert_whole(server, acknowledged):
     """Every acknowledged upload is checked, every pair has just its deals, and all verifies."""
     wait_for(server.rests, 120)
     for (name, number), source in acknowledged.items():
-        version = versions.numbered(
-            server.league, members.find(server.league, name=name).id, number
-        )
+        version = versions.numbered(server.league, server.entrant(name).id, number)
         assert version.status == "passed", version
         assert versions.path_of(server.league, version.id, version.file).read_bytes() == source
-    standings = live_standings(server.league).standings
+    standings = live_standings(server.contest).standings
     met = [m.games for row in standings.analysis["smf"].crosstable.values() for m in row.values()]
-    assert set(met) == {2 * server.league.settings.deals}
+    assert set(met) == {2 * server.contest.deals}
     runs = list(server.data.glob("runs/*/*"))
     found = json.loads(invoke("verify", server.data, "--format", "json").stdout)
     assert found["games"] == standings.games

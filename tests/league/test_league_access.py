@@ -11,7 +11,7 @@ import zipfile
 import pytest
 from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club, Visitor, new_link, secret_of
 
-from arena.league import games, members, versions
+from arena.league import members, versions
 from arena.league.site import access
 
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
@@ -24,7 +24,7 @@ SPECTATORS = {
 }
 MEMBERS = {
     *("GET /link", "POST /link", "GET /answer", "POST /me/versions/1"),
-    *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions", "POST /me/practice"),
+    *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions"),
     *("GET /api/me", "GET /api/versions/1", "POST /api/versions"),
 }
 """Every other route is the organiser's."""
@@ -38,10 +38,6 @@ def clubs(tmp_path_factory):
     club.enter("Student A", RARELY_BROKEN)
     club.enter("Student A", BROKEN)
     club.enter("Student B", HIGH)
-    club.play()
-    games.request_practice(
-        club.league, club.member("Student A"), str(club.member("highest").id), "smf"
-    )
     club.play()
     closed = Club(folder, league={"aliases": True, "spectators": "members"})
     return {"anyone": club, "members": closed}
@@ -65,11 +61,20 @@ def attempt(visitor, route):
         return visitor.api(method, path, LOW)
     if method == "GET":
         return visitor.get(path)
-    return visitor.post(path, LOW, against="1 smf", deadline="2001-01-01", all="yes")
+    return visitor.post(path, LOW, deadline="2001-01-01", all="yes")
 
 
 def everything_in(club):
-    tables = "sessions", "members", "versions", "practices", "settings", "failures"
+    tables = (
+        "sessions",
+        "members",
+        "versions",
+        "entrants",
+        "places",
+        "contests",
+        "settings",
+        "failures",
+    )
     return [list(map(tuple, club.league.sql(f"SELECT * FROM {table}"))) for table in tables]
 
 
@@ -103,8 +108,8 @@ def test_every_route_as_another_member(club):
         if route not in ANYONE | SPECTATORS | MEMBERS:
             assert response.status_code == 403, route
             assert everything_in(club) == before, route
-        versions.remove_entry(club.league, club.member("Student C"))
-    assert len(versions.versions_of(club.league, club.member("Student A").id)) == 2
+        versions.remove_entry(club.league, club.entrant("Student C"))
+    assert len(versions.versions_of(club.league, club.entrant("Student A").id)) == 2
 
 
 def test_a_route_that_does_not_say_who_may_use_it_is_closed(tmp_path):
@@ -183,14 +188,6 @@ def test_after_the_deadline_nobody_is_told_to_upload(tmp_path):
     page = club.visitor("Student A").text("/me")
     assert "No bot has been uploaded" in page
     assert not any(advice in page for advice in ("Upload it", "arena submit"))
-
-
-def test_a_practice_match_is_private(club):
-    path = f"/matches/{club.league.value('SELECT match FROM practices')}"
-    assert "does not count" in club.visitor("Student A").text(path)
-    for visitor in club.visitor(), club.visitor("Student B"):
-        assert visitor.get(path).status_code == 404
-        assert f'{path}"' not in visitor.text("/matches")
 
 
 def test_under_aliases_a_real_name_finds_no_match(club):
@@ -352,6 +349,6 @@ def test_the_order_of_a_download_does_not_tell_who_is_who(tmp_path):
         for number in range(20):
             archive.writestr(f"Student {number:02}/bot.py", LOW)
     club.visitor("Teacher", organiser=True).post("/organiser/download", buffer.getvalue(), "a.zip")
-    names = [members.find(club.league, id=v.member).name for v in versions.waiting(club.league)]
+    names = [members.find(club.league, id=v.uploader).name for v in versions.waiting(club.league)]
     assert len(names) == 20
     assert names != sorted(names)

@@ -17,8 +17,6 @@ from clubs import HIGH, LOW, RANDOM, SHORT_SMF, free_port, secret_of, served, wr
 from support import ROOT, invoke, wait_for, write
 from test_league_browser import CHROMIUM, QUIET, SOON, assert_fits, downloaded, rows_in, send
 
-from arena.league import members
-
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect
 
@@ -169,20 +167,20 @@ def test_a_deadline_is_set_and_read_in_each_persons_own_time(server, visit):
     click(organiser, "Set the deadline")
     expect(organiser.get_by_label("leave it empty")).to_have_value("2101-05-17T23:59")
     last_second = datetime(2101, 5, 17, 21, 59, 59, tzinfo=UTC).timestamp()
-    assert last_second < server.league.deadline < last_second + 1
+    assert last_second < server.contest.deadline < last_second + 1
 
     student = visit(server.invite("Ann"), width=390, timezone_id="Asia/Shanghai")
     facts = student.locator("#facts")
     expect(facts).to_contain_text(re.compile(r"18 May 2101, 05:59 GMT\+8, in [\d,]+ days"))
     assert_fits(student)
-    server.league.set("deadline", time.time() + 3 * 86_400 + 4.5 * 3_600)
+    server.contest.set(deadline=time.time() + 3 * 86_400 + 4.5 * 3_600)
     expect(facts).to_contain_text("GMT+8, in 3 days and 4 hours", **SOON)
 
     student.locator("[type=file]").set_input_files(server.log)  # which keeps the form on the page
-    server.league.set("deadline", 60.0)
+    server.contest.set(deadline=60.0)
     click(student, "Upload")
     expect(student.get_by_role("alert")).to_have_text("Entries closed on 1 Jan 1970, 08:01 GMT+8.")
-    server.league.set("deadline", None)
+    server.contest.set(deadline=None)
 
 
 def test_reloading_repeats_nothing_and_a_name_is_added_once(server, visit):
@@ -270,7 +268,7 @@ def test_after_the_final_the_front_page_has_the_result_and_the_organiser_grades(
         expect(page.get_by_role("button", name="Remove the entry")).to_have_count(0)
         click(stale, "Remove the entry of Ann")
         expect(stale.get_by_role("alert")).to_contain_text("To reopen the entries")
-        assert members.named(server.league, "Ann").playing
+        assert server.entrant("Ann").playing
         roster = "Load, and get the links", "class.csv", b"id,name,alias\n1,Ann,Heron\n"
         downloaded(page, lambda: send(page, *roster))
         expect(front.locator(".standings")).to_contain_text("Heron", **SOON)

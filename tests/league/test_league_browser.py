@@ -9,8 +9,6 @@ import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, RARELY_BROKEN, served, write_config
 from support import invoke, wait_for
 
-from arena.league import members
-
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect
 
@@ -125,13 +123,6 @@ def test_a_member_goes_from_the_link_to_a_better_bot(tmp_path, visit):
         kept = downloaded(page, page.get_by_role("link", name="The file of version 2").click)
         assert kept.read_bytes() == BROKEN
 
-        page.get_by_label("A match against a house bot").select_option(label="highest again")
-        page.get_by_role("button", name="Play").click()
-        page.locator("#practices").get_by_role("link", name="Watch").click(**SOON)
-        expect(page.locator("main")).to_contain_text("It does not count")
-        assert_replays(page)
-
-        page.get_by_role("link", name="My bot").click()
         page.locator("#opponents").get_by_role("link", name="highest again").click()
         expect(page.locator("#matches li").first).to_contain_text("highest again")
         page.get_by_role("link", name="Standings").click()
@@ -153,16 +144,14 @@ def test_an_update_keeps_what_the_reader_is_doing(tmp_path, visit):
         wait_for(server.rests, 60)
         page = visit(link)
         page.locator("[type=file]").set_input_files(tmp_path / "contest.yaml")
-        page.get_by_label("A match against a house bot").select_option(label="highest")
         page.get_by_text("The first of what it printed").click()
         output = page.locator("#details pre").last
         output.evaluate("pre => pre.scrollTo(0, 80)")
         scrolled = page.evaluate("scrollY")
-        for part in "upload", "practice", "details":
+        for part in "upload", "details":
             update(page, part)
         assert (output.evaluate("pre => pre.scrollTop"), page.evaluate("scrollY")) == (80, scrolled)
         expect(page.get_by_text("The first of what it printed")).to_be_focused()
-        expect(page.locator("#practice option:checked")).to_have_text("highest")
         assert page.locator("[type=file]").input_value().endswith("contest.yaml")
         page.locator("#details pre").first.select_text()
         update(page, "details")
@@ -266,7 +255,7 @@ def test_the_organiser_goes_from_a_roster_to_grades(tmp_path, visit):
         page.get_by_role("link", name="Back to").click()
 
         page.wait_for_load_state()
-        entry = server.league.entry_folder(members.find(server.league, name="Student A").playing)
+        entry = server.league.entry_folder(server.entrant("Student A").playing)
     entry.rename(tmp_path / "aside")
     with served(config, tmp_path / "league", port=server.port) as server:
         server.upload(late, HIGH)
@@ -277,7 +266,7 @@ def test_the_organiser_goes_from_a_roster_to_grades(tmp_path, visit):
         page.get_by_label("leave it empty").fill("2001-05-17T18:00")
         page.get_by_role("button", name="Set the deadline").click()
         expect(student.locator("#upload")).to_contain_text("closed on 17 May 2001, 18:00", **SOON)
-        wait_for(lambda: members.find(server.league, name="Student D").playing)
+        wait_for(lambda: server.entrant("Student D").playing)
         assert invoke("league", "final", "--data", server.data, "--workers", 1).exit_code == 0
         student.get_by_role("link", name="Final").click(**SOON)
         expect(student.locator(".standings tbody tr")).to_have_count(4, **SOON)

@@ -16,7 +16,7 @@ import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, RARELY_BROKEN, Club, bot
 from support import ROOT, invoke
 
-from arena.league import games, store
+from arena.league import store
 from arena.league.site import member
 from arena.league.standings import live_standings
 
@@ -76,18 +76,17 @@ def test_code_that_a_stored_league_has_played_is_known_again(tmp_path):
 def test_going_back_is_free_and_brings_back_the_faults_and_times(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=2, league={"uploads_per_day": 2})
     played(club, RARELY_BROKEN)
-    games.request_practice(club.league, club.member("Ann"), str(club.member("highest").id), "smf")
     played(club, HIGH)
     ann = club.visitor("Ann")
     assert "forfeited no game" in words(ann)
-    assert "4 in games that no longer count, 20 in practice" in words(ann, "/me?version=1")
+    assert "4 games in matches that no longer count" in words(ann, "/me?version=1")
     assert ann.post("/me/versions", back="9").status_code == 404
     assert ann.post("/me/versions", back="1").status_code == 303
     club.play()
     assert (club.rows()["Ann"].version, club.rows()["Ann"].faults) == (3, 4)
-    for text in "24 games: 4 in the standings, 20 in practice.", "private message", "A move takes":
+    for text in "4 games in the standings.", "private message", "A move takes":
         assert text in words(ann)
-    club.league.set("deadline", 1)
+    club.contest.set(deadline=1)
     assert ann.post("/me/versions", back="2").status_code == 409
 
 
@@ -118,7 +117,7 @@ def test_one_game_repeated_settles_nothing(tmp_path, stored_by):
         club.league.sql("UPDATE tables SET sums = json_remove(sums, '$[3]')")
         assert verified(club)["games"] == 60
         club.engine.tidy()
-    analysis = live_standings(club.league).standings.analysis["smf"]
+    analysis = live_standings(club.contest).standings.analysis["smf"]
     assert analysis.crosstable["Ann"]["highest"].score == 1
     assert (analysis.games, analysis.repeated_games) == (60, 58)
     assert not analysis.verdicts[0].leader
@@ -129,7 +128,7 @@ def test_one_game_repeated_settles_nothing(tmp_path, stored_by):
 def test_games_that_only_end_alike_are_not_repeats(tmp_path):
     club = Club(tmp_path, bots=["highest"], deals=10)
     played(club, bot("return self.rng.choice(view.legal[:2])"))
-    assert live_standings(club.league).standings.analysis["smf"].repeated_games == 0
+    assert live_standings(club.contest).standings.analysis["smf"].repeated_games == 0
 
 
 def test_a_good_upload_takes_the_red_box_away(club):
@@ -179,7 +178,7 @@ def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     played(club, RANDOM)
     first = club.rows()["Ann"]
     played(club, LOW, HIGH, RARELY_BROKEN)
-    before = live_standings(club.league).standings
+    before = live_standings(club.contest).standings
 
     def kept():
         club.engine.tidy()
@@ -190,7 +189,7 @@ def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     assert kept() == [3, 4]
     club = Club(tmp_path, bots=["highest"], deals=2, league={"old_games_mb": 0})
     assert kept() == [4]
-    assert live_standings(club.league).standings == before
+    assert live_standings(club.contest).standings == before
     assert verified(club) == {"games": 4, "replayed": 4, "superseded": 12}
     ann = club.visitor("Ann")
     assert words(ann, "/matches").count("too old to watch") == 3

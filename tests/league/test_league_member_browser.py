@@ -10,7 +10,7 @@ from support import ROOT, invoke, wait_for
 from test_league_browser import SOON, assert_fits, assert_replays, expect, send
 from test_league_member import BEATS_HIGHEST, OLD_OUTPUT
 
-from arena.league import versions
+from arena.league import members, versions
 
 pytestmark = test_league_browser.pytestmark
 browser, visit = test_league_browser.browser, test_league_browser.visit
@@ -29,7 +29,8 @@ def ann(server, visit, request):
     page = visit(server.invite(f"Ann {request.node.name}"[:60]), width=390)
     expect(page.locator("#status")).to_contain_text("No bot yet")
     yield page
-    server.league.sql("UPDATE members SET playing = NULL WHERE role = 'member'")
+    for member in members.competing(server.league):
+        versions.remove_entry(server.league, server.entrant(member.name))
 
 
 def upload(page, source, then, name="bot.py"):
@@ -57,20 +58,18 @@ def test_a_new_docstring_is_the_same_bot(server, ann):
     expect(ann.locator("#quota")).to_contain_text("19 of 20")
 
 
-def test_going_back_shows_that_versions_faults_and_which_were_in_practice(server, ann):
+def test_going_back_shows_that_versions_faults(server, ann):
     upload(ann, RARELY_BROKEN, "Version 1 passed")
-    ann.get_by_role("button", name="Play").click()
-    expect(ann.locator("#practices").get_by_role("link", name="Watch")).to_be_visible(**SOON)
     rests(server, ann)
     upload(ann, HIGH, "Version 2 passed")
     details = ann.locator("#details")
     expect(details).to_contain_text("It has forfeited no game")
     assert_fits(ann)
     go_back(ann, 1, "Version 3 passed")
-    expect(details).to_contain_text("28 games: 8 in the standings, 20 in practice.")
+    expect(details).to_contain_text("8 games in the standings.")
     expect(details).to_contain_text("A move takes it")
     upload(ann, b"# a comment\n" + RARELY_BROKEN, "Version 4 passed")
-    expect(details).to_contain_text("8 in the standings")
+    expect(details).to_contain_text("8 games in the standings")
     expect(details).to_contain_text("played as version 1")
     expect(ann.get_by_role("button", name="Go back")).to_have_count(1)
 

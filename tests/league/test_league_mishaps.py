@@ -11,7 +11,6 @@ from support import ROOT, invoke, wait_for
 from arena.engine.probe import ProbeResult
 from arena.errors import ArenaError
 from arena.league import engine, final, games, matches, versions
-from arena.league.games import request_practice
 from arena.league.standings import live_standings
 from arena.league.uploads import read_upload
 from arena.results import folder
@@ -43,7 +42,7 @@ def play_final(club):
 def test_an_upload_that_the_arena_failed_to_check_is_tried_at_the_next_start(club, tmp_path):
     kept = give_up_on(club, "Student A", LOW)
     give_up_on(club, "Student B", LOW)
-    versions.remove_entry(club.league, club.member("Student B"))
+    versions.remove_entry(club.league, club.entrant("Student B"))
     give_up_on(club, "Student C", LOW)
     club.enter("Student C", HIGH)
     assert versions.waiting(Club(tmp_path, bots=["random"], deals=2).league)[0].id == kept.id
@@ -55,13 +54,13 @@ def test_the_final_leaves_out_no_upload_that_the_arena_failed_to_check(club, mon
     with monkeypatch.context() as patch:
         patch.setattr(final, "check", lambda *_: 1 / 0)
         assert "failed to check version 1 of Student A" in play_final(club).stderr
-    assert not club.league.final_has_begun
+    assert not club.contest.final_has_begun
     assert json.loads(play_final(club).stdout)["games"] == 4
 
 
 def test_a_runner_that_does_not_start_fails_no_upload(club):
     club.upload("Student A", LOW)
-    club.engine.new_runner = lambda: 1 / 0
+    club.engine.new_runner = lambda plan: 1 / 0
     for _ in range(4):
         with pytest.raises(ZeroDivisionError):
             club.engine.check_uploads()
@@ -120,7 +119,7 @@ def test_a_bot_that_turns_slow_after_its_check_holds_up_no_newcomer(tmp_path):
         wait_for(lambda: not versions.waiting(server.league))
         time.sleep(2)
         server.upload(server.invite("Student B"), LOW)
-        wait_for(lambda: live_standings(server.league).deals == 10, 50)
+        wait_for(lambda: live_standings(server.contest).deals == 10, 50)
         assert server.league.value("SELECT max(seconds) FROM seats") < 5  # its match goes on
 
 
@@ -129,20 +128,8 @@ def test_the_code_that_the_server_holds_is_bounded(club, monkeypatch):
     for name in "ABCD":
         club.enter(name, LOW + b"#" * 1000)
     club.play()
-    assert live_standings(club.league).standings.finished
-    assert len(club.engine._games._loaded) == 1
-
-
-def test_practice_and_a_counted_match_of_like_house_bots_are_kept_apart(tmp_path):
-    three = {"game": "more-war-chaos", "name": "three", "rules": {"max_rounds": 5, "players": 3}}
-    house = ["random", {"use": "random", "name": "random-2"}]
-    club = Club(tmp_path, variants=[three], bots=house, deals=2)
-    club.engine._workers = 2
-    club.enter("Student A", LOW)
-    request_practice(club.league, club.member("Student A"), str(club.member("random").id), "three")
-    club.play()
-    assert club.rows("three")["Student A"].games == 6
-    assert json.loads(invoke("verify", club.data, "--format", "json").stdout)["superseded"] == 30
+    assert live_standings(club.contest).standings.finished
+    assert len(club.live.games._loaded) == 1
 
 
 def test_a_second_final_is_refused_and_does_not_reopen_the_entries(club):
@@ -150,7 +137,7 @@ def test_a_second_final_is_refused_and_does_not_reopen_the_entries(club):
     with club.league.exclusive_lock("final", ""):
         refused = play_final(club)
     assert (refused.exit_code, "being played already" in refused.stderr) == (2, True)
-    assert club.league.final_has_begun
+    assert club.contest.final_has_begun
 
 
 def test_a_final_on_a_full_disk_says_how_to_go_on(club, monkeypatch):
@@ -199,9 +186,9 @@ def test_a_version_that_has_met_only_some_moves_nobody(tmp_path):
     club.play()
     before, turns = club.rows(), iter([True, True, False])
     club.enter("Student A", LOW)
-    with club.engine.new_runner() as runner:
-        club.engine._games.play(runner, turns.__next__)
-    now = live_standings(club.league)
+    with club.engine.new_runner(club.live.plan) as runner:
+        club.live.games.play(runner, turns.__next__)
+    now = live_standings(club.contest)
     assert now.deals == 10
     assert all(club.rows()[bot].elo == row.elo for bot, row in before.items())
     assert "Not there yet: Student A." in now.standings.analysis["smf"].notes[-1]
@@ -229,11 +216,11 @@ def test_a_bot_that_hangs_at_import_only_after_its_check_is_known_to_be_slow(tmp
     version = club.upload("Student A", bot(top="import time\ntime.sleep(5)"))
     hash = read_upload(versions.path_of(club.league, version.id, version.file), "").hash
     versions.admit(club.league, version, hash, hash, {"smf": ProbeResult(Finding())})
-    with club.engine.new_runner() as runner:
-        club.engine._games.play(runner, iter([True, False]).__next__)
+    with club.engine.new_runner(club.live.plan) as runner:
+        club.live.games.play(runner, iter([True, False]).__next__)
     assert club.rows()["Student A"].faults == 10
-    assert club.engine._games.has_work()
-    assert not club.engine._games.has_work(overtaking=True)
+    assert club.live.games.has_work()
+    assert not club.live.games.has_work(overtaking=True)
 
 
 def test_a_league_needs_no_house_bots(tmp_path):

@@ -12,7 +12,7 @@ from support import ROOT, invoke
 
 from arena.config.keys import read_deadline
 from arena.errors import InputError
-from arena.league import members
+from arena.league import enrolment, entrants, members
 from arena.league.server import http_server
 from arena.league.site import access
 from arena.submissions.people import Person
@@ -140,7 +140,7 @@ def test_a_deadline_includes_all_that_it_names(text, in_utc):
 def test_a_deadline_in_no_zone_is_refused(club, organiser, zone):
     refused = organiser.post("/organiser/deadline", deadline="2031-05-17T23:59", zone=zone)
     assert (refused.status_code, "Europe/Amsterdam" in refused.text) == (400, True)
-    assert club.league.deadline is None
+    assert club.contest.deadline is None
 
 
 def test_a_config_with_an_unknown_zone_names_it(tmp_path):
@@ -208,7 +208,7 @@ def test_after_the_final_a_change_works_everywhere_or_is_refused(tmp_path):
         organiser.post("/organiser/download", b"PK", "class.zip"),
     ):
         assert (refused.status_code, "To reopen the entries" in refused.text) == (409, True)
-    assert (members.everyone(club.league), club.league.deadline) == (before, None)
+    assert (members.everyone(club.league), club.contest.deadline) == (before, None)
 
     organiser.post("/organiser/roster", b"id,name,alias\n1,Anna,Heron\n", "class.csv")
     club.play()
@@ -232,7 +232,7 @@ def test_members_keep_their_games_and_grades_when_names_change_during_the_final(
         return [(row["name"], row["runs"]) for row in json.loads(printed)]
 
     club = Club(tmp_path, bots=["random"], deals=2)
-    members.enrol(club.league, [Person("1", "Ann"), Person("2", "Bob")])
+    enrolment.enrol(club.league, [Person("1", "Ann"), Person("2", "Bob")])
     club.enter("Ann", HIGH)
     club.enter("Bob", LOW)
     club.play_final()
@@ -240,19 +240,19 @@ def test_members_keep_their_games_and_grades_when_names_change_during_the_final(
     assert (first[0]["bot"], second[0]["bot"]) == ("Ann", "Bob")
     log = (club.data / "final" / "games.jsonl").read_bytes()
     (club.data / "final" / "standings.json").unlink()
-    members.enrol(club.league, [Person("1", "Cy"), Person("2", "Ann")])
+    enrolment.enrol(club.league, [Person("1", "Cy"), Person("2", "Ann")])
     club.play_final()
     assert grades() == [("Cy", first), ("Ann", second)]
     assert (club.data / "final" / "games.jsonl").read_bytes() == log
-    shown = {row.bot: row.score for row in club.engine.final[0].overall}
+    shown = {row.bot: row.score for row in club.live.final[0].overall}
     assert round(shown["Cy"], 6) == first[0]["score"]
     assert round(shown["Ann"], 6) == second[0]["score"]
 
 
 def test_a_member_is_the_same_person_on_a_roster_with_another_kind_of_id(club):
-    members.enrol(club.league, [Person("1001", "Ann", other_ids=("ann@example.org",))])
+    enrolment.enrol(club.league, [Person("1001", "Ann", other_ids=("ann@example.org",))])
     before = club.member("Ann")
-    members.enrol(club.league, [Person("ann@example.org", "Ann")])
+    enrolment.enrol(club.league, [Person("ann@example.org", "Ann")])
     assert [m.id for m in members.everyone(club.league) if m.role == "member"] == [before.id]
 
 
@@ -268,10 +268,10 @@ def test_a_finished_final_asks_for_no_more_deals(club):
 
 @pytest.mark.parametrize("kind", [InputError, OSError, ValueError])
 def test_an_error_page_quotes_no_failure(club, organiser, monkeypatch, kind):
-    def fail(league):
-        raise kind(f"{league.path} is gone")
+    def fail(contest):
+        raise kind(f"{contest.league.path} is gone")
 
-    monkeypatch.setattr(members, "public_names", fail)
+    monkeypatch.setattr(entrants, "public_names", fail)
     for visitor in club.visitor(), organiser:
         response = visitor.get("/matches")
         assert (response.status_code, str(club.data) in response.text) == (500, False)

@@ -25,7 +25,7 @@ def test_a_member_is_told_their_own_fault_once_it_is_worked_out(club):
     club.engine.make_reviews()
     page = own.text("/me")
     assert "It always flips its highest card" in page and "being reviewed" not in page
-    assert not club.engine.reviews.make_next()
+    assert not club.live.reviews.make_next()
     assert "It always" not in other.text("/")
 
     links = re.findall(r'href="(/matches/\d+\?deal=\d+)#game-(x\w+)/\d/\d+/\d+">Watch it', page)
@@ -40,4 +40,4 @@ def test_a_review_that_fails_is_not_tried_at_every_visit(club, monkeypatch):
     with pytest.raises(ArenaError, match="took more than"):
         club.engine.make_reviews()
     assert "cannot be reviewed" in own.text("/me")
-    assert not club.engine.reviews.make_next()
+    assert not club.live.reviews.make_next()

@@ -20,7 +20,7 @@ import pytest
 from clubs import BROKEN, HIGH, LOW, Served, assert_whole, bot, free_port, served, write_config
 from support import ROOT, command, invoke, is_alive, wait_for, write
 
-from arena.league import members, versions
+from arena.league import versions
 from arena.league.standings import live_standings
 
 pytestmark = pytest.mark.slow
@@ -111,7 +111,7 @@ def test_submit_tells_the_deadline_in_the_members_own_time(tmp_path, here, monke
         assert re.search(
             r"close on 18 May 2101, 13:59 JST, in [\d,]+ days", command(*submit).stderr
         )
-        server.league.set("deadline", 0.0)
+        server.contest.set(deadline=0.0)
         late = command(*submit)
         assert (late.returncode, "closed on 1 Jan 1970, 09:00 JST" in late.stderr) == (1, True)
 
@@ -148,14 +148,14 @@ def test_a_slow_bot_holds_up_nobody(tmp_path):
         for name in "Student A", "Student X", "Student Y":
             server.upload(server.invite(name), slow)
         server.upload(server.invite("Student B"), HIGH)
-        wait_for(lambda: members.find(server.league, name="Student B").playing)
+        wait_for(lambda: server.entrant("Student B").playing)
         assert len(versions.waiting(server.league)) == 3
         wait_for(lambda: not versions.waiting(server.league), 120)
         server.upload(server.invite("Student C"), LOW)
 
         def games_of_c():
             met = (
-                live_standings(server.league)
+                live_standings(server.contest)
                 .standings.analysis["smf"]
                 .crosstable.get("Student C", {})
             )
@@ -220,7 +220,7 @@ def test_a_full_disk_loses_nothing_and_blames_no_bot(tmp_path, restart):
         server.stop(signal.SIGKILL)
     with served(config, data) as server:
         assert_whole(server, acknowledged)
-        assert not versions.versions_of(server.league, members.find(server.league, name="G").id)
+        assert not versions.versions_of(server.league, server.entrant("G").id)
 
 
 def test_the_manuals_backup_of_a_busy_league_can_be_served(tmp_path):

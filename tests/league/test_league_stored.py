@@ -10,7 +10,7 @@ import pytest
 from clubs import Club, Visitor
 from support import invoke
 
-from arena.league import members
+from arena.league import contests, enrolment, entrants, members
 from arena.league.final import finished_final, public_final
 from arena.league.store import opened
 from arena.submissions.people import Person
@@ -40,7 +40,7 @@ def test_its_links_work_and_it_goes_on_playing(stored):
     club = Club(stored.parent, bots=["highest"], deals=2, league={"aliases": True})
     member = Visitor(club.site, "/join/the-link-of-student-a")
     page = member.text("/me")
-    for text in "Owl", "Version 3 failed", "private message", "Version 2 against highest":
+    for text in "Owl", "Version 3 failed", "private message":
         assert text in page
     assert "Player" in member.text("/matches/1")
     club.play()
@@ -51,12 +51,24 @@ def test_its_links_work_and_it_goes_on_playing(stored):
     assert grades == {"101": "played", "102": "played", "103": "played"}
 
 
+def test_its_practice_match_is_still_private(stored):
+    club = Club(stored.parent, bots=["highest"], deals=2, league={"aliases": True})
+    owner = Visitor(club.site, "/join/the-link-of-student-a")
+    path = f"/matches/{club.league.value('SELECT id FROM matches WHERE practice')}"
+    assert "does not count" in owner.text(path)
+    assert f'{path}"' in owner.text("/matches?bot=Owl")
+    for visitor in club.visitor(), club.visitor("Student B"):
+        assert visitor.get(path).status_code == 404
+        assert f'{path}"' not in visitor.text("/matches") + visitor.text("/matches?bot=Owl")
+
+
 def test_a_final_of_the_last_release_follows_a_member_who_is_renamed(tmp_path):
     data = shutil.copytree(Path(__file__).parents[1] / "stored/0.2.0/league", tmp_path / "league")
     with opened(data) as league:
-        members.enrol(league, [Person("101", "Ann", "Heron")])
-        standings = public_final(league, finished_final(league)).standings
-        name = members.public_names(league)[members.named(league, "Ann").id]
+        enrolment.enrol(league, [Person("101", "Ann", "Heron")])
+        [contest] = contests.listed(league)
+        standings = public_final(contest, finished_final(contest)).standings
+        name = entrants.public_names(contest)[members.named(league, "Ann").id]
     assert {row.bot: row.score for row in standings.overall}[name] == pytest.approx(13 / 24)
     assert "more deal" not in standings.overall_analysis.verdict
     first = printed("grades", data)[0]
@@ -68,7 +80,7 @@ def test_its_deadline_comes_to_include_its_minute(stored, old, new):
     with closing(sqlite3.connect(stored / "league.db")) as database, database:
         database.execute("REPLACE INTO settings VALUES ('deadline', ?)", [old])
     with opened(stored) as league:
-        assert league.deadline == new
+        assert contests.listed(league)[0].deadline == new
 
 
 def test_a_later_releases_league_is_refused_and_left_alone(stored):

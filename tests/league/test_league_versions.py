@@ -12,9 +12,7 @@ from clubs import BROKEN, HIGH, LOW, RANDOM, SHORT_SMF, Club, bot
 from support import games, invoke, read_json
 
 from arena.errors import InputError
-from arena.league import engine, members, opening, versions
-from arena.league.games import request_practice
-from arena.league.site import member
+from arena.league import engine, enrolment, opening, versions
 from arena.league.standings import live_standings
 from arena.league.store import Refused
 
@@ -38,12 +36,12 @@ def matches(club):
 def test_the_latest_version_that_passed_plays_and_a_broken_one_costs_nothing(club):
     club.enter("Student A", LOW)
     club.play()
-    before, left = club.rows(), versions.uploads_left(club.league, club.member("Student A").id)
+    before, left = club.rows(), versions.uploads_left(club.league, club.entrant("Student A").id)
     broken = club.enter("Student A", BROKEN)
     club.play()
     assert "ZeroDivisionError: division by zero (bot.py:4)" in broken.check.problems[0]
     assert club.rows() == before
-    assert versions.uploads_left(club.league, broken.member) == left
+    assert versions.uploads_left(club.league, broken.entrant) == left
 
     club.enter("Student A", zipped(**{"mine/bot.py": HIGH}), "mine.zip")
     assert (club.rows()["Student A"].version, club.rows()["Student A"].games) == (3, 0)
@@ -66,7 +64,7 @@ def test_uploading_the_same_code_again_gives_no_new_games(club):
     club.play()
     assert (matches(club), club.rows()["Student A"].elo) == (1, rating)
     assert club.rows()["Student A"].version == 4
-    assert versions.uploads_left(club.league, first.member) == 18
+    assert versions.uploads_left(club.league, first.entrant) == 18
 
 
 def test_no_shuffled_deal_is_played_twice_and_each_match_is_an_ordinary_run(tmp_path):
@@ -82,38 +80,21 @@ def test_no_shuffled_deal_is_played_twice_and_each_match_is_an_ordinary_run(tmp_
     assert all(invoke("verify", run).exit_code == 0 for run in runs[:3])
 
 
-def test_a_practice_match_does_not_count(club):
-    club.enter("Student A", LOW)
-    club.play()
-    before = live_standings(club.league).standings
-    request_practice(club.league, club.member("Student A"), str(club.member("random").id), "smf")
-    with pytest.raises(Refused, match="still being played"):
-        request_practice(
-            club.league, club.member("Student A"), str(club.member("random").id), "smf"
-        )
-    club.play()
-    assert matches(club) == 2
-    assert live_standings(club.league).standings == before
-    assert len(member.scores(club.league, club.member("Student A").playing, "smf")[1]) == 2
-
-
 @pytest.mark.slow
-def test_tables_of_four_play_verify_and_practise(tmp_path):
+def test_tables_of_four_play_and_verify(tmp_path):
     chaos = {"game": "more-war-chaos", "rules": {"max_rounds": 10, "players": 4}}
     house = [{"use": "random", "name": f"house {n}"} for n in "abc"]
     club = Club(tmp_path, variants=[chaos, SHORT_SMF], bots=house, deals=3)
     club.enter("Student A", LOW)
     club.enter("Student B", HIGH.replace(b"    def", b"    games = ['more-war']\n    def"))
-    student = club.member("Student A")
-    request_practice(club.league, student, str(club.member("house a").id), "more-war-chaos")
     club.play()
-    standings = live_standings(club.league).standings
+    standings = live_standings(club.contest).standings
     assert standings.finished
     assert [len(rows) for rows in standings.variants.values()] == [5, 4]
     assert len(standings.overall_ranking.rows) == 4
     assert invoke("verify", club.data).exit_code == 0
     visitor = club.visitor("Student A")
-    assert "house a-3" in visitor.text("/matches/1")
+    assert "house " in visitor.text("/matches/1")
     for path in "/", "/?variant=smf", "/crosstable", "/me", "/matches":
         assert "house b" in visitor.text(path)
 
@@ -168,10 +149,10 @@ def test_the_deadline_that_was_changed_last_holds(tmp_path):
     club = Club(tmp_path, bots=["random"], league={"deadline": "2001-05-17"})
     with pytest.raises(Refused, match="Entries closed on 17 May 2001, 23:59"):
         club.upload("Student A", LOW)
-    club.league.set("deadline", None)
+    club.contest.set(deadline=None)
     assert Club(tmp_path, bots=["random"], league={"deadline": "2001-05-17"}).upload("A", LOW)
     later = Club(tmp_path, bots=["random"], league={"deadline": "2002-01-01 12:00+02:00"})
-    assert later.league.deadline == 1009879259.999
+    assert later.contest.deadline == 1009879259.999
 
 
 @pytest.mark.slow
@@ -217,7 +198,7 @@ def test_a_check_that_the_arena_cannot_do_does_not_stay_in_the_queue(club, monke
         with pytest.raises(ZeroDivisionError):
             club.engine.check_uploads()
     assert versions.waiting(club.league) == []
-    assert versions.uploads_left(club.league, version.member) == 20
+    assert versions.uploads_left(club.league, version.entrant) == 20
 
 
 def test_games_leave_the_last_of_the_disk_for_uploads(club, monkeypatch):
@@ -259,7 +240,7 @@ def test_the_final_freezes_the_entries_and_plays_on_a_new_seed(tmp_path):
     club.upload("Student B", HIGH)  # acknowledged, and not yet checked
     club.enter("Student C", BROKEN)
     club.upload("Student B", RANDOM)
-    members.invite(club.league, "Student D")
+    enrolment.invite(club.league, "Student D")
     final = invoke("league", "final", "--data", club.data, "--workers", 1, "--format", "json")
     assert json.loads(final.stdout)["games"] == 12
     manifest = read_json(club.data / "final", "run.json")
@@ -300,7 +281,7 @@ def test_a_league_with_a_large_table_that_some_sit_out_is_ranked_and_verifies(tm
     bots = ["highest", *({"use": "random", "name": name} for name in "abcd")]
     club = Club(tmp_path, variants=[SHORT_SMF, four], bots=bots, deals=1)
     club.play()
-    standings = live_standings(club.league).standings
+    standings = live_standings(club.contest).standings
     assert standings.analysis["four"].sat_out == ["highest"]
     assert {(row.bot, row.version) for row in standings.overall_ranking.rows} == {
         (name, 1) for name in "abcd"

@@ -48,6 +48,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
+    site.url_defaults(access.name_contest)
     site.after_request(_finish)
     site.register_error_handler(Exception, _explain)
     return site
@@ -92,5 +93,5 @@ def _explain(error: Exception) -> ResponseReturnValue:
     headers = {"Retry-After": "60"} if status == 429 else {}
     if request.path.startswith("/api/"):
         return {"error": message}, status, headers
-    is_late = message == versions.why_closed(here().league)
+    is_late = message == versions.why_closed(access.contest(), access.own_entrant())
     return page("refused.html", message=message, status=status, is_late=is_late), status, headers

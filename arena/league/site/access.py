@@ -16,6 +16,7 @@ import jinja2
 from flask import (
     Blueprint,
     Response,
+    abort,
     current_app,
     flash,
     g,
@@ -34,8 +35,11 @@ from limits.strategies import FixedWindowRateLimiter
 from markupsafe import Markup
 from msgspec import Struct, field
 
-from arena.league import members, versions
+from arena.league import contests, entrants, members, versions
+from arena.league.contests import Contest
 from arena.league.engine import Engine
+from arena.league.entrants import Entrant
+from arena.league.live import LiveContest
 from arena.league.members import Member
 from arena.league.store import League, LeagueSettings, Refused
 from arena.reports.html import parts as report
@@ -51,6 +55,10 @@ RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30,
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
+_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets")
+_ASSISTANTS_MAY = ("access.sign_in", "access.leave", "access.replace_own_link")
+"""The only forms that an assistant may send. They are about their own link and nothing else."""
+
 View = TypeVar("View", bound=Callable[..., Any])
 
 routes = Blueprint("access", __name__)
@@ -65,6 +73,7 @@ class Who(Enum):
     SIGNED_IN = auto()
     MEMBER = auto()
     ORGANISER = auto()
+    """An assistant too, but only to look."""
 
 
 class Answer(Struct, frozen=True):
@@ -111,24 +120,83 @@ def me() -> Member:
     return member
 
 
+def is_staff() -> bool:
+    """Whether the visitor is an organiser or an assistant."""
+    member = visitor()
+    return member is not None and member.role != "member"
+
+
+def visible_contests() -> list[Contest]:
+    """One that has not opened is for the staff alone, unless there is no other."""
+    listed = [own.contest for own in here().engine.contests.values()]
+    return [own for own in listed if own.has_opened or is_staff()] or listed[:1]
+
+
+def open_to(member: Member) -> list[Contest]:
+    """The contests that take this member's uploads now."""
+    found = visible_contests()
+    return [c for c in found if not versions.why_closed(c, entrants.of_member(c, member))]
+
+
+def contest() -> Contest:
+    """The contest that the address names, or else the one that the visitor is most likely at."""
+    if "contest" not in g:
+        found, asker = visible_contests(), visitor()
+        if len(found) > 1 and asker and not is_staff():
+            found = open_to(asker)[:1] or found
+        g.contest = contests.current(found)
+    chosen: Contest = g.contest
+    return chosen
+
+
+def choose_contest(id: object) -> None:
+    """Make this request one about the contest with this id."""
+    g.contest = next((c for c in visible_contests() if str(c.id) == str(id)), None) or abort(404)
+
+
+def name_contest(endpoint: str, values: dict[str, Any]) -> None:
+    """Keep every address that is made for a page within that page's contest."""
+    if len(here().engine.contests) > 1 and endpoint not in _OF_NO_CONTEST:
+        values.setdefault("contest", contest().id)
+
+
+def live() -> LiveContest:
+    return here().engine.contests[contest().id]
+
+
+def my_entrant() -> Entrant:
+    """The visitor's entrant, in a route for members."""
+    return entrants.of_member(contest(), me())
+
+
+def own_entrant() -> Entrant | None:
+    """The visitor's entrant, if they are a member."""
+    return my_entrant() if visitor() and not is_staff() else None
+
+
 def page(template: str, **values: Any) -> str:
     """Render a whole page, with what its header shows."""
-    league = here().league
-    deadline, closed = league.deadline, versions.why_closed(league)
-    if closed and deadline and not league.final_has_begun:
+    shown, entrant = contest(), own_entrant()
+    deadline, closed = entrants.deadline_of(shown, entrant), versions.why_closed(shown, entrant)
+    if closed and not shown.has_opened:
+        closed = Markup("Entries open on {}.").format(_moment(shown.terms.opens or 0))
+    elif closed and deadline and not shown.final_has_begun:
         closed = Markup("Entries closed on {}.").format(_moment(deadline))
     return fragment(
         template,
         settings=here().settings,
+        contest=shown,
+        contests=visible_contests(),
         visitor=visitor(),
+        is_staff=is_staff(),
         endpoint=request.endpoint,
         messages=get_flashed_messages(),
-        score=here().engine.shown.live,
+        score=live().shown.live,
         deadline=deadline,
         time_left=deadline and time_left(max(0, deadline - time.time())),
         closed=closed,
-        final_has_begun=league.final_has_begun,
-        has_result=here().engine.final is not None,
+        final_has_begun=shown.final_has_begun,
+        has_result=live().final is not None,
         **values,
     )
 
@@ -199,7 +267,7 @@ def admit() -> None:
         session.pop("link", None)  # a cookie from release 0.2.0 holds the link itself
     g.visitor = asker
     # A stranger who has used up a shared address's limit must not keep the others from signing in.
-    if request.endpoint not in ("access.join", "access.sign_in", "public.assets"):
+    if request.endpoint not in _OF_NO_CONTEST:
         limit("requests", asker)
     if request.endpoint is None:
         return
@@ -215,10 +283,14 @@ def admit() -> None:
                 "Follow your personal link to see this, or ask the organiser for one.", 403
             )
         if who is Who.MEMBER and asker.role != "member":
-            raise Refused("This is for members, and yours is an organiser's link.", 403)
-        is_organisers = (who, asker.role) == (Who.ORGANISER, "organiser")
-        if who not in (Who.MEMBER, Who.SIGNED_IN) and not is_organisers:
+            raise Refused(f"This is for members, and yours is an {asker.role}'s link.", 403)
+        if who not in (Who.MEMBER, Who.SIGNED_IN) and not (who is Who.ORGANISER and is_staff()):
             raise Refused("This is for the organiser.", 403)
+    is_change = request.method not in ("GET", "HEAD") and request.endpoint not in _ASSISTANTS_MAY
+    if is_change and asker and asker.role == "assistant":
+        raise Refused("An assistant can see everything, and change nothing.", 403)
+    if "contest" in request.args:
+        choose_contest(request.args["contest"])
     if request.method == "POST" and not by_program:
         context.csrf.protect()
 
@@ -267,7 +339,8 @@ def sign_in() -> ResponseReturnValue:
             return page("switch.html", other=member, secret=secret)
         _end_session()
         session[TOKEN], session.permanent = members.sign_in(league, member), True
-    return redirect(url_for("organiser.home" if member.role == "organiser" else "member.home"), 303)
+    home = "member.home" if member.role == "member" else "organiser.home"
+    return redirect(url_for(home, contest=None), 303)
 
 
 @routes.post("/leave")
@@ -275,7 +348,7 @@ def sign_in() -> ResponseReturnValue:
 def leave() -> ResponseReturnValue:
     _end_session()
     flash("You are signed out.")
-    return redirect(url_for("public.standings"), 303)
+    return redirect(url_for("public.standings", contest=None), 303)
 
 
 def _end_session() -> None:

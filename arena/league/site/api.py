@@ -5,10 +5,14 @@ import time
 import msgspec
 from flask import Blueprint, Response, abort, request
 
-from arena.league import members, versions
+from arena.errors import InputError
+from arena.league import contests, entrants, versions
 from arena.league.client import Receipt, Welcome
-from arena.league.site.access import Who, here, me, only
+from arena.league.site import access
+from arena.league.site.access import Who, contest, here, me, my_entrant, only
+from arena.league.store import Refused
 from arena.league.versions import Version
+from arena.text import listed
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
@@ -16,18 +20,34 @@ routes = Blueprint("api", __name__, url_prefix="/api")
 @routes.get("/me")
 @only(Who.MEMBER)
 def welcome() -> Response:
-    settings, league = here().settings, here().league
-    found = Welcome(settings.title, me().name, settings.options.upload_mb)
-    if not league.final_has_begun and (deadline := league.deadline) is not None:
+    if name := request.args.get("name"):
+        try:
+            access.choose_contest(contests.called(access.visible_contests(), name).id)
+        except InputError as error:
+            raise Refused(str(error), 404) from None
+    _require_one_contest()
+    chosen, entrant = contest(), my_entrant()
+    found = Welcome(
+        chosen.title, entrant.name, here().settings.options.upload_mb, contest=chosen.id
+    )
+    if not chosen.final_has_begun and (deadline := entrants.deadline_of(chosen, entrant)):
         found.deadline, found.seconds_left = deadline, deadline - time.time()
     return _json(found)
+
+
+def _require_one_contest() -> None:
+    """A bot that went to the wrong contest would take the place of the right one there."""
+    names = [own.name for own in access.open_to(me())]
+    if len(names) > 1 and not (request.args.get("name") or "contest" in request.args):
+        raise Refused(f"Several contests are open. Give --contest with {listed(names, 'or')}.", 400)
 
 
 @routes.post("/versions")
 @only(Who.MEMBER)
 def upload() -> Response:
+    _require_one_contest()
     file = request.args.get("file", "bot.py")
-    version, is_new = versions.upload(here().league, me(), file, request.get_data())
+    version, is_new = versions.upload(contest(), me(), file, request.get_data())
     here().engine.wake()
     return _json(_receipt(version, is_new), 201 if is_new else 200)
 
@@ -35,19 +55,18 @@ def upload() -> Response:
 @routes.get("/versions/<int(max=999999999):number>")
 @only(Who.MEMBER)
 def version(number: int) -> Response:
-    return _json(_receipt(versions.numbered(here().league, me().id, number) or abort(404)))
+    return _json(_receipt(versions.numbered(here().league, my_entrant().id, number) or abort(404)))
 
 
 def _receipt(version: Version, is_new: bool = True) -> Receipt:
     league = here().league
-    member = members.find(league, id=version.member)
 
     def number(id: int | None) -> int | None:
         found: int | None = league.value("SELECT number FROM versions WHERE id = ?", id)
         return found
 
     same_as = number(version.player) if version.player != version.id else None
-    playing = number(member.playing if member else None)
+    playing = number(entrants.with_id(league, version.entrant).playing)
     return Receipt(version.number, version.status, playing, version.check, same_as, is_new)
 
 

@@ -16,10 +16,20 @@ from msgspec.structs import replace
 
 from arena.errors import ArenaError
 from arena.lab.review.findings import Moment, Review, as_html
-from arena.league import games, members, versions
+from arena.league import entrants, versions
 from arena.league.matches import COUNTS, PlayerIds, totals_of
 from arena.league.members import Member
-from arena.league.site.access import Who, attachment, here, me, only, page
+from arena.league.site.access import (
+    Who,
+    attachment,
+    contest,
+    here,
+    live,
+    me,
+    my_entrant,
+    only,
+    page,
+)
 from arena.league.store import League, Refused
 from arena.league.versions import Version
 from arena.results.log import Fault
@@ -29,8 +39,6 @@ from arena.results.standings import Meeting, StandingsRow
 from arena.stats import ENOUGH, betting_evidence
 
 routes = Blueprint("member", __name__, url_prefix="/me")
-
-_PRACTICES = 5
 
 _BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
 _ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
@@ -111,8 +119,8 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     """The faults of all the versions that have this player's code, the commonest first."""
     rows = league.sql(
         "SELECT fault, sum(games), number, min(match), deal FROM faults "
-        "JOIN versions ON id = version WHERE member = (SELECT member FROM versions WHERE id = ?1) "
-        "AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
+        "JOIN versions ON id = version WHERE entrant = (SELECT entrant FROM versions WHERE id = ?1)"
+        " AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
         player,
     )
     return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
@@ -191,23 +199,28 @@ def home() -> str:
 
 
 def member_page(member: Member) -> str:
-    league = here().league
-    own = versions.versions_of(league, member.id)
-    playing = next((version for version in own if version.id == member.playing), None)
+    league, entrant = here().league, entrants.of_member(contest(), member)
+    own = versions.versions_of(league, entrant.id)
+    playing = next((version for version in own if version.id == entrant.playing), None)
     number = request.args.get("version", type=int)
     chosen = next((v for v in own if v.number == number), playing)
-    names = members.public_names(league)
+    names = entrants.public_names(contest())
     player = chosen.player if chosen else None
     output = "SELECT output FROM seats WHERE player = ? AND output != '' LIMIT 1"
     return page(
         "member.html",
         member=member,
-        public_name=names[member.id],
+        entrant=entrant,
+        team=entrants.members_of(league, entrant),
+        own_deadline=entrants.deadline_of(contest(), entrant),
+        uploaders=dict(league.sql("SELECT id, name FROM members")),
+        left_behind=versions.left_behind(contest(), member),
+        public_name=names[entrant.id],
         versions=own,
         numbers={version.id: version.number for version in own},
         playing=playing,
         chosen=chosen,
-        records=[_progress(own, playing, names[member.id], v) for v in here().settings.variants],
+        records=[_progress(own, playing, names[entrant.id], v) for v in contest().variants],
         move_seconds={p: _move_seconds(league, p) for p in {v.player for v in own} if p},
         reviews=_reviews(chosen),
         review_panels=partial(as_html, where=_where_to_watch),
@@ -215,23 +228,23 @@ def member_page(member: Member) -> str:
         troubles=_fault_kinds(league, player) if player else [],
         output=league.value(output, player),
         without_paths=without_server_paths,
-        left=versions.uploads_left(league, member.id),
-        ahead=[v.member for v in versions.waiting(league)],
-        offers=games.on_offer(league, member),
-        practices=[
-            (asked, versions.as_player(league, asked.house).name, _score(asked.match, member))
-            for asked in games.practices_of(league, member.id, _PRACTICES)
-        ],
-        starters=here().starters,
-        final=_in_the_final(names[member.id]),
+        left=versions.uploads_left(league, entrant.id),
+        ahead=[v.entrant for v in versions.waiting(league)],
+        starters=_starters(),
+        final=_in_the_final(names[entrant.id]),
     )
+
+
+def _starters() -> dict[str, str]:
+    games = [variant.game for variant in live().plan.variants if contest().has_opened]
+    return {game: source for game, source in here().starters.items() if game in games}
 
 
 def _reviews(version: Version | None) -> list[Review | None]:
     """For each variant that it has played: None until its review is made."""
     if not (version and version.player):
         return []
-    answers = (here().engine.reviews.ask(version.player, name) for name in here().settings.variants)
+    answers = (live().reviews.ask(version.player, name) for name in contest().variants)
     return [_as_shown(found) if isinstance(found, Review) else None for found in answers if found]
 
 
@@ -251,21 +264,15 @@ def _as_shown(review: Review) -> Review:
 
 def _in_the_final(name: str) -> list[tuple[str, StandingsRow, int]]:
     """Each variant with the member's row, and the size of the field."""
-    final = here().engine.final
+    final = live().final
     tables = final[0].variants.items() if final else ()
     return [(v, row, len(rows)) for v, rows in tables for row in rows if row.bot == name]
-
-
-def _score(match: int | None, member: Member) -> float | None:
-    query = "SELECT score FROM seats WHERE (match, member) = (?, ?)"
-    score: float | None = here().league.value(query, match, member.id)
-    return score
 
 
 def _progress(
     own: list[Version], playing: Version | None, name: str, variant: str
 ) -> _VariantProgress:
-    league, now = here().league, here().engine.shown.live
+    league, now = here().league, live().shown.live
     rows = {row.bot: row for row in now.standings.variants[variant] if row.games}
     is_current = playing and name in now.players and now.players[name].id == playing.player
     row = rows.get(name) if is_current else None
@@ -287,14 +294,14 @@ def upload() -> ResponseReturnValue:
     """A new file, or that of the version to go `back` to."""
     league = here().league
     if back := request.form.get("back"):
-        own = {str(version.number): version for version in versions.versions_of(league, me().id)}
+        own = {str(v.number): v for v in versions.versions_of(league, my_entrant().id)}
         earlier = own.get(back) or abort(404)
         name, data = earlier.file, versions.stored_file(league, earlier)
     elif file := request.files.get("file"):
         name, data = file.filename or "", file.read()
     else:
         raise Refused("Choose your bot's .py file, or a zip of its folder.", 400)
-    version, is_new = versions.upload(league, me(), name, data)
+    version, is_new = versions.upload(contest(), me(), name, data)
     if not is_new:
         flash(f"That file is version {version.number} already, so nothing has changed.")
     here().engine.wake()
@@ -308,23 +315,19 @@ def version(number: int) -> Response:
 
 
 def send_version(member: Member, number: int) -> Response:
+    """With `earlier` in the address, `number` is the id of a version that they left behind."""
     league = here().league
-    version = versions.numbered(league, member.id, number) or abort(404)
+    if "earlier" in request.args:
+        found = next((v for v in versions.left_behind(contest(), member) if v.id == number), None)
+    else:
+        found = versions.numbered(league, entrants.of_member(contest(), member).id, number)
+    version = found or abort(404)
     return attachment(version.file, versions.stored_file(league, version))
 
 
 @routes.get("/starter")
 @only(Who.MEMBER)
 def starter() -> Response:
-    starters = here().starters
-    source = starters.get(request.args.get("game", next(iter(starters)))) or abort(404)
+    starters = _starters()
+    source = starters.get(request.args.get("game", next(iter(starters), ""))) or abort(404)
     return attachment("bot.py", source.encode())
-
-
-@routes.post("/practice")
-@only(Who.MEMBER)
-def ask_for_practice() -> ResponseReturnValue:
-    house, _, variant = request.form.get("against", "").partition(" ")
-    games.request_practice(here().league, me(), house, variant)
-    here().engine.wake()
-    return redirect(url_for(".home", _anchor="practice"), 303)

@@ -12,10 +12,20 @@ from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import read_deadline
 from arena.errors import InputError
-from arena.league import games, intake, members, versions
-from arena.league.final import finished_final, league_grades, refuse_after_final
+from arena.league import enrolment, entrants, intake, members, versions
+from arena.league.final import finished_final, refuse_after_final
+from arena.league.grades import league_grades
 from arena.league.members import Member
-from arena.league.site.access import Who, answer, attachment, here, only, page, replace_link
+from arena.league.site.access import (
+    Who,
+    answer,
+    attachment,
+    contest,
+    here,
+    only,
+    page,
+    replace_link,
+)
 from arena.league.site.member import member_page, send_version
 from arena.league.store import Refused
 from arena.reports.grades import render_grades
@@ -32,23 +42,28 @@ _MEMBER = "/members/<int(max=999999999):id>"
 @only(Who.ORGANISER)
 def home() -> str:
     league = here().league
-    everyone = members.everyone(league)
-    latest = league.sql("SELECT member, max(number), status FROM versions GROUP BY member")
-    deadline = league.deadline
+    everyone, teams = members.everyone(league), entrants.teams(contest())
+    latest = league.sql(
+        "SELECT member, max(number), status FROM versions JOIN places USING (entrant) "
+        "WHERE contest = ? GROUP BY member",
+        contest().id,
+    )
+    deadline = contest().deadline
     return page(
         "organiser.html",
         members=sorted(
             (m for m in everyone if m.role == "member"), key=lambda m: alphabetical(m.name)
         ),
         organisers=[member for member in everyone if member.role == "organiser"],
-        names={member.id: member.name for member in everyone},
+        names=dict(league.sql("SELECT id, name FROM entrants")),
         latest={member: (number, status) for member, number, status in latest},
-        playing={player.member: player.number for player in versions.playing(league)},
+        playing={
+            m.id: p.number for p in versions.playing(contest()) for m in teams.get(p.entrant, ())
+        },
         checks=versions.waiting(league),
-        practices=games.waiting_practices(league),
         failures=here().engine.failures.latest_first(),
         deadline_in_utc=f"{datetime.fromtimestamp(deadline, UTC):%FT%H:%M}" if deadline else "",
-        has_grades=finished_final(league) is not None,
+        has_grades=finished_final(contest()) is not None,
         download_mb=intake.MOST_MB,
     )
 
@@ -98,7 +113,7 @@ def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
     with _input_errors(), league.transaction():
         data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
-        members.enrol(league, roster.parse_roster(data, name))
+        enrolment.enrol(league, roster.parse_roster(data, name))
         return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 
@@ -115,7 +130,7 @@ def invite() -> ResponseReturnValue:
     with _input_errors(), league.transaction():
         if members.named(league, name):
             raise Refused(f"There is already someone called {name}. Renew their link in the list.")
-        link = members.invite(league, name)
+        link = enrolment.invite(league, name)
     return answer("link.html", owner=members.named(league, name), link=link)
 
 
@@ -130,7 +145,11 @@ def renew(id: int) -> ResponseReturnValue:
 def revoke(id: int) -> ResponseReturnValue:
     member = members.find(here().league, id=id) or abort(404)
     members.revoke(here().league, member)
-    stays = " Their entry still plays." if member.playing else ""
+    stays = (
+        " Their entry still plays."
+        if member.role == "member" and entrants.of_member(contest(), member).playing
+        else ""
+    )
     return _back(f"The link of {member.name} no longer works.{stays}")
 
 
@@ -139,8 +158,8 @@ def revoke(id: int) -> ResponseReturnValue:
 def remove(id: int) -> ResponseReturnValue:
     member, league = _member(id), here().league
     with league.transaction():
-        refuse_after_final(league, "remove an entry")
-        versions.remove_entry(league, member)
+        refuse_after_final(contest(), "remove an entry")
+        versions.remove_entry(league, entrants.of_member(contest(), member))
     return _back(f"The entry of {member.name} is out of the standings, until they upload again.")
 
 
@@ -162,7 +181,7 @@ def download() -> ResponseReturnValue:
     file = _file()
     with _input_errors(), tempfile.TemporaryDirectory() as folder:
         file.save(path := Path(folder, versions.safe_name(file.filename or "")))
-        taken = intake.take_in(here().league, path)
+        taken = intake.take_in(contest(), path)
     here().engine.wake()
     return answer("intake.html", intake=taken)
 
@@ -170,13 +189,13 @@ def download() -> ResponseReturnValue:
 @routes.post("/deadline")
 @only(Who.ORGANISER)
 def deadline() -> ResponseReturnValue:
-    league, typed = here().league, request.form.get("deadline", "")
-    refuse_after_final(league, "set a deadline")
+    typed = request.form.get("deadline", "")
+    refuse_after_final(contest(), "set a deadline")
     try:
         when = read_deadline(typed and f"{typed} {request.form.get('zone', '')}")
     except ValueError as error:
         raise Refused(f"The deadline is not changed: {error}.", 400) from None
-    league.set("deadline", when)
+    contest().set(deadline=when)
     return _back("The deadline is set." if when else "There is no deadline.")
 
 
@@ -190,6 +209,6 @@ def clear_failures() -> ResponseReturnValue:
 @routes.get("/grades.csv")
 @only(Who.ORGANISER)
 def grades() -> Response:
-    if not finished_final(here().league):
+    if not finished_final(contest()):
         raise Refused("Grades come from the final, so there are none until it is finished.")
     return _csv("grades.csv", render_grades(league_grades(here().league), Style.CSV))

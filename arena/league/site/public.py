@@ -11,7 +11,20 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
-from arena.league.site.access import Who, asset, fragment, here, only, page, visitor
+from arena.league import versions
+from arena.league.site.access import (
+    Who,
+    asset,
+    contest,
+    fragment,
+    here,
+    is_staff,
+    live,
+    only,
+    own_entrant,
+    page,
+)
+from arena.league.store import Refused
 from arena.results.standings import Overall
 
 routes = Blueprint("public", __name__)
@@ -43,25 +56,25 @@ def unless_unchanged(content: str | Response) -> Response:
 @routes.get("/")
 @only(Who.SPECTATOR)
 def standings() -> Response:
-    return _tables("standings", of_final=here().engine.final is not None)
+    return _tables("standings", of_final=live().final is not None)
 
 
 @routes.get("/crosstable")
 @only(Who.SPECTATOR)
 def crosstable() -> Response:
-    return _tables("crosstable", of_final=here().engine.final is not None)
+    return _tables("crosstable", of_final=live().final is not None)
 
 
 @routes.get("/projector")
 @only(Who.SPECTATOR)
 def projector() -> Response:
-    return _tables("projector", of_final=here().engine.final is not None)
+    return _tables("projector", of_final=live().final is not None)
 
 
 @routes.get("/final")
 @only(Who.SPECTATOR)
 def final() -> Response:
-    if not here().league.final_has_begun:
+    if not contest().final_has_begun:
         abort(404)
     return _tables("final", of_final=True)
 
@@ -74,9 +87,9 @@ def before_the_final() -> Response:
 
 def _tables(view: str, *, of_final: bool) -> Response:
     """Each table is rendered once for each new score, however many are watching."""
-    shown = here().engine.shown
-    live = shown.live.standings, shown.rendered
-    standings, rendered = (here().engine.final or (None, {})) if of_final else live
+    shown = live().shown
+    earlier = shown.live.standings, shown.rendered
+    standings, rendered = (live().final or (None, {})) if of_final else earlier
     tables: dict[str, Overall] = {}
     if standings:
         if len(standings.variants) > 1 and isinstance(standings.overall_ranking, Overall):
@@ -92,7 +105,9 @@ def _tables(view: str, *, of_final: bool) -> Response:
             if key not in rendered:
                 rendered[key] = fragment("tables.html", table=tables[chosen], **about)
     html = Markup(rendered.get(key, ""))
-    own = (asker := visitor()) and (asker.alias if here().settings.options.aliases else asker.name)
+    own = (asker := own_entrant()) and (
+        asker.alias if here().settings.options.aliases else asker.name
+    )
     text = page("results.html", tabs=list(tables), chosen=chosen, html=html, own=own, **about)
     return unless_unchanged(text)
 
@@ -101,18 +116,20 @@ def _tables(view: str, *, of_final: bool) -> Response:
 @only(Who.SPECTATOR)
 def rules() -> str:
     """Options are shown as bots are shown them, since a game may keep some secret."""
-    variants = here().engine.plan.variants
-    texts = {variant.game: _rules_of(variant) for variant in variants}
+    if not (contest().has_opened or is_staff()):
+        raise Refused(versions.why_closed(contest()), 403)
+    variants = live().plan.variants
+    texts = {variant.game: rules_of(variant) for variant in variants}
     common = _manual("README")
     texts[""] = "# Every game\n" + common[common.index("\n## ") :]  # without the list of games
     return page(
         "rules.html",
         variants=[(variant, options_of(variant.rules.public())) for variant in variants],
-        texts=[_as_html(text) for text in texts.values()],
+        texts=[as_html(text) for text in texts.values()],
     )
 
 
-def _rules_of(variant: Variant) -> str:
+def rules_of(variant: Variant) -> str:
     """As Markdown: a shipped game's page of the manual, or else what its classes say of it."""
     if variant.origin == SHIPPED:
         return _manual(variant.game)
@@ -127,7 +144,7 @@ def _manual(name: str) -> str:
     return _LINK.sub(r"\1", (_PAGES / f"{name}.md").read_text(encoding="utf-8")).replace("†", "")
 
 
-def _as_html(text: str) -> Markup:
+def as_html(text: str) -> Markup:
     """Its headings go one level down, under the league's title."""
     markdown = MarkdownIt("js-default")  # it has tables, and escapes any HTML
     tokens = markdown.parse(text)

@@ -12,11 +12,21 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
-from arena.league import members
+from arena.league import entrants
 from arena.league.final import finished_final, public_final
 from arena.league.pairing import MOST_DEALS
 from arena.league.site import access
-from arena.league.site.access import Who, here, only, page, visitor
+from arena.league.site.access import (
+    Who,
+    contest,
+    here,
+    is_staff,
+    live,
+    only,
+    own_entrant,
+    page,
+    visitor,
+)
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
 from arena.league.store import Refused
@@ -25,6 +35,7 @@ from arena.reports.html.replay_data import packed, replay_data
 from arena.results.folder import STANDINGS, read_fault_outputs
 from arena.results.log import Game, add_outputs
 from arena.results.public_run import PublicRun
+from arena.results.replay import seed_of
 from arena.results.run import Run
 from arena.stats import score
 from arena.submissions.folders import unused_name
@@ -44,7 +55,7 @@ class _Seat(Struct):
 
     name: str
     """The public one."""
-    member: int
+    entrant: int
     score: float = 0.0
     number: int | None = None
     """Of its version. The final does not show it."""
@@ -87,30 +98,35 @@ def _reading_runs() -> Iterator[None]:
 @routes.get("/matches")
 @only(Who.SPECTATOR)
 def matches() -> Response:
-    """Bots go by their public names here too, since members' ids follow the roster's order."""
+    """Bots go by their public names here too, since entrants' ids follow the roster's order."""
     league = here().league
-    names = members.public_names(league)
-    ids = {name: member for member, name in names.items()}
+    names = entrants.public_names(contest())
+    ids = {name: entrant for entrant, name in names.items()}
     asked = [request.args.get(key, "") for key in ("bot", "opponent")]
     wanted = [ids.get(name, 0) for name in asked if name]
     before = max(0, min(request.args.get("before", _LARGEST, type=int), _LARGEST))
+    values: list[object] = [contest().id]
     if wanted:
+        values = [wanted[0], wanted[-1], _is_own(wanted[0])]
         query = (
             "SELECT matches.* FROM seats JOIN matches ON id = match "
-            "WHERE member = ?3 AND match < ?1 AND NOT practice AND EXISTS "
-            "(SELECT 1 FROM seats other WHERE other.match = id AND other.member = ?4) "
+            "WHERE entrant = ?3 AND match < ?1 AND (NOT practice OR ?5) AND EXISTS "
+            "(SELECT 1 FROM seats other WHERE other.match = id AND other.entrant = ?4) "
             "ORDER BY match DESC LIMIT ?2"
         )
     else:
-        query = "SELECT * FROM matches WHERE id < ? AND NOT practice ORDER BY id DESC LIMIT ?"
-    found = league.sql(query, before, _MATCHES + 1, *wanted[:1], *wanted[-1:]).fetchall()
-    entered = league.sql("SELECT DISTINCT member FROM versions WHERE player")
+        query = (
+            "SELECT * FROM matches WHERE contest = ?3 AND id < ?1 AND NOT practice "
+            "ORDER BY id DESC LIMIT ?2"
+        )
+    found = league.sql(query, before, _MATCHES + 1, *values).fetchall()
+    entered = league.sql("SELECT DISTINCT entrant FROM versions WHERE player")
     text = page(
         "matches.html",
         of_final=False,
         matches=[(match, _seats(match["id"], names)) for match in found[:_MATCHES]],
         older=found[_MATCHES - 1]["id"] if found[_MATCHES:] else None,
-        bots=sorted((names[member] for (member,) in entered), key=alphabetical),
+        bots=sorted({names[id] for (id,) in entered if id in names}, key=alphabetical),
         asked=asked,
     )
     return unless_unchanged(text)
@@ -119,12 +135,12 @@ def matches() -> Response:
 def _seats(match: int, names: dict[int, str]) -> list[_Seat]:
     """Read a match's seats, sorted by public name: their positions could tell the real ones."""
     query = (
-        "SELECT '' AS name, position, seats.member, number, score, output FROM seats "
+        "SELECT '' AS name, position, seats.entrant, number, score, output FROM seats "
         "JOIN versions ON id = version WHERE match = ?"
     )
     seats = here().league.read(_Seat, query, match)
     for seat in seats:  # in practice, one house bot may have several seats
-        seat.name = unused_name(names[seat.member], [other.name for other in seats])
+        seat.name = unused_name(names[seat.entrant], [other.name for other in seats])
     return sorted(seats, key=lambda seat: seat.name)
 
 
@@ -135,8 +151,9 @@ def match(number: int) -> str:
     access.limit("replays", visitor())
     league = here().league
     found = league.sql("SELECT * FROM matches WHERE id = ?", number).fetchall() or abort(404)
-    seats = _seats(number, members.public_names(league))
-    if found[0]["practice"] and not any(map(_is_own, seats)):
+    access.choose_contest(found[0]["contest"])
+    seats = _seats(number, entrants.public_names(contest()))
+    if found[0]["practice"] and not any(_is_own(seat.entrant) for seat in seats):
         abort(404)
     if found[0]["size"] == 0:
         raise Refused("This match is too old to watch. The league has kept only its result.", 410)
@@ -179,16 +196,15 @@ def final_match(number: int) -> str:
 
 
 def _final() -> tuple[PublicRun, list[_FinalMatch]]:
-    league = here().league
-    public = public_final(league, finished_final(league) or abort(404))
-    path, names = public.run.path, members.public_names(league)
+    public = public_final(contest(), finished_final(contest()) or abort(404))
+    path, names = public.run.path, entrants.public_names(contest())
     with _reading:
         written = (path / STANDINGS).stat().st_mtime
         found = _final_matches(path, written, tuple(public.aliases.items()), tuple(names.items()))
     return public, found
 
 
-@lru_cache(1)
+@lru_cache(4)
 def _final_matches(
     path: Path,
     _written: float,
@@ -196,13 +212,13 @@ def _final_matches(
     names: tuple[tuple[int, str], ...],
 ) -> list[_FinalMatch]:
     """Cut the final into matches, numbered by public names: the order of play tells real ones."""
-    member_called = {name: member for member, name in names}
+    entrant_called = {name: entrant for entrant, name in names}
     found: dict[tuple[tuple[str, ...], str, int], _FinalMatch] = {}
     for offset, game in PublicRun(Run(path), dict(aliases)).games():
         bots = tuple(sorted(game.bots))
         if (key := (bots, game.variant, game.deal // MOST_DEALS)) not in found:
             found[key] = _FinalMatch(
-                game.variant, [_Seat(b, member_called.get(b, 0)) for b in bots]
+                game.variant, [_Seat(b, entrant_called.get(b, 0)) for b in bots]
             )
         found[key].offsets.append(offset)
         for seat in found[key].seats:
@@ -217,9 +233,9 @@ def _final_matches(
     return matches
 
 
-def _is_own(seat: _Seat) -> bool:
-    asker = visitor()
-    return asker is not None and (asker.role == "organiser" or asker.id == seat.member)
+def _is_own(entrant: int) -> bool:
+    own = own_entrant()
+    return own.id == entrant if own else is_staff()
 
 
 def _as_shown(public: PublicRun, game: Game) -> Game:
@@ -229,7 +245,7 @@ def _as_shown(public: PublicRun, game: Game) -> Game:
 
 def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterable[Game]) -> str:
     """Render a match's page. The viewer has one deal's games, and the rest are links."""
-    run, own, plan = public.run, list(filter(_is_own, seats)), here().engine.plan
+    run, own, plan = public.run, [seat for seat in seats if _is_own(seat.entrant)], live().plan
     bot, at = request.args.get("bot"), request.args.get("seat", type=int)
     seats = sorted(seats, key=lambda seat: (seat.name != bot, seat not in own))
     games = list(played)
@@ -250,7 +266,7 @@ def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterabl
         if game.rounds > LONGEST_GAME:
             embedded.notes.append(f"Game {game.id} is too long for the viewer.")
             continue
-        data = replay_data(run.rules(game.variant), run.manifest.seed, game, allowed)
+        data = replay_data(run.rules(game.variant), seed_of(run.manifest, game), game, allowed)
         embedded.data[game.id] = packed(data)
         embedded.picks.append(Pick(0, game, "", NAMED))
     return page(

@@ -77,7 +77,10 @@ function signIn(form) {
 async function refresh() {
   const notice = document.getElementById("offline");
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(20_000) });
+    // An address that names no contest leads to the next one when a deadline passes.
+    const address = new URL(location.href);
+    if (document.body.dataset.contest) address.searchParams.set("contest", document.body.dataset.contest);
+    const response = await fetch(address, { signal: AbortSignal.timeout(20_000) });
     if (!response.ok && response.status !== 403) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!response.ok) return document.body.replaceWith(page.body); // the link no longer works

@@ -1,0 +1,84 @@
+"""Entrants: the teams, lone members and house bots that each have one place in a contest."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from arena.league import members
+from arena.league.contests import Contest
+from arena.league.members import Member
+from arena.league.store import League
+
+HOUSE = "house"
+
+
+class Entrant(Struct, frozen=True):
+    """A team, a member alone or a house bot, in one contest."""
+
+    id: int
+    contest: int
+    key: str
+    """`team NAME`, `member ID` or `house`."""
+    name: str
+    alias: str
+    playing: int | None
+    """The id of the version that plays."""
+    name_at_upgrade: str | None
+    """What a final of release 0.2.0 calls it."""
+
+    @property
+    def house(self) -> bool:
+        return self.key == HOUSE
+
+    @property
+    def is_team(self) -> bool:
+        return self.key.startswith("team ")
+
+
+def with_id(league: League, id: int) -> Entrant:
+    return league.read(Entrant, "SELECT * FROM entrants WHERE id = ?", id)[0]
+
+
+def of_contest(contest: Contest) -> list[Entrant]:
+    """All of them, with any that its members have left. Those that play come last."""
+    query = "SELECT * FROM entrants WHERE contest = ? ORDER BY playing IS NOT NULL, id"
+    return contest.league.read(Entrant, query, contest.id)
+
+
+def house_bots(contest: Contest) -> list[Entrant]:
+    return [entrant for entrant in of_contest(contest) if entrant.house and entrant.playing]
+
+
+def of_member(contest: Contest, member: Member) -> Entrant:
+    """Everyone whose role is `member` has one in every contest."""
+    query = "SELECT entrant FROM places WHERE (member, contest) = (?, ?)"
+    return with_id(contest.league, contest.league.value(query, member.id, contest.id))
+
+
+def members_of(league: League, entrant: Entrant) -> list[Member]:
+    query = "SELECT members.* FROM taking_part JOIN members ON id = member WHERE entrant = ?"
+    return league.read(Member, f"{query} ORDER BY id", entrant.id)
+
+
+def teams(contest: Contest) -> dict[int, list[Member]]:
+    """By entrant's id, its members. An entrant with none is left out."""
+    league, found = contest.league, defaultdict(list)
+    query = "SELECT entrant, member FROM taking_part WHERE contest = ? AND entrant ORDER BY member"
+    with league.transaction(writes=False):
+        everyone = {member.id: member for member in members.everyone(league)}
+        for entrant, member in league.sql(query, contest.id):
+            found[entrant].append(everyone[member])
+    return dict(found)
+
+
+def public_names(contest: Contest) -> dict[int, str]:
+    """What spectators see, by entrant's id."""
+    aliases = contest.league.settings.options.aliases
+    return {e.id: e.alias if aliases else e.name for e in of_contest(contest)}
+
+
+def deadline_of(contest: Contest, entrant: Entrant | None) -> float | None:
+    """The latest of its members' deadlines. Without an entrant, the contest's."""
+    query = "SELECT deadline FROM taking_part WHERE entrant = ?"
+    common, rows = contest.deadline, contest.league.sql(query, entrant and entrant.id)
+    return None if common is None else max((own or common for (own,) in rows), default=common)

@@ -1,0 +1,143 @@
+"""What a served league keeps in memory for each contest: its queue, tables and reviews."""
+
+import threading
+import time
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from arena.config.plan import Plan
+from arena.lab.review import DECISIONS
+from arena.lab.review.choices import SeatedGame, most_games
+from arena.lab.review.coach import Job, review_in_subprocess
+from arena.lab.review.findings import Review
+from arena.league import entrants, matches
+from arena.league.contests import Contest
+from arena.league.final import finished_final, public_final
+from arena.league.games import MatchQueue
+from arena.league.standings import LiveStandings, live_standings
+from arena.league.store import Failures, League, as_json
+from arena.results.folder import STANDINGS
+from arena.results.log import Game
+from arena.results.replay import seed_of
+from arena.results.run import Run
+from arena.results.standings import Standings
+
+_REVIEWED_MATCHES = 60
+_GROWTH, _STALE_SECONDS = 1.5, 600
+_REVIEW_SECONDS = 120
+_SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
+
+
+class PublicStandings(Struct, frozen=True):
+    """The standings under the names that spectators see, and the HTML made from them."""
+
+    live: LiveStandings
+    rendered: dict[str, str] = {}
+
+
+class LiveContest:
+    """A contest while its league is served."""
+
+    def __init__(self, contest: Contest, plan: Plan, failures: Failures) -> None:
+        self.contest, self.plan = contest, plan
+        self.games = MatchQueue(contest, plan, failures)
+        self.reviews = Reviews(contest.league, plan)
+        self.shown = PublicStandings(live_standings(contest, entrants.public_names(contest)))
+        self.final: tuple[Standings, dict[str, str]] | None = None
+        """Its standings under the names that spectators see, and what has been rendered."""
+        self._scored: object = None
+        self._final_read: object = None
+
+    def keep_score(self) -> None:
+        """Rate the bots again if anything has changed."""
+        contest, league = self.contest, self.contest.league
+        state = league.sql(
+            "SELECT (SELECT max(id) FROM matches WHERE contest = ?1), "
+            "group_concat(playing || name || alias) FROM entrants WHERE contest = ?1",
+            contest.id,
+        ).fetchall()
+        if state == self._scored:
+            return
+        self.shown = PublicStandings(now := live_standings(contest, entrants.public_names(contest)))
+        with league.transaction():
+            for variant, rows in now.standings.variants.items():
+                for row in rows:
+                    if row.games:
+                        values = now.players[row.bot].id, variant, as_json(row)
+                        league.sql("REPLACE INTO ratings VALUES (?, ?, ?)", *values)
+        self._scored = state
+
+    def find_repeats(self) -> None:
+        if matches.find_repeats(self.contest):
+            self._scored = None
+
+    def read_final(self) -> None:
+        """Load the final, which another process may play, and again whenever a name changes."""
+        run = finished_final(self.contest)
+        if run is None:
+            self.final = self._final_read = None
+            return
+        public = public_final(self.contest, run)
+        state = (run.path / STANDINGS).stat().st_mtime, public.aliases
+        if state != self._final_read:
+            self.final, self._final_read = (public.standings, {}), state
+
+
+class _StoredReview(NamedTuple):
+    review: Review
+    deals: int
+    at: float
+
+
+class Reviews:
+    """Reviews of members' bots, made only for a page that is opened, and kept in memory."""
+
+    def __init__(self, league: League, plan: Plan) -> None:
+        self._league, self._variants = league, {v.name: v for v in plan.variants}
+        self._lock = threading.Lock()
+        self._made: dict[tuple[int, str], _StoredReview] = {}
+        self._wanted: dict[tuple[int, str], int] = {}
+
+    def ask(self, player: int, variant: str) -> Review | bool:
+        """The latest review, or else whether one is on its way. It never waits."""
+        key = player, variant
+        deals = self._league.value(f"SELECT sum(deals) {_SEATS}", *key) or 0
+        with self._lock:
+            made = self._made.get(key)
+            is_old = made and time.monotonic() > made.at + _STALE_SECONDS
+            if deals > (made.deals * (1 if is_old else _GROWTH) if made else 0):
+                self._wanted[key] = deals
+        return made.review if made else bool(deals)
+
+    def make_next(self) -> bool:
+        """Make one review, first ones before renewals. Returns whether any was wanted."""
+        with self._lock:
+            if not self._wanted:
+                return False
+            key = min(self._wanted, key=self._made.__contains__)
+            deals = self._wanted[key]
+        review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
+        try:
+            [review] = review_in_subprocess(
+                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _REVIEW_SECONDS
+            )
+        finally:
+            with self._lock:
+                self._made[key] = _StoredReview(review, deals, time.monotonic())
+                del self._wanted[key]
+        return True
+
+    def _games(self, player: int, variant: str) -> list[SeatedGame]:
+        """Some from each of its latest matches, mixed, as a review may use only the first few."""
+        query = f"SELECT match, position {_SEATS} ORDER BY match DESC LIMIT {_REVIEWED_MATCHES}"
+        seats = self._league.sql(query, player, variant).fetchall()
+        seats = [seat for seat in seats if self._league.run_folder(seat["match"]).is_dir()]
+        each, games = most_games(DECISIONS) // max(len(seats), 1), []
+        for match, position in seats:
+            run = Run(self._league.run_folder(match))
+            for _, game in islice(run.lines(Game), each):
+                seat = matches.seat_of(game, position)
+                games.append(SeatedGame(game, seed_of(run.manifest, game), seat, match))
+        return sorted(games, key=lambda seated: seated.game.check)
