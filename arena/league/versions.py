@@ -302,7 +302,8 @@ def queue_unchecked(contest: Contest) -> None:
         contest.league.sql(
             "UPDATE versions SET status = 'waiting', report = 'null' "
             "WHERE status = 'failed' AND report = ? "
-            "AND id > (SELECT coalesce(playing, 0) FROM entrants WHERE id = entrant AND contest = ?)",
+            "AND id > (SELECT coalesce(playing, 0) FROM entrants "
+            "WHERE id = entrant AND contest = ?)",
             as_json(UNCHECKED),
             contest.id,
         )

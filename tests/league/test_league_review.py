@@ -6,7 +6,7 @@ import pytest
 from clubs import HIGH, LOW, Club
 
 from arena.errors import ArenaError
-from arena.league import engine
+from arena.league import live
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def test_a_member_is_told_their_own_fault_once_it_is_worked_out(club):
 
 
 def test_a_review_that_fails_is_not_tried_at_every_visit(club, monkeypatch):
-    monkeypatch.setattr(engine, "_REVIEW_SECONDS", 0.001)
+    monkeypatch.setattr(live, "_REVIEW_SECONDS", 0.001)
     own = club.visitor("Student B")
     assert "highest card" not in own.text("/me")
     with pytest.raises(ArenaError, match="took more than"):
