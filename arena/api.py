@@ -30,7 +30,7 @@ from arena.engine.workers import Chunk
 from arena.errors import ArenaError, InputError
 from arena.games.core import GameRules, GameState
 from arena.results.log import MAX_DEALS
-from arena.results.replay import PlayedGame
+from arena.results.replay import PlayedGame, pairing_seed
 from arena.results.run import Run
 from arena.sandbox.loading import bots_in
 from arena.settings import Setting, convert
@@ -86,7 +86,10 @@ def play(
         [played] = runner.play([Chunk(chosen, entrants, stream, [[deal]], one_by_one=True)])
     for seat in played.seats:
         _pass_on(seat.usage.output)
-    return PlayedGame.of(played.games()[0], stream, {chosen.name: chosen.rules}.__getitem__)
+    [game] = played.games()
+    return PlayedGame.of(
+        game, pairing_seed(stream, game.bots), {chosen.name: chosen.rules}.__getitem__
+    )
 
 
 def ask(

@@ -46,6 +46,7 @@ from arena.reports.tables import WIDTH, wrap
 from arena.results.folder import RunWriter, is_unused
 from arena.results.log import Game
 from arena.results.manifest import BY_HAND, BotEntry, Finding
+from arena.results.replay import pairing_seed
 from arena.sandbox.faults import Resign
 from arena.text import count, keyword, listed, printable, prints_aside, shorten
 
@@ -93,7 +94,7 @@ def play_game(line_up: LineUp, against: Sequence[Entrant], seat: int, out: Path 
     with prints_aside():
         [played] = runner.play([Chunk(variant, players, line_up.seed, [[0]], one_by_one=True)])
     [game] = played.games()
-    talk.close(game, Story(variant.rules, line_up.seed, game))
+    talk.close(game, Story(variant.rules, pairing_seed(line_up.seed, game.bots), game))
     path = _save(plan, played, out)
     plugins = [word for file in plan.plugins for word in ("--plugin", str(file))]
     _tell("To see it again with nothing hidden:")

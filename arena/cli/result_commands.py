@@ -158,6 +158,7 @@ def replay(
     from arena.reports.commentary import as_seen, ending, forfeit
     from arena.reports.transcript import Transcript, one_round
     from arena.results.public_run import find_game
+    from arena.results.replay import seed_of
     from arena.results.run import Run
 
     if isolation and bot is None:
@@ -166,9 +167,9 @@ def replay(
     game = find_game(opened, game_id)
     if not opened.counts(game):
         warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
-    rules = opened.rules(game.variant)
+    rules, seed = opened.rules(game.variant), seed_of(opened.manifest, game)
     try:
-        transcript = Transcript(rules, opened.manifest.seed, game, seat)
+        transcript = Transcript(rules, seed, game, seat)
     except InputError as error:
         if game.moves is not None:
             raise
@@ -183,7 +184,7 @@ def replay(
             opened, game, bot, isolation, warn, traces.append if style is Style.TABLE else None
         )
     if round is not None:
-        print(one_round(transcript, rules, opened.manifest.seed, round, style, turns))
+        print(one_round(transcript, rules, seed, round, style, turns))
     else:
         for line in transcript.lines(style, turns):
             print(line, flush=turns is not None)

@@ -22,7 +22,7 @@ from arena.errors import InputError, Warn
 from arena.games.core import View
 from arena.results.folder import CODE
 from arena.results.log import Fault, Game
-from arena.results.replay import set_up, turns
+from arena.results.replay import seed_of, set_up, turns
 from arena.results.run import Run
 from arena.sandbox import choice
 from arena.sandbox.process import KEPT_OUTPUT
@@ -80,15 +80,14 @@ def rerun(
         finding = manifest.variant(game.variant).probe.get(entrant.name)
         if finding and finding.one_by_one == BY_THE_CLOCK:
             warn(f"{entrant.name} goes by the clock, so it may not make the same moves again")
-        _, state = set_up(variant.rules, manifest.seed, game.variant, game.deal)
+        seed = seed_of(manifest, game)
+        _, state = set_up(variant.rules, seed, game.variant, game.deal)
         logged = [turn for turn in turns(state, game) if turn[0].seat == seat]
         views = [view for view, _ in logged]
         capture = _Capture()
         with redirect_stdout(capture), redirect_stderr(capture):
             runner.admits(entrant, variant)
-        with closing(
-            runner.ask(entrant, variant, views, manifest.seed, game.deal, game.bots)
-        ) as answers:
+        with closing(runner.ask(entrant, variant, views, seed, game.deal, game.bots)) as answers:
             for view, move in logged:
                 with redirect_stdout(capture), redirect_stderr(capture):
                     answer = next(answers)

@@ -21,7 +21,6 @@ from arena.results.schedule import hole_in_log, walk
 from arena.results.verify import game_problem
 from arena.submissions.folders import unused_name
 from arena.submissions.people import same_by_id
-from arena.text import listed
 from arena.version import __version__
 
 _SAMPLE = 200
@@ -105,26 +104,16 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     ]
 
 
-def known_deals(earlier: Run, new: Manifest, plan: Plan) -> list[str]:
-    """A warning if a submission is about to play shuffled deals that others have played."""
-    before = {(bot.name, bot.hash) for bot in earlier.manifest.bots}
-    late = {
-        bot.name for bot in plan.entrants if not bot.trusted and (bot.name, bot.hash) not in before
-    }
-    played = {variant.name for variant in earlier.manifest.variants}
-    exposed = {
-        v.name: bots
-        for v in plan.variants
-        if v.rules.shuffles and v.name in played
-        if (bots := late.intersection(new.variant(v.name).bots))
-    }
-    if not exposed or next(earlier.lines(Result), None) is None:
-        return []
-    return [
-        f"{listed(sorted(set().union(*exposed.values())))} will play the same deals of "
-        f"{listed(list(exposed))} as the others did. If a report or a replay of this run has been "
-        "shared, its cards are known; start a new run instead"
-    ]
+def continuing(old: Manifest, new: Manifest, plan: Plan) -> Manifest:
+    """`new`, with what it takes to deal the run's earlier games as `old` did."""
+    entries = old.entries
+    hashes = {bot.name: bot.hash for bot in old.bots if bot.name in entries}
+    shuffled = {variant.name for variant in plan.variants if variant.rules.shuffles}
+    first = {v.name: hashes | v.first_hashes for v in old.variants if v.name in shuffled}
+    variants = [structs.replace(v, first_hashes=first.get(v.name, {})) for v in new.variants]
+    return structs.replace(
+        new, started=old.started, dealing_version=old.dealing_version, variants=variants
+    )
 
 
 def _marks(plan: Plan, manifest: Manifest) -> list[str]:

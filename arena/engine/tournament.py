@@ -11,7 +11,7 @@ from random import Random
 from statistics import fmean
 from time import process_time
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
@@ -31,8 +31,8 @@ from arena.engine.resume import (
     as_begun,
     carry_over,
     changes,
+    continuing,
     isolation_for,
-    known_deals,
     remember_isolation,
     require_resumable,
 )
@@ -45,6 +45,7 @@ from arena.results import folder
 from arena.results.folder import MANIFEST, STANDINGS, keep_code
 from arena.results.log import Ledger, empty_ledger
 from arena.results.manifest import Manifest
+from arena.results.replay import seed_at
 from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
 from arena.sandbox.readable import is_exposed
@@ -164,9 +165,7 @@ def prepare(
         probed = probe_all(plan, runner, old)
         manifest = build_manifest(plan, probed, seed_for(plan, old), isolation)
         if old:
-            manifest = structs.replace(
-                manifest, started=old.started, dealing_version=old.dealing_version
-            )
+            manifest = continuing(old, manifest, plan)
         check_playable(plan, manifest)
         probe_targets(plan, runner)
 
@@ -174,7 +173,7 @@ def prepare(
         said = remarks(plan, manifest)
         if earlier:
             ledger = carry_over(earlier, manifest, plan)
-            said += changes(earlier.manifest, manifest) + known_deals(earlier, manifest, plan)
+            said += changes(earlier.manifest, manifest)
         handed_in = [bot for bot in plan.entrants if bot.name in plan.from_folders]
         for message in said + look_alikes(runner, handed_in, plan.variants):
             warn(message)
@@ -280,7 +279,8 @@ def chunks(
             deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
             if any(deals):
                 players = [entrants[bot] for bot in pairing.bots]
-                yield Chunk(variant, players, manifest.seed, deals, plan.log == "moves")
+                seed = seed_at(manifest, name, pairing.bots, [bot.hash for bot in players])
+                yield Chunk(variant, players, "", deals, plan.log == "moves", own_seed=seed)
 
 
 def _in_tiles(pairings: Sequence[Pairing], bots: Sequence[str], size: int) -> list[Pairing]:

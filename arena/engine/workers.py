@@ -25,6 +25,7 @@ from arena.engine.seats import Guest, Usage
 from arena.errors import ArenaError
 from arena.results.log import FaultOutput, Game, Result, add_outputs, encode_line, outputs_of
 from arena.results.manifest import Finding
+from arena.results.replay import pairing_seed
 from arena.sandbox.messages import frame, read_frame
 from arena.sandbox.process import import_path, python_command
 from arena.sandbox.reaper import DETACHED
@@ -118,18 +119,21 @@ class Chunk(Struct, Generic[Player], tag=True):
     """If so, the bots are not probed, and so none is retired."""
     findings: Mapping[str, Finding] = {}
     """The runner probes the players that have none here."""
+    own_seed: str = ""
+    """In place of the one that the players' names and `seed` give their pairing."""
 
     def perform(self, referee: Referee) -> PlayedChunk:
         lines: list[bytes] = []
         seats: list[SeatUsage] = []
         outputs: list[FaultOutput] = []
+        seed = self.own_seed or pairing_seed(self.seed, (bot.name for bot in self.players))
         for rotation, deals in enumerate(self.deals):
             if not deals:
                 continue
             players = [*self.players[rotation:], *self.players[:rotation]]
             # Games that are asked for one by one are being checked, so they get new hosts.
             batch = SeatedBatch(
-                *(self.variant, players, self.seed, rotation, self.findings, self.one_by_one),
+                *(self.variant, players, seed, rotation, self.findings, self.one_by_one),
                 reuse=not self.one_by_one,
             )
             played = referee.play(batch, deals)

@@ -1,7 +1,7 @@
 """From a seed to a game, and from logged moves back to that game. No bot is needed."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import InitVar, dataclass, field
 from typing import Any
 
@@ -18,15 +18,32 @@ class ReplayError(ArenaError):
     """The logged moves are not a game under these rules."""
 
 
+def pairing_seed(seed: str, bots: Iterable[str]) -> str:
+    """The seed of the pairing of these bots, however they sit. It tells nothing of any other."""
+    return derive(seed, "pairing", *sorted(bots)).hex()
+
+
+def seed_at(manifest: Manifest, variant: str, bots: Sequence[str], hashes: Sequence[str]) -> str:
+    """The seed of a run's games between these bots.
+
+    An entry that has changed is dealt new cards, as its author may have seen the old ones.
+    """
+    if manifest.dealing_version == 1:
+        return manifest.seed
+    first = next((entry.first_hashes for entry in manifest.variants if entry.name == variant), {})
+    changed = [code for bot, code in zip(bots, hashes) if first.get(bot, code) != code]
+    return pairing_seed(manifest.seed, [*bots, *changed])
+
+
 def seed_of(manifest: Manifest, game: Result) -> str:
-    """The seed that a game of this run was dealt from."""
-    return manifest.seed
+    """The seed that a game of this run was dealt from. The game must have its real names."""
+    return seed_at(manifest, game.variant, game.bots, game.hashes)
 
 
 def set_up(
     rules: GameRules, seed: str, variant: str, deal: int, *, record: bool = False
 ) -> tuple[Deal, GameState[Any]]:
-    """The cards of a deal, and its game. Both are the same whoever sits down to it."""
+    """The cards of a deal, and its game, from the seed of a pairing."""
     cards = rules.deal(Chance(derive(seed, "deal", variant, deal)))
     return cards, rules.begin(cards, Chance(derive(seed, "chance", variant, deal)), record=record)
 

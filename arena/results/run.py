@@ -43,7 +43,7 @@ from arena.results.log import (
 )
 from arena.results.manifest import BY_HAND, Manifest, Timing, VariantEntry
 from arena.results.milestones import MILESTONES, Verdicts, read_verdicts
-from arena.results.replay import PlayedGame
+from arena.results.replay import PlayedGame, seed_of
 from arena.results.schedule import Walk, walk
 from arena.results.standings import Standings
 from arena.submissions.files import as_path
@@ -288,12 +288,14 @@ class Run:
             fault=fault,
             fault_kind=fault_kind,
         )
-        seed = self.manifest.seed
-        return (PlayedGame.of(line, seed, self.rules) for line in self.select(Game, wanted))
+        return map(self._played, self.select(Game, wanted))
 
     def game(self, game_id: str) -> PlayedGame:
         """The game with this id, or with the only id that starts so."""
-        return PlayedGame.of(self.find(game_id), self.manifest.seed, self.rules)
+        return self._played(self.find(game_id))
+
+    def _played(self, line: Game) -> PlayedGame:
+        return PlayedGame.of(line, seed_of(self.manifest, line), self.rules)
 
     def rules(self, variant: str) -> GameRules:
         return self.variant(variant).rules

@@ -24,7 +24,7 @@ from arena.results.milestones import (
     attempt_seed,
     is_target,
 )
-from arena.results.replay import ReplayError, set_up, turns
+from arena.results.replay import ReplayError, seed_of, set_up, turns
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, missing_game, walk
 from arena.version import __version__
@@ -143,7 +143,7 @@ def game_problem(game: Game, manifest: Manifest, rules: GameRules | None) -> str
     if manifest.config.log == "moves" and (game.start is None or game.moves is None):
         return "its cards or moves have been removed"
     if game.moves is not None or not rules.has_choices:
-        start, state = set_up(rules, manifest.seed, game.variant, game.deal)
+        start, state = set_up(rules, seed_of(manifest, game), game.variant, game.deal)
         if game.start is not None and list(map(list, start)) != list(map(list, game.start)):
             return f"its start is not deal {game.deal} of this seed"
         try:

@@ -14,6 +14,7 @@ from arena.config.catalog import Catalog
 from arena.games.core import result_points
 from arena.games.presentation import presentation_of
 from arena.reports.html.replay_data import replay_data
+from arena.results.replay import seed_of
 from arena.stats import score
 
 NIM = '''
@@ -136,7 +137,8 @@ def test_a_game_with_no_cards_plays_a_tournament_that_replays_and_verifies(plugi
     assert "cards" not in told and "0 v 0" not in told
     rows = invoke("replay", run.path, first[0]["id"], "--plugin", plugin, "--format", "csv").stdout
     assert rows.splitlines()[:2] == ["round,what happened", "1,perfect plays 1."]
-    shown = replay_data(run.rules("nim"), run.manifest.seed, run.find(first[0]["id"]))
+    line = run.find(first[0]["id"])
+    shown = replay_data(run.rules("nim"), seed_of(run.manifest, line), line)
     assert (shown["steps"][0][-1], shown["cards"]) == ("The game begins.", False)
 
 

@@ -17,6 +17,7 @@ from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.check import lacks
 from arena.reports.html.replay_data import replay_data
+from arena.results.replay import seed_of
 
 FIFTEEN = ROOT / "docs/examples/fifteen.py"
 TRICKS = ROOT.parent / "shared/cases/tricks.py"
@@ -230,7 +231,7 @@ def test_a_game_with_views_only_for_the_seat_that_is_asked_still_replays(tmp_pat
     bots = [{"use": "random", "name": name} for name in ("north", "south")]
     plugins = [str(tmp_path / "fifteen.py")]
     run = play(tmp_path / "run", bots, variants=["fifteen"], plugins=plugins, deals=1)
-    found = replay_data(run.rules("fifteen"), run.manifest.seed, run.line_at(0))
+    found = replay_data(run.rules("fifteen"), seed_of(run.manifest, run.line_at(0)), run.line_at(0))
     assert "Points: " in found["steps"][-1][-1]
 
 

@@ -16,6 +16,7 @@ from arena.lab.review.coach import review
 from arena.lab.review.habits import Observer
 from arena.lab.review.judges import judge_of
 from arena.results.log import Game
+from arena.results.replay import seed_of
 
 slow = pytest.mark.slow
 FIFTEEN, PEACE = (ROOT / "docs/examples" / name for name in ("fifteen.py", "peace.py"))
@@ -126,7 +127,9 @@ def test_random_play_is_not_called_predictable_and_hidden_stakes_are_not_guessed
 
 def seated(run, bot):
     lines = (game for _, game in run.counted(Game) if bot in game.bots)
-    return [SeatedGame(game, run.manifest.seed, game.bots.index(bot), 0) for game in lines]
+    return [
+        SeatedGame(game, seed_of(run.manifest, game), game.bots.index(bot), 0) for game in lines
+    ]
 
 
 def test_the_observer_never_learns_from_the_game_that_it_guesses(full):

@@ -10,7 +10,7 @@ from arena.lab.review.findings import for_report
 from arena.reports.html.page import Report
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.log import Fault, Result
-from arena.results.replay import set_up, turns
+from arena.results.replay import seed_of, set_up, turns
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
@@ -145,7 +145,7 @@ def test_after_watch_it_a_loss_from_the_other_seat_opens_as_her_own(tab, run, tm
 
 def given_up(run, game, round):
     """The same game, but the first seat to be asked from `round` on resigns."""
-    _, state = set_up(run.rules(game.variant), run.manifest.seed, game.variant, game.deal)
+    _, state = set_up(run.rules(game.variant), seed_of(run.manifest, game), game.variant, game.deal)
     moves = [[] for _ in game.bots]
     for view, move in turns(state, game):
         if view.round >= round:
@@ -185,7 +185,7 @@ def test_as_one_seat_the_viewer_is_the_same_whatever_is_still_to_come(
     rules, page = run.rules(game.variant), show(run, game)
     seen = []
     for version in game, given_up(run, game, round):
-        data = packed(replay_data(rules, run.manifest.seed, version))
+        data = packed(replay_data(rules, seed_of(run.manifest, game), version))
         page.locator(f"#replay-{game.id}").evaluate("(at, data) => at.textContent = data", data)
         for seat in "01":
             page.evaluate("hash => location.hash = hash", f"#game-{game.id}/{seat}")

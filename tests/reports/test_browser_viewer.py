@@ -10,6 +10,7 @@ from arena.lab.review.coach import review_run
 from arena.lab.review.findings import for_report
 from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import Report
+from arena.results.replay import seed_of
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 
 def rounds(run, game):
-    return list(rounds_of(story(run.rules(game.variant), run.manifest.seed, game)))
+    return list(rounds_of(story(run.rules(game.variant), seed_of(run.manifest, game), game)))
 
 
 @pytest.fixture(scope="module")
@@ -324,7 +325,9 @@ def test_a_turn_based_game_is_drawn_with_hands_cards_and_points(
     page.click("[data-do=next]")
     assert (laid(page, 0), laid(page, 1)) == ([game.moves[0][0]], [])
     page.click("[data-do=end]")
-    for seat, points in enumerate(Story(run.rules(name), run.manifest.seed, game).final_points):
+    for seat, points in enumerate(
+        Story(run.rules(name), seed_of(run.manifest, game), game).final_points
+    ):
         expect(page.locator(".seat").nth(seat)).to_contain_text(f"{score}: {points}")
         expect(page.locator("#now")).to_contain_text(f"{game.bots[seat]} {points}")
     expect(page.locator(".measure")).to_contain_text("Points")

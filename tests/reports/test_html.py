@@ -20,6 +20,7 @@ from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import Report
 from arena.reports.html.replay_data import replay_data
 from arena.results.log import Fault, Game, Result
+from arena.results.replay import seed_of
 from arena.results.run import Run
 
 PEACE = Path(__file__).parents[2] / "docs" / "examples" / "peace.py"
@@ -204,7 +205,7 @@ def test_what_a_seat_is_shown_of_its_opponent_is_true_and_complete(tmp_path, rul
     run = play(tmp_path, [{"game": "smf", "rules": rules}], crowd(2), deals=60)
     rules = run.rules("smf")
     for game in run.games():
-        found = replay_data(rules, run.manifest.seed, game)
+        found = replay_data(rules, seed_of(run.manifest, game), game)
         hidden = False
         for (kind, *_), (truth, *views) in zip(found["steps"], holdings(found)):
             hidden |= kind == "stake" and not rules.open_wars
@@ -222,7 +223,7 @@ def test_a_seats_view_does_not_betray_a_stake_that_it_never_saw(club):
         moves = [[*"J9TQ9"], [*f"J{stakes}KKQ"]]
         resigned = [Fault(0, "resigned", "quit", round=3)]
         game = structs.replace(club.line_at(0), moves=moves, faults=resigned, places=(2, 1))
-        found = replay_data(club.rules("smf"), club.manifest.seed, game)
+        found = replay_data(club.rules("smf"), seed_of(club.manifest, game), game)
         return [views[1][1] for views in holdings(found)]
 
     assert seen("99") == seen("AT")
@@ -257,7 +258,7 @@ def test_remarks_past_the_first_dozen_are_folded_away_and_not_lost(club, monkeyp
 
 def test_a_faults_text_is_embedded_only_on_request_and_never_in_another_seats_view(club):
     game = next(game for _, game in club.counted(Game) if game.faults)
-    rules, seed, seat = club.rules("smf"), club.manifest.seed, game.faults[0].seat
+    rules, seed, seat = club.rules("smf"), seed_of(club.manifest, game), game.faults[0].seat
     for allowed in (), [game.bots[1 - seat]]:
         assert not re.search("tripped|tripper.py", str(replay_data(rules, seed, game, allowed)))
     found = replay_data(rules, seed, game, ["tripper"])

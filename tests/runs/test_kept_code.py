@@ -3,11 +3,13 @@
 import json
 import shutil
 import zipfile
+from collections import Counter
 
 import pytest
 from support import games, invoke, needs_sandbox, play, write, write_bot
 
 import arena
+from arena.results.verify import verify
 
 pytestmark = needs_sandbox
 
@@ -93,12 +95,12 @@ def test_thinking_time_is_kept_across_a_resume(here):
     assert timing.seconds >= 0.002 * timing.moves
 
 
-def test_a_late_entry_is_warned_of_only_where_the_deals_are_shuffled(here, recwarn):
-    short = {"game": "starr", "rules": {"max_rounds": 9}}
-    options = {"variants": ["smf", short], "deals": 1}
-    play("run", ["random", {"use": "random", "name": "twin"}], **options)
-    bots = ["random", {"use": "random", "name": "twin"}, "top"]
-    play("run", bots, resume=True, **options)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="late will play the same deals of starr as"):
-        play("run", [*bots, write_bot("late.py")], resume=True, **options)
+def test_no_late_or_changed_entry_is_dealt_cards_that_a_replay_could_have_shown(here):
+    options = {"variants": [{"game": "starr", "rules": {"max_rounds": 9}}], "deals": 2}
+    play("run", ["random", "top"], **options)
+    for version in 1, 2, 1:
+        late = str(write_bot("late.py", top=f"# {version}"))
+        run = play("run", ["random", "top", late], resume=True, **options)
+        assert verify(run).games == 12
+    deals = Counter(str(game["start"]) for game in games("run"))
+    assert list(deals.values()) == [2] * 10

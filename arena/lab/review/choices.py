@@ -18,7 +18,7 @@ _FEWEST_GAMES = 6
 
 
 class SeatedGame(Struct, frozen=True):
-    """A game, with the seed of its run and the seat that is under review."""
+    """A game, with the seed of its pairing and the seat that is under review."""
 
     game: Game
     seed: str

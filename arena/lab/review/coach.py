@@ -25,7 +25,7 @@ from arena.lab.review.choices import Choice, Choices, SeatedGame, games_of, most
 from arena.lab.review.findings import Kind, Moment, Reading, Review
 from arena.lab.review.habits import Observer, Verdict, habits_of, is_real, is_seen, margin
 from arena.lab.review.judges import Judge, MoveValues, judge_of
-from arena.results.replay import ReplayError
+from arena.results.replay import ReplayError, seed_of
 from arena.results.run import Run
 from arena.text import prints_aside
 
@@ -238,7 +238,7 @@ def review_run(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, list[Review]]:
     """For each bot, a review in each of `variants` that it has played."""
-    kept, seed = games_of(run, set(bots), most_games(decisions)), run.manifest.seed
+    kept = games_of(run, set(bots), most_games(decisions))
     found: dict[str, list[Review]] = {bot: [] for bot in bots}
     wanted = []
     for bot, name in ((bot, name) for bot in bots for name in variants if (bot, name) in kept):
@@ -248,7 +248,8 @@ def review_run(
             found[bot].append(Review(name, UNREAD))
 
     def job(bot: str, variant: Variant) -> Job:
-        games = [SeatedGame(run.line_at(at), seed, s, at) for at, s in kept[bot, variant.name]]
+        lines = ((run.line_at(at), seat, at) for at, seat in kept[bot, variant.name])
+        games = [SeatedGame(game, seed_of(run.manifest, game), s, at) for game, s, at in lines]
         return Job(variant, games, decisions)
 
     progress(0, len(wanted))

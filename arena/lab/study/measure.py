@@ -16,6 +16,7 @@ from arena.lab.study.output import Findings, SkillScore, Study, bin_edges, binne
 from arena.reports.commentary import Round, Story, with_new_leaders
 from arena.results.estimates import Estimate, Mean, quantile, ratio, score_of, share, student
 from arena.results.log import Game
+from arena.results.replay import pairing_seed
 from arena.stats import Z, score
 from arena.text import count, keyword
 
@@ -183,7 +184,8 @@ class _Column:
     def play(self, tick: Callable[[], None]) -> None:
         line_up = self.line_up
         for games in line_up.play(self.bots, range(_SIZING_DEALS, _SIZING_DEALS + self.deals)):
-            self.tally.add(games, (Story(line_up.variant.rules, line_up.seed, g) for g in games))
+            seed = pairing_seed(line_up.seed, games[0].bots)
+            self.tally.add(games, (Story(line_up.variant.rules, seed, g) for g in games))
             tick()
         for role, rival in self.rivals.items():
             assert self.best is not None and self.skill_deals

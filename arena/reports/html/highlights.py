@@ -12,6 +12,7 @@ from arena.games.core import GameRules
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.log import Fault, Game, GameOutcome, Result, outcome_for
 from arena.results.public_run import PublicRun
+from arena.results.replay import seed_of
 from arena.results.run import Run
 from arena.text import count
 
@@ -192,10 +193,11 @@ def embed_named(
 ) -> EmbeddedGames:
     """Pack the games that the user asked for. Raises if one of them does not replay."""
     run, embedded = public.run, EmbeddedGames()
-    for game in map(public.renamed, {game.id: game for game in games}.values()):
+    for real in {game.id: game for game in games}.values():
+        game, seed = public.renamed(real), seed_of(run.manifest, real)
         rules = run.rules(game.variant)
         try:
-            embedded.data[game.id] = packed(replay_data(rules, run.manifest.seed, game, faults_of))
+            embedded.data[game.id] = packed(replay_data(rules, seed, game, faults_of))
         except InputError:
             raise
         except ArenaError as error:
@@ -232,8 +234,9 @@ def embed_chosen(
                 continue
             rounds_left -= result.rounds
             try:
-                game = public.renamed(run.line_at(pick.offset))
-                text = packed(replay_data(rules[game.variant], run.manifest.seed, game, faults_of))
+                real = run.line_at(pick.offset)
+                game, seed = public.renamed(real), seed_of(run.manifest, real)
+                text = packed(replay_data(rules[game.variant], seed, game, faults_of))
             except ArenaError as error:
                 broken.add(result.id)
                 note(f"Game {result.id} does not replay", error)
