@@ -100,7 +100,8 @@ def listed(words: Sequence[str], last: str = "and") -> str:
     """As in "a, b and c". Of a long list, only the start and how many more there are."""
     if len(words) > _MOST_LISTED + 1:
         words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    comma = "; " if any(", " in word for word in words) else ", "  # as in "Lee, Ann"
+    return f" {last} ".join(filter(None, [comma.join(words[:-1]), *words[-1:]]))
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -14,11 +14,13 @@ from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
 from arena.results.run import Run
 from arena.stats import score
+from arena.submissions.headings import item_in
 from arena.submissions.people import MOODLE, Person, look_the_same, merge_into, roster_remarks
 from arena.text import count, listed
 
-Status = Literal["played", "left out", "missing"]
-_BEST_FIRST: tuple[Status, ...] = ("played", "left out", "missing")
+Status = Literal["played", "left out", "unsettled", "missing"]
+_BEST_FIRST: tuple[Status, ...] = ("played", "left out", "unsettled", "missing")
+DEFAULT_POINTS = 100.0
 _PATH = "path"
 """The kind of id that a plain file has: where it lay."""
 
@@ -34,6 +36,12 @@ class Mark(Struct):
     bot: str = ""
     games: int = 0
     forfeits: int = 0
+    team: str = ""
+    late: bool = False
+    met: list[str] = []
+    """The milestones that the bot met."""
+    points: float = 0.0
+    """What those earn."""
 
     def explain(self, sat_out: Sequence[str], faults: Counter[str], retired: str = "") -> None:
         """Set `forfeits` and `cause`, from the variants that it sat out and its faults by kind."""
@@ -54,10 +62,13 @@ class Grade(Struct):
     cause: str
     """Why they did not play, or else anything that cost them score."""
     place: int | None
-    """Among the people who played."""
-    score: float
-    """The mean over the runs."""
+    """Among those who played. A team takes one place."""
+    score: float | None
+    """The mean over the runs. None where it depends on the pairings."""
     runs: list[Mark]
+    points: float | None = None
+    """The mark for the gradebook. None while an entry that could be theirs is unsettled."""
+    out_of: float = 0.0
 
 
 def grade(
@@ -88,23 +99,63 @@ def grade(
 
 
 def grade_sheet(
-    everyone: Sequence[Person], names: Sequence[str], marks: Sequence[Mapping[int, Mark]]
+    everyone: Sequence[Person],
+    names: Sequence[str],
+    marks: Sequence[Mapping[int, Mark]],
+    *,
+    milestones: Sequence[float] = (),
+    points: float | None = None,
+    item: str = "",
+    ranked: bool = True,
 ) -> list[Grade]:
-    """Sum up each person's marks in the runs of these `names`, and place those who played."""
+    """Sum up each student's marks in the runs of these `names`, and place those who played.
+
+    `milestones` has the most that each run's milestones can earn. The mean score earns up to
+    `points` more; by default, with no milestones, those of the gradebook's `item`, or else 100.
+    Without `ranked`, scores cannot be compared, so there are none.
+    """
+    if points is None and any(milestones) and not all(milestones):
+        without = [name for name, most in zip(names, milestones) if not most]
+        raise InputError(
+            f"there are no milestones in {listed(without)}, so nothing says what is earned there. "
+            "Grade each by itself, or give the points for the mean score, as in --points 10"
+        )
+    if points is None:
+        points = 0 if any(milestones) else existing_item(everyone, item)[1] or DEFAULT_POINTS
     grades = [
-        _summed(person, [own.get(index, Mark(name)) for own, name in zip(marks, names)])
+        _summed(person, [own.get(index, Mark(name)) for own, name in zip(marks, names)], points)
         for index, person in enumerate(everyone)
+        if not person.role
     ]
     played = [grade for grade in grades if grade.status == "played"]
-    for grade in played:
-        grade.place = 1 + sum(other.score > grade.score for other in played)
+    # Those who had the same bot in every run are one team.
+    scores = {tuple(mark.bot for mark in one.runs): one.score or 0 for one in played}.values()
+    for grade in grades:
+        grade.out_of = sum(milestones) + points
+        if not ranked:
+            grade.score = None
+        elif grade.status == "played":
+            grade.place = 1 + sum(score > (grade.score or 0) for score in scores)
     return grades
+
+
+def existing_item(people: Sequence[Person], item: str) -> tuple[str, float]:
+    """The whole heading of the gradebook's column of that name, and its points, if it has one."""
+    items = {heading: most for person in people for heading, most in person.items.items()}
+    found = [
+        heading
+        for heading in items
+        if item == heading or (item_in(heading) or [""])[0].casefold() == item.casefold()
+    ]
+    if len(found) > 1:
+        raise InputError(f"the gradebook has {listed(found)}; name the item by its whole heading")
+    return (found[0], items[found[0]]) if found else ("", 0)
 
 
 def _enrol(everyone: list[Person], run: Run) -> list[int]:
     """Add a run's roster to `everyone`, and return the index that each of its people has there."""
     known = len(everyone)
-    indexes = merge_into(everyone, run.manifest.roster)
+    indexes = merge_into(everyone, run.manifest.roster, by_name=False)
     gone = [everyone[index] for index in sorted(set(range(known)).difference(indexes))]
     for old, new in product(gone, everyone[known:]):
         if look_the_same(old, new):
@@ -120,7 +171,9 @@ def _by_roster(run: Run, roster: Mapping[int, Person]) -> tuple[dict[int, list[s
     """The entries of each person who has any, by their index, and what to warn of."""
     matched = run.manifest.matched(list(roster.values()))
     entries = {i: own for i, person in roster.items() if (own := matched.entries[person.id])}
-    return entries, roster_remarks([roster[index] for index in entries], matched)
+    heard = {id for ids in matched.strangers.values() for id in ids}
+    heard |= {roster[index].id for index in entries}
+    return entries, roster_remarks([one for one in roster.values() if one.id in heard], matched)
 
 
 def _told_apart(everyone: Sequence[Person]) -> list[Person]:
@@ -148,7 +201,7 @@ def _without_roster(run: Run, everyone: list[Person]) -> tuple[dict[int, list[st
             id = next(lasting, entry if len(owners) < 2 else name)
             people.setdefault(id, structs.replace(owner, id=id, name=name))
             entries[id].append(entry)
-    indexes = merge_into(everyone, list(people.values()))
+    indexes = merge_into(everyone, list(people.values()), by_name=False)
     remarks = [f"not graded, as the others' opponents: {listed(opponents)}"] if opponents else []
     return dict(zip(indexes, entries.values())), remarks
 
@@ -243,11 +296,14 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
     return {index: min((marks[e] for e in own), key=_merit) for index, own in entries.items()}
 
 
-def _summed(person: Person, marks: list[Mark]) -> Grade:
+def _summed(person: Person, marks: list[Mark], for_score: float) -> Grade:
     """A person's grade from their mark in each run, as yet without a place."""
     causes = [f"{mark.run}: " * (len(marks) > 1) + mark.cause for mark in marks if mark.cause]
     mean = round(fmean(mark.score for mark in marks), 6)
     status = min(marks, key=_merit).status
     # Only now, or equal means could differ in their last digit, and so in their place.
     marks = [structs.replace(mark, score=round(mark.score, 6)) for mark in marks]
-    return Grade(person.id, person.name, status, "; ".join(causes), None, mean, marks)
+    grade = Grade(person.id, person.name, status, "; ".join(causes), None, mean, marks)
+    if all(mark.status != "unsettled" for mark in marks):
+        grade.points = round(sum(mark.points for mark in marks) + for_score * mean, 2)
+    return grade

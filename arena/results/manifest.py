@@ -151,7 +151,8 @@ class Manifest(Struct, frozen=True):
             return word
         asked = match(self.roster, {word: [Person(word, word)]})
         if alike := asked.strangers.get(word):
-            raise InputError(f"{word} could be {listed(alike, 'or')}; give the id")
+            labels = [person.label for person in self.roster if person.id in alike]
+            raise InputError(f"{word} could be {listed(labels, 'or')}; give the id")
         if person := next((one for one in self.roster if asked.entries[one.id]), None):
             found = self.matched().entries[person.id]
             if not found:

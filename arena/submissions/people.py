@@ -7,25 +7,29 @@ name when a namesake arrives, and a roster's id with the column that was exporte
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from msgspec import Struct, field, structs
 
 from arena.text import listed
 
-MOODLE = "moodle"
+CANVAS, MOODLE = "canvas", "moodle"
+NO_ENTRY = "none"
+"""In a roster's `entry` column: nothing that was handed in is this person's."""
 
 Entries = Mapping[str, Sequence["Person"]]
 """By each entry's name, who handed it in. That is nobody, where no course system said."""
 Ids = dict[str, list[str]]
 """By each entrant's name, its ids."""
 
-_WEAK_KINDS = ("path", "file", "name")
+_OPTIONAL = ("team", "groups", "deadline", "role")
+"""What one list of a class may say, and another leave out."""
+_PATH = "path"
+_WEAK_KINDS = (_PATH, "file", "name")
 """The kinds of id that another person could come to have, the surest first."""
-_MOST_NAMED = 20
 
 Now = TypeVar("Now", bound=Hashable)
 Earlier = TypeVar("Earlier", bound=Hashable)
@@ -42,7 +46,24 @@ class Person(Struct, frozen=True, omit_defaults=True):
     other_ids: tuple[str, ...] = ()
     """The rest of a roster's, such as a login and an e-mail address."""
     ids: dict[str, str] = field(default_factory=lambda: {})  # noqa: PIE807
-    """A download's: any of `canvas`, `moodle`, `blackboard`, `sid`, `email` and `github`."""
+    """A course system's own: any of `canvas`, `moodle`, `blackboard`, `sid`, `email`, `github`."""
+    email: str = ""
+    team: str = ""
+    """Those with the same team share one entry."""
+    groups: tuple[str, ...] = ()
+    """The course system's, of which any may be a whole tutorial."""
+    deadline: str = ""
+    """A personal one, as it was typed. Only a league has deadlines."""
+    role: Literal["", "assistant", "organiser"] = ""
+    """Someone with a role is never graded."""
+    entries: tuple[str, ...] = ()
+    """The names of the entries that the organiser has said are this person's."""
+    cells: dict[str, tuple[str, str]] = {}
+    """What a gradebook needs back to know them: by kind of column, its heading and their cell."""
+    items: dict[str, float] = {}
+    """That gradebook's columns of marks: by whole heading, the points possible, or 0."""
+    late: bool = False
+    """Whether the course system says that they handed in late."""
 
     @property
     def every_id(self) -> list[str]:
@@ -50,65 +71,204 @@ class Person(Struct, frozen=True, omit_defaults=True):
         given = (f"participant {id}" if kind == MOODLE else id for kind, id in self.ids.items())
         return list(filter(None, (self.id, *self.other_ids, *given)))
 
+    @property
+    def label(self) -> str:
+        return self.name if self.id == self.name else f"{self.name} ({self.id})"
+
 
 class Matched(Struct, frozen=True):
     """Whose each entry is, among the people of a roster."""
 
     entries: dict[str, list[str]]
-    """For each person's id, the names of what they handed in."""
-    strangers: dict[str, list[str]]
-    """The entries that fit no one person, each with the people that it could be."""
+    """For each person's id, the names of what they or their team handed in."""
+    strangers: dict[str, list[str]] = {}
+    """The entries that fit no one person, each with the ids of those that it could be."""
+    teams: dict[str, str] = {}
+    """For each entry that is a team's, the team's name."""
+
+
+class _Index:
+    """The ids of a roster's people, by each way in which a file may name them."""
+
+    def __init__(self, roster: Sequence[Person]) -> None:
+        self.people = {person.id: person for person in roster}
+        self._found: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for person in roster:
+            ids = (form for id in person.every_id for form in (id, id.partition("@")[0]))
+            keys = {
+                "id": map(_plain_id, ids),
+                "name": _name_forms(person.name) | _name_forms(person.alias),
+                "group": map(squashed, (person.team, *person.groups)),
+                "entry": map(_plain_id, person.entries),
+            }
+            for kind, forms in keys.items():
+                for form in filter(None, forms):
+                    self._found[kind, form].add(person.id)
+
+    def _with(self, kind: str, forms: Iterable[str]) -> set[str]:
+        return {id for form in forms for id in self._found.get((kind, form), ())}
+
+    def by_id(self, ids: Iterable[str]) -> set[str]:
+        return self._with("id", map(_plain_id, ids))
+
+    def by_name(self, name: str) -> set[str]:
+        return self._with("name", _name_forms(name))
+
+    def settled(self, entry: str) -> set[str]:
+        return self._with("entry", map(_plain_id, (entry, _without_folder(entry))))
+
+    def group(self, name: str) -> tuple[str, set[str]]:
+        """The team or group of that name, and its members. Moodle may add `-MEMBER` to it."""
+        for end in reversed([found.start() for found in re.finditer("-|$", name)]):
+            key, member = squashed(name[:end]), name[end + 1 :]
+            members = self._with("group", [key])
+            if members and (not member or members & self.by_name(member)):
+                one = self.people[min(members)]
+                return next(g for g in (one.team, *one.groups) if squashed(g) == key), members
+        return "", set()
 
 
 def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str] = {}) -> Matched:
-    """Find whose each entry is. One that no course system vouches for goes by its own name.
+    """Find whose each entry is: by the organiser's word, a team's name, an id, or else a name.
 
-    `renamed` has that own name, for an entry that keeps an earlier one in a resumed run.
+    `renamed` has an entry's own name, where it keeps an earlier one in a resumed run.
     """
-    names = {person.id: person.name for person in roster}
-    by_id: defaultdict[str, set[str]] = defaultdict(set)
-    by_name: defaultdict[str, set[str]] = defaultdict(set)
-    for person in roster:
-        for id in person.every_id:
-            for form in {_plain_id(id), _plain_id(id.partition("@")[0])} - {""}:
-                by_id[form].add(person.id)
-        for form in _name_forms(person.name) | _name_forms(person.alias):
-            by_name[form].add(person.id)
-
-    def candidates(ids: Sequence[str], name: str) -> set[str]:
-        with_id = {owner for id in ids for owner in by_id.get(_plain_id(id), ())}
-        with_name = {owner for form in _name_forms(name) for owner in by_name.get(form, ())}
-        # Two systems' numbers can agree by chance, so a name that is someone else's overrules.
-        return with_id & with_name or with_name or with_id
-
-    matched = Matched({person.id: [] for person in roster}, {})
+    index = _Index(roster)
+    matched = Matched({person.id: [] for person in roster})
+    owners: dict[str, set[str]] = {}
+    senders: list[tuple[str, Person]] = []
     for entry, people in entries.items():
         own = _without_folder(renamed.get(entry, entry))
-        found = [candidates(person.every_id, person.name) for person in people] or [
-            candidates([own], own)
-            # As in 2026001_bot.py. A short number is more likely a version.
-            or candidates([word for word in re.split(r"[\W_]+", own) if len(word) > 3], "")
-        ]
-        for owners in found:
-            if len(owners) != 1:
-                matched.strangers[entry] = sorted(f"{names[id]} ({id})" for id in owners)
-            elif entry not in (own_entries := matched.entries[owners.pop()]):
-                own_entries.append(entry)
+        owners[entry] = index.settled(entry) | index.settled(own)
+        if owners[entry]:
+            continue
+        sender = people[0] if people else Person(name=own)
+        team, members = index.group(sender.name or own)
+        # A team may be called after one of its members, or after anyone.
+        if members and not sender.id and len(people) < 2 and index.by_name(sender.name) <= members:
+            matched.teams[entry], owners[entry] = team, members
+        elif people:
+            senders += [(entry, person) for person in people]
+        else:
+            _assign(entry, *_named_in_file(index, own), owners, matched, index)
+    taken = {id for entry, ids in owners.items() if index.settled(entry) for id in ids}
+    for (entry, _), found in zip(senders, _identify(index, [one for _, one in senders], taken)):
+        _assign(entry, *found, owners, matched, index)
+    _share_with_teams(roster, entries, owners, matched)
+    for entry, ids in owners.items():
+        for id in ids:
+            matched.entries[id].append(entry)
     return matched
+
+
+def _assign(
+    entry: str,
+    could_be: set[str],
+    is_sure: bool,
+    owners: dict[str, set[str]],
+    matched: Matched,
+    index: _Index,
+) -> None:
+    could_be = {id for id in could_be if NO_ENTRY not in index.people[id].entries}
+    if is_sure and len(could_be) == 1:
+        owners[entry] |= could_be
+    else:
+        matched.strangers.setdefault(entry, []).extend(sorted(could_be))
+
+
+def _named_in_file(index: _Index, name: str) -> tuple[set[str], bool]:
+    """Who a plain file's name could mean, and whether that is sure enough to go by."""
+    with_name = index.by_name(name)
+    if with_id := index.by_id([name]):
+        return with_id, True
+    # As in 2026001_bot.py. A short number is more likely a version.
+    words = {*re.split(r"[\W_]+", name), *re.split(r"[\s_]+", name)}
+    words = {word for word in words if len(word) > 3}
+    with_id = index.by_id(words)
+    # In `Anna Lee`, one word may happen to be another person's login.
+    return with_id & with_name or with_name or with_id, True
+
+
+def _identify(
+    index: _Index, senders: Sequence[Person], taken: set[str]
+) -> list[tuple[set[str], bool]]:
+    """Who each of a download's people could be, and whether that is sure enough to go by.
+
+    `taken` are those whose entry the organiser has named.
+    """
+    hits = [(index.by_id(one.every_id), index.by_name(one.name)) for one in senders]
+    # Two systems' numbers can agree by chance, so the names must bear out a kind of id.
+    votes: Counter[str] = Counter()
+    for sender, (with_id, with_name) in zip(senders, hits):
+        if with_id and with_name:
+            votes.update(dict.fromkeys(sender.ids, 1 if with_id & with_name else -1))
+    listed_kinds = {kind for person in index.people.values() for kind in person.ids} - {MOODLE}
+    trusted = listed_kinds.union(+votes)
+    taken = taken.union(*(with_id & with_name for with_id, with_name in hits))
+
+    found = []
+    claims = defaultdict(set)
+    for sender, (with_id, with_name) in zip(senders, hits):
+        has_roster_id = not trusted.isdisjoint(sender.ids)
+        if with_id & with_name:
+            found.append((with_id & with_name, True))
+        elif with_id and (has_roster_id or not with_name):
+            found.append((with_id, has_roster_id or with_id.isdisjoint(taken)))
+        elif with_id:
+            found.append((with_id | with_name, False))
+        else:
+            found.append((with_name - taken, not has_roster_id))
+            for id in with_name - taken:
+                claims[id].add(tuple(sender.every_id))
+    # Two people of one name cannot both be the roster's one.
+    return [
+        (ids, is_sure and all(len(claims[id]) < 2 for id in ids - with_id))
+        for (ids, is_sure), (with_id, _) in zip(found, hits)
+    ]
+
+
+def _share_with_teams(
+    roster: Sequence[Person], entries: Entries, owners: dict[str, set[str]], matched: Matched
+) -> None:
+    """Give what one member handed in to the whole team."""
+    team_of = {person.id: person.team for person in roster}
+    members = defaultdict(set)
+    for person in roster:
+        members[person.team].add(person.id)
+    handed_in = defaultdict(list)
+    for entry, ids in owners.items():
+        teams = {team_of[id] for id in ids}
+        if entry not in matched.teams and len(teams) == 1 and (team := teams.pop()):
+            handed_in[team].append(entry)
+    # Where most groups hand in several entries, they are tutorials, in which each works alone.
+    sizes = [len(own) for team, own in handed_in.items() if len(members[team]) > 1]
+    is_alone = 2 * sum(size > 1 for size in sizes) > len(sizes)
+    if is_alone and any(person.team in person.groups for person in roster):
+        return
+    for team, own in handed_in.items():
+        for entry in own:
+            matched.teams[entry] = team
+            owners[entry] |= members[team]
 
 
 def roster_remarks(roster: Sequence[Person], matched: Matched) -> list[str]:
     """Sentences that name the strangers, the absentees, and anyone with two entries."""
+    labels = {person.id: person.label for person in roster}
     said = [
-        f"{entry} could be {listed(people, 'or')}; put an id in its file's name"
-        for entry, people in matched.strangers.items()
-        if people
+        f"{entry} could be {listed([labels[id] for id in ids], 'or')}. In the roster, type "
+        f"`{entry}` in its owner's row, in a column headed `entry`"
+        for entry, ids in matched.strangers.items()
+        if ids
     ]
     if strangers := [entry for entry, people in matched.strangers.items() if not people]:
-        said.append(f"not on the roster: {_first_few(strangers)}")
-    if absent := [person.name for person in roster if not matched.entries[person.id]]:
-        said.append(f"on the roster, with no entry: {_first_few(absent)}")
-    for person in roster:
+        said.append(
+            f"not on the roster: {listed(strangers)}. If one is someone's after all, type its "
+            "name in that person's row, in a column headed `entry`"
+        )
+    students = [person for person in roster if not person.role]
+    if absent := [person.name for person in students if not matched.entries[person.id]]:
+        said.append(f"on the roster, with no entry: {listed(absent)}")
+    for person in students:
         if len(own := matched.entries[person.id]) > 1:
             said.append(f"{person.name} has {len(own)} entries, and the best counts: {listed(own)}")
     return said
@@ -156,24 +316,70 @@ def same_by_id(
     return found
 
 
-def merge_into(everyone: list[Person], people: Sequence[Person]) -> list[int]:
+def merge_into(
+    everyone: list[Person], people: Sequence[Person], *, by_name: bool = True
+) -> list[int]:
     """Add a later list of `people` to `everyone`, and return the index that each has there.
 
-    Someone who is there already takes the later name and id, and keeps the other ids.
+    With `by_name`, a list that is mostly the same names under other ids is the same class.
     """
     later, earlier = (dict(enumerate(map(_person_ids, side))) for side in (people, everyone))
     indexes = same_by_id(later, earlier)
+    indexes |= _from_downloads(everyone, people, indexes)
+    taken = set(indexes.values())
+    if by_name:
+        names = same_by_id(
+            {n: _kind_of("name", ids) for n, ids in later.items() if n not in indexes},
+            {n: _kind_of("name", ids) for n, ids in earlier.items() if n not in taken},
+        )
+        if len(names) > max(1, min(len(people), len(everyone)) / 2):
+            indexes |= names
+    # A list that has no teams at all, such as a gradebook, does not dissolve them.
+    given = [part for part in _OPTIONAL if any(getattr(person, part) for person in people)]
     for number, person in enumerate(people):
         if number in indexes:
-            was = everyone[indexes[number]]
-            ids = dict.fromkeys((*person.other_ids, was.id, *was.other_ids))
-            others = tuple(id for id in ids if id not in (person.id, was.name, ""))
-            merged = structs.replace(person, other_ids=others, ids=was.ids | person.ids)
-            everyone[indexes[number]] = merged
+            both = merged(everyone[indexes[number]], person)
+            own = {part: getattr(person, part) for part in given}
+            everyone[indexes[number]] = structs.replace(both, **own)
         else:
             indexes[number] = len(everyone)
             everyone.append(person)
     return [indexes[number] for number in range(len(people))]
+
+
+def merged(was: Person, now: Person) -> Person:
+    """One person from two records: the later name and id, and all that either knows."""
+    ids = dict.fromkeys((*now.other_ids, was.id, *was.other_ids))
+    return structs.replace(
+        now,
+        other_ids=tuple(id for id in ids if id not in (now.id, was.name, "")),
+        ids=was.ids | now.ids,
+        cells=was.cells | now.cells,
+        entries=tuple(dict.fromkeys((*was.entries, *now.entries))),
+        **{
+            part: getattr(now, part) or getattr(was, part)
+            for part in (*_OPTIONAL, "alias", "email", "items")
+        },
+    )
+
+
+def _from_downloads(
+    everyone: Sequence[Person], people: Sequence[Person], indexes: Mapping[int, int]
+) -> dict[int, int]:
+    """Pair the rest of a roster with those whom, so far, only a download or a file has named."""
+    taken = set(indexes.values())
+    unlisted = {
+        f"{number}/{one.name or one.id}": [structs.replace(one, id="")] if one.ids else []
+        for number, one in enumerate(everyone)
+        if number not in taken and one.id in ("", one.name) and _PATH not in one.ids
+    }
+    alone = [structs.replace(person, team="", groups=()) for person in people]
+    found = match([one for one in alone if one.id], unlisted).entries
+    return {
+        number: int(own[0].partition("/")[0])
+        for number, person in enumerate(people)
+        if number not in indexes and len(own := found.get(person.id, [])) == 1
+    }
 
 
 def look_the_same(one: Person, other: Person) -> bool:
@@ -197,6 +403,7 @@ def _person_ids(person: Person) -> list[str]:
         ids.append(f"person:{_plain_id(person.id)}")
         # Two columns' numbers can agree by chance, so these count only along with the name.
         ids += [f"named:{name}/{_plain_id(id)}" for id in (person.id, *person.other_ids)]
+        ids += [f"email:{_plain_id(person.email)}"] * bool(person.email)
     elif person.id:
         ids.append(f"file:{_plain_id(_without_folder(person.id))}")
     return [*ids, f"name:{name}"] if name else ids
@@ -221,6 +428,10 @@ def _sole_holders(ids: Mapping[Now, Sequence[str]]) -> dict[str, Now]:
 
 def _kind(id: str) -> str:
     return id.partition(":")[0]
+
+
+def _kind_of(kind: str, ids: Iterable[str]) -> list[str]:
+    return [id for id in ids if _kind(id) == kind]
 
 
 def _doubt(id: str) -> int:
@@ -250,9 +461,3 @@ def _name_forms(name: str) -> set[str]:
 def _without_folder(name: str) -> str:
     """An entry whose name was taken has its folder's in front, as in `submissions/random`."""
     return name.rpartition("/")[2]
-
-
-def _first_few(names: Sequence[str]) -> str:
-    """A name may have a comma of its own, and a roster may be that of a whole school."""
-    more = len(names) - _MOST_NAMED
-    return "; ".join(names[:_MOST_NAMED]) + (f"; and {more:,} more" if more > 0 else "")

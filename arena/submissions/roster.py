@@ -4,46 +4,56 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
-from arena.errors import InputError
-from arena.submissions.people import Person, squashed
+from msgspec import structs
+
+from arena.errors import InputError, Warn, ignore_warning
+from arena.submissions.headings import ID_KINDS, item_in, kind_of
+from arena.submissions.people import CANVAS, MOODLE, Person, squashed
+from arena.text import shorten, some_of
 
 MAX_BYTES = 5_000_000
 MAX_ROWS = 10_000
+MAX_TEAM = 6
+"""A course system's group of more people is taken for a tutorial, and not for a team."""
 
-# Headings as `squashed` leaves them. The first id column that everyone has gives the grades' ids.
-_HEADINGS = {
-    "id": """id username studentid sid idnumber studentnumber studentno sisuserid userid identifier
-        matrikelnummer idnummer numerodidentification numerodeid sisloginid loginid login netid
-        email emailaddress emailadresse adressedecourriel direcciondecorreo
-        githubusername github""",
-    "name": "name student studentname fullname vollstandigername nomcomplet nombrecompleto",
-    "first": """firstname firstnames givenname givennames forename forenames first vorname prenom
-        nombre""",
-    "last": "lastname surname familyname last nachname nom nomdefamille apellidos",
-    "alias": "alias aliases nickname pseudonym",
-}
 _NOT_PEOPLE = {"pointspossible", "studenttest", "teststudent"}  # Canvas adds these rows
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SAVE = "save it as CSV UTF-8"
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30
+_MOST_ITEMS = 100
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
+_PARTICIPANT = re.compile(r"([^\da-z][^\d]{5,})(\d+)")
+_FOOTER = re.compile(r"(grand )?(totals?|count|sum|summe|gesamt|anzahl)(:.*| [\d ]+|)", re.I)
+_NAME_KINDS = ("name", "first", "last")
+_KEPT = ("id", "orgdefinedid", "username", "idnumber", "sisuserid", "sisloginid", "email")
+"""The columns by which a gradebook knows a person. Canvas wants `section` back too."""
+_ROLES: dict[Literal["", "assistant", "organiser"], str] = {
+    "": "student member learner participant teilnehmerin etudiant estudiante studente",
+    "assistant": "assistant ta teachingassistant tutor grader noneditingteacher observer",
+    "organiser": "organiser organizer teacher instructor lecturer",
+}
 
 _Line = tuple[int, list[str]]
 """A line's number, and its cells."""
 
 
-def read_roster(path: Path) -> list[Person]:
+def read_roster(path: Path, warn: Warn = ignore_warning) -> list[Person]:
     try:
         with path.open("rb") as file:
-            return parse_roster(file.read(MAX_BYTES + 1), str(path))
+            return parse_roster(file.read(MAX_BYTES + 1), str(path), warn)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def parse_roster(data: bytes, file: str) -> list[Person]:
+def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Person]:
     """The people in a roster's bytes. Anything that could be misread is an error, with its line."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
@@ -51,57 +61,202 @@ def parse_roster(data: bytes, file: str) -> list[Person]:
 
     text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
-        raise InputError(f"{file}: this is not CSV in a known encoding; save it as CSV UTF-8")
+        raise InputError(f"{file}: this is not CSV in UTF-8, UTF-16 or Windows-1252; {_SAVE}")
     header, rows = _table(str(text), file)
-    columns = {
-        part: [header.index(heading) for heading in headings.split() if heading in header]
-        for part, headings in _HEADINGS.items()
-    }
-
-    def cells(row: _Line, part: str) -> list[str]:
-        return [row[1][column] for column in columns[part]]
-
-    def name(row: _Line) -> str:
-        halves = [next(filter(None, cells(row, part)), "") for part in ("first", "last")]
-        whole = next(filter(None, cells(row, "name")), "")
-        # In a German export, Name beside Vorname is the family name.
-        if halves[0] and not columns["last"] and halves[0] not in whole:
-            return f"{halves[0]} {whole}".strip()
-        return whole or " ".join(filter(None, halves))
-
-    rows = [row for row in rows if squashed(name(row) + "".join(cells(row, "id")))]
-    if "sisuserid" in header or "section" in header:
-        rows = [row for row in rows if squashed(name(row)) not in _NOT_PEOPLE]
+    items = _items(header, rows)
+    kinds = [kind_of(heading) for heading in header]
+    if "sisuserid" in kinds or "section" in kinds:
+        rows = [row for row in rows if _NOT_PEOPLE.isdisjoint(_names_on_canvas(row[1]))]
+    while rows and _is_footer(rows[-1][1], rows[0][1]):
+        rows.pop()
+    kinds = _by_structure(header, kinds, rows)
+    own = [column for column, kind in enumerate(kinds) if kind in (*ID_KINDS, *_NAME_KINDS)]
+    if not own:
+        raise InputError(
+            f"{file}:1: a roster needs a line of headings, such as: id,name,email. None of "
+            f"these is known as an id or a name: {some_of([shorten(h, 40) for h in header])}"
+        )
+    rows = [row for row in rows if any(squashed(row[1][column]) for column in own)]
     if not rows:
         raise InputError(f"{file}: there is nobody under its headings")
-    main = _id_column(rows, columns["id"], file)
-    people: dict[int, Person] = {}
-    for row in rows:
-        own = name(row) if main is None else row[1][main]
-        others = tuple(dict.fromkeys(cell for cell in cells(row, "id") if cell and cell != own))
-        alias = next(filter(None, cells(row, "alias")), "")
-        people[row[0]] = Person(own, name(row) or own, alias, others)
-    return _each_once(people, file)
+    columns = _Columns(header, kinds, rows, file)
+    if columns.main is None:
+        _refuse_namesakes(columns, rows, file)
+    people = _each_once({line: columns.person(line, cells) for line, cells in rows}, file)
+    if not text.encoding.startswith("utf"):
+        _check_encoding([one.name for one in people if not one.name.isascii()], file, warn)
+    teams = {} if "team" in kinds else _teams_among_groups(people)
+    return [structs.replace(one, items=items, team=teams.get(one.id, one.team)) for one in people]
+
+
+def _check_encoding(names: list[str], file: str, warn: Warn) -> None:
+    """Other old encodings can be read as Windows-1252 too, and only the names show it."""
+    for name in names:
+        letters = re.sub("[\u2019\xb4\xb7]", "", name)
+        has_sign = any(not (letter.isascii() or letter.isalpha()) for letter in letters)
+        if has_sign or any(a.islower() and b.isupper() and b > "z" for a, b in pairwise(name)):
+            raise InputError(
+                f"{file}: read as Windows-1252, a name is {shorten(name, 40)!r}, so it is in "
+                f"another encoding, such as Mac Roman or Windows-1250; {_SAVE}"
+            )
+    if names:
+        warn(f"{file} is read as Windows-1252. If that misspells {some_of(names[:3])}, {_SAVE}")
+
+
+class _Columns:
+    """Reads a person from a row's cells."""
+
+    def __init__(self, header: list[str], kinds: list[str], rows: list[_Line], file: str) -> None:
+        self.header, self._kinds, self._file = header, kinds, file
+        self._ids = [i for kind in ID_KINDS for i, own in enumerate(kinds) if own == kind]
+        self.main = _id_column(rows, self._ids, file)
+        self._is_canvas = "Section" in header and header[header[0] == "LastName" :][1:2] == ["ID"]
+        self._is_worksheet = _is_worksheet(rows) and kinds[1:2] == ["name"]
+
+    def person(self, line: int, row: list[str]) -> Person:
+        cells: dict[str, str] = {}
+        for kind, cell in zip(self._kinds, row):
+            cells[kind] = cells.get(kind) or cell
+        name = _name(cells)
+        # Brightspace puts a # in front, to keep a spreadsheet from dropping zeros.
+        ids = {column: row[column].removeprefix("#") for column in self._ids}
+        id = name if self.main is None else ids[self.main]
+        system = {CANVAS: cells["id"]} if self._is_canvas and cells["id"] else {}
+        if self._is_worksheet:
+            system[MOODLE] = re.sub(r"\D", "", row[0])
+        kept = (*_KEPT, "section") if self._is_canvas else _KEPT[1:]
+        groups = filter(None, map(str.strip, re.split("[,;]", cells.get("group", ""))))
+        return Person(
+            id=id,
+            name=name or id,
+            alias=cells.get("alias", ""),
+            other_ids=tuple(dict.fromkeys(one for one in ids.values() if one not in ("", id))),
+            ids=system,
+            email=cells.get("email") or next(filter(_EMAIL.fullmatch, ids.values()), ""),
+            team=cells.get("team", ""),
+            groups=tuple(group for group in groups if squashed(group) != "defaultgroup"),
+            deadline=cells.get("deadline", ""),
+            role=self._role(line, cells.get("role", "")),
+            entries=tuple(filter(None, (e.strip(" `") for e in cells.get("entry", "").split(";")))),
+            cells={
+                kind: (heading, cell)
+                for heading, kind, cell in zip(self.header, self._kinds, row)
+                if kind in kept
+            },
+        )
+
+    def _role(self, line: int, cell: str) -> Literal["", "assistant", "organiser"]:
+        for role, words in _ROLES.items():
+            if squashed(cell) in ("", *words.split()):
+                return role
+        raise InputError(
+            f"{self._file}:{line}: the role {shorten(cell, 40)!r} is not known; write "
+            "assistant or organiser, or nothing for a student"
+        )
+
+
+def _refuse_namesakes(columns: _Columns, rows: list[_Line], file: str) -> None:
+    """Two rows are two people, and a roster of names alone cannot tell them apart."""
+    first: dict[str, int] = {}
+    for line, cells in rows:
+        name = columns.person(line, cells).name
+        if (other := first.setdefault(name.casefold(), line)) != line:
+            raise InputError(
+                f"{file}:{line}: {name!r} is also on line {other}, and no heading is known as an "
+                f"id: {some_of(columns.header)}. Add a column headed id or email"
+            )
+
+
+def _name(cells: dict[str, str]) -> str:
+    whole, first, last = (cells.get(kind, "") for kind in _NAME_KINDS)
+    # In a German export, Name beside Vorname is the family name.
+    if first and "last" not in cells and first not in whole:
+        return f"{first} {whole}".strip()
+    return whole or f"{first} {last}".strip()
+
+
+def _names_on_canvas(cells: list[str]) -> set[str]:
+    """The name is in the first column, or in the first two."""
+    return {squashed(cells[0]), squashed("".join(cells[:2]))}
+
+
+def _items(header: list[str], rows: list[_Line]) -> dict[str, float]:
+    """The gradebook's columns of marks. Canvas gives their points in a row under the headings."""
+    possible = next((row for _, row in rows[:3] if squashed(row[0]) == "pointspossible"), None)
+    items = {}
+    for column, heading in enumerate(header):
+        if item := item_in(heading):
+            points = possible[column].replace(",", ".") if possible else ""
+            items[heading] = float(points) if re.fullmatch(r"\d+(\.\d+)?", points) else item[1]
+    return dict(list(items.items())[-_MOST_ITEMS:])
+
+
+def _is_footer(cells: list[str], first_row: list[str]) -> bool:
+    """Whether the last row only sums up the others, as "Total: 2" does."""
+    first, *others = [cell for cell in cells if cell] or [""]
+    if _FOOTER.fullmatch(first) and not any(map(str.isalpha, "".join(others))):
+        return True
+    is_a_sentence = " " in first and any(map(str.isdigit, first)) and not others
+    return is_a_sentence and sum(map(bool, first_row)) > 1
+
+
+def _is_worksheet(rows: list[_Line]) -> bool:
+    """Whether the first column is that of Moodle's grading worksheet, as in "Participant 13"."""
+    words = {found and found[1] for found in (_PARTICIPANT.fullmatch(row[0]) for _, row in rows)}
+    return len(words) == 1 and None not in words
+
+
+def _by_structure(header: list[str], kinds: list[str], rows: list[_Line]) -> list[str]:
+    """Add the kinds of column that only their cells or their order tell, in any language."""
+    kinds = list(kinds)
+    if any(map(_EMAIL.fullmatch, header)):  # it is a person's row
+        return kinds
+    filled = [[row[column] for _, row in rows if row[column]] for column in range(len(header))]
+    addresses = [i for i, own in enumerate(filled) if own and all(map(_EMAIL.fullmatch, own))]
+    if "email" not in kinds and len(addresses) == 1 and not kinds[addresses[0]]:
+        kinds[addresses[0]] = "email"
+    if kinds.count("last") == 2 and "first" not in kinds:
+        kinds[kinds.index("last")] = "first"
+    if len(header) < 3 or "name" in kinds or {"first", "last"} <= set(kinds):
+        return kinds
+    starts_with_names = all(
+        kind in ("", "first", "last") and not re.search(r"[\d@]", "".join(own))
+        for kind, own in zip(kinds[:2], filled)
+    ) and all(3 * len(set(own)) > len(rows) for own in filled[:2])
+    if _is_worksheet(rows) and not kinds[1]:
+        kinds[:2] = "identifier", "name"
+    elif starts_with_names and re.search(r"\|\d+$", header[-1]):  # Blackboard
+        kinds[:3] = "last", "first", "username"
+    elif starts_with_names and "email" in kinds:  # Moodle
+        kinds[:2] = "first", "last"
+    return kinds
+
+
+def _teams_among_groups(people: Sequence[Person]) -> dict[str, str]:
+    """By each person's id, their one group that is small enough to be a team."""
+    sizes = Counter(group for person in people for group in person.groups)
+    small = {one.id: [g for g in one.groups if sizes[g] <= MAX_TEAM] for one in people}
+    teams = {id: own[0] for id, own in small.items() if len(own) == 1}
+    # One small tutorial among large ones is no team.
+    return teams if 2 * len(teams) > sum(bool(person.groups) for person in people) else {}
 
 
 def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
     """The header and the rows. The line with the most known headings tells the separator too."""
-    known = {heading for headings in _HEADINGS.values() for heading in headings.split()}
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(text, newline=None).readlines() or [""]
 
-    def headings(start: int, separator: str) -> list[str]:
-        return list(map(squashed, lines[start][:20_000].split(separator)))
+    def likeness_to_a_header(at: tuple[int, str]) -> tuple[int, int]:
+        cells = lines[at[0]][:20_000].split(at[1])
+        known = {squashed(cell) for cell in cells if kind_of(cell)}
+        return len(known), 0 if known else len(cells)
 
     tries = [(start, sep) for start in range(len(lines[:_HEADER_WITHIN])) for sep in _SEPARATORS]
-    best = max(tries, key=lambda at: len(known.intersection(headings(*at))), default=None)
-    if best is None or known.isdisjoint(headings(*best)):
-        raise InputError(f"{file}:1: a roster needs a line of headings, such as: id,name,alias")
-    start, separator = best
+    start, separator = max(tries, key=likeness_to_a_header)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     rows: list[_Line] = []
     try:
-        header = list(map(squashed, next(reader)))
-        width = max(i for i, heading in enumerate(header, 1) if heading in known)
+        header = [heading.strip() for heading in next(reader, None) or [""]]
+        width = max((i for i, heading in enumerate(header, 1) if kind_of(heading)), default=1)
         for cells in reader:
             line = start + reader.line_num
             if not any(cells):  # a spreadsheet can add a million such rows
@@ -118,8 +273,9 @@ def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
                     f"{file}:{line}: more cells than headings; put a name with a {separator!r} "
                     'in "quotes"'
                 )
-            if list(map(squashed, cells[:width])) != header[:width]:
-                rows.append((line, [*map(_cell, cells[:width]), *[""] * (width - len(cells))]))
+            if list(map(squashed, cells[:width])) != list(map(squashed, header[:width])):
+                cells = list(map(_cell, cells[: len(header)]))
+                rows.append((line, cells + [""] * (len(header) - len(cells))))
     except (csv.Error, ValueError) as error:
         raise InputError(f"{file}:{start + reader.line_num}: this is not CSV: {error}") from None
     return header, rows
@@ -128,7 +284,7 @@ def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
 def _cell(text: str) -> str:
     """Without what a spreadsheet adds: `="007"`, `'007`, `7.0`, and `-` or `#N/A` for nothing."""
     text = " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x1a]", "", text)).split())
-    if re.fullmatch(r"[-\u2013\u2014]+|#?n/a|#(ref|value)!", text, re.I):
+    if re.fullmatch(r"[-\u2013\u2014#]+|#?n/a|#(ref|value)!", text, re.I):
         return ""
     found = re.fullmatch(r"""="(.*)"|'(\d+)|(\d+)[.,]00?""", text)
     return found[found.lastindex or 0] if found else text
@@ -152,11 +308,17 @@ def _id_column(rows: Sequence[_Line], candidates: Sequence[int], file: str) -> i
 
 
 def _each_once(people: dict[int, Person], file: str) -> list[Person]:
-    """Drop repeated rows, as of someone in two sections, and refuse a shared id or alias."""
+    """Join the rows of someone who is in two sections, and refuse a shared id or alias."""
     first: dict[tuple[str, str], int] = {}
+    found: dict[str, Person] = {}
     for line, person in people.items():
         for what, value in ("id", person.id), ("alias", person.alias):
             other = first.setdefault((what, value.casefold()), line)
-            if value and people[other] != person:
+            if value and people[other] != structs.replace(
+                person, groups=people[other].groups, cells=people[other].cells
+            ):
                 raise InputError(f"{file}:{line}: the {what} {value!r} is also on line {other}")
-    return list({person.id: person for person in people.values()}.values())
+        was = found.get(person.id, person)
+        groups = tuple(dict.fromkeys(was.groups + person.groups))
+        found[person.id] = structs.replace(was, groups=groups)
+    return list(found.values())

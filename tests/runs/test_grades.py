@@ -200,7 +200,7 @@ def test_a_warning_names_only_the_first_of_many(here):
     with pytest.warns(UserWarning) as heard:
         week("run", ["in", "random"], roster="r.csv")
     [absent] = [str(each.message) for each in heard if "with no entry" in str(each.message)]
-    assert absent.endswith("Student 20; and 4,980 more")
+    assert absent.endswith("Student 20 and 4,980 more")
     assert listed([f"bot{n}" for n in range(1, 5001)]).endswith("bot19, bot20 and 4,980 more")
 
 

@@ -68,7 +68,8 @@ GRADEBOOKS = {
 @pytest.mark.parametrize("system", GRADEBOOKS)
 def test_a_gradebook_is_read_as_it_was_exported(system):
     text, student = GRADEBOOKS[system]
-    assert read(text) == [student]
+    [found] = read(text)
+    assert Person(found.id, found.name, other_ids=found.other_ids) == student
 
 
 @pytest.mark.parametrize(
