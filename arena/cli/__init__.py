@@ -15,7 +15,7 @@ from arena.cli.contest_commands import demo, init, run, schema
 from arena.cli.game_commands import play, variants
 from arena.cli.grades_command import grades
 from arena.cli.help_pages import Command, Group
-from arena.cli.league_commands import final, invite, serve, submit
+from arena.cli.league_commands import backup, final, invite, serve, submit
 from arena.cli.report_command import report
 from arena.cli.result_commands import log, replay, standings, verify
 from arena.compiled import why_uncompiled
@@ -76,7 +76,7 @@ for _panel, _commands in _COMMANDS.items():
         app.command(cls=Command, rich_help_panel=_panel)(_with_exit_codes(_command))
 
 _league = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
-for _command in serve, invite, final:
+for _command in serve, invite, final, backup:
     _league.command(cls=Command, rich_help_panel="Commands")(_with_exit_codes(_command))
 app.add_typer(
     _league,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from arena.errors import InputError, missing_extra
+from arena.errors import ArenaError, InputError, missing_extra
 from arena.reports.tables import Style, render
 from arena.terminal import ClusterFlag, FormatFlag, WorkersFlag, say, showing_progress, warn
 from arena.text import printable
@@ -116,6 +116,24 @@ def final(
             raise
     print(render_standings(run.standings, style), flush=True)
     say(f"\nThe final is in {run.path}")
+
+
+def backup(
+    to: Annotated[
+        Path, typer.Argument(metavar="DEST", help="A new folder, or an earlier backup to update.")
+    ],
+    data: DataFlag,
+) -> None:
+    """Copy a league, also while it is served. To restore it, serve the copy."""
+    from arena.league.backup import back_up
+    from arena.league.store import opened
+
+    with opened(data) as league:
+        try:
+            back_up(league, to)
+        except OSError as error:
+            raise ArenaError(f"the backup is not finished: {error}") from None
+    say(f"The league is backed up in {to}")
 
 
 def submit(

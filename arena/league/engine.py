@@ -7,14 +7,14 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan
 from arena.engine.runner import Runner
-from arena.errors import ArenaError, Warn
+from arena.errors import ArenaError, InputError, Warn
 from arena.league import contests, entrants, matches, versions
 from arena.league.final import finished_final, play_final, want_final_if_due
 from arena.league.live import LiveContest
@@ -226,7 +226,8 @@ class Engine:
     def tidy(self) -> None:
         for live in self.contests.values():
             live.find_repeats()
-        matches.free_old_games(self.league)
+        with suppress(InputError), self.league.exclusive_lock("backup", "a backup needs them"):
+            matches.free_old_games(self.league)
         if self._threads:
             self._stopping.wait(_TIDY_SECONDS)
 

@@ -16,7 +16,7 @@ from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
 from arena.league import contests, enrolment, entrants, members, teams, versions
 from arena.league.contests import Contest, Terms
-from arena.league.store import League, LeagueSettings, as_json
+from arena.league.store import BACKUP, League, LeagueSettings, as_json
 from arena.sandbox.choice import sandbox_unavailable
 from arena.sandbox.readable import is_exposed
 
@@ -93,6 +93,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
             probed.append(runner.probe(plan.entrants, plan.variants))
 
+    (league.path / BACKUP).unlink(missing_ok=True)
     first = plans[0]
     options = structs.replace(first.league, contests=[])
     settings = LeagueSettings(

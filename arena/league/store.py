@@ -26,6 +26,8 @@ from arena.submissions.files import as_path
 from arena.text import printable, shorten
 
 DATABASE, ENTRIES, RUNS = "league.db", "entries", "runs"
+BACKUP = ".backup"
+"""The file that marks a copy which the next backup may write over."""
 _WAIT_SECONDS = 30
 _MOST_FAILURES = 50
 _QUIET_SECONDS = 60
@@ -144,14 +146,18 @@ class League:
                 db.rollback()
 
     @contextmanager
-    def exclusive_lock(self, job: str, refusal: str) -> Iterator[None]:
+    def exclusive_lock(self, job: str, refusal: str, wait: float = 0) -> Iterator[None]:
         """Let one process at a time do `job`. The lock ends with the process, however it ends."""
         try:
-            held = FileLock(self.path / f".{job}.lock", blocking=False).acquire()
+            held = FileLock(self.path / f".{job}.lock", timeout=wait).acquire()
         except Timeout:
             raise InputError(refusal) from None
         with held:
             yield
+
+    def snapshot(self, file: Path) -> None:
+        """Write the database, as it is at one moment, to a new file. No writer has to wait."""
+        self._db.execute("VACUUM INTO ?", [os.fspath(file)])
 
     def get(self, key: str, kind: type[T]) -> T | None:
         """Read a value that `set` stored."""

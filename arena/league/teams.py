@@ -86,7 +86,7 @@ def _choose_entrants(
         lambda key, id: known[id].key == key,
     ]
     chosen: dict[str, int] = {}
-    taken = set()
+    taken: set[int] = set()
     for has_claim in claims:
         for key in (key for key in groups if key not in chosen):
             near = {*by_key[key], *(was_in[member] for member in groups[key])} - taken

@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
 
 from flask import Flask, Request, Response, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
+from arena.errors import InputError
 from arena.league import intake, members, versions
 from arena.league.engine import Engine
 from arena.league.site import access, api, member, organiser, public, replays
@@ -29,11 +32,13 @@ _HEADERS = {
 
 def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     league = engine.league
+    root = urlsplit(league.settings.options.url or "").path.rstrip("/")
     site = Flask(__name__, static_folder=None)
     site.secret_key = secret = league.get("secret", str)
     site.config.update(
         # Cookies do not tell ports apart, so two leagues on one machine need two names.
         SESSION_COOKIE_NAME=f"league-{members.digest(secret or '')[:8]}",
+        APPLICATION_ROOT=root or "/",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=(league.settings.options.url or "").startswith("https:"),
         SESSION_REFRESH_EACH_REQUEST=False,
@@ -51,13 +56,32 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     site.url_defaults(access.name_contest)
     site.after_request(_finish)
     site.register_error_handler(Exception, _explain)
+    _mount(site, root)
     return site
+
+
+def _mount(site: Flask, root: str) -> None:
+    """Put the site under the path `root`, which a proxy may or may not take off its requests."""
+    if root and any(_within(root, rule.rule) != rule.rule for rule in site.url_map.iter_rules()):
+        raise InputError(f"{root} is one of the site's own pages; give the `url` another path")
+    unmounted = site.wsgi_app
+
+    def mounted(environ: dict[str, Any], start_response: Any) -> Any:
+        environ |= {"SCRIPT_NAME": root, "PATH_INFO": _within(root, environ["PATH_INFO"])}
+        return unmounted(environ, start_response)
+
+    site.wsgi_app = mounted  # type: ignore[method-assign]
+
+
+def _within(root: str, path: str) -> str:
+    return (path.removeprefix(root) or "/") if f"{path}/".startswith(f"{root}/") else path
 
 
 def largest_body(site: Flask, path: str, cookies: str) -> int:
     """Only the organiser can make the server take in more than one upload's worth."""
     context: Context = site.extensions[EXTENSION]
     upload = context.settings.options.upload_mb * 10**6 + _FORM_BYTES
+    path = _within(site.config["APPLICATION_ROOT"].rstrip("/"), path)
     if path in ("/organiser/download", "/organiser/roster"):
         session = site.session_interface.open_session(site, Request({"HTTP_COOKIE": cookies}))
         asker = members.signed_in(context.league, session.get(access.TOKEN, "") if session else "")
