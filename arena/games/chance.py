@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b, shake_128
 from random import Random
-from struct import unpack
+from struct import Struct
 from typing import TypeVar
 
 from arena.compiled import compiled
@@ -22,6 +22,11 @@ def derive(seed: str, *labels: object) -> bytes:
 @lru_cache(4)
 def _keyed(seed: str) -> blake2b:
     return blake2b(key=blake2b(seed.encode()).digest(), digest_size=16)
+
+
+@lru_cache(1024)
+def _layout(words: int) -> Struct:
+    return Struct(f"<{words}I")
 
 
 class Chance:
@@ -43,7 +48,7 @@ class Chance:
     def _words(self, count: int) -> tuple[int, ...]:
         self._uses += 1
         stream = shake_128(self._key + self._uses.to_bytes(8, "little"))
-        return unpack(f"<{count}I", stream.digest(4 * count))
+        return _layout(count).unpack(stream.digest(4 * count))
 
     def shuffled(self, cards: Iterable[T]) -> list[T]:
         left = list(cards)

@@ -45,31 +45,27 @@ def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
     """Say what a game is missing that would stop a run or be blamed on a bot; empty if nothing.
 
     It plays one deal as far as the first choice, so it is quick enough to go before every run.
-    Without `forfeits`, it passes over what is needed only after a forfeit.
     """
-    problem, when = "", ""
+    problem = ""
     try:
         if rules.has_choices:
-            problem = _try_first_choice(rules.new_game(Random(0)), forfeits)
+            problem = _try_first_choice(rules.new_game(Random(0)))
         else:
             rules.lay_out(rules.deal(Chance(b"")), Chance(b"")).held()
     except NotImplementedError as error:
         method = traceback.extract_tb(error.__traceback__)[-1].name
         owner = "Rules" if hasattr(Rules, method) else "State"
         problem = f"its {owner} class has no {method}()"
-        if method == "withdraw":
-            problem += f", which a game of {rules.seats} seats needs"
-            when = " on after a forfeit"
     except Exception:  # a bug rather than a lack, and `check_game` is what finds those
         pass
     file = getattr(sys.modules.get(type(rules).__module__), "__file__", None)
     name = getattr(rules, "game", type(rules).__name__)
     game = f"the game {name} in {file}" if file else f"the game {name}"
-    return problem and f"{game} cannot be played{when}: {problem}"
+    return problem and f"{game} cannot be played: {problem}"
 
 
-def _try_first_choice(state: GameState[Any], forfeits: bool) -> str:
-    for seat in [seat for seat, legal in enumerate(state.choices) if len(legal) > 1][:1]:
+def _try_first_choice(state: GameState[Any]) -> str:
+    for seat in _asked(state)[:1]:
         kind, declared = type(state.view(seat)), state.rules.view_type
         if issubclass(kind, View) and kind.__struct_fields__ != declared.__struct_fields__:
             return (
@@ -77,8 +73,6 @@ def _try_first_choice(state: GameState[Any], forfeits: bool) -> str:
                 f"{declared.__name__}; add `view_type = {kind.__name__}` to its Rules class"
             )
         state.copy().step([legal[0] if legal else None for legal in state.choices])
-        if forfeits:
-            state.forfeit([seat])
     return ""
 
 
@@ -123,7 +117,7 @@ class _RandomGame:
             if not self.rules.has_choices:
                 _fail("a seat was asked for a move, but has_choices is False")
             self.check_copies()
-            if isinstance(self.rules, Rules) or type(self.rules).sample is not GameRules.sample:
+            if isinstance(self.rules, Rules) or self.rules.has_sample:
                 self.check_samples()
             self.check_forfeits()
             self.check_secrets()
@@ -158,6 +152,7 @@ class _RandomGame:
             this_round = state.round
             if steps > _STEPS_IN_A_ROUND:
                 _fail(f"the game does not end: one round has taken {_STEPS_IN_A_ROUND:,} steps")
+            state._choose_for_absent()
             moves = [self.rng.choice(legal) if legal else "" for legal in state.choices]
             if asked := _asked(state):
                 chosen.append({seat: moves[seat] for seat in asked})
@@ -225,11 +220,10 @@ class _RandomGame:
         state = self.reach(step)
         others = [seat for seat in state.still_in() if seat not in seats]
         state.forfeit(seats)
+        later = self.play_out(state, chain(*self.deal))
         if len(others) < 2 and state.end != "forfeit":
             _fail("a forfeit that left no contest did not end the game as `forfeit`")
-        if any(
-            seat in moves for moves in self.play_out(state, chain(*self.deal)) for seat in seats
-        ):
+        if any(seat in moves for moves in later for seat in seats):
             _fail("a seat was asked for a move after its forfeit")
         assert state.places is not None
         if any(state.places[seat] < state.places[other] for seat in seats for other in others):

@@ -5,7 +5,8 @@ cdef bint is_among(move, tuple legal) except -1
 
 cdef class GameState:
     cdef public object rules, chance, round, decision, places, end, final_points, story
-    cdef public tuple choices
+    cdef public object _lowest_points
+    cdef public tuple choices, _absent
     cdef public list out_in, seen
 
     cdef start_round(self)
@@ -26,4 +27,5 @@ cdef class GameState:
     cdef _finish_at_limit(self)
     cdef list still_in(self)
     cdef knock_out(self, seats, why)
+    cdef _put_out(self, seats, why)
     cdef finish(self, end, points=*)

@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from importlib import import_module
 from numbers import Real
 from operator import attrgetter
 from random import Random
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 
-from arena.compiled import compiled
+from arena.compiled import compiled, is_compiled
 from arena.errors import InputError
 from arena.games.chance import Chance
 
@@ -61,7 +62,8 @@ class View(Struct, frozen=True, array_like=True, gc=False):
     @classmethod
     def _unpack(cls, seat: int, data: bytes) -> Iterable[Self]:
         """The views that a state's `_packer` wrote."""
-        raise NotImplementedError
+        views: Iterable[Self] = _packing().unpacker(cls, seat, data)
+        return views
 
 
 class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -93,6 +95,16 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def shuffles(self) -> bool:
         """Whether knowing the seed would tell a bot something hidden."""
         return True
+
+    @property
+    def has_sample(self) -> bool:
+        """Whether `sample` works, as a bot that searches needs."""
+        return type(self).sample is not GameRules.sample
+
+    @property
+    def rank_by(self) -> Literal["wins", "points"]:
+        """What a seat plays for, and so what standings go by unless a config says otherwise."""
+        return "wins"
 
     def public(self) -> Self:
         """These rules as bots are shown them."""
@@ -151,6 +163,9 @@ class GameState(Generic[R]):
         self.out_in: list[int | None] = [None] * rules.seats
         self.seen: list[list[Event]] = [[] for _ in range(rules.seats)]
         self.story: list[Scene] | None = None
+        self._absent: tuple[int, ...] = ()
+        """The seats that forfeited, and whose moves are left to chance."""
+        self._lowest_points: float = 0
 
     # What a game writes.
 
@@ -173,8 +188,8 @@ class GameState(Generic[R]):
         return (0,) * len(self.out_in)
 
     def withdraw(self, seats: Sequence[int]) -> None:
-        """Play on without `seats`, which forfeited. Needed with 3+ seats only."""
-        raise NotImplementedError
+        """Play on without `seats`, which forfeited. By default, chance makes their moves."""
+        self._absent += tuple(seats)
 
     # What a search bot calls.
 
@@ -232,31 +247,58 @@ class GameState(Generic[R]):
             elif legal:
                 moves[seat] = legal[0]
         self.play(moves)
-        if len(self.choices[0]) < 2:
+        if len(self.choices[0]) < 2 or self._absent:
             self.play_forced()
 
     def _packer(self) -> Any:
         """If views are quicker to pack than to make and send, what to `add` them to."""
-        return None
+        return _packing().packer_for(self) if is_compiled(self) else None
 
     def play_forced(self) -> None:
         while self.places is None:
+            if self._absent:
+                self._choose_for_absent()
             for legal in self.choices:
                 if len(legal) > 1:
                     return
             self.play([legal[0] if legal else "" for legal in self.choices])
 
+    def _choose_for_absent(self) -> None:
+        """Leave each absent seat that has a choice just one move."""
+        choices = list(self.choices)
+        for seat in self._absent:
+            if len(legal := choices[seat]) > 1:
+                choices[seat] = (legal[self.chance.below(len(legal))],)
+        self.choices = tuple(choices)
+
     def forfeit(self, seats: Sequence[int]) -> None:
-        """Put `seats` out. If the game goes on, any other seat at this step is asked again."""
+        """Put `seats` out. If the game goes on, any other seat at this step is asked again.
+
+        A game for points goes on with one seat left, which would else lose the points to come.
+        """
         for seat, legal in enumerate(self.choices):
             if len(legal) > 1:
                 self.seen[seat] = []
-        self.knock_out(seats, "forfeit")
+        if self.rules.rank_by == "points" and len(self.still_in()) > len(seats):
+            self._put_out(seats, "forfeit")
+        else:
+            self.knock_out(seats, "forfeit")
         if self.places is None:
             self.withdraw(seats)
             self.play_forced()
 
     # What a game calls.
+
+    def give_turn(self, seat: int, moves: Iterable[str], decision: str = "move") -> None:
+        """Set `choices` so that `seat` alone makes the next step, with one of `moves`."""
+        choices: list[tuple[str, ...]] = [()] * len(self.out_in)
+        choices[seat] = tuple(moves)
+        self.decision, self.choices = decision, tuple(choices)
+
+    def make_view(self, seat: int, *fields: Any, **named: Any) -> Any:
+        """A view of the rules' `view_type`, from the fields that it adds to `View`."""
+        common = seat, self.decision, self.choices[seat], self.round, tuple(self.seen[seat])
+        return self.rules.view_type(*common, *fields, **named)
 
     def tell(self, event: Event, seen: tuple[Event, ...] = ()) -> None:
         """Show `event` to every seat, or to each its own version from `seen`."""
@@ -288,11 +330,15 @@ class GameState(Generic[R]):
 
     def knock_out(self, seats: Iterable[int], why: str) -> None:
         """Put `seats` out together. The game ends as `why` if at most one seat is left."""
-        for seat in seats:
-            self.out_in[seat] = self.round
-            self.tell(Event("out", self.round, seat, note=why))
+        self._put_out(seats, why)
         if len(self.still_in()) < 2:
             self.finish(why)
+
+    def _put_out(self, seats: Iterable[int], why: str) -> None:
+        for seat in seats:
+            if seat not in self._absent:
+                self.out_in[seat] = self.round
+                self.tell(Event("out", self.round, seat, note=why))
 
     def finish(self, end: str, points: Sequence[float] | None = None) -> None:
         """End the game. Seats still in are placed by `points` or `points_so_far`, or else tie.
@@ -306,7 +352,9 @@ class GameState(Generic[R]):
         self.places = tuple([1 + sum([other > own for other in standing]) for own in standing])
         if points and not [own for _, own in standing if not isinstance(own, Real)]:
             self.final_points = tuple([_plain(p) if is_in else None for is_in, p in standing])
-        self.end = end
+            scores = [score if isinstance(score, Real) else 0 for score in points]
+            self._lowest_points = _plain(min(0, *scores))
+        self.end = "forfeit" if len(self._absent) == len(standing) - 1 else end
         self.decision = ""
         self.choices = ((),) * len(standing)
         if self.story is not None:
@@ -320,12 +368,13 @@ class GameState(Generic[R]):
 def result_points(state: GameState[Any]) -> tuple[float, ...]:
     """Each seat's points in a finished game: the game's own, or else its share of a win.
 
-    A seat that went out gets 0 of the game's own points, or the lowest score if that is less.
+    A seat that went out gets 0 of the game's own points, or if less the lowest score of any seat,
+    its own included.
     """
     assert state.places is not None
     if state.final_points is None:
         return _shares_of_a_win(state.places)
-    lowest = min([0, *(points for points in state.final_points if points is not None)])
+    lowest = state._lowest_points
     return tuple([lowest if points is None else points for points in state.final_points])
 
 
@@ -344,6 +393,11 @@ def state_type(rules: GameRules, shipped: type[GameRules], plain: type[S]) -> ty
     """The compiled form of `plain`, unless `rules` could alter a state as it is made."""
     is_as_shipped = type(rules) is shipped or _setting_up(type(rules)) == _setting_up(shipped)
     return compiled(plain) if is_as_shipped else plain
+
+
+def _packing() -> Any:
+    """Imported late, as it knows the games that are built on this module."""
+    return import_module("arena.games.packing")
 
 
 def is_among(move: object, legal: tuple[str, ...]) -> bool:

@@ -68,9 +68,9 @@ def test_a_bug_is_named(tmp_path, right, wrong, message, one_by_one):
 
 
 @pytest.mark.parametrize("isolation", ["process", "none"])
-def test_a_forfeit_among_three_needs_withdraw(tmp_path, isolation):
-    with pytest.raises(ArenaError, match=r"coin\.py:6: CoinState needs a withdraw method"):
-        play(tmp_path, GAME, "1 / 0", isolation)
+def test_a_game_of_three_goes_on_after_a_forfeit(tmp_path, isolation):
+    games = play(tmp_path, GAME, "1 / 0", isolation)
+    assert [(game.end, game.places) for game in games] == [("called", (3, 1, 1))] * 3
 
 
 def test_a_game_that_loads_only_in_the_referee_is_named(tmp_path, monkeypatch):

@@ -18,8 +18,8 @@ from support import ROOT, play, write_bot
 
 import arena
 from arena.compiled import SWITCH, build_folder, compiled, why_uncompiled
+from arena.games.packing import Packer, Unpacker
 from arena.games.smf import SmfState
-from arena.games.smf.packing import Packer, Unpacker
 from arena.sandbox.faults import from_exception
 
 both = pytest.mark.parametrize("rules", [arena.SmfRules(), arena.StarrRules()], ids=type)
@@ -252,23 +252,33 @@ def test_the_plain_python_plays_when_a_compiled_file_is_damaged(tmp_path, damage
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"copies": 4, "stakes": 3}, {"copies": 1, "open_wars": True}, {"stakes": 0, "upsets": ()}],
+    "rules",
+    [
+        arena.SmfRules(),
+        arena.SmfRules(copies=4, stakes=3),
+        arena.SmfRules(copies=1, open_wars=True),
+        arena.SmfRules(stakes=0, upsets=()),
+        arena.StarrRules(),
+        arena.StarrRules(open_wars=True, free_draw=True),
+        arena.StarrRules(start=("2" * 300 + "A", "2" * 300 + "K")),
+    ],
 )
-def test_a_packed_view_unpacks_as_the_view(options):
-    rules, rng = arena.SmfRules(max_rounds=10**6, **options), Random(1)
+def test_a_packed_view_unpacks_as_the_view(rules):
+    rules, rng = msgspec.structs.replace(rules, max_rounds=10**6), Random(1)
     views, packed = ([], []), (compiled(Packer)(), compiled(Packer)())
     for game in range(30):
         state = rules.new_game(rng)
         state.round += game * 30_000
-        while state.places is None:
+        for _ in range(60):
+            if state.places is not None:
+                break
             for seat in 0, 1:
                 views[seat].append(state.view(seat))
                 packed[seat].add(state, seat)
             state.step([rng.choice(state.legal(seat)) for seat in (0, 1)])
     for seat in 0, 1:
         for unpacker in Unpacker, compiled(Unpacker):
-            assert list(unpacker(arena.SmfView, seat, packed[seat].packed())) == views[seat]
+            assert list(unpacker(rules.view_type, seat, packed[seat].packed())) == views[seat]
 
 
 def test_a_subclass_that_changes_the_view_is_not_packed():

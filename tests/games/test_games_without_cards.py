@@ -161,8 +161,8 @@ def test_a_games_own_points_place_its_seats_at_the_round_limit():
     assert (state.end, state.places, result_points(state)) == ("round_limit", (2, 1), (-5, 5))
 
 
-@pytest.mark.parametrize(("seat", "points"), [(1, (2, 0)), (0, (-2, -2))])
-def test_a_seat_that_forfeits_never_has_more_points_than_one_that_played_on(seat, points):
+@pytest.mark.parametrize(("seat", "points"), [(1, (2, -2)), (0, (-2, -2))])
+def test_a_seat_that_forfeits_gets_the_lowest_points_of_any_seat_or_none(seat, points):
     state = Pennies().new_game(Random(0))
     state.step(["heads", "heads"])
     state.forfeit([seat])

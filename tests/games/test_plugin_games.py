@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, games, invoke, play, write, write_bot
 from typer.testing import CliRunner
 
-from arena import ArenaError, InputError, check_game, run
+from arena import InputError, check_game, run
 from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.check import lacks
@@ -69,7 +69,6 @@ def test_a_view_that_shows_any_hidden_card_is_caught(tmp_path, leak):
 @pytest.mark.parametrize(
     ("change", "lack"),
     [
-        (("def withdraw", "def other"), "has no withdraw(), which a game of 3 seats needs"),
         (("    view_type: ClassVar = FifteenView\n", ""), "add `view_type = FifteenView`"),
         (("def lay_out", "def other"), "its Rules class has no lay_out()"),
     ],
@@ -79,26 +78,21 @@ def test_what_a_game_lacks_is_named_with_its_file(tmp_path, change, lack):
     assert lack in message and str(tmp_path / "fifteen.py") in message
 
 
-def test_three_seats_with_no_withdraw_play_after_a_warning_until_a_bot_forfeits(tmp_path):
+def test_three_seats_play_on_after_a_forfeit_with_no_withdraw(tmp_path):
     plugin = write(tmp_path / "fifteen.py", FIFTEEN.read_text().replace("def withdraw", "def w"))
-    study = ["study", "fifteen", "--plugin", plugin, "--rule", "players=3", "--deals", 2]
-    honest = invoke(*study, "--isolation", "none")
-    assert honest.exit_code == 0 and "mean rounds" in honest.stdout
-    assert f"{plugin} cannot be played on after a forfeit" in honest.stderr
-
     bots = ["random", {"use": "random", "name": "other"}, write_bot(tmp_path / "a.py", "1 / 0")]
-    variant = {"game": "fifteen", "rules": {"players": 3}}
-    with (
-        pytest.warns(UserWarning, match=r"has no withdraw\(\)"),
-        pytest.raises(ArenaError, match=r"fifteen\.py.*FifteenState needs a withdraw method"),
-    ):
-        run({"plugins": [plugin], "variants": [variant], "bots": bots}, out=tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+    config = {"variants": [{"game": "fifteen", "rules": {"players": 3}}], "deals": 2}
+    with pytest.warns(UserWarning, match="a is retired"):
+        played = run(
+            {"seed": 2**99, "plugins": [plugin], "bots": bots, **config}, out=tmp_path / "run"
+        )
+    assert {game.places[game.bots.index("a")] for game in played.games()} == {3}
+    assert min(game.rounds for game in played.games()) > 1
+    assert invoke("verify", played.path, "--plugin", plugin).exit_code == 0
 
 
-def test_two_seats_need_no_withdraw_and_no_game_needs_sample(tmp_path):
-    game = altered(FIFTEEN, tmp_path, ("def withdraw", "def one"), ("def sample", "def two"))
-    assert lacks(game()) == ""
+def test_no_game_needs_sample_to_be_played(tmp_path):
+    assert lacks(altered(FIFTEEN, tmp_path, ("def sample", "def other"))()) == ""
 
 
 def test_an_encoding_out_of_range_is_caught(tmp_path):

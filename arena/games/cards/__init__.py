@@ -64,12 +64,10 @@ class State(GameState[R]):
     def end_round(self) -> None:
         """Put out the seats with no cards, apply the round limit, and start the next round."""
         held = self.held()
-        for cards in held:
-            if not cards:
-                self.knock_out([seat for seat in self.still_in() if not held[seat]], "all_cards")
-                if self.places is not None:
-                    return
-                break
+        if 0 in held:
+            self.knock_out([seat for seat in self.still_in() if not held[seat]], "all_cards")
+            if self.places is not None:
+                return
         GameState.end_round(self)
 
     def _finish_at_limit(self) -> None:

@@ -3,7 +3,7 @@ cimport cython
 from .cards cimport State
 
 cdef dict _FACES, _WORTH
-cdef object Event, _MASK, _SHOW
+cdef object Event, MASK, _SHOW
 
 cdef str shown(str cards)
 cdef str masked(str cards)

@@ -16,7 +16,7 @@ from arena.games.core import Deal, Event, View
 _BACKS = "abcdefghijklm"
 _HIDE = str.maketrans(RANKS, _BACKS)
 _SHOW = bytes.maketrans(_BACKS.encode(), RANKS.encode())
-_MASK = bytes.maketrans(_BACKS.encode(), UNSEEN.encode() * len(_BACKS))
+MASK = bytes.maketrans(_BACKS.encode(), UNSEEN.encode() * len(_BACKS))
 _FACES = dict(zip(_BACKS, RANKS))
 _WORTH = {rank: index for index, rank in enumerate(RANKS)}
 
@@ -28,7 +28,7 @@ def shown(cards: str) -> str:
 
 def masked(cards: str) -> str:
     """`cards` as the seats know them."""
-    return cards and cards.encode().translate(_MASK).decode()
+    return cards.encode().translate(MASK).decode()
 
 
 def _filled(places: Sequence[str], rng: Random) -> list[str]:
@@ -142,8 +142,8 @@ class PileState(State[P]):
             tuple(self.seen[seat]),
             masked(self.piles[seat]),
             masked(self.piles[1 - seat]),
-            masked(self.tables[seat]),
-            masked(self.tables[1 - seat]),
+            self.tables[seat] and masked(self.tables[seat]),
+            self.tables[1 - seat] and masked(self.tables[1 - seat]),
         )
 
     def held(self) -> Sequence[int]:

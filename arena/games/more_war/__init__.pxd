@@ -6,46 +6,46 @@ from .heckadeck cimport number_beats
 
 cdef object Event
 cdef dict NUMBERS, _NOTHING_KNOWN
-cdef tuple _ALONE, _PAIRS
-cdef int FACES, RANKED
+cdef list _PAIRS
+cdef frozenset FACE_CARDS
+cdef int _TIE, _UNKNOWN
 
 cdef class MoreWarState(State):
     cdef public list piles, discards, tables, playing, contenders, gone
     cdef public tuple flip, no_choices
-    cdef public bint low_travelers, usual_order, has_choices
+    cdef public bint low_travelers, usual_order, has_choices, is_plain
 
     cdef start_round(self)
     cdef _offer_flip(self, list seats)
-    @cython.locals(seat=Py_ssize_t)
+    @cython.locals(place=Py_ssize_t, seat=Py_ssize_t)
     cdef play(self, moves)
     @cython.locals(
-        seats=list, piles=list, table=list, won=list, pile=list, known=dict, flip=tuple,
-        best=tuple, seat=Py_ssize_t, most=Py_ssize_t, rounds=Py_ssize_t, ties=Py_ssize_t,
+        seats=list, piles=list, discards=list, tied=list, pile=list, known=dict, flip=tuple,
+        winner=int, most=Py_ssize_t, ties=Py_ssize_t,
     )
-    cdef bint _play_plain_flips(self) except -1
+    cdef _play_plain_flips(self)
+    @cython.locals(seat=Py_ssize_t, most=Py_ssize_t, cards=Py_ssize_t)
+    cdef Py_ssize_t _safe_flips(self) except -1
     cdef bint _is_watched(self) except -1
     @cython.locals(seat=Py_ssize_t, pile=list)
     cdef _reshuffle(self)
-    @cython.locals(place=Py_ssize_t, seat=Py_ssize_t)
-    cdef _lay(self, tuple flip)
-    @cython.locals(cards=tuple, seats=list, best=tuple)
+    @cython.locals(cards=tuple, seats=list, place=int)
     cdef _judge(self, named)
     cdef dict _known(self, Py_ssize_t size)
-    @cython.locals(known=dict, numbers=list, number=int, ace_high=bint)
-    cdef tuple _best(self, tuple cards)
-    @cython.locals(places=Py_ssize_t, place=Py_ssize_t, other=Py_ssize_t)
-    cdef tuple _winner(self, list numbers, bint ace_high)
-    @cython.locals(places=Py_ssize_t, place=Py_ssize_t, other=Py_ssize_t, best=list, group=list)
-    cdef tuple _tied(self, list numbers, bint ace_high)
+    @cython.locals(
+        known=dict, numbers=list, ace_high=bint, winner=int, places=int, place=int, other=int
+    )
+    cdef int _winner(self, tuple cards) except -1
+    @cython.locals(numbers=list, ace_high=bint, places=int, other=int, best=list, group=list)
+    cdef list _tied(self, tuple cards)
     cdef int _beats(self, list numbers, Py_ssize_t place, Py_ssize_t other, bint ace_high) except -1
+    cdef tuple _tossed(self, tuple cards)
     cdef _close_flip(self, winner, named, note)
     @cython.locals(place=Py_ssize_t, cards=list)
     cdef tuple _flipped(self)
     cdef _break_tie(self, list tied)
-    @cython.locals(before=Py_ssize_t, won=list)
+    @cython.locals(before=Py_ssize_t, won=list, table=list)
     cdef _take(self, taker, bint after_war)
-    @cython.locals(table=list)
-    cdef _gather(self, list won)
     @cython.locals(seat=Py_ssize_t)
     cdef end_round(self)
     cdef knock_out(self, seats, why)

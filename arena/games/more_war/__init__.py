@@ -17,22 +17,20 @@ from arena.games.core import Deal, Event, GameState, RoundLimit, View, state_typ
 from arena.games.more_war import heckadeck
 from arena.games.more_war.heckadeck import (
     FACE_CARDS,
-    FACES,
     LUCKY,
     NAMES,
     NUMBERS,
-    RANKED,
     UNLUCKY,
     WHEEL_NAMES,
     number_beats,
 )
 
-_ALONE = tuple((place,) for place in range(8))
-"""Each made once, so that the tables below fit the processor's cache."""
-_Known = dict[str, dict[str, tuple[int, ...]]]
-"""By a flip's first card and its second, the places of the best."""
-_NOTHING_KNOWN: _Known = {name: {} for name in NAMES}
-_PAIRS: tuple[_Known, ...] = tuple({name: {} for name in NAMES} for _ in ("high", "low"))
+_TIE, _UNKNOWN = 8, 9
+"""In place of the place of a flip's winner."""
+_Known = dict[str, bytearray]
+"""By a flip's first card and the number of its second, what `_winner` has said of it."""
+_NOTHING_KNOWN: _Known = dict.fromkeys(NAMES, bytearray([_UNKNOWN]) * len(NAMES))
+_PAIRS = [{name: row[:] for name, row in _NOTHING_KNOWN.items()} for _ in ("high", "low")]
 
 
 class MoreWarView(View, frozen=True):
@@ -140,6 +138,7 @@ class MoreWarState(State[MoreWarRules]):
         self.low_travelers = rules.travelers == "low"
         self.usual_order = type(rules).beats is MoreWarRules.beats
         self.has_choices = rules.has_choices
+        self.is_plain = {"wheel", "destroy"}.isdisjoint(rules.extras)
         self.no_choices = self.choices
 
     def start_round(self) -> None:
@@ -157,49 +156,62 @@ class MoreWarState(State[MoreWarRules]):
         if self.decision == "wheel":
             self._judge(moves[self.contenders[self.flip.index("wheel")]])
             return
+        if self.is_plain and self.story is None and not any(self.tables):
+            self._play_plain_flips()
         self._reshuffle()
-        if self.contenders == self.playing and not self._is_watched():
-            while self._play_plain_flips():
-                self._reshuffle()
         self.flip = tuple([self.piles[seat].pop() for seat in self.contenders])
-        self._lay(self.flip)
+        for place, seat in enumerate(self.contenders):
+            self.tables[seat].append(self.flip[place])
         if self.has_choices and "wheel" in self.flip and "destroy" not in self.flip:
             self.offer_wheel()
         else:
             self._judge(None)
 
-    def _play_plain_flips(self) -> bool:
-        """Play the coming flips that one seat wins or all tie. True if they use up a pile.
+    def _play_plain_flips(self) -> None:
+        """Play the coming flips for as long as every seat is in them.
 
         A game has thousands, so they skip `_judge` and `end_round`. They stop short of anything
-        that could need those: a coin, a seat's last card, or the round limit.
+        that could need those: a seat's last card, or the round limit.
         """
-        seats = self.contenders
-        piles, most = [], self.rules.max_rounds - self.round
-        for seat in seats:
-            piles.append(self.piles[seat])
-            most = min(most, len(self.piles[seat]) - (not self.discards[seat]))
-        table, known = self.tables[seats[0]], self._known(len(seats))
-        rounds = ties = 0
-        for flip in islice(zip(*map(reversed, piles)), most):
-            best = known[flip[0]].get(flip[1]) or self._best(flip)
-            if len(best) == 1:
-                won = self.discards[seats[best[0]]]
-                if table:
-                    self._lay(flip)
-                    self._gather(won)
+        seats, known = self.contenders, self._known(len(self.contenders))
+        piles = [self.piles[seat] for seat in seats]
+        discards = [self.discards[seat] for seat in seats]
+        tied: list[tuple[str, ...]] = []  # the flips of this round so far
+        while self.contenders is seats and (most := self._safe_flips()):
+            flips, ties = islice(zip(*map(reversed, piles)), most), 0
+            for flip in flips:
+                winner = known[flip[0]][NUMBERS[flip[1]]]
+                if winner < _TIE and not tied:
+                    discards[winner].extend(flip)
+                    continue
+                if winner == _UNKNOWN:
+                    counted = self._tossed(flip)
+                    winner = self._winner(counted)
+                    if winner == _TIE and len(still_tied := self._tied(counted)) < len(seats):
+                        self.contenders = still_tied
+                        most -= len(list(flips))
+                tied.append(flip)
+                if winner == _TIE:
+                    ties += 1
                 else:
-                    won += flip
-                rounds += 1
-            elif len(best) == len(seats):
-                self._lay(flip)
-                ties += 1
-            else:
-                break
-        for pile in piles:
-            del pile[len(pile) - rounds - ties :]
-        self.round += rounds
-        return not all(piles)
+                    for table in zip(*tied):
+                        discards[winner].extend(table)
+                    tied = []
+            for pile in piles:
+                del pile[-most:]
+            self.round += most - ties
+        for seat, table in zip(seats, zip(*tied)):
+            self.tables[seat] += table
+
+    def _safe_flips(self) -> int:
+        """Reshuffle, and count the flips that the piles allow with no seat laying its last card."""
+        self._reshuffle()
+        most = self.rules.max_rounds - self.round
+        for seat in self.contenders:
+            cards = len(self.piles[seat]) - (not self.discards[seat])
+            if cards < most:
+                most = cards
+        return most
 
     def _is_watched(self) -> bool:
         """Whether anyone will read the events. With no Wheel, only an onlooker does."""
@@ -216,10 +228,6 @@ class MoreWarState(State[MoreWarRules]):
                 if self._is_watched():
                     self.tell(Event("pickup", self.round, seat))
 
-    def _lay(self, flip: tuple[str, ...]) -> None:
-        for place, seat in enumerate(self.contenders):
-            self.tables[seat].append(flip[place])
-
     def _judge(self, named: str | None) -> None:
         """Settle the flip, in which the Wheel, if any, counts as `named`."""
         cards, seats = self.flip, self.contenders
@@ -228,52 +236,43 @@ class MoreWarState(State[MoreWarRules]):
         if "destroy" in cards:
             self._destroy(named)
             return
-        if "omnihedron" in cards:
-            cards = tuple([self._tossed(seat, card) for seat, card in zip(seats, cards)])
-        best = self._best(cards)
-        winner = seats[best[0]] if len(best) == 1 else None
-        self._close_flip(winner, named, "")
-        if winner is None:
-            self._break_tie([seats[place] for place in best])
+        cards = self._tossed(cards)
+        place = self._winner(cards)
+        if place == _TIE:
+            self._close_flip(None, named, "")
+            self._break_tie(self._tied(cards))
         else:
-            self._take(winner, len(self.tables[winner]) > 1)
+            self._close_flip(seats[place], named, "")
+            self._take(seats[place], len(self.tables[seats[place]]) > 1)
 
     def _known(self, size: int) -> _Known:
-        """What `_best` has said of flips of `size` cards. Only those of two are few enough."""
+        """What is known of flips of `size` cards. Only those of two are few enough to keep."""
         return _PAIRS[self.low_travelers] if size == 2 and self.usual_order else _NOTHING_KNOWN
 
-    def _best(self, cards: tuple[str, ...]) -> tuple[int, ...]:
-        """The places in a flip of the card that wins or of those that tie; none if some card has
-        yet to be named, tossed or destroyed."""
-        known = self._known(len(cards))
-        if known is not _NOTHING_KNOWN and cards[1] in known[cards[0]]:
-            return known[cards[0]][cards[1]]
-        numbers, ace_high = [NUMBERS[card] for card in cards], False
-        for number in numbers:
-            if number >= RANKED:
-                return ()
-            ace_high |= number < FACES
-        best = self._winner(numbers, ace_high) or self._tied(numbers, ace_high)
-        if known is not _NOTHING_KNOWN:
-            known[cards[0]][cards[1]] = best
-        return best
-
-    def _winner(self, numbers: list[int], ace_high: bool) -> tuple[int, ...]:
-        """The place of the card that beats every other, if there is one."""
-        places = len(numbers)
+    def _winner(self, cards: tuple[str, ...]) -> int:
+        """The place in a flip of the card that beats every other, or else `_TIE`."""
+        known, places = self._known(len(cards)), len(cards)
+        if known is not _NOTHING_KNOWN and known[cards[0]][NUMBERS[cards[1]]] != _UNKNOWN:
+            return known[cards[0]][NUMBERS[cards[1]]]
+        numbers, ace_high = [NUMBERS[card] for card in cards], not FACE_CARDS.isdisjoint(cards)
+        winner = _TIE
         for place in range(places):
             for other in range(places):
                 if other != place and not self._beats(numbers, place, other, ace_high):
                     break
             else:
-                return _ALONE[place]
-        return ()
+                winner = place
+                break
+        if known is not _NOTHING_KNOWN:
+            known[cards[0]][numbers[1]] = winner
+        return winner
 
-    def _tied(self, numbers: list[int], ace_high: bool) -> tuple[int, ...]:
-        """The fewest places of which each beats every place outside the group."""
-        places = len(numbers)
-        if places == 2:  # there is no winner, so no smaller group
-            return 0, 1
+    def _tied(self, cards: tuple[str, ...]) -> list[int]:
+        """In a flip with no winner, the fewest seats of which each beats all outside them."""
+        places = len(cards)
+        if places == 2:
+            return self.contenders
+        numbers, ace_high = [NUMBERS[card] for card in cards], not FACE_CARDS.isdisjoint(cards)
         best = list(range(places))
         for place in range(places):
             group = [place]
@@ -283,7 +282,7 @@ class MoreWarState(State[MoreWarRules]):
                         group.append(other)
             if len(group) < len(best):
                 best = sorted(group)
-        return tuple(best)
+        return [self.contenders[place] for place in best]
 
     def _beats(self, numbers: list[int], place: int, other: int, ace_high: bool) -> int:
         """Whether the card at one place of a flip beats that at another."""
@@ -297,14 +296,18 @@ class MoreWarState(State[MoreWarRules]):
         others = [flip] if _takes_others(type(rules)) else []
         return bool(rules.beats(a, b, *others) and not rules.beats(b, a, *others))
 
-    def _tossed(self, seat: int, card: str) -> str:
-        """What the seat's card counts as. For an Omnihedron, its coin says."""
-        if card != "omnihedron":
-            return card
-        side = "heads" if self.chance.coin() else "tails"
-        if self._is_watched():
-            self.tell(Event("coin", self.round, seat, note=side))
-        return LUCKY if side == self.rules.omnihedron_wins_on else UNLUCKY
+    def _tossed(self, cards: tuple[str, ...]) -> tuple[str, ...]:
+        """What a flip's cards count as, once the coin of each Omnihedron has fallen."""
+        if "omnihedron" not in cards:
+            return cards
+        counted = list(cards)
+        for place, card in enumerate(cards):
+            if card == "omnihedron":
+                side = "heads" if self.chance.coin() else "tails"
+                counted[place] = LUCKY if side == self.rules.omnihedron_wins_on else UNLUCKY
+                if self._is_watched():
+                    self.tell(Event("coin", self.round, self.contenders[place], note=side))
+        return tuple(counted)
 
     def _close_flip(self, winner: int | None, named: str | None, note: str) -> None:
         if self._is_watched():
@@ -343,15 +346,12 @@ class MoreWarState(State[MoreWarRules]):
         """End the round. The table goes to the taker's discards, or with None out of the game."""
         won = self.gone if taker is None else self.discards[taker]
         before = len(won)
-        self._gather(won)
-        if after_war and self._is_watched():
-            self.tell(Event("take", self.round, taker, tuple(won[before:])))
-        self.end_round()
-
-    def _gather(self, won: list[str]) -> None:
         for table in self.tables:
             won += table
             del table[:]
+        if after_war and self._is_watched():
+            self.tell(Event("take", self.round, taker, tuple(won[before:])))
+        self.end_round()
 
     def end_round(self) -> None:
         for seat in self.playing:  # which is quicker than `held`

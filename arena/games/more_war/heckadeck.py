@@ -37,13 +37,11 @@ FACE_CARDS = frozenset(card for card in BASIC if card[0] in "BTJHQK")
 # What an Omnihedron counts as once its coin has fallen.
 LUCKY, UNLUCKY = "omnihedron-lucky", "omnihedron-unlucky"
 
-# A flip is judged by the cards' numbers here. Face cards come first, and last come those that
-# cannot be compared as they are.
+# A flip is judged by the cards' numbers here. Last come those that cannot be compared as they are.
 UNRANKED = ("omnihedron", "wheel", "destroy")
-_PLAIN = [card for card in WHEEL_NAMES if card not in FACE_CARDS and card not in UNRANKED]
-NAMES = (*sorted(FACE_CARDS), *_PLAIN, LUCKY, UNLUCKY, *UNRANKED)
+NAMES = (*(card for card in WHEEL_NAMES if card not in UNRANKED), LUCKY, UNLUCKY, *UNRANKED)
 NUMBERS = {name: number for number, name in enumerate(NAMES)}
-FACES, RANKED = len(FACE_CARDS), len(NAMES) - len(UNRANKED)
+RANKED = len(NAMES) - len(UNRANKED)
 
 _UNKNOWN = 2
 _VERDICTS = bytearray([_UNKNOWN]) * (4 * RANKED**2)

@@ -8,12 +8,11 @@ from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta, structs
 
-from arena.compiled import compiled, is_compiled
+from arena.compiled import compiled
 from arena.errors import InputError
 from arena.games.cards import UNSEEN, Rules, State, read_cards, show_card
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, View, state_type
-from arena.games.smf.packing import Packer, Unpacker
 from arena.games.smf.sides import (
     DISTINCT,
     KINDS,
@@ -39,10 +38,6 @@ class SmfView(View, frozen=True):
     table: str
     """What this seat has laid this round, in order."""
     opponent_table: str
-
-    @classmethod
-    def _unpack(cls, seat: int, data: bytes) -> Iterable[Self]:
-        return _Unpacker(cls, seat, data)
 
 
 class SmfRules(Rules, frozen=True, kw_only=True):
@@ -194,14 +189,19 @@ class SmfState(State[SmfRules]):
 
     def _flip(self, cards: tuple[str, str], winner: int | None, note: str) -> None:
         """The winner takes the table, and a tie starts a war."""
-        for seat, side in enumerate(self.sides):
-            side.lay_face_up(cards[seat])
+        first, second = self.sides
         self.tell(Event("flip", self.round, winner, cards, (), note))
-        if winner is None:
-            self._start_war()
-        else:
-            self._take(winner)
-            self.end_round()
+        if winner is None or first.table:
+            first.lay_face_up(cards[0])
+            second.lay_face_up(cards[1])
+            if winner is None:
+                self._start_war()
+                return
+            self._take_war(winner)
+        else:  # most flips, whose cards need not touch the table
+            taker = second if winner else first
+            taker.reserve += first.show(cards[0]) + second.show(cards[1])
+        self.end_round()
 
     def _start_war(self) -> None:
         """A seat needs its stakes and one card more, or it loses on the spot."""
@@ -228,14 +228,13 @@ class SmfState(State[SmfRules]):
             self.tell(stake, seen)
         self.offer("stake" if len(side.table) % (self.rules.stakes + 1) else "flip")
 
-    def _take(self, seat: int) -> None:
-        """The table goes to the reserve. A war's winner sees the stakes that it captures."""
+    def _take_war(self, seat: int) -> None:
+        """The table goes to the winner's reserve, and it sees the stakes that it captures."""
         winner, loser = self.sides[seat], self.sides[1 - seat]
-        if len(winner.table) > 1:
-            loser.show_stakes()
-            whole = Event("take", self.round, seat, tuple(winner.table + loser.table))
-            partial = Event("take", self.round, seat, tuple(winner.shown + loser.table))
-            self.tell(whole, (partial, whole) if seat else (whole, partial))
+        loser.show_stakes()
+        whole = Event("take", self.round, seat, tuple(winner.table + loser.table))
+        partial = Event("take", self.round, seat, tuple(winner.shown + loser.table))
+        self.tell(whole, (partial, whole) if seat else (whole, partial))
         winner.reserve += winner.clear_table() + loser.clear_table()
 
     def view(self, seat: int) -> SmfView:
@@ -256,9 +255,6 @@ class SmfState(State[SmfRules]):
             other.shown,
         )
 
-    def _packer(self) -> Any:
-        return _Packer() if is_compiled(self) else None
-
     def held(self) -> Sequence[int]:
         first, second = self.sides
         return SIZE[first.hand + first.reserve], SIZE[second.hand + second.reserve]
@@ -274,4 +270,3 @@ class SmfState(State[SmfRules]):
 
 _Side, _State = compiled(Side), compiled(SmfState)
 _own_side, _guessed_side = compiled(own_side), compiled(guessed_side)
-_Packer, _Unpacker = compiled(Packer), compiled(Unpacker)

@@ -19,6 +19,7 @@ cdef class Side:
     cdef public tuple doubts
 
     @cython.locals(one=int)
+    cpdef int show(self, str card) except -1
     cpdef lay_face_up(self, str card)
     @cython.locals(one=int)
     cpdef lay_face_down(self, str card)
@@ -26,7 +27,7 @@ cdef class Side:
     cpdef pick_up(self)
     cpdef show_stakes(self)
     @cython.locals(hand=int)
-    cdef _show(self, int one)
+    cdef _rule_out(self, int one)
     cdef _narrow_to(self, tuple hands)
 
 @cython.locals(part=int)

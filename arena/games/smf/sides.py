@@ -112,13 +112,17 @@ class Side:
             self.hand, self.may_hold, self.reserve, self.table, self.shown, self.unseen, self.doubts
         )
 
-    def lay_face_up(self, card: str) -> None:
+    def show(self, card: str) -> int:
+        """Take `card` from the hand, in the opponent's sight. Returns it as a bag."""
         one = ONE[card]
         self.hand -= one
-        self.laid += one
+        self._rule_out(one)
+        return one
+
+    def lay_face_up(self, card: str) -> None:
+        self.laid += self.show(card)
         self.table += card
         self.shown += card
-        self._show(one)
 
     def lay_face_down(self, card: str) -> None:
         one = ONE[card]
@@ -148,9 +152,9 @@ class Side:
             self.may_hold, self.doubts = self.hand, ()
         else:
             for card in spelled(self.unseen):
-                self._show(ONE[card])
+                self._rule_out(ONE[card])
 
-    def _show(self, one: int) -> None:
+    def _rule_out(self, one: int) -> None:
         """Let the opponent see that the card `one` has left the hand."""
         if self.doubts:
             self._narrow_to(tuple([hand - one for hand in self.doubts if KINDS[hand] & KINDS[one]]))

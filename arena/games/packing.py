@@ -1,0 +1,209 @@
+"""Views of `smf` and `starr` as a few bytes each, for the way from the referee to a host.
+
+Only a compiled state uses this. A test holds every unpacked view to the state's own `view`.
+"""
+
+from typing import Any
+
+from arena.compiled import compiled
+from arena.games.cards.piles import MASK
+from arena.games.core import Event, View
+from arena.games.smf import SmfState, SmfView
+from arena.games.smf.sides import DISTINCT, KINDS, SIZE, spelled
+from arena.games.starr import StarrState
+
+_WORDS = (
+    *("", "flip", "draw", "top", "bottom", "stake", "take", "upset", "pickup"),
+    *("war", "choice", "fight", "surrender", "coin", "heads", "tails"),
+    *map(chr, range(16, 128)),
+)
+"""Every decision, move, and kind and note of an event that comes before a view; then the cards."""
+_PAIRS: list[tuple[str, str] | None] = [None] * 128**2
+"""Each pair of words is made once."""
+_SEATS = (0, 1, None)
+_ROOM = 128
+"""Enough bytes for an event or a view, apart from a list of cards."""
+
+
+class Packer:
+    __slots__ = ("_at", "_data")
+
+    def __init__(self) -> None:
+        self._data, self._at = bytearray(4 * _ROOM), 0
+
+    def add(self, state: Any, seat: int) -> None:
+        events = state.seen[seat]
+        self._make_room(0)
+        self._word(state.decision)
+        self._number(state.round)
+        self._number(len(events))
+        for event in events:
+            self._event(event)
+        if isinstance(state, SmfState):
+            self._smf(state, seat)
+        else:
+            self._starr(state, seat)
+
+    def packed(self) -> bytes:
+        return bytes(self._data[: self._at])
+
+    def _event(self, event: Any) -> None:
+        self._word(event.kind)
+        self._number(event.round)
+        whose = event.seat
+        self._byte(2 if whose is None else whose)
+        self._words(event.cards)
+        self._words(event.moves)
+        self._word(event.note)
+
+    def _smf(self, state: SmfState, seat: int) -> None:
+        own, other = state.sides[seat], state.sides[1 - seat]
+        self._number(own.hand)
+        self._number(own.reserve)
+        self._number(other.may_hold)
+        self._number(other.hand + other.reserve + other.unseen)
+        self._byte(SIZE[other.hand])
+        self._byte(SIZE[other.reserve])
+        self._cards(own.table)
+        self._cards(other.shown)
+
+    def _starr(self, state: StarrState, seat: int) -> None:
+        self._words(state.choices[seat])
+        self._cards(state.piles[seat])
+        self._cards(state.piles[1 - seat])
+        self._cards(state.tables[seat])
+        self._cards(state.tables[1 - seat])
+        self._byte(state.may_draw_bottom[seat])
+        self._byte(state.may_draw_bottom[1 - seat])
+
+    def _make_room(self, cards: int) -> None:
+        while self._at + cards + _ROOM > len(self._data):
+            self._data *= 2
+
+    def _byte(self, byte: int) -> None:
+        self._data[self._at] = byte
+        self._at += 1
+
+    def _number(self, number: int) -> None:
+        while number > 127:
+            self._byte(128 | number & 127)
+            number >>= 7
+        self._byte(number)
+
+    def _word(self, word: str) -> None:
+        if len(word) == 1:
+            self._byte(ord(word))
+            return
+        for index, known in enumerate(_WORDS):
+            if known is word:  # as it is whenever Python has interned both
+                self._byte(index)
+                return
+        self._byte(_WORDS.index(word))
+
+    def _words(self, words: tuple[str, ...]) -> None:
+        self._make_room(len(words))
+        self._number(len(words))
+        for word in words:
+            self._word(word)
+
+    def _cards(self, cards: str) -> None:
+        """Pack them as the seats know them."""
+        self._make_room(len(cards))
+        self._number(len(cards))
+        for card in cards:
+            self._byte(MASK[ord(card)])
+
+
+class Unpacker:
+    """Yields the views that were packed, one at a time, so that few need be in memory."""
+
+    __slots__ = ("_at", "_data", "_seat", "_view_type")
+
+    def __init__(self, view_type: type[View], seat: int, data: bytes) -> None:
+        self._view_type: Any = view_type
+        self._seat, self._data, self._at = seat, data, 0
+
+    def __iter__(self) -> "Unpacker":
+        return self
+
+    def __next__(self) -> Any:
+        if self._at == len(self._data):
+            raise StopIteration
+        decision, round = _WORDS[self._byte()], self._number()
+        count = self._number()
+        events = (self._event(),) if count == 1 else tuple([self._event() for _ in range(count)])
+        if self._view_type is SmfView:
+            return self._smf(decision, round, events)
+        return self._starr(decision, round, events)
+
+    def _event(self) -> Event:
+        kind, round, seat = _WORDS[self._byte()], self._number(), _SEATS[self._byte()]
+        return Event(kind, round, seat, self._words(), self._words(), _WORDS[self._byte()])
+
+    def _smf(self, decision: str, round: int, events: tuple[Event, ...]) -> Any:
+        hand = self._number()
+        return self._view_type(
+            self._seat,
+            decision,
+            DISTINCT[KINDS[hand]],
+            round,
+            events,
+            spelled(hand),
+            spelled(self._number()),
+            spelled(self._number()),
+            spelled(self._number()),
+            self._byte(),
+            self._byte(),
+            self._cards(),
+            self._cards(),
+        )
+
+    def _starr(self, decision: str, round: int, events: tuple[Event, ...]) -> Any:
+        return self._view_type(
+            self._seat,
+            decision,
+            self._words(),
+            round,
+            events,
+            self._cards(),
+            self._cards(),
+            self._cards(),
+            self._cards(),
+            self._byte() == 1,
+            self._byte() == 1,
+        )
+
+    def _byte(self) -> int:
+        self._at += 1
+        return self._data[self._at - 1]
+
+    def _number(self) -> int:
+        number = shift = 0
+        while (byte := self._byte()) > 127:
+            number |= (byte & 127) << shift
+            shift += 7
+        return number | byte << shift
+
+    def _words(self) -> tuple[str, ...]:
+        count = self._number()
+        if count != 2:
+            return tuple([_WORDS[self._byte()] for _ in range(count)]) if count else ()
+        first, second = self._byte(), self._byte()
+        pair = _PAIRS[128 * first + second]
+        if pair is None:
+            pair = _PAIRS[128 * first + second] = _WORDS[first], _WORDS[second]
+        return pair
+
+    def _cards(self) -> str:
+        size = self._number()
+        self._at += size
+        return self._data[self._at - size : self._at].decode("ascii") if size else ""
+
+
+def packer_for(state: object) -> Packer | None:
+    """A new packer, if there is one for this state's game."""
+    return compiled(Packer)() if isinstance(state, SmfState | StarrState) else None
+
+
+def unpacker(view_type: type[View], seat: int, data: bytes) -> Unpacker:
+    return compiled(Unpacker)(view_type, seat, data)
