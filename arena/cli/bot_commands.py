@@ -112,6 +112,9 @@ def check(
         Path | None,
         typer.Option(metavar="FILE", help="Use this contest's variants, limits and plugins."),
     ] = None,
+    milestones: Annotated[
+        bool, typer.Option("--milestones", help="Also try the bot at the milestones of --config.")
+    ] = False,
     isolation: IsolationFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
@@ -124,6 +127,8 @@ def check(
     from arena.config.flags import limits_from, params_from, variant_from
     from arena.config.plan import read_plan
     from arena.engine.check import check_all
+    from arena.engine.milestones import judge_at_home
+    from arena.reports.milestones import own_table, with_verdicts
     from arena.reports.summaries import render_checks
     from arena.submissions.people import match, roster_remarks
 
@@ -136,6 +141,10 @@ def check(
     listings, many = find_bots(catalog, path, Path.cwd(), warn)
     if not listings:
         raise InputError(f"{path} holds no submission")
+    if milestones and not (plan and plan.milestones):
+        raise InputError("--milestones needs a --config that has some")
+    if milestones and many:
+        raise InputError(f"--milestones is for one bot; `arena run` judges all those of {path}")
     if plan and plan.roster and many:
         matched = match(plan.roster, {listing.name: listing.people for listing in listings})
         for remark in roster_remarks(plan.roster, matched):
@@ -146,7 +155,15 @@ def check(
         for done in check_all(runner, catalog, listings, tried, deals, config, warn, params):
             checks.append(done)
             progress(len(checks), len(listings))
-    print(render_checks(checks, style))
+        text = render_checks(checks, style)
+        if plan and milestones and checks[0].passed:
+            bot = listings[0].enter(params=params, without=config)
+            verdicts = judge_at_home(structs.replace(plan, limits=limits), runner, bot, progress)
+            table = own_table(list(plan.milestones), verdicts)
+            text = with_verdicts(text, style, {bot.name: verdicts}, table)
+    print(text)
+    if plan and plan.milestones and not (milestones or many):
+        say("To see which milestones it meets, add --milestones")
     if not all(done.passed for done in checks):
         raise typer.Exit(1)
 

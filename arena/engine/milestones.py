@@ -1,8 +1,10 @@
 """Playing bots against the targets of milestones, until each has its verdicts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 from msgspec import structs
@@ -14,11 +16,11 @@ from arena.engine.admission import build_manifest
 from arena.engine.probe import ProbeResult
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, PlayedChunk, Probed
-from arena.errors import Warn
+from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
 from arena.games.chance import derive
 from arena.games.core import GameRules
-from arena.results.folder import GAMES, RunWriter, read_lines, write_json
+from arena.results.folder import GAMES, RunWriter, locked, read_lines, write_json
 from arena.results.log import Result
 from arena.results.manifest import BY_HAND, Manifest
 from arena.results.milestones import (
@@ -28,6 +30,7 @@ from arena.results.milestones import (
     Scores,
     Status,
     Verdict,
+    Verdicts,
     attempt_seed,
     is_target,
     spoilt_remarks,
@@ -35,7 +38,7 @@ from arena.results.milestones import (
 from arena.submissions.folders import unused_name
 from arena.text import count, duration
 
-_CHUNK_SECONDS, _MOST_DEALS = 5.0, 500
+_CHUNK_SECONDS, _MOST_DEALS = 2.0, 500
 
 Contender = tuple[Entrant, ProbeResult]
 """A bot, and what the probe found in the variant at hand."""
@@ -76,6 +79,7 @@ class Attempt:
         terms = sorted(self.key[1]), variant.options, variant.rules.version, judge.plan.limits
         self.path = judge.path / derive(seed, msgspec.json.encode(terms)).hex()[:12]
         self.milestones: list[Milestone] = []
+        self._wanted: int | None = None
         self.scores = Scores(len(table), (g for _, g in read_lines(self.path / GAMES, Result)))
         self.deal_seconds = len(table) * sum(found.game_seconds for found in self._found.values())
 
@@ -96,12 +100,23 @@ class Attempt:
         config = structs.replace(manifest.config, format={"use": BY_HAND})
         return structs.replace(manifest, config=config)
 
+    @property
+    def wanted(self) -> int:
+        """How many deals its next test needs. 0 once every milestone has its verdict."""
+        if self._wanted is None:
+            self._wanted = self.scores.wanted(self.milestones)
+        return self._wanted
+
+    def add(self, milestone: Milestone) -> None:
+        if milestone not in self.milestones:
+            self.milestones.append(milestone)
+            self._wanted = None
+
     def chunks(self) -> Iterator[Chunk[Entrant]]:
         """The games that its next test lacks."""
-        wanted = self.scores.wanted(self.milestones)
         size = max(1, min(_MOST_DEALS, int(_CHUNK_SECONDS / max(self.deal_seconds, 1e-6))))
         findings = {name: found.finding for name, found in self._found.items()}
-        lacking = self.scores.missing(range(wanted))
+        lacking = self.scores.missing(range(self.wanted))
         for start in range(0, max(map(len, lacking)), size):
             deals = [own[start : start + size] for own in lacking]
             yield Chunk(
@@ -110,10 +125,15 @@ class Attempt:
             )
 
     def keep(self, played: PlayedChunk, results: Sequence[Result]) -> None:
+        if self.path.is_symlink():
+            raise InputError(f"{self.path} is a link, so writing there could change other files")
         self.path.mkdir(parents=True, exist_ok=True)
-        with closing(RunWriter(self.path, self._manifest)) as log:
+        with locked(self.path), closing(RunWriter(self.path, self._manifest)) as log:
             log.append(played.lines, played.outputs)
         self.scores.add(results)
+        self._wanted = None
+        if thinking := sum(seat.usage.seconds for seat in played.seats):
+            self.deal_seconds = thinking * len(self._players) / len(results)
 
 
 class Judge:
@@ -137,21 +157,17 @@ class Judge:
                 attempt = Attempt(self, variant, seed, (bot, found[variant.name]), target)
                 made[seed] = self.attempts.setdefault(attempt.key, attempt)
             own[milestone] = made[seed]
-            if milestone not in made[seed].milestones:
-                made[seed].milestones.append(milestone)
+            made[seed].add(milestone)
 
-    def play(self, chunks: Iterable[Chunk[Entrant]], progress: Callable[[int], None]) -> None:
-        """Play and store some of the attempts' chunks. `progress` is told each one's games."""
-        for played in self._runner.play(chunks):
-            results = played.results()
-            key = played.variant, frozenset(zip(results[0].bots, results[0].hashes))
-            self.attempts[key].keep(played, results)
-            progress(len(results))
+    def waiting(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.values() if attempt.wanted]
 
-    def play_all(self, progress: Callable[[int], None]) -> None:
-        waiting = list(self.attempts.values())
-        while waiting := [a for a in waiting if a.scores.wanted(a.milestones)]:
-            self.play((chunk for attempt in waiting for chunk in attempt.chunks()), progress)
+    def play_all(self, progress: Callable[[int, int | None], None]) -> Verdicts:
+        games = 0
+        while waiting := self.waiting():
+            for played in play_on(self._runner, waiting):
+                progress(games := games + played, None)
+        return {bot: self.verdicts(bot) for bot in self._entered}
 
     def verdicts(self, bot: str) -> list[Verdict]:
         found = {m: Verdict(m.name, Status.ABSENT) for m in self.plan.milestones}
@@ -160,9 +176,19 @@ class Judge:
             found.update(zip(attempt.milestones, verdicts))
         return list(found.values())
 
-    @property
-    def bots(self) -> list[str]:
-        return list(self._entered)
+
+def play_on(runner: Runner, attempts: Sequence[Attempt], most: int | None = None) -> Iterator[int]:
+    """Play each attempt up to its next test, or for at `most` so many chunks.
+
+    It yields the number of games in each chunk, once that is stored.
+    """
+    by_key = {attempt.key: attempt for attempt in attempts}
+    chunks = (chunk for attempt in by_key.values() for chunk in islice(attempt.chunks(), most))
+    for played in runner.play(chunks):
+        results = played.results()
+        key = played.variant, frozenset(zip(results[0].bots, results[0].hashes))
+        by_key[key].keep(played, results)
+        yield len(results)
 
 
 def judge_run(
@@ -175,18 +201,20 @@ def judge_run(
     warn: Warn,
 ) -> None:
     """Judge the bots of the run in the folder `path`, and write their verdicts there."""
-    judge = _judge_of(plan, runner, manifest.seed, probed, path)
-    games = 0
-
-    def count_in(more: int) -> None:
-        nonlocal games
-        progress(games := games + more, None)
-
-    judge.play_all(count_in)
-    verdicts = {bot: judge.verdicts(bot) for bot in judge.bots}
+    verdicts = _judge_of(plan, runner, manifest.seed, probed, path).play_all(progress)
     write_json(path / VERDICTS, verdicts)
     for remark in spoilt_remarks(manifest.milestones, verdicts):
         warn(remark)
+
+
+def judge_at_home(
+    plan: Plan, runner: Runner, bot: Entrant, progress: Callable[[int, int | None], None]
+) -> list[Verdict]:
+    """Judge one bot on deals that are not the contest's, and keep no games."""
+    with TemporaryDirectory() as folder:
+        judge = Judge(structs.replace(plan, log="results"), runner, "check", Path(folder))
+        judge.enter(bot, runner.probe([bot], plan.variants)[bot.name].results)
+        return judge.play_all(progress)[bot.name]
 
 
 def forecast_milestones(

@@ -10,7 +10,7 @@ from arena.config.milestones import Milestone
 from arena.reports.standings import render_standings, whole_percent
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.results.manifest import Timing
-from arena.results.milestones import Status, Verdict, earned, spoilt_remarks
+from arena.results.milestones import Status, Verdict, Verdicts, earned, spoilt_remarks
 from arena.results.run import Run
 from arena.results.standings import Standings
 from arena.text import count
@@ -26,17 +26,30 @@ _WORDS = {Status.MET: "met", Status.CLOSE: "met*", Status.MISSED: "not met"}
 def render_run(
     run: Run, style: Style, since: Standings | None = None, timings: Sequence[Timing] | None = None
 ) -> str:
-    """A run's standings, and then its milestones. A CSV file holds only the first."""
+    """A run's standings, and then its milestones."""
     standings = render_standings(run.standings, style, since, timings)
-    if not run.milestones or style is Style.CSV:
+    if not run.milestones:
         return standings
-    if style is Style.JSON:
-        data = msgspec.json.decode(standings, type=dict[str, Any])
-        return render([], style, data | {"milestones": run.milestones})
     table = milestone_table(run.manifest.milestones, run.milestones)
     command = f"arena log {shlex.quote(str(run.path))} --milestone 1 --bot NAME"
     table.notes = [*table.notes, f"For a bot's games: {command}"]
-    return f"{standings}\n\n{render([table], style)}"
+    return with_verdicts(standings, style, run.milestones, table)
+
+
+def with_verdicts(text: str, style: Style, verdicts: Verdicts, table: TextTable) -> str:
+    """Add to a command's output. CSV has room for one table only, and stays as it is."""
+    if style is Style.JSON:
+        data = msgspec.json.decode(text, type=dict[str, Any])
+        return render([], style, data | {"milestones": verdicts})
+    return text if style is Style.CSV else f"{text}\n\n{render([table], style)}"
+
+
+def own_table(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> TextTable:
+    """One bot's verdicts, as its author gets them at home."""
+    rows = [[terms(m), explained(m, verdict)] for m, verdict in zip(milestones, verdicts)]
+    notes = ["The contest has deals of its own, so a close verdict may go the other way there."]
+    title = f"Milestones: {points_text(milestones, verdicts)}"
+    return TextTable(["Milestone", "Verdict"], rows, title, notes, left=(0, 1))
 
 
 def milestone_table(
@@ -62,6 +75,16 @@ def terms(milestone: Milestone) -> str:
     if not name.startswith(goal):
         name += f" ({goal} in {milestone.variant})"
     return f"{name}, {milestone.points:g} point{'s' * (milestone.points != 1)}"
+
+
+def points_text(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> str:
+    return f"{earned(verdicts):g} of {sum(milestone.points for milestone in milestones):g} points"
+
+
+def next_of(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> Milestone | None:
+    """The milestone that a bot misses by least."""
+    gaps = {m: m.score - v.score for m, v in zip(milestones, verdicts) if v.status is Status.MISSED}
+    return min(gaps, key=gaps.__getitem__, default=None)
 
 
 def brief(verdict: Verdict) -> str:

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from arena.config.milestones import Milestone
 from arena.errors import InputError
@@ -22,7 +23,10 @@ MILESTONES, VERDICTS = "milestones", "milestones.json"
 ENTRY = "entry"
 """Every bot's name in its attempts. Luck depends on names, so a bot's own must play no part."""
 
-_FIRST_LOOK = 50
+RETRY_DEALS = 3
+"""After a miss, other code gets this many times the deals, so that new luck buys next to nothing."""
+
+_FIRST_LOOK, _LONGEST_STEP = 50, 1000
 _MOST_SPOILT = 0.01
 """The share of deals that a target may forfeit. Leaving them out moves a score by at most this."""
 _UNPLAYED, _SPOILT, _FORFEITED = 255, 254, 253
@@ -56,7 +60,7 @@ class Verdict(Struct, frozen=True):
     """Games that the bot forfeited. Each scored 0."""
     spoilt: int = 0
     """Deals that do not count, as the target forfeited in them."""
-    attempt: str = ""
+    attempt: Annotated[str, Meta(pattern="^[0-9a-f]*$")] = ""
     """The name of the folder with its games."""
 
     @property
@@ -91,7 +95,8 @@ def looks(most: int) -> Iterator[int]:
     """The numbers of deals after which the test is made."""
     deals = 0
     while deals < most:
-        deals = min(most, deals + max(_FIRST_LOOK, deals // 3))
+        step = min(max(_FIRST_LOOK, deals // 3), _LONGEST_STEP - deals % _LONGEST_STEP)
+        deals = min(most, deals + step)
         yield deals
 
 
@@ -131,15 +136,15 @@ class Scores:
         deals = max(0 if status is Status.WAITING else deals for status, deals in tests)
         counts = self._counts(deals)
         score = sum(share * times for share, times in counts.items()) / max(counts.total(), 1)
-        figures = [round(figure, 6) for figure in (score, *score_range(counts))]
+        low, high = score_range(counts)
         return [
             Verdict(
                 milestone.name,
                 status,
                 milestone.points if status in (Status.MET, Status.CLOSE) else 0.0,
-                score=figures[0],
-                low=figures[1],
-                high=figures[2],
+                score=round(score, 6),
+                low=round(low, 6),
+                high=round(high, 6),
                 deals=deals,
                 forfeits=self._first(deals).count(_FORFEITED),
                 spoilt=deals - counts.total(),

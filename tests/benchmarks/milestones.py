@@ -18,13 +18,13 @@ from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
 from arena.config.keys import MilestoneSpec
 from arena.engine.runner import Runner
-from arena.results.milestones import looks
+from arena.results.milestones import RETRY_DEALS, looks
 from arena.stats import reaches, score
 
 GAPS = (10, 5, 2, 0, -1, -2, -3, -4, -5, -10)
 UPLOADS = 20
 MOST_DEALS = MilestoneSpec("random", 0.6).deals
-REAL = (("smf", "sniper", "random"), ("smf", "counter", "thrifty"), ("starr", "peek", "random"))
+REAL = (("smf", "sniper", "random"), ("smf", "counter", "thrifty"), ("starr", "top", "random"))
 SEED = str(2**100)
 
 # Its true score against random rises with `share`, and `skip` changes only its luck.
@@ -39,10 +39,10 @@ class Mixed(arena.Bot):  # {remark}
 """
 
 
-def judged(rng, scores, chances, threshold):
+def judged(rng, scores, chances, threshold, most=MOST_DEALS):
     """Whether a bot whose deals have these scores by these chances passes, and after how many."""
     times, played = np.zeros(len(scores), int), 0
-    for deals in looks(MOST_DEALS):
+    for deals in looks(most):
         times += rng.multinomial(deals - played, chances)
         played = deals
         if (found := reaches(dict(zip(scores, times.tolist())), threshold)) is not None:
@@ -53,12 +53,14 @@ def judged(rng, scores, chances, threshold):
 def rates(title, cases, trials):
     """`cases` has the scores, their chances and the threshold, for each gap."""
     rng, passes = np.random.default_rng(1), {}
-    print(f"\n{title}\n  gap  passes  in {UPLOADS} tries  mean deals")
+    print(f"\n{title}\n  gap  passes  after a miss  in {UPLOADS} tries  mean deals")
     for gap, case in zip(GAPS, cases):
         passed, deals = np.mean([judged(rng, *case) for _ in range(trials)], axis=0)
-        print(f"{gap:+5} {passed:7.1%} {1 - (1 - passed) ** UPLOADS:12.1%} {deals:11,.0f}")
-        passes[gap] = passed
-    return passes[0] >= 0.99 and passes[-4] <= 0.002
+        again = np.mean([judged(rng, *case, RETRY_DEALS * MOST_DEALS)[0] for _ in range(trials)])
+        at_last = 1 - (1 - passed) * (1 - again) ** (UPLOADS - 1)  # if each had all new luck
+        print(f"{gap:+5} {passed:7.1%} {again:13.1%} {at_last:12.1%} {deals:11,.0f}")
+        passes[gap] = min(passed, again), at_last
+    return passes[0][0] >= 0.99 and passes[-3][1] <= 0.02
 
 
 def simulated():

@@ -271,18 +271,6 @@ def test_no_link_in_a_run_is_read_or_written_through(week, tmp_path):
     assert {path: path.read_bytes() for path in outside.iterdir()} == before
 
 
-@pytest.mark.parametrize(
-    ("variant", "format", "warned"),
-    [(STARR, "round-robin", 1), (SMF, "round-robin", 0), (STARR, "swiss", 0)],
-)
-def test_a_report_warns_once_if_a_late_entry_would_play_its_deals(
-    tmp_path, variant, format, warned
-):
-    run = play(tmp_path, [variant], ["random", {"use": "random", "name": "b"}], format=format)
-    done = arena_command("report", run.path, "--each", tmp_path / "pages")
-    assert done.stderr.count("shuffled deals") == warned and done.exit_code == 0
-
-
 def test_a_missing_plugins_path_is_told_to_the_organiser_and_not_in_the_page(tmp_path):
     plugin = shutil.copy(ROOT / "docs/examples/peace.py", tmp_path / "zplugin.py")
     bots = ["random", {"use": "random", "name": "b"}]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from heapq import nsmallest
 from itertools import zip_longest
 from typing import Any
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from arena.reports.html import charts, parts
 from arena.reports.html.highlights import (
     COSTLY_MOVE,
+    LOSS,
     NAMED,
     EmbeddedGames,
     FaultGroup,
@@ -22,12 +24,14 @@ from arena.reports.html.highlights import (
     most_common_first,
 )
 from arena.results.folder import file_name
+from arena.results.log import Result
 from arena.results.manifest import BY_HAND, BotEntry, Finding, Manifest, Timing
+from arena.results.milestones import ENTRY, MILESTONES
 from arena.results.public_run import PublicRun, find_game
 from arena.results.run import Run
 from arena.results.standings import Meeting, Standings
 from arena.submissions.files import LeftOut
-from arena.text import listed
+from arena.submissions.folders import unused_name
 
 MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000
@@ -119,6 +123,21 @@ def _losses(
     return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
 
 
+def attempt_losses(attempt: Run, bot: str, most: int, warn: Callable[[str], None]) -> EmbeddedGames:
+    """Pack the first games that `bot` lost in its attempt at a milestone, its forfeits first."""
+
+    def order(line: tuple[int, Result]) -> tuple[bool, int, int]:
+        game = line[1]
+        return all(game.bots[f.seat] != bot for f in game.faults), game.deal, game.rotation
+
+    names = [entry.name for entry in attempt.manifest.bots]
+    bot = unused_name(bot, set(names) - {ENTRY})
+    public = PublicRun(attempt, {ENTRY: bot})
+    lost = ((at, game) for at, game in public.games() if game.places[game.bots.index(bot)] > 1)
+    picks = [Pick(at, game, bot, LOSS) for at, game in nsmallest(most, lost, key=order)]
+    return embed_chosen(public, picks, _ROOM_FOR_OWN_GAMES, warn, [bot])
+
+
 def every_entrant(manifest: Manifest) -> list[str]:
     """The names of all that people handed in, or else of the shipped and installed bots."""
     return list(manifest.entries) or [bot.name for bot in manifest.bots]
@@ -187,11 +206,19 @@ class Report:
             embedded = embed_named(public, self._named, [own.bot])
         else:
             embedded = embed_chosen(public, own.wanted, _ROOM_FOR_OWN_GAMES, self._warn, [own.bot])
+        lost: dict[str, Pick] = {}
+        for verdict in public.run.milestones.get(name, ()):
+            if verdict.attempt and not verdict.is_met and verdict.attempt not in lost:
+                attempt = public.run.beside(public.run.path / MILESTONES / verdict.attempt)
+                found = attempt_losses(attempt, own.bot, 1, self._warn)
+                lost.update((verdict.attempt, pick) for pick in found.picks)
+                embedded.picks += found.picks
+                embedded.data |= found.data
 
         def render(games: EmbeddedGames) -> bytes:
             several = len(public.standings.variants) > 1
             review = advice and advice.render(own.costly, games.data, several)
-            return self._render("entrant.html", games, own=own, review=review)
+            return self._render("entrant.html", games, own=own, review=review, lost=lost)
 
         return self._render_and_warn(embedded, render)
 
@@ -217,6 +244,8 @@ class Report:
             several=len(standings.variants) > 1,
             by_hand=standings.format == BY_HAND,
             embedded=embedded,
+            milestones=self._public.run.manifest.milestones,
+            verdicts={self._public.name(b): v for b, v in self._public.run.milestones.items()},
             style=Markup(parts.style()),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -226,19 +255,10 @@ class Report:
     def _render_and_warn(
         self, embedded: EmbeddedGames, render: Callable[[EmbeddedGames], bytes]
     ) -> bytes:
-        """Render a page, and warn if it is too large to mail or shows deals that may come again."""
-        run, page = self._public.run, render(embedded)
+        """Render a page, and warn if it is too large to mail."""
+        page = render(embedded)
         if len(page) > MOST_BYTES:
             self._warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
-        # A format that pairs by results never plays a deal twice, and takes no late entry.
-        if not run.manifest.adaptive and self._public.standings.format != BY_HAND:
-            shown = sorted({pick.game.variant for pick in embedded.picks})
-            if shuffled := [variant for variant in shown if run.rules(variant).shuffles]:
-                self._warn(
-                    f"the replays show shuffled deals of {listed(shuffled)}, which a bot that is "
-                    "added or changed with --resume would play too. Once you have shared them, "
-                    "start a new run for a late entry"
-                )
         return page
 
     def _warn(self, message: str) -> None:

@@ -16,6 +16,7 @@ from markupsafe import Markup, escape
 from msgspec import structs
 
 from arena.games.wording import whose
+from arena.reports import milestones as goals
 from arena.reports import standings as words
 from arena.reports.html import charts
 from arena.reports.html.charts import lay_out
@@ -74,6 +75,7 @@ def templates() -> jinja2.Environment:
     found.globals.update(
         charts=charts,
         words=words,
+        goals=goals,
         groups_of=groups_of,
         remarks_on=_public_remarks,
         lay_out=lay_out,
