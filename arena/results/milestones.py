@@ -24,7 +24,7 @@ ENTRY = "entry"
 """Every bot's name in its attempts. Luck depends on names, so a bot's own must play no part."""
 
 RETRY_DEALS = 3
-"""After a miss, other code gets this many times the deals, so that new luck buys next to nothing."""
+"""After a miss, other code gets this many times the deals, so that new luck buys little."""
 
 _FIRST_LOOK, _LONGEST_STEP = 50, 1000
 _MOST_SPOILT = 0.01
