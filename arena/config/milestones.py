@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from arena.config.catalog import Catalog
 from arena.config.entries import Places, claim_name, find_bots
@@ -30,6 +30,8 @@ class Milestone(Struct, frozen=True):
     use: str
     """The name or absolute path of the bot to beat."""
     hash: str
+    params: str
+    """Those of the bot to beat, as JSON."""
 
 
 Milestones = dict[Milestone, Entrant]
@@ -59,7 +61,8 @@ def read_milestones(
         name = spec.name or f"{100 * score:g}% against {target.name}{where}"
         claim_name(places, "milestone", name, setting, limited=bool(spec.name))
         terms = variant, score, spec.points, spec.deals
-        milestones[Milestone(name, target.name, *terms, target.use, target.hash)] = target
+        code = target.use, target.hash, json.encode(target.params, order="sorted").decode()
+        milestones[Milestone(name, target.name, *terms, *code)] = target
     return milestones, places
 
 

@@ -15,7 +15,7 @@ from arena.config.catalog import Catalog
 from arena.config.plan import Plan
 from arena.engine.runner import Runner
 from arena.errors import ArenaError, InputError, Warn
-from arena.league import contests, entrants, matches, versions
+from arena.league import contests, entrants, matches, milestones, versions
 from arena.league.final import finished_final, play_final, want_final_if_due
 from arena.league.live import LiveContest
 from arena.league.store import Failures, League
@@ -73,6 +73,8 @@ class Engine:
         jobs += [("playing games", self.overtake), ("reading the final", self.read_final)]
         jobs += [("playing a final", self.play_finals)]
         jobs += [("reviewing a bot", self.make_reviews), ("tidying old games", self.tidy)]
+        for live in self.contests.values():
+            jobs += [("judging milestones", partial(self.judge, live))] * bool(live.plan.milestones)
         for job in jobs:
             self._threads.append(threading.Thread(target=self._repeat, args=job, daemon=True))
             self._threads[-1].start()
@@ -153,6 +155,14 @@ class Engine:
                 return
             for live in busy:
                 self._play_turn(live)
+
+    def judge(self, live: LiveContest) -> None:
+        """Play the games for a contest's milestones."""
+        go_on = partial(self._may_play, time.monotonic() + _RUNNER_SECONDS)
+        runner = partial(self.new_runner, live.plan, workers=self._workers, cluster=self._cluster)
+        if go_on():
+            warn = partial(self.failures.note, "judging milestones")
+            milestones.settle(live.contest, live.plan, runner, warn, go_on)
 
     def _play_turn(self, live: LiveContest) -> None:
         """Workers remember every bot, so even a contest that is alone gets new ones at times."""

@@ -10,11 +10,12 @@ from msgspec import structs
 
 from arena.config.keys import read_deadline
 from arena.config.plan import Plan
+from arena.engine.milestones import probe_targets
 from arena.engine.runner import Runner
 from arena.engine.workers import Probed
 from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
-from arena.league import contests, enrolment, entrants, members, teams, versions
+from arena.league import contests, enrolment, entrants, members, milestones, teams, versions
 from arena.league.contests import Contest, Terms
 from arena.league.store import BACKUP, League, LeagueSettings, as_json
 from arena.sandbox.choice import sandbox_unavailable
@@ -33,9 +34,10 @@ def require_sandbox(plan: Plan, data: Path) -> None:
             f"a league runs strangers' code, so it needs the sandbox; remove "
             f"`isolation: {plan.isolation}` from {plan.file}"
         )
-    if is_exposed(data):
+    targets = [Path(bot.use) for bot in plan.milestones.values() if not bot.trusted]
+    for path in filter(is_exposed, [data, *targets]):
         raise InputError(
-            f"{os.path.abspath(data)} lies among the libraries that bots may read; "
+            f"{os.path.abspath(path)} lies among the libraries that bots may read; "
             "keep the league in another folder"
         )
 
@@ -92,6 +94,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
     for plan in plans:
         with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
             probed.append(runner.probe(plan.entrants, plan.variants))
+            probe_targets(plan, runner)
 
     (league.path / BACKUP).unlink(missing_ok=True)
     first = plans[0]
@@ -108,6 +111,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         for position, (plan, earlier, found) in enumerate(zip(plans, known, probed)):
             contest = _store_contest(league, plan, earlier, position)
             _enter_house_bots(contest, plan, found, warn)
+            milestones.store(contest, plan)
             versions.queue_unchecked(contest)
         teams.regroup(league)
         # The organiser's page can load a roster too, and whichever was changed last holds.

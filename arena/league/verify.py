@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
-from arena.league import contests, matches, versions
+from arena.league import contests, matches, milestones, versions
 from arena.league.final import finished_final
 from arena.league.matches import PlayerIds, Totals, decode_totals
 from arena.league.store import DATABASE, League, as_json
@@ -48,6 +48,10 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
         found = verify(Run(final.path, plugins))
         whole.games += found.games
         whole.replayed += found.replayed
+    for contest in every_contest:
+        for found in milestones.verify_verdicts(contest, plugins):
+            whole.games += found.games
+            whole.replayed += found.replayed
     return whole
 
 

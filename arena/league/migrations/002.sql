@@ -101,3 +101,6 @@ CREATE TABLE drafts (
     saved REAL NOT NULL
 );
 CREATE INDEX drafts_of_members ON drafts (member, contest, saved);
+
+-- How a player did at its contest's milestones. The games are in milestones/PLAYER/.
+CREATE TABLE verdicts (player INTEGER PRIMARY KEY REFERENCES versions, record TEXT NOT NULL);

@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 from arena.errors import InputError
 from arena.league import intake, members, versions
 from arena.league.engine import Engine
-from arena.league.site import access, api, member, organiser, public, replays
+from arena.league.site import access, api, member, milestones, organiser, public, replays
 from arena.league.site.access import EXTENSION, Context, here, page
 from arena.league.store import Refused
 from arena.submissions import roster
@@ -49,7 +49,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     site.extensions[EXTENSION] = Context(
         league, engine, league.settings, starters, CSRFProtect(site)
     )
-    for part in access, public, replays, member, organiser, api:
+    for part in access, public, replays, member, milestones, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)

@@ -196,6 +196,7 @@ def page(template: str, **values: Any) -> str:
         time_left=deadline and time_left(max(0, deadline - time.time())),
         closed=closed,
         final_has_begun=shown.final_has_begun,
+        has_milestones=bool(live().plan.milestones),
         has_result=live().final is not None,
         **values,
     )

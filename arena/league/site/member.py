@@ -19,6 +19,7 @@ from arena.lab.review.findings import Moment, Review, as_html
 from arena.league import entrants, versions
 from arena.league.matches import COUNTS, PlayerIds, totals_of
 from arena.league.members import Member
+from arena.league.site import milestones
 from arena.league.site.access import (
     Who,
     attachment,
@@ -232,6 +233,7 @@ def member_page(member: Member) -> str:
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=_starters(),
         final=_in_the_final(names[entrant.id]),
+        judging=milestones.panel(entrant),
     )
 
 

@@ -125,6 +125,7 @@ def rules() -> str:
     return page(
         "rules.html",
         variants=[(variant, options_of(variant.rules.public())) for variant in variants],
+        milestones=list(live().plan.milestones),
         texts=[as_html(text) for text in texts.values()],
     )
 
