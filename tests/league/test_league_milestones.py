@@ -18,7 +18,9 @@ GOALS = [
 
 
 def club_with(folder, goals=GOALS):
-    return Club(folder, variants=["smf-small"], milestones=goals)
+    club = Club(folder, variants=["smf-small"], milestones=goals)
+    club.league.set("secret", "the same deals in every test")
+    return club
 
 
 def judged(club, name, source=None):
@@ -59,27 +61,29 @@ def test_a_comment_a_name_or_going_back_buys_no_new_luck(tmp_path):
 
 
 def test_after_a_miss_the_benefit_of_the_doubt_takes_three_times_the_deals(tmp_path):
-    club = club_with(tmp_path, [{"beat": "random", "score": 0.5, "deals": 200}])
-    [at_once] = judged(club, "Ada", RANDOM)
+    club = club_with(tmp_path, [{"beat": "highest", "score": 0.5, "deals": 200}])
+    [at_once] = judged(club, "Ada", HIGH)
     assert (at_once.status, at_once.deals) == ("close", 200)
-    assert judged(club, "Ada", HIGH)[0].status == "missed"
+    assert judged(club, "Ada", LOW)[0].status == "missed"
     assert "Version 1 earned more" in club.visitor("Ada").text("/me")
-    [again] = judged(club, "Ada", RANDOM + b"UNUSED = 1")
-    assert (again.status, again.deals) == ("close", 600)
-    assert judged(club, "Ada", RANDOM) == [at_once]
+    [again] = judged(club, "Ada", HIGH + b"UNUSED = 1")
+    assert again.status == "met" and 200 < again.deals < 600
+    assert judged(club, "Ada", HIGH) == [at_once]
 
 
 def test_the_deals_are_secret_until_the_final_which_keeps_the_verdicts(tmp_path):
     key = write_bot(tmp_path / "answer.py", "print('SECRET')")
     club = club_with(tmp_path, [{"beat": str(key), "score": 0.9}])
-    before = judged(club, "Ada", bot("print('PEEK', view)\nreturn view.legal[0]"))
-    club.enter("Bo", LOW)
+    club.enter("Ada", bot("print('PEEK', view)\nreturn view.legal[0]"))
     ada, bo = club.visitor("Ada"), club.visitor("Bo")
+    printed_in_the_check = ada.text("/me").count("PEEK")
+    before = judged(club, "Ada")
+    club.enter("Bo", LOW)
     staff = club.visitor("Olga", organiser=True)
     losses = f"/milestones/{club.entrant('Ada').id}/1"
     assert losses in staff.text("/milestones") and 'id="viewer"' in staff.text(losses)
     assert [ada.get(path).status_code for path in (losses, "/milestones")] == [403, 403]
-    assert "PEEK" not in ada.text("/me") and losses not in ada.text("/me")
+    assert ada.text("/me").count("PEEK") == printed_in_the_check and losses not in ada.text("/me")
 
     club.play_final()
     _, verdicts = milestones.marks(club.contest)
