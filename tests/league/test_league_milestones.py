@@ -64,7 +64,7 @@ def test_after_a_miss_the_benefit_of_the_doubt_takes_three_times_the_deals(tmp_p
     club = club_with(tmp_path, [{"beat": "highest", "score": 0.5, "deals": 200}])
     [at_once] = judged(club, "Ada", HIGH)
     assert (at_once.status, at_once.deals) == ("close", 200)
-    assert judged(club, "Ada", LOW)[0].status == "missed"
+    assert judged(club, "Ada", bot("return view.legal[1]"))[0].status == "missed"
     assert "Version 1 earned more" in club.visitor("Ada").text("/me")
     [again] = judged(club, "Ada", HIGH + b"UNUSED = 1")
     assert again.status == "met" and 200 < again.deals < 600
@@ -91,7 +91,7 @@ def test_the_deals_are_secret_until_the_final_which_keeps_the_verdicts(tmp_path)
     assert verdicts[club.entrant("Bo").id][0].is_settled
     assert losses in ada.text("/me") and 'id="viewer"' in ada.text(losses)
     assert "SECRET" not in ada.text(losses) and str(tmp_path) not in ada.text(losses)
-    assert [who.get(losses).status_code for who in (bo, club.visitor())] == [404, 403]
+    assert [who.get(losses).status_code for who in (bo, club.visitor())] == [403, 403]
 
 
 def test_changed_milestones_are_judged_from_the_games_so_far(tmp_path):

@@ -46,19 +46,20 @@ def everyone() -> str:
     )
 
 
-@routes.get("/<int(max=999999999):entrant>/<int(min=1, max=999):number>")
+@routes.get("/<int(max=999999999):id>/<int(min=1, max=999):number>")
 @only(Who.SIGNED_IN)
-def losses(entrant: int, number: int) -> str:
+def losses(id: int, number: int) -> str:
+    """Some games that the entrant with this id lost at a milestone."""
     access.limit("replays", visitor())
-    if not is_staff() and entrant != access.my_entrant().id:
-        abort(404)
+    if not is_staff() and id != access.my_entrant().id:
+        raise Refused("These are another member's games.", 403)
     if not (is_staff() or contest().final_has_begun):
         raise Refused("Every version gets these deals, so they are secret until the final.", 403)
     goals, verdicts = milestones.marks(contest())
-    if entrant not in verdicts or number > len(goals):
+    if id not in verdicts or number > len(goals):
         abort(404)
-    league, verdict = here().league, verdicts[entrant][number - 1]
-    player = versions.as_player(league, entrants.with_id(league, entrant).playing or 0)
+    league, verdict = here().league, verdicts[id][number - 1]
+    player = versions.as_player(league, entrants.with_id(league, id).playing or 0)
     folder = milestones.folder_of(league, player.id) / verdict.attempt
     if not (verdict.attempt and folder.is_dir()):
         raise Refused("These games have not been played.", 404)
