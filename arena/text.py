@@ -96,20 +96,19 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(words: Sequence[str], last: str = "and") -> str:
-    """As in "a, b and c". Of a long list, only the start and how many more there are."""
-    if len(words) > _MOST_LISTED + 1:
-        words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED:,} more"]
+def listed(words: Sequence[str], last: str = "and", most: int = _MOST_LISTED) -> str:
+    """As in "a, b and c". Of a long list, only the first `most` and how many more there are."""
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     comma = "; " if any(", " in word for word in words) else ", "  # as in "Lee, Ann"
     return f" {last} ".join(filter(None, [comma.join(words[:-1]), *words[-1:]]))
 
 
-def some_of(names: Sequence[str]) -> str:
-    """As in "a, b, c and 7 more", where they would all take more than two lines."""
-    shown = max(1, bisect(list(accumulate(len(name) + 2 for name in names)), _LONGEST_LIST))
-    if len(names) <= shown + 1:
-        return listed(names)
-    return listed([*names[:shown], f"{len(names) - shown:,} more"])
+def some_of(names: Sequence[str], last: str = "and") -> str:
+    """`listed`, with as many as fit in two lines."""
+    names = [shorten(name, _LONGEST_LIST) for name in names]
+    fitting = bisect(list(accumulate(len(name) + 2 for name in names)), _LONGEST_LIST)
+    return listed(names, last, max(1, fitting))
 
 
 def short_names(names: Sequence[str], width: int) -> dict[str, str]:

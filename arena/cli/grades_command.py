@@ -1,5 +1,8 @@
 """`arena grades`: a row for each person, to read or to import into a gradebook."""
 
+import math
+import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +10,20 @@ import typer
 
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.terminal import (
-    FormatFlag,
-    PluginFlag,
-    warn,
-)
+from arena.terminal import PluginFlag, warn
+
+
+class Sheet(StrEnum):
+    """Every `Style`, and the gradebooks."""
+
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    JSON = "json"
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+    BLACKBOARD = "blackboard"
+    BRIGHTSPACE = "brightspace"
 
 
 def grades(
@@ -27,28 +39,58 @@ def grades(
             help="A class list, as CSV, to use in place of the runs' own.",
         ),
     ] = None,
+    points: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N",
+            help="What a score of 100% earns, beside any milestones. Without those, 100.",
+        ),
+    ] = None,
+    item: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The gradebook's column. By default, the run's name."),
+    ] = None,
     plugins: PluginFlag = None,
-    style: FormatFlag = Style.TABLE,
+    format: Annotated[
+        Sheet,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            case_sensitive=False,
+            help="Print as a table, as markdown, csv or json, or as a file to import into canvas, "
+            "moodle, blackboard or brightspace.",
+        ),
+    ] = Sheet.TABLE,
 ) -> None:
-    """Print a score for each person, whether or not they played."""
+    """Print a mark for each person, whether or not they played."""
     from arena.league.store import is_league, opened
+    from arena.reports.gradebooks import grade_file
     from arena.reports.grades import render_grades
     from arena.results.grades import grade
     from arena.results.run import Run
     from arena.submissions.roster import read_roster
 
+    if points is not None and not (math.isfinite(points) and points >= 0):
+        raise InputError(f"--points must be 0 or more, not {points:g}")
+    if item is None:
+        item = " + ".join(run.resolve().name for run in runs)
     if league := next(filter(is_league, runs), None):
+        from arena.league import members
         from arena.league.grades import league_grades
 
         if roster or len(runs) > 1:
             raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
         with opened(league) as own:
-            print(render_grades(league_grades(own), style))
-        return
-    weeks = [Run(run, plugins or ()) for run in runs]
-    if len({run.path.resolve() for run in weeks}) < len(weeks):
-        raise InputError("a run is named twice, and would count double")
-    found = grade(weeks, read_roster(roster) if roster else None, warn)
-    if not found:
-        raise InputError("there is nobody to grade: no submission was entered, and no roster")
-    print(render_grades(found, style))
+            found, people = league_grades(own), [m.on_roster for m in members.competing(own)]
+    else:
+        weeks = [Run(run, plugins or ()) for run in runs]
+        if len({run.path.resolve() for run in weeks}) < len(weeks):
+            raise InputError("a run is named twice, and would count double")
+        listed = read_roster(roster, warn) if roster else None
+        found, people = grade(weeks, listed, warn, points, item)
+        if not found:
+            raise InputError("there is nobody to grade: no submission was entered, and no roster")
+    if format in (Sheet.TABLE, Sheet.MARKDOWN, Sheet.JSON):
+        print(render_grades(found, Style(format)))
+    else:
+        sys.stdout.buffer.write(grade_file(found, people, format.value, item, warn))

@@ -15,11 +15,15 @@ from arena.errors import InputError, Warn, ignore_warning, unknown
 from arena.settings import Setting
 from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
 from arena.submissions.folders import as_class, unused_name
-from arena.submissions.people import Person
+from arena.submissions.people import Person, match
+from arena.submissions.submission import Submission
+from arena.submissions.teams import as_played, spare_entries
 from arena.text import printable
 
 Places = dict[tuple[str, str], Setting]
 """Where a config names a thing, by its kind and its name."""
+_Found = tuple[Listing, BotSpec, Setting, bool]
+"""A bot, how and where the config names it, and whether it is one of a folder of many."""
 
 
 class Entries(Struct, frozen=True):
@@ -32,15 +36,22 @@ class Entries(Struct, frozen=True):
     left_out: list[LeftOut] = []
     warnings: list[str] = []
     written_at: Places = {}
+    roster: list[Person] = []
+    """As the run is to keep it."""
 
 
 def read_entries(
-    catalog: Catalog, bots: Sequence[str | BotSpec], written: Setting, base: Path, file: Path | None
+    catalog: Catalog,
+    bots: Sequence[str | BotSpec],
+    written: Setting,
+    base: Path,
+    file: Path | None,
+    roster: Sequence[Person] = (),
 ) -> Entries:
     """Find, name and snapshot every bot. `file` is the config, which no entry may take along."""
     entries = Entries()
     warn = entries.warnings.append
-    found: list[tuple[Listing, BotSpec, Setting, bool]] = []
+    found: list[_Found] = []
     for entry, setting in zip(bots, written.items()):
         bot = BotSpec(entry) if isinstance(entry, str) else entry
         with setting.blamed():
@@ -53,14 +64,11 @@ def read_entries(
         if len(found) > MAX_BOTS:
             raise setting.error(f"more than the limit of {MAX_BOTS:,} bots")
 
-    # The organiser's own names go first, so that no entry can take one.
-    sources = {bot.name or one.name: one.source for one, bot, _, many in found if not many}
-    for listing, bot, setting, many in found:
-        name = bot.name or listing.name
-        if many and sources.setdefault(name, listing.source) != listing.source:
-            name = unused_name(qualified(name, listing.folder or base), sources)
-            warn(f"{listing.source} enters as {name}, since {listing.name} is another bot's name")
-            sources[name] = listing.source
+    named = _named(found, base, warn)
+    if any(person.team or person.groups for person in roster):
+        named, roster = _by_team(named, roster, warn)
+    entries.roster.extend(roster)
+    for name, (listing, bot, setting, many) in named:
         claim_name(entries.written_at, "bot", name, setting, limited=not many)
         try:
             entries.entrants.append(listing.enter(name, bot.params, file, warn))
@@ -73,6 +81,41 @@ def read_entries(
         if many:
             entries.from_folders[name] = listing
     return entries
+
+
+def _named(found: Sequence[_Found], base: Path, warn: Warn) -> list[tuple[str, _Found]]:
+    """Name each bot. The organiser's own names go first, so that no entry can take one."""
+    sources = {bot.name or one.name: one.source for one, bot, _, many in found if not many}
+    names = []
+    for listing, bot, _, many in found:
+        name = bot.name or listing.name
+        if many and sources.setdefault(name, listing.source) != listing.source:
+            name = unused_name(qualified(name, listing.folder or base), sources)
+            warn(f"{listing.source} enters as {name}, since {listing.name} is another bot's name")
+            sources[name] = listing.source
+        names.append(name)
+    return list(zip(names, found))
+
+
+def _by_team(
+    named: list[tuple[str, _Found]], roster: Sequence[Person], warn: Warn
+) -> tuple[list[tuple[str, _Found]], Sequence[Person]]:
+    """Keep one entry of each team, under the team's name, and note that in the roster."""
+    handed_in = {
+        name: listing.code
+        for name, (listing, _, _, many) in named
+        if many and isinstance(listing.code, Submission)
+    }
+    matched = match(roster, {name: entry.people for name, entry in handed_in.items()})
+    spare = spare_entries(roster, matched, handed_in, warn)
+    names = {name: name for name, _ in named if name not in spare}
+    taken = set(names) - set(matched.teams)
+    for entry, team in matched.teams.items():
+        if entry in names:
+            names[entry] = unused_name(printable(team), taken)
+            taken.add(names[entry])
+    playing = [(names[name], found) for name, found in named if name in names]
+    return playing, as_played(roster, matched, names)
 
 
 def claim_name(
@@ -109,7 +152,7 @@ def find_bots(
     if within := split_within(use, base):
         folder, name = within
         return [_one_of(find_bots(catalog, folder, base)[0], name, folder)], False
-    is_path = bool(re.search(r"[/\\]|^[~.]|\.(py|zip)$", use))
+    is_path = bool(re.search(r"[/\\]|^[~.]|\.(py|ipynb|zip)$", use))
     if not is_path:
         try:
             return [catalog.bot(use)], False

@@ -14,36 +14,76 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     """CSV and JSON keep the roster's order, to go beside a gradebook. A table is by place."""
     runs = [mark.run for mark in grades[0].runs] if grades and len(grades[0].runs) > 1 else []
     if style is Style.CSV:
-        headers = ["id", "name", "status", "cause", "place", "score", "games", "forfeits"]
-        rows: list[list[Cell]] = [
-            [
-                *(grade.id, grade.name, grade.status, grade.cause, grade.place, grade.score),
-                sum(mark.games for mark in grade.runs),
-                sum(mark.forfeits for mark in grade.runs),
-                *(mark.score for mark in grade.runs[: len(runs)]),
-            ]
-            for grade in grades
-        ]
-        return render([TextTable([*headers, *(f"score {run}" for run in runs)], rows)], style)
+        return render([_spreadsheet(grades, runs)], style)
 
     runs = runs if len(runs) <= _MOST_RUN_COLUMNS or style is Style.MARKDOWN else []
-    in_order = sorted(grades, key=lambda grade: (grade.place is None, grade.place, grade.status))
-    rows = [
-        [
-            *(grade.place, grade.name, grade.id, grade.status, f"{grade.score:.1%}"),
-            *(f"{m.score:.1%}" if m.games else "–" for m in grade.runs[: len(runs)]),
-        ]
-        for grade in in_order
-    ]
-    statuses = Counter(grade.status for grade in in_order)
-    notes = [
-        ", ".join(f"{number:,} {status}" for status, number in statuses.items()) + ".",
-        "A score is the share of games won. A draw counts half, and a forfeited game nothing.",
-    ]
-    if grades and len(grades[0].runs) > 1:
-        notes.append("It is the mean over the runs, and a run without games counts as 0.")
-    headers = ["Place", "Name", "Id", "Status", "Score", *(shorten(run, 10) for run in runs)]
-    tables = [TextTable(headers, rows, notes=notes, left=(1, 2, 3), whole=(3,))]
+    in_order = sorted(grades, key=lambda g: (g.place is None, g.place, -(g.points or 0), _team(g)))
+    columns: dict[str, list[Cell]] = {
+        "Place": [grade.place for grade in in_order],
+        "Name": [grade.name for grade in in_order],
+        "Id": [grade.id for grade in in_order],
+        "Team": [_team(grade) for grade in in_order],
+        "Status": [grade.status + ", late" * _is_late(grade) for grade in in_order],
+        "Score": ["" if grade.score is None else f"{grade.score:.1%}" for grade in in_order],
+        "Milestones": [_met(grade) for grade in in_order],
+        "Points": ["" if grade.points is None else f"{grade.points:.2f}" for grade in in_order],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    headers, cells = list(columns), list(columns.values())
+    notes = _notes(in_order)
+    if "Score" in columns:
+        headers += [shorten(run, 10) for run in runs]
+        for marks in list(zip(*(grade.runs for grade in in_order)))[: len(runs)]:
+            cells.append([f"{mark.score:.1%}" if mark.games else "–" for mark in marks])
+    left = [i for i, heading in enumerate(columns) if heading not in ("Place", "Score", "Points")]
+    whole = [i for i, heading in enumerate(columns) if heading == "Status"]
+    tables = [TextTable(headers, list(zip(*cells)), notes=notes, left=left, whole=whole)]
     if causes := [[grade.name, grade.cause] for grade in in_order if grade.cause]:
         tables.append(TextTable(["Name", "Cause"], causes, left=(0, 1)))
     return render(tables, style, grades)
+
+
+def _spreadsheet(grades: Sequence[Grade], runs: Sequence[str]) -> TextTable:
+    headers = ["id", "name", "status", "cause", "place", "score", "games", "forfeits"]
+    headers += [*(f"score {run}" for run in runs), "team", "late", "milestones", "points"]
+    rows: list[list[Cell]] = [
+        [
+            *(grade.id, grade.name, grade.status, grade.cause, grade.place, grade.score),
+            sum(mark.games for mark in grade.runs),
+            sum(mark.forfeits for mark in grade.runs),
+            *(None if grade.score is None else mark.score for mark in grade.runs[: len(runs)]),
+            *(_team(grade), "late" * _is_late(grade), _met(grade), grade.points),
+        ]
+        for grade in grades
+    ]
+    return TextTable(headers, rows)
+
+
+def _notes(grades: Sequence[Grade]) -> list[str]:
+    if not grades:
+        return []
+    statuses = Counter(grade.status for grade in grades)
+    notes = [
+        ", ".join(f"{number:,} {status}" for status, number in statuses.items())
+        + f". Points are out of {grades[0].out_of:g}."
+    ]
+    if grades[0].score is not None:
+        notes.append(
+            "A score is the share of games won. A draw counts half, and a forfeited game nothing."
+        )
+        if len(grades[0].runs) > 1:
+            notes.append("It is the mean over the runs, and a run without games counts as 0.")
+    return notes
+
+
+def _team(grade: Grade) -> str:
+    return "; ".join(dict.fromkeys(mark.team for mark in grade.runs if mark.team))
+
+
+def _is_late(grade: Grade) -> bool:
+    return any(mark.late for mark in grade.runs)
+
+
+def _met(grade: Grade) -> str:
+    several = len(grade.runs) > 1
+    return "; ".join(f"{m.run}: " * several + name for m in grade.runs for name in m.met)

@@ -1,28 +1,35 @@
 """Grades: a row for each person over one run or several, whether or not they played."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from arena.errors import InputError
+from arena.errors import InputError, Warn
 from arena.formats.duel import Duel
 from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
+from arena.results.milestones import earned, spoilt_remarks
 from arena.results.run import Run
 from arena.stats import score
 from arena.submissions.headings import item_in
-from arena.submissions.people import MOODLE, Person, look_the_same, merge_into, roster_remarks
+from arena.submissions.people import (
+    MOODLE,
+    Person,
+    look_the_same,
+    merge_into,
+    person_ids,
+    roster_remarks,
+    same_by_id,
+)
 from arena.text import count, listed
 
 Status = Literal["played", "left out", "unsettled", "missing"]
 _BEST_FIRST: tuple[Status, ...] = ("played", "left out", "unsettled", "missing")
 DEFAULT_POINTS = 100.0
-_PATH = "path"
-"""The kind of id that a plain file has: where it lay."""
 
 
 class Mark(Struct):
@@ -72,30 +79,46 @@ class Grade(Struct):
 
 
 def grade(
-    runs: Sequence[Run], roster: Sequence[Person] | None, warn: Callable[[str], None]
-) -> list[Grade]:
+    runs: Sequence[Run],
+    roster: Sequence[Person] | None,
+    warn: Warn,
+    points: float | None = None,
+    item: str = "",
+) -> tuple[list[Grade], list[Person]]:
     """Grade the people on `roster`, or else on the runs' own rosters, or else all who handed in.
 
-    Raises InputError for a run whose scores cannot be compared.
+    Raises InputError if marks would rest on scores that cannot be compared.
     """
     everyone = list(roster or ())
     on_own_roster = [[] if roster else _enrol(everyone, run) for run in runs]
-    has_roster = bool(everyone)
+    authors = _Authors()
     names = _run_names(runs)
-    marks = []
+    milestones = [sum(each.points for each in run.manifest.milestones) for run in runs]
+    marks, ranked = [], True
     for run, name, indexes in zip(runs, names, on_own_roster):
+
+        def remark(message: str, name: str = name) -> None:
+            warn(f"{name}: " * (len(runs) > 1) + message)
+
         _require_finished(run)
-        if indexes:  # names and aliases may have changed since, so that week's roster decides
-            entries, remarks = _by_roster(run, dict(zip(indexes, run.manifest.roster)))
-        elif has_roster:
-            entries, remarks = _by_roster(run, dict(enumerate(everyone)))
+        if indexes:  # names and teams may have changed since, so that week's roster decides
+            found = _by_roster(run, name, dict(zip(indexes, run.manifest.roster)), remark)
+        elif everyone:
+            found = _by_roster(run, name, dict(enumerate(_as_then(everyone, run))), remark)
         else:
-            entries, remarks = _without_roster(run, everyone)
-        for remark in remarks:
-            warn(f"{name}: " * (len(runs) > 1) + remark)
-        _require_same_field(run, {entry for own in entries.values() for entry in own})
-        marks.append(marks_of(run, name, entries))
-    return grade_sheet(_told_apart(everyone), names, marks)
+            found = authors.marks(run, name, remark)
+        marks.append(found[0])
+        try:
+            _require_same_field(run, found[1])
+        except InputError:
+            if points or not run.manifest.milestones:
+                raise
+            ranked = False
+    everyone = everyone or authors.people()
+    sheet = grade_sheet(
+        everyone, names, marks, milestones=milestones, points=points, item=item, ranked=ranked
+    )
+    return sheet, everyone
 
 
 def grade_sheet(
@@ -167,47 +190,82 @@ def _enrol(everyone: list[Person], run: Run) -> list[int]:
     return indexes
 
 
-def _by_roster(run: Run, roster: Mapping[int, Person]) -> tuple[dict[int, list[str]], list[str]]:
-    """The entries of each person who has any, by their index, and what to warn of."""
+def _as_then(roster: Sequence[Person], run: Run) -> list[Person]:
+    """Another roster, with the teams of the run's own, and the entries that it settled."""
+    then = [structs.replace(person, entries=()) for person in roster]
+    indexes = merge_into(then, run.manifest.roster)
+    was = dict(zip(indexes, run.manifest.roster))
+    has_teams = any(person.team for person in run.manifest.roster)
+    settled_anew = {entry for person in roster for entry in person.entries}
+    found = []
+    for index, person in enumerate(roster):
+        old = was.get(index, Person())
+        kept = (entry for entry in old.entries if old.team or entry not in settled_anew)
+        person = structs.replace(person, entries=(*person.entries, *kept))
+        found.append(structs.replace(person, team=old.team, groups=()) if has_teams else person)
+    return found
+
+
+def _by_roster(
+    run: Run, name: str, roster: Mapping[int, Person], warn: Warn
+) -> tuple[dict[int, Mark], set[str]]:
+    """The marks of a roster's people, by their index, and the entries that those rest on."""
     matched = run.manifest.matched(list(roster.values()))
-    entries = {i: own for i, person in roster.items() if (own := matched.entries[person.id])}
-    heard = {id for ids in matched.strangers.values() for id in ids}
-    heard |= {roster[index].id for index in entries}
-    return entries, roster_remarks([one for one in roster.values() if one.id in heard], matched)
+    students = {index: person for index, person in roster.items() if not person.role}
+    entries = {i: own for i, person in students.items() if (own := matched.entries[person.id])}
+    marks = marks_of(run, name, entries)
+    for mark in marks.values():
+        mark.team = matched.teams.get(mark.bot, "")
+    teams = {person.id: person.team or person.id for person in roster.values()}
+    open_for = {teams[id]: entry for entry, ids in matched.strangers.items() for id in ids}
+    for index, person in students.items():
+        if index not in marks and (entry := open_for.get(teams[person.id])):
+            marks[index] = Mark(name, "unsettled", f"{entry} could be theirs")
+    for remark in roster_remarks(list(roster.values()), matched, is_news=False):
+        warn(remark)
+    return marks, {entry for own in entries.values() for entry in own}
 
 
-def _told_apart(everyone: Sequence[Person]) -> list[Person]:
-    """Files of one name in two folders may each have had that name, in different weeks."""
-    times = Counter(person.id for person in everyone)
-    return [
-        structs.replace(person, id=person.ids[_PATH], name=person.ids[_PATH])
-        if times[person.id] > 1 and _PATH in person.ids
-        else person
-        for person in everyone
-    ]
+class _Authors:
+    """Whoever handed something in, where there is no roster. They are known again by their ids."""
 
+    def __init__(self) -> None:
+        self._people: dict[int, Person] = {}
+        self._ids: dict[int, list[str]] = {}
 
-def _without_roster(run: Run, everyone: list[Person]) -> tuple[dict[int, list[str]], list[str]]:
-    """Like `_by_roster`, but whoever handed something in is added to `everyone`."""
-    opponents = _gauntlets_opponents(run)
-    people: dict[str, Person] = {}
-    entries = defaultdict(list)
-    for entry, owners in run.manifest.entries.items():
-        ids = dict(id.split(":", 1) for id in run.manifest.ids.get(entry, ()) if ":" in id)
-        author = Person(ids={_PATH: ids[_PATH]} if _PATH in ids else {})
-        for owner in () if entry in opponents else owners or [author]:
-            name = owner.name or entry
-            lasting = (id for kind, id in owner.ids.items() if kind not in (MOODLE, _PATH))
-            id = next(lasting, entry if len(owners) < 2 else name)
-            people.setdefault(id, structs.replace(owner, id=id, name=name))
-            entries[id].append(entry)
-    indexes = merge_into(everyone, list(people.values()), by_name=False)
-    remarks = [f"not graded, as the others' opponents: {listed(opponents)}"] if opponents else []
-    return dict(zip(indexes, entries.values())), remarks
+    def marks(self, run: Run, name: str, warn: Warn) -> tuple[dict[int, Mark], set[str]]:
+        """Like `_by_roster`."""
+        if opponents := _gauntlets_opponents(run):
+            warn(f"not graded, as the others' opponents: {listed(opponents)}")
+        people: dict[str, Person] = {}
+        ids, entries = {}, defaultdict(list)
+        for entry, owners in run.manifest.entries.items():
+            for owner in () if entry in opponents else owners or [Person()]:
+                lasting = (id for kind, id in owner.ids.items() if kind != MOODLE)
+                id = next(lasting, entry if len(owners) < 2 else owner.name or entry)
+                people.setdefault(id, Person(id, owner.name or entry))
+                ids[id] = person_ids(owner) or run.manifest.ids.get(entry, [])
+                entries[id].append(entry)
+        indexes = same_by_id(ids, self._ids)
+        for id, person in people.items():
+            index = indexes.setdefault(id, len(self._people))
+            self._people[index] = person
+            self._ids[index] = [*ids[id], *self._ids.get(index, ())]
+        marks = marks_of(run, name, {indexes[id]: own for id, own in entries.items()})
+        return marks, {entry for own in entries.values() for entry in own}
+
+    def people(self) -> list[Person]:
+        """Files of one name, in two folders and in different weeks, go by their paths."""
+        times = Counter(person.id for person in self._people.values())
+        found = []
+        for person, ids in zip(self._people.values(), self._ids.values()):
+            paths = [id.removeprefix("path:") for id in ids if id.startswith("path:")]
+            found.append(Person(paths[0], paths[0]) if paths and times[person.id] > 1 else person)
+        return found
 
 
 def _require_finished(run: Run) -> None:
-    if not run.standings.finished:
+    if not run.standings.finished or (run.manifest.milestones and not run.milestones):
         raise InputError(
             f"{run.path} is not finished, so some have played more of their games than others. "
             f"Let it end, or continue it with `arena run CONFIG --resume --out {run.path}` in "
@@ -264,8 +322,8 @@ def _run_names(runs: Sequence[Run]) -> list[str]:
     return names if len(set(names)) == len(names) else [str(run.path) for run in runs]
 
 
-def _merit(mark: Mark) -> tuple[int, float]:
-    return _BEST_FIRST.index(mark.status), -mark.score
+def _merit(mark: Mark) -> tuple[int, float, float]:
+    return _BEST_FIRST.index(mark.status), -mark.points, -mark.score
 
 
 def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[int, Mark]:
@@ -293,6 +351,14 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
         if not mark.games:
             mark.status, mark.cause = "left out", mark.cause or "it has played no game"
     marks |= {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
+    for bot in graded:
+        verdicts = run.milestones.get(bot, [])
+        if not all(verdict.is_settled for verdict in verdicts):
+            causes = spoilt_remarks(manifest.milestones, run.milestones)
+            raise InputError(f"{run.path} cannot be graded: {'; '.join(causes)}")
+        marks[bot].met = [verdict.milestone for verdict in verdicts if verdict.is_met]
+        marks[bot].points = earned(verdicts)
+        marks[bot].late = any(person.late for person in manifest.people.get(bot, ()))
     return {index: min((marks[e] for e in own), key=_merit) for index, own in entries.items()}
 
 

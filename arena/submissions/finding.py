@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,14 +22,16 @@ from arena.submissions.files import (
     Snapshot,
     Store,
     Unusable,
+    check_limits,
     suffix,
 )
+from arena.submissions.notebooks import MAX_CODE, read_notebook
 from arena.submissions.zips import unzip
-from arena.text import keyword, listed, shorten
+from arena.text import keyword, shorten, some_of
 
 MAX_COMMAND = 4_000
-MAX_ZIPS = 10
-"""The most zips in one entry that are looked into."""
+MAX_ZIPS = MAX_NOTEBOOKS = 10
+"""The most of each in one entry that are looked into."""
 
 
 _BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
@@ -39,7 +42,6 @@ _TESTS = ("test/", "tests/")
 
 _SAVE_AS_PY = "save the bot as a .py file"
 _CURES = {
-    ".ipynb": f"a notebook cannot play, so {_SAVE_AS_PY}",
     **dict.fromkeys((".tar", ".gz", ".tgz", ".rar", ".7z"), "the only archive that opens is .zip"),
     **dict.fromkeys(
         (".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
@@ -71,11 +73,12 @@ class Choice(Struct, frozen=True):
 
 def choose(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> Choice:
     """Find the bot on top of `files`, or else in a folder, or else in a zip. Raises `Unusable`."""
+    files = _with_notebooks(files, warn)
     while code := _sources(files):
         zipped = _zipped_bots({name: file for name, file in files.items() if "/" not in name})
         if entry := _entry_on_top(files, code):
             _report(entry, [*bots_on_top(files), *_bots_below(code), *zipped], warn)
-            return Choice(files, entry, home)
+            return as_script(files, entry, home)
         folder = _folder_with_the_bot(files, code)
         _report(folder, [*_bots_below(code, but=folder), *zipped], warn)
         files = {name[len(folder) :]: f for name, f in files.items() if name.startswith(folder)}
@@ -92,22 +95,60 @@ def choose(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> C
     return Choice(_opened_by(found.files, files) | found.files, found.entry)
 
 
+def as_script(files: Files, entry: str, home: Path | None) -> Choice:
+    """The bot that starts from `entry`. A notebook or its export is made plain Python first."""
+    is_notebook = suffix(entry) == ".ipynb"
+    if not (is_notebook or (suffix(entry) == ".py" and files[entry].size <= MAX_CODE)):
+        return Choice(files, entry, home)
+    data = b"".join(files[entry].chunks())
+    script, written = read_notebook(entry, data)
+    if script == data and not written:
+        return Choice(files, entry, home)
+    folder = entry[: entry.rfind("/") + 1]
+    made = {folder + name: content for name, content in written.items()}
+    bots = [name for name in made if suffix(name) == ".py" and _BOT_CLASS.search(made[name])]
+    name = os.path.splitext(entry)[0] + ".py"
+    if bots and not _BOT_CLASS.search(script):
+        name = bots[-1]
+    else:
+        made[name] = script
+    upload = files[entry].upload
+    files = {other: file for other, file in files.items() if other != entry}
+    files |= {n: File(len(text), partial(iter, [text]), upload=upload) for n, text in made.items()}
+    return Choice(check_limits(files), name)  # with no home, as its lines are in no file there
+
+
+def _with_notebooks(files: Files, warn: Warn) -> Files:
+    """`files`, with the notebooks that define a bot as scripts, unless a script does already."""
+    notebooks = [name for name in files if suffix(name) == ".ipynb"][:MAX_NOTEBOOKS]
+    if not notebooks:
+        return files
+    with_bots = [name for name in notebooks if _mentions_a_bot(files[name])]
+    scripts = [name for name in files if _is_source(name)]
+    if bots := [n for n in scripts if n.rpartition("/")[2] in ENTRIES or _defines_bot(files[n])]:
+        _report(bots[0], with_bots, warn)
+        return files
+    for name in with_bots or notebooks[: not (scripts or _zips(files))]:
+        files = as_script(files, name, None).files
+    return files
+
+
+def _mentions_a_bot(notebook: File) -> bool:
+    return b"def choose(" in b"".join(notebook.chunks())
+
+
 def has_bot(files: Files) -> bool:
     """Whether there is more here than helpers, data and notes."""
+    if any(_mentions_a_bot(file) for name, file in files.items() if suffix(name) == ".ipynb"):
+        return True
     below = (name for name in files if "/" in name or name in ENTRIES)
     if any(map(_is_source, below)) or bots_on_top(files):
         return True
     try:
         inside = (inner for name in _zips(files)[:MAX_ZIPS] for inner in unzip(name, files[name]))
-        return any(_is_source(name) or suffix(name) == ".zip" for name in inside)
+        return any(_is_source(name) or suffix(name) in (".zip", ".ipynb") for name in inside)
     except Unusable:
         return True  # so that its owner hears why it does not open
-
-
-def some(names: list[str], last: str = "and") -> str:
-    """The first few names, for a message."""
-    shown = [shorten(name, 80) for name in names[:5]]
-    return listed([*shown, f"{len(names) - 5:,} more"] if len(names) > 5 else shown, last)
 
 
 def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
@@ -203,7 +244,7 @@ def _entry_on_top(files: Files, code: list[str]) -> str | None:
     if len(on_top) == 1:
         return on_top[0]
     if not bots:
-        raise Unusable(f"it has several .py files ({some(on_top)}); name the bot's bot.py")
+        raise Unusable(f"it has several .py files ({some_of(on_top)}); name the bot's bot.py")
     return _latest(files, bots, ".py files", "name the bot's bot.py")
 
 
@@ -216,7 +257,7 @@ def _folder_with_the_bot(files: Files, code: list[str]) -> str:
         found = folders(_likely_bots_below(files, code))
     if len(found) != 1:
         raise Unusable(
-            f"it holds several folders of code ({some(found or folders(code))}); "
+            f"it holds several folders of code ({some_of(found or folders(code))}); "
             "hand in one bot, with its bot.py on top"
         )
     return found[0]
@@ -248,7 +289,7 @@ def _zipped_bots(files: Files) -> list[str]:
 def _latest(files: Files, names: list[str], what: str, cure: str) -> str:
     last = max(names, key=lambda name: files[name].upload)
     if len(names) > 1 and not files[last].upload:
-        raise Unusable(f"it has several {what} ({some(names)}); {cure}")
+        raise Unusable(f"it has several {what} ({some_of(names)}); {cure}")
     return last
 
 
@@ -256,7 +297,7 @@ def _report(chosen: str, candidates: list[str], warn: Warn) -> None:
     # The .py files beside a bot.yaml are what its command runs.
     others = [name for name in candidates if name != chosen]
     if others and not chosen.endswith((".yaml", ".yml")):
-        warn(f"{chosen} plays, and not {some(others, 'or')}")
+        warn(f"{chosen} plays, and not {some_of(others, 'or')}")
 
 
 def _nothing_to_play(files: Files) -> str:
@@ -267,7 +308,7 @@ def _nothing_to_play(files: Files) -> str:
         if ending.lower() not in _CURES:
             return f"{right}{ending} is not a .py file; drop the {ending}, so that it is {right}"
     cure = next((_CURES[suffix(name)] for name in files if suffix(name) in _CURES), _SAVE_AS_PY)
-    return f"it has no .py file and no bot.yaml, only {some(list(files))}; {cure}"
+    return f"it has no .py file and no bot.yaml, only {some_of(list(files))}; {cure}"
 
 
 def _program(files: Snapshot, entry: str) -> Program:

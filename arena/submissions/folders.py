@@ -26,17 +26,17 @@ from arena.submissions.files import (
     suffix,
     visible,
 )
-from arena.submissions.finding import bots_on_top, some
-from arena.submissions.submission import Submission, data_by_stem, stem
+from arena.submissions.finding import bots_on_top, has_bot
+from arena.submissions.submission import LONE, Submission, data_by_stem, stem
 from arena.submissions.systems import GRADESCOPE, METADATA, Upload, is_repository, recognise
 from arena.submissions.zips import open_zip
-from arena.text import listed, printable, shorten
+from arena.text import listed, printable, shorten, some_of
 
 MAX_NAME = 100
 MAX_ENTRIES = 1_000
 MAX_DOWNLOAD_BYTES = 10_000_000_000
 
-_NOTES = re.compile(r"(readme|license)\b.*|.*\.ya?ml", re.I)
+_NOTES = re.compile(r"(readme|license)\b.*|.*\.ya?ml|index\.html", re.I)
 _WRAPPERS = 4
 
 _Download = tuple[str, list[Upload], list[Item]]
@@ -85,7 +85,7 @@ def as_class(item: Item, warn: Warn) -> Item | None:
             if download := next(filter(_download, folders), None):
                 return download
             if folders and (bots := _several_bots(folders[-1])):
-                warn(printable(f"it holds several bots ({some(bots)}), so each is an entrant"))
+                warn(printable(f"it holds several bots ({some_of(bots)}), so each is an entrant"))
                 return folders[-1]
         return None
 
@@ -98,11 +98,19 @@ def as_class(item: Item, warn: Warn) -> Item | None:
         return None
     warn(
         printable(
-            f"it has a bot.py or bot.yaml but also other bots ({some(strays)}), so it is read as "
-            "a folder of submissions. If it is one bot, move the others out"
+            f"it has a bot.py or bot.yaml but also other bots ({some_of(strays)}), so it is read "
+            "as a folder of submissions. If it is one bot, move the others out"
         )
     )
     return item
+
+
+def as_download(item: Item, warn: Warn) -> Item | None:
+    """Like `as_class`, for what others handed in. It may hold only one `Cai Chen.py`."""
+    if folder := as_class(item, warn):
+        return folder
+    openings = [folder for _, folder in _openings(item) if not _has_entry(folder.children())]
+    return next((one for one in reversed(openings) if any(map(_has_code, one.children()))), None)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
@@ -167,6 +175,12 @@ def _is_bot_folder(item: Item) -> bool:
     return False
 
 
+def _is_bot_notebook(item: Item) -> bool:
+    with suppress(Unusable), blame():
+        return suffix(item.name) == ".ipynb" and has_bot(check_limits(item.files()))
+    return False
+
+
 def _sure_bots(children: Sequence[Item]) -> list[str]:
     """The files that define a bot and that no other imports, and the folders with a bot.py."""
     scripts: Files = {}
@@ -213,6 +227,7 @@ def _several_bots(folder: Item) -> list[str]:
     if _has_entry(children):
         return []
     bots = [*_sure_bots(children), *(c.name for c in children if suffix(c.name) == ".zip")]
+    bots += [child.name for child in children if _is_bot_notebook(child)]
     scripts = sum(suffix(child.name) == ".py" for child in children)
     # One script with one other bot is more likely a bot with its old version.
     return sorted(bots) if len(bots) > (2 if scripts == 1 else 1) else []
@@ -225,7 +240,7 @@ def _head_count(uploads: list[Upload], others: list[Item]) -> int:
 def _unowned(within: str, items: list[Item], warn: Warn) -> Iterator[Submission]:
     """The entries that no course system has named."""
     data = data_by_stem(items)
-    owned = {part for item in items if suffix(item.name) == ".py" for part in data[stem(item.name)]}
+    owned = {part for item in items if suffix(item.name) in LONE for part in data[stem(item.name)]}
     passed_over = []
     for item in items:
         if is_code(item.name) or (item.is_folder and _is_an_entry(item)):
@@ -266,7 +281,7 @@ def _one_of_each_name(entries: list[Submission], warn: Warn) -> Iterator[Submiss
     for name, (first, *others) in alike.items():
         if others:
             first, *others = sorted([first, *others], key=rank)
-            unused = some([other.source for other in others], "or")
+            unused = some_of([other.source for other in others], "or")
             warn(printable(f"{name}: {first.source} plays, and not {unused}"))
         yield first
 

@@ -16,7 +16,7 @@ from msgspec import Struct, field, structs
 
 from arena.text import listed
 
-CANVAS, MOODLE = "canvas", "moodle"
+CANVAS, GITHUB, MOODLE = "canvas", "github", "moodle"
 NO_ENTRY = "none"
 """In a roster's `entry` column: nothing that was handed in is this person's."""
 
@@ -27,8 +27,7 @@ Ids = dict[str, list[str]]
 
 _OPTIONAL = ("team", "groups", "deadline", "role")
 """What one list of a class may say, and another leave out."""
-_PATH = "path"
-_WEAK_KINDS = (_PATH, "file", "name")
+_WEAK_KINDS = ("path", "file", "name")
 """The kinds of id that another person could come to have, the surest first."""
 
 Now = TypeVar("Now", bound=Hashable)
@@ -46,7 +45,7 @@ class Person(Struct, frozen=True, omit_defaults=True):
     other_ids: tuple[str, ...] = ()
     """The rest of a roster's, such as a login and an e-mail address."""
     ids: dict[str, str] = field(default_factory=lambda: {})  # noqa: PIE807
-    """A course system's own: any of `canvas`, `moodle`, `blackboard`, `sid`, `email`, `github`."""
+    """A course system's own: by its name, or under Gradescope's `sid` and `email`."""
     email: str = ""
     team: str = ""
     """Those with the same team share one entry."""
@@ -99,7 +98,7 @@ class _Index:
                 "id": map(_plain_id, ids),
                 "name": _name_forms(person.name) | _name_forms(person.alias),
                 "group": map(squashed, (person.team, *person.groups)),
-                "entry": map(_plain_id, person.entries),
+                "entry": map(_spaced, person.entries),
             }
             for kind, forms in keys.items():
                 for form in filter(None, forms):
@@ -111,16 +110,25 @@ class _Index:
     def by_id(self, ids: Iterable[str]) -> set[str]:
         return self._with("id", map(_plain_id, ids))
 
+    def by_ids_of(self, sender: Person) -> set[str]:
+        found = self.by_id(sender.every_id)
+        if not found and GITHUB in sender.ids:  # Classroom numbers a second repository
+            return self.by_id([re.sub(r"(-\d)+$", "", sender.ids[GITHUB])])
+        # A team's folder has the group's number, which can be some participant's too.
+        if MOODLE in sender.ids and not self.by_id([f"{sender.name} {sender.ids[MOODLE]}"]):
+            return found & self.by_name(sender.name)
+        return found
+
     def by_name(self, name: str) -> set[str]:
         return self._with("name", _name_forms(name))
 
     def settled(self, entry: str) -> set[str]:
-        return self._with("entry", map(_plain_id, (entry, _without_folder(entry))))
+        return self._with("entry", [_spaced(entry)])
 
     def group(self, name: str) -> tuple[str, set[str]]:
         """The team or group of that name, and its members. Moodle may add `-MEMBER` to it."""
         for end in reversed([found.start() for found in re.finditer("-|$", name)]):
-            key, member = squashed(name[:end]), name[end + 1 :]
+            key, member = squashed(name[:end]), name[end + 1 :].strip()
             members = self._with("group", [key])
             if members and (not member or members & self.by_name(member)):
                 one = self.people[min(members)]
@@ -137,10 +145,12 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
     matched = Matched({person.id: [] for person in roster})
     owners: dict[str, set[str]] = {}
     senders: list[tuple[str, Person]] = []
+    taken: set[str] = set()
     for entry, people in entries.items():
+        owners[entry] = index.settled(renamed.get(entry, entry)) or index.settled(entry)
         own = _without_folder(renamed.get(entry, entry))
-        owners[entry] = index.settled(entry) | index.settled(own)
         if owners[entry]:
+            taken |= owners[entry]
             continue
         sender = people[0] if people else Person(name=own)
         team, members = index.group(sender.name or own)
@@ -151,7 +161,6 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
             senders += [(entry, person) for person in people]
         else:
             _assign(entry, *_named_in_file(index, own), owners, matched, index)
-    taken = {id for entry, ids in owners.items() if index.settled(entry) for id in ids}
     for (entry, _), found in zip(senders, _identify(index, [one for _, one in senders], taken)):
         _assign(entry, *found, owners, matched, index)
     _share_with_teams(roster, entries, owners, matched)
@@ -196,7 +205,7 @@ def _identify(
 
     `taken` are those whose entry the organiser has named.
     """
-    hits = [(index.by_id(one.every_id), index.by_name(one.name)) for one in senders]
+    hits = [(index.by_ids_of(one), index.by_name(one.name)) for one in senders]
     # Two systems' numbers can agree by chance, so the names must bear out a kind of id.
     votes: Counter[str] = Counter()
     for sender, (with_id, with_name) in zip(senders, hits):
@@ -251,12 +260,19 @@ def _share_with_teams(
             owners[entry] |= members[team]
 
 
-def roster_remarks(roster: Sequence[Person], matched: Matched) -> list[str]:
-    """Sentences that name the strangers, the absentees, and anyone with two entries."""
+def roster_remarks(
+    roster: Sequence[Person], matched: Matched, *, is_news: bool = True
+) -> list[str]:
+    """Sentences that name the strangers, and anyone with two entries.
+
+    With `is_news`, before any game is played, they name the absentees too.
+    """
     labels = {person.id: person.label for person in roster}
     said = [
         f"{entry} could be {listed([labels[id] for id in ids], 'or')}. In the roster, type "
         f"`{entry}` in its owner's row, in a column headed `entry`"
+        + f"; or else `{NO_ENTRY}` in that row"
+        * (len(ids) == 1)
         for entry, ids in matched.strangers.items()
         if ids
     ]
@@ -266,11 +282,14 @@ def roster_remarks(roster: Sequence[Person], matched: Matched) -> list[str]:
             "name in that person's row, in a column headed `entry`"
         )
     students = [person for person in roster if not person.role]
-    if absent := [person.name for person in students if not matched.entries[person.id]]:
+    absent = [person.name for person in students if not matched.entries[person.id]]
+    if absent and is_news:
         said.append(f"on the roster, with no entry: {listed(absent)}")
     for person in students:
         if len(own := matched.entries[person.id]) > 1:
             said.append(f"{person.name} has {len(own)} entries, and the best counts: {listed(own)}")
+    if is_news and any(person.deadline for person in roster):
+        said.append("the roster's deadlines are for a league: a run plays all that it is given")
     return said
 
 
@@ -323,7 +342,7 @@ def merge_into(
 
     With `by_name`, a list that is mostly the same names under other ids is the same class.
     """
-    later, earlier = (dict(enumerate(map(_person_ids, side))) for side in (people, everyone))
+    later, earlier = (dict(enumerate(map(person_ids, side))) for side in (people, everyone))
     indexes = same_by_id(later, earlier)
     indexes |= _from_downloads(everyone, people, indexes)
     taken = set(indexes.values())
@@ -371,7 +390,7 @@ def _from_downloads(
     unlisted = {
         f"{number}/{one.name or one.id}": [structs.replace(one, id="")] if one.ids else []
         for number, one in enumerate(everyone)
-        if number not in taken and one.id in ("", one.name) and _PATH not in one.ids
+        if number not in taken and one.id in ("", one.name)
     }
     alone = [structs.replace(person, team="", groups=()) for person in people]
     found = match([one for one in alone if one.id], unlisted).entries
@@ -392,8 +411,8 @@ def squashed(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
 
 
-def _person_ids(person: Person) -> list[str]:
-    """The surest first."""
+def person_ids(person: Person) -> list[str]:
+    """What `same_by_id` knows a person by, the surest first."""
     name = min(_name_forms(person.name), default="")
     ids = [
         f"{kind}:{name}/{id}" if kind == MOODLE else f"{kind}:{_plain_id(id)}"
@@ -411,7 +430,7 @@ def _person_ids(person: Person) -> list[str]:
 
 def _team_ids(people: Sequence[Person]) -> list[str]:
     """One person's own ids, or one id for several people together."""
-    each = [ids for person in people if (ids := _person_ids(person))]
+    each = [ids for person in people if (ids := person_ids(person))]
     if len(each) > 1:
         return ["team:" + "+".join(sorted(ids[0] for ids in each))]
     return each[0] if each else []
@@ -450,6 +469,11 @@ def _plain_id(id: str) -> str:
     """A spreadsheet drops leading zeros, and may put in commas."""
     id = id.casefold()
     return re.sub(r"\D", "", id).lstrip("0") if re.fullmatch(r"[\d,. ]+", id) else id
+
+
+def _spaced(name: str) -> str:
+    """A name as a roster's cell keeps it."""
+    return " ".join(name.split())
 
 
 def _name_forms(name: str) -> set[str]:

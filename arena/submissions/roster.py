@@ -36,9 +36,9 @@ _NAME_KINDS = ("name", "first", "last")
 _KEPT = ("id", "orgdefinedid", "username", "idnumber", "sisuserid", "sisloginid", "email")
 """The columns by which a gradebook knows a person. Canvas wants `section` back too."""
 _ROLES: dict[Literal["", "assistant", "organiser"], str] = {
-    "": "student member learner participant teilnehmerin etudiant estudiante studente",
+    "": "student member learner participant teilnehmerin estudiant etudiant estudiante studente",
     "assistant": "assistant ta teachingassistant tutor grader noneditingteacher observer",
-    "organiser": "organiser organizer teacher instructor lecturer",
+    "organiser": "organiser organizer teacher instructor lecturer trainerin enseignant profesor",
 }
 
 _Line = tuple[int, list[str]]
@@ -133,7 +133,7 @@ class _Columns:
             other_ids=tuple(dict.fromkeys(one for one in ids.values() if one not in ("", id))),
             ids=system,
             email=cells.get("email") or next(filter(_EMAIL.fullmatch, ids.values()), ""),
-            team=cells.get("team", ""),
+            team=re.sub(r"^(?=\d+$)", "Team ", cells.get("team", "")),
             groups=tuple(group for group in groups if squashed(group) != "defaultgroup"),
             deadline=cells.get("deadline", ""),
             role=self._role(line, cells.get("role", "")),

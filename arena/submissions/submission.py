@@ -27,10 +27,14 @@ from arena.submissions.files import (
     is_litter,
     suffix,
 )
-from arena.submissions.finding import Choice, choose, has_bot, named_in, some
-from arena.submissions.people import Person
-from arena.submissions.systems import CANVAS, GITHUB, Upload, tidy
+from arena.submissions.finding import Choice, as_script, choose, has_bot, named_in
+from arena.submissions.people import CANVAS, GITHUB, Person
+from arena.submissions.systems import Upload, tidy
 from arena.submissions.zips import open_zip
+from arena.text import some_of
+
+LONE = (".py", ".ipynb")
+"""The files that are an entry by themselves."""
 
 _BROWSER_COPY = re.compile(r"(.+?) ?\((\d{1,3})\)(\.\w+)")
 _CANVAS_COPY = re.compile(r"(.+)-(\d{1,3})(\.\w+)")
@@ -62,24 +66,32 @@ class Submission(Struct, frozen=True, kw_only=True):
     def people(self) -> list[Person]:
         return max(self.uploads, key=lambda upload: upload.order).people if self.uploads else []
 
+    @property
+    def order(self) -> int:
+        """Larger for a later one, where the course system tells."""
+        return max((upload.order for upload in self.uploads), default=0)
+
     def read(self, store: Store, without: Path | None, warn: Warn) -> DropIn | Program:
         """Take a snapshot, `without` a config that lies among its files. Nothing is imported."""
         with blame():
-            if self.refusal:
-                raise Unusable(self.refusal)
-            if self.uploads:
-                files, home = _put_together(self.uploads, warn)
-            elif self.item.is_folder or suffix(self.item.name) != ".py":
-                files, home = followed(self.item).files(), self.item.path
-                if home and suffix(self.item.name) == ".zip" and self.item.name in files:
-                    # A download that does not open should not be called an entry that is too large.
-                    open_zip(self.item.name, files[self.item.name])
-            else:
-                return self._lone_file().snapshot(store)
-            config = without and Path(os.path.realpath(without))
-            files = {name: f for name, f in files.items() if not config or f.path != config}
-            home = home and Path(os.path.realpath(home))
-            return choose(check_limits(files), home, warn).snapshot(store)
+            return self.choice(without, warn).snapshot(store)
+
+    def choice(self, without: Path | None, warn: Warn) -> Choice:
+        """Find its bot. Raises `Unusable`, or OSError."""
+        if self.refusal:
+            raise Unusable(self.refusal)
+        if self.uploads:
+            files, home = _put_together(self.uploads, warn)
+        elif self.item.is_folder or suffix(self.item.name) not in LONE:
+            files, home = followed(self.item).files(), self.item.path
+            if home and suffix(self.item.name) == ".zip" and self.item.name in files:
+                # A download that does not open should not be called an entry that is too large.
+                open_zip(self.item.name, files[self.item.name])
+        else:
+            return self._lone_file()
+        config = without and Path(os.path.realpath(without))
+        files = {name: f for name, f in files.items() if not config or f.path != config}
+        return choose(check_limits(files), home and Path(os.path.realpath(home)), warn)
 
     def _lone_file(self) -> Choice:
         """The script, with only the data of its own name, since its folder is shared."""
@@ -94,7 +106,7 @@ class Submission(Struct, frozen=True, kw_only=True):
             files |= part.files()
         if item.name not in files:
             raise Unusable(f"{item.name} is not a file that can be read")
-        return Choice(check_limits(files), item.name, item.path and item.path.parent.resolve())
+        return as_script(check_limits(files), item.name, item.path and item.path.parent.resolve())
 
 
 def stem(name: str) -> str:
@@ -129,11 +141,11 @@ def _put_together(uploads: Sequence[Upload], warn: Warn) -> tuple[Files, Path | 
         files = own | files
         if has_bot(own):
             if later:
-                warn(f"{_label(playing)} plays, as no bot is in the later {some(later, 'or')}")
+                warn(f"{_label(playing)} plays, as no bot is in the later {some_of(later, 'or')}")
             break
         later.append(_label(playing))
     if attempts:
-        earlier = some([_label(attempt) for attempt in attempts], "or")
+        earlier = some_of([_label(attempt) for attempt in attempts], "or")
         warn(f"the latest attempt, {_label(playing)}, plays, and not {earlier}")
         files = _still_needed(attempts, files) | files
     one_folder = len(grouped) == len(playing) == 1 and not playing[0].name
@@ -204,7 +216,7 @@ def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -
                 for name in older:
                     del files[name]
                 if older:
-                    warn(f"{last} is used as the latest copy, and not {some(older, 'or')}")
+                    warn(f"{last} is used as the latest copy, and not {some_of(older, 'or')}")
             elif older:  # perhaps a series, such as layer-1.npy and layer-2.npy
                 files[last] = file
                 continue

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -13,22 +14,24 @@ from msgspec import Struct
 
 from arena.submissions.files import (
     CODE,
+    ENTRIES,
     MAX_BYTES,
     File,
     Item,
     Unusable,
     blame,
+    is_code,
     is_litter,
     may_be_code,
     visible,
 )
-from arena.submissions.people import MOODLE, Person
+from arena.submissions.people import CANVAS, GITHUB, MOODLE, Person, squashed
 from arena.submissions.zips import InZip
 from arena.text import printable
 
 METADATA = "submission_metadata.yml"
 
-CANVAS, BLACKBOARD, GRADESCOPE, GITHUB = "canvas", "blackboard", "gradescope", "github"
+BLACKBOARD, BRIGHTSPACE, GRADESCOPE = "blackboard", "brightspace", "gradescope"
 
 _CANVAS = re.compile(
     r"(?:(?P<name>[^A-Z\s.]*?)_)??(?:(?P<late>LATE|late)_)?"
@@ -43,6 +46,15 @@ _MOODLE = re.compile(
 _BLACKBOARD = re.compile(
     r"(?P<owner>[^_]*_.+?)_[^_]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))", re.S
 )
+_BRIGHTSPACE = re.compile(
+    r"(?P<id>\d+)-\d+ - (?P<name>.+?) ?- (?P<date>(?:[^-]{0,20}\d{4}[^-\d]{0,4}|[\d-]{10})) "
+    r"(?P<hour>\d\d?)[ h_.]{0,3}(?P<minute>\d\d)(?: ?(?P<half>[AaPp])\.? ?[Mm]\.?)?"
+    r"(?: ?- (?P<file>.+))?",
+    re.S,
+)
+# How each month starts in English, French, Spanish, Portuguese, Dutch and German.
+_MONTHS = """ja|ene f mar|maa|mrt ap|av|ab may|mai|mei jun|juin jul|juil au|ao|ag
+    s o n d[eiz]""".split()  # noqa: SIM905
 _LONGEST = 1_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -76,10 +88,8 @@ def recognise(folder: str, items: Sequence[Item]) -> tuple[list[Upload], list[It
     """The uploads among the `items` of a folder of that name, and the other items."""
     items = [item for item in items if not item.name.startswith("._")]
     named = [item for item in items if len(item.name) < _LONGEST]
-    systems = [
-        *(list(system(named)) for system in (_gradescope, _moodle, _blackboard, _canvas)),
-        list(_github(folder, named)),
-    ]
+    readers = _gradescope, _moodle, _blackboard, _brightspace, _canvas, partial(_github, folder)
+    systems = [list(reader(named)) for reader in readers]
     # A file's own name could look like another system's, so the commonest system goes first.
     claimed: dict[Item, Upload] = {}
     for uploads in sorted(systems, key=len, reverse=True):
@@ -116,7 +126,7 @@ def _canvas(items: Sequence[Item]) -> Iterator[Upload]:
             system=CANVAS,
             owner=match["id"],
             entrant=f"{name}_{match['id']}".lstrip("_"),
-            people=[Person(name=name, ids={CANVAS: match["id"]})],
+            people=[Person(name=name, ids={CANVAS: match["id"]}, late=bool(match["late"]))],
             item=item,
             name=match["file"],
             attempt=match["late"] or "",
@@ -181,6 +191,34 @@ def _blackboard(items: Sequence[Item]) -> Iterator[Upload]:
             attempt=match["time"],
             order=int(match["time"].replace("-", "")),
         )
+
+
+def _brightspace(items: Sequence[Item]) -> Iterator[Upload]:
+    for item in items:
+        if match := _BRIGHTSPACE.fullmatch(item.name):
+            name, order = tidy(match["name"]), _minute_of(match)
+            yield Upload(
+                system=BRIGHTSPACE,
+                owner=match["id"],
+                entrant=name,
+                people=[Person(name=name, ids={BRIGHTSPACE: match["id"]})],
+                item=item,
+                name=match["file"] or "",
+                attempt=str(order),
+                order=order,
+            )
+
+
+def _minute_of(match: re.Match[str]) -> int:
+    """A number that grows with the time in one of Brightspace's names."""
+    numbers = [int(number) for number in re.findall(r"\d+", match["date"])]
+    word = squashed(max(re.findall(r"[^\W\d]+", match["date"]), key=len, default=""))
+    month = next((n for n, start in enumerate(_MONTHS, 1) if re.match(start, word)), 0)
+    *rest, day = [number for number in numbers if number < 100] or [0]
+    hour = int(match["hour"])
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] in "Pp")
+    return int(f"{max(numbers)}{month or sum(rest):02}{day:02}{hour:02}{match['minute']}")
 
 
 def _receipt(item: Item) -> list[str]:
@@ -277,7 +315,24 @@ def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
         words = zip(*(name.split("-")[:-1] for name in names))
         shared = takewhile(lambda column: len(set(column)) == 1, words)
         prefix = "".join(f"{column[0]}-" for column in shared if 2 * len(names) > len(repositories))
-    for item in repositories:
-        login = tidy(item.name.removeprefix(prefix) or item.name)
-        people = [Person(ids={GITHUB: login})]
-        yield Upload(system=GITHUB, owner=login, entrant=login, people=people, item=item)
+    logins = {tidy(item.name.removeprefix(prefix) or item.name): item for item in repositories}
+    # Accepting an assignment again makes LOGIN-1. Only a roster can say that it is another login.
+    again = {login: login[:-2] for login in logins if re.fullmatch(r".+-\d", login)}
+    again = {new: old for new, old in again.items() if old in logins and _is_bare(logins[old])}
+    for login, item in logins.items():
+        first = again.get(login, login)
+        yield Upload(
+            system=GITHUB,
+            owner=first,
+            entrant=first,
+            people=[Person(other_ids=(login,) * (login in again), ids={GITHUB: first})],
+            item=item,
+            attempt=login,
+            order=int(login[-1]) if login in again else 0,
+        )
+
+
+def _is_bare(repository: Item) -> bool:
+    with suppress(Unusable), blame():
+        return not any(is_code(name) or name in ENTRIES for name in repository.files())
+    return False

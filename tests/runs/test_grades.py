@@ -65,7 +65,7 @@ def test_a_forfeited_game_earns_nothing(here):
     rows = grades(run)
     assert standing["a"] == pytest.approx(1 / 6) and rows.keys() == set("abcd")
     assert [(rows[id]["score"], rows[id]["place"]) for id in "ab"] == [(0, 2), (0, 2)]
-    assert rows["c"]["score"] == standing["c"] and rows["d"]["status"] == "left out"
+    assert rows["c"]["score"] == round(standing["c"], 6) and rows["d"]["status"] == "left out"
     assert "forfeited 12 of 12 games" in rows["a"]["cause"] and "ZeroDivision" in rows["a"]["cause"]
 
 
