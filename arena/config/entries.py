@@ -14,7 +14,7 @@ from arena.config.plugins import Entrant
 from arena.errors import InputError, Warn, ignore_warning, unknown
 from arena.settings import Setting
 from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
-from arena.submissions.folders import as_class, unused_name
+from arena.submissions.folders import as_class, as_download, unused_name
 from arena.submissions.people import Person, match
 from arena.submissions.submission import Submission
 from arena.submissions.teams import as_played, spare_entries
@@ -55,7 +55,7 @@ def read_entries(
     for entry, setting in zip(bots, written.items()):
         bot = BotSpec(entry) if isinstance(entry, str) else entry
         with setting.blamed():
-            listings, many = find_bots(catalog, bot.use, base, warn)
+            listings, many = find_bots(catalog, bot.use, base, warn, () if bot.name else roster)
         if not listings:
             warn(f"{bot.use} holds no submission")
         if many and bot.name:
@@ -103,8 +103,8 @@ def _by_team(
     """Keep one entry of each team, under the team's name, and note that in the roster."""
     handed_in = {
         name: listing.code
-        for name, (listing, _, _, many) in named
-        if many and isinstance(listing.code, Submission)
+        for name, (listing, bot, _, _) in named
+        if not (bot.name or listing.trusted) and isinstance(listing.code, Submission)
     }
     matched = match(roster, {name: entry.people for name, entry in handed_in.items()})
     spare = spare_entries(roster, matched, handed_in, warn)
@@ -143,7 +143,11 @@ def locate(text: str, base: Path) -> Path:
 
 
 def find_bots(
-    catalog: Catalog, use: str, base: Path, warn: Warn = ignore_warning
+    catalog: Catalog,
+    use: str,
+    base: Path,
+    warn: Warn = ignore_warning,
+    roster: Sequence[Person] = (),
 ) -> tuple[list[Listing], bool]:
     """The bots that a name or path stands for, and whether it is a folder of many."""
     if use in catalog.bots:
@@ -168,7 +172,7 @@ def find_bots(
         advice = unknown("path", path.name, near).partition("; ")[2]
         hint = f"; {advice}" if advice.startswith("did") else ""
         raise InputError(f"there is no file or folder {use!r} in {base}{hint}")
-    return _bots_at(catalog, Path(os.path.abspath(path)), base, warn)
+    return _bots_at(catalog, Path(os.path.abspath(path)), base, warn, roster)
 
 
 def split_within(use: str, base: Path) -> tuple[str, str] | None:
@@ -180,7 +184,9 @@ def split_within(use: str, base: Path) -> tuple[str, str] | None:
     return None
 
 
-def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list[Listing], bool]:
+def _bots_at(
+    catalog: Catalog, path: Path, base: Path, warn: Warn, roster: Sequence[Person]
+) -> tuple[list[Listing], bool]:
     shown = printable(as_text(path.name))
 
     def remark(message: str) -> None:
@@ -190,6 +196,11 @@ def _bots_at(catalog: Catalog, path: Path, base: Path, warn: Warn) -> tuple[list
         with blame():
             if opened := as_class(OnDisk(path), remark):
                 return catalog.drop_ins.of_class(path, opened, base, remark), True
+            if roster and (opened := as_download(OnDisk(path), ignore_warning)):
+                # A zip of one late file is known by that file's being called after someone.
+                found = catalog.drop_ins.of_class(path, opened, base, ignore_warning)
+                if not match(roster, {one.name: one.people for one in found}).strangers:
+                    return found, True
     except Unusable as cause:
         raise InputError(f"{shown} cannot be used: {cause}") from None
     return [catalog.drop_ins.at(path, base)], False

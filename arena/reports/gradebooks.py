@@ -72,7 +72,7 @@ def grade_file(
     elif format == "moodle":
         if out_of > _MOODLES_MOST:
             warn(f"Moodle takes no mark over {_MOODLES_MOST}, unless its administrator allows it")
-        table = _columns(people, keys, item, [mark or "-" for mark in marks])
+        table = [row for row in _columns(people, keys, item, marks) if row[-1]]
     else:
         if not heading:
             warn(f"the roster has no column {item!r}, so Blackboard will add one, as text")

@@ -95,6 +95,15 @@ def blackboard(people, week=1, word="attempt"):
     return download
 
 
+def brightspace(people, week=1):
+    download = {"index.html": b"<p>Comments</p>"}
+    for number, name, _, attempts in _each(people):
+        for hour, files in enumerate(attempts, 1):
+            folder = f"{15000 + number}-{35000 + week} - {name} - May {week}, 2026 {hour}24 PM"
+            download |= {f"{folder}/{file}": content for file, content in files.items()}
+    return download
+
+
 def gradescope(people, week=1):
     """A group is written "Student A & Student B". Only the last attempt is exported."""
     download, metadata, root = {}, "---\n", f"assignment_{week}_export"
@@ -134,6 +143,7 @@ SYSTEMS = {
     "moodle-4": partial(moodle, joint="/"),
     "moodle-flat": partial(moodle, joint="_"),
     "blackboard": blackboard,
+    "brightspace": brightspace,
     "gradescope": gradescope,
     "github": github,
 }

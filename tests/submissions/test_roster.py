@@ -99,3 +99,61 @@ def test_a_roster_has_at_most_10000_rows_not_counting_empty_ones():
         read("".join(rows))
     with pytest.raises(InputError, match="larger than the limit of 5 MB"):
         read("".join(rows * 2))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Nom,Cognoms,Adreça electrònica",
+        "Prénom,Nom,Adresse de courriel",
+        "Imię,Nazwisko,E-mail",
+        "名,姓,メールアドレス",
+        "Eesnimi,Perekonnanimi,Meiliaadress",
+    ],
+)
+def test_every_row_is_a_person_in_any_language(header):
+    people = read(f"{header}\nAnna,Puig,ap@example.org\nAnna,Vila,av@example.org\n")
+    assert [(person.name, person.email) for person in people] == [
+        ("Anna Puig", "ap@example.org"),
+        ("Anna Vila", "av@example.org"),
+    ]
+
+
+def test_a_worksheet_and_a_grade_centre_are_known_by_their_shape():
+    [anna] = read("Tunniste,Koko nimi,Osoite\nOsallistuja 13,Anna Puig,ap@example.org\n")
+    assert (anna.name, anna.ids) == ("Anna Puig", {"moodle": "13"})
+    [anna] = read("성,이름,사용자명,1주 [총점: 10] |66\nPuig,Anna,apuig,\n")
+    assert (anna.id, anna.name, list(anna.items.values())) == ("apuig", "Anna Puig", [10])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Eesnimi,Kood\nAnna,1\n", "known as an id or a name: Eesnimi and Kood"),
+        ("Name,Kood\nAnna,1\nAnna,2\n", "r.csv:3: 'Anna' is also on line 2.*Name and Kood"),
+        ("id,name,role\n1,Anna,captain\n", "r.csv:2: the role 'captain' is not known"),
+    ],
+)
+def test_headings_that_leave_a_doubt_are_named(text, words):
+    with pytest.raises(InputError, match=words):
+        read(text)
+
+
+@pytest.mark.parametrize("footer", ["Total: 2", "Total,2", ",Count: 2", "2 rows selected"])
+def test_a_footer_is_no_person(footer):
+    assert read(f"{PLAIN}\n{footer}\n") == STUDENTS
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Zoë Kim", "mac_roman"), ("José Díaz", "mac_roman"), ("Michał Wąs", "cp1250")],
+)
+def test_names_that_an_old_encoding_garbles_are_refused(name, encoding):
+    with pytest.raises(InputError, match=r"Windows-1252.*save it as CSV UTF-8"):
+        read(f"id,name\n1,{name}\n", encoding)
+
+
+def test_an_encoding_that_cannot_be_told_from_windows_1252_is_named():
+    said = []
+    parse_roster("id,name\n1,Petr Dvořák\n".encode("cp1250"), "r.csv", said.append)
+    assert "is read as Windows-1252. If that misspells Petr Dvoøák" in said[0]
