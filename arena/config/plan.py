@@ -139,10 +139,11 @@ def _plan_of(
 
     with root.get("seed").blamed():
         own_seed = normal_seed(config.seed)
+    said = list(map(str, catalog.failures))
     with root.get("roster").blamed():
-        roster = read_roster(locate(config.roster, base)) if config.roster else []
+        roster = read_roster(locate(config.roster, base), said.append) if config.roster else []
     variants, places = _read_variants(catalog, config.variants, root.get("variants"))
-    entries = read_entries(catalog, config.bots, root.get("bots"), base, file)
+    entries = read_entries(catalog, config.bots, root.get("bots"), base, file, roster)
     entrants = entries.entrants
     named = [bot for bot in entrants if bot.name not in entries.from_folders]
     milestones, milestone_places = read_milestones(
@@ -169,8 +170,8 @@ def _plan_of(
         from_folders=entries.from_folders,
         people=entries.people,
         left_out=entries.left_out,
-        warnings=[*map(str, catalog.failures), *entries.warnings],
-        roster=roster,
+        warnings=said + entries.warnings,
+        roster=entries.roster,
         milestones=milestones,
         league=config.league,
         file=file,

@@ -18,6 +18,8 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
 
     runs = runs if len(runs) <= _MOST_RUN_COLUMNS or style is Style.MARKDOWN else []
     in_order = sorted(grades, key=lambda g: (g.place is None, g.place, -(g.points or 0), _team(g)))
+    met = list(dict.fromkeys(name for grade in in_order for name in _met(grade)))
+    numbers = [sorted(met.index(name) + 1 for name in _met(grade)) for grade in in_order]
     columns: dict[str, list[Cell]] = {
         "Place": [grade.place for grade in in_order],
         "Name": [grade.name for grade in in_order],
@@ -25,12 +27,14 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
         "Team": [_team(grade) for grade in in_order],
         "Status": [grade.status + ", late" * _is_late(grade) for grade in in_order],
         "Score": ["" if grade.score is None else f"{grade.score:.1%}" for grade in in_order],
-        "Milestones": [_met(grade) for grade in in_order],
+        "Met": [", ".join(map(str, own)) for own in numbers],
         "Points": ["" if grade.points is None else f"{grade.points:.2f}" for grade in in_order],
     }
     columns = {heading: cells for heading, cells in columns.items() if any(cells)}
     headers, cells = list(columns), list(columns.values())
     notes = _notes(in_order)
+    if met:
+        notes.append(f"Milestones met: {'; '.join(f'{n} is {m}' for n, m in enumerate(met, 1))}.")
     if "Score" in columns:
         headers += [shorten(run, 10) for run in runs]
         for marks in list(zip(*(grade.runs for grade in in_order)))[: len(runs)]:
@@ -52,7 +56,7 @@ def _spreadsheet(grades: Sequence[Grade], runs: Sequence[str]) -> TextTable:
             sum(mark.games for mark in grade.runs),
             sum(mark.forfeits for mark in grade.runs),
             *(None if grade.score is None else mark.score for mark in grade.runs[: len(runs)]),
-            *(_team(grade), "late" * _is_late(grade), _met(grade), grade.points),
+            *(_team(grade), "late" * _is_late(grade), "; ".join(_met(grade)), grade.points),
         ]
         for grade in grades
     ]
@@ -84,6 +88,6 @@ def _is_late(grade: Grade) -> bool:
     return any(mark.late for mark in grade.runs)
 
 
-def _met(grade: Grade) -> str:
+def _met(grade: Grade) -> list[str]:
     several = len(grade.runs) > 1
-    return "; ".join(f"{m.run}: " * several + name for m in grade.runs for name in m.met)
+    return [f"{mark.run}: " * several + name for mark in grade.runs for name in mark.met]

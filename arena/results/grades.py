@@ -220,7 +220,8 @@ def _by_roster(
     open_for = {teams[id]: entry for entry, ids in matched.strangers.items() for id in ids}
     for index, person in students.items():
         if index not in marks and (entry := open_for.get(teams[person.id])):
-            marks[index] = Mark(name, "unsettled", f"{entry} could be theirs")
+            marks[index] = Mark(name, "unsettled", f"{entry} could be theirs", team=person.team)
+        marks.setdefault(index, Mark(name, team=person.team))
     for remark in roster_remarks(list(roster.values()), matched, is_news=False):
         warn(remark)
     return marks, {entry for own in entries.values() for entry in own}

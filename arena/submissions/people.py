@@ -84,6 +84,8 @@ class Matched(Struct, frozen=True):
     """The entries that fit no one person, each with the ids of those that it could be."""
     teams: dict[str, str] = {}
     """For each entry that is a team's, the team's name."""
+    labels: dict[str, str] = {}
+    """What names each entry in a person's `entries`. No namesake's can have that label later."""
 
 
 class _Index:
@@ -147,8 +149,12 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
     senders: list[tuple[str, Person]] = []
     taken: set[str] = set()
     for entry, people in entries.items():
-        owners[entry] = index.settled(renamed.get(entry, entry)) or index.settled(entry)
-        own = _without_folder(renamed.get(entry, entry))
+        name = renamed.get(entry, entry)
+        id = next(iter(people[0].ids.values()), "") if len(people) == 1 else ""
+        matched.labels[entry] = name if id in name else f"{name} ({id})"
+        said = map(index.settled, (matched.labels[entry], name, entry))
+        owners[entry] = next(filter(None, said), set())
+        own = _without_folder(name)
         if owners[entry]:
             taken |= owners[entry]
             continue
@@ -270,7 +276,7 @@ def roster_remarks(
     labels = {person.id: person.label for person in roster}
     said = [
         f"{entry} could be {listed([labels[id] for id in ids], 'or')}. In the roster, type "
-        f"`{entry}` in its owner's row, in a column headed `entry`"
+        f"`{matched.labels[entry]}` in its owner's row, in a column headed `entry`"
         + f"; or else `{NO_ENTRY}` in that row"
         * (len(ids) == 1)
         for entry, ids in matched.strangers.items()

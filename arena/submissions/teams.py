@@ -29,7 +29,8 @@ def spare_entries(
 
     That is the one that the roster names, or else the latest that has a bot.
     """
-    named = {entry for person in roster for entry in person.entries}
+    typed = {entry for person in roster for entry in person.entries}
+    named = {entry for entry, label in matched.labels.items() if typed & {entry, label}}
     of_team = defaultdict(list)
     for entry, team in matched.teams.items():
         of_team[team].append(entry)
@@ -43,11 +44,9 @@ def spare_entries(
         others = [entry for entry in own if code[entry] not in (b"", code[playing])]
         if others and playing not in named:
             warn(
-                printable(
-                    f"{team} has several entries: {playing} plays, and not {some_of(others, 'or')}"
-                    f". To change that, type `{others[0]}` in its owner's row of the roster, in a "
-                    "column headed `entry`"
-                )
+                f"{printable(team)} has several entries: {playing} plays, and not "
+                f"{some_of(others, 'or')}. To change that, type `{matched.labels[others[0]]}` in "
+                "its owner's row of the roster, in a column headed `entry`"
             )
     return spare
 

@@ -24,6 +24,7 @@ NAMES = {
     "canvas": ["studenta_101", "studentg_107", "studentg_108"],
     "moodle": ["Student A", "Student G (1007)", "Student G (1008)"],
     "blackboard": ["studenta", "studentg", "studentg2"],
+    "brightspace": ["Student A", "Student G (15007)", "Student G (15008)"],
     "gradescope": ["Student A", "Student G (070)", "Student G (080)"],
     "github": ["studenta", "studentg", "studentg2"],
 }

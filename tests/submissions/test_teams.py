@@ -182,6 +182,12 @@ def test_namesakes_are_settled_once_as_the_message_says(here):
     assert [row["runs"][0]["bot"] for row in rows.values()] == ["Ann Lee (1002)", "Ann Lee (1001)"]
 
 
+def test_a_settlement_holds_next_week_and_never_for_the_namesake(here):
+    text = "id,name,entry\n1,Ann Lee,Ann Lee (15001)\n2,Ann Lee,\n"
+    assert owners(text, brightspace(work("Ann Lee"), week=2)) == {"1": ["Ann Lee"]}
+    assert owners(text, brightspace({"-": {}} | work("Ann Lee"), week=2)) == {}
+
+
 def test_two_people_of_one_name_are_not_both_the_rosters_one(here):
     files = moodle(work("Ann Lee", "Ann Lee#2"))
     assert owners("id,name\n1,Ann Lee\n", files) == {}
