@@ -79,8 +79,9 @@ def grade_file(
         table = _columns(people, keys, heading or item, marks)
 
     text = io.StringIO()
-    quoting = csv.QUOTE_ALL if format == "blackboard" else csv.QUOTE_MINIMAL
-    csv.writer(text, quoting=quoting).writerows(map(csv_cell, row) for row in table)
+    csv.writer(
+        text, quoting=csv.QUOTE_ALL if format == "blackboard" else csv.QUOTE_MINIMAL
+    ).writerows(map(csv_cell, row) for row in table)
     return text.getvalue().encode()
 
 

@@ -100,6 +100,7 @@ def brightspace(people, week=1):
     for number, name, _, attempts in _each(people):
         for hour, files in enumerate(attempts, 1):
             folder = f"{15000 + number}-{35000 + week} - {name} - May {week}, 2026 {hour}24 PM"
+            files = files or {"text.html": b"<p>See my email.</p>"}
             download |= {f"{folder}/{file}": content for file, content in files.items()}
     return download
 
