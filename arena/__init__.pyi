@@ -24,6 +24,9 @@ from .games.core import GameState as GameState
 from .games.core import View as View
 from .games.more_war import MoreWarRules as MoreWarRules
 from .games.more_war import MoreWarView as MoreWarView
+from .games.openspiel import OpenSpielRules as OpenSpielRules
+from .games.openspiel import OpenSpielView as OpenSpielView
+from .games.presentation import Grid as Grid
 from .games.presentation import Group as Group
 from .games.presentation import Presentation as Presentation
 from .games.smf import SmfRules as SmfRules

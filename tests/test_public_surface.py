@@ -20,7 +20,8 @@ NAMES = """
     ArenaError Bot Chance Event Field Format InputError Limits MoreWarRules MoreWarView Pairing
     PileRules PileState PileView Rules SmfRules SmfView StarrRules StarrView State View WarRules
     check_bot check_game hookimpl run
-    Run ask open_run play Group Presentation GameRules GameState
+    Run ask open_run play Grid Group Presentation GameRules GameState
+    OpenSpielRules OpenSpielView
 """
 FIELDS = {
     Config: "variants bots name format seed deals plugins limits isolation log roster league",

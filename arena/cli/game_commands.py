@@ -58,22 +58,27 @@ def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> Non
     """List the games and their named variants, with their options."""
     from arena.config.catalog import Catalog
     from arena.config.flags import variant_from
+    from arena.config.plugins import unset_options
 
     catalog = Catalog(plugins)
     for failure in catalog.failures:
         warn(str(failure))
     found, rows = [], []
     for name, named in catalog.variants.items():
-        variant = variant_from(catalog, name)
         about = " ".join((named.game.__doc__ or "").split("\n\n")[0].split())
-        source, seats = named.origin.label, variant.rules.seats
+        source, game = named.origin.label, named.game.game
+        if unset := unset_options(named.game, named.options):
+            seats, rules = None, dict.fromkeys(unset, "?")
+        else:
+            variant = variant_from(catalog, name)
+            seats, rules = variant.rules.seats, variant.options
         found.append(
-            {"name": name, "game": variant.game, "seats": seats, "source": source}
-            | {"about": about, "rules": variant.options}
+            {"name": name, "game": game, "seats": seats, "source": source}
+            | {"about": about, "rules": rules}
         )
-        shown = named.options or variant.options
+        shown = named.options or rules
         options = ", ".join(f"{key}={_typed(value)}" for key, value in shown.items())
-        text = f"{variant.game} with {options}" if named.options else f"{about} Options: {options}"
+        text = f"{game} with {options}" if named.options else f"{about} Options: {options}"
         rows.append([name, source, text])
     print(render([TextTable(["Variant", "From", "About"], rows, left=range(3))], style, found))
 

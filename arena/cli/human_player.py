@@ -232,6 +232,8 @@ class _Conversation:
         closed = {played.number: played for played in rounds}
         told = sum(len(view.events) for view in self._views)
         self._tell_all(_narrate(self._presentation, seen[told:], self.names, closed))
+        if drawings := story.last_drawings(self.seat):
+            self._tabulate(drawings)
         _tell()
         for fault in game.faults:
             if fault.kind != "resigned":
@@ -256,7 +258,13 @@ class _Conversation:
         widest = max([cell_len(label) for label, _ in lines], default=0)
         _tell()
         for label, text in lines:
-            _tell(text, f"  {label}{' ' * (widest - cell_len(label))}  ")
+            lead = f"  {label}{' ' * (widest - cell_len(label))}  "
+            if "\n" not in text:
+                _tell(text, lead)
+                continue
+            for line in text.expandtabs().split("\n"):  # a drawing
+                print(printable(lead + line).rstrip(), flush=True)
+                lead = " " * cell_len(lead)
 
     def _read(self, view: View) -> str:
         few = len(view.legal) <= _MOVES_LISTED

@@ -157,6 +157,11 @@ def options_of(thing: Struct) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(thing), type=dict[str, Any])
 
 
+def unset_options(game: type[GameRules], options: Mapping[str, Any] = {}) -> list[str]:
+    """The options of `game` that have no default and are not among `options`."""
+    return [f.name for f in msgspec.structs.fields(game) if f.required and f.name not in options]
+
+
 class Variant(Struct, frozen=True, dict=True):
     """A game with its options, under a name."""
 
@@ -167,6 +172,7 @@ class Variant(Struct, frozen=True, dict=True):
 
     @classmethod
     def of(cls, name: str, rules: GameRules, origin: Origin = SHIPPED) -> Self:
+        rules.require_playable()
         return cls(name, rules.game, options_of(rules), origin)
 
     @cached_property
@@ -179,7 +185,7 @@ class Variant(Struct, frozen=True, dict=True):
 
     def public(self) -> "Variant":
         """This variant as a bot's process may know it."""
-        return Variant.of(self.name, self.rules.public(), self.origin)
+        return Variant(self.name, self.game, options_of(self.rules.public()), self.origin)
 
 
 class Packaged(Struct, frozen=True, tag=True):

@@ -6,6 +6,7 @@ from arena.config.plugins import hookimpl
 from arena.formats.base import Format
 from arena.games.core import GameRules
 from arena.games.more_war import MoreWarRules
+from arena.games.openspiel import OpenSpielRules
 from arena.games.smf import SmfRules
 from arena.games.starr import StarrRules
 from arena.games.war import WarRules
@@ -52,7 +53,7 @@ def arena_bots() -> list[Path]:
 
 @hookimpl
 def arena_games() -> list[type[GameRules]]:
-    return [WarRules, SmfRules, StarrRules, MoreWarRules]
+    return [WarRules, SmfRules, StarrRules, MoreWarRules, OpenSpielRules]
 
 
 @hookimpl

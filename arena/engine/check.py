@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from arena.clock import BY_THE_CLOCK
 from arena.config.catalog import Catalog, Listing
 from arena.config.flags import variant_from
-from arena.config.plugins import Entrant, Variant
+from arena.config.plugins import Entrant, Variant, unset_options
 from arena.engine.admission import look_alikes
 from arena.engine.probe import Dummy, ProbeResult, same_play
 from arena.engine.runner import Runner
@@ -73,7 +73,8 @@ def check_all(
     params: Mapping[str, Any] | None = None,
 ) -> Iterator[BotCheck]:
     """Check each bot. With no `variants`, it is tried in the first of each game that it plays."""
-    candidates = list(variants) or [variant_from(catalog, name) for name in catalog.variants]
+    whole = [name for name, v in catalog.variants.items() if not unset_options(v.game, v.options)]
+    candidates = list(variants) or [variant_from(catalog, name) for name in whole]
     handed_in = []
     for listing in listings:
         check = BotCheck(listing.name, listing.source)

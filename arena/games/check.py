@@ -17,6 +17,7 @@ from arena.games.core import Deal, GameRules, GameState, View
 from arena.games.presentation import Presentation, presentation_of
 
 _STEPS_IN_A_ROUND = 10_000
+_GAMES_FOR_A_RESULT = 100  # played only while all have ended as if by accident
 _VIEWS_SAMPLED = 20
 _CARD_SWAPS = 12
 _MOVE_CHANGES = 3  # for each kind of decision
@@ -30,15 +31,45 @@ def check_game(rules: GameRules | type[GameRules], *, games: int = 20, seed: int
         rules = rules()
     if not isinstance(rules, GameRules):
         raise InputError(f"check_game needs a Rules object or class, not {rules!r}")
-    for number in range(games):
+    endings: list[GameState[Any]] = []
+    for number in range(max(games, _GAMES_FOR_A_RESULT)):
+        if number >= games and not _accident(endings):
+            return
         game = _RandomGame(rules, str(seed), number)
         try:
-            game.run()
+            endings.append(game.play())
+            if number < games:
+                game.check()
         except _Broken as broken:
             raise AssertionError(game.report(str(broken))) from broken.__cause__
         except Exception as error:
             missing = isinstance(error, NotImplementedError) and lacks(rules)
             raise AssertionError(missing or game.report(f"the game raised {error!r}")) from error
+    if accident := _accident(endings):
+        raise AssertionError(f"{_name(rules)}: each of {len(endings)} random games {accident}")
+
+
+def _accident(endings: Sequence[GameState[Any]]) -> str:
+    """How all of these finished games ended, if that is a way that no designer means."""
+    rules = endings[0].rules
+    if any(state.final_points for state in endings) or not rules.has_choices:
+        return ""
+    if all(s.end == "all_cards" and (s.round == 1 or not s.still_in()) for s in endings):
+        return (
+            "ended by accident, as end_round() puts out a seat that holds no cards. Call finish() "
+            "or deal again before it; or, if the game has no cards, extend GameRules and GameState"
+        )
+    if isinstance(rules, Rules) or any(set(state.places or ()) != {1} for state in endings):
+        return ""
+    if any(state.end != "round_limit" for state in endings):
+        return "was a draw. Say who wins: call win(), or give finish() the points"
+    if rules.max_rounds == GameRules().max_rounds:
+        return "ran into the round limit. End it with finish(), or set max_rounds if that is meant"
+    return ""
+
+
+def _name(rules: GameRules) -> str:
+    return getattr(rules, "game", type(rules).__name__)
 
 
 def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
@@ -59,8 +90,7 @@ def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
     except Exception:  # a bug rather than a lack, and `check_game` is what finds those
         pass
     file = getattr(sys.modules.get(type(rules).__module__), "__file__", None)
-    name = getattr(rules, "game", type(rules).__name__)
-    game = f"the game {name} in {file}" if file else f"the game {name}"
+    game = f"the game {_name(rules)}" + (f" in {file}" if file else "")
     return problem and f"{game} cannot be played: {problem}"
 
 
@@ -99,19 +129,26 @@ class _RandomGame:
         self.steps: list[dict[int, _Turn]] = []
 
     def report(self, problem: str) -> str:
-        name = getattr(self.rules, "game", type(self.rules).__name__)
         where = f"seed {self.seed}, game {self.number + 1}, round {getattr(self.state, 'round', 1)}"
-        return f"{name}: {problem} (while {self.doing}; {where})"
+        return f"{_name(self.rules)}: {problem} (while {self.doing}; {where})"
 
-    def run(self) -> None:
+    def play(self) -> GameState[Any]:
         self.deal = self.dealt("deal")
         if self.dealt("deal") != self.deal:
             _fail("the same seed gave another deal; take all luck from `chance`")
         self.doing = "playing a random game"
         state = self.state = self.rules.lay_out(self.deal, Chance(self.key))
+        if not isinstance(state, State):
+            state.story = []
         state.start_round()
         self.moves = self.play_out(state, chain(*self.deal))
+        closed = [scene.event.round for scene in state.story or () if scene.event.kind == "round"]
+        if len(set(closed)) < len(closed):
+            _fail("the game ended twice, and the first result was lost; return after finish()")
         self.outcome = _outcome(state)
+        return state
+
+    def check(self) -> None:
         self.check_replays()
         if self.steps:
             if not self.rules.has_choices:
@@ -235,6 +272,10 @@ class _RandomGame:
         sizes = set()
         for view, _ in (turn for step in self.steps[:_VIEWS_SAMPLED] for turn in step.values()):
             list(shown.facts(view, names))
+            for grid in filter(None, (group.grid for group in shown.table(view))):
+                widths = {*map(len, grid.cells), len(grid.columns or grid.cells[0])}
+                if len(widths) > 1 or len(grid.rows) not in (0, len(grid.cells)):
+                    _fail("a Grid's rows must be alike in length, with a label for all or none")
             if not all(isinstance(shown.describe(event, names), str) for event in view.events):
                 _fail("describe() must return a sentence for every event")
             if type(shown).encode is not Presentation.encode:

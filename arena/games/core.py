@@ -106,6 +106,10 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """What a seat plays for, and so what standings go by unless a config says otherwise."""
         return "wins"
 
+    def require_playable(self) -> None:
+        """Raise `InputError` if this machine cannot play them. It may be slow, as it is asked
+        when a variant is named and not in each process."""
+
     def public(self) -> Self:
         """These rules as bots are shown them."""
         return self
@@ -339,6 +343,11 @@ class GameState(Generic[R]):
             if seat not in self._absent:
                 self.out_in[seat] = self.round
                 self.tell(Event("out", self.round, seat, note=why))
+
+    def win(self, seat: int, end: str) -> None:
+        """End the game with `seat` first, and the others that are still in level behind it."""
+        self.finish(end, [other == seat for other in range(len(self.out_in))])
+        self.final_points = None
 
     def finish(self, end: str, points: Sequence[float] | None = None) -> None:
         """End the game. Seats still in are placed by `points` or `points_so_far`, or else tie.

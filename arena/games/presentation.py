@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import chain, groupby
+from itertools import chain, groupby, repeat
 from random import Random
 from string import Template
 from typing import Any, ClassVar, Generic
@@ -46,8 +46,29 @@ $fields
 '''
 
 
+class Grid(Struct, frozen=True, array_like=True):
+    """A board of cells."""
+
+    cells: Sequence[Sequence[str]]
+    """Row by row from the top. An empty cell is `.`, a space or no text."""
+    columns: Sequence[str] = ()
+    """What is written above each column."""
+    rows: Sequence[str] = ()
+    """What is written beside each row."""
+    pieces: Sequence[Sequence[str]] = ()
+    """By seat, the cells that are drawn in its colour."""
+
+    def __post_init__(self) -> None:
+        # Copied, as they may be the state's own lists and change as it does.
+        structs.force_setattr(self, "cells", tuple([tuple(map(str, row)) for row in self.cells]))
+        for field in "columns", "rows":
+            structs.force_setattr(self, field, tuple(map(str, getattr(self, field))))
+        pieces = [(own,) if isinstance(own, str) else tuple(own) for own in self.pieces]
+        structs.force_setattr(self, "pieces", tuple(pieces))
+
+
 class Group(Struct, frozen=True, array_like=True, omit_defaults=True):
-    """One labelled thing on the table: some cards, a text, or with neither a badge."""
+    """One labelled thing on the table: some cards, a text or a grid, or with none a badge."""
 
     label: str
     seat: int | None = None
@@ -59,6 +80,7 @@ class Group(Struct, frozen=True, array_like=True, omit_defaults=True):
     """If given, the group has this many cards, from among `cards`."""
     played: bool = False
     """Whether these were laid in this round. The viewer draws those from the events if it can."""
+    grid: Grid | None = None
 
 
 class Presentation(Generic[R]):
@@ -105,7 +127,7 @@ class Presentation(Generic[R]):
                 continue
             if group.seat is None:
                 yield group.label, in_words(group)
-            elif group.cards is None and not group.text:
+            elif group.cards is None and not (group.text or group.grid):
                 yield group.label, names[group.seat]
             else:
                 yield f"{wording.whose(names[group.seat])} {group.label}", in_words(group)
@@ -258,13 +280,31 @@ def cards_in_words(cards: Iterable[str]) -> str:
 
 
 def in_words(group: Group) -> str:
-    """What a group holds, as text."""
+    """What a group holds, as text. A text of several lines is a drawing, not to be wrapped."""
+    if group.grid:
+        return _drawn(group.grid)
     if group.cards is None:
         return group.text
     cards = cards_in_words(group.cards)
     if group.size is not None:
         return f"{count(group.size, 'card')} from among [{cards}]"
     return cards + f" ({len(group.cards)} cards)" * (len(group.cards) > _AT_A_GLANCE)
+
+
+def _drawn(grid: Grid) -> str:
+    from wcwidth import rjust, width  # late, as a bot's process may load this module
+
+    rows = [[cell.strip() or "." for cell in row] for row in grid.cells]
+    labels = list(grid.rows)
+    if grid.columns:
+        rows, labels = [list(grid.columns), *rows], ["", *labels]
+    size = max(map(width, chain(*rows)), default=0)
+    margin = max(map(width, labels), default=0)
+    lines = [
+        [rjust(label, margin)] * bool(margin) + [rjust(cell, size) for cell in row]
+        for row, label in zip(rows, chain(labels, repeat("")))
+    ]
+    return "\n".join(map(" ".join, lines))
 
 
 class _Layout:
@@ -336,7 +376,9 @@ class _Layout:
     def groups(self, view: Any, fields: Sequence[str]) -> Iterator[Group]:
         for field in fields:
             value, label = getattr(view, field), field.replace("_", " ")
-            if field in self._sizes and self._hands:
+            if field.endswith(("board", "grid")) and _is_rows(value) and field not in self._cards:
+                yield Group(label, None if field in self._shared else view.seat, grid=Grid(value))
+            elif field in self._sizes and self._hands:
                 hand = self._hands[0].replace("_", " ")
                 for seat, size in enumerate(value):
                     if seat != view.seat:
@@ -356,6 +398,12 @@ class _Layout:
         if field in self._cards and (cards := self._cards_in(value)) is not None:
             return Group(label, seat, cards, played="table" in field)
         return Group(label, seat, text=_as_text(value))
+
+
+def _is_rows(value: object) -> bool:
+    if not (isinstance(value, tuple) and all(isinstance(row, str | tuple) for row in value)):
+        return False
+    return len(set(map(len, value))) == 1 and len(value[0]) > 1
 
 
 def _same(value: object, points: Points) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from arena.games import wording
 from arena.games.core import Event, GameRules, GameState, Points, Scene
-from arena.games.presentation import Presentation, has_views, presentation_of
+from arena.games.presentation import Presentation, has_views, in_words, presentation_of
 from arena.games.wording import Names, does, sentence
 from arena.results.log import Fault, Game, Result
 from arena.results.replay import ReplayError, set_up, turns
@@ -87,7 +87,7 @@ class Story:
             pass
         if state.places != game.places:
             raise ReplayError(f"its moves give the places {state.places}, not {game.places}")
-        self.final_points = state.final_points
+        self.final_points, self._last = state.final_points, state
         self.has_cards = any(self.deal) or any(any(scene.held) for scene in scenes)
         self.has_flips = any(scene.event.kind == "flip" for scene in scenes)
         # To hold more cards is to be ahead only where flips capture them.
@@ -96,6 +96,14 @@ class Story:
     def rounds(self, seat: int | None = None) -> list[Round]:
         """The game round by round: whole, or as `seat` saw it."""
         return list(rounds_of(self.scenes, seat, self._points[seat or 0]))
+
+    def last_drawings(self, seat: int | None = None) -> list[tuple[str, str]]:
+        """The label and the text of each board as the game left it: whole, or as `seat` saw it."""
+        if not has_views(self._last):
+            return []
+        shown, state = self.presentation, self._last
+        groups = shown.open_table(state) if seat is None else shown.table(state.view(seat))
+        return [(group.label, text) for group in groups if "\n" in (text := in_words(group))]
 
     def points_by_round(self, seat: int | None = None) -> list[tuple[float, ...]]:
         """Everyone's points at the deal and after each round. Empty if `seat` sees no score."""

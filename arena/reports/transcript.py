@@ -184,6 +184,9 @@ class Transcript:
                 yield margin + line
                 margin = " " * len(margin)
         yield ""
+        if drawings := self.story.last_drawings(self.seat):
+            yield from position_lines(drawings, 2)
+            yield ""
         for text in self._closing(rerun):
             yield text if text.startswith("|") else "\n    ".join(wrap(text, WIDTH - 4))
 
@@ -246,7 +249,10 @@ def position_lines(position: Sequence[tuple[str, str]], indent: int) -> Iterator
     labels = [printable(label) for label, _ in position]
     width = min(max(map(len, labels), default=0), WIDTH // 2)
     for label, (_, text) in zip(labels, position):
-        for number, line in enumerate(wrap(printable(text), WIDTH - indent - width - 2) or [""]):
+        lines = [printable(line) for line in text.expandtabs().split("\n")]
+        if len(lines) == 1:  # and so no drawing
+            lines = wrap(lines[0], WIDTH - indent - width - 2) or [""]
+        for number, line in enumerate(lines):
             yield f"{'':{indent}}{'' if number else label:<{width}}  {line}".rstrip()
 
 
@@ -277,7 +283,8 @@ def one_round(
     told = [describe(presentation, event, game.bots) for event in played.events]
     faults = (as_seen(fault, seat) for fault in game.faults if fault.round == number)
     told += [line for fault in faults for line in forfeit(fault, game.bots)]
-    if played is transcript.rounds[-1]:
+    is_last = played is transcript.rounds[-1]
+    if is_last:
         told.append(ending(game, transcript.story.final_points))
 
     if style is Style.JSON:
@@ -287,9 +294,10 @@ def one_round(
     title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{whose}"
     show = presentation.show_move
     parts = [(choice.position, list(_move_lines(choice, game.bots, show))) for choice in choices]
-    parts.append(([], told))
+    parts.append((transcript.story.last_drawings(seat) if is_last else [], told))
     if style is not Style.TABLE:
-        rows = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
+        texts = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
+        rows = [(label, line) for label, text in texts for line in text.split("\n")]
         return render([TextTable(["what", "text"], rows, title, left=(0, 1))], style)
     blocks = [_wrapped([title])]
     blocks += [[*position_lines(facts, 2), *_wrapped(said)] for facts, said in parts]

@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import filterfalse
 from time import monotonic, process_time
 from typing import Any, BinaryIO, NoReturn
 
@@ -16,7 +17,7 @@ import msgspec
 from msgspec import structs
 
 from arena.compiled import compiled
-from arena.config.plugins import SHIPPED, Variant
+from arena.config.plugins import SHIPPED, Variant, unset_options
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
@@ -242,7 +243,7 @@ def _request_decoder(view_type: type[View]) -> Callable[[bytes], Request[View]]:
 
 def warm_up() -> None:
     """Fill, in a fork server, the tables and caches that each of its hosts would fill again."""
-    for game in SHIPPED.supplied("arena_games"):
+    for game in filterfalse(unset_options, SHIPPED.supplied("arena_games")):
         [variant] = _decode_variants(frame([Variant.of(game.game, game())])[HEADER:])
         rules = variant.rules
         _request_decoder(rules.view_type)

@@ -68,8 +68,34 @@ function drawChip(name, colours) {
   return chip;
 }
 
-// A group has cards, or a text, or neither. With a size, it holds only so many of its cards.
-function drawGroup([label, , cards, text, size], colours) {
+// A board. A cell is marked if it is not as it was in the grid `before`.
+function drawGrid([cells, columns, rows, pieces], before) {
+  const board = make("table", "board");
+  board.style.setProperty("--across", (cells[0]?.length ?? 0) + (rows.length ? 1 : 0));
+  if (columns.length) board.insertRow().append(...(rows.length ? ["", ...columns] : columns).map((name) => make("th", "", name)));
+  cells.forEach((row, y) => {
+    const line = board.insertRow();
+    if (rows.length) line.append(make("th", "", rows[y]));
+    row.forEach((cell, x) => {
+      const seat = pieces.findIndex((own) => own.includes(cell));
+      const spot = line.insertCell();
+      if (cell.trim() && cell !== ".") spot.append(seat < 0 ? cell : drawPiece(cell, seat));
+      spot.classList.toggle("fresh", before !== undefined && before[0][y]?.[x] !== cell);
+    });
+  });
+  return board;
+}
+
+const drawPiece = (text, seat) => make("span", `piece of-seat-${seat % 8}`, text);
+
+// A group has cards, a text, a grid, or none. With a size, it holds only so many of its cards.
+function drawGroup([label, , cards, text, size, , grid], colours, before) {
+  if (grid || text?.includes("\n")) {
+    const drawing = make("figure", "drawing");
+    drawing.append(grid ? drawGrid(grid, before?.[6] ?? undefined) : make("pre", "", text));
+    drawing.append(make("figcaption", "label", label));
+    return drawing;
+  }
   if (cards == null) return make("span", "tag", text ? `${label}: ${text}` : label);
   const fan = make("span", size == null ? "fan" : "fan doubtful");
   for (const name of cards) fan.append(drawChip(name, colours));

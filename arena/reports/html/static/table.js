@@ -100,6 +100,8 @@ function drawSeat(replay, at, seat, side, name) {
   const who = make("div", "who");
   who.append(seatKey(seat), make("bdi", "name", name));
   who.title = game.bots[seat];
+  const piece = replay.groups(at, null).find((group) => group[6])?.[6][3][seat]?.[0];
+  if (piece) who.append(drawPiece(piece, seat));
 
   const tags = make("div", "tags");
   if (side.said && !isOver) tags.append(make("span", "tag", game.cards ? rankOf(side.said) : side.said));
@@ -126,7 +128,8 @@ function drawSeat(replay, at, seat, side, name) {
 
 function drawGroups(replay, at, seat) {
   const drawn = make("div", seat === null ? "holdings middle" : "holdings");
-  drawn.append(...replay.groups(at, seat).map((group) => drawGroup(group, replay.game.suits)));
+  const before = (label) => replay.groups(at - 1, seat).find((group) => group[0] === label);
+  drawn.append(...replay.groups(at, seat).map((group) => drawGroup(group, replay.game.suits, before(group[0]))));
   return drawn;
 }
 

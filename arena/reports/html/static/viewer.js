@@ -208,7 +208,8 @@ class Viewer {
       new Option("everything", ""),
       ...this.short.map((bot, seat) => new Option(`what ${isolated(bot)} saw`, seat)),
     );
-    this.felt.classList.toggle("crowded", game.bots.length > 2);
+    this.felt.classList.toggle("crowded", game.bots.length > 2 && game.cards);
+    this.felt.classList.toggle("cardless", !game.cards);
     this.felt.style.setProperty("--columns", game.bots.length === 4 ? 2 : 3);
     for (const part of this.root.querySelectorAll(".of-flips")) part.hidden = !game.flips;
     drawLegend(this.root, game.bots);
