@@ -13,7 +13,7 @@ from support import command, games, invoke, play, read_json
 import arena
 from arena.cli import app
 from arena.config.catalog import Catalog
-from arena.config.keys import BotSpec, Config, LeagueSpec, VariantSpec
+from arena.config.keys import BotSpec, Config, ContestSpec, LeagueSpec, MilestoneSpec, VariantSpec
 from arena.league.site import access, api, member, organiser, public, replays
 
 NAMES = """
@@ -24,8 +24,12 @@ NAMES = """
     OpenSpielRules OpenSpielView
 """
 FIELDS = {
-    Config: "variants bots name format seed deals plugins limits isolation log roster league",
-    LeagueSpec: "title deadline spectators aliases uploads_per_day upload_mb url",
+    Config: "variants bots name format seed deals plugins limits isolation log roster league "
+    "milestones",
+    LeagueSpec: "title deadline spectators aliases uploads_per_day upload_mb url old_games_mb "
+    "teams auto_final contests",
+    ContestSpec: "name was opens deadline teams variants bots deals limits milestones",
+    MilestoneSpec: "beat score points variant name deals",
     VariantSpec: "game name rules",
     BotSpec: "use name params",
     arena.Limits: "move_seconds game_seconds startup_seconds memory_mb",
@@ -68,10 +72,11 @@ FLAGS = {
     "replay": "--seat --round --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
     "report": "--for --each --anonymous --decisions --game --out --plugin",
-    "grades": "--roster --plugin --format",
+    "grades": "--roster --points --item --contest --plugin --format",
     "schema": "--plugin",
     "new": "--game --package --plugin",
-    "check": "--variant --rule --plugin --param --limit --deals --config --isolation --format",
+    "check": "--variant --rule --plugin --param --limit --deals --config --isolation --format "
+    "--milestones",
     "duel": "--variant --rule --plugin --margin --budget --seed --out --workers --isolation "
     "--format --param --rival-param --limit",
     "review": "--bot --variant --decisions --plugin --format",
@@ -84,10 +89,11 @@ FLAGS = {
     "--seed --isolation --format",
     "play": "--against --seat --rule --plugin --seed --isolation --out",
     "solve": "--position --check --rule --plugin --format",
-    "submit": "--link --format",
-    "league serve": "--data --host --port --workers --cluster",
-    "league invite": "--data --organiser",
-    "league final": "--data --workers --cluster --format",
+    "submit": "--link --contest --format",
+    "league serve": "--data --host --port --proxy --workers --cluster",
+    "league invite": "--data --organiser --assistant --renew",
+    "league final": "--data --contest --workers --cluster --format",
+    "league backup": "--data",
 }
 # Members keep their links, and an earlier release's `arena submit` uses the API.
 ROUTES = "/ /crosstable /final /matches /matches/1 /me /organiser /join/x /api/me /api/versions/1"

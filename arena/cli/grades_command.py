@@ -50,6 +50,10 @@ def grades(
         str | None,
         typer.Option(metavar="NAME", help="The gradebook's column. By default, the run's name."),
     ] = None,
+    contest: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="One contest of a league. By default, all so far."),
+    ] = None,
     plugins: PluginFlag = None,
     format: Annotated[
         Sheet,
@@ -72,17 +76,18 @@ def grades(
 
     if points is not None and not (math.isfinite(points) and points >= 0):
         raise InputError(f"--points must be 0 or more, not {points:g}")
-    if item is None:
-        item = " + ".join(run.resolve().name for run in runs)
     if league := next(filter(is_league, runs), None):
-        from arena.league import members
-        from arena.league.grades import league_grades
+        from arena.league.grades import default_item, league_grades
 
         if roster or len(runs) > 1:
             raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
         with opened(league) as own:
-            found, people = league_grades(own), [m.on_roster for m in members.competing(own)]
+            item = default_item(own, contest) if item is None else item
+            found, people = league_grades(own, contest, points, item, warn)
+    elif contest:
+        raise InputError("--contest is for a league's folder, and these are runs")
     else:
+        item = " + ".join(run.resolve().name for run in runs) if item is None else item
         weeks = [Run(run, plugins or ()) for run in runs]
         if len({run.path.resolve() for run in weeks}) < len(weeks):
             raise InputError("a run is named twice, and would count double")

@@ -54,6 +54,7 @@ class ContestSpec(Struct, frozen=True, forbid_unknown_fields=True):
     was: Annotated[str | None, Meta(description="Its former name, to rename it.")] = None
     opens: Annotated[str | None, Meta(description="Members see nothing of it until then.")] = None
     deadline: Annotated[str | None, Meta(description="When its uploads end.")] = None
+    teams: Annotated[bool | None, Meta(description="Whether the roster's teams hold in it.")] = None
     variants: Annotated[
         list[str | VariantSpec], Meta(max_length=MAX_VARIANTS, description="The games to play.")
     ] = []
@@ -93,6 +94,7 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
     url: Annotated[
         str | None, Meta(description="The address that people use, if it is behind a proxy.")
     ] = None
+    teams: Annotated[bool, Meta(description="With false, everyone enters alone.")] = True
     auto_final: Annotated[
         bool, Meta(description="Play each final as soon as its last deadline has passed.")
     ] = False
@@ -107,16 +109,15 @@ class LeagueSpec(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("give the url as in https://example.org or https://example.org/league")
 
 
-def read_deadline(text: str | None, *, first: bool = False) -> float | None:
+def read_deadline(text: str | None, *, first: bool = False, usual_zone: str = "") -> float | None:
     """The last instant, or the `first`, of the day, minute or second that `text` names.
 
-    Without an offset or the name of a zone, it is in this machine's time. Raises `ValueError`.
+    Without an offset or the name of a zone, it is in `usual_zone`, or else this machine's time.
+    Raises `ValueError`.
     """
     if not text:
         return None
-    when, _, zone = text.strip().rpartition(" ")
-    if not re.fullmatch(r"[A-Za-z].+", zone):
-        when, zone = text.strip(), ""
+    when, zone = split_zone(text)
     try:
         start = datetime.fromisoformat(when)
         if not first and len(when) <= len("2031-05-17"):
@@ -125,12 +126,19 @@ def read_deadline(text: str | None, *, first: bool = False) -> float | None:
             start = start.replace(second=59)
         if zone and start.tzinfo:
             raise ValueError("it has two zones")
+        zone = zone or ("" if start.tzinfo else usual_zone)
         seconds = (start.replace(tzinfo=ZoneInfo(zone)) if zone else start).timestamp()
         return seconds if first else seconds + 0.999
     except (KeyError, OSError):
         raise ValueError(f"{zone} is no time zone; name one as in Europe/Amsterdam") from None
     except (ValueError, OverflowError):
         raise ValueError("give the deadline as in 2031-05-17 23:59 Europe/Amsterdam") from None
+
+
+def split_zone(text: str) -> tuple[str, str]:
+    """A deadline's time, and the name of its zone, which may be empty."""
+    when, _, zone = text.strip().rpartition(" ")
+    return (when, zone) if re.fullmatch(r"[A-Za-z].+", zone) else (text.strip(), "")
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):

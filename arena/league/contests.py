@@ -25,6 +25,7 @@ class Terms(Struct, frozen=True):
     deadline: str | None = None
     """As it was written. The organiser's page may have set another since."""
     opens: float | None = None
+    teams: bool = True
 
 
 class Contest:

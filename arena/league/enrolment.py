@@ -2,26 +2,35 @@
 
 import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
+from math import inf
 
-from arena.config.keys import MAX_BOTS, MAX_NAME
-from arena.errors import InputError
-from arena.league import members
+from msgspec import structs
+
+from arena.config.keys import MAX_BOTS, MAX_NAME, read_deadline, split_zone
+from arena.errors import InputError, Warn, ignore_warning
+from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.members import Member, Role
-from arena.league.store import League, as_json
+from arena.league.store import League, Refused, as_json
 from arena.league.teams import regroup
-from arena.submissions.people import Person, merge_into
-from arena.text import printable, shorten
+from arena.submissions.people import Person, look_the_same, merge_into, merged
+from arena.text import listed, printable, shorten, some_of
 
 
-def add(league: League, name: str, role: Role = "member") -> Member:
+def add(league: League, name: str, role: Role = "member", person: Person | None = None) -> Member:
     """Add someone who is on no roster."""
     with league.transaction():
-        member = _insert(league, name, role)
+        member = _insert(league, name, role, person)
         regroup(league)
     return member
+
+
+def add_sender(league: League, person: Person) -> Member:
+    """Add someone of whom only a download tells. A later roster knows them by its ids."""
+    name = free_name(league, person)
+    return add(league, name, "member", structs.replace(person, id=name, name=name, late=False))
 
 
 def _insert(league: League, name: str, role: Role, person: Person | None = None) -> Member:
@@ -93,23 +102,172 @@ def _has_uploaded(league: League, member: Member) -> bool:
     return bool(league.value("SELECT 1 FROM versions WHERE uploader = ?", member.id))
 
 
-def enrol(league: League, roster: Sequence[Person], contest: Contest | None = None) -> None:
-    """Add those who are new, and bring the others up to date."""
+def enrol(
+    league: League,
+    roster: Sequence[Person],
+    contest: Contest | None = None,
+    warn: Warn = ignore_warning,
+) -> None:
+    """Add those who are new, and bring the others up to date.
+
+    Its teams hold in `contest`, which is by default the current one. See `set_team`.
+    """
     with league.transaction():
+        listed_contests = contests.listed(league)
+        contest = contest or contests.current(listed_contests)
         known = [m for m in members.everyone(league) if m.role == "member" or m.student]
         people = [member.on_roster for member in known]
+        enrolled = []
         for index in merge_into(people, roster):
             person = people[index]
-            if index >= len(known):
-                _insert(league, free_name(league, person), "member", person)
-                continue
-            member = known[index]
-            changed = person.alias and not members.find(league, alias=person.alias)
-            league.update(
-                "members",
-                member.id,
-                name=free_name(league, person, member),
-                alias=_free_alias(league, person.alias) if changed else member.alias,
-                student=as_json(person),
-            )
+            if index < len(known):
+                member, was = known[index], known[index].on_roster
+                _update(league, member, person)
+            else:
+                name, was = free_name(league, person), Person()
+                member = _insert(league, name, person.role or "member", person)
+            enrolled.append((member, was, person))
+        league.set("has_roster", True)
         regroup(league)
+        if any(person.team for person in roster):
+            teams = {member.id: person.team for member, _, person in enrolled}
+            _place_in_teams(contest, teams, warn)
+        if contest.terms.teams and any(person.team in person.groups for person in roster):
+            warn("each of its groups is a team; if all work alone, put `teams: false` in `league`")
+        for member, was, person in enrolled:
+            if person.deadline != was.deadline:
+                _extend(listed_contests, member, was, person, warn)
+    _remark_on(known, [member for member, _, _ in enrolled], warn)
+
+
+def _update(league: League, member: Member, person: Person) -> None:
+    changed = person.alias and not members.find(league, alias=person.alias)
+    league.update(
+        "members",
+        member.id,
+        name=free_name(league, person, member),
+        alias=_free_alias(league, person.alias) if changed else member.alias,
+        role=member.role if person.role == member.on_roster.role else person.role or "member",
+        student=as_json(person),
+    )
+
+
+def _remark_on(known: Sequence[Member], enrolled: Sequence[Member], warn: Warn) -> None:
+    """Tell of members whom a roster leaves out, or has perhaps added a second time."""
+    ids, old = {member.id for member in enrolled}, {member.id for member in known}
+    absent = [m for m in known if m.id not in ids and m.role == "member" and not m.removed]
+    new = [member for member in enrolled if member.id not in old]
+    twice = [m.name for m in new if any(look_the_same(m.on_roster, a.on_roster) for a in absent)]
+    if absent:
+        warn(f"not on this roster, and still in the league: {some_of([m.name for m in absent])}")
+    if twice:
+        warn(f"new, but with the name of one of those; merge any who are one: {some_of(twice)}")
+    if removed := [member.name for member in enrolled if member.removed]:
+        warn(f"on this roster, but removed until you restore them: {some_of(removed)}")
+
+
+def set_team(contest: Contest, member: Member, team: str) -> None:
+    """Put a member in a team, or with an empty `team` in none.
+
+    In a contest whose deadline has passed, that holds only there. In any other, it holds for
+    all such others, and for contests that are added later.
+    """
+    with contest.league.transaction():
+        if not contest.is_over:
+            person = structs.replace(member.on_roster, team=team)
+            contest.league.update("members", member.id, student=as_json(person))
+        _place_in_teams(contest, {member.id: team}, ignore_warning)
+
+
+def _place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> None:
+    league = contest.league
+    reached = [contest] if contest.is_over else contests.stored(league)
+    for one in (one for one in reached if one is contest or not one.is_over):
+        query = "SELECT member, team FROM places WHERE contest = ?"
+        changed = [id for id, was in league.sql(query, one.id) if teams.get(id, was) != was]
+        if changed and one.final_has_begun:
+            warn(f"the final of {one.title} has begun, so its teams stay as they were")
+            continue
+        for id in changed:
+            query = "UPDATE places SET team = ? WHERE (member, contest) = (?, ?)"
+            league.sql(query, teams[id], id, one.id)
+    regroup(league)
+
+
+def set_deadline(contest: Contest, member: Member, deadline: float | None) -> None:
+    """Give a member a deadline of their own in one contest, or with None the common one."""
+    query = "UPDATE places SET deadline = ? WHERE (member, contest) = (?, ?)"
+    contest.league.sql(query, deadline, member.id, contest.id)
+
+
+def _extend(
+    found: Sequence[Contest], member: Member, was: Person, person: Person, warn: Warn
+) -> None:
+    """A roster's deadline is for the contest whose own deadline comes last before it."""
+    zone = next(filter(None, (split_zone(c.terms.deadline or "")[1] for c in found)), "")
+    try:
+        old, new = (read_deadline(one.deadline, usual_zone=zone) for one in (was, person))
+    except ValueError as error:
+        typed = shorten(person.deadline, 50)
+        raise InputError(f"the roster gives {person.label} the deadline {typed}: {error}") from None
+    for contest in (contest for contest in found if not contest.final_has_begun):
+        query = "UPDATE places SET deadline = NULL WHERE (member, contest, deadline) = (?, ?, ?)"
+        contest.league.sql(query, member.id, contest.id, old)
+    if new is not None:
+        before = [contest for contest in found if (contest.deadline or inf) <= new]
+        contest = max(before, key=lambda contest: contest.deadline or 0, default=found[0])
+        if contest.final_has_begun:
+            warn(f"the deadline of {person.name} comes too late for the final of {contest.title}")
+        else:
+            set_deadline(contest, member, new)
+
+
+def set_removed(league: League, member: Member, removed: bool) -> None:
+    """Remove a member, or restore them. Their link, uploads and team are kept meanwhile."""
+    with league.transaction():
+        league.update("members", member.id, removed=removed)
+        regroup(league)
+
+
+def merge(league: League, kept: Member, gone: Member) -> None:
+    """Make two members one, with the ids and uploads of both, and `kept`'s link if it has one."""
+    with league.transaction():
+        for contest in contests.stored(league):
+            _merge_places(contest, kept, gone)
+        for table, column in (
+            ("versions", "uploader"),
+            ("drafts", "member"),
+            ("leftovers", "member"),
+        ):
+            league.sql(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", kept.id, gone.id)
+        league.sql("DELETE FROM members WHERE id = ?", gone.id)
+        if gone.link and not (kept.link or kept.revoked):
+            league.update("members", kept.id, link=gone.link)
+        # A roster's name and id come before those that a file or an invitation gave.
+        was, now = sorted((gone.on_roster, kept.on_roster), key=lambda one: one.id != one.name)
+        files = (was.name,) if was.id == was.name and not was.ids else ()
+        person = merged(structs.replace(was, entries=(*was.entries, *files)), now)
+        _update(league, members.find(league, id=kept.id) or kept, person)
+        regroup(league)
+
+
+def _merge_places(contest: Contest, kept: Member, gone: Member) -> None:
+    league = contest.league
+    own, other = entrants.of_member(contest, kept), entrants.of_member(contest, gone)
+    has_more = own.id != other.id and versions.versions_of(league, other.id, 1)
+    if has_more and contest.final_has_begun:
+        if versions.versions_of(league, own.id, 1):
+            raise Refused(
+                f"{listed([kept.name, gone.name])} each have a result in the final of "
+                f"{contest.title}, so they cannot be merged. Remove one of them instead."
+            )
+        query = "UPDATE places SET entrant = ? WHERE (member, contest) = (?, ?)"
+        league.sql(query, other.id, kept.id, contest.id)
+    elif has_more and entrants.members_of(league, other) == [gone]:
+        versions.move_all(league, other, own)
+    league.sql(
+        "UPDATE places SET (team, deadline) = ("
+        "SELECT iif(places.team = '', max(team), places.team), max(deadline) FROM places AS two "
+        "WHERE contest = ?1 AND member IN (?2, ?3)) WHERE (contest, member) = (?1, ?2)",
+        *(contest.id, kept.id, gone.id),
+    )

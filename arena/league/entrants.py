@@ -81,4 +81,5 @@ def deadline_of(contest: Contest, entrant: Entrant | None) -> float | None:
     """The latest of its members' deadlines. Without an entrant, the contest's."""
     query = "SELECT deadline FROM taking_part WHERE entrant = ?"
     common, rows = contest.deadline, contest.league.sql(query, entrant and entrant.id)
-    return None if common is None else max((own or common for (own,) in rows), default=common)
+    deadlines = [common if own is None else own for (own,) in rows] or [common]
+    return None if None in deadlines else max(own or 0 for own in deadlines)

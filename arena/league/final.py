@@ -66,6 +66,9 @@ def play_final(
         last = contest.last_deadline
         if not contest.final_has_begun and last and last != contest.deadline and last > time.time():
             warn(f"this ends an extension that ran until {versions.moment(last)}")
+        query = "SELECT name FROM leftovers WHERE contest = ? AND NOT is_settled"
+        if names := [name for (name,) in league.sql(query, contest.id)]:
+            warn(f"these do not play, as nobody has said whose they are: {listed(names)}")
         with league.transaction():  # an upload is wholly before this, or is refused
             versions.queue_unchecked(contest)
             folder.mkdir(exist_ok=True)

@@ -1,41 +1,134 @@
-"""Taking in a course system's download: each person's entry becomes their next version."""
+"""Taking in a course system's download: each entry becomes its owner's next version.
+
+An entry that fits no one member is kept as a leftover, until the organiser says whose it is.
+"""
 
 from pathlib import Path
 from random import SystemRandom
 
-from msgspec import Struct
+import msgspec
+from msgspec import Struct, structs
 
 from arena.config.catalog import Listing
 from arena.engine.check import BotCheck
-from arena.errors import InputError
-from arena.league import enrolment, members, versions
+from arena.errors import InputError, Warn
+from arena.league import enrolment, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.final import refuse_after_final
 from arena.league.members import Member
+from arena.league.store import Refused, as_json
 from arena.league.uploads import packed
+from arena.league.versions import Version
 from arena.submissions.files import OnDisk, Unusable, blame
-from arena.submissions.folders import as_class, submissions_in
-from arena.submissions.people import Person, match
+from arena.submissions.folders import as_download, submissions_in
+from arena.submissions.people import MOODLE, Person, match
+from arena.submissions.submission import Submission
+from arena.submissions.teams import one_for_each_team
 from arena.text import alphabetical, listed
 
 MOST_MB = 200
+_CAUSE = "cause.txt"
+"""Stands in for an entry that did not load, so that its owner and the grades can tell why."""
+
+
+class Outcome(Struct, frozen=True):
+    """Which version an entry became, or already was."""
+
+    entry: str
+    version: int
+    is_new: bool
 
 
 class Intake(Struct):
-    outcomes: list[tuple[str, str, str]] = []
-    """Each entry's name, whose it is, and what became of it."""
+    """What became of a download."""
+
+    outcomes: list[Outcome] = []
     remarks: list[str] = []
 
 
-def take_in(contest: Contest, download: Path) -> Intake:
+class Leftover(Struct, frozen=True):
+    """An entry that fitted no one member."""
+
+    id: int
+    contest: int
+    name: str
+    key: str
+    """What it is known by in a later download."""
+    sender: str
+    could_be: str
+    file: str
+    is_settled: bool
+    member: int | None
+    """Whose the organiser said it is. None if it is nobody's."""
+    version: int | None
+
+    @property
+    def person(self) -> Person:
+        return msgspec.json.decode(self.sender, type=Person)
+
+    @property
+    def candidates(self) -> list[int]:
+        return msgspec.json.decode(self.could_be, type=list[int])
+
+
+def leftovers(contest: Contest) -> list[Leftover]:
+    query = f"SELECT {', '.join(Leftover.__struct_fields__)} FROM leftovers WHERE contest = ?"
+    found = contest.league.read(Leftover, query, contest.id)
+    return sorted(found, key=lambda leftover: alphabetical(leftover.name))
+
+
+def data_of(contest: Contest, leftover: Leftover) -> bytes:
+    data: bytes = contest.league.value("SELECT data FROM leftovers WHERE id = ?", leftover.id)
+    return data
+
+
+def latest(contest: Contest) -> Intake | None:
+    text = contest.get("intake")
+    return msgspec.json.decode(text, type=Intake) if text else None
+
+
+def take_in(contest: Contest, download: Path) -> None:
     """Without a roster, whoever is not yet a member becomes one."""
-    league = contest.league
     refuse_after_final(contest, "take in a download")
-    intake = Intake()
+    league, intake = contest.league, Intake()
     warn = intake.remarks.append
+    found = _read(download, warn)
+    known = {m.on_roster.id: m for m in members.everyone(league) if m.role == "member"}
+    roster = _as_settled(contest, list(known.values()), found)
+    found = one_for_each_team(roster, found, warn)
+    matched = match(roster, {entry.name: entry.people for entry in found})
+    owners: dict[str, list[Member]] = {entry.name: [] for entry in found}
+    for id, names in matched.entries.items():
+        for name in names[-1:]:
+            owners[name].append(known[id])
+        if len(names) > 1:
+            warn(f"{known[id].name} has several entries, and the last plays: {listed(names)}")
+
+    # Matches follow the order of the versions, which must not tell whose alias is whose.
+    for entry in SystemRandom().sample(found, len(found)):
+        file, data = _as_file(entry, warn)
+        could_be, own = matched.strangers.get(entry.name), owners[entry.name]
+        if could_be == [] and not (own or league.get("has_roster", bool)):
+            own.append(enrolment.add_sender(league, _sender(entry)))
+        elif could_be is not None:
+            _leave_over(contest, entry, [known[id].id for id in could_be], file, data)
+        if could_be is None:
+            query = "DELETE FROM leftovers WHERE (contest, key) = (?, ?) AND NOT is_settled"
+            league.sql(query, contest.id, _key(contest, entry))
+        for member in _one_of_each_entrant(contest, own, entry, warn):
+            version, is_new = _enter(contest, member, file, data, _sender(entry))
+            intake.outcomes.append(Outcome(entry.name, version.id, is_new))
+    absent = [m.name for id, m in known.items() if not (matched.entries[id] or m.removed)]
+    if absent:
+        warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
+    intake.outcomes.sort(key=lambda outcome: alphabetical(outcome.entry))
+    contest.set(intake=as_json(intake))
+
+
+def _read(download: Path, warn: Warn) -> list[Submission]:
     try:
         with blame():
-            folder = as_class(OnDisk(download), warn)
+            folder = as_download(OnDisk(download), warn)
             found = submissions_in(folder, warn) if folder else []
     except Unusable as cause:
         raise InputError(str(cause)) from None
@@ -44,49 +137,100 @@ def take_in(contest: Contest, download: Path) -> Intake:
             f"{download.name} is not a class's download. Choose the zip as the course system "
             "gave it, or a zip with a file or a folder for each person"
         )
-    people = {entry.name: entry.people for entry in found}
-    known = {m.on_roster.id: m for m in members.everyone(league) if m.role == "member"}
-    matched = match([member.on_roster for member in known.values()], people)
-    owners: dict[str, list[Member]] = {entry.name: [] for entry in found}
-    for student, entries in matched.entries.items():
-        for name in entries[-1:]:
-            owners[name].append(known[student])
-        if len(entries) > 1:
-            warn(
-                f"{known[student].name} has several entries, and the last plays: {listed(entries)}"
-            )
-    has_roster = any(member.student for member in known.values())
-
-    # Matches follow the order of the versions, which must not tell whose alias is whose.
-    for entry in SystemRandom().sample(found, len(found)):
-        could_be = matched.strangers.get(entry.name)
-        if could_be == [] and not (has_roster or owners[entry.name]):
-            name = enrolment.free_name(league, Person(entry.name, entry.name))
-            owners[entry.name].append(enrolment.add(league, name))
-        elif could_be is not None:
-            why = f"it could be {listed(could_be, 'or')}" if could_be else "not on the roster"
-            intake.outcomes.append((entry.name, "", f"not taken in: {why}"))
-        for member in owners[entry.name]:
-            outcome = _enter(contest, member, Listing(entry.name, entry.source, entry), intake)
-            intake.outcomes.append((entry.name, member.name, outcome))
-    if absent := [member.name for id, member in known.items() if not matched.entries[id]]:
-        warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
-    intake.outcomes.sort(key=lambda outcome: alphabetical(outcome[1] or outcome[0]))
-    return intake
+    return found
 
 
-def _enter(contest: Contest, member: Member, listing: Listing, intake: Intake) -> str:
+def _as_settled(contest: Contest, known: list[Member], found: list[Submission]) -> list[Person]:
+    """The members as a roster, with this contest's teams and what the organiser has settled."""
+    league = contest.league
+    settled = dict(league.sql("SELECT key, member FROM leftovers WHERE member ORDER BY id"))
+    owners = {entry.name: settled.get(_key(contest, entry)) for entry in found}
+    teams = {m.id: e for e, own in entrants.teams(contest).items() for m in own}
+    names = {e.id: e.key.removeprefix("team ") for e in entrants.of_contest(contest) if e.is_team}
+    roster = []
+    for member in known:
+        person, team = member.on_roster, names.get(teams.get(member.id, 0), "")
+        entries = (*person.entries, *(name for name in owners if owners[name] == member.id))
+        # Teams are the league's by now, so no download may take them for tutorials.
+        groups = tuple(group for group in person.groups if group != team)
+        roster.append(structs.replace(person, entries=entries, team=team, groups=groups))
+    return roster
+
+
+def _sender(entry: Submission) -> Person:
+    return structs.replace(next(iter(entry.people), Person()), id=entry.name, name=entry.name)
+
+
+def _key(contest: Contest, entry: Submission) -> str:
+    """Its sender's ids. A name, or Moodle's number, holds only within one contest."""
+    ids = _sender(entry).ids
+    lasting = sorted(pair for pair in ids.items() if pair[0] != MOODLE)
+    return as_json(lasting or [contest.id, ids.get(MOODLE) or entry.name])
+
+
+def _as_file(entry: Submission, warn: Warn) -> tuple[str, bytes]:
     try:
-        file, data = packed(listing.enter(warn=intake.remarks.append))
+        return packed(Listing(entry.name, entry.source, entry).enter(warn=warn))
     except Unusable as cause:
-        problem = f"it did not load: {cause}"
-        with (
-            contest.league.transaction()
-        ):  # a failed version, so that the member and the grades tell why
-            version, _ = versions.hand_in(contest, member, "cause.txt", problem.encode())
-            versions.fail(
-                contest.league, version, BotCheck(member.name, listing.source, False, [problem])
-            )
-        return problem
-    version, is_new = versions.hand_in(contest, member, file, data)
-    return f"version {version.number}" if is_new else f"unchanged since version {version.number}"
+        return _CAUSE, f"it did not load: {cause}".encode(errors="replace")
+
+
+def _one_of_each_entrant(
+    contest: Contest, owners: list[Member], entry: Submission, warn: Warn
+) -> list[Member]:
+    """Of a team's members, the one who handed the entry in, if that is known."""
+    alone = [structs.replace(member.on_roster, team="", groups=()) for member in owners]
+    sent = match(alone, {entry.name: entry.people}).entries
+    present = [member for member in owners if not member.removed]
+    if owners and not present:
+        warn(f"{entry.name} is not taken in, as {owners[0].name} was removed from the league.")
+    present.sort(key=lambda member: bool(sent[member.on_roster.id]))
+    return list({entrants.of_member(contest, member).id: member for member in present}.values())
+
+
+def _enter(
+    contest: Contest, member: Member, file: str, data: bytes, sender: Person
+) -> tuple[Version, bool]:
+    with contest.league.transaction():
+        version, is_new = versions.hand_in(contest, member, file, data, late=sender.late)
+        if file == _CAUSE:
+            check = BotCheck(member.name, sender.name, False, [data.decode()])
+            versions.fail(contest.league, version, check)
+    return version, is_new
+
+
+def _leave_over(
+    contest: Contest, entry: Submission, could_be: list[int], file: str, data: bytes
+) -> None:
+    """Keep an entry for the organiser. One that was said to be nobody's stays so."""
+    contest.league.sql(
+        "INSERT INTO leftovers (contest, key, name, sender, could_be, file, data) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (contest, key) "
+        "DO UPDATE SET (name, sender, could_be, file, data) = (?3, ?4, ?5, ?6, ?7)",
+        *(contest.id, _key(contest, entry), entry.name, as_json(_sender(entry))),
+        *(as_json(could_be), file, data),
+    )
+
+
+def settle(contest: Contest, leftover: Leftover, owner: Member | None) -> None:
+    """Give a leftover to its owner, now and in later downloads; or set it aside as nobody's."""
+    league, version = contest.league, None
+    with league.transaction():
+        if leftover.is_settled:
+            raise Refused(f"{leftover.name} is settled already. To change that, undo it first.")
+        if owner:
+            refuse_after_final(contest, "give anyone an entry")
+            data = data_of(contest, leftover)
+            version, _ = _enter(contest, owner, leftover.file, data, leftover.person)
+        ids = {"member": owner and owner.id, "version": version and version.id}
+        league.update("leftovers", leftover.id, is_settled=True, **ids)
+
+
+def unsettle(contest: Contest, leftover: Leftover) -> None:
+    """Undo `settle`. The bot that played before it plays again."""
+    league = contest.league
+    with league.transaction():
+        if leftover.version:
+            refuse_after_final(contest, "take an entry back")
+            versions.take_back(league, versions.with_id(league, leftover.version))
+        league.update("leftovers", leftover.id, is_settled=False, member=None, version=None)

@@ -44,6 +44,12 @@ class Member(Struct, frozen=True):
             return Person(self.name, self.name)
         return msgspec.json.decode(self.student, type=Person)
 
+    @property
+    def email(self) -> str:
+        """Release 0.2.0 kept it among a person's other ids."""
+        person = self.on_roster
+        return person.email or next((id for id in person.every_id if "@" in id), "")
+
 
 def everyone(league: League) -> list[Member]:
     return league.read(Member, "SELECT * FROM members ORDER BY id")

@@ -53,7 +53,9 @@ def terms_of(plan: Plan) -> Terms:
         for v in plan.variants
     }
     limits, own = structs.asdict(plan.limits), plan.contest
-    terms = Terms(plan.deals, variants, limits, own.deadline, read_deadline(own.opens, first=True))
+    opens = read_deadline(own.opens, first=True)
+    in_teams = plan.league.teams if own.teams is None else own.teams
+    terms = Terms(plan.deals, variants, limits, own.deadline, opens, in_teams)
     return msgspec.json.decode(msgspec.json.encode(terms), type=Terms)
 
 
@@ -115,9 +117,10 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
             versions.queue_unchecked(contest)
         teams.regroup(league)
         # The organiser's page can load a roster too, and whichever was changed last holds.
-        if (roster := members.digest(as_json(first.roster))) != league.get("roster", str):
+        roster = members.digest(as_json(first.roster))
+        if first.roster and roster != league.get("roster", str):
             league.set("roster", roster)
-            enrolment.enrol(league, first.roster)
+            enrolment.enrol(league, first.roster, warn=warn)
     league.remove_leftovers()
 
 

@@ -31,12 +31,12 @@ def regroup(league: League) -> None:
 
 
 def _add_places(contest: Contest, everyone: Mapping[int, Member]) -> None:
-    """Someone who comes after the final has no share in their team's result."""
+    """Someone who comes after the deadline has no team in that contest."""
     league = contest.league
     placed = league.sql("SELECT member FROM places WHERE contest = ?", contest.id)
     for id in sorted(everyone.keys() - {member for (member,) in placed}):
         alone = _add_entrant(contest, f"member {id}")
-        team = ""
+        team = "" if contest.is_over else everyone[id].on_roster.team
         league.insert("places", member=id, contest=contest.id, team=team, entrant=alone)
 
 
@@ -48,7 +48,7 @@ def _move_members(contest: Contest) -> None:
     league, groups, was_in = contest.league, defaultdict(set), {}
     query = "SELECT member, team, entrant FROM taking_part WHERE contest = ? ORDER BY member"
     for member, team, entrant in league.sql(query, contest.id).fetchall():
-        groups[f"team {team}" if team else f"member {member}"].add(member)
+        groups[f"team {team}" if team and contest.terms.teams else f"member {member}"].add(member)
         was_in[member] = entrant
     known = {e.id: e for e in entrants.of_contest(contest) if not e.house}
     chosen = _choose_entrants(league, groups, was_in, known)

@@ -341,7 +341,8 @@ def choose_playing(league: League, where: str, *values: object) -> None:
     """Let the latest version that passed play, unless it was removed or its members have left."""
     latest = """(
         SELECT id FROM versions WHERE status = 'passed' AND id = (
-            SELECT max(id) FROM versions WHERE entrant = entrants.id AND player
+            SELECT max(id) FROM versions
+            WHERE entrant = entrants.id AND player AND status != 'failed'
         ) AND EXISTS (SELECT 1 FROM taking_part WHERE entrant = entrants.id)
     )"""
     query = f"UPDATE entrants SET playing = {latest} WHERE key != 'house' AND {where}"
@@ -359,6 +360,23 @@ def remove_entry(league: League, entrant: Entrant) -> None:
             as_json(UNCHECKED),
         )
         league.update("entrants", entrant.id, playing=None)
+
+
+def take_back(league: League, version: Version) -> None:
+    """Fail a version that was handed in for the wrong entrant."""
+    check = BotCheck("", "", problems=["the organiser took it back, as it is someone else's"])
+    league.update("versions", version.id, status="failed", report=as_json(check), digest="")
+    choose_playing(league, "id = ?", version.entrant)
+
+
+def move_all(league: League, old: Entrant, new: Entrant) -> None:
+    """Give one entrant's versions and games to another, and number them all in order."""
+    league.update("entrants", old.id, playing=None)
+    league.sql("UPDATE versions SET number = -id WHERE entrant IN (?, ?)", old.id, new.id)
+    for table in "versions", "seats":
+        league.sql(f"UPDATE {table} SET entrant = ? WHERE entrant = ?", new.id, old.id)
+    for number, version in enumerate(versions_of(league, new.id), 1):
+        league.update("versions", version.id, number=number)
 
 
 def restore_entry(league: League, entrant: Entrant) -> None:

@@ -1,5 +1,7 @@
 """Leagues for the tests: one that is stepped by hand in this process, and one that is served."""
 
+import csv
+import html
 import io
 import json
 import re
@@ -7,6 +9,7 @@ import signal
 import socket
 import subprocess
 import urllib.request
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -57,6 +60,21 @@ def new_link(league, name, *, organiser=False, role="member"):
     return enrolment.invite(league, name, "organiser" if organiser else role, again=again)
 
 
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def rows_of(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
+
+
+def words_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", page)).split())
+
+
 def secret_of(link):
     return re.split("[/#]", link)[-1]
 
@@ -82,6 +100,12 @@ class Club:
     def entrant(self, name):
         return entrants.of_member(self.contest, self.member(name))
 
+    def at(self, name):
+        """Make this contest the one that the other methods are about."""
+        self.contest = contests.called(contests.listed(self.league), name)
+        self.live = self.engine.contests[self.contest.id]
+        return self
+
     def upload(self, name, source, file="bot.py"):
         return versions.upload(self.contest, self.member(name), file, source)[0]
 
@@ -98,7 +122,8 @@ class Club:
         self.engine.read_final()
 
     def play_final(self):
-        played = invoke("league", "final", "--data", self.data, "--workers", 1)
+        which = ["--contest", self.contest.name] if self.contest.name else []
+        played = invoke("league", "final", "--data", self.data, "--workers", 1, *which)
         assert played.exit_code == 0, played.stderr
         self.play()
         return played.stdout
@@ -106,8 +131,8 @@ class Club:
     def rows(self, variant="smf"):
         return {row.bot: row for row in live_standings(self.contest).standings.variants[variant]}
 
-    def visitor(self, name=None, *, organiser=False):
-        link = name and new_link(self.league, name, organiser=organiser)
+    def visitor(self, name=None, **role):
+        link = name and new_link(self.league, name, **role)
         return Visitor(self.site, link)
 
 

@@ -112,6 +112,23 @@ def test_every_route_as_another_member(club):
     assert len(versions.versions_of(club.league, club.entrant("Student A").id)) == 2
 
 
+def test_an_assistant_sees_what_the_organiser_sees_and_changes_nothing(club):
+    organiser = club.visitor("Teacher", organiser=True)
+    about_their_own_link = {"POST /join", "POST /leave", "POST /link"}
+    assistant = club.visitor("Helper", role="assistant")
+    for route in set(every_route(club)) - about_their_own_link:
+        before, response = everything_in(club), attempt(assistant, route)
+        assert everything_in(club) == before, route
+        if route.startswith("GET"):
+            assert response.status_code == attempt(organiser, route).status_code, route
+        else:
+            assert response.status_code == 403, route
+    page = assistant.text(f"/organiser/members/{club.member('Student A').id}")
+    assert "private message" in page
+    forms = re.findall(r'method="post" action="(.*?)"', page + assistant.text("/organiser"))
+    assert forms == ["/leave"]
+
+
 def test_a_route_that_does_not_say_who_may_use_it_is_closed(tmp_path):
     club = Club(tmp_path, bots=["random"])
     club.site.add_url_rule("/forgotten", view_func=lambda: "open")

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 
 import pytest
-from clubs import HIGH, LOW, RANDOM, SHORT_SMF, free_port, secret_of, served, write_config
+from clubs import HIGH, LOW, RANDOM, SHORT_SMF, free_port, secret_of, served, write_config, zipped
 from support import ROOT, invoke, wait_for, write
 from test_league_browser import CHROMIUM, QUIET, SOON, assert_fits, downloaded, rows_in, send
 
@@ -116,12 +116,13 @@ def test_a_member_replaces_her_own_link(server, visit):
 
 
 @contextmanager
-def caddy(folder, port, upstream):
+def caddy(folder, port, upstream, handle="handle"):
     """Plain HTTP on the loopback. Yields its log, which has every request."""
     config, log = folder / "Caddyfile", folder / "caddy.log"
     config.write_text(
         "{\nadmin off\nauto_https off\n}\n"
-        f"http://127.0.0.1:{port} {{\nbind 127.0.0.1\nlog\nreverse_proxy 127.0.0.1:{upstream}\n}}\n"
+        f"http://127.0.0.1:{port} {{\nbind 127.0.0.1\nlog\n"
+        f"{handle} {{\nreverse_proxy 127.0.0.1:{upstream}\n}}\n}}\n"
     )
     homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
     with log.open("w") as output:
@@ -158,6 +159,38 @@ def test_caddy_never_logs_a_link_even_on_a_502(tmp_path, visit, here):
 
         wait_for(lambda: failed().count("/join/") >= 3 and "/api/me" in failed())
     assert secret_of(link) not in log.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("caddy"), reason="there is no Caddy")
+@pytest.mark.parametrize("handle", ["handle /cs/war*", "handle_path /cs/war*"])
+def test_the_site_lives_under_a_path_that_caddy_keeps_or_strips(tmp_path, visit, here, handle):
+    front, back = free_port(), free_port()
+    url = f"http://127.0.0.1:{front}/cs/war"
+    config = write_config(tmp_path, bots=["random"], deals=2, league={"url": url})
+    with caddy(tmp_path, front, back, handle) as log:
+        with served(config, tmp_path / "league", port=back) as server:
+            page = visit(link := server.invite("Ann"))
+            page.wait_for_url(f"{url}/me")
+            assert [cookie["path"] for cookie in page.context.cookies()] == ["/cs/war"]
+            assert invoke("submit", write("bot.py", LOW.decode()), "--link", link).exit_code == 0
+            expect(page.locator("#status")).to_contain_text("Version 1 passed", timeout=60_000)
+            wait_for(server.rests)
+            for name in "Standings", "Rules", "Replays", "Watch":
+                page.get_by_role("link", name=name).first.click()
+            expect(page.locator("#viewer")).to_be_visible()
+            assert page.goto(url).ok
+
+            organiser = visit(server.organiser_link)
+            large = zipped({"Bo.py": LOW, "Cy.py": LOW, "Cy.txt": bytes(25_000_000)})
+            send(organiser, "Take it in", "class.zip", large)
+            expect(organiser.locator("#outcomes")).to_contain_text("Bo")
+
+            direct = visit(link.replace(str(front), str(back)))
+            direct.wait_for_url(f"http://127.0.0.1:{back}/cs/war/me")
+            expect(direct.locator("#status")).to_contain_text("Version 1 passed")
+        asked = re.findall(r'"uri":"(.*?)"', log.read_text())
+    assert len(asked) > 10
+    assert [path for path in asked if not path.startswith("/cs/war")] == []
 
 
 def test_a_deadline_is_set_and_read_in_each_persons_own_time(server, visit):

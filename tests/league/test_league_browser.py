@@ -273,6 +273,6 @@ def test_the_organiser_goes_from_a_roster_to_grades(tmp_path, visit):
         student.get_by_role("link", name="Watch its games").click()
         student.get_by_role("link", name="Watch Student A v Student D").click()
         assert_replays(student)
-        grades = rows_in(downloaded(page, page.get_by_role("link", name="Export").click))
+        grades = rows_in(downloaded(page, page.get_by_role("button", name="the marks").click))
         statuses = [row["status"] for row in grades.values()]
         assert statuses == ["played", "left out", "missing", "played"]

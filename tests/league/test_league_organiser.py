@@ -173,7 +173,7 @@ def test_the_replays_offer_celik_before_young(club):
 def test_grades_come_only_from_a_finished_final(club, organiser):
     def refusal():
         assert organiser.get("/organiser/grades.csv").status_code == 409
-        assert "Export" not in organiser.text("/organiser")
+        assert "there are none until" in organiser.text("/organiser")
         refused = invoke("grades", club.data, "--format", "csv")
         assert (refused.exit_code, refused.stdout) == (2, "")
         assert "arena league final" in refused.stderr

@@ -10,6 +10,7 @@ CREATE TABLE contests (
     terms TEXT NOT NULL,
     deadline REAL,
     game TEXT NOT NULL DEFAULT '',  -- the rules under which its house bots began
+    intake TEXT,  -- what became of its latest download
     final_wanted INTEGER NOT NULL DEFAULT 0,  -- whether the server is to play it
     final_wanted_after REAL  -- the last deadline that has set that, as each does only once
 );
@@ -35,6 +36,8 @@ CREATE TABLE members (
 );
 INSERT INTO members
 SELECT id, name, alias, role, student, link, revoked, 0 FROM entrants WHERE role != 'house';
+
+INSERT INTO settings SELECT 'has_roster', 'true' FROM members WHERE student IS NOT NULL LIMIT 1;
 
 -- Each member in each contest.
 CREATE TABLE places (
@@ -89,6 +92,22 @@ CREATE TABLE sessions (
     began REAL NOT NULL
 );
 CREATE INDEX sessions_of_members ON sessions (member, began);
+
+-- An entry of a download that fitted no one member, and what the organiser said of it.
+CREATE TABLE leftovers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    contest INTEGER NOT NULL REFERENCES contests,
+    key TEXT NOT NULL,
+    name TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    could_be TEXT NOT NULL,  -- members' ids, as JSON
+    is_settled INTEGER NOT NULL DEFAULT 0,
+    member INTEGER REFERENCES members,
+    version INTEGER REFERENCES versions,
+    file TEXT NOT NULL,
+    data BLOB NOT NULL,
+    UNIQUE (contest, key)
+);
 
 -- What a member is writing in the browser.
 CREATE TABLE drafts (

@@ -126,6 +126,12 @@ def is_staff() -> bool:
     return member is not None and member.role != "member"
 
 
+def may_send(endpoint: str) -> bool:
+    """Whether the visitor's role lets them send a form to `endpoint`."""
+    member = visitor()
+    return member is None or member.role != "assistant" or endpoint in _ASSISTANTS_MAY
+
+
 def visible_contests() -> list[Contest]:
     """One that has not opened is for the staff alone, unless there is no other."""
     listed = [own.contest for own in here().engine.contests.values()]
@@ -209,6 +215,11 @@ def _moment(seconds: float) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(when.isoformat(timespec="seconds"), text)
 
 
+def _in_utc(seconds: float | None) -> str:
+    """A time as a form's field takes it."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%FT%H:%M}" if seconds else ""
+
+
 def fragment(template: str, **values: Any) -> str:
     """Render a template with only these values."""
     return _templates().get_template(template).render(values)
@@ -233,8 +244,12 @@ def _templates() -> jinja2.Environment:
     own = jinja2.PackageLoader(__package__)
     assert shared.loader
     templates = shared.overlay(loader=jinja2.ChoiceLoader([own, shared.loader]))
-    templates.globals = shared.globals | {"url_for": url_for, "csrf_token": generate_csrf}
-    templates.filters = shared.filters | {"moment": _moment}
+    templates.globals = shared.globals | {
+        "may_send": may_send,
+        "url_for": url_for,
+        "csrf_token": generate_csrf,
+    }
+    templates.filters = shared.filters | {"moment": _moment, "in_utc": _in_utc}
     return templates
 
 
@@ -287,8 +302,7 @@ def admit() -> None:
             raise Refused(f"This is for members, and yours is an {asker.role}'s link.", 403)
         if who not in (Who.MEMBER, Who.SIGNED_IN) and not (who is Who.ORGANISER and is_staff()):
             raise Refused("This is for the organiser.", 403)
-    is_change = request.method not in ("GET", "HEAD") and request.endpoint not in _ASSISTANTS_MAY
-    if is_change and asker and asker.role == "assistant":
+    if request.method not in ("GET", "HEAD") and not may_send(request.endpoint):
         raise Refused("An assistant can see everything, and change nothing.", 403)
     if "contest" in request.args:
         choose_contest(request.args["contest"])

@@ -199,7 +199,7 @@ def home() -> str:
     return member_page(me())
 
 
-def member_page(member: Member) -> str:
+def member_page(member: Member, **for_staff: object) -> str:
     league, entrant = here().league, entrants.of_member(contest(), member)
     own = versions.versions_of(league, entrant.id)
     playing = next((version for version in own if version.id == entrant.playing), None)
@@ -234,6 +234,7 @@ def member_page(member: Member) -> str:
         starters=_starters(),
         final=_in_the_final(names[entrant.id]),
         judging=milestones.panel(entrant),
+        **for_staff,
     )
 
 

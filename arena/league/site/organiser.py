@@ -3,75 +3,89 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from flask import Blueprint, Response, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
-from arena.config.keys import read_deadline
+from arena.config.keys import MAX_NAME, read_deadline
 from arena.errors import InputError
 from arena.league import enrolment, entrants, intake, members, versions
-from arena.league.final import finished_final, refuse_after_final
-from arena.league.grades import league_grades
-from arena.league.members import Member
+from arena.league.final import refuse_after_final
+from arena.league.grades import default_item, league_grades
+from arena.league.intake import Leftover
+from arena.league.members import Member, Role
 from arena.league.site.access import (
     Who,
     answer,
     attachment,
     contest,
     here,
+    live,
     only,
     page,
     replace_link,
 )
 from arena.league.site.member import member_page, send_version
 from arena.league.store import Refused
-from arena.reports.grades import render_grades
+from arena.reports.gradebooks import GRADEBOOKS, grade_file
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
-from arena.text import alphabetical
+from arena.submissions.people import Person
+from arena.text import alphabetical, shorten
 
 routes = Blueprint("organiser", __name__, url_prefix="/organiser")
 
 _MEMBER = "/members/<int(max=999999999):id>"
+_LEFTOVER = "/leftovers/<int(max=999999999):id>"
+_MOST_REMARKS = 5
+_MOST_POINTS = 1_000_000
 
 
 @routes.get("")
 @only(Who.ORGANISER)
 def home() -> str:
-    league = here().league
-    everyone, teams = members.everyone(league), entrants.teams(contest())
-    latest = league.sql(
-        "SELECT member, max(number), status FROM versions JOIN places USING (entrant) "
-        "WHERE contest = ? GROUP BY member",
-        contest().id,
+    league, shown = here().league, contest()
+    everyone = sorted(members.everyone(league), key=lambda member: alphabetical(member.name))
+    latest = league.read(
+        versions.Version,
+        "SELECT versions.*, max(number) FROM versions JOIN entrants ON entrants.id = entrant "
+        "WHERE contest = ? GROUP BY entrant",
+        shown.id,
     )
-    deadline = contest().deadline
+    places = league.sql("SELECT member, entrant, deadline FROM places WHERE contest = ?", shown.id)
     return page(
         "organiser.html",
-        members=sorted(
-            (m for m in everyone if m.role == "member"), key=lambda m: alphabetical(m.name)
-        ),
-        organisers=[member for member in everyone if member.role == "organiser"],
-        names=dict(league.sql("SELECT id, name FROM entrants")),
-        latest={member: (number, status) for member, number, status in latest},
-        playing={
-            m.id: p.number for p in versions.playing(contest()) for m in teams.get(p.entrant, ())
+        members=[m for m in everyone if m.role == "member" and not m.removed],
+        removed=[member for member in everyone if member.removed],
+        staff=[member for member in everyone if member.role != "member" and not member.removed],
+        places={member: (entrant, deadline) for member, entrant, deadline in places},
+        entrants={entrant.id: entrant for entrant in entrants.of_contest(shown)},
+        latest={version.entrant: version for version in latest},
+        playing={player.entrant: player.number for player in versions.playing(shown)},
+        taken_out={
+            id for (id,) in league.sql("SELECT entrant FROM versions WHERE status = 'removed'")
         },
         checks=versions.waiting(league),
         failures=here().engine.failures.latest_first(),
-        deadline_in_utc=f"{datetime.fromtimestamp(deadline, UTC):%FT%H:%M}" if deadline else "",
-        has_grades=finished_final(contest()) is not None,
+        unsettled=[leftover for leftover in intake.leftovers(shown) if not leftover.is_settled],
+        gradebooks=GRADEBOOKS,
         download_mb=intake.MOST_MB,
     )
 
 
-def _back(message: str) -> ResponseReturnValue:
+def _back(message: str, to: str = ".home", **values: Any) -> ResponseReturnValue:
     flash(message)
     here().engine.wake()
-    return redirect(url_for(".home"), 303)
+    return redirect(url_for(to, **values), 303)
+
+
+def _tell(remarks: list[str]) -> None:
+    """Show warnings on the next page. They travel in the cookie, which has little room."""
+    for remark in remarks[:_MOST_REMARKS]:
+        flash(f"{remark[0].upper()}{shorten(remark, 500)[1:]}.")
 
 
 @contextmanager
@@ -90,30 +104,37 @@ def _file() -> FileStorage:
     return file
 
 
-def _member(id: int) -> Member:
-    member = members.find(here().league, id=id)
-    return member if member and member.role == "member" else abort(404)
+def _person(id: int | None) -> Member:
+    return members.find(here().league, id=id) or abort(404)
+
+
+def _member(id: int | None) -> Member:
+    member = _person(id)
+    return member if member.role == "member" else abort(404)
 
 
 def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnValue:
     if not any(link for _, link in links):  # an empty links.csv could be saved over the real one
         return _back(f"{done}Nobody is waiting for a link, so there is no new CSV.")
-    rows = [[m.on_roster.id, m.name, m.alias, link] for m, link in links]
-    return _csv("links.csv", render([TextTable(["id", "name", "alias", "link"], rows)], Style.CSV))
-
-
-def _csv(name: str, text: str) -> Response:
-    """The mark at the start tells a spreadsheet that it is UTF-8."""
-    return attachment(name, f"{text}\n".encode("utf-8-sig"), "text/csv")
+    headers = ["id", "name", "alias", "link", "email", "team", "role"]
+    rows = [
+        [m.on_roster.id, m.name, m.alias, link, m.email, m.on_roster.team, m.role]
+        for m, link in links
+    ]
+    text = render([TextTable(headers, rows)], Style.CSV)
+    # The mark at the start tells a spreadsheet that it is UTF-8.
+    return attachment("links.csv", f"{text}\n".encode("utf-8-sig"), "text/csv")
 
 
 @routes.post("/roster")
 @only(Who.ORGANISER)
 def load_roster() -> ResponseReturnValue:
-    file, league = _file(), here().league
+    file, league, remarks = _file(), here().league, list[str]()
+    data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
     with _input_errors(), league.transaction():
-        data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
-        enrolment.enrol(league, roster.parse_roster(data, name))
+        people = roster.parse_roster(data, name, remarks.append)
+        enrolment.enrol(league, people, contest(), remarks.append)
+        _tell(remarks)
         return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 
@@ -130,20 +151,22 @@ def invite() -> ResponseReturnValue:
     with _input_errors(), league.transaction():
         if members.named(league, name):
             raise Refused(f"There is already someone called {name}. Renew their link in the list.")
-        link = enrolment.invite(league, name)
+        role: Role = "assistant" if request.form.get("role") == "assistant" else "member"
+        link = enrolment.invite(league, name, role)
     return answer("link.html", owner=members.named(league, name), link=link)
 
 
 @routes.post(f"{_MEMBER}/renew")
 @only(Who.ORGANISER)
 def renew(id: int) -> ResponseReturnValue:
-    return replace_link(_member(id))
+    member = _person(id)
+    return replace_link(member) if member.role != "organiser" or member.student else abort(404)
 
 
 @routes.post(f"{_MEMBER}/revoke")
 @only(Who.ORGANISER)
 def revoke(id: int) -> ResponseReturnValue:
-    member = members.find(here().league, id=id) or abort(404)
+    member = _person(id)
     members.revoke(here().league, member)
     stays = (
         " Their entry still plays."
@@ -155,18 +178,77 @@ def revoke(id: int) -> ResponseReturnValue:
 
 @routes.post(f"{_MEMBER}/remove")
 @only(Who.ORGANISER)
-def remove(id: int) -> ResponseReturnValue:
-    member, league = _member(id), here().league
+def remove_entry(id: int) -> ResponseReturnValue:
+    entrant, league = entrants.of_member(contest(), _member(id)), here().league
     with league.transaction():
         refuse_after_final(contest(), "remove an entry")
-        versions.remove_entry(league, entrants.of_member(contest(), member))
-    return _back(f"The entry of {member.name} is out of the standings, until they upload again.")
+        versions.remove_entry(league, entrant)
+    until = "until you restore it or a new upload comes"
+    return _back(f"The entry of {entrant.name} is out of the standings, {until}.")
+
+
+@routes.post(f"{_MEMBER}/restore")
+@only(Who.ORGANISER)
+def restore_entry(id: int) -> ResponseReturnValue:
+    entrant, league = entrants.of_member(contest(), _member(id)), here().league
+    with league.transaction():
+        refuse_after_final(contest(), "restore an entry")
+        versions.restore_entry(league, entrant)
+    return _back(f"The entry of {entrant.name} is back.")
+
+
+@routes.post(f"{_MEMBER}/removed")
+@only(Who.ORGANISER)
+def set_removed(id: int) -> ResponseReturnValue:
+    member, removed = _member(id), "restore" not in request.form
+    enrolment.set_removed(here().league, member, removed)
+    if removed:
+        return _back(f"{member.name} is removed, and can be restored below the list of members.")
+    return _back(f"{member.name} is back, with the same link and uploads.")
+
+
+@routes.post(f"{_MEMBER}/merge")
+@only(Who.ORGANISER)
+def merge(id: int) -> ResponseReturnValue:
+    with here().league.transaction():
+        kept, gone = _member(id), _member(request.form.get("other", type=int))
+        if kept == gone or kept.removed or gone.removed:
+            raise Refused("Choose two different members, of whom neither is removed.", 400)
+        enrolment.merge(here().league, kept, gone)
+    lost = f" The link of {gone.name} no longer works." if kept.link and gone.link else ""
+    return _back(f"{kept.name} and {gone.name} are now one member.{lost}", ".member", id=id)
+
+
+@routes.post(f"{_MEMBER}/team")
+@only(Who.ORGANISER)
+def team(id: int) -> ResponseReturnValue:
+    name = " ".join(request.form.get("team", "").split())[:MAX_NAME]
+    with here().league.transaction():
+        refuse_after_final(contest(), "change a team")
+        enrolment.set_team(contest(), _member(id), name)
+    return _back("The team is set." if name else "They now enter alone.", ".member", id=id)
+
+
+@routes.post(f"{_MEMBER}/deadline")
+@only(Who.ORGANISER)
+def personal_deadline(id: int) -> ResponseReturnValue:
+    member, when = _member(id), _typed_deadline()
+    enrolment.set_deadline(contest(), member, when)
+    whose = "a deadline of their own" if when else "the same deadline as everyone"
+    return _back(f"{member.name} has {whose}.", ".member", id=id)
 
 
 @routes.get(_MEMBER)
 @only(Who.ORGANISER)
 def member(id: int) -> str:
-    return member_page(_member(id))
+    league, shown = here().league, _member(id)
+    query = "SELECT team, deadline FROM places WHERE (member, contest) = (?, ?)"
+    others = [other for other in members.competing(league) if other != shown]
+    return member_page(
+        shown,
+        place=league.sql(query, id, contest().id).fetchall()[0],
+        others=sorted(others, key=lambda other: alphabetical(other.name)),
+    )
 
 
 @routes.get(f"{_MEMBER}/versions/<int(max=999999999):number>")
@@ -181,22 +263,79 @@ def download() -> ResponseReturnValue:
     file = _file()
     with _input_errors(), tempfile.TemporaryDirectory() as folder:
         file.save(path := Path(folder, versions.safe_name(file.filename or "")))
-        taken = intake.take_in(contest(), path)
+        intake.take_in(contest(), path)
     here().engine.wake()
-    return answer("intake.html", intake=taken)
+    return redirect(url_for(".taken_in"), 303)
+
+
+@routes.get("/download")
+@only(Who.ORGANISER)
+def taken_in() -> str:
+    league, taken = here().league, intake.latest(contest()) or intake.Intake()
+    return page(
+        "intake.html",
+        remarks=taken.remarks,
+        outcomes=[(one, versions.with_id(league, one.version)) for one in taken.outcomes],
+        entrants={entrant.id: entrant for entrant in entrants.of_contest(contest())},
+        leftovers=intake.leftovers(contest()),
+        names={member.id: member.name for member in members.everyone(league)},
+        members=sorted(members.competing(league), key=lambda member: alphabetical(member.name)),
+    )
+
+
+def _leftover(id: int) -> Leftover:
+    return next((one for one in intake.leftovers(contest()) if one.id == id), None) or abort(404)
+
+
+@routes.get(_LEFTOVER)
+@only(Who.ORGANISER)
+def leftover_file(id: int) -> Response:
+    leftover = _leftover(id)
+    return attachment(versions.safe_name(leftover.file), intake.data_of(contest(), leftover))
+
+
+@routes.post(_LEFTOVER)
+@only(Who.ORGANISER)
+def settle(id: int) -> ResponseReturnValue:
+    """`owner` is a member's id, `new`, `nobody` or `undo`."""
+    league, said, owner = here().league, request.form.get("owner"), None
+    with _input_errors(), league.transaction():
+        leftover = _leftover(id)
+        if said == "undo":
+            intake.unsettle(contest(), leftover)
+            return _back(f"{leftover.name} is unsettled again.", ".taken_in")
+        if said == "new":
+            owner = enrolment.add_sender(league, Person(leftover.name, leftover.name))
+        elif said != "nobody":
+            owner = _member(request.form.get("owner", type=int))
+        intake.settle(contest(), leftover, owner)
+    whose = f"the entry of {owner.name}" if owner else "set aside"
+    return _back(f"{leftover.name} is {whose}.", ".taken_in")
+
+
+def _typed_deadline() -> float | None:
+    refuse_after_final(contest(), "set a deadline")
+    typed = request.form.get("deadline", "")
+    try:
+        return read_deadline(typed and f"{typed} {request.form.get('zone', '')}")
+    except ValueError as error:
+        raise Refused(f"The deadline is not changed: {error}.", 400) from None
 
 
 @routes.post("/deadline")
 @only(Who.ORGANISER)
 def deadline() -> ResponseReturnValue:
-    typed = request.form.get("deadline", "")
-    refuse_after_final(contest(), "set a deadline")
-    try:
-        when = read_deadline(typed and f"{typed} {request.form.get('zone', '')}")
-    except ValueError as error:
-        raise Refused(f"The deadline is not changed: {error}.", 400) from None
-    contest().set(deadline=when)
+    contest().set(deadline=(when := _typed_deadline()))
     return _back("The deadline is set." if when else "There is no deadline.")
+
+
+@routes.post("/final")
+@only(Who.ORGANISER)
+def play_final() -> ResponseReturnValue:
+    if live().final:
+        refuse_after_final(contest(), "begin it")
+    contest().set(final_wanted=True)
+    return _back("The final is about to be played. Its standings will appear under Final.")
 
 
 @routes.post("/failures")
@@ -209,6 +348,19 @@ def clear_failures() -> ResponseReturnValue:
 @routes.get("/grades.csv")
 @only(Who.ORGANISER)
 def grades() -> Response:
-    if not finished_final(contest()):
-        raise Refused("Grades come from the final, so there are none until it is finished.")
-    return _csv("grades.csv", render_grades(league_grades(here().league), Style.CSV))
+    """Takes the options of `arena grades`, and gives the same file. `of` names a contest."""
+    league, asked, remarks = here().league, request.args, list[str]()
+    name, format = asked.get("of") or None, asked.get("format", "csv")
+    points = asked.get("points", type=float)
+    if asked.get("points") and not (points is not None and 0 <= points <= _MOST_POINTS):
+        raise Refused(f"The points must be a number from 0 to {_MOST_POINTS:,}.", 400)
+    if format not in ("csv", *GRADEBOOKS):
+        abort(404)
+    try:
+        item = asked.get("item", "").strip() or default_item(league, name)
+        sheet, people = league_grades(league, name, points, item, remarks.append)
+        data = grade_file(sheet, people, format, item, remarks.append)
+    except InputError as error:
+        raise Refused(str(error).replace(str(league.path), "DIR")) from None
+    _tell(remarks)
+    return attachment("grades.csv" if format == "csv" else f"grades-{format}.csv", data, "text/csv")

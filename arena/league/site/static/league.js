@@ -91,6 +91,10 @@ async function refresh() {
       served.set(part.id, asServed(fresh));
       replacePart(part, fresh);
     }
+    // A form that gave a file led to no new page, so what it had to say comes with this one.
+    const said = [...page.querySelectorAll(".notice.done")];
+    notice.after(...said);
+    said[0]?.scrollIntoView({ block: "nearest" });
     markOwnRows();
     notice.hidden = true;
   } catch {
