@@ -32,6 +32,10 @@ RunArgument = Annotated[
 RunOrLeagueArgument = Annotated[
     Path, typer.Argument(metavar="RUN", help="The folder of a tournament, a duel or a league.")
 ]
+ContestFlag = Annotated[
+    str | None,
+    typer.Option("--contest", metavar="NAME", help="Which contest, if the league has several."),
+]
 FormatFlag = Annotated[
     Style,
     typer.Option(

@@ -67,7 +67,7 @@ FLAGS = {
     "demo": "",
     "init": "",
     "run": "--out --seed --workers --isolation --resume --dry-run --cluster --format",
-    "standings": "--since --time --plugin --format",
+    "standings": "--since --time --contest --plugin --format",
     "log": "--bot --opponent --variant --outcome --fault --fault-kind --limit --plugin --format",
     "replay": "--seat --round --rerun --isolation --plugin --format",
     "verify": "--plugin --format",

@@ -10,7 +10,7 @@ import typer
 
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.terminal import PluginFlag, warn
+from arena.terminal import ContestFlag, PluginFlag, warn
 
 
 class Sheet(StrEnum):
@@ -50,10 +50,7 @@ def grades(
         str | None,
         typer.Option(metavar="NAME", help="The gradebook's column. By default, the run's name."),
     ] = None,
-    contest: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="One contest of a league. By default, all so far."),
-    ] = None,
+    contest: ContestFlag = None,
     plugins: PluginFlag = None,
     format: Annotated[
         Sheet,
@@ -85,7 +82,7 @@ def grades(
             item = default_item(own, contest) if item is None else item
             found, people = league_grades(own, contest, points, item, warn)
     elif contest:
-        raise InputError("--contest is for a league's folder, and these are runs")
+        raise InputError(f"--contest is for a league, and {runs[0]} is none")
     else:
         item = " + ".join(run.resolve().name for run in runs) if item is None else item
         weeks = [Run(run, plugins or ()) for run in runs]

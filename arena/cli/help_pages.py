@@ -38,6 +38,7 @@ EXAMPLES = {
     "league invite": ['arena league invite "Student A" --data league'],
     "submit": ["arena submit bots/mine.py --link LINK"],
     "league final": ["arena league final --data league"],
+    "league backup": ["arena league backup backups/monday --data league"],
     "variants": ["arena variants"],
     "study": [
         "arena study smf",

@@ -10,16 +10,19 @@ import typer
 
 from arena.errors import ArenaError, InputError, missing_extra
 from arena.reports.tables import Style, render
-from arena.terminal import ClusterFlag, FormatFlag, WorkersFlag, say, showing_progress, warn
+from arena.terminal import (
+    ClusterFlag,
+    ContestFlag,
+    FormatFlag,
+    WorkersFlag,
+    say,
+    showing_progress,
+    warn,
+)
 from arena.text import printable
 
 DataFlag = Annotated[
     Path, typer.Option("--data", metavar="DIR", help="The folder that keeps the league.")
-]
-
-ContestFlag = Annotated[
-    str | None,
-    typer.Option("--contest", metavar="NAME", help="Which contest, if the league has several."),
 ]
 
 _EXTRA = ("flask", "flask_wtf", "limits", "waitress")

@@ -9,6 +9,7 @@ from arena.errors import InputError
 from arena.reports.tables import Style, TextTable, render
 from arena.results.log import GameOutcome
 from arena.terminal import (
+    ContestFlag,
     FormatFlag,
     IsolationFlag,
     PluginFlag,
@@ -28,6 +29,7 @@ def standings(
         ),
     ] = None,
     time: Annotated[bool, typer.Option("--time", help="Show each bot's time for a move.")] = False,
+    contest: ContestFlag = None,
     plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
@@ -45,8 +47,10 @@ def standings(
 
         if time:
             raise InputError(f"--time needs one run, such as a folder under {run / 'runs'}")
-        print(render_league(run, style, Run(since, plugins or ()) if since else None))
+        print(render_league(run, style, Run(since, plugins or ()) if since else None, contest))
         return
+    if contest:
+        raise InputError(f"--contest is for a league, and {run} is none")
     now = Run(run, plugins or ())
     earlier = named_as_in(now.manifest.ids, Run(since, plugins or ())) if since else None
     timings = now.timings() if time else None

@@ -77,6 +77,12 @@ class Contest:
         )
         return bool(self.league.value(query, self.id))
 
+    @property
+    def unsettled(self) -> list[str]:
+        """The names of the downloads' entries of which the organiser has yet to say whose."""
+        query = "SELECT name FROM leftovers WHERE contest = ? AND NOT is_settled ORDER BY name"
+        return [name for (name,) in self.league.sql(query, self.id)]
+
     def get(self, column: str) -> Any:
         return self.league.value(f"SELECT {column} FROM contests WHERE id = ?", self.id)
 

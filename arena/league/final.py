@@ -42,10 +42,17 @@ def final_to_play(league: League, name: str | None) -> tuple[Contest, Plan]:
     else:
         names = listed([contest.name for contest in found], "or")
         raise InputError(f"say whose final to play, with --contest: {names}")
+    _require_resumable(contest)  # which no mending of the config could change
     for plan in read_contests(Path(league.settings.config)):
         if plan.contest.name == contest.name:
             return contest, plan
     raise InputError(f"the contests in {league.settings.config} have changed; serve it again first")
+
+
+def _require_resumable(contest: Contest) -> None:
+    if (contest.final_folder / MANIFEST).exists():
+        advice = "move that folder away and play the final again"
+        require_resumable(Run(contest.final_folder), advice)
 
 
 def play_final(
@@ -58,16 +65,14 @@ def play_final(
 ) -> Run:
     """Close the entries and play the final. Called again, it goes on where it stopped."""
     league, folder = contest.league, contest.final_folder
-    if (folder / MANIFEST).exists():
-        require_resumable(Run(folder), "move that folder away and play the final again")
+    _require_resumable(contest)
     require_sandbox(plan, league.path)
     require_same_game(contest, terms_of(plan))
     with league.exclusive_lock(folder.name, "the final is being played already; wait for it"):
         last = contest.last_deadline
         if not contest.final_has_begun and last and last != contest.deadline and last > time.time():
             warn(f"this ends an extension that ran until {versions.moment(last)}")
-        query = "SELECT name FROM leftovers WHERE contest = ? AND NOT is_settled"
-        if names := [name for (name,) in league.sql(query, contest.id)]:
+        if names := contest.unsettled:
             warn(f"these do not play, as nobody has said whose they are: {listed(names)}")
         with league.transaction():  # an upload is wholly before this, or is refused
             versions.queue_unchecked(contest)
@@ -95,7 +100,7 @@ def play_final(
 
 
 def want_final_if_due(contest: Contest) -> None:
-    """Ask for the final once the last deadline has passed.
+    """Ask for the final once the last deadline has passed, and every entry has its owner.
 
     A deadline does so only once, so that the organiser can reopen the entries.
     """
@@ -103,7 +108,7 @@ def want_final_if_due(contest: Contest) -> None:
     def due() -> float | None:
         last = contest.last_deadline
         is_new = last and last != contest.get("final_wanted_after") and contest.has_uploads
-        return last if last and is_new and time.time() > last else None
+        return last if last and is_new and time.time() > last and not contest.unsettled else None
 
     if due():
         with contest.league.transaction():

@@ -105,24 +105,25 @@ def take_in(contest: Contest, download: Path) -> None:
             warn(f"{known[id].name} has several entries, and the last plays: {listed(names)}")
 
     # Matches follow the order of the versions, which must not tell whose alias is whose.
-    for entry in SystemRandom().sample(found, len(found)):
-        file, data = _as_file(entry, warn)
-        could_be, own = matched.strangers.get(entry.name), owners[entry.name]
-        if could_be == [] and not (own or league.get("has_roster", bool)):
-            own.append(enrolment.add_sender(league, _sender(entry)))
-        elif could_be is not None:
-            _leave_over(contest, entry, [known[id].id for id in could_be], file, data)
-        if could_be is None:
-            query = "DELETE FROM leftovers WHERE (contest, key) = (?, ?) AND NOT is_settled"
-            league.sql(query, contest.id, _key(contest, entry))
-        for member in _one_of_each_entrant(contest, own, entry, warn):
-            version, is_new = _enter(contest, member, file, data, _sender(entry))
-            intake.outcomes.append(Outcome(entry.name, version.id, is_new))
-    absent = [m.name for id, m in known.items() if not (matched.entries[id] or m.removed)]
-    if absent:
-        warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
-    intake.outcomes.sort(key=lambda outcome: alphabetical(outcome.entry))
-    contest.set(intake=as_json(intake))
+    files = [(entry, *_as_file(entry, warn)) for entry in SystemRandom().sample(found, len(found))]
+    with league.transaction():  # so that no final can begin with half of the class
+        for entry, file, data in files:
+            could_be, own = matched.strangers.get(entry.name), owners[entry.name]
+            if could_be == [] and not (own or league.get("has_roster", bool)):
+                own.append(enrolment.add_sender(league, _sender(entry)))
+            elif could_be is not None:
+                _leave_over(contest, entry, [known[id].id for id in could_be], file, data)
+            if could_be is None:
+                query = "DELETE FROM leftovers WHERE (contest, key) = (?, ?) AND NOT is_settled"
+                league.sql(query, contest.id, _key(contest, entry))
+            for member in _one_of_each_entrant(contest, own, entry, warn):
+                version, is_new = _enter(contest, member, file, data, _sender(entry))
+                intake.outcomes.append(Outcome(entry.name, version.id, is_new))
+        absent = [m.name for id, m in known.items() if not (matched.entries[id] or m.removed)]
+        if absent:
+            warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
+        intake.outcomes.sort(key=lambda outcome: alphabetical(outcome.entry))
+        contest.set(intake=as_json(intake))
 
 
 def _read(download: Path, warn: Warn) -> list[Submission]:

@@ -151,6 +151,8 @@ def test_a_league_of_the_last_release_gets_a_second_contest_with_the_same_links(
     club.play()
     assert set(club.at("Two").rows("starr")) == {"Student A", "highest"}
     assert "Student B" not in member.text("/?contest=2") + member.text("/matches?contest=2")
+    tables = (invoke("standings", club.data, "--contest", name).stdout for name in ("one", "two"))
+    assert ["Student B" in table for table in tables] == [True, False]
     assert "with --contest: One or Two" in invoke("league", "final", "--data", club.data).stderr
     club.play_final()
     assert "--contest One" in invoke("grades", club.data).stderr

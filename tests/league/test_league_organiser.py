@@ -186,6 +186,7 @@ def test_grades_come_only_from_a_finished_final(club, organiser):
     log = club.data / "final" / "games.jsonl"
     log.write_text(log.read_text().splitlines(keepends=True)[0])
     (club.data / "final" / "standings.json").unlink()
+    club.engine.read_final()
     assert "is not finished" in refusal()
     club.play_final()
     of_league, of_run = (

@@ -5,6 +5,7 @@ from clubs import BROKEN, HIGH, LOW, RANDOM, Club, Visitor, bot, rows_of, words_
 from support import invoke
 
 from arena.league import entrants, intake, members, versions
+from arena.league.final import want_final_if_due
 
 CANVAS = (
     "Student,ID,SIS User ID,SIS Login ID,Section\n    Points Possible,,,,\n"
@@ -278,3 +279,50 @@ def test_the_site_and_the_command_give_the_same_file_with_who_was_late_or_is_uns
         assert file.data == invoke("grades", course.data, *flags).stdout_bytes
     refused = course.organiser.get("/organiser/grades.csv?format=blackboard")
     assert (refused.status_code, "Username" in refused.text) == (409, True)
+
+
+def test_a_final_that_plays_itself_waits_until_every_entry_has_its_owner(tmp_path):
+    course = Course(tmp_path, deadline="2001-05-17")
+    course.load(NAMESAKES)
+    course.take_in(from_moodle({"Ann Lee_71": LOW, "Bo Ng_73": RANDOM}))
+    want_final_if_due(course.contest)
+    assert not course.contest.get("final_wanted")
+    [leftover] = intake.leftovers(course.contest)
+    course.post(f"/leftovers/{leftover.id}", owner=course.member("Ann Lee").id)
+    want_final_if_due(course.contest)
+    assert course.contest.get("final_wanted")
+
+
+def test_a_download_is_taken_in_whole_or_not_at_all(course):
+    course.load("id,name\n1,Ann\n2,Bo\n")
+    (course.data / "entries").mkdir(exist_ok=True)
+    course.league.entry_folder(2).write_text("in the way")
+    download = zipped({"Ann.py": LOW, "Bo.py": HIGH})
+    assert course.organiser.post("/organiser/download", download, "class.zip").status_code == 507
+    assert not course.contest.has_uploads
+
+
+@pytest.mark.slow
+def test_the_site_writes_each_gradebooks_file_from_that_gradebooks_export(course):
+    exports = {
+        "moodle": "First name,Last name,Email address\nAnn,Lee,a@example.org\nBo,Ng,b@example.org",
+        "blackboard": "Last Name,First Name,Username,HW [Total Pts: 10 Score] |66\n"
+        "Lee,Ann,al,\nNg,Bo,bn,",
+        "brightspace": "OrgDefinedId,Last Name,First Name,End-of-Line Indicator\n"
+        "#1,Lee,Ann,#\n#2,Ng,Bo,#",
+    }
+    course.load(exports["moodle"])
+    course.enter("Ann Lee", HIGH)
+    course.enter("Bo Ng", HIGH)
+    course.play_final()
+    files = []
+    for format, export in exports.items():
+        course.load(export)
+        file = course.organiser.text(f"/organiser/grades.csv?format={format}&item=HW&points=10")
+        files.append(file.splitlines())
+    assert [file[:2] for file in files] == [
+        ["Email address,HW", "a@example.org,5"],
+        ['"Username","HW [Total Pts: 10 Score] |66"', '"al","5"'],
+        ["OrgDefinedId,Username,HW Points Grade,End-of-Line Indicator", "1,al,5,#"],
+    ]
+    assert '<option value="HW">' in course.organiser.text("/organiser")

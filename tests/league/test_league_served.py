@@ -4,9 +4,7 @@ import http.client
 import json
 import re
 import resource
-import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
@@ -223,18 +221,13 @@ def test_a_full_disk_loses_nothing_and_blames_no_bot(tmp_path, restart):
         assert not versions.versions_of(server.league, server.entrant("G").id)
 
 
-def test_the_manuals_backup_of_a_busy_league_can_be_served(tmp_path):
+def test_a_backup_of_a_busy_league_can_be_served(tmp_path):
     config, copy = write_config(tmp_path, deals=200), tmp_path / "backup"
     with served(config, tmp_path / "league") as server:
         for name in "ABC":
             server.upload(server.invite(name), variation(ord(name)))
         wait_for(lambda: server.league.value("SELECT count(*) > 3 FROM matches"))
-        copy.mkdir()
-        with closing(sqlite3.connect(server.data / "league.db")) as database:
-            database.execute("VACUUM INTO ?", [str(copy / "league.db")])
-        wait_for(server.rests)  # the folders are copied later, and so have more
-        for folder in "entries", "runs":
-            shutil.copytree(server.data / folder, copy / folder)
+        assert invoke("league", "backup", copy, "--data", server.data).exit_code == 0
     with served(config, copy) as server:
         assert_whole(server, {(name, 1): variation(ord(name)) for name in "ABC"})
 

@@ -33,6 +33,7 @@ from arena.league.store import Refused
 from arena.reports.gradebooks import GRADEBOOKS, grade_file
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
+from arena.submissions.headings import item_in
 from arena.submissions.people import Person
 from arena.text import alphabetical, shorten
 
@@ -70,10 +71,17 @@ def home() -> str:
         },
         checks=versions.waiting(league),
         failures=here().engine.failures.latest_first(),
-        unsettled=[leftover for leftover in intake.leftovers(shown) if not leftover.is_settled],
+        unsettled=shown.unsettled,
         gradebooks=GRADEBOOKS,
+        items=_gradebook_items(everyone),
         download_mb=intake.MOST_MB,
     )
+
+
+def _gradebook_items(everyone: list[Member]) -> list[str]:
+    """The names of the columns of marks that the rosters had."""
+    headings = {heading: None for member in everyone for heading in member.on_roster.items}
+    return list({(item_in(heading) or (heading, 0))[0]: None for heading in headings})
 
 
 def _back(message: str, to: str = ".home", **values: Any) -> ResponseReturnValue:
@@ -272,12 +280,16 @@ def download() -> ResponseReturnValue:
 @only(Who.ORGANISER)
 def taken_in() -> str:
     league, taken = here().league, intake.latest(contest()) or intake.Intake()
+    leftovers, listed = intake.leftovers(contest()), {one.version for one in taken.outcomes}
+    for one in leftovers:
+        if one.version and one.version not in listed:
+            taken.outcomes.append(intake.Outcome(one.name, one.version, is_new=True))
     return page(
         "intake.html",
         remarks=taken.remarks,
         outcomes=[(one, versions.with_id(league, one.version)) for one in taken.outcomes],
         entrants={entrant.id: entrant for entrant in entrants.of_contest(contest())},
-        leftovers=intake.leftovers(contest()),
+        leftovers=leftovers,
         names={member.id: member.name for member in members.everyone(league)},
         members=sorted(members.competing(league), key=lambda member: alphabetical(member.name)),
     )
