@@ -85,6 +85,7 @@ FLAGS = {
     "exploit": "--variant --games --steps --test-games --rule --plugin --seed --isolation --format",
     "bots": "--plugin --format",
     "variants": "--plugin --format",
+    "evolve": "--variant --generations --population --invader --plot --format",
     "study": "--sweep --bots --best --simple --deals --skill-deals --plot --rule --plugin "
     "--seed --isolation --format",
     "play": "--against --seat --rule --plugin --seed --isolation --out",

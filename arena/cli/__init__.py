@@ -20,6 +20,7 @@ from arena.cli.report_command import report
 from arena.cli.result_commands import log, replay, standings, verify
 from arena.compiled import why_uncompiled
 from arena.errors import ArenaError
+from arena.lab.evolve import evolve
 from arena.lab.review import review
 from arena.lab.solver import exploit, solve
 from arena.lab.study import study
@@ -31,7 +32,7 @@ _ORGANISER = "To run a class, a contest or a league"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "To begin": [demo, play],
     "To write a bot": [new, check, duel, review, tune, exploit, bots, submit],
-    _ORGANISER: [init, run, standings, log, replay, verify, report, grades, schema],
+    _ORGANISER: [init, run, standings, log, replay, verify, report, grades, evolve, schema],
     "To design a game": [variants, study, solve],
 }
 

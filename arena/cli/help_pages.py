@@ -33,6 +33,7 @@ EXAMPLES = {
     "verify": ["arena verify week-1"],
     "report": ["arena report week-1", "arena report week-1 --each pages"],
     "grades": ["arena grades week-1 --format csv"],
+    "evolve": ["arena evolve week-1", "arena evolve week-1 --invader mine --plot shares.png"],
     "schema": ["arena schema > schema.json"],
     "league serve": ["arena league serve contest.yaml --data league"],
     "league invite": ['arena league invite "Student A" --data league'],

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from arena.errors import InputError
 
 SUFFIXES = (".png", ".svg", ".pdf")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
+"""Okabe and Ito's. Give each a shape too, so that nothing rests on colour vision."""
 
 _STYLE = {
     "font.size": 9,
