@@ -19,6 +19,7 @@ from msgspec import Struct
 from arena.compiled import as_uncompiled
 from arena.results.log import Fault
 from arena.sandbox.process import import_path
+from arena.submissions.files import CELL
 from arena.text import printable, shorten
 
 LOAD = "startup"
@@ -141,8 +142,18 @@ def own_line(frames: Sequence[tuple[str, int | None]], root: str) -> tuple[str, 
         is_own = root and path.is_relative_to(root) and ".." not in path.parts
         if line and is_own and (file == root or os.path.isfile(file)):
             name = path.name if file == root else path.relative_to(root).as_posix()
-            return f"{_to_host(name)}:{line}", linecache.getline(file, line).strip()
+            where = f"{_to_host(name)}:{line}{_in_notebook(linecache.getlines(file)[:line])}"
+            return where, linecache.getline(file, line).strip()
     return "", ""
+
+
+def _in_notebook(lines: Sequence[str]) -> str:
+    """Where the last of `lines` is, as in ", cell 3, line 2", if a notebook was their source."""
+    if lines and lines[0].startswith(CELL):
+        for above, text in enumerate(reversed(lines)):
+            if found := re.fullmatch(rf"{CELL}(\d+)\n", text):
+                return f", cell {found[1]}, line {above}"
+    return ""
 
 
 def last_stack(output: bytes) -> list[tuple[str, int | None]]:

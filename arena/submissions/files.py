@@ -35,6 +35,8 @@ CODE = {
     *(".zip", ".tar", ".tgz", ".rar", ".7z"),
 }
 """What somebody meant as an entry. If it cannot be used, they must hear of it."""
+CELL = "# %% cell "
+"""In a script that was made from a notebook, this and its number come before each cell."""
 _LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
@@ -192,6 +194,15 @@ def visible(items: Sequence[Item]) -> list[Item]:
 
 def may_be_code(item: Item) -> bool:
     return item.is_folder or is_code(item.name)
+
+
+def has_code(item: Item) -> bool:
+    """Whether a file is code, or a folder holds some. One that cannot be read may."""
+    if not item.is_folder:
+        return is_code(item.name)
+    with suppress(Unusable), blame():
+        return any(is_code(name) or name in ENTRIES for name in item.files())
+    return True
 
 
 def is_workspace(names: Collection[str]) -> bool:

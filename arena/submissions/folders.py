@@ -11,7 +11,6 @@ from msgspec import structs
 
 from arena.errors import Warn
 from arena.submissions.files import (
-    CODE,
     ENTRIES,
     Files,
     Item,
@@ -20,6 +19,7 @@ from arena.submissions.files import (
     blame,
     check_limits,
     followed,
+    has_code,
     is_code,
     is_litter,
     may_be_code,
@@ -47,7 +47,7 @@ def drop_ins(folder: Path) -> list[Submission]:
     """What holds code in a folder such as ./bots, each under its own name."""
     items = visible(OnDisk(folder).children())
     data = data_by_stem(items)
-    return [Submission.of(item, data[stem(item.name)]) for item in items if _has_code(item)]
+    return [Submission.of(item, data[stem(item.name)]) for item in items if has_code(item)]
 
 
 def submissions_in(folder: Item, warn: Warn) -> list[Submission]:
@@ -110,7 +110,7 @@ def as_download(item: Item, warn: Warn) -> Item | None:
     if folder := as_class(item, warn):
         return folder
     openings = [folder for _, folder in _openings(item) if not _has_entry(folder.children())]
-    return next((one for one in reversed(openings) if any(map(_has_code, one.children()))), None)
+    return next((one for one in reversed(openings) if any(map(has_code, one.children()))), None)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
@@ -155,14 +155,6 @@ def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
     theirs = sum(may_be_code(upload.item) or upload.system == GRADESCOPE for upload in uploads)
     rest = sum(map(may_be_code, visible(others)))
     return (uploads, others) if theirs > rest or (uploads and not rest) else None
-
-
-def _has_code(item: Item) -> bool:
-    if not item.is_folder:
-        return is_code(item.name)
-    with suppress(Unusable), blame():
-        return any(suffix(name) in CODE or name in ENTRIES for name in item.files())
-    return True
 
 
 def _has_entry(children: Sequence[Item]) -> bool:
@@ -272,7 +264,7 @@ def _check_total(uploads: list[Upload]) -> None:
 def _one_of_each_name(entries: list[Submission], warn: Warn) -> Iterator[Submission]:
     def rank(entry: Submission) -> int:
         if entry.item.is_folder:
-            return 1 if _has_code(entry.item) else 4
+            return 1 if has_code(entry.item) else 4
         return {".py": 0, ".zip": 2}.get(suffix(entry.item.name), 3)
 
     alike = defaultdict(list)

@@ -99,7 +99,7 @@ class _Index:
             keys = {
                 "id": map(_plain_id, ids),
                 "name": _name_forms(person.name) | _name_forms(person.alias),
-                "group": map(squashed, (person.team, *person.groups)),
+                "group": map(team_key, (person.team, *person.groups)),
                 "entry": map(_spaced, person.entries),
             }
             for kind, forms in keys.items():
@@ -130,11 +130,11 @@ class _Index:
     def group(self, name: str) -> tuple[str, set[str]]:
         """The team or group of that name, and its members. Moodle may add `-MEMBER` to it."""
         for end in reversed([found.start() for found in re.finditer("-|$", name)]):
-            key, member = squashed(name[:end]), name[end + 1 :].strip()
+            key, member = team_key(name[:end]), name[end + 1 :].strip()
             members = self._with("group", [key])
             if members and (not member or members & self.by_name(member)):
                 one = self.people[min(members)]
-                return next(g for g in (one.team, *one.groups) if squashed(g) == key), members
+                return next(g for g in (one.team, *one.groups) if team_key(g) == key), members
         return "", set()
 
 
@@ -415,6 +415,11 @@ def look_the_same(one: Person, other: Person) -> bool:
 def squashed(text: str) -> str:
     """Letters and digits alone, without case or accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
+
+
+def team_key(name: str) -> str:
+    """The same for each spelling of a team's name. `Team 1.12` is not `Team 11.2`."""
+    return "-".join(map(squashed, re.split(r"(?<=\d)[\W_]+(?=\d)", name))) or name
 
 
 def person_ids(person: Person) -> list[str]:

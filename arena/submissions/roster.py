@@ -14,7 +14,7 @@ from msgspec import structs
 
 from arena.errors import InputError, Warn, ignore_warning
 from arena.submissions.headings import ID_KINDS, item_in, kind_of
-from arena.submissions.people import CANVAS, MOODLE, Person, squashed
+from arena.submissions.people import CANVAS, MOODLE, Person, squashed, team_key
 from arena.text import shorten, some_of
 
 MAX_BYTES = 5_000_000
@@ -22,7 +22,6 @@ MAX_ROWS = 10_000
 MAX_TEAM = 6
 """A course system's group of more people is taken for a tutorial, and not for a team."""
 
-_NOT_PEOPLE = {"pointspossible", "studenttest", "teststudent"}  # Canvas adds these rows
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SAVE = "save it as CSV UTF-8"
 _SEPARATORS = ",;\t|"
@@ -66,7 +65,7 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
     items = _items(header, rows)
     kinds = [kind_of(heading) for heading in header]
     if "sisuserid" in kinds or "section" in kinds:
-        rows = [row for row in rows if _NOT_PEOPLE.isdisjoint(_names_on_canvas(row[1]))]
+        rows = [row for row in rows if not _is_canvass_own(kinds, row[1])]
     while rows and _is_footer(rows[-1][1], rows[0][1]):
         rows.pop()
     kinds = _by_structure(header, kinds, rows)
@@ -110,7 +109,9 @@ class _Columns:
         self.header, self._kinds, self._file = header, kinds, file
         self._ids = [i for kind in ID_KINDS for i, own in enumerate(kinds) if own == kind]
         self.main = _id_column(rows, self._ids, file)
-        self._is_canvas = "Section" in header and header[header[0] == "LastName" :][1:2] == ["ID"]
+        words = set(map(str.lower, header))
+        self._is_canvas = {"id", "section"} <= words and bool(words & {"student", "lastname"})
+        self._teams: dict[str, str] = {}
         self._is_worksheet = _is_worksheet(rows) and kinds[1:2] == ["name"]
 
     def person(self, line: int, row: list[str]) -> Person:
@@ -133,7 +134,7 @@ class _Columns:
             other_ids=tuple(dict.fromkeys(one for one in ids.values() if one not in ("", id))),
             ids=system,
             email=cells.get("email") or next(filter(_EMAIL.fullmatch, ids.values()), ""),
-            team=re.sub(r"^(?=\d+$)", "Team ", cells.get("team", "")),
+            team=self._team(cells.get("team", "")),
             groups=tuple(group for group in groups if squashed(group) != "defaultgroup"),
             deadline=cells.get("deadline", ""),
             role=self._role(line, cells.get("role", "")),
@@ -144,6 +145,11 @@ class _Columns:
                 if kind in kept
             },
         )
+
+    def _team(self, cell: str) -> str:
+        """As it was first spelled, so that `Owls` and `owls` are one team."""
+        team = re.sub(r"^(?=\d+$)", "Team ", cell)
+        return self._teams.setdefault(team_key(team), team)
 
     def _role(self, line: int, cell: str) -> Literal["", "assistant", "organiser"]:
         for role, words in _ROLES.items():
@@ -175,14 +181,19 @@ def _name(cells: dict[str, str]) -> str:
     return whole or f"{first} {last}".strip()
 
 
-def _names_on_canvas(cells: list[str]) -> set[str]:
-    """The name is in the first column, or in the first two."""
-    return {squashed(cells[0]), squashed("".join(cells[:2]))}
+def _is_canvass_own(kinds: list[str], cells: list[str]) -> bool:
+    """Whether a row is Canvas's test student, or its points possible."""
+    name = "".join(cell for kind, cell in zip(kinds, cells) if kind in _NAME_KINDS)
+    return squashed(name) in ("studenttest", "teststudent") or _has_points_possible(cells)
+
+
+def _has_points_possible(cells: list[str]) -> bool:
+    return "points possible" in map(str.lower, cells)
 
 
 def _items(header: list[str], rows: list[_Line]) -> dict[str, float]:
-    """The gradebook's columns of marks. Canvas gives their points in a row under the headings."""
-    possible = next((row for _, row in rows[:3] if squashed(row[0]) == "pointspossible"), None)
+    """The gradebook's columns of marks. Canvas gives their points in a row of their own."""
+    possible = next((row for _, row in rows if _has_points_possible(row)), None)
     items = {}
     for column, heading in enumerate(header):
         if item := item_in(heading):

@@ -14,13 +14,12 @@ from msgspec import Struct
 
 from arena.submissions.files import (
     CODE,
-    ENTRIES,
     MAX_BYTES,
     File,
     Item,
     Unusable,
     blame,
-    is_code,
+    has_code,
     is_litter,
     may_be_code,
     visible,
@@ -318,7 +317,7 @@ def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
     logins = {tidy(item.name.removeprefix(prefix) or item.name): item for item in repositories}
     # Accepting an assignment again makes LOGIN-1. Only a roster can say that it is another login.
     again = {login: login[:-2] for login in logins if re.fullmatch(r".+-\d", login)}
-    again = {new: old for new, old in again.items() if old in logins and _is_bare(logins[old])}
+    again = {new: old for new, old in again.items() if old in logins and not has_code(logins[old])}
     for login, item in logins.items():
         first = again.get(login, login)
         yield Upload(
@@ -330,9 +329,3 @@ def _github(folder: str, items: Sequence[Item]) -> Iterator[Upload]:
             attempt=login,
             order=int(login[-1]) if login in again else 0,
         )
-
-
-def _is_bare(repository: Item) -> bool:
-    with suppress(Unusable), blame():
-        return not any(is_code(name) or name in ENTRIES for name in repository.files())
-    return False

@@ -7,7 +7,7 @@ from downloads import bot, canvas, save, zipped
 from support import invoke, play
 
 from arena.submissions.files import OnDisk, Store, Unusable
-from arena.submissions.notebooks import as_python, place_in_notebook
+from arena.submissions.notebooks import as_python
 from arena.submissions.submission import Submission
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -89,10 +89,12 @@ def test_a_notebook_that_cannot_be_read_says_why(here, data, cause):
         read("a.ipynb", data)
 
 
-def test_a_line_is_traced_to_its_cell():
-    lines = as_python("a.ipynb", notebook("!ls", "x = 1\n1 / 0")).decode().splitlines()
-    assert place_in_notebook(lines, lines.index("1 / 0") + 1) == "cell 3, line 2"
-    assert place_in_notebook(BOT.splitlines(), 2) == ""
+def test_an_error_is_traced_to_its_cell(here):
+    save("in", {"ann.ipynb": notebook("!ls", "x = 1\n1 / 0", BOT), "ben.py": b"x = 1\n1 / 0"})
+    run = play("run", ["in", "random", "thrifty"], deals=1, isolation="none")
+    ann, ben = (entry.cause for entry in run.manifest.left_out)
+    assert "ZeroDivisionError" in ann and ", cell 3, line 2)" in ann
+    assert "(ben.py:2)" in ben
 
 
 def test_notebooks_play_from_a_download_and_from_a_config(here):

@@ -232,3 +232,18 @@ def test_a_class_stays_the_same_people_whatever_is_loaded_first_or_again():
     assert (download[0].team, download[0].email) == ("A", "a@x.org")
     another_class = roster("id,name\n7,Ann Lee\n8,Dev Rao\n9,Eve Fox\n")
     assert merge_into(download, another_class) == [3, 4, 5]
+
+
+def test_a_team_is_one_however_its_name_is_typed_and_no_two_become_one(here):
+    typed = ["Owls", "owls.", "7", "team 7", "T 1.12", "T 11.2", "🦉", "🦊"]
+    text = "id,team\n" + "".join(f"{id},{team}\n" for id, team in enumerate(typed, 1))
+    assert [one.team for one in roster(text)] == [*["Owls"] * 2, *["Team 7"] * 2, *typed[4:]]
+    assert owners(text, moodle(work("T 1.12", "🦊"))) == {"5": ["T 1.12"], "8": ["🦊"]}
+
+
+def test_canvass_export_may_be_sorted_and_have_a_team_column_put_first():
+    [ann] = roster(
+        "team,Student,ID,Section,War (7)\n"
+        'Owls,"Lee, Ann",5015,A,\n,"Student, Test",9,A,\n,    Points Possible,,,10\n'
+    )
+    assert (ann.team, ann.ids, ann.items) == ("Owls", {"canvas": "5015"}, {"War (7)": 10})
