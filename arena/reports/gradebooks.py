@@ -53,6 +53,13 @@ def grade_file(
     out_of = grades[0].out_of
     if possible and possible != out_of:
         warn(f"{heading} is out of {possible:g} in the gradebook, and these marks of {out_of:g}")
+    items = [(item_in(each) or [each])[0] for each in people[0].items]
+    if not heading and (items or format == "blackboard"):
+        warn(
+            f"the roster has no item {item!r}, so {format.title()} will add one"
+            + ", as text" * (format == "blackboard")
+            + (f". To fill in {some_of(items, 'or')}, give that as the item" if items else "")
+        )
     if blank := [grade.name for grade in grades if grade.points is None]:
         warn(f"left blank, until you say whose each entry is: {some_of(blank)}")
     marks = ["" if grade.points is None else _number(grade.points) for grade in grades]
@@ -74,8 +81,6 @@ def grade_file(
             warn(f"Moodle takes no mark over {_MOODLES_MOST}, unless its administrator allows it")
         table = [row for row in _columns(people, keys, item, marks) if row[-1]]
     else:
-        if not heading:
-            warn(f"the roster has no column {item!r}, so Blackboard will add one, as text")
         table = _columns(people, keys, heading or item, marks)
 
     text = io.StringIO()

@@ -42,8 +42,12 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     left = [i for i, heading in enumerate(columns) if heading not in ("Place", "Score", "Points")]
     whole = [i for i, heading in enumerate(columns) if heading == "Status"]
     tables = [TextTable(headers, list(zip(*cells)), notes=notes, left=left, whole=whole)]
-    if causes := [[grade.name, grade.cause] for grade in in_order if grade.cause]:
-        tables.append(TextTable(["Name", "Cause"], causes, left=(0, 1)))
+    # A team is listed once, and each of two namesakes.
+    causes = {
+        (_team(g) or g.id, g.cause): [_team(g) or g.name, g.cause] for g in in_order if g.cause
+    }
+    if causes:
+        tables.append(TextTable(["Name", "Cause"], list(causes.values()), left=(0, 1)))
     return render(tables, style, grades)
 
 

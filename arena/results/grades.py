@@ -25,7 +25,7 @@ from arena.submissions.people import (
     roster_remarks,
     same_by_id,
 )
-from arena.text import count, listed
+from arena.text import count, listed, some_of
 
 Status = Literal["played", "left out", "unsettled", "missing"]
 _BEST_FIRST: tuple[Status, ...] = ("played", "left out", "unsettled", "missing")
@@ -104,7 +104,7 @@ def grade(
         if indexes:  # names and teams may have changed since, so that week's roster decides
             found = _by_roster(run, name, dict(zip(indexes, run.manifest.roster)), remark)
         elif everyone:
-            found = _by_roster(run, name, dict(enumerate(_as_then(everyone, run))), remark)
+            found = _by_roster(run, name, dict(enumerate(_as_then(everyone, run, remark))), remark)
         else:
             found = authors.marks(run, name, remark)
         marks.append(found[0])
@@ -190,7 +190,7 @@ def _enrol(everyone: list[Person], run: Run) -> list[int]:
     return indexes
 
 
-def _as_then(roster: Sequence[Person], run: Run) -> list[Person]:
+def _as_then(roster: Sequence[Person], run: Run, warn: Warn) -> list[Person]:
     """Another roster, with the teams of the run's own, and the entries that it settled."""
     then = [structs.replace(person, entries=()) for person in roster]
     indexes = merge_into(then, run.manifest.roster)
@@ -203,6 +203,11 @@ def _as_then(roster: Sequence[Person], run: Run) -> list[Person]:
         kept = (entry for entry in old.entries if old.team or entry not in settled_anew)
         person = structs.replace(person, entries=(*person.entries, *kept))
         found.append(structs.replace(person, team=old.team, groups=()) if has_teams else person)
+    if moved := [now.name for now, one in zip(roster, found) if now.team not in ("", one.team)]:
+        warn(
+            f"the teams are those that played, and not the roster's, for {some_of(moved)}. To give "
+            "someone another team's entry, type its name in their row, in a column headed `entry`"
+        )
     return found
 
 

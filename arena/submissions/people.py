@@ -288,7 +288,8 @@ def roster_remarks(
             "name in that person's row, in a column headed `entry`"
         )
     students = [person for person in roster if not person.role]
-    absent = [person.name for person in students if not matched.entries[person.id]]
+    in_doubt = {id for ids in matched.strangers.values() for id in ids}
+    absent = [one.name for one in students if not (matched.entries[one.id] or one.id in in_doubt)]
     if absent and is_news:
         said.append(f"on the roster, with no entry: {listed(absent)}")
     for person in students:

@@ -129,6 +129,14 @@ def test_a_mark_is_left_blank_while_an_entry_could_be_that_persons(format):
         assert rows[-1][-1 - (format == "brightspace")] == ""
 
 
+@pytest.mark.parametrize("format", ["canvas", "blackboard", "brightspace"])
+def test_an_item_that_the_gradebook_lacks_is_not_added_unsaid(format):
+    people, said = parse_roster(EXPORTS[format].encode(), "r.csv"), []
+    grade_file(grade_sheet(people, ["1"], [{}]), people, format, "run", said.append)
+    [warning] = said
+    assert "no item 'run'" in warning and "To fill in Week 1," in warning
+
+
 def test_plain_csv_starts_with_a_byte_order_mark():
     assert written("csv", EXPORTS["moodle"]).startswith("\ufeffid,name,status")
 

@@ -247,3 +247,35 @@ def test_canvass_export_may_be_sorted_and_have_a_team_column_put_first():
         'Owls,"Lee, Ann",5015,A,\n,"Student, Test",9,A,\n,    Points Possible,,,10\n'
     )
     assert (ann.team, ann.ids, ann.items) == ("Owls", {"canvas": "5015"}, {"War (7)": 10})
+
+
+def test_moodles_group_folders_go_by_the_worksheets_group_and_not_by_its_numbers(here):
+    text = "Identifier,Full name,Group\n" + "".join(
+        f"Participant {500 + n},Student {n},Team {1 + n // 2}\n" for n in range(4)
+    )
+    files = {f"Team {n}_{504 - n}_assignsubmission_file/bot.py": bot(n) for n in (1, 2)}
+    assert list(owners(text, files).values()) == [["Team 1"]] * 2 + [["Team 2"]] * 2
+
+
+@pytest.mark.parametrize(
+    "name", ["2002_Ann Lee", "bob.ray@example.org", "bray_bot", "Ann Lee 2002"]
+)
+def test_an_id_login_or_address_in_a_files_name_goes_before_a_name(here, name):
+    text = "id,name,login,email\n2001,Ann Lee,alee,\n2002,Bob Ray,bray,bob.ray@example.org\n"
+    assert owners(text, {f"{name}.py": bot()}) == {"2002": [name]}
+
+
+def test_what_is_settled_or_teamed_after_a_run_counts_for_the_whole_team(here):
+    files = {"101.py": bot("a"), "mystery.py": bot("b")}
+    week("alone", files, "id,name\n101,Ann Lee\n")
+    week("teams", files, PAIRS)
+    later = PAIRS.replace("team", "team,entry").replace("Chen,7", "Chen,7,mystery")
+    for run in "alone", "teams":
+        rows = grades(run, "--roster", write("later.csv", later)).values()
+        bots = [row["runs"][0]["bot"] for row in rows]
+        assert bots[0] == bots[1] != "" and bots[2:] == ["mystery"] * 2
+    moved = invoke(
+        "grades", "teams", "--roster", write("m.csv", PAIRS.replace("Rao,7", "Rao,Owls"))
+    )
+    assert "not the roster's, for Dev Rao" in moved.stderr
+    assert moved.stdout.count("no entry") == 1
