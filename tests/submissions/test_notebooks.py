@@ -7,7 +7,7 @@ from downloads import bot, canvas, save, zipped
 from support import invoke, play
 
 from arena.submissions.files import OnDisk, Store, Unusable
-from arena.submissions.notebooks import as_python
+from arena.submissions.notebooks import read_notebook
 from arena.submissions.submission import Submission
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -34,6 +34,10 @@ def notebook(*cells, output=""):
     return json.dumps({"nbformat": 4, "cells": made}).encode()
 
 
+def as_python(name, data):
+    return read_notebook(name, data)[0]
+
+
 def read(name, data):
     return Submission.of(OnDisk(save("in", {name: data}) / name)).read(Store(), None, print)
 
@@ -47,6 +51,21 @@ def test_what_only_tries_the_bot_is_left_out_and_the_rest_runs(exported):
     assert (found["TABLE"], found["TEXT"], found["SIX"]) == ({0: 3, 1: 3, 2: 3}, "\n!x", 6)
     assert "Mine" in found and "plt" not in found and as_python("a.py", code) == code
     assert not exported or code.count(b"\n") == export.count(b"\n")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["!ls", "from __future__ import annotations\nx: Later = 1"],
+        ["from arena import *", "play('nothing', [])\ndef run():\n    return 1\nx = run()"],
+        ["pip install war-arena", "x = 1"],
+        ["def f():\n    pass", "  x = 1"],
+    ],
+)
+def test_what_runs_in_a_notebook_runs_as_a_script(cells):
+    found = {}
+    exec(as_python("a.ipynb", notebook(*cells)), found)
+    assert found["x"] == 1
 
 
 def test_a_plain_script_is_left_as_it_is():
