@@ -87,7 +87,9 @@ def _code_cells(name: str, data: bytes) -> dict[int, str]:
 def _python_of(cell: str) -> str:
     start = cell.lstrip()
     is_python = not start.startswith("%%") or start.split()[0] in _RUNS_PYTHON
-    return _without_magics(textwrap.dedent(cell)) if is_python else ""
+    if cell.startswith((" ", "\t")):
+        cell = textwrap.dedent(cell)
+    return _without_magics(cell) if is_python else ""
 
 
 def _exported_cells(text: str) -> Iterator[str]:
