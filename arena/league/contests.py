@@ -83,6 +83,11 @@ class Contest:
         query = "SELECT name FROM leftovers WHERE contest = ? AND NOT is_settled ORDER BY name"
         return [name for (name,) in self.league.sql(query, self.id)]
 
+    @property
+    def final_remarks(self) -> list[str]:
+        """What the final warned of, such as entries that are left out or alike."""
+        return msgspec.json.decode(self.get("final_remarks"), type=list[str])
+
     def get(self, column: str) -> Any:
         return self.league.value(f"SELECT {column} FROM contests WHERE id = ?", self.id)
 

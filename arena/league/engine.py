@@ -14,7 +14,7 @@ from typing import Any
 from arena.config.catalog import Catalog
 from arena.config.plan import Plan
 from arena.engine.runner import Runner
-from arena.errors import ArenaError, InputError, Warn
+from arena.errors import ArenaError, InputError, Warn, ignore_warning
 from arena.league import contests, entrants, matches, milestones, versions
 from arena.league.final import finished_final, play_final, want_final_if_due
 from arena.league.live import LiveContest
@@ -256,7 +256,12 @@ class Engine:
             try:
                 if not finished_final(contest):
                     play_final(
-                        contest, live.plan, self._workers, self._cluster, self._go_on, self._warned
+                        contest,
+                        live.plan,
+                        self._workers,
+                        self._cluster,
+                        self._go_on,
+                        ignore_warning,
                     )
             except ArenaError as error:
                 if not self._stopping.is_set():

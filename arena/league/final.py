@@ -16,7 +16,7 @@ from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.entrants import Entrant
 from arena.league.opening import require_same_game, require_sandbox, terms_of
-from arena.league.store import League, Refused
+from arena.league.store import League, Refused, as_json
 from arena.league.uploads import check, read_entry
 from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.manifest import Manifest
@@ -61,10 +61,18 @@ def play_final(
     workers: int | None,
     cluster: str | None,
     progress: OnProgress,
-    warn: Warn,
+    tell: Warn,
 ) -> Run:
     """Close the entries and play the final. Called again, it goes on where it stopped."""
     league, folder = contest.league, contest.final_folder
+    remarks = contest.final_remarks if contest.final_has_begun else []
+
+    def warn(remark: str) -> None:
+        tell(remark)
+        if remark not in remarks:
+            remarks.append(remark)
+            contest.set(final_remarks=as_json(remarks))
+
     _require_resumable(contest)
     require_sandbox(plan, league.path)
     require_same_game(contest, terms_of(plan))
@@ -76,6 +84,7 @@ def play_final(
             warn(f"these do not play, as nobody has said whose they are: {listed(names)}")
         with league.transaction():  # an upload is wholly before this, or is refused
             versions.queue_unchecked(contest)
+            contest.set(final_remarks=as_json(remarks))
             folder.mkdir(exist_ok=True)
         try:
             _check_the_last(contest, plan, warn)

@@ -82,9 +82,14 @@ def data_of(contest: Contest, leftover: Leftover) -> bytes:
     return data
 
 
-def latest(contest: Contest) -> Intake | None:
-    text = contest.get("intake")
-    return msgspec.json.decode(text, type=Intake) if text else None
+def latest(contest: Contest) -> Intake:
+    """What became of the latest download, with the leftovers that have been settled since."""
+    intake = msgspec.json.decode(contest.get("intake") or "{}", type=Intake)
+    known = {outcome.version for outcome in intake.outcomes}
+    for leftover in leftovers(contest):
+        if leftover.version and leftover.version not in known:
+            intake.outcomes.append(Outcome(leftover.name, leftover.version, is_new=True))
+    return intake
 
 
 def take_in(contest: Contest, download: Path) -> None:
@@ -104,12 +109,13 @@ def take_in(contest: Contest, download: Path) -> None:
         if len(names) > 1:
             warn(f"{known[id].name} has several entries, and the last plays: {listed(names)}")
 
+    has_roster = league.get("has_roster", bool)
     # Matches follow the order of the versions, which must not tell whose alias is whose.
     files = [(entry, *_as_file(entry, warn)) for entry in SystemRandom().sample(found, len(found))]
     with league.transaction():  # so that no final can begin with half of the class
         for entry, file, data in files:
             could_be, own = matched.strangers.get(entry.name), owners[entry.name]
-            if could_be == [] and not (own or league.get("has_roster", bool)):
+            if could_be == [] and not (own or has_roster):
                 own.append(enrolment.add_sender(league, _sender(entry)))
             elif could_be is not None:
                 _leave_over(contest, entry, [known[id].id for id in could_be], file, data)
@@ -119,10 +125,6 @@ def take_in(contest: Contest, download: Path) -> None:
             for member in _one_of_each_entrant(contest, own, entry, warn):
                 version, is_new = _enter(contest, member, file, data, _sender(entry))
                 intake.outcomes.append(Outcome(entry.name, version.id, is_new))
-        absent = [m.name for id, m in known.items() if not (matched.entries[id] or m.removed)]
-        if absent:
-            warn(f"Not in this download: {listed(sorted(absent, key=alphabetical))}.")
-        intake.outcomes.sort(key=lambda outcome: alphabetical(outcome.entry))
         contest.set(intake=as_json(intake))
 
 

@@ -11,6 +11,7 @@ CREATE TABLE contests (
     deadline REAL,
     game TEXT NOT NULL DEFAULT '',  -- the rules under which its house bots began
     intake TEXT,  -- what became of its latest download
+    final_remarks TEXT NOT NULL DEFAULT '[]',  -- the warnings of its final, as JSON
     final_wanted INTEGER NOT NULL DEFAULT 0,  -- whether the server is to play it
     final_wanted_after REAL  -- the last deadline that has set that, as each does only once
 );

@@ -35,7 +35,7 @@ from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
 from arena.submissions.headings import item_in
 from arena.submissions.people import Person
-from arena.text import alphabetical, shorten
+from arena.text import alphabetical, listed, shorten
 
 routes = Blueprint("organiser", __name__, url_prefix="/organiser")
 
@@ -72,6 +72,7 @@ def home() -> str:
         checks=versions.waiting(league),
         failures=here().engine.failures.latest_first(),
         unsettled=shown.unsettled,
+        remarks=shown.final_remarks,
         gradebooks=GRADEBOOKS,
         items=_gradebook_items(everyone),
         download_mb=intake.MOST_MB,
@@ -279,17 +280,17 @@ def download() -> ResponseReturnValue:
 @routes.get("/download")
 @only(Who.ORGANISER)
 def taken_in() -> str:
-    league, taken = here().league, intake.latest(contest()) or intake.Intake()
-    leftovers, listed = intake.leftovers(contest()), {one.version for one in taken.outcomes}
-    for one in leftovers:
-        if one.version and one.version not in listed:
-            taken.outcomes.append(intake.Outcome(one.name, one.version, is_new=True))
+    league, taken = here().league, intake.latest(contest())
+    names = {entrant.id: entrant.name for entrant in entrants.of_contest(contest())}
+    outcomes = [(one, versions.with_id(league, one.version)) for one in taken.outcomes]
+    absent = entrants.teams(contest()).keys() - {version.entrant for _, version in outcomes}
     return page(
         "intake.html",
         remarks=taken.remarks,
-        outcomes=[(one, versions.with_id(league, one.version)) for one in taken.outcomes],
-        entrants={entrant.id: entrant for entrant in entrants.of_contest(contest())},
-        leftovers=leftovers,
+        outcomes=sorted(outcomes, key=lambda pair: alphabetical(names[pair[1].entrant])),
+        absent=listed(sorted((names[id] for id in absent), key=alphabetical)) if absent else "",
+        entrants=names,
+        leftovers=intake.leftovers(contest()),
         names={member.id: member.name for member in members.everyone(league)},
         members=sorted(members.competing(league), key=lambda member: alphabetical(member.name)),
     )
