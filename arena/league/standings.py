@@ -11,12 +11,13 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
-from arena.league import contests, entrants, matches, versions
+from arena.league import contests, entrants, matches, milestones, versions
 from arena.league.contests import Contest
 from arena.league.matches import PlayerIds, Totals
 from arena.league.pairing import Matchmaker
 from arena.league.store import opened
 from arena.league.versions import Player
+from arena.reports.milestones import milestone_table, with_verdicts
 from arena.reports.movement import named_as_in
 from arena.reports.standings import render_standings
 from arena.reports.tables import Style
@@ -147,7 +148,7 @@ def render_league(path: Path, style: Style, since: Run | None, name: str | None 
         listed = contests.listed(league)
         contest = contests.called(listed, name) if name else contests.current(listed)
         standings, names = live_standings(contest).standings, entrants.of_contest(contest)
-        teams = entrants.teams(contest)
+        teams, (goals, judged) = entrants.teams(contest), milestones.marks(contest)
         if contest.final_has_begun:
             for analysis in standings.analysis.values():
                 final = path / contest.final_folder.name
@@ -158,4 +159,6 @@ def render_league(path: Path, style: Style, since: Run | None, name: str | None 
                 analysis.outcome.columns["version"] = analysis.outcome.columns.pop(_VERSION)
     people = {e.name: [m.on_roster for m in teams[e.id]] for e in names if e.id in teams}
     ids = entrant_ids({row.bot: row.source for row in standings.overall}, people, ())
-    return render_standings(standings, style, named_as_in(ids, since) if since else None)
+    text = render_standings(standings, style, named_as_in(ids, since) if since else None)
+    verdicts = {entrant.name: judged[entrant.id] for entrant in names if entrant.id in judged}
+    return with_verdicts(text, style, verdicts, milestone_table(goals, verdicts)) if goals else text

@@ -13,7 +13,7 @@ from arena.results.manifest import Timing
 from arena.results.milestones import Status, Verdict, Verdicts, earned, spoilt_remarks
 from arena.results.run import Run
 from arena.results.standings import Standings
-from arena.text import count
+from arena.text import alphabetical, count
 
 _WITHOUT_SCORE = {
     Status.ABSENT: "does not play",
@@ -56,7 +56,7 @@ def milestone_table(
     milestones: Sequence[Milestone], verdicts: Mapping[str, list[Verdict]]
 ) -> TextTable:
     """A row for each bot, the most points first, and a numbered column for each milestone."""
-    order = sorted(verdicts, key=lambda bot: (-earned(verdicts[bot]), bot.casefold()))
+    order = sorted(verdicts, key=lambda bot: (-earned(verdicts[bot]), alphabetical(bot)))
     rows: list[list[Cell]] = [
         [bot, f"{earned(verdicts[bot]):g}", *map(brief, verdicts[bot])] for bot in order
     ]

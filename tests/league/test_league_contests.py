@@ -143,13 +143,13 @@ def test_a_url_whose_path_could_not_work_is_refused(tmp_path, url):
 @pytest.mark.slow
 def test_a_league_of_the_last_release_gets_a_second_contest_with_the_same_links(tmp_path):
     shutil.copytree(ROOT / "tests/league/schema-1", tmp_path / "league")
-    club = term(tmp_path, "One", {"name": "Two", "variants": [WAR]}, bots=["highest"])
+    club = term(tmp_path, "One", {"name": "Two", "variants": [WAR], "bots": ["top"]})
     member = Visitor(club.site, "/join/the-link-of-student-a")
     assert "Version 3 failed" in member.text("/me")
     assert "No bot yet" in member.text("/me?contest=2")
     member.post("/me/versions?contest=2", HIGH)
     club.play()
-    assert set(club.at("Two").rows("starr")) == {"Student A", "highest"}
+    assert set(club.at("Two").rows("starr")) == {"Student A", "top"}
     assert "Student B" not in member.text("/?contest=2") + member.text("/matches?contest=2")
     tables = (invoke("standings", club.data, "--contest", name).stdout for name in ("one", "two"))
     assert ["Student B" in table for table in tables] == [True, False]

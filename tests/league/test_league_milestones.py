@@ -45,6 +45,7 @@ def test_a_member_sees_what_she_has_met_and_how_far_the_next_is(tmp_path):
     assert "4 of 6 points" in page and "Next: 90% against random" in page
     assert f"about {round(90 - round(100 * missed.score))} percentage points short" in page
     assert not club.rows("smf-small")["Ada"].games
+    assert f"not met {round(100 * missed.score)}%" in invoke("standings", club.data).stdout
     assert invoke("verify", club.data).exit_code == 0
 
 

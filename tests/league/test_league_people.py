@@ -134,7 +134,7 @@ def test_each_entry_of_a_download_is_listed_with_what_its_check_found(course):
     assert "Passed" not in course.page("/download")
     course.engine.check_uploads()
     failed, passed = course.page("/download").split("Passed")
-    for cause in "cannot play 4 of 5", "SyntaxError", "nothing_such", "empty", "99":
+    for cause in "cannot play 4 of 5", "SyntaxError", "nothing_such", "Cy.py defines no", "99":
         assert cause in failed
     assert "Di" in passed
 
@@ -323,6 +323,6 @@ def test_the_site_writes_each_gradebooks_file_from_that_gradebooks_export(course
     assert [file[:2] for file in files] == [
         ["Email address,HW", "a@example.org,5"],
         ['"Username","HW [Total Pts: 10 Score] |66"', '"al","5"'],
-        ["OrgDefinedId,Username,HW Points Grade,End-of-Line Indicator", "1,al,5,#"],
+        ["OrgDefinedId,Username,HW Points Grade,End-of-Line Indicator", "#1,al,5,#"],
     ]
     assert '<option value="HW">' in course.organiser.text("/organiser")
