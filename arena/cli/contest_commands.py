@@ -85,13 +85,14 @@ def run(
 
     plan = read_plan(config, seed=seed, isolation=isolation and isolation.value)
     if dry_run:
+        from arena.engine.forecast import forecast
         from arena.reports.summaries import render_forecast
 
         with (
             prints_aside(),
             tournament.prepare(plan, out, workers, resume, cluster, warn) as ready,
         ):
-            expected = tournament.forecast(ready)
+            expected = forecast(ready)
         print(render_forecast(expected, style))
         return
 

@@ -2,23 +2,26 @@
 cimport cython
 from .seats cimport LiveGame
 
-@cython.locals(live=list, going=list, game=LiveGame, question=_Question, earlier=_Question)
-cpdef _play_in_step(games, seats)
+@cython.locals(live=list, going=list, questions=dict, game=LiveGame, question=_Question)
+cpdef _play_in_step(games, seats, Py_ssize_t most, finish)
 @cython.locals(seat=Py_ssize_t, question=_Question)
-cdef bint _put(list questions, LiveGame game) except -1
+cdef bint _put(dict questions, LiveGame game) except -1
+cdef _end(LiveGame game, finish)
 
 @cython.final
 cdef class _Question:
-    cdef object player, seat, packer
-    cdef list games, views, legal, answers
-    cdef dict causes
-    cdef Py_ssize_t given
+    cdef object player, packer
+    cdef list games, numbers, views, legal
+    cdef Py_ssize_t seat
 
+    cdef clear(self)
     cdef add(self, LiveGame game, choices)
-    cdef bint ask(self) except -1
-    @cython.locals(position=Py_ssize_t)
-    cdef give_answer(self, LiveGame game)
+    cdef ask(self)
+    @cython.locals(position=Py_ssize_t, game=LiveGame, moves=list)
+    cdef give_answers(self, list answers, dict causes)
     cdef check_view(self, game, failure)
 
-@cython.locals(seat=Py_ssize_t, step=list, moves=list, choosers=list)
-cpdef _play_out(LiveGame game, seats, Py_ssize_t first=*)
+@cython.locals(
+    seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list
+)
+cdef _play_out(LiveGame game)

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -17,102 +17,95 @@ from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
 BATCH = 100
-"""Games in step. Fewer means more messages, and more no longer fit in the processor's cache."""
+"""Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
 
 _BASES = ("arena.games.core", "arena.games.cards")
 
 
-def play_all(games: Iterator[LiveGame], seats: Sequence[Seat], *, one_by_one: bool) -> None:
-    """Play `games` to their ends: many in step while every seat allows it, or else one by one."""
-    if not (one_by_one or any(seat.one_by_one for seat in seats)):
-        compiled(_play_in_step)(games, seats)
-    play_out = compiled(_play_out)
-    for game in games:
-        play_out(game, seats)
+def play_all(
+    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
+) -> None:
+    """Play `games`, up to `most` of them in step, and `finish` each as it ends.
 
-
-def _play_in_step(games: Iterator[LiveGame], seats: Sequence[Seat]) -> None:
-    """Play until `games` runs out, or a seat can take batches no longer.
-
-    A game is visited once a step, to take its answers, move on and put its next questions.
+    A game with a seat that takes its games one by one is played through as soon as it comes up.
     """
+    compiled(_play_in_step)(games, seats, most, finish)
+
+
+def _play_in_step(
+    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
+) -> None:
+    """At each step, every seat is asked one question, about all its games at every table."""
+    questions = {player: _Question(player) for player in seats}
     live: list[LiveGame] = []
-    answered: list[_Question] = []
     while True:
-        questions = [_Question(player) for player in seats]
         going = []
         for game in live:
-            for question in answered:
-                question.give_answer(game)
-            if game.failing:
+            if game.unanswered:
+                _play_out(game)
+            elif game.failing:
                 game.forfeit()
             else:
                 game.state.advance(game.step)
             if _put(questions, game):
                 going.append(game)
             else:
-                for player in seats:
-                    player.leave(game)
+                _end(game, finish)
         live = going
-        while len(live) < BATCH and (game := next(games, None)) is not None:  # type: ignore[assignment]
+        while len(live) < most and (game := next(games, None)) is not None:  # type: ignore[assignment]
+            for player in game.seats:
+                if player.one_by_one:
+                    _play_out(game)
+                    break
             if _put(questions, game):
                 live.append(game)
-                for player in seats:
-                    player.arrive(game)
+            else:
+                _end(game, finish)
         if not live:
             return
-        answered = []
-        for question in questions:
-            if not question.ask():
-                for game in live:
-                    for earlier in answered:
-                        earlier.give_answer(game)
-                    _play_out(game, seats, len(answered))
-                return
-            answered.append(question)
+        for question in questions.values():
+            question.ask()
 
 
-def _put(questions: list["_Question"], game: LiveGame) -> bool:
+def _put(questions: dict[Seat, "_Question"], game: LiveGame) -> bool:
     """Add `game` to the question of each seat that has a choice in it. False if it is over."""
     if game.state.places is not None:
         return False
-    choices = game.state.choices
-    for seat, question in enumerate(questions):
-        if len(choices[seat]) > 1:
-            question.add(game, choices[seat])
+    for seat, legal in enumerate(game.state.choices):
+        if len(legal) > 1:
+            question = questions[game.seats[seat]]
+            question.add(game, legal)
     return True
+
+
+def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
+    for player in game.seats:
+        player.leave(game)
+    finish(game)
 
 
 class _Question:
     """All that one seat is asked at one step."""
 
-    __slots__ = (
-        "answers",
-        "causes",
-        "games",
-        "given",
-        "legal",
-        "packer",
-        "player",
-        "seat",
-        "views",
-    )
+    __slots__ = ("games", "legal", "numbers", "packer", "player", "seat", "views")
 
     def __init__(self, player: Seat) -> None:
         self.player, self.seat = player, player.seat
+        self.clear()
+
+    def clear(self) -> None:
         self.games: list[LiveGame] = []
+        self.numbers: list[int] = []
         self.legal: list[Sequence[str]] = []
         self.views: list[View] = []
         self.packer: Any = None
         """If the game has one, it takes the place of `views`."""
-        self.answers: list[int] = []
-        self.causes: dict[int, Cause] = {}
-        self.given = 0
 
     def add(self, game: LiveGame, choices: Sequence[str]) -> None:
         if not self.games and self.player.is_remote:
             self.packer = game.state._packer()
         self.games.append(game)
+        self.numbers.append(game.number)
         if self.packer is None:
             view = game.state.view(self.seat)
             self.views.append(view)
@@ -121,51 +114,54 @@ class _Question:
             self.packer.add(game.state, self.seat)
             self.legal.append(choices)
 
-    def ask(self) -> bool:
-        """Put the question to the player. False if the answers were lost."""
+    def ask(self) -> None:
+        """Put the question to the player, and give each game its move or its fault."""
+        if not self.games:
+            return
         views = self.views if self.packer is None else self.packer.packed()
         try:
-            reply = self.player.ask(self.games, views) if self.games else ([], {})
+            reply = self.player.ask(self.games, self.numbers, views)
         except Exception:
             for game in self.games:
                 self.check_view(game, "")
             raise
-        if reply is not None:
-            self.answers, self.causes = reply
-        return reply is not None
-
-    def give_answer(self, game: LiveGame) -> None:
-        """Give `game` its move or its fault, if it was in this question. Games come in order."""
-        position = self.given
-        if position == len(self.games) or self.games[position] is not game:
-            return
-        self.given += 1
-        answer, legal = self.answers[position], self.legal[position]
-        cause = self.causes.get(position) if self.causes else None
-        if cause is None and answer >= len(legal):
-            cause = Cause("garbled", "answered with no move of this game")
-        if cause is None:
-            game.step[self.seat] = move = legal[answer]
-            game.moves[self.seat].append(move)
+        if reply is None:
+            for game in self.games:
+                game.unanswered.append(self.seat)
         else:
-            self.check_view(game, cause.message)
-            game.blame(self.seat, cause)
+            self.give_answers(reply[0], reply[1])
+        self.clear()
+
+    def give_answers(self, answers: list[int], causes: dict[int, Cause]) -> None:
+        for position, game in enumerate(self.games):
+            answer, legal = answers[position], self.legal[position]
+            cause = causes.get(position) if causes else None
+            if cause is None and answer >= len(legal):
+                cause = Cause("garbled", "answered with no move of this game")
+            if cause is None:
+                game.step[self.seat] = move = legal[answer]
+                moves = game.moves[self.seat]
+                moves.append(move)
+            else:
+                self.check_view(game, cause.message)
+                game.blame(self.seat, cause)
 
     def check_view(self, game: LiveGame, failure: str) -> None:
         view = game.state.view(self.seat)
         check_view(game.state, self.seat, view, sent=self.player.is_remote, failure=failure)
 
 
-def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
-    """Finish one game. The seats before `first` have already answered at the present step."""
-    state, step, moves = game.state, game.step, game.moves
+def _play_out(game: LiveGame) -> None:
+    """Finish one game. If some seats are `unanswered`, only those are asked at the present step."""
+    state, step, moves, seats = game.state, game.step, game.moves, game.seats
+    unanswered: list[int] | None = game.unanswered
     view_of, advance = state.view, state.advance
     choosers: list[Chooser | None] = [None] * len(seats)
     while state.places is None:
         choices = state.choices
-        for seat in range(first, len(choosers)):
+        for seat in range(len(choosers)):
             legal = choices[seat]
-            if len(legal) < 2:
+            if len(legal) < 2 or (unanswered and seat not in unanswered):
                 continue
             view = view_of(seat)
             try:
@@ -181,13 +177,11 @@ def _play_out(game: LiveGame, seats: Sequence[Seat], first: int = 0) -> None:
             else:
                 step[seat] = move
                 moves[seat].append(move)
-        first = 0
+        unanswered = None
         if game.failing:
             game.forfeit()
         else:
             advance(step)
-    for player in seats:
-        player.leave(game)
 
 
 def _message(error: BaseException) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ from arena.clock import BY_THE_CLOCK
 from arena.config.catalog import Catalog, Listing
 from arena.config.flags import variant_from
 from arena.config.plugins import Entrant, Variant, unset_options
-from arena.engine.admission import look_alikes
-from arena.engine.probe import Dummy, ProbeResult, same_play
+from arena.engine.look_alikes import look_alikes
+from arena.engine.notes import KEEPS_NOTES
+from arena.engine.probe import Dummy, same_play
 from arena.engine.runner import Runner
 from arena.engine.seats import Guest
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import Warn, ignore_warning, unknown
-from arena.results.log import Fault, Game
+from arena.results.log import Fault
 from arena.stats import score
 from arena.submissions.files import DropIn, Unusable, as_text
 from arena.text import count, keyword
@@ -43,7 +44,7 @@ class VariantCheck(Struct):
     repeats: bool | None = None
     """Whether one seed gives the same moves twice; None if it could not be tried."""
     leaks: bool | None = None
-    """Whether its moves depend on the games that it played before."""
+    """Whether its moves depend on its other games, so that it is loaded afresh for each."""
     one_by_one: str = ""
     by_the_clock: bool = False
     """Whether it searches until its time is up, so that its games need not repeat."""
@@ -157,7 +158,9 @@ def _check_variant(
         seats = variant.rules.seats
         players: list[Entrant | Guest] = [entrant, *[Guest("random", Dummy)] * (seats - 1)]
         by_rotation = [numbers if turn == -seat % seats else () for turn in range(seats)]
-        [played] = runner.play([Chunk(variant, players, _SEED, by_rotation, one_by_one=True)])
+        findings = {entrant.name: structs.replace(trial.finding, retired="")}
+        chunk = Chunk(variant, players, _SEED, by_rotation, one_by_one=True, findings=findings)
+        [played] = runner.play([chunk])
         return played
 
     by_seat = [play(range(deals), seat) for seat in range(variant.rules.seats)]
@@ -180,31 +183,18 @@ def _check_variant(
         if not result.faults:
             check.problems.append(f"{variant.name}: {trial.finding.retired}")
         return
-    _check_repeats(result, trial, by_seat[0].games(), lambda numbers: play(numbers).games())
-    if not (result.repeats or result.by_the_clock):
+    first, may_vary = by_seat[0].games(), trial.may_go_by_the_clock
+    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
+    again = range(min(len(first), _REPEATED_DEALS))
+    result.repeats = not is_known and same_play(first, play(again).games())
+    result.by_the_clock = may_vary and not result.repeats
+    result.asks_the_time = trial.asks_the_time
+    if result.repeats:
+        if any(used.keeps_notes for used in usage):
+            result.one_by_one = KEEPS_NOTES
+        result.leaks = result.one_by_one == KEEPS_NOTES
+    elif not result.by_the_clock:
         check.problems.append(
             f"{variant.name}: one seed gave two different games; take all chance from self.rng, "
             "and for the time ask self.move_seconds_left()"
         )
-    if result.leaks:
-        check.problems.append(
-            f"{variant.name}: its moves depend on the games that it played before; "
-            "keep a game's notes on self, set in __init__"
-        )
-
-
-def _check_repeats(
-    result: VariantCheck, trial: ProbeResult, first: list[Game], play: Callable[[range], list[Game]]
-) -> None:
-    """Play the start of the `first` games again, and backwards, and note whether they differ."""
-    again = range(min(len(first), _REPEATED_DEALS))
-    is_known = trial.asks_the_time and trial.finding.one_by_one == BY_THE_CLOCK
-    may_vary = trial.may_go_by_the_clock
-    result.repeats = not is_known and same_play(first, play(again))
-    if result.repeats and (len(again) > 1 or not may_vary):
-        backwards = play(again[::-1])
-        result.leaks = not same_play(first, backwards)
-        if result.leaks and may_vary and not same_play(backwards, play(again[::-1])):
-            result.repeats, result.leaks = False, None  # it had repeated only by luck
-    result.by_the_clock = may_vary and not result.repeats
-    result.asks_the_time = trial.asks_the_time

@@ -1,14 +1,12 @@
 """Unpacking bots, starting their processes, and keeping those that can be used again."""
 
 import os
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from random import Random
 from time import monotonic
 
 import msgspec
@@ -18,25 +16,47 @@ from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant
 from arena.errors import ArenaError
-from arena.games.core import GameRules
-from arena.results.replay import set_up
 from arena.sandbox.choice import new_launcher
 from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host
 from arena.sandbox.loading import Description, Unpacked, code_root
 from arena.sandbox.messages import Setup
 from arena.sandbox.process import Launch, Launcher
-from arena.sandbox.protocols import HostConnection, command_for
+from arena.sandbox.protocols import Connection, HostConnection, ProgramConnection, command_for
 from arena.sandbox.supervisor import OneCore, ProcessLost, Supervisor
 from arena.submissions.files import DropIn, Program
 
-MOST_HOSTS = 8
+MOST_HOSTS = 96
 """For each referee, with those that are playing."""
-_MOST_BYTES = 1 << 30
+MOST_BYTES = 1 << 30
+"""What those that wait may hold in all, and what those of a batch are planned to."""
 _LIFE_SECONDS = 600
 _QUICK_START = 0.1
-_COMPARED_GAMES, _COMPARED_STEPS = 10, 200
-
 _YEAR = 365 * 86_400
+
+
+class Host(Struct):
+    """A bot's process, and what it has been shown."""
+
+    connection: Connection
+    load_seconds: float
+    games: int = 0
+    deals: dict[str, range] = {}
+    """By pairing's seed, from the first deal that it was given to the last."""
+
+    def knows_any(self, deals: Mapping[str, range]) -> bool:
+        spans = ((self.deals[seed], deals[seed]) for seed in deals.keys() & self.deals.keys())
+        return any(old.start < new.stop and new.start < old.stop for old, new in spans)
+
+
+def add_deals(spans: dict[str, range], seed: str, new: range) -> None:
+    """Widen the span of a pairing's deals to take in `new`."""
+    old = spans.get(seed, new)
+    spans[seed] = range(min(old.start, new.start), max(old.stop, new.stop))
+
+
+def is_shipped(entrant: Entrant) -> bool:
+    """Whether it is one of the arena's own bots, which are tested to keep no notes."""
+    return entrant.trusted and entrant.source == SHIPPED.label
 
 
 class Hosts:
@@ -49,7 +69,6 @@ class Hosts:
         self._cleanup = ExitStack()
         self._core = OneCore()
         self._uses_numpy = False
-        self._hides_nothing: dict[bytes, bool] = {}
 
     def close(self) -> None:
         self._cleanup.close()
@@ -69,30 +88,18 @@ class Hosts:
         _ = self._launcher  # it must not inherit the one core
         return self._core.shared()
 
-    def key(self, entrant: Entrant, variant: Variant) -> bytes:
-        """What the bot's host is kept under. Empty if it is not to be kept."""
-        code = entrant.code
-        if isinstance(code, Program) or sys.platform != "linux" or variant.rules.shuffles:
-            return b""
-        rules = _digest(variant)
-        if rules not in self._hides_nothing:
-            self._hides_nothing[rules] = variant.origin == SHIPPED or hides_nothing(variant.rules)
-        which = code if isinstance(code, Packaged) else (code.entry, entrant.trusted)
-        key = _digest((rules, entrant.hash, entrant.params, which))
-        return key if self._hides_nothing[rules] and key not in self.kept.changeable else b""
-
     def describe(self, entrant: Entrant, variants: Sequence[Variant]) -> Description:
-        """Load a Python bot in a host, which is kept if it can be. Raises `ProcessLost`."""
-        key = self.key(entrant, variants[0]) if len(variants) == 1 else b""
-        key = b"" if self.kept.has(key) else key  # one that waits is enough
-        self.kept.make_room([b""])
+        """Load a Python bot in a host, and keep that for its games. Raises `ProcessLost`."""
+        self.kept.make_room(1)
         supervisor = self.start(entrant, variants)
         with ExitStack() as stack:
             stack.callback(supervisor.stop)
-            host = self.connect(variants, supervisor, self.setup(entrant, may_be_kept=bool(key)))
-            if key and self.kept.offer(key, host):
+            host = self.connect(entrant, variants, supervisor, self.setup(entrant))
+            connection, key = host.connection, key_of(entrant, variants[0])
+            assert isinstance(connection, HostConnection)
+            if not self.kept.has(key) and connection.end_play() and self.kept.offer(key, host):
                 stack.pop_all()
-        return host.description
+        return connection.description
 
     def start(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         """Start a process for the bot. A Python bot is not loaded until `connect`."""
@@ -121,50 +128,38 @@ class Hosts:
         )
 
     def setup(
-        self, entrant: Entrant, seat: int = 0, one_by_one: bool = False, **flags: bool
-    ) -> Setup:
-        """The message that tells a host to load this bot."""
-        code = entrant.code
-        assert not isinstance(code, Program)
+        self, entrant: Entrant, seat: int = 0, one_by_one: bool = False, traces: bool = False
+    ) -> Setup | None:
+        """The message that tells a host to load this bot. A program needs none."""
+        if isinstance(code := entrant.code, Program):
+            return None
         found = code if isinstance(code, Packaged) else self.unpacked.for_host(entrant, code)
-        return Setup(found, entrant.params, self.limits, seat, one_by_one, **flags)
+        watched = not is_shipped(entrant)
+        return Setup(found, entrant.params, self.limits, seat, one_by_one, watched, traces)
 
     def connect(
-        self, variants: Sequence[Variant], supervisor: Supervisor, setup: Setup
-    ) -> HostConnection:
-        connection = compiled(HostConnection)(
-            supervisor, [variant.public() for variant in variants], setup
-        )
+        self,
+        entrant: Entrant,
+        variants: Sequence[Variant],
+        supervisor: Supervisor,
+        setup: Setup | None,
+    ) -> Host:
+        """Load the bot in the process that was started for it. Raises `ProcessLost`."""
+        if setup is None:
+            rules = variants[0].rules.public()
+            return Host(ProgramConnection(supervisor, rules, self.limits, entrant.params), 0.0)
+        connection = compiled(HostConnection)(supervisor, [v.public() for v in variants], setup)
         self._uses_numpy |= connection.description.uses_numpy  # the fork server will import it
-        return connection
+        return Host(connection, supervisor.startup)
 
 
-def _digest(data: object) -> bytes:
-    return blake2b(msgspec.msgpack.encode(data), digest_size=16).digest()
-
-
-def hides_nothing(rules: GameRules) -> bool:
-    """Whether the rules say that they have no shuffle, and play the same from any seed.
-
-    A subclass that adds a shuffle or a coin can easily inherit a `shuffles` that is wrong.
-    """
-    if rules.shuffles:
-        return False
-    rng = Random(0)
-    for deal in range(_COMPARED_GAMES):
-        (cards, one), (others, other) = (set_up(rules, seed, "trial", deal) for seed in "ab")
-        for _ in range(_COMPARED_STEPS):
-            if cards != others or (one.places, one.choices) != (other.places, other.choices):
-                return False
-            if one.places is not None:
-                break
-            asked = [seat for seat, legal in enumerate(one.choices) if len(legal) > 1]
-            if any(one.view(seat) != other.view(seat) for seat in asked):
-                return False
-            step = [rng.choice(legal) if legal else "" for legal in one.choices]
-            one.advance(step)
-            other.advance(step)
-    return True
+def key_of(entrant: Entrant, variant: Variant) -> bytes:
+    """What a bot's hosts are kept under. Its name is no part of that, as a host is not told it."""
+    code = entrant.code
+    which = code if isinstance(code, Packaged) else entrant.trusted
+    entry = code.entry if isinstance(code, DropIn) else ""
+    parts = variant, entrant.hash, entrant.params, which, entry
+    return blake2b(msgspec.msgpack.encode(parts), digest_size=16).digest()
 
 
 class UnpackedBots:
@@ -221,9 +216,9 @@ def _located(code: DropIn, folder: str) -> Unpacked:
     return Unpacked(os.fsencode(folder), code.entry, len(code.files) > 1)
 
 
-class _Kept(Struct):
+class _Kept(Struct, eq=False):
     key: bytes
-    host: HostConnection
+    host: Host
     memory: int
     worth: int
 
@@ -237,60 +232,41 @@ class KeptHosts:
     def __init__(self) -> None:
         self._waiting: list[_Kept] = []
         self._floor = 0
-        self.changeable: set[bytes] = set()
-        """The keys of the bots that their games have left changed. They are not looked at again."""
 
-    def make_room(self, keys: Sequence[bytes]) -> None:
-        """Dismiss hosts until the bots with these keys fit. An empty key stands for a new host."""
-        others = self._waiting[:]
-        for key in keys:
-            if wanted := _first(others, key):
-                others.remove(wanted)
-        for _ in range(len(others) - max(0, MOST_HOSTS - len(keys))):
-            others.remove(self._dismiss(others))
+    def make_room(self, playing: int) -> None:
+        """Dismiss hosts until so many others fit beside those that wait."""
+        while self._waiting and len(self._waiting) + playing > MOST_HOSTS:
+            self._dismiss()
 
     def has(self, key: bytes) -> bool:
-        return _first(self._waiting, key) is not None
+        return any(kept.key == key for kept in self._waiting)
 
-    def take(self, key: bytes, setup: Setup) -> HostConnection | None:
-        """Wake the host that is kept under `key`, if there is one."""
-        if (kept := _first(self._waiting, key)) is None:
-            return None
-        self._waiting.remove(kept)
-        try:
-            kept.host.reuse(setup)
-        except ProcessLost:  # it has died meanwhile, which is nobody's fault
-            kept.host.supervisor.stop()
-            return None
-        return kept.host
+    def take(self, key: bytes, deals: Mapping[str, range]) -> Host | None:
+        """A host that is kept under `key`, and has seen none of `deals`. It is still stopped."""
+        for kept in self._waiting:
+            if kept.key == key and not kept.host.knows_any(deals):
+                self._waiting.remove(kept)
+                return kept.host
+        return None
 
-    def offer(self, key: bytes, host: HostConnection) -> bool:
-        """Keep `host` if it is as it was when its bot had just loaded."""
-        supervisor = host.supervisor
-        if monotonic() - supervisor.born > _LIFE_SECONDS:
+    def offer(self, key: bytes, host: Host) -> bool:
+        """Stop and keep a host whose play has ended, if it is fit to keep."""
+        supervisor = host.connection.supervisor
+        is_old = monotonic() - supervisor.born > _LIFE_SECONDS
+        if is_old or supervisor.memory > MOST_BYTES or not supervisor.process.freeze():
             return False
-        if not host.is_as_loaded():
-            self.changeable.add(key)
-            return False
-        if (memory := supervisor.freeze()) is None or memory > _MOST_BYTES:
-            return False
-        while memory + sum(kept.memory for kept in self._waiting) > _MOST_BYTES:
-            self._dismiss(self._waiting)
+        while supervisor.memory + sum(kept.memory for kept in self._waiting) > MOST_BYTES:
+            self._dismiss()
         worth = self._floor + 1 + int(host.load_seconds / _QUICK_START) * MOST_HOSTS
-        self._waiting.append(_Kept(key, host, memory, worth))
+        self._waiting.append(_Kept(key, host, supervisor.memory, worth))
         return True
 
-    def _dismiss(self, among: list[_Kept]) -> _Kept:
-        kept = min(among, key=lambda kept: kept.worth)
+    def _dismiss(self) -> None:
+        kept = min(self._waiting, key=lambda kept: kept.worth)
         self._floor = kept.worth  # Young's GreedyDual: what is not used loses its lead
         self._waiting.remove(kept)
-        kept.host.supervisor.stop()
-        return kept
+        kept.host.connection.supervisor.stop()
 
     def close(self) -> None:
         while self._waiting:
-            self._dismiss(self._waiting)
-
-
-def _first(among: list[_Kept], key: bytes) -> _Kept | None:
-    return next((kept for kept in among if kept.key == key), None)
+            self._dismiss()

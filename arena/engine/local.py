@@ -9,7 +9,7 @@ import os
 import random
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +22,7 @@ from arena.engine.seats import LiveGame, Seat
 from arena.games.core import GameRules, View
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser, LoadedBot, Unpacked, add_to_path, seed_generators
+from arena.sandbox.memory import MemorySnapshot
 
 _DRAWING = r"random|numpy|scipy|pandas|sklearn"
 """Libraries that draw from a global generator. Lending one is slow, so only their users get it."""
@@ -33,6 +34,7 @@ class LocalBot:
     """A bot imported into this process, with its helper modules kept apart from other bots'."""
 
     def __init__(self, code: Unpacked | Packaged, params: dict[str, Any], limits: Limits) -> None:
+        self._as_loaded: MemorySnapshot | None = None
         self.folder = code.folder if isinstance(code, Unpacked) and code.has_helpers else ""
         self._argv = [code.script] if isinstance(code, Unpacked) else []
         self._path: list[str] = []
@@ -48,6 +50,16 @@ class LocalBot:
             raise
         if isinstance(code, Packaged):
             self.draws = _prepare_to_draw(_libraries_of(self.loaded.kind))
+
+    def watch(self) -> None:
+        """Note its own modules' data. Libraries are shared here, and cannot be loaded afresh."""
+        self._as_loaded = MemorySnapshot(self._own_modules, self.loaded.params, libraries=False)
+
+    def _own_modules(self) -> list[ModuleType]:
+        return [module for module in (self._main, *self._modules.values()) if module]
+
+    def is_unchanged(self) -> bool:
+        return self._as_loaded is None or self._as_loaded.is_unchanged()
 
     @contextmanager
     def at_home(self) -> Iterator[None]:
@@ -105,13 +117,19 @@ class LocalSeat(Seat):
 
     one_by_one = True
 
-    def __init__(self, seat: int, bot: LocalBot, rules: GameRules) -> None:
+    def __init__(
+        self, seat: int, load: Callable[[], LocalBot], rules: GameRules, *, alone: bool
+    ) -> None:
+        """If it is `alone`, each game calls `load`, which gives a bot that is as it loaded."""
         super().__init__(seat)
-        self._bot, self._rules = bot, rules
+        bot = self._bot = load()
+        self._load, self._rules, self.alone = load, rules, alone
         kind = bot.loaded.kind
         self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
 
     def begin(self, game: LiveGame) -> Chooser:
+        if self.alone:
+            self._bot = self._load()
         bot, seed = self._bot, game.seed_for(self.seat)
         needs_home = bot.folder or bot.draws
         if not (needs_home or self._has_constructor):
@@ -127,6 +145,9 @@ class LocalSeat(Seat):
                 return choose(view)
 
         return choose_at_home
+
+    def end_play(self) -> bool:
+        return self.alone or self._bot.is_unchanged()
 
     def close(self) -> None:
         self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked

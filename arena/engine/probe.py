@@ -4,20 +4,24 @@ They alone can retire a bot, so that no result depends on the order in which gam
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
+from hashlib import blake2b
 from itertools import count
 from math import inf
 from time import monotonic
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from arena.bot import Bot, Limits
 from arena.clock import BY_THE_CLOCK
 from arena.config.plugins import Entrant, Variant
-from arena.engine.referee import BatchResult, Referee, SeatedBatch
+from arena.engine.notes import KEEPS_NOTES, NEVER_REPEATS
+from arena.engine.referee import Batch, BatchResult, Checked, Referee, Seating
 from arena.engine.seats import Guest
 from arena.games.core import View
 from arena.results.log import Game
 from arena.results.manifest import Finding
+from arena.sandbox.protocols import GLOBAL_RANDOM
 from arena.submissions.files import Program
 
 SEED = "probe"
@@ -25,6 +29,8 @@ GAMES = 4
 _MOST_FAILURES, _MOST_TIMEOUTS, _MOST_DEALS = 20, 4, 60
 _LONG_GAME = 0.25
 """Seconds. A bot that goes by the clock and takes this long is probed with one game."""
+_FEWEST_MOVES = 20
+"""Any two bots could agree on fewer."""
 _THINKING = 0.002
 """Seconds a move. A quicker bot is not searching by the system's clock."""
 
@@ -48,6 +54,10 @@ class ProbeResult(Struct, frozen=True):
     asks_the_time: bool = False
     may_go_by_the_clock: bool = False
     """Whether it asks the time, or thinks for long enough to be reading a clock of the system's."""
+    memory: int = 0
+    """The bytes that a host of it has to itself."""
+    moves: str = ""
+    """A digest of those it made, by which look-alikes are found. Empty if they tell nothing."""
 
 
 def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
@@ -73,26 +83,34 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
     usage = alone.usage[0]
     if cause := _always_fails(referee, entrant, variant, alone.games):
         return ProbeResult(Finding(retired=cause), output=usage.output)
+    if not variant.rules.has_choices:
+        return trial("")
 
-    why = ""
-    if isinstance(entrant.code, Program):
+    # New deals, so that the host that has just played can go on.
+    deals = range(_MOST_DEALS, _MOST_DEALS + GAMES)
+    in_step = partial(_against_dummies, referee, entrant, variant, deals, seat=1, one_by_one=False)
+    together = in_step(checked="all")
+    why, used = "", together.usage[1]
+    if used.keeps_notes:
+        may_vary, why = trial("").may_go_by_the_clock, KEEPS_NOTES
+        if not same_play(together.games, in_step(why=why).games):
+            why = BY_THE_CLOCK if may_vary else NEVER_REPEATS
+        elif may_vary and same_play(together.games, in_step().games):  # so it was not its notes
+            why = BY_THE_CLOCK
+    elif isinstance(entrant.code, Program):
         why = "it is an outside program"
-    elif not referee.runs_here(entrant) and variant.rules.has_choices:
-        deals = [game.deal for game in alone.games if not _hit_limit(game)]
-        together = _against_dummies(referee, entrant, variant, deals, one_by_one=False)
-        usage.startup = max(usage.startup, together.usage[0].startup)  # none, if its host is kept
-        why = together.usage[0].shares
-        if not (why or same_play(alone.games, together.games)):
-            why = "it plays differently when its games are interleaved; keep its notes on self"
-            usage.seconds = min(usage.seconds, together.usage[0].seconds)  # the less disturbed
-            why = BY_THE_CLOCK if goes_by_the_clock() else why
-        if not why:
-            usage.seconds = together.usage[0].seconds
-            other_seat = _against_dummies(
-                referee, entrant, variant, deals, seat=1, one_by_one=False
-            )
-            why = other_seat.usage[1].shares
-    return trial(why)
+    elif used.uses_global_random:
+        why = GLOBAL_RANDOM.message
+    elif not referee.runs_here(entrant):
+        usage.seconds = used.seconds
+    return structs.replace(trial(why), moves=_digest_of_moves(together.games))
+
+
+def _digest_of_moves(games: Sequence[Game]) -> str:
+    moves = [game.moves[game.rotation] for game in games if game.moves]
+    if sum(map(len, moves)) < _FEWEST_MOVES or any(game.faults for game in games):
+        return ""
+    return blake2b(json.encode(moves), digest_size=16).hexdigest()
 
 
 def _against_dummies(
@@ -103,12 +121,23 @@ def _against_dummies(
     *,
     seat: int = 0,
     one_by_one: bool,
+    checked: Checked = "none",
+    why: str = "",
     slow_game_seconds: float = inf,
 ) -> BatchResult:
-    players: list[Entrant | Guest] = [Guest("random", Dummy)] * variant.rules.seats
+    players: list[Entrant | Guest] = [Guest("", Dummy)] * variant.rules.seats
     players[seat] = entrant
-    batch = SeatedBatch(variant, players, SEED, seat, {}, one_by_one, probing=True, reuse=True)
-    return referee.play(structs.replace(batch, slow_game_seconds=slow_game_seconds), deals)
+    batch = Batch(
+        variant,
+        players,
+        [Seating(range(len(players)), SEED, seat, list(deals))],
+        {entrant.name: Finding(one_by_one=why)},
+        one_by_one=one_by_one,
+        checked=checked,
+        nameless=True,
+        slow_game_seconds=slow_game_seconds,
+    )
+    return referee.play(batch)
 
 
 def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:
@@ -146,6 +175,7 @@ def _summary(alone: BatchResult, one_by_one: str, programs_limits: Limits | None
         move_seconds=move_seconds,
         startup_seconds=usage.startup,
         output=usage.output,
+        memory=usage.memory,
         asks_the_time=usage.asks_the_time,
         may_go_by_the_clock=usage.asks_the_time or spends or move_seconds >= _THINKING,
     )

@@ -2,21 +2,24 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from math import inf
+from random import Random
 from time import monotonic
-from typing import Self
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from msgspec import Struct
 
 from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.batches import play_all, reporting_game_bugs
-from arena.engine.hosts import Hosts
+from arena.engine.batches import BATCH, play_all, reporting_game_bugs
+from arena.engine.hosts import Hosts, add_deals, is_shipped, key_of
 from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
+from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE, DealtGame, moves_stand, sample_of
 from arena.engine.remote import RemoteSeat
 from arena.engine.seats import Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
 from arena.errors import ArenaError
@@ -24,36 +27,67 @@ from arena.results.log import Game
 from arena.results.manifest import Finding
 from arena.sandbox.faults import Forfeit
 from arena.sandbox.loading import Description
-from arena.sandbox.messages import Setup
-from arena.sandbox.protocols import Connection, ProgramConnection
-from arena.sandbox.supervisor import ProcessLost, Supervisor
+from arena.sandbox.supervisor import ProcessLost
 from arena.submissions.files import DropIn, Program, Unusable
 
+Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
+Checked = Literal["none", "sample", "all"]
 
-class SeatedBatch(Struct, frozen=True):
-    """Who sits where for a batch of games, and how they are to be played."""
+_NAMELESS = "probe"
+
+
+class Seating(Struct, frozen=True, array_like=True):
+    """Some deals of one pairing, in one rotation."""
+
+    players: Sequence[int]
+    """By seat, their places in the batch's list."""
+    seed: str
+    """The pairing's own."""
+    rotation: int
+    deals: Sequence[int]
+
+
+class Batch(Struct, Generic[Player], frozen=True, tag=True):
+    """Games that are played side by side. Each player has one host for each seat that it takes."""
 
     variant: Variant
-    players: Sequence[Entrant | Guest]
-    """By seat."""
-    seed: str
-    rotation: int = 0
+    players: Sequence[Player]
+    seatings: Sequence[Seating]
+    """No player may have a deal twice in one seat."""
     findings: Mapping[str, Finding] = {}
     one_by_one: bool = False
-    probing: bool = False
-    reuse: bool = False
-    """Whether kept hosts may play, which they do only in a game that hides no deal."""
-    traces: bool = False
+    keep_moves: bool = True
+    checked: Checked = "sample"
+    """Which games each bot is asked for again, to find notes that it keeps between them."""
+    nameless: bool = False
+    """Whether all bots get the same random streams, whatever they are called."""
     slow_game_seconds: float = inf
     """If the first game takes longer, loading aside, no other is played. For one-by-one games."""
 
 
+class SeatUsage(Struct, array_like=True):
+    """What one bot used in one seat."""
+
+    bot: str
+    hash: str
+    games: int
+    moves: int
+    usage: Usage
+
+
 class BatchResult(Struct, frozen=True):
-    """The games of a seated batch, and what each seat used."""
+    """The games of a batch, and what each seat used, both in the order of its seatings."""
 
     games: list[Game]
-    usage: list[Usage]
-    """By seat."""
+    seats: list[SeatUsage]
+
+    @property
+    def usage(self) -> list[Usage]:
+        return [seat.usage for seat in self.seats]
+
+
+_Place = tuple[int, int]
+"""A player's place in a batch's list, and a seat."""
 
 
 class Referee:
@@ -69,8 +103,6 @@ class Referee:
         self.isolation = str(isolation)
         self.limits = limits or Limits()
         self._hosts = Hosts(self.isolation == "sandbox", self.limits)
-        self._cleanup = ExitStack()
-        self._cleanup.callback(self._hosts.close)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
 
     def __enter__(self) -> Self:
@@ -80,7 +112,9 @@ class Referee:
         self.close()
 
     def close(self) -> None:
-        self._cleanup.close()
+        for bot in self._local.values():
+            bot.close()
+        self._hosts.close()
 
     def runs_here(self, entrant: Entrant) -> bool:
         """Whether the bot is imported into this process."""
@@ -102,7 +136,7 @@ class Referee:
                 plays = [code.games is None or v.game in code.games for v in variants]
                 return Description(code.about, code.games, plays)
             if self.runs_here(entrant):
-                bot = self._local_bot(entrant, code)
+                bot = self._local_bot(entrant)
                 with bot.at_home():
                     return bot.loaded.describe([variant.rules.public() for variant in variants])
             description = self._hosts.describe(entrant, variants)
@@ -113,120 +147,174 @@ class Referee:
         return description
 
     @reporting_game_bugs()
-    def play(self, batch: SeatedBatch, deals: Iterable[int]) -> BatchResult:
-        """Play each of `deals` once."""
-        variant, players = batch.variant, batch.players
-        names, hashes = tuple(p.name for p in players), tuple(p.hash for p in players)
-        games: list[Game] = []
-        unrecorded: list[LiveGame] = []
-        live_game = compiled(LiveGame)
+    def play(self, batch: Batch[Any]) -> BatchResult:
+        """Play the batch. If a bot keeps notes between games, play it again with that bot alone."""
+        caught: set[str] = set()
+        while True:
+            played, more = self._play_once(batch, caught)
+            if not more:
+                break
+            caught |= more
+        for seat in played.seats:
+            seat.usage.keeps_notes = seat.bot in caught
+        return played
 
-        def dealt() -> Iterator[LiveGame]:
-            for number, deal in enumerate(deals, 1):
-                if number == 2:
-                    loading = sum(seat.usage.startup for seat in seats)
-                    if monotonic() - began - loading > batch.slow_game_seconds:
-                        return
-                # A finished game's state can be large, so it is let go as soon as may be.
-                while unrecorded and unrecorded[0].state.places is not None:
-                    games.append(unrecorded.pop(0).record(batch.rotation, hashes))
-                game = live_game(number, variant.rules, batch.seed, variant.name, deal, names)
-                unrecorded.append(game)
-                yield game
-
-        keys = [self._host_key(batch, player) for player in players]
-        self._hosts.kept.make_room(keys)
+    def _play_once(self, batch: Batch[Any], caught: set[str]) -> tuple[BatchResult, set[str]]:
+        """The games, and the names of the bots whose moves in them do not stand."""
+        deals: defaultdict[_Place, dict[str, range]] = defaultdict(dict)
+        for seating in batch.seatings:
+            span = range(min(seating.deals, default=0), max(seating.deals, default=0) + 1)
+            for seat, index in enumerate(seating.players):
+                add_deals(deals[index, seat], seating.seed, span)
         with ExitStack() as stack:
-            seats = [stack.enter_context(self.seat(batch, *each)) for each in enumerate(keys)]
-            if all(seat.is_remote for seat in seats) and not any(map(_is_program, players)):
+            seats = {}
+            for index, seat in deals:
+                player = batch.players[index]
+                finding = batch.findings.get(player.name, Finding())
+                finding = Finding(one_by_one=KEEPS_NOTES) if player.name in caught else finding
+                made = seats[index, seat] = stack.enter_context(
+                    self.seat(player, batch.variant, seat, finding, one_by_one=batch.one_by_one)
+                )
+                if isinstance(made, RemoteSeat) and not made.alone:
+                    unseen = {} if is_shipped(player) else deals[index, seat]
+                    made.use_kept_host(key_of(player, batch.variant), unseen)
+            remote = [seat for seat in seats.values() if isinstance(seat, RemoteSeat)]
+            for each in remote:
+                each.neighbours = remote
+            self._hosts.kept.make_room(len(remote))
+            if remote and not any(isinstance(s, LocalSeat | GuestSeat) for s in seats.values()):
                 stack.enter_context(self._hosts.on_one_core())
-            began = monotonic()
-            play_all(dealt(), seats, one_by_one=batch.one_by_one)
-            for seat, key in zip(seats, keys):
-                if key and isinstance(seat, RemoteSeat):
-                    seat.hand_over(partial(self._hosts.kept.offer, key))
-        games += [game.record(batch.rotation, hashes) for game in unrecorded]
-        return BatchResult(games, [seat.usage for seat in seats])
+            games, by_seat = _play_games(batch, seats)
+            unchanged = {place: seat.end_play() for place, seat in seats.items()}
+            found: set[str] = set()
+            for place, made in seats.items():
+                player, own = batch.players[place[0]], by_seat[place]
+                if not (
+                    player.name in found or self._stand(batch, player, made, own, unchanged[place])
+                ):
+                    found.add(player.name)
+        used = []
+        for (index, seat), made in seats.items():
+            player, own = batch.players[index], by_seat[index, seat]
+            moves = sum(len(game.moves[seat]) for _, game in own if game.moves)
+            used.append(SeatUsage(player.name, player.hash, len(own), moves, made.usage))
+        return BatchResult(games, used), found
 
-    def _host_key(self, batch: SeatedBatch, player: Entrant | Guest) -> bytes:
-        """What the player's host is kept under. Empty if it is not to be kept."""
-        if not batch.reuse or isinstance(player, Guest) or self.runs_here(player):
-            return b""
-        is_sound = batch.findings.get(player.name, Finding()) == Finding()
-        return self._hosts.key(player, batch.variant) if is_sound else b""
+    def _stand(
+        self, batch: Batch[Any], bot: Any, seat: Seat, games: list[DealtGame], is_unchanged: bool
+    ) -> bool:
+        """Whether the seat's moves in `games` are those that it would have made in each alone."""
+        if batch.checked == "none" or seat.alone:
+            return True
+        if not isinstance(seat, RemoteSeat):
+            return is_unchanged or len(batch.seatings) == len(games) == 1
+        if is_shipped(bot) or seat.games_before + len(games) < 2:
+            return True
+        in_full = batch.checked == "all" or not is_unchanged
+        asked = games[::-1] if in_full else sample_of(games, seat.games_before)
+        return moves_stand(self._hosts, bot, batch.variant, seat, asked, suspect=not is_unchanged)
 
     @contextmanager
-    def seat(self, batch: SeatedBatch, seat: int, key: bytes = b"") -> Iterator[Seat]:
+    def seat(
+        self,
+        player: Entrant | Guest,
+        variant: Variant,
+        seat: int,
+        finding: Finding,
+        *,
+        one_by_one: bool,
+        traces: bool = False,
+    ) -> Iterator[Seat]:
         """The player in one seat. No process is started until it is first asked for a move."""
-        player = self._new_seat(batch, seat, key)
+        rules, alone = variant.rules.public(), finding.one_by_one in PLAYED_ALONE
+        made: Seat
+        if isinstance(player, Guest):
+            made = GuestSeat(seat, player, rules, self.limits)
+        elif finding.retired:
+            made = RetiredSeat(seat, finding.retired)
+        elif self.runs_here(player):
+            try:
+                made = LocalSeat(seat, partial(self._local_bot, player, seat), rules, alone=alone)
+            except Forfeit as failure:
+                made = RetiredSeat(seat, str(failure.cause))
+        else:
+            who, in_turn = (player, variant, seat), one_by_one or bool(finding.one_by_one)
+            made = compiled(RemoteSeat)(
+                self._hosts, *who, one_by_one=in_turn, alone=alone, traces=traces
+            )
+        made.one_by_one |= one_by_one
         try:
-            yield player
+            yield made
         except BaseException:
             with suppress(ArenaError):
-                player.close()
+                made.close()
             raise
-        player.close()
+        made.close()
 
-    def _new_seat(self, batch: SeatedBatch, seat: int, key: bytes) -> Seat:
-        player, variant = batch.players[seat], batch.variant
-        rules = variant.rules.public()
-        if isinstance(player, Guest):
-            return GuestSeat(seat, player, rules, self.limits)
-        finding = batch.findings.get(player.name, Finding())
-        if finding.retired:
-            return RetiredSeat(seat, finding.retired)
-        code = player.code
-        if self.runs_here(player) and not isinstance(code, Program):
-            try:
-                # A bot that plays itself must not share its globals with its opponent.
-                copy = sum(other.name == player.name for other in batch.players[:seat])
-                return LocalSeat(seat, self._local_bot(player, code, copy), rules)
-            except Forfeit as failure:
-                return RetiredSeat(seat, str(failure.cause))
-
-        alone = batch.one_by_one or bool(finding.one_by_one) or isinstance(code, Program)
-
-        def setup(one_by_one: bool) -> Setup:
-            probing, may_be_kept = (
-                batch.probing and not one_by_one,
-                bool(key) and one_by_one == alone,
+    def _local_bot(self, entrant: Entrant, seat: int = 0) -> LocalBot:
+        """The bot as it is when just loaded. One that might share its globals has one a seat."""
+        code = entrant.code
+        assert not isinstance(code, Program)
+        is_watched = isinstance(code, DropIn) and not is_shipped(entrant)
+        key = entrant.name, entrant.hash, seat if is_watched else 0
+        if (old := self._local.get(key)) and old.is_unchanged():
+            return old
+        unpacked = self._hosts.unpacked
+        found = code if isinstance(code, Packaged) else unpacked.for_debugger(entrant, code)
+        bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
+        if old:
+            old.close()
+        if is_watched:
+            bot.watch()
+        shuffled = sys.flags.hash_randomization and not (entrant.trusted or seat or old)
+        if shuffled and any(map(may_order_a_set, bot.sources)):
+            self._warn(
+                f"{entrant.name} uses sets. Without isolation their order changes from run to "
+                "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
             )
-            return self._hosts.setup(
-                player,
-                seat,
-                one_by_one,
-                probing=probing,
-                may_be_kept=may_be_kept,
-                traces=batch.traces,
-            )
-
-        def connect(supervisor: Supervisor, one_by_one: bool) -> Connection:
-            if isinstance(code, Program):
-                return ProgramConnection(supervisor, rules, self.limits, player.params)
-            return self._hosts.connect([variant], supervisor, setup(one_by_one))
-
-        start = partial(self._hosts.start, player, [variant])
-        kept = partial(self._hosts.kept.take, key, setup(alone)) if key else None
-        return compiled(RemoteSeat)(seat, start, connect, one_by_one=alone, kept=kept)
-
-    def _local_bot(self, entrant: Entrant, code: DropIn | Packaged, copy: int = 0) -> LocalBot:
-        key = entrant.name, entrant.hash, copy
-        if key not in self._local:
-            found = (
-                code
-                if isinstance(code, Packaged)
-                else self._hosts.unpacked.for_debugger(entrant, code)
-            )
-            bot = self._local[key] = LocalBot(found, entrant.params, self.limits)
-            self._cleanup.callback(bot.close)
-            shuffled = sys.flags.hash_randomization and not (entrant.trusted or copy)
-            if shuffled and any(map(may_order_a_set, bot.sources)):
-                self._warn(
-                    f"{entrant.name} uses sets. Without isolation their order changes from run to "
-                    "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
-                )
-        return self._local[key]
+        return bot
 
 
-def _is_program(player: Entrant | Guest) -> bool:
-    return isinstance(player, Entrant) and isinstance(player.code, Program)
+def _play_games(
+    batch: Batch[Any], seats: Mapping[_Place, Seat]
+) -> tuple[list[Game], dict[_Place, list[DealtGame]]]:
+    """The games in the order of the seatings, and each seat's in the order that they began."""
+    variant, live_game = batch.variant, compiled(LiveGame)
+    wanted = []
+    for seating in batch.seatings:
+        players = [batch.players[index] for index in seating.players]
+        names = tuple(_NAMELESS if batch.nameless else player.name for player in players)
+        hashes = tuple(player.hash for player in players)
+        table = [seats[index, seat] for seat, index in enumerate(seating.players)]
+        wanted += [(seating, names, hashes, table, deal) for deal in seating.deals]
+    order = list(range(len(wanted)))
+    if len(batch.players) > variant.rules.seats:  # or a host could tell which games go together
+        Random(batch.seatings[0].seed).shuffle(order)
+    finished: dict[int, Game] = {}
+
+    def dealt() -> Iterator[LiveGame]:
+        for number, position in enumerate(order, 1):
+            if number == 2:
+                loading = sum(seat.usage.startup for seat in seats.values())
+                if monotonic() - began - loading > batch.slow_game_seconds:
+                    return
+            seating, names, _, table, deal = wanted[position]
+            game = live_game(number, variant.rules, seating.seed, variant.name, deal, names)
+            game.seats = table
+            yield game
+
+    def finish(game: LiveGame) -> None:
+        position = order[game.number - 1]
+        seating, _, hashes, _, _ = wanted[position]
+        finished[position] = game.record(seating.rotation, hashes)
+
+    busiest = Counter(seat for *_, table, _ in wanted for seat in table)
+    most = BATCH * len(wanted) // max(busiest.values(), default=1)
+    began = monotonic()
+    play_all(dealt(), list(seats.values()), most, finish)
+    by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
+    for position in filter(finished.__contains__, order):
+        seating = wanted[position][0]
+        for seat, index in enumerate(seating.players):
+            by_seat[index, seat].append((seating.seed, finished[position]))
+    return [finished[position] for position in sorted(finished)], by_seat

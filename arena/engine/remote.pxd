@@ -1,7 +1,7 @@
 # C types for the module of this name.
 cdef class RemoteSeat:
-    cdef public object _connection, _kept
-    cdef public list _arrivals
+    cdef public object _host, _supervisor, _open
 
-    cpdef ask(self, games, views)
+    cpdef ask(self, games, numbers, views)
     cdef _connected(self)
+    cdef _is_crowding(self)

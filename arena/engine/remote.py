@@ -5,24 +5,29 @@ it happens in a new process that has been shown no other game.
 """
 
 import re
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from time import monotonic
 
 from msgspec import structs
 
+from arena.config.plugins import Entrant, Variant
+from arena.engine.hosts import MOST_BYTES, MOST_HOSTS, Host, Hosts, add_deals
 from arena.engine.seats import LiveGame, Seat
 from arena.games.core import View
 from arena.sandbox.faults import LOAD, Cause, Forfeit, last_printed, tidied_output, without_paths
 from arena.sandbox.loading import Chooser
-from arena.sandbox.messages import Views
+from arena.sandbox.messages import Setup, Views
 from arena.sandbox.process import KEPT_OUTPUT
-from arena.sandbox.protocols import SHARING, Answers, Connection, HostConnection
+from arena.sandbox.protocols import GLOBAL_RANDOM, Answers, Connection
 from arena.sandbox.supervisor import ProcessLost, Supervisor
+from arena.submissions.files import Program
 
 _MOST_FAILED_STARTS = 2
 _MUCH_OF_A_GAME = 0.1
+_LARGE = 2 * MOST_BYTES // MOST_HOSTS
 _FROM_THE_SYSTEM = re.compile(r"\[Errno |\[WinError |new thread|OperationalError")
 
 
@@ -37,25 +42,31 @@ class RemoteSeat(Seat):
 
     def __init__(
         self,
+        hosts: Hosts,
+        entrant: Entrant,
+        variant: Variant,
         seat: int,
-        start: Callable[[], Supervisor],
-        connect: Callable[[Supervisor, bool], Connection],
         *,
         one_by_one: bool,
-        kept: Callable[[], Connection | None] | None = None,
+        alone: bool = False,
+        traces: bool = False,
     ) -> None:
-        """`kept` is asked once, for a process to use in place of the first new one."""
+        """If it is `alone`, each game gets a new process."""
         super().__init__(seat)
-        self.one_by_one = one_by_one
-        self._start, self._connect = start, connect
-        self._kept = kept
-        self._has_failed = False
+        self._hosts, self._entrant, self._variant, self._traces = hosts, entrant, variant, traces
+        self.alone = alone
+        self.one_by_one = one_by_one or alone or isinstance(entrant.code, Program)
+        self.neighbours: Sequence[RemoteSeat] = ()
+        """All the remote seats of its batch, which share the machine's memory."""
+        self.games_before = 0
+        """How many games its kept host had played."""
+        self._key = b""
+        self._deals: Mapping[str, range] = {}
+        self._kept: Host | None = None
+        self._host: Host | None = None
         self._supervisor: Supervisor | None = None
-        self._connection: Connection | None = None
         self._open: set[int] = set()
         """The games that the present process knows."""
-        self._served = 0
-        self._arrivals: list[LiveGame] = []
         self._failed_starts: list[Cause] = []
         self._bugs: set[tuple[str, ...]] = set()
         """Errors that have happened with a game alone, and need not be tried again."""
@@ -64,25 +75,36 @@ class RemoteSeat(Seat):
         self._spare_seconds = 0.0
         """What may be spent on giving games a process each, to spare a bot that hangs two waits."""
 
-    def arrive(self, game: LiveGame) -> None:
-        self._arrivals.append(game)
+    def use_kept_host(self, key: bytes, deals: Mapping[str, range]) -> None:
+        """Take a host from under `key` that has seen none of `deals`, and leave it there after."""
+        self._key, self._deals = key, deals
+        self._kept = self._hosts.kept.take(key, deals)
+        self.games_before = self._kept.games if self._kept else 0
 
     def leave(self, game: LiveGame) -> None:
-        super().leave(game)
-        if self._connection is not None and game.number in self._open:
+        self._choosers.pop(game.number, None)
+        if self._host is not None and game.number in self._open:
             self._open.remove(game.number)
-            self._connection.close(game.number)
+            self._host.connection.close(game.number)
+            if self.one_by_one and (self.alone or self._is_crowding()):
+                self._stop()
 
-    def ask(self, games: list[LiveGame], views: Views) -> Answers | None:
+    def ask(self, games: list[LiveGame], numbers: list[int], views: Views) -> Answers | None:
+        if self.one_by_one:
+            return None
         try:
-            connection = self._connected()
-            for game in self._arrivals:
-                if game.state.places is None:
-                    self._introduce(connection, game)
-            self._arrivals.clear()
-            answers, causes = connection.ask([game.number for game in games], views)
+            host = self._connected()
+            if not self._open.issuperset(numbers):
+                for game in games:
+                    if game.number not in self._open:
+                        self._introduce(host, game)
+            answers, causes = host.connection.ask(numbers, views)
         except ProcessLost as lost:
             self._give_up(lost)
+            return None
+        if self._is_crowding():
+            self._stop()
+            self.one_by_one = True
             return None
         for position, cause in causes.items():
             game = games[position]
@@ -94,20 +116,22 @@ class RemoteSeat(Seat):
     def begin(self, game: LiveGame) -> Chooser:
         if self._supervisor and self._spare_seconds > 0:
             self._spare_seconds -= max(self.usage.startup, self._supervisor.startup)
-            self.close()
+            self._stop()
         elif game.number in self._needs_own_process:
-            self.close()
+            self._stop()
         return partial(self._choose, game)
 
     def _choose(self, game: LiveGame, view: View) -> str:
         while True:
             try:
-                connection = self._connected()
+                host = self._connected()
                 if game.number not in self._open:
-                    self._introduce(connection, game)
+                    self._introduce(host, game)
                     for past in game.past_views(self.seat):
-                        self._answer(connection, game, past)  # the move that it made then stands
-                return self._answer(connection, game, view)
+                        self._answer(
+                            host.connection, game, past
+                        )  # the move that it made then stands
+                return self._answer(host.connection, game, view)
             except ProcessLost as lost:
                 stands = self._is_alone() or lost.cause.kind == LOAD
                 cause = self._with_output(lost.cause) if stands else None
@@ -115,7 +139,6 @@ class RemoteSeat(Seat):
                 if cause:
                     raise Forfeit(cause) from None
             except Forfeit as forfeit:
-                self._has_failed = True
                 if self._is_alone():
                     self._bugs.add(_signature(forfeit.cause))
                     raise Forfeit(self._with_output(forfeit.cause)) from None
@@ -123,14 +146,36 @@ class RemoteSeat(Seat):
                     raise Forfeit(confirmed) from None
 
     def _is_alone(self) -> bool:
-        return self.one_by_one and self._served <= 1
+        return self.one_by_one and (self._host is None or self._host.games <= 1)
+
+    def _is_crowding(self) -> bool:
+        """Whether its process is a large one, while the batch's together are far too large."""
+        if self._supervisor is None or self._supervisor.memory < _LARGE:
+            return False
+        most = max(2 * MOST_BYTES, self._variant.rules.seats * self._hosts.limits.memory_mb << 20)
+        return sum(seat._supervisor.memory for seat in self.neighbours if seat._supervisor) > most
+
+    def makes_again(self, game: LiveGame, turns: Iterator[tuple[View, str]], at_once: int) -> bool:
+        """Whether it answers each view of a finished game with the move that goes with it."""
+        try:
+            host = self._connected()
+            self._introduce(host, game)
+            while some := list(islice(turns, at_once)):
+                reply = host.connection.ask([game.number] * len(some), [view for view, _ in some])
+                if reply != ([view.legal.index(move) for view, move in some], {}):
+                    return False
+        except ProcessLost:
+            self._stop()
+            return False
+        self.leave(game)
+        return True
 
     def _confirm(self, cause: Cause, game: LiveGame, view: View) -> Cause | None:
         """How `game` fails in a process of its own. If it does not, this one is given up."""
-        self._has_failed = True
         if _signature(cause) in self._bugs and not _FROM_THE_SYSTEM.search(cause.message):
             return self._with_output(cause)
-        with closing(RemoteSeat(self.seat, self._start, self._connect, one_by_one=True)) as alone:
+        who = self._hosts, self._entrant, self._variant, self.seat
+        with closing(RemoteSeat(*who, one_by_one=True, traces=self._traces)) as alone:
             try:
                 alone.chooser(game)(view)
             except Forfeit as forfeit:
@@ -161,10 +206,9 @@ class RemoteSeat(Seat):
             self._needs_own_process.add(lost.game)
             if lost.cause.kind == "timeout":
                 self._spare_seconds = self._supervisor.spent[lost.game] / 2
-        self.close()
-        self.one_by_one = self._has_failed = True
-        if lost.cause in SHARING.values():
-            self.usage.shares = lost.cause.message
+        self._stop()
+        self.one_by_one = True
+        self.usage.uses_global_random |= lost.cause == GLOBAL_RANDOM
 
     def _answer(self, connection: Connection, game: LiveGame, view: View) -> str:
         [answer], causes = connection.ask([game.number], [view])
@@ -174,32 +218,46 @@ class RemoteSeat(Seat):
             raise connection.supervisor.garbled("sent a reply that does not fit the question")
         return view.legal[answer]
 
-    def _introduce(self, connection: Connection, game: LiveGame) -> None:
+    def _introduce(self, host: Host, game: LiveGame) -> None:
         if self.one_by_one:
-            connection.supervisor.process.output.tail = b""  # that was an earlier game's
-        connection.open(game.number, game.seed_for(self.seat))
+            host.connection.supervisor.process.output.tail = b""  # that was an earlier game's
+        host.connection.open(game.number, game.seed_for(self.seat))
         self._open.add(game.number)
-        self._served += 1
+        host.games += 1
 
-    def _connected(self) -> Connection:
-        if self._kept is not None:
-            self._connection, self._kept = self._kept(), None
-            if self._connection is not None:
-                self._supervisor = self._connection.supervisor
-                self._served = int(self._connection.has_played)
-        if self._connection is None:
-            if len(self._failed_starts) >= _MOST_FAILED_STARTS:
-                raise ProcessLost(self._failed_starts[-1])
-            began = monotonic()
-            try:
-                self._supervisor = self._start()
-                self._connection = self._connect(self._supervisor, self.one_by_one)
-            except ProcessLost as lost:
-                self._failed_starts.append(lost.cause)
-                raise
-            self._failed_starts.clear()
-            self.usage.startup = monotonic() - began
-        return self._connection
+    def _connected(self) -> Host:
+        if self._host is None:
+            setup = self._hosts.setup(self._entrant, self.seat, self.one_by_one, self._traces)
+            self._host = self._woken(setup) or self._started(setup)
+        return self._host
+
+    def _woken(self, setup: Setup | None) -> Host | None:
+        host, self._kept = self._kept, None
+        if host is None:
+            return None
+        supervisor = host.connection.supervisor
+        try:
+            supervisor.thaw()
+            host.connection.resume_play(setup)
+        except ProcessLost:  # it has died meanwhile, which is nobody's fault
+            supervisor.stop()
+            return None
+        self._supervisor = supervisor
+        return host
+
+    def _started(self, setup: Setup | None) -> Host:
+        if len(self._failed_starts) >= _MOST_FAILED_STARTS:
+            raise ProcessLost(self._failed_starts[-1])
+        began, variants = monotonic(), [self._variant]
+        try:
+            self._supervisor = self._hosts.start(self._entrant, variants)
+            host = self._hosts.connect(self._entrant, variants, self._supervisor, setup)
+        except ProcessLost as lost:
+            self._failed_starts.append(lost.cause)
+            raise
+        self._failed_starts.clear()
+        self.usage.startup = monotonic() - began
+        return host
 
     def _collect_output(self) -> None:
         if self._supervisor is not None and (head := self._supervisor.process.output.head):
@@ -220,13 +278,27 @@ class RemoteSeat(Seat):
         text, self.usage.output = self.usage.output, ""
         return text
 
-    def hand_over(self, keep: Callable[[HostConnection], bool]) -> None:
-        """Offer its host to `keep`, unless anything has gone wrong in this batch."""
-        host = self._connection
-        if isinstance(host, HostConnection) and not self._has_failed and keep(host):
-            self._let_go()
+    def end_play(self) -> bool:
+        """Leave its host to be kept, if it is fit to be."""
+        if (host := self._host) is None:
+            return True
+        supervisor, is_unchanged = host.connection.supervisor, False
+        for seed, deals in self._deals.items():
+            add_deals(host.deals, seed, deals)
+        with suppress(ProcessLost):
+            is_unchanged = host.connection.end_play() and not supervisor.has_files()
+            if self._key and self._hosts.kept.offer(self._key, host):
+                self._let_go()
+        self._stop()
+        return is_unchanged
 
     def close(self) -> None:
+        if self._kept is not None and not self._hosts.kept.offer(self._key, self._kept):
+            self._kept.connection.supervisor.stop()
+        self._kept = None
+        self._stop()
+
+    def _stop(self) -> None:
         if self._supervisor is not None:
             self._supervisor.stop()
         self._let_go()
@@ -237,11 +309,11 @@ class RemoteSeat(Seat):
             self._collect_output()
             self.usage.seconds += self._supervisor.waited
             self.usage.slowest = max(self.usage.slowest, self._supervisor.slowest)
-        if self._connection is not None:
-            self.usage.asks_the_time |= self._connection.asks_the_time
-        self._supervisor = self._connection = None
+            self.usage.memory = max(self.usage.memory, self._supervisor.memory)
+        if self._host is not None:
+            self.usage.asks_the_time |= self._host.connection.asks_the_time
+        self._supervisor = self._host = None
         self._open.clear()
-        self._served = 0
 
 
 def _signature(cause: Cause) -> tuple[str, ...]:

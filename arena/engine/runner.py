@@ -16,10 +16,11 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.cluster import Cluster
+from arena.engine.notes import KEEPS_NOTES
 from arena.engine.probe import ProbeResult
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Batch, Referee
 from arena.engine.seats import Guest, LiveGame
-from arena.engine.workers import Chunk, Done, PlayedChunk, Probe, Probed, Workers
+from arena.engine.workers import Chunk, Done, PlayedChunk, Probe, Probed, Workers, carry_out
 from arena.errors import InputError, Warn, unknown
 from arena.games.check import lacks
 from arena.games.core import View
@@ -69,6 +70,8 @@ class Runner:
         self._warn, self._asked = warn, isolation
         self._pool: Workers | Cluster | None = None
         self._probe_results: dict[bytes, ProbeResult] = {}
+        self._note_keepers: set[tuple[str, str, str]] = set()
+        """The variant, name and hash of each bot that was found out in play."""
         self._checked_games: set[bytes] = set()
         with ExitStack() as stack:
             dask = stack.enter_context(closing(Cluster(cluster, warn))) if cluster else None
@@ -145,10 +148,14 @@ class Runner:
         """Use what an earlier run's probe found, in place of probing the bot again."""
         self._probe_results[_key(variant, bot)] = ProbeResult(finding)
 
-    def play(self, chunks: Iterable[Chunk[Any]]) -> Iterator[PlayedChunk]:
+    def play(self, chunks: Iterable[Chunk[Any] | Batch[Any]]) -> Iterator[PlayedChunk]:
         """Play `chunks`, in the order of finishing. They are read only a little ahead."""
-        tasks = (structs.replace(chunk, findings=self._findings(chunk)) for chunk in chunks)
-        return (done for done in self._do(tasks) if isinstance(done, PlayedChunk))
+        batches = (one.as_batch() if isinstance(one, Chunk) else one for one in chunks)
+        for done in self._do(structs.replace(b, findings=self._findings(b)) for b in batches):
+            assert isinstance(done, PlayedChunk)
+            caught = (seat for seat in done.seats if seat.usage.keeps_notes)
+            self._note_keepers.update((done.variant, seat.bot, seat.hash) for seat in caught)
+            yield done
 
     def deals(
         self,
@@ -180,15 +187,15 @@ class Runner:
     ) -> Generator[Answer, None, None]:
         """Show one instance of a bot all that a seat saw, until it fails.
 
-        It has the random stream that it would have in that `deal`, among the bots of `table`.
+        Its random stream is that of this `deal` of a pairing's `seed`, among the bots of `table`.
         """
         if not views:
             return
         self._require_may_run_here([bot])
         seat, seats = views[0].seat, variant.rules.seats
         game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
-        batch = SeatedBatch(variant, [bot] * seats, seed, one_by_one=True, traces=True)
-        with self._referee.seat(batch, seat) as player:
+        seated = self._referee.seat(bot, variant, seat, Finding(), one_by_one=True, traces=True)
+        with seated as player:
             for view in views:
                 try:
                     move = view.legal[player.index(player.chooser(game)(view), view.legal)]
@@ -199,13 +206,13 @@ class Runner:
                     return
                 yield Answer(move, None, player.printed())
 
-    def _findings(self, chunk: Chunk[Any]) -> Mapping[str, Finding]:
-        """What the probe says of each of the chunk's bots, which are probed now if need be."""
-        variant, findings = chunk.variant, dict(chunk.findings)
-        self.require_may_run(chunk.players)
+    def _findings(self, batch: Batch[Any]) -> Mapping[str, Finding]:
+        """What the probe says of each of the batch's bots, which are probed now if need be."""
+        variant, findings = batch.variant, dict(batch.findings)
+        self.require_may_run(batch.players)
         self._check_games([variant])
-        for bot in () if chunk.one_by_one else chunk.players:
-            if isinstance(bot, Entrant) and bot.name not in chunk.findings:
+        for bot in () if batch.one_by_one else batch.players:
+            if isinstance(bot, Entrant) and bot.name not in batch.findings:
                 if (key := _key(variant, bot)) not in self._probe_results:
                     # Here, as the workers may be in the middle of other chunks.
                     self._require_may_run_here([bot])
@@ -214,6 +221,9 @@ class Runner:
                         variant.name, ProbeResult(Finding())
                     )
                 findings[bot.name] = self._probe_results[key].finding
+        for bot in batch.players:
+            if (variant.name, bot.name, bot.hash) in self._note_keepers:
+                findings[bot.name] = Finding(one_by_one=KEEPS_NOTES)
         return findings
 
     def _require_may_run_here(self, players: Players) -> None:
@@ -225,21 +235,19 @@ class Runner:
         """Say what a plugin's game lacks, before a bot can be blamed for it."""
         for variant in variants:
             if variant.origin != SHIPPED and _key(variant) not in self._checked_games:
-                if problem := lacks(variant.rules, forfeits=False):
-                    raise InputError(problem)
                 if problem := lacks(variant.rules):
-                    self._warn(f"{problem}. The first forfeit will stop the games")
+                    raise InputError(problem)
                 self._checked_games.add(_key(variant))
 
-    def _do(self, tasks: Iterable[Probe | Chunk[Any]]) -> Iterator[Done]:
-        def needs_this_process(task: Probe | Chunk[Any]) -> bool:
+    def _do(self, tasks: Iterable[Probe | Batch[Any]]) -> Iterator[Done]:
+        def needs_this_process(task: Probe | Batch[Any]) -> bool:
             return any(isinstance(p, Guest) or p.in_process for p in task.players)
 
         for here, group in groupby(tasks, needs_this_process):
             if here or self._pool is None:
                 for task in group:
                     self._require_may_run_here(task.players)
-                    yield task.perform(self._referee)
+                    yield carry_out(task, self._referee)
             else:
                 yield from self._pool.run(group)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import attrgetter
 from random import Random
 from typing import Any
 
@@ -37,8 +38,10 @@ class Usage(Struct):
     startup: float = 0.0
     output: str = ""
     """The first of what it printed."""
-    shares: str = ""
-    """If its games were seen to have state in common, what."""
+    uses_global_random: bool = False
+    keeps_notes: bool = False
+    """Whether its moves were found to depend on its other games, so that all were played again."""
+    memory: int = 0
     asks_the_time: bool = False
 
 
@@ -47,7 +50,7 @@ class LiveGame:
 
     __slots__ = (
         *("number", "rules", "seed", "variant", "deal", "bots", "start", "state"),
-        *("moves", "step", "faults", "failing"),
+        *("moves", "step", "faults", "failing", "seats", "unanswered"),
     )
 
     def __init__(
@@ -68,6 +71,9 @@ class LiveGame:
         """The answers gathered so far for this step."""
         self.faults: list[Fault] = []
         self.failing: list[int] = []
+        self.seats: list[Seat] = []
+        self.unanswered: list[int] = []
+        """The seats whose answers at this step were lost."""
 
     def seed_for(self, seat: int) -> bytes:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)
@@ -78,7 +84,8 @@ class LiveGame:
         self.failing.append(seat)
 
     def forfeit(self) -> None:
-        failing, self.failing = self.failing, []
+        failing, self.failing = sorted(self.failing), []
+        self.faults[-len(failing) :] = sorted(self.faults[-len(failing) :], key=attrgetter("seat"))
         self.state.forfeit(failing)
 
     def past_views(self, seat: int) -> Iterator[View]:
@@ -113,10 +120,12 @@ class LiveGame:
 
 
 class Seat:
-    """One player's side of a seated batch. By default it asks each game's chooser in turn."""
+    """One player in one seat, at all tables of a batch. By default it asks each game's chooser."""
 
     one_by_one = False
     """True if its games must not be interleaved. It can become so in the middle of a batch."""
+    alone = False
+    """True if its bot is loaded afresh for each game."""
     is_remote = False
     """True if its views are sent to another process."""
 
@@ -135,13 +144,10 @@ class Seat:
         """A new chooser for `game`."""
         raise NotImplementedError
 
-    def arrive(self, game: LiveGame) -> None:
-        """`game` has joined the batch."""
-
     def leave(self, game: LiveGame) -> None:
         self._choosers.pop(game.number, None)
 
-    def ask(self, games: list[LiveGame], views: Views) -> Answers | None:
+    def ask(self, games: list[LiveGame], numbers: list[int], views: Views) -> Answers | None:
         """The answer to each view. None if they were lost, and each must be asked by itself."""
         assert isinstance(views, list)  # only a remote seat's are packed
         answers: list[int] = []
@@ -173,6 +179,10 @@ class Seat:
     def printed(self) -> str:
         """What a bot in another process has printed since this was last called."""
         return ""
+
+    def end_play(self) -> bool:
+        """Whether its games are over without a sign that they left anything behind."""
+        return True
 
     def close(self) -> None:
         """Let go of any process, and complete `usage`."""

@@ -1,32 +1,27 @@
-"""Playing a tournament from start to finish or from where it stopped, and forecasting its cost."""
+"""Playing a tournament from start to finish or from where it stopped."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
-from math import isqrt
 from os import PathLike
 from pathlib import Path
-from random import Random
-from statistics import fmean
-from time import process_time
 
 from msgspec import Struct
 
 from arena.config.plan import Plan
-from arena.config.plugins import Entrant
 from arena.engine.admission import (
     build_manifest,
     check_playable,
     games_planned,
-    look_alikes,
     probe_all,
     remarks,
     seed_for,
     with_seeds,
 )
-from arena.engine.hosts import MOST_HOSTS
-from arena.engine.milestones import forecast_milestones, judge_run, probe_targets
+from arena.engine.look_alikes import look_alikes
+from arena.engine.milestones import judge_run, probe_targets
+from arena.engine.notes import KEEPS_NOTES
+from arena.engine.planner import Planner
 from arena.engine.resume import (
     as_begun,
     carry_over,
@@ -37,22 +32,17 @@ from arena.engine.resume import (
     require_resumable,
 )
 from arena.engine.runner import Runner
-from arena.engine.workers import Chunk, Probed
+from arena.engine.workers import Probed
 from arena.errors import ArenaError, InputError, Warn
-from arena.formats.base import Pairing
-from arena.games.core import GameRules
 from arena.results import folder
 from arena.results.folder import MANIFEST, STANDINGS, keep_code
 from arena.results.log import Ledger, empty_ledger
 from arena.results.manifest import Manifest
-from arena.results.replay import seed_at
 from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
 from arena.sandbox.readable import is_exposed
-from arena.submissions.files import LeftOut, as_path
+from arena.submissions.files import as_path
 
-MOST_DEALS, FEWEST_DEALS = 500, 25
-_ENOUGH_CHUNKS = 16
 RESULTS = Path("results")
 
 OnProgress = Callable[[int, int | None], None]
@@ -98,7 +88,7 @@ def run_plan(
         progress = progress or (lambda done, total: None)
         with resumable(path):
             with closing(folder.RunWriter(path, ready.manifest)) as log:
-                _play(ready, log, progress)
+                _play(ready, log, progress, warn)
             if plan.milestones:
                 judge_run(plan, ready.runner, ready.manifest, ready.probed, path, progress, warn)
             return finish(plan, path)
@@ -226,7 +216,7 @@ def _latest_run(plan: Plan) -> Path:
     raise InputError(f"--resume: {RESULTS}/ has no run of {plan.name}; name its folder with --out")
 
 
-def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress) -> None:
+def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Warn) -> None:
     plan, manifest, ledger = ready.plan, ready.manifest, ready.ledger
     remember_isolation(plan, manifest)
     for bot in plan.entrants:
@@ -243,130 +233,25 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress) -> None:
         variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
         for variant in manifest.variants
     }
+    planners = {
+        variant.name: Planner(plan, manifest, variant, ready.probed, ledger, ready.runner.workers)
+        for variant in plan.variants
+    }
+    caught: set[str] = set()
     # The variants' rounds are played side by side, to keep the workers busy.
     while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
-        tasks = (c for name, p in wave.items() for c in chunks(plan, manifest, ledger, name, p))
-        for played in ready.runner.play(tasks):
+        batches = (b for name, pairings in wave.items() for b in planners[name].batches(pairings))
+        for played in ready.runner.play(batches):
             log.append(played.lines, played.outputs)
             for result in played.results():
                 ledger.add(result)
+            planners[played.variant].note(played)
             for seat in played.seats:
                 if seat.usage.output:
                     log.keep_output(seat.bot, seat.usage.output)
                 if seat.usage.seconds:  # nothing is timed under `isolation: none`
                     log.add_time(seat.bot, played.variant, seat.moves, seat.usage.seconds)
+                if seat.usage.keeps_notes and seat.bot not in caught:
+                    caught.add(seat.bot)
+                    warn(f"{seat.bot} is slower to play: {KEEPS_NOTES}")
             progress(ledger.size, total)
-
-
-def chunks(
-    plan: Plan, manifest: Manifest, ledger: Ledger, name: str, pairings: Sequence[Pairing]
-) -> Iterator[Chunk[Entrant]]:
-    """The games of one round of the variant `name` that `ledger` lacks, early deals first."""
-    variant = next(variant for variant in plan.variants if variant.name == name)
-    entry = manifest.variant(name)
-    entrants = {entrant.name: entrant for entrant in plan.entrants}
-    # Large chunks spread the cost of starting hosts; a small round needs several to share out.
-    total = sum(len(pairing.deals) for pairing in pairings)
-    size = max(FEWEST_DEALS, min(MOST_DEALS, max(total // _ENOUGH_CHUNKS, isqrt(12 * total))))
-    if not variant.rules.shuffles:
-        pairings = _in_tiles(pairings, entry.bots, max(1, MOST_HOSTS - entry.seats))
-    for start in count(0, size):
-        pairings = [pairing for pairing in pairings if len(pairing.deals) > start]
-        if not pairings:
-            return
-        for pairing in pairings:
-            block = pairing.deals[start : start + size]
-            deals = [ledger.missing(name, pairing.seating(r), r, block) for r in range(entry.seats)]
-            if any(deals):
-                players = [entrants[bot] for bot in pairing.bots]
-                seed = seed_at(manifest, name, pairing.bots, [bot.hash for bot in players])
-                yield Chunk(variant, players, "", deals, plan.log == "moves", own_seed=seed)
-
-
-def _in_tiles(pairings: Sequence[Pairing], bots: Sequence[str], size: int) -> list[Pairing]:
-    """So that kept hosts are used again soon: `size` bots stay while the others pass by them."""
-    number = {bot: index for index, bot in enumerate(bots)}
-
-    def place(pairing: Pairing) -> tuple[int, ...]:
-        first, *others = sorted(number[bot] for bot in pairing.bots)
-        return first // size, *reversed(others), first
-
-    return sorted(pairings, key=place)
-
-
-class VariantForecast(Struct):
-    variant: str
-    bots: list[str]
-    sitting_out: list[str]
-    games: int | None
-    """None if the format cannot tell beforehand."""
-    seconds: float | None
-
-
-class BotPace(Struct):
-    bot: str
-    variant: str
-    game_seconds: float
-    move_seconds: float
-    note: str
-
-
-class Forecast(Struct):
-    games: int | None
-    """Still to play; for an adaptive format, the most there can be."""
-    played: int
-    seconds: float | None
-    workers: int
-    isolation: str
-    variants: list[VariantForecast]
-    slowest: list[BotPace]
-    left_out: list[LeftOut]
-    milestones: str = ""
-    """A sentence on what they will take besides."""
-
-
-def forecast(ready: Prepared) -> Forecast:
-    plan, manifest, planned = ready.plan, ready.manifest, ready.planned
-    known = None not in planned.values()
-    total = sum(filter(None, planned.values()))
-    share_left = 1 - ready.ledger.size / total if total else 1
-    variants, paces = [], []
-    for variant in plan.variants:
-        entry, games = manifest.variant(variant.name), planned[variant.name]
-        trials = {bot: ready.probed[bot].results[variant.name] for bot in entry.bots}
-        for bot, trial in trials.items():
-            note = "retired" if trial.finding.retired else trial.finding.one_by_one
-            paces.append(BotPace(bot, variant.name, trial.game_seconds, trial.move_seconds, note))
-        seconds = None
-        if games is not None:
-            # Hosts that are not kept start again for every chunk.
-            chunk = min(plan.deals, MOST_DEALS)
-            start_up = fmean(t.startup_seconds for t in trials.values()) / chunk
-            thinking = fmean(trial.game_seconds for trial in trials.values())
-            a_game = _referee_seconds(variant.rules) + entry.seats * (thinking + start_up)
-            seconds = share_left * games * a_game / ready.runner.workers
-        others = [bot.name for bot in manifest.bots if bot.name not in entry.bots]
-        variants.append(VariantForecast(variant.name, entry.bots, others, games, seconds))
-    return Forecast(
-        games=total - ready.ledger.size if known else None,
-        played=ready.ledger.size,
-        seconds=sum(variant.seconds or 0 for variant in variants) if known else None,
-        workers=ready.runner.workers,
-        isolation=manifest.isolation,
-        variants=variants,
-        slowest=sorted(paces, key=lambda pace: -pace.game_seconds)[:5],
-        left_out=manifest.left_out,
-        milestones=forecast_milestones(plan, ready.runner, ready.probed, _referee_seconds),
-    )
-
-
-def _referee_seconds(rules: GameRules) -> float:
-    """The cost of the rules alone, for a game of random moves."""
-    rng, games, began = Random(0), 0, process_time()
-    while games < 3 or process_time() - began < 0.05:
-        state = rules.new_game(rng)
-        while state.places is None:
-            views = map(state.view, range(rules.seats))
-            state.advance([rng.choice(view.legal) if view.legal else "" for view in views])
-        games += 1
-    return (process_time() - began) / games

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from math import inf
 from time import monotonic
-from typing import BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, structs
@@ -20,8 +20,7 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Packaged, Variant
 from arena.engine.probe import ProbeResult, probe
-from arena.engine.referee import Referee, SeatedBatch
-from arena.engine.seats import Guest, Usage
+from arena.engine.referee import Batch, Player, Referee, Seating, SeatUsage
 from arena.errors import ArenaError
 from arena.results.log import FaultOutput, Game, Result, add_outputs, encode_line, outputs_of
 from arena.results.manifest import Finding
@@ -34,7 +33,6 @@ from arena.text import printable, prints_aside
 
 MOST_TRIES = 3
 _FINISH = msgspec.msgpack.encode(None)
-Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
 
 Asked = TypeVar("Asked")
 Answer = TypeVar("Answer")
@@ -77,22 +75,14 @@ class Probe(Struct, tag=True):
         return Probed(entrant.name, description.about, description.games, trials)
 
 
-class SeatUsage(Struct, array_like=True):
-    """What one bot used in one rotation of a chunk."""
-
-    bot: str
-    moves: int
-    usage: Usage
-
-
 class PlayedChunk(Struct, tag=True):
-    """The games of a `Chunk`."""
+    """The games of a `Chunk` or a `Batch`."""
 
     variant: str
     lines: bytes
     """As they go into games.jsonl, a rotation at a time."""
     seats: list[SeatUsage]
-    """For each rotation that had deals, and then by seat."""
+    """For a chunk: for each rotation that had deals, and then by seat."""
     outputs: list[FaultOutput] = []
 
     def results(self) -> list[Result]:
@@ -105,13 +95,14 @@ class PlayedChunk(Struct, tag=True):
         return games
 
 
-class Chunk(Struct, Generic[Player], tag=True):
-    """A task: some deals of one variant, for one table of players."""
+class Chunk(Struct, Generic[Player]):
+    """Some deals of one variant, for one table of players."""
 
     variant: Variant
     players: Sequence[Player]
     """By seat in rotation 0. Each later rotation moves them one seat towards seat 0."""
     seed: str
+    """The run's. With the players' names, it gives the pairing's own."""
     deals: Sequence[Sequence[int]]
     """For each rotation."""
     keep_moves: bool = True
@@ -119,33 +110,28 @@ class Chunk(Struct, Generic[Player], tag=True):
     """If so, the bots are not probed, and so none is retired."""
     findings: Mapping[str, Finding] = {}
     """The runner probes the players that have none here."""
-    own_seed: str = ""
-    """In place of the one that the players' names and `seed` give their pairing."""
 
-    def perform(self, referee: Referee) -> PlayedChunk:
-        lines: list[bytes] = []
-        seats: list[SeatUsage] = []
-        outputs: list[FaultOutput] = []
-        seed = self.own_seed or pairing_seed(self.seed, (bot.name for bot in self.players))
-        for rotation, deals in enumerate(self.deals):
-            if not deals:
-                continue
-            players = [*self.players[rotation:], *self.players[:rotation]]
-            # Games that are asked for one by one are being checked, so they get new hosts.
-            batch = SeatedBatch(
-                *(self.variant, players, seed, rotation, self.findings, self.one_by_one),
-                reuse=not self.one_by_one,
-            )
-            played = referee.play(batch, deals)
-            for seat, (player, usage) in enumerate(zip(players, played.usage)):
-                moves = sum(len(game.moves[seat]) for game in played.games if game.moves)
-                seats.append(SeatUsage(player.name, moves, usage))
-            if not self.keep_moves:
-                for game in played.games:
-                    game.start = game.moves = None
-            lines += map(encode_line, played.games)
-            outputs += outputs_of(played.games)
-        return PlayedChunk(self.variant.name, b"".join(lines), seats, outputs)
+    def as_batch(self) -> Batch[Player]:
+        seed = pairing_seed(self.seed, (player.name for player in self.players))
+        seatings = seatings_of(list(range(len(self.players))), seed, self.deals)
+        given = self.findings, self.one_by_one, self.keep_moves
+        return Batch(self.variant, self.players, seatings, *given)
+
+
+def seatings_of(table: list[int], seed: str, deals: Sequence[Sequence[int]]) -> list[Seating]:
+    """A seating of `table` for each rotation that has `deals`."""
+    return [Seating(table[r:] + table[:r], seed, r, own) for r, own in enumerate(deals) if own]
+
+
+def carry_out(task: Probe | Batch[Any], referee: Referee) -> Probed | PlayedChunk:
+    """Do a task with this process's referee."""
+    if isinstance(task, Probe):
+        return task.perform(referee)
+    played = referee.play(task)
+    for game in () if task.keep_moves else played.games:
+        game.start = game.moves = None
+    lines = b"".join(map(encode_line, played.games))
+    return PlayedChunk(task.variant.name, lines, played.seats, outputs_of(played.games))
 
 
 class Failed(Struct, tag=True):
@@ -154,7 +140,7 @@ class Failed(Struct, tag=True):
     message: str
 
 
-Task = Probe | Chunk[Entrant]
+Task = Probe | Batch[Entrant]
 """What can be sent to a worker."""
 Done = Probed | PlayedChunk | Failed
 
@@ -181,7 +167,7 @@ def perform(message: bytes, referee: Referee) -> Done:
         task = decode_task(message)
         for player in task.players:
             referee.unpack(player)
-        done: Done = task.perform(referee)
+        done = carry_out(task, referee)
     except Exception as error:
         return failure(error)
     return done

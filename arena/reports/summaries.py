@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from arena.engine.check import BotCheck
-from arena.engine.tournament import Forecast
+from arena.engine.forecast import Forecast
 from arena.formats.duel import DuelResult
 from arena.reports.standings import troubles
 from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_json
@@ -150,7 +150,11 @@ def render_forecast(forecast: Forecast, style: Style) -> str:
             f"{count(forecast.games, 'game')} to play{played}, in about "
             f"{duration(forecast.seconds)} on {count(forecast.workers, 'worker')}."
         )
-    notes = [total, f"Isolation is {forecast.isolation}. Nothing was written."]
+    notes = [
+        total,
+        *filter(None, [forecast.milestones]),
+        f"Isolation is {forecast.isolation}. Nothing was written.",
+    ]
     headers = ["Variant", "Bots", "Games", "Time", "Sitting out"]
     variants = TextTable(headers, rows, "Dry run", notes, left=(0, 4))
     slowest = TextTable(

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import resource
 import select
 import shutil
 import signal
@@ -33,14 +34,14 @@ _TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 _STATE, _USER_TIME, _SYSTEM_TIME, _THREADS, _PAGES = 0, 11, 12, 17, 21
 """The fields of /proc/PID/stat, counted from after the name."""
 _FREEZING_SECONDS = 0.5
-_HOST_FILES = 8
-"""How many files a host has open before its bot opens any."""
 
 
 class ForkServer:
     """A `Launcher` that runs `fork_server.py`, and asks it to start and stop processes."""
 
     def __init__(self) -> None:
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # each process takes five
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -176,19 +177,17 @@ class ForkedProcess:
         self._signal(signal.SIGSTOP)
         deadline = time.monotonic() + _FREEZING_SECONDS
         try:
-            while (fields := self._fields())[_STATE] != b"T":
+            while (state := self._fields()[_STATE]) != b"T":
                 # Dead, or held by a debugger.
-                if fields[_STATE] in b"Zt" or time.monotonic() > deadline:
+                if state in b"Zt" or time.monotonic() > deadline:
                     return False
                 time.sleep(0.0001)
             with open(f"/proc/{self.pid}/timers", "rb", buffering=0) as timers:
                 could_wake = timers.read(1)  # a timer can send SIGCONT
-            files = len(os.listdir(f"/proc/{self.pid}/fd"))
-            left = could_wake or files > _HOST_FILES or os.listdir(self.scratch)
         except OSError:
             return False
         self.drain()
-        return fields[_THREADS] == b"1" and not left
+        return not could_wake
 
     def thaw(self) -> None:
         self._signal(signal.SIGCONT)

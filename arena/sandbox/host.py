@@ -7,19 +7,21 @@ import mmap
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterable
-from functools import cache
-from itertools import filterfalse
-from time import monotonic, process_time
+from functools import cache, partial
 from typing import Any, BinaryIO, NoReturn
 
 import msgspec
 from msgspec import structs
 
 from arena.compiled import compiled
-from arena.config.plugins import SHIPPED, Variant, unset_options
+from arena.config.plugins import Variant
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
+from arena.games.more_war import MoreWarRules
+from arena.games.smf import SmfRules
+from arena.games.starr import StarrRules
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
 from arena.sandbox.loading import (
     Chooser,
@@ -29,7 +31,7 @@ from arena.sandbox.loading import (
     add_to_path,
     origin_root,
 )
-from arena.sandbox.memory import MemorySnapshot, values_within
+from arena.sandbox.memory import MemorySnapshot, modules_under
 from arena.sandbox.messages import (
     HEADER,
     MARK_BYTES,
@@ -95,7 +97,6 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
         if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
             add_to_path(setup.code.folder)
-        began = monotonic()
         generators = GlobalRandom()
         bot = LoadedBot(setup.code, setup.params, setup.limits)
         description = bot.describe(variants)
@@ -103,7 +104,8 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         send(Reply(0, causes={0: forfeit.cause}))
         return
     rules = variants[0]
-    as_loaded = _strict_snapshot(bot, began) if setup.may_be_kept else None
+    modules = partial(modules_under, bot.root)
+    as_loaded = MemorySnapshot(modules, bot.params, libraries=True) if setup.watched else None
     while True:
         generators.watch()
         bot.traces = setup.traces
@@ -113,10 +115,12 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         if turn is None:
             return
         del answerer  # and its games with it, before the bot's data is looked through
-        send(Reply(turn, shares="" if as_loaded and as_loaded.is_unchanged() else "notes"))
+        send(Reply(turn, shares="notes" if as_loaded and not as_loaded.is_unchanged() else ""))
         if not (message := read_frame(requests)):
             return
         setup = _decode_setup(message)
+        with warnings.catch_warnings():  # forgets which were shown, as the probe's are not kept
+            pass
 
 
 def _set_up_rules(variant: Variant) -> GameRules:
@@ -129,24 +133,11 @@ def _set_up_rules(variant: Variant) -> GameRules:
     return variant.rules
 
 
-def _strict_snapshot(bot: LoadedBot, began: float) -> MemorySnapshot:
-    """One that fits in what the bot, which began to load at `began`, has left of its limits."""
-    import resource  # hosts are kept on Linux only
-
-    seconds = bot.limits.startup_seconds - max(monotonic() - began, process_time())
-    memory = (bot.limits.memory_mb << 20) - (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
-    )
-    return MemorySnapshot(
-        bot.root, strict=True, params=bot.params, most=values_within(seconds, memory)
-    )
-
-
 class Answerer:
-    """Answers requests for the games of one seated batch, with a new bot for each game."""
+    """Answers requests for the games of one batch, with a new bot for each game."""
 
     __slots__ = (
-        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup", "snapshot"),
+        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup"),
         "timekeeper",
     )
 
@@ -162,7 +153,6 @@ class Answerer:
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
         self.timekeeper = bot.timekeeper
-        self.snapshot = MemorySnapshot(bot.root, strict=False) if setup.probing else None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
 
@@ -212,8 +202,6 @@ class Answerer:
             reply.causes[position] = self.prints.added_to(cause, games[position])
         if not self.setup.one_by_one and self.generators.was_used():
             reply.shares = "random"
-        elif self.snapshot and request.turn.bit_count() < 3 and not self.snapshot.is_unchanged():
-            reply.shares = "notes"  # looked for ever more seldom, as a bot's data can be large
         if self.timekeeper.has_asked:
             reply.asks_the_time = True
             if self.timekeeper.has_untimed_games and not reply.shares:
@@ -243,7 +231,7 @@ def _request_decoder(view_type: type[View]) -> Callable[[bytes], Request[View]]:
 
 def warm_up() -> None:
     """Fill, in a fork server, the tables and caches that each of its hosts would fill again."""
-    for game in filterfalse(unset_options, SHIPPED.supplied("arena_games")):
+    for game in SmfRules, StarrRules, MoreWarRules:
         [variant] = _decode_variants(frame([Variant.of(game.game, game())])[HEADER:])
         rules = variant.rules
         _request_decoder(rules.view_type)

@@ -18,8 +18,8 @@ Views = list[View] | bytes
 
 HEADER = 4
 MAX_REPLY = 1 << 20
-MARK_BYTES = 4
-"""The size of the shared file in which a host marks the game that it is thinking about."""
+MARK_FILE, MARK_BYTES = ".mark", 4
+"""The shared file in which a host marks the game that it is thinking about."""
 OUT_OF_MEMORY = 213
 """The exit status of a host that has no memory left even to say so."""
 
@@ -28,6 +28,7 @@ class Setup(Struct):
     """Which bot to load, and how it plays.
 
     It is the second message. The first is a list of variants, and a host plays the first of those.
+    A host that is kept is sent another when next used.
     """
 
     code: Unpacked | Packaged
@@ -35,10 +36,8 @@ class Setup(Struct):
     limits: Limits
     seat: int
     one_by_one: bool
-    probing: bool = False
-    """Whether to look for notes kept outside the instance, which is too slow to do always."""
-    may_be_kept: bool = False
-    """A host that is kept is sent another of these when next used."""
+    watched: bool = False
+    """Whether to note its memory as it has loaded. A host that is used again keeps that note."""
     traces: bool = False
     """Whether an exception's cause comes with its traceback."""
 

@@ -88,7 +88,7 @@ class Process(Protocol):
         """Move it to these cores, if that can be done."""
 
     def freeze(self) -> bool:
-        """Keep it from running. False if it cannot be, or has a thread, timer or file to show."""
+        """Keep it from running. False if it cannot be, or has a timer that could wake it."""
 
     def thaw(self) -> None: ...
 

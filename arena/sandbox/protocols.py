@@ -22,11 +22,8 @@ from arena.sandbox.messages import HEADER, MAX_REPLY, Reply, Request, Setup, Vie
 from arena.sandbox.supervisor import ProcessLost, Supervisor
 from arena.submissions.files import Program
 
-SHARING = {
-    "random": Cause("garbled", "it uses the global random generator, not self.rng"),
-    "notes": Cause("garbled", "it changes global or class data; keep a game's notes on self"),
-}
-"""Why a bot's games cannot be interleaved. These are faults only if a bot forges them."""
+GLOBAL_RANDOM = Cause("garbled", "it uses the global random generator, not self.rng")
+"""Why a bot's games cannot be interleaved. It is a fault only if a bot forges it."""
 _UNTIMED = Cause("garbled", "it asked for the time in a game that was not being timed")
 """Nor is this: the game goes to a new host, which times its first game."""
 
@@ -39,7 +36,6 @@ class Connection(Protocol):
     """Asks one process for its moves. A game is opened with its seed before it is asked about."""
 
     supervisor: Supervisor
-    has_played: bool
     asks_the_time: bool
 
     def open(self, game: int, seed: bytes) -> None: ...
@@ -49,6 +45,12 @@ class Connection(Protocol):
     def ask(self, games: list[int], views: Views) -> Answers:
         """Raises `ProcessLost`."""
 
+    def end_play(self) -> bool:
+        """Whether the bot's memory is as it loaded, if that can be seen. Raises `ProcessLost`."""
+
+    def resume_play(self, setup: Setup | None) -> None:
+        """Get ready for new games. Raises `ProcessLost`."""
+
 
 class HostConnection:
     """A connection to a Python host, which answers for many games at once."""
@@ -56,8 +58,6 @@ class HostConnection:
     def __init__(self, supervisor: Supervisor, variants: list[Variant], setup: Setup) -> None:
         self.supervisor = supervisor
         self._turn = 0
-        self.has_played = False
-        """Whether it was shown a game before it was kept."""
         self.asks_the_time = False
         try:
             self._greet(variants)
@@ -65,7 +65,6 @@ class HostConnection:
         except ProcessLost as lost:
             raise ProcessLost(structs.replace(lost.cause, kind=LOAD)) from None
         supervisor.note_loaded()
-        self.load_seconds = supervisor.startup
 
     def _set_up(self, setup: Setup) -> Description:
         self._seeds: list[tuple[int, bytes]] = []
@@ -75,20 +74,15 @@ class HostConnection:
             raise ProcessLost(reply.causes.get(0, Cause(LOAD, "it did not load")))
         return reply.description
 
-    def is_as_loaded(self) -> bool:
-        """End play, and ask if the bot's data is unchanged. A bot could forge the answer."""
-        self.has_played |= self._turn > 0
+    def end_play(self) -> bool:
         self._turn += 1
         self.supervisor.start_again()  # the look through its data is no part of any game
-        try:
-            return not self._exchange(Request(self._turn, [], [], [], []), [0]).shares
-        except ProcessLost:
-            return False
+        return not self._exchange(Request(self._turn, [], [], [], []), [0]).shares
 
-    def reuse(self, setup: Setup) -> None:
-        """Wake a kept host for new games. Raises `ProcessLost`."""
+    def resume_play(self, setup: Setup | None) -> None:
+        assert setup is not None
         self._turn = 0
-        self.supervisor.thaw()
+        self.supervisor.start_again()
         self._set_up(setup)
 
     def _greet(self, variants: list[Variant]) -> None:
@@ -102,6 +96,7 @@ class HostConnection:
         if cause:
             raise ArenaError(f"a process for a bot could not be started: {cause}")
         self.supervisor.starting = True
+        self.supervisor.note_empty()
 
     def open(self, game: int, seed: bytes) -> None:
         self._seeds.append((game, seed))
@@ -123,7 +118,7 @@ class HostConnection:
     def _check(self, reply: Reply, asked: int) -> None:
         self.asks_the_time |= reply.asks_the_time
         if reply.shares:
-            raise ProcessLost(SHARING.get(reply.shares, _UNTIMED))
+            raise ProcessLost(GLOBAL_RANDOM if reply.shares == "random" else _UNTIMED)
         for cause in reply.causes.values():
             if cause.kind == "memory":
                 limit = f"used more than {self.supervisor.limits.memory_mb} MB (memory_mb)"
@@ -155,7 +150,7 @@ def _is_frame(data: bytes) -> bool:
 class ProgramConnection:
     """A connection to a program, which gets its games one by one, a line for each move."""
 
-    has_played = asks_the_time = False
+    asks_the_time = False
 
     def __init__(
         self, supervisor: Supervisor, rules: GameRules, limits: Limits, params: object
@@ -168,6 +163,12 @@ class ProgramConnection:
 
     def open(self, game: int, seed: bytes) -> None:
         self._new[game] = seed
+
+    def end_play(self) -> bool:
+        return True
+
+    def resume_play(self, setup: Setup | None) -> None:
+        pass
 
     def close(self, game: int) -> None:
         self._new.pop(game, None)

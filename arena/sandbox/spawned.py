@@ -14,7 +14,7 @@ from typing import IO
 
 import psutil
 
-from arena.sandbox.messages import MARK_BYTES
+from arena.sandbox.messages import MARK_BYTES, MARK_FILE
 from arena.sandbox.process import (
     PIPE_BYTES,
     Launch,
@@ -58,7 +58,7 @@ class SpawnedProcess:
     def __init__(self, spawner: Spawner, launch: Launch) -> None:
         self._spawner = spawner
         self.scratch = tempfile.mkdtemp(prefix="scratch-", dir=spawner.folder)
-        self._mark = Path(self.scratch, ".mark")
+        self._mark = Path(self.scratch, MARK_FILE)
         self._mark.write_bytes(bytes(MARK_BYTES))
         self._child = subprocess.Popen(
             list(map(os.fsdecode, launch.command or ()))

@@ -15,7 +15,7 @@ from time import monotonic
 
 from arena.bot import Limits
 from arena.sandbox.faults import Cause, from_exit, last_stack, own_line, without_paths
-from arena.sandbox.messages import MAX_REPLY, OUT_OF_MEMORY
+from arena.sandbox.messages import MARK_FILE, MAX_REPLY, OUT_OF_MEMORY
 from arena.sandbox.process import Process
 
 _SCRATCH_BYTES = 32_000_000
@@ -23,8 +23,6 @@ _MOST_EXCUSED = 1.0
 """Seconds that a process may spend, uncharged, waiting for its printing to be read."""
 _INTERPRETER_MB = 64
 """What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
-_MOST_GROWTH = 32 << 20
-"""Bytes that a kept host may have gained, as Python does not give back all that it has freed."""
 _NO_MEMORY = re.compile(rb"out of memory|java\.lang\.OutOfMemoryError")
 _NO_FORK = re.compile(rb"Cannot fork|fork: Operation not permitted")
 _HELD, _FREE = 2000, 6
@@ -114,7 +112,8 @@ class Supervisor:
         self._excused = 0.0
         self._exchanges = 0
         self._last_seen = (0, 0)
-        self._memory = self._memory_at_start = 0
+        self.memory = self._shared_memory = 0
+        """The bytes that it had to itself when last looked at."""
         self._printed_at_start = b""
         self.born = monotonic()
 
@@ -198,7 +197,7 @@ class Supervisor:
                 used = max(used, slept)
         output.flooded = False
 
-        limits = self.limits
+        limits, self.memory = self.limits, memory - self._shared_memory
         if memory > (limits.memory_mb + _INTERPRETER_MB) << 20:
             raise self._halt("memory", f"used more than {limits.memory_mb} MB (memory_mb)")
         self._since_scratch += waited
@@ -208,7 +207,6 @@ class Supervisor:
                 raise self._halt("memory", f"wrote more than {_SCRATCH_BYTES // 10**6} MB of files")
         if self.starting:
             self.startup += used
-            self._memory = memory
             if self.startup > limits.startup_seconds:
                 seconds = f"{limits.startup_seconds:g} s"
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
@@ -236,27 +234,28 @@ class Supervisor:
             message = f"took over {limits.game_seconds:g} s for one game (game_seconds)"
             raise self._halt("timeout", message, game)
 
+    def note_empty(self) -> None:
+        """Note the memory of a host that has no bot yet. A forked one shares it with the others."""
+        if sys.platform == "linux":
+            self._shared_memory, self.memory = self.memory, 0
+
     def note_loaded(self) -> None:
-        """Note what a kept host is held to, and what it printed while it loaded."""
-        self._memory_at_start = self._memory
         self._printed_at_start = bytes(self.process.output.head)
 
     def start_again(self) -> None:
         """Count the next exchange towards a new `startup_seconds`."""
         self.starting, self.startup = True, 0.0
 
-    def freeze(self) -> int | None:
-        """Keep the process from running, and return its memory. None if it is not fit to keep."""
-        reading = self.process.measure() if self.process.freeze() else None
-        if reading is None or reading.memory > self._memory_at_start + _MOST_GROWTH:
-            return None
-        return reading.memory
+    def has_files(self) -> bool:
+        """Whether the bot has left anything in its temporary folder."""
+        with suppress(OSError):
+            return bool(set(os.listdir(self.process.scratch)) - {MARK_FILE})
+        return True
 
     def thaw(self) -> None:
-        """Let it run, with no game yet charged to it."""
+        """Let a frozen process run, with no game yet charged to it."""
         self.process.thaw()
         self.process.output.head[:] = self._printed_at_start
-        self.starting = True
         self.spent.clear()
         self.waited = self.slowest = self._excused = 0.0
 

@@ -20,8 +20,8 @@ from arena import Limits
 from arena.bot import new_bot
 from arena.config.plan import read_plan
 from arena.config.shipped import BOTS_FOLDER
-from arena.engine.referee import Referee, SeatedBatch
-from arena.engine.tournament import MOST_DEALS
+from arena.engine.planner import MOST_DEALS
+from arena.engine.referee import Batch, Referee, Seating
 from arena.lab.solver.positions import HAND, Law, opening, uniform
 from arena.lab.solver.solutions import Graph
 from arena.results.schedule import blocks
@@ -102,13 +102,15 @@ def cheat(rounds, seed):
 
 
 def hosted(options):
-    """The time of a move as a tournament sees it: by the clock, in a new host for every chunk."""
+    """The time of a move as a tournament sees it: by the clock."""
     for name in options.bots or ("random", "tracker"):
         plan = read_plan({"variants": "smf", "bots": ["nash", name]})
-        batch, seconds, moves = SeatedBatch(plan.variants[0], plan.entrants, "0"), 0, 0
+        seconds, moves = 0, 0
         with Referee("sandbox") as referee:
             for deals in blocks(range(options.games), MOST_DEALS):
-                played = referee.play(batch, deals)
+                played = referee.play(
+                    Batch(plan.variants[0], plan.entrants, [Seating([0, 1], "0", 0, deals)])
+                )
                 seconds += played.usage[0].seconds
                 moves += sum(len(game.moves[0]) for game in played.games)
         print(f"smf {name}: {1000 * seconds / moves:.2f} ms a move", flush=True)

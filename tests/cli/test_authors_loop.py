@@ -23,15 +23,21 @@ def test_check_tells_each_kind_of_bad_bot_from_a_good_one(here):
 
     assert result.exit_code == 1
     checks = {check["bot"]: check for check in json.loads(result.stdout)["bots"]}
-    assert {name for name, check in checks.items() if check["passed"]} == {"good", "globals"}
+    assert {name for name, check in checks.items() if check["passed"]} == {
+        "good",
+        "globals",
+        "learns",
+    }
     for name, words in {
         "crashes": "AssertionError (crashes.py:4): assert view.round < 4",
         "clock": "one seed gave two different games",
-        "learns": "games that it played before",
         "typo": "did you mean 'smf'?",
         "broken": "SyntaxError",
     }.items():
         assert words in checks[name]["problems"][0]
+    assert [
+        name for name in ("good", "globals", "learns") if checks[name]["variants"][0]["leaks"]
+    ] == ["learns"]
     [good] = checks["good"]["variants"]
     assert good["games"] == 8 and good["move_seconds"] > 0 and 0 <= good["score"] <= 1
 

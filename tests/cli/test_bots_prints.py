@@ -36,6 +36,5 @@ def test_prints_go_to_stderr_as_plain_text(line):
 
 @pytest.mark.parametrize("line", [STUDY, PLAY + " --seat 1", "run c.yaml"])
 def test_a_breakpoint_still_works(line):
-    write_bot("loud.py", "if not STOPS: STOPS.append(1); breakpoint()", top="STOPS = []")
-    copies = 2 if line == STUDY else 1  # a bot that plays itself has its globals twice
-    assert "(Pdb) 42" in unisolated(line, "p 6 * 7\n" + "c\n" * copies).stderr
+    write_bot("loud.py", "if not os.getenv('STOPPED'): os.environ['STOPPED'] = '1'; breakpoint()")
+    assert "(Pdb) 42" in unisolated(line, "p 6 * 7\nc\n").stderr

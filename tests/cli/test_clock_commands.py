@@ -10,7 +10,7 @@ from support import ROOT, entrant, games, invoke, play, variant, write, write_bo
 
 import arena
 from arena.clock import BY_THE_CLOCK
-from arena.engine.admission import look_alikes
+from arena.engine.look_alikes import look_alikes
 from arena.engine.runner import Runner
 
 ASKS = """
@@ -46,16 +46,16 @@ def test_check_passes_a_class_that_goes_by_the_clock():
 
 
 @pytest.mark.parametrize(
-    "choose, problem",
+    "choose, status, said",
     [
-        ("return view.legal[time.time_ns() // 1000 % len(view.legal)]", "two different games"),
-        ("self.move_seconds_left(); return view.legal[len(N) % 2]", "games that it played before"),
+        ("return view.legal[time.time_ns() // 1000 % len(view.legal)]", 1, "two different games"),
+        ("self.move_seconds_left(); return view.legal[len(N) % 2]", 0, "loaded afresh"),
     ],
 )
-def test_a_glance_at_the_clock_excuses_nothing(tmp_path, choose, problem):
+def test_a_glance_at_the_clock_excuses_nothing(tmp_path, choose, status, said):
     bot = write_bot(tmp_path / "a.py", choose, init="N.append(0)", top="N = []")
     done = invoke("check", bot, "--variant", "smf", "--deals", 2)
-    assert done.exit_code == 1 and problem in done.stdout
+    assert done.exit_code == status and said in " ".join(done.stdout.split())
 
 
 def test_a_long_thinker_is_probed_with_one_game_and_not_compared(tmp_path):

@@ -95,7 +95,7 @@ def test_two_versions_of_a_broken_bot_keep_their_folders_names_and_fail_the_gate
 
 
 def test_a_saved_duel_gives_only_its_own_verdict(duel):
-    assert "Undecided" in duel("sniper", "random", "--budget", "80", "--out", "run").stdout
+    assert "Undecided" in duel("sniper", "random", "--budget", "40", "--out", "run").stdout
     shown = CliRunner().invoke(app, ["standings", "run"]).stdout
     assert "Undecided" in shown
     assert "clearly first" not in shown
@@ -120,7 +120,7 @@ def test_an_interrupted_duel_claims_nothing_yet(duel):
     log = Path("run/games.jsonl")
     log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:-1]))
     standings = arena.open_run("run").standings
-    assert standings.overall_analysis.verdict == "Undecided so far, after 100 deals."
+    assert standings.overall_analysis.verdict == "Undecided so far, after 60 deals."
     assert {(row.rank_best, row.rank_worst) for row in standings.overall} == {(1, 2)}
 
 

@@ -9,11 +9,12 @@ import warnings
 import numpy
 import pytest
 from msgspec.structs import replace
+from seated import at_one_table
 from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena.engine.probe import probe
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.sandbox.choice import choose_isolation
 from arena.sandbox.faults import Cause
 from arena.submissions.files import Unusable
@@ -35,7 +36,7 @@ def referee(request, hosted):
 
 def sit(referee, *bots, deals=2):
     players = [bot if hasattr(bot, "code") else entrant(bot) for bot in (*bots, "random")[:2]]
-    games = referee.play(SeatedBatch(variant("smf-small"), players, "s"), range(deals)).games
+    games = referee.play(at_one_table(variant("smf-small"), players, "s", range(deals))).games
     assert [fault for game in games for fault in game.faults] == []
     return games
 

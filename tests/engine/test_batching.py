@@ -1,12 +1,13 @@
 """What games share in a process counts against a bot only if it happens with one game alone."""
 
 import pytest
+from seated import at_one_table
 from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena.config.plugins import Origin, Variant
 from arena.engine.batches import BATCH
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.sandbox.choice import choose_isolation
 
 SCRATCH = "os.environ['TMPDIR']"
@@ -17,9 +18,7 @@ THINK = "until = time.process_time() + {}\nwhile time.process_time() < until: pa
 def sit(bot, deals, *, one_by_one=False, game="smf-small", **limits):
     with Referee(choose_isolation(None), arena.Limits(**limits)) as referee:
         players = [entrant(bot), entrant("random")]
-        return referee.play(
-            SeatedBatch(variant(game), players, "s", 0, {}, one_by_one), range(deals)
-        )
+        return referee.play(at_one_table(variant(game), players, "s", range(deals), one_by_one))
 
 
 def moves(played):
@@ -126,7 +125,7 @@ def test_a_batch_lost_at_a_later_seat_keeps_the_earlier_seats_answers(tmp_path, 
     game = Variant("calls", "calls", {}, Origin(path.name, str(path), path.read_text()))
     with Referee(choose_isolation(None), arena.Limits(**PATIENT)) as referee:
         together, alone = (
-            moves(referee.play(SeatedBatch(game, players, "s", 0, {}, one_by_one), range(12)))
+            moves(referee.play(at_one_table(game, players, "s", range(12), one_by_one)))
             for one_by_one in (False, True)
         )
     assert together == alone
@@ -175,7 +174,7 @@ def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
     assert len(deals) > 2 * BATCH
     with Referee("process") as referee:
         batched, alone = (
-            referee.play(SeatedBatch(variant(*game), players, "pin", one_by_one=flag), deals).games
+            referee.play(at_one_table(variant(*game), players, "pin", deals, one_by_one=flag)).games
             for flag in (False, True)
         )
     assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)

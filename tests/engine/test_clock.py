@@ -9,11 +9,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import pytest
+from seated import at_one_table
 from support import entrant, needs_linux, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena import Bot, Limits, SmfRules
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 
 START = SmfRules().position("99TTJJQQKKAA/,99TTJJQQKKAA/")
 ISOLATIONS = [pytest.param("sandbox", marks=needs_sandbox), "process", "none"]
@@ -24,7 +25,7 @@ def sit(bot, deals=1, isolation="process", rounds=4, **limits):
     game = variant("smf", f"max_rounds={rounds}")
     with Referee(isolation, Limits(**limits)) as referee:
         return referee.play(
-            SeatedBatch(game, [entrant(bot), entrant("highest")], "s"), range(deals)
+            at_one_table(game, [entrant(bot), entrant("highest")], "s", range(deals))
         )
 
 
@@ -210,8 +211,8 @@ def test_a_bot_that_asks_late_or_seldom_moves_by_the_true_time(tmp_path, chance,
         players = [entrant(write_bot(tmp_path / f"{folder}/a.py", code, init=init))] * 2
         players[1] = entrant("highest")
         with Referee("process") as referee:
-            batch = SeatedBatch(variant("smf", "max_rounds=4"), players, "s", 0, {}, one_by_one)
-            played.append(referee.play(batch, range(8)))
+            batch = at_one_table(variant("smf", "max_rounds=4"), players, "s", range(8), one_by_one)
+            played.append(referee.play(batch))
     assert played[0].usage[0].asks_the_time and not any(game.faults for game in played[0].games)
     assert [game.moves for game in played[0].games] == [game.moves for game in played[1].games]
 

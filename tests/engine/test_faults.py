@@ -5,11 +5,12 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from seated import at_one_table
 from support import entrant, games, lines, play, read_json, variant, write, write_bot
 
 import arena
 from arena.engine.probe import probe
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.results.replay import bot_seed
 from arena.sandbox.choice import choose_isolation
 from arena.sandbox.spawned import Spawner
@@ -78,8 +79,10 @@ def sit(players, deals=12, isolation=None, kind="timeout"):
     # Filling memory takes time too, so only a test of the clock has a short one.
     limits = arena.Limits(**LIMITS) if kind == "timeout" else arena.Limits(30, 60, memory_mb=100)
     with Referee(choose_isolation(isolation), limits) as referee:
-        batch = SeatedBatch(variant("smf"), [entrant(player) for player in players], "faults")
-        return referee.play(batch, range(deals)).games
+        batch = at_one_table(
+            variant("smf"), [entrant(player) for player in players], "faults", range(deals)
+        )
+        return referee.play(batch).games
 
 
 def check_fault(tmp_path, name, isolation=None):
@@ -151,7 +154,7 @@ def test_the_opponent_of_a_crash_keeps_its_process(tmp_path):
     )
     with Referee("process") as referee:
         players = [entrant(forgetful), entrant(faulty(tmp_path / "bot1.py", "os._exit(1)"))]
-        played = referee.play(SeatedBatch(variant("smf"), players, "faults"), range(12))
+        played = referee.play(at_one_table(variant("smf"), players, "faults", range(12)))
     assert {fault.seat for game in played.games for fault in game.faults} == {1}
     assert len(set(played.usage[0].output.split())) == 1
 

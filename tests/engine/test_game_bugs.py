@@ -1,10 +1,11 @@
 """A bug in a game stops the games with its file and line, and no bot is blamed for it."""
 
 import pytest
+from seated import at_one_table
 from support import entrant, write, write_bot
 
 from arena.config.plugins import Origin, Variant
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.errors import ArenaError
 
 GAME = """\
@@ -41,7 +42,7 @@ def play(tmp_path, text, choose, isolation="process", one_by_one=False):
     variant = Variant("coin", "coin", {}, Origin(path.name, str(path), text))
     players = [entrant(write_bot(tmp_path / "a.py", choose)), *[entrant("random")] * 2]
     with Referee(isolation) as referee:
-        return referee.play(SeatedBatch(variant, players, "s", 0, {}, one_by_one), range(3)).games
+        return referee.play(at_one_table(variant, players, "s", range(3), one_by_one)).games
 
 
 def test_the_game_as_written_plays(tmp_path):

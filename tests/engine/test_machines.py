@@ -14,7 +14,7 @@ SCRIPT = """
     import sys
     from support import entrant, variant
     from arena.sandbox.choice import sandbox_unavailable
-    from arena.engine.referee import Referee, SeatedBatch
+    from arena.engine.referee import Batch, Referee, Seating
     from msgspec import json, structs
 
     assert not sandbox_unavailable(), sandbox_unavailable()
@@ -22,7 +22,8 @@ SCRIPT = """
     files = {**bot.code.files, "donn\\xe9es.txt": b"x"}
     bot = structs.replace(bot, code=structs.replace(bot.code, files=files))
     with Referee("sandbox") as referee:
-        played = referee.play(SeatedBatch(variant("smf-small"), [bot, entrant("p")], "s"), range(6))
+        seating = Seating([0, 1], "s", 0, range(6))
+        played = referee.play(Batch(variant("smf-small"), [bot, entrant("p")], [seating]))
     sys.stdout.buffer.write(json.encode(played.games))
 """
 CHOOSE = """

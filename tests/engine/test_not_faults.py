@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from seated import at_one_table
 from support import (
     entrant,
     games,
@@ -12,16 +13,13 @@ from support import (
     needs_linux,
     needs_sandbox,
     play,
-    read_json,
     variant,
     write,
     write_bot,
 )
 
 import arena
-from arena.engine.probe import probe
-from arena.engine.referee import Referee, SeatedBatch
-from arena.results.manifest import Finding
+from arena.engine.referee import Referee
 from arena.sandbox.spawned import Spawner
 from arena.submissions.files import Unusable
 
@@ -32,10 +30,10 @@ def faults(run):
 
 def sit(bot, deals, *, one_by_one=False, limits=None):
     with Referee("process", limits) as referee:
-        batch = SeatedBatch(
-            variant("smf"), [entrant("random"), entrant(bot)], "s", 0, {}, one_by_one
+        batch = at_one_table(
+            variant("smf"), [entrant("random"), entrant(bot)], "s", deals, one_by_one
         )
-        return referee.play(batch, deals).games
+        return referee.play(batch).games
 
 
 @needs_sandbox
@@ -144,17 +142,6 @@ def test_a_bot_that_does_not_use_self_rng_still_has_games_that_stand_alone(tmp_p
     assert together[3:] == sit(bot, [5, 4, 3], one_by_one=True)[::-1]
 
 
-def test_a_bot_with_its_notes_in_globals_plays_as_one_with_them_on_self(tmp_path):
-    choose = "{0}.append(view.round)\nreturn view.legal[len({0}) % len(view.legal)]"
-    shared = write_bot(tmp_path / "1/a.py", choose.format("N"), init="N.clear()", top="N = []")
-    own = write_bot(tmp_path / "2/a.py", choose.format("self.n"), init="self.n = []")
-    runs = [play(bot.with_name("run"), [bot, "random"]) for bot in (shared, own)]
-    moves = [{(g["deal"], g["rotation"]): g["moves"] for g in games(run)} for run in runs]
-    assert moves[0] == moves[1]
-    findings = [read_json(run, "run.json")["variants"][0]["probe"] for run in runs]
-    assert "notes on self" in findings[0]["a"]["one_by_one"] and findings[1] == {}
-
-
 def test_a_bot_has_its_attributes_and_params_before_init(tmp_path):
     bot = write(
         tmp_path / "a.py",
@@ -179,45 +166,6 @@ def test_a_bot_has_its_attributes_and_params_before_init(tmp_path):
     run = play(tmp_path / "run", bots, variants=[fixed], limits={"move_seconds": 7}, deals=1)
     assert not faults(run)
     assert {game["moves"][game["bots"].index("a")][0] for game in games(run)} == {"bottom"}
-
-
-def finding(bot):
-    with Referee("process") as referee:
-        return probe(referee, entrant(bot), variant("smf")).finding
-
-
-@pytest.mark.parametrize(
-    ("choose", "top"),
-    [
-        ("global SEEN\nif view.round > 900: SEEN = True", "SEEN = False"),
-        ("NOTES['round'] = view.round", "NOTES = {}"),
-        ("MyBot.last = view.hand", ""),
-        ("if self.seat: NOTES.rounds.append(1)", "class N: ...\nNOTES = N(); NOTES.rounds = []"),
-        ("note(view.round)", "def note(round, seen=[]): seen.append(round)"),
-        ("note(view.round)", "note = (lambda seen: lambda round: seen.append(round))([])"),
-        ("N[0].append(1)", "TABLE = list(range(200_000)); N = [[]]"),
-        ("TABLE.append(1)", "TABLE = list(range(200_000))"),
-    ],
-)
-def test_shared_notes_are_found_even_if_they_change_no_probe_game(tmp_path, choose, top):
-    assert "notes on self" in finding(write_bot(tmp_path / "a.py", choose, top=top)).one_by_one
-
-
-def test_a_cache_a_late_import_and_a_copy_are_not_notes(tmp_path):
-    top = "import copy, functools, itertools\nF = functools.cache(str); C = itertools.count()"
-    choose = "import colorsys\nF(view.round); copy.copy(self)"
-    assert finding(write_bot(tmp_path / "a.py", choose, top=top)) == Finding()
-
-
-def test_notes_that_cannot_be_seen_are_found_by_their_effect(tmp_path):
-    choose = "sys.moves += 1\nreturn view.legal[sys.moves % len(view.legal)]"
-    bot = write_bot(tmp_path / "a.py", choose, init="sys.moves = 0")
-    assert "interleaved" in finding(bot).one_by_one
-
-
-@pytest.mark.parametrize("bot", ["tracker", "monte-carlo", "nash"])
-def test_constants_and_cached_functions_are_not_notes(bot):
-    assert finding(bot) == Finding()
 
 
 @pytest.mark.parametrize("isolation", ["process", "none"])

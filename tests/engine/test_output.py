@@ -7,10 +7,11 @@ import sys
 import tempfile
 
 import pytest
+from seated import at_one_table
 from support import ROOT, entrant, games, invoke, lines, play, variant, write, write_bot
 
 import arena
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.sandbox.faults import CUT
 from arena.sandbox.spawned import Spawner
 
@@ -26,9 +27,7 @@ if view.round == 3 and self.tag % 4:
 def sit(bot, deals=8, one_by_one=False, **limits):
     with Referee("process", arena.Limits(**limits)) as referee:
         players = [entrant(bot), entrant("random")]
-        played = referee.play(
-            SeatedBatch(variant("smf"), players, "s", 0, {}, one_by_one), range(deals)
-        )
+        played = referee.play(at_one_table(variant("smf"), players, "s", range(deals), one_by_one))
     return [fault for game in played.games for fault in game.faults], played.usage[0].output
 
 

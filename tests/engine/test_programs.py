@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
+from seated import at_one_table
 from support import entrant, needs_linux, needs_sandbox, variant, write
 
 import arena
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.sandbox.choice import choose_isolation
 from arena.submissions.files import Unusable
 
@@ -56,7 +57,7 @@ def sit(folder, deals=1, **limits):
     with Referee(choose_isolation(None), limits) as referee:
         players = [entrant(folder), entrant("random")]
         referee.describe(players[0], [variant("smf-small")])
-        played = referee.play(SeatedBatch(variant("smf-small"), players, "s"), range(deals))
+        played = referee.play(at_one_table(variant("smf-small"), players, "s", range(deals)))
     return [fault for game in played.games for fault in game.faults], played.usage[0].output
 
 

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 import msgspec
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from seated import at_one_table
 from support import entrant, variant, write
 
 import arena
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.sandbox.loading import Description
 from arena.sandbox.messages import Reply, frame
 from arena.sandbox.process import Output
@@ -77,8 +78,10 @@ def test_the_lines_that_a_program_is_sent(tmp_path):
     """
     write(tmp_path / "p/main.py", script)
     with Referee("process") as referee:
-        batch = SeatedBatch(variant("smf-small"), [entrant(tmp_path / "p"), entrant("sniper")], "1")
-        first, second = map(json.loads, referee.play(batch, [0]).usage[0].output.splitlines())
+        batch = at_one_table(
+            variant("smf-small"), [entrant(tmp_path / "p"), entrant("sniper")], "1", [0]
+        )
+        first, second = map(json.loads, referee.play(batch).usage[0].output.splitlines())
     new_game = first.pop("new_game")
     assert first == {
         "seat": 0,

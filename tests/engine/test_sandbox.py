@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from seated import at_one_table
 from support import entrant, games, needs_sandbox, play, read_json, variant, write, write_bot
 
 import arena
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Referee
 from arena.engine.seats import Guest
 from arena.games.chance import derive
 from arena.sandbox import readable
@@ -55,8 +56,8 @@ ALLOWED = {
 
 def printed(bot, isolation, deals=1, game="smf", seed="seed"):
     with Referee(isolation, arena.Limits(move_seconds=20, game_seconds=20)) as referee:
-        batch = SeatedBatch(variant(game), [entrant(bot), entrant("random")], seed)
-        played = referee.play(batch, range(deals))
+        batch = at_one_table(variant(game), [entrant(bot), entrant("random")], seed, range(deals))
+        played = referee.play(batch)
     assert not any(game.faults for game in played.games)
     return played.usage[0].output
 
@@ -115,7 +116,7 @@ def test_a_lock_on_a_shared_file_is_seen_by_nobody(tmp_path):
     for isolation in "process", "sandbox":
         holders = set()
         with Referee(isolation) as referee:
-            played = referee.play(SeatedBatch(variant("smf-small"), players, "seed"), [0])
+            played = referee.play(at_one_table(variant("smf-small"), players, "seed", [0]))
         assert not played.games[0].faults
         assert (played.usage[0].output.strip() in holders) == (isolation == "process")
 
@@ -184,14 +185,14 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
     with Referee("sandbox") as referee:
         players = [entrant(bot), entrant("random")]
         heard = [
-            referee.play(SeatedBatch(variant("smf"), order, "seed", seat), range(3))
+            referee.play(at_one_table(variant("smf"), order, "seed", range(3), rotation=seat))
             .usage[seat]
             .output
             for seat, order in enumerate([players, players[::-1]])
         ]
-        first, second = (set(output[::-1].split()) for output in heard)
-        assert len(first) == len(second) == 1 and first != second
-        assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
+    first, second = (set(output[::-1].split()) for output in heard)
+    assert len(first) == len(second) == 1 and first != second
+    assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
 
 
 @pytest.mark.parametrize("then", ["file.close()", "os.unlink(file.name)"])
@@ -203,7 +204,7 @@ def test_the_scratch_folder_is_small(tmp_path, then):
     """
     with Referee("sandbox", arena.Limits(move_seconds=10)) as referee:
         players = [entrant(write_bot(tmp_path / "a.py", fill)), entrant("random")]
-        [game] = referee.play(SeatedBatch(variant("smf"), players, "seed"), [0]).games
+        [game] = referee.play(at_one_table(variant("smf"), players, "seed", [0])).games
     assert "MB of files" in game.faults[0].message
 
 
@@ -251,7 +252,8 @@ GUESSER = """
     from arena.games.chance import derive
     import random
     for seed in range(20):
-        key = derive(str(seed), "bot", "smf", 0, self.seat, *NAMES[:: 1 - 2 * self.seat])
+        own = derive(str(seed), "pairing", *NAMES).hex()
+        key = derive(own, "bot", "smf", 0, self.seat, *NAMES[:: 1 - 2 * self.seat])
         if random.Random(int.from_bytes(key)).getstate() == self.rng.getstate():
             print("the seed is", seed)
 """

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Batch, Referee, Seating
 from arena.formats.base import Field
 from arena.formats.duel import Duel
 from arena.results.ratings import allow_for_schedule, bradley_terry, rank, rate
@@ -71,7 +71,8 @@ def play_pool(variant, bots, deals, rules=()):
         for table in combinations(players, variant.rules.seats):
             for turn in range(len(table)):
                 seated = table[turn:] + table[:turn]
-                games = referee.play(SeatedBatch(variant, seated, "pool", turn), range(deals)).games
+                seating = Seating(range(len(seated)), "pool", turn, range(deals))
+                games = referee.play(Batch(variant, seated, [seating])).games
                 assert not any(game.faults for game in games)
                 seatings.append(tuple(player.name for player in seated))
                 columns.append([game.places for game in games])

@@ -1,0 +1,128 @@
+"""Cutting a round's pairings into batches.
+
+A tile is the pairings of as many bots as one referee can keep hosts for. Its games are played
+side by side, so that a host serves many opponents, and a batch is a few seconds' worth of them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil, sqrt
+
+from arena.config.plan import Plan
+from arena.config.plugins import Entrant, Variant
+from arena.engine.hosts import MOST_BYTES, MOST_HOSTS
+from arena.engine.referee import Batch, Seating
+from arena.engine.workers import PlayedChunk, Probed, seatings_of
+from arena.formats.base import Pairing
+from arena.results.log import Ledger
+from arena.results.manifest import Manifest
+from arena.results.replay import seed_at
+
+MOST_DEALS = 500
+"""Of one pairing in one batch."""
+_FEWEST_DEALS, _MOST_GAMES = 25, 4000
+_SECONDS, _SECONDS_PER_LOADING = 5.0, 10
+"""A batch's bots think for this long, or for so many times as long as they take to load."""
+_QUICKEST_GAME, _UNKNOWN_GAME = 0.0002, 0.05
+
+_Tile = list[tuple[Pairing, str]]
+"""Pairings, each with its seed."""
+
+
+class Planner:
+    """Makes the batches of one variant, of the games that `ledger` lacks."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        manifest: Manifest,
+        variant: Variant,
+        probed: Mapping[str, Probed],
+        ledger: Ledger,
+        workers: int,
+    ) -> None:
+        self._manifest, self._variant, self._ledger = manifest, variant, ledger
+        self._workers, self._seats = workers, variant.rules.seats
+        self._keep_moves = plan.log == "moves"
+        self._entrants = {entrant.name: entrant for entrant in plan.entrants}
+        bots = manifest.variant(variant.name).bots
+        self._trials = {bot: probed[bot].results[variant.name] for bot in bots}
+        # A resumed run does not probe its bots again.
+        self._game_seconds = {b: t.game_seconds or _UNKNOWN_GAME for b, t in self._trials.items()}
+        self._weight = {
+            b: max(1, t.memory * MOST_HOSTS // MOST_BYTES) for b, t in self._trials.items()
+        }
+        # A bot has a host for each seat and one that checks them. Many workers get a tile each.
+        share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
+        self._room = max(self._seats, min(MOST_HOSTS // (self._seats + 1), share))
+        self._group, filled = {}, 0
+        for bot in bots:
+            self._group[bot] = filled // (self._room // self._seats)
+            filled += self._weight[bot]
+
+    def note(self, played: PlayedChunk) -> None:
+        """Learn how long its bots take."""
+        for seat in played.seats:
+            if seat.games and seat.bot in self._game_seconds:
+                self._game_seconds[seat.bot] = seat.usage.seconds / seat.games
+
+    def batches(self, pairings: Sequence[Pairing]) -> Iterator[Batch[Entrant]]:
+        """The games of one round, tile by tile, and in each the early deals first."""
+        deals = sum(len(pairing.deals) for pairing in pairings)
+        # A small round needs several batches to share out, and a large one is quicker in few.
+        depth = max(_FEWEST_DEALS, min(MOST_DEALS, max(deals // 16, int(sqrt(12 * deals)))))
+        for tile in self._tiles(pairings):
+            # Going down a table with a row for each deal and a column for each pairing.
+            start, end = 0, len(tile) * max(len(pairing.deals) for pairing, _ in tile)
+            while start < end:
+                size = min(
+                    self._deals_in_time(tile), depth * len(tile), ceil(deals / self._workers)
+                )
+                size = ceil((end - start) / ceil((end - start) / size))
+                if (batch := self._batch(tile, start, start + size)).seatings:
+                    yield batch
+                start += size
+
+    def _tiles(self, pairings: Sequence[Pairing]) -> Iterator[_Tile]:
+        tile: _Tile = []
+        bots, seeds, filled = set[str](), set[str](), 0
+        for pairing in sorted(pairings, key=lambda p: sorted(map(self._group.__getitem__, p.bots))):
+            hashes = [self._entrants[bot].hash for bot in pairing.bots]
+            seed = seed_at(self._manifest, self._variant.name, pairing.bots, hashes)
+            filled += sum(self._weight[bot] for bot in pairing.bots if bot not in bots)
+            # Pairings with one seed could bring a host the same deal twice.
+            if tile and (filled > self._room or seed in seeds):
+                yield tile
+                tile, bots, seeds = [], set(), set()
+                filled = sum(self._weight[bot] for bot in pairing.bots)
+            tile.append((pairing, seed))
+            bots.update(pairing.bots)
+            seeds.add(seed)
+        if tile:
+            yield tile
+
+    def _deals_in_time(self, tile: _Tile) -> int:
+        """How many of the tile's deals make a batch."""
+        tables = Counter(bot for pairing, _ in tile for bot in pairing.bots)
+        thinking = sum(self._game_seconds[bot] * count for bot, count in tables.items())
+        a_deal = self._seats * (thinking / len(tile) + _QUICKEST_GAME)
+        loading = self._seats * sum(self._trials[bot].startup_seconds for bot in tables)
+        seconds = max(_SECONDS, _SECONDS_PER_LOADING * loading)
+        return max(1, min(_MOST_GAMES // self._seats, int(seconds / a_deal)))
+
+    def _batch(self, tile: _Tile, start: int, stop: int) -> Batch[Entrant]:
+        places: dict[str, int] = {}
+        seatings: list[Seating] = []
+        for column, (pairing, seed) in enumerate(tile):
+            first, last = (ceil((cell - column) / len(tile)) for cell in (start, stop))
+            if not (block := pairing.deals[first:last]):
+                continue
+            lacking = [
+                self._ledger.missing(self._variant.name, pairing.seating(rotation), rotation, block)
+                for rotation in range(self._seats)
+            ]
+            if any(lacking):
+                table = [places.setdefault(bot, len(places)) for bot in pairing.bots]
+                seatings += seatings_of(table, seed, lacking)
+        players = [self._entrants[bot] for bot in places]
+        return Batch(self._variant, players, seatings, keep_moves=self._keep_moves)
