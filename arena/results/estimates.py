@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from statistics import NormalDist
 
@@ -64,8 +65,8 @@ class Mean:
         return _on_log_scale(self.value, self.variance / self.value**2, self.deals)
 
 
-def score_of(deals: Counter[float]) -> Estimate:
-    """Estimate a score from how many deals had each share."""
+def score_of(deals: Iterable[float]) -> Estimate:
+    """Estimate a score from each deal's share, or from a `Counter` of them."""
     summary = summarise(deals)
     return Estimate(summary.score, summary.low, summary.high)
 

@@ -169,12 +169,12 @@ def new_folder(results: Path, name: str) -> Path:
     return path
 
 
-def runs_named(results: Path, name: str) -> list[Path]:
-    """The runs that `new_folder` made for `name`, oldest first."""
+def runs_named(results: Path, name: str, file: str = MANIFEST) -> list[Path]:
+    """The folders that `new_folder` made for `name` and that hold `file`, oldest first."""
     pattern = re.compile(re.escape(file_name(name)) + r"-(\d{8}-\d{6})(?:-(\d+))?")
     found = [
         (match[1], int(match[2] or 1), path.parent)
-        for path in results.glob(f"*/{MANIFEST}")
+        for path in results.glob(f"*/{file}")
         if (match := pattern.fullmatch(path.parent.name))
     ]
     return [path for *_, path in sorted(found)]

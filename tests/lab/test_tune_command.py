@@ -83,23 +83,30 @@ def test_the_measure_is_inside_the_budget_on_fresh_deals_shared_with_the_default
     dealt = [(deal, chunk.players[0].params) for chunk, _ in played for deal in chunk.deals[0]]
     assert len(dealt) == found["deals"] == 40 and found["fresh_deals"] == 6
     assert [deal for deal, _ in dealt] == [*range(34), *range(28, 34)]
-    assert [params for _, params in dealt[28:]] == [found["params"]] * 6 + [{}] * 6
+    assert [params for _, params in dealt[28:]] == [found["candidate"]] * 6 + [{}] * 6
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
+    ("flags", "words", "fixed"),
     [
-        (["idle=1:9"], "No clear gain over the defaults: +0.0% (-"),
+        (["idle=1:9"], "No clear gain over the defaults: +0.0% (-", {}),
         (
             ["divisor=0.01:0.02", "--param", "style='no, bold'", "--param", "nerve=0.65"],
             "Worse than",
+            {"style": "no, bold", "nerve": 0.65},
         ),
     ],
 )
-def test_no_gain_is_called_no_gain(no_plot, flags, words):
+def test_without_a_gain_the_defaults_are_recommended(no_plot, flags, words, fixed):
     budget = 40 if flags[0].startswith("idle") else 600
-    rest = "--against", "top", "--budget", budget, "--seed", 1
-    assert words in invoke("tune", "planted.py", *SHORT, "--param", *flags, *rest, *HERE).stdout
+    rest = "--against", "top", "--budget", budget, "--seed", 1, "--out", "out"
+    shown = invoke("tune", "planted.py", *SHORT, "--param", *flags, *rest, *HERE).stdout
+    assert words in shown and "Keep the defaults" in shown and "use:" not in shown
+    assert "too few games to say" in shown
+    found = read_json("out", "result.json")
+    assert found["params"] == fixed != found["candidate"]
+    assert found["score"] == found["defaults"]["value"]
+    assert flags[0].partition("=")[0] not in found["line"]
 
 
 def test_a_bot_with_no_defaults_is_tuned_with_no_gain(no_plot):
@@ -124,7 +131,7 @@ def test_with_four_seats_the_score_is_the_bots_own_at_mixed_tables(no_plot, play
     assert Counter(game.bots.index("mine") for game in games) == dict.fromkeys(range(4), 6)
     assert Counter(bot for game in games for bot in game.bots)["random"] == 36
     own = [score(game.places, game.bots.index("mine")) for game in games]
-    assert found["score"] == pytest.approx(fmean(own)) and found["score"] != 0.5
+    assert found["candidate_score"]["value"] == pytest.approx(fmean(own)) != 0.5
 
 
 @pytest.mark.parametrize(

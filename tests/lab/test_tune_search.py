@@ -29,7 +29,7 @@ def search(flags, chance, seed, budget=10_000):
             won = rng.binomial(trials.games, chance(**space.at(point)))
             trials.scores.append(won / trials.games)
     best = recommend(trials, rng)
-    return space.at(best), {effect.param: effect for effect in effects(trials, best)}
+    return space.at(best), {effect.param: effect for effect in effects(trials, best, rng)}
 
 
 def test_a_range_is_whole_or_real_by_how_it_is_written():
@@ -97,6 +97,18 @@ def test_a_planted_top_is_found_and_an_idle_param_is_told_from_the_rest(seed):
 def test_the_valley_between_two_equal_hills_is_not_recommended(seed):
     best, _ = search(["x=-1.0:1.0"], lambda x: 0.3 + 0.3 * x * x, seed, 3000)
     assert abs(best["x"]) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_too_few_games_are_told_from_a_param_that_does_not_matter(seed):
+    def verdicts(budget):
+        flags = ["worth=0.0:1.0", "idle=0:99"]
+        _, found = search(flags, lambda worth, idle: 0.45 + 0.086 * worth, seed, budget)
+        return [effect.verdict for effect in found.values()]
+
+    assert verdicts(200) == ["unknown", "unknown"]
+    assert verdicts(2000)[0] != "negligible"
+    assert verdicts(50_000) == ["matters", "negligible"]
 
 
 @pytest.mark.parametrize("chance", [0, 1])

@@ -2,10 +2,7 @@
 
 import pytest
 
-from arena.lab.tune.output import Tuning, render_tuning
 from arena.lab.tune.space import space_from
-from arena.reports.tables import Style
-from arena.results.estimates import Estimate
 
 
 @pytest.mark.parametrize(
@@ -23,11 +20,3 @@ def test_other_words_pass_without_a_warning(text):
     said = []
     space_from(["depth=1:3", f"style={text}"], said.append)
     assert said == []
-
-
-@pytest.mark.parametrize("verdict", ["better", "undecided", "worse"])
-def test_params_that_lost_to_the_defaults_are_not_recommended(verdict):
-    some = Estimate(0.5, 0.4, 0.6)
-    scores = 0.5, 0.4, 0.6, some, some
-    found = Tuning("a", "smf", ["b"], {}, *scores, verdict, "- a", 100, 15, "1", [], [], [])
-    assert ("params anyway" in render_tuning(found, "smf", Style.TABLE)) == (verdict == "worse")

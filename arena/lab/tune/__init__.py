@@ -91,7 +91,7 @@ def tune(
     from arena.engine.runner import Runner
     from arena.engine.tournament import Interrupted
     from arena.lab.figures import check_target
-    from arena.lab.tune.output import draw, render_tuning, title
+    from arena.lab.tune.output import draw, render_tuning
     from arena.lab.tune.request import request_from
     from arena.lab.tune.space import space_from
     from arena.lab.tune.tuner import run_tuning
@@ -116,5 +116,5 @@ def tune(
         raise
     heading, plot = titled(chosen.name, rule), plot or folder / "effects.png"
     print(render_tuning(found, heading, style), flush=True)
-    draw(found, title(found, heading), plot)
+    draw(found, heading, plot)
     say(f"\nEach param's effect is drawn in {plot}")

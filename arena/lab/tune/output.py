@@ -9,8 +9,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from arena.config.flags import params_from
 from arena.config.keys import MAX_NAME
@@ -20,12 +21,12 @@ from arena.results.estimates import Estimate
 from arena.text import count, listed, printable, shorten
 
 _SUFFIX = "-tuned"
-_MOST_NAMED = 4
+_MOST_NAMED = 3
 _FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
 _ACROSS = 3
 _KEY = (
     "Blue: the fitted score with the other params at their best, and its 95% range. "
-    "Orange: the value chosen. Ticks along the foot: the trials."
+    "Orange: the candidate. Ticks along the foot: the trials."
 )
 
 
@@ -51,7 +52,10 @@ class Effect(Struct, frozen=True):
     param: str
     scale: str
     clear: bool
-    """Whether the trials show that it matters."""
+    verdict: str
+    """`matters`, when the effect is `clear`; or else `negligible` or `unknown`, by `at_most`."""
+    at_most: float
+    """A 95% bound on how far the score differs between its best and its worst value."""
     levels: list[Level]
 
 
@@ -68,9 +72,13 @@ class Tuning(Struct, frozen=True):
     variant: str
     against: list[str]
     params: dict[str, Any]
+    """Those recommended: only the fixed ones, unless the `candidate` has beaten the defaults."""
     score: float
     low: float | None
     high: float | None
+    candidate: dict[str, Any]
+    """The best that the search found."""
+    candidate_score: Estimate
     defaults: Estimate | None
     """None, as are `gain` and `verdict`, if the bot cannot be made without params."""
     gain: Estimate | None
@@ -109,27 +117,26 @@ def config_line(use: str, name: str, params: Mapping[str, Any]) -> str:
     return f"- {written({'use': use, 'name': label, 'params': params})}"
 
 
-def title(found: Tuning, variant: str) -> str:
-    is_long = len(found.against) > _MOST_NAMED
-    field = count(len(found.against), "bot") if is_long else listed(found.against)
-    return f"{found.bot} against {field} in {variant}"
+def _title(found: Tuning, variant: str) -> str:
+    return f"{found.bot} against {listed(found.against, most=_MOST_NAMED)} in {variant}"
 
 
 def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     """Write out a tuning. `variant` is the game's name for a heading."""
-    if style is Style.JSON:
-        return render([], style, found)
-    if style is Style.CSV:
-        return render([_one_row(found)], style)
+    if style in (Style.JSON, Style.CSV):
+        return render([_one_row(found)], style, found)
     params = TextTable(
-        ["Param", "Searched", "Best", "Effect on the score"],
-        [[e.param, _searched(e), written(found.params[e.param]), _size(e)] for e in found.effects],
-        f"{title(found, variant)}: {count(len(found.trials), 'trial')}, "
+        ["Param", "Searched", "Candidate", "Effect on the score"],
+        [
+            [e.param, _searched(e), written(found.candidate[e.param]), _size(e)]
+            for e in found.effects
+        ],
+        f"{_title(found, variant)}: {count(len(found.trials), 'trial')}, "
         f"{count(found.deals, 'deal')} in all",
-        [note for effect in found.effects if (note := _at_an_end(found, effect))],
+        _notes(found),
         left=(0, 1, 2, 3),
     )
-    rows = [["best", _share(Estimate(found.score, found.low, found.high))]]
+    rows = [["candidate", _share(found.candidate_score)]]
     rows += [["defaults", _share(found.defaults)]] if found.defaults else []
     notes = [
         f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
@@ -141,12 +148,14 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         f"On {count(found.fresh_deals, 'fresh deal')}",
         [*notes, _sentence(found)],
     )
+    shown = render([params, measure], style)
+    if found.verdict not in (None, "better"):
+        return shown
     # Outside the tables, which would wrap it or escape it.
-    line = f"    {found.line}" if style is Style.MARKDOWN else f"  {found.line}"
-    anyway = " anyway" if found.verdict == "worse" else ""
-    lead = f"To use these params{anyway}, put this under bots: in a config."
-    gap = "\n\n" if style is Style.MARKDOWN else "\n"
-    return f"{render([params, measure], style)}\n\n{lead}{gap}{line}"
+    indent = "\n    " if style is Style.MARKDOWN else "  "
+    return (
+        f"{shown}\n\nTo use these params, put this under bots: in a config.\n{indent}{found.line}"
+    )
 
 
 def _one_row(found: Tuning) -> TextTable:
@@ -154,9 +163,10 @@ def _one_row(found: Tuning) -> TextTable:
     row |= {"params": written(found.params), "score": found.score}
     row |= {"low": found.low, "high": found.high}
     for name, one in ("defaults", found.defaults), ("gain", found.gain):
-        figures = (one.value, one.low, one.high) if one else (None, None, None)
+        figures = astuple(one) if one else (None, None, None)
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures))
     row |= {"verdict": found.verdict, "deals": found.deals, "fresh_deals": found.fresh_deals}
+    row["candidate"] = written(found.candidate)
     return TextTable(list(row), [list(row.values())])
 
 
@@ -166,18 +176,31 @@ def _searched(effect: Effect) -> str:
 
 
 def _size(effect: Effect) -> str:
+    if effect.verdict == "unknown":
+        return "too few games to say"
+    if effect.verdict == "negligible":
+        return f"little or none: under {effect.at_most + 0.005:.0%}"
     scores = [level.score for level in effect.levels]
-    return f"from {min(scores):.0%} to {max(scores):.0%}" if effect.clear else "none seen"
+    return f"from {min(scores):.0%} to {max(scores):.0%}"
 
 
-def _at_an_end(found: Tuning, effect: Effect) -> str:
-    if effect.scale == "listed" or not effect.clear:
-        return ""
-    best = found.params[effect.param]
-    place = [level.value for level in effect.levels].index(best)
-    if min(place, len(effect.levels) - 1 - place) > (len(effect.levels) > 10):
-        return ""
-    return f"The best {effect.param} is near an end of its range, so a wider range may do better."
+def _notes(found: Tuning) -> list[str]:
+    """Say where a wider range or a larger budget may do better."""
+    notes = []
+    for effect in found.effects:
+        if effect.clear and effect.scale != "listed":
+            place = [level.value for level in effect.levels].index(found.candidate[effect.param])
+            if min(place, len(effect.levels) - 1 - place) <= (len(effect.levels) > 10):
+                notes.append(
+                    f"The best {effect.param} is near an end of its range, "
+                    "so a wider range may do better."
+                )
+    if unknown := [e for e in found.effects if e.verdict == "unknown"]:
+        notes.append(
+            f"The score could still move by {max(e.at_most for e in unknown):.0%} with "
+            f"{listed([e.param for e in unknown], 'or')}. A larger --budget would tell."
+        )
+    return notes
 
 
 def _share(score: Estimate) -> str:
@@ -185,10 +208,11 @@ def _share(score: Estimate) -> str:
 
 
 def _sentence(found: Tuning) -> str:
+    keep = "Keep the defaults. " if found.gain else ""
     if found.repeated and found.verdict in (None, "undecided"):
         return (
-            "Every deal repeated the same games, as when neither the bots nor the game use luck, "
-            "so the ranges count them once. Tune against a bot that uses luck, such as random."
+            f"{keep}Every deal repeated the same games, as when neither the bots nor the game use "
+            "luck, so the ranges count them once. Tune against one that uses luck, such as random."
         )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."
@@ -196,15 +220,12 @@ def _sentence(found: Tuning) -> str:
     if found.verdict == "better":
         return f"Better than the defaults: a gain of {change}."
     if found.verdict == "worse":
-        return f"Worse than the defaults: {change}. Keep the defaults, or search other ranges."
-    return (
-        f"No clear gain over the defaults: {change}. They may be as good; a larger --budget "
-        "would tell more."
-    )
+        return f"Worse than the defaults: {change}. {keep}Other ranges may do better."
+    return f"No clear gain over the defaults: {change}. {keep}A larger --budget would tell more."
 
 
-def draw(found: Tuning, title: str, path: Path) -> None:
-    save(lambda: _figure(found, title), path)
+def draw(found: Tuning, variant: str, path: Path) -> None:
+    save(lambda: _figure(found, _title(found, variant)), path)
 
 
 def _figure(found: Tuning, title: str) -> Figure:
@@ -212,14 +233,12 @@ def _figure(found: Tuning, title: str) -> Figure:
     across = 2 if panels == 4 else min(panels, _ACROSS)
     down, width = -(-panels // across), max(3.8 * across, 6)
     figure = Figure(figsize=(width, 0.9 + 2.8 * down), layout="constrained")
-    figure.get_layout_engine().set(hspace=0.08, wspace=0.06)  # type: ignore[union-attr, call-arg]
     grid = figure.subplots(down, across, sharey=True, squeeze=False).flatten()
     for axes, effect in zip(grid, found.effects):
         _panel(axes, found, effect)
     for axes in grid[panels:]:
         axes.remove()
-    for axes in grid[:panels:across]:
-        axes.set_ylabel("score")
+    figure.supylabel("score", size=9)
     key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
     letters = int(13 * width)
     figure.suptitle(textwrap.fill(printable(title), letters * 3 // 4), size=11)
@@ -228,10 +247,8 @@ def _figure(found: Tuning, title: str) -> Figure:
 
 
 def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
-    best, levels = found.params[effect.param], effect.levels
-    values = [level.value for level in levels]
-    scores = [level.score for level in levels]
-    lows, highs = [level.low for level in levels], [level.high for level in levels]
+    best, levels = found.candidate[effect.param], effect.levels
+    values, scores, lows, highs = map(list, zip(*map(astuple, levels)))
     labels = list(map(written, values))
     chosen = labels.index(written(best))
     if effect.scale == "listed":
@@ -250,7 +267,7 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
         axes.plot(tried, [0.02] * len(tried), "|", color=_GREY, alpha=0.35, transform=foot)
         if effect.scale == "log":
             axes.set_xscale("log")
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+            axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(NullFormatter())
         else:
             is_whole = isinstance(best, int)
@@ -259,8 +276,8 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
     if found.defaults:
         axes.axhline(found.defaults.value, color=_GREY, linestyle="--", linewidth=0.9)
     heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
-    axes.set_title(heading + ("" if effect.clear else "  (no effect seen)"))
+    axes.set_title(f"{heading}\n{_size(effect)}")
     axes.margins(y=0.1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%"))
+    axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
     axes.grid(axis="y", color="#e4e4e4")

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from arena.lab.tune.output import Effect, Level
 from arena.lab.tune.space import Param, Point
-from arena.stats import Z
+from arena.stats import CONFIDENCE
 
 _MOST_STEPS = 50
 
@@ -30,6 +30,9 @@ _MOST_KNOTS = 17
 _BENDS = 1.5
 _SIZES = 0.001, 0.15, 0.4, 1.0, 3.0  # of a curve, in logits. The first stands for no effect
 _CLEAR = 2.0  # the trials must be e² times likelier with an effect than with none
+_DRAWS = 1000  # of the curves that the trials allow
+_TAILS = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
+_NEGLIGIBLE = 0.05  # of the score
 
 
 class _Fit(Struct, frozen=True):
@@ -46,7 +49,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 def _fit_logistic(
     terms: np.ndarray, scores: np.ndarray, games: np.ndarray, precision: np.ndarray
 ) -> _Fit:
-    """_Fit a Bayesian logistic regression by Newton's method.
+    """Fit a Bayesian logistic regression by Newton's method.
 
     Each row of `terms` has a score from 0 to 1 in its `games`. `precision` is the prior's.
     """
@@ -170,8 +173,8 @@ class _Region:
         return np.asarray(points)
 
 
-def effects(trials: Trials, best: Point) -> list[Effect]:
-    """_Fit a free curve to each param, all at once.
+def effects(trials: Trials, best: Point, rng: np.random.Generator) -> list[Effect]:
+    """Fit a free curve to each param, all at once.
 
     The search's quadratic holds only near the top, and a plain average by value would credit one
     param with what the others had reached by then.
@@ -197,22 +200,26 @@ def effects(trials: Trials, best: Point) -> list[Effect]:
         return _fit_logistic(tried, scores, np.full(len(scores), trials.games), prior)
 
     # The trials say how large each curve is, so that luck is not drawn as hills and valleys.
+    # But none is taken to be tiny: that would rule out an effect without the games to do so.
     sizes, clear = [_SIZES[2]] * len(knots), []
     for i in range(len(knots)):
         evidence = [fit_with([*sizes[:i], size, *sizes[i + 1 :]]).evidence for size in _SIZES]
-        sizes[i] = _SIZES[1 + int(np.argmax(evidence[1:]))]
+        sizes[i] = _SIZES[2 + int(np.argmax(evidence[2:]))]
         clear.append(bool(max(evidence) - evidence[0] > _CLEAR))
     fit = fit_with(sizes)
+    curves = rng.multivariate_normal(fit.coefficients, fit.covariance, _DRAWS, method="eigh")
 
     found = []
     for column, (param, own) in enumerate(zip(trials.params, knots)):
         points = np.tile(best, (len(own), 1))
         points[:, column] = own
         rows = terms(points)
-        logits, reach = rows @ fit.coefficients, Z * (rows @ fit.covariance * rows).sum(1) ** 0.5
-        bands = sigmoid(np.column_stack([logits, logits - reach, logits + reach])).round(4)
-        levels = [Level(param.values[i], *band) for i, band in zip(own, bands.tolist())]
-        found.append(Effect(param.name, param.scale, clear[column], levels))
+        drawn = sigmoid(curves @ rows.T)
+        bands = np.vstack([sigmoid(rows @ fit.coefficients), np.quantile(drawn, _TAILS, axis=0)])
+        levels = [Level(param.values[i], *band) for i, band in zip(own, bands.T.round(4).tolist())]
+        most = round(float(np.quantile(np.ptp(drawn, axis=1), CONFIDENCE)), 4)
+        verdict = "matters" if clear[column] else "negligible" if most < _NEGLIGIBLE else "unknown"
+        found.append(Effect(param.name, param.scale, clear[column], verdict, most, levels))
     return found
 
 

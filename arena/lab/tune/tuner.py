@@ -1,9 +1,7 @@
 """Playing a tuning's trials and its last test, from the start or from where it stopped."""
 
-import glob
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -21,11 +19,11 @@ from arena.games.chance import derive
 from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.results.estimates import Estimate
-from arena.results.folder import file_name, is_unused, locked, new_folder, write_json, write_whole
+from arena.results.estimates import Estimate, score_of
+from arena.results.folder import is_unused, locked, new_folder, runs_named, write_json, write_whole
 from arena.results.log import Game, Repeats
 from arena.results.manifest import Finding
-from arena.stats import half_points, summarise
+from arena.stats import half_points
 from arena.text import listed
 
 FILE, RESULT = "tune.json", "result.json"
@@ -56,29 +54,6 @@ class SavedTuning(Struct):
     """Each finished chunk."""
 
 
-class Journal:
-    """Keeps a tuning's record on disk."""
-
-    def __init__(self, folder: Path, record: SavedTuning) -> None:
-        self.folder, self.record = folder, record
-        self._saved = 0.0
-
-    def save(self) -> None:
-        write_whole(self.folder / FILE, msgspec.json.encode(self.record))
-        self._saved = time.monotonic()
-
-    def save_if_due(self) -> None:
-        if time.monotonic() - self._saved >= _SAVE_SECONDS:
-            self.save()
-
-
-def _latest_folder(name: str) -> Path:
-    pattern = f"{glob.escape(file_name(name))}-{'[0-9]' * 8}-*/{FILE}"
-    if found := sorted(path.parent for path in RESULTS.glob(pattern)):
-        return found[-1]
-    raise InputError(f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out")
-
-
 def _earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> SavedTuning | None:
     """What `folder` holds, which must have been begun in the same way."""
     path = folder / FILE
@@ -105,22 +80,6 @@ def _require_unused(folder: Path) -> None:
         raise InputError(f"{folder} is not an empty folder; choose another --out")
 
 
-@contextmanager
-def _journal(folder: Path, record: SavedTuning) -> Iterator[Journal]:
-    """Make and lock the folder, and save the record in it however the tuning ends."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be made: {error.strerror}") from None
-    with locked(folder):
-        journal = Journal(folder, record)
-        journal.save()
-        try:
-            yield journal
-        finally:
-            journal.save()
-
-
 class Tuner:
     """Plays the search, and then measures its answer against the defaults.
 
@@ -132,12 +91,13 @@ class Tuner:
         runner: Runner,
         request: Request,
         finding: Finding,
-        journal: Journal,
+        folder: Path,
+        record: SavedTuning,
         progress: Callable[[int, int], None],
         warn: Warn,
     ) -> None:
         self._runner, self._request, self._finding = runner, request, finding
-        self._journal, self._record = journal, journal.record
+        self._folder, self._record, self._saved = folder, record, 0.0
         self._progress, self._warn = progress, warn
         self._tables, self._seats = request.tables(), request.variant.rules.seats
         self._plan = split_budget(request.budget, len(self._tables))
@@ -151,19 +111,25 @@ class Tuner:
         self._forfeits: dict[str, Forfeits] = {}
         self._has_warned = False
 
+    def save(self) -> None:
+        write_whole(self._folder / FILE, msgspec.json.encode(self._record))
+        self._saved = time.monotonic()
+
     def run(self) -> Tuning:
         request, space = self._request, self._request.space
         self._progress(self._done, self._total)
         trials = self._search()
         best = recommend(trials, self._rng("best"))
-        params = space.at(best)
-        tuned = self._measure(_BEST, request.bot_with(params))
-        score, baseline, gain = _estimate(self._distinct(tuned, _BEST)), None, None
-        roles = [_BEST, _DEFAULTS] if self._defaults else [_BEST]
+        tuned, repeated = self._measure(_BEST, request.bot_with(space.at(best)))
+        found, baseline, gain = score_of(self._distinct(tuned, repeated)), None, None
+        params, score, verdict = space.at(best), found, None
         if self._defaults:
-            plain = self._measure(_DEFAULTS, self._defaults)
-            baseline = _estimate(self._distinct(plain, _DEFAULTS))
-            gain = paired_gain(self._distinct(tuned, *roles), self._distinct(plain, *roles))
+            plain, plain_repeated = self._measure(_DEFAULTS, self._defaults)
+            baseline = score_of(self._distinct(plain, plain_repeated))
+            repeated |= plain_repeated
+            gain = paired_gain(self._distinct(tuned, repeated), self._distinct(plain, repeated))
+            if (verdict := verdict_on(gain)) != "better":
+                params, score = space.fixed, baseline
         return Tuning(
             bot=request.bot.name,
             variant=request.variant.name,
@@ -172,17 +138,19 @@ class Tuner:
             score=score.value,
             low=score.low,
             high=score.high,
+            candidate=space.at(best),
+            candidate_score=found,
             defaults=baseline,
             gain=gain,
-            verdict=_verdict(gain) if gain else None,
+            verdict=verdict,
             line=config_line(request.use, request.bot.name, params),
             deals=self._total,
             fresh_deals=self._final_deals,
             seed=self._record.seed,
             forfeits=list(self._forfeits.values()),
-            effects=effects(trials, best),
+            effects=effects(trials, best, self._rng("effects")),
             trials=[Trial(space.at(p), s) for p, s in zip(trials.points, trials.scores)],
-            repeated=any(map(self._repeats, roles)),
+            repeated=repeated,
         )
 
     def _rng(self, *purpose: object) -> np.random.Generator:
@@ -203,19 +171,15 @@ class Tuner:
             trials.scores.extend(map(fmean, scores))
         return trials
 
-    def _measure(self, role: str, bot: Entrant) -> list[float]:
-        [scores] = self._play(role, [bot], self._search_deals, self._plan.final_deals)
-        return scores
-
-    def _repeats(self, role: str) -> bool:
-        """Whether each table of this measurement played the same games on deal after deal."""
+    def _measure(self, role: str, bot: Entrant) -> tuple[list[float], bool]:
+        """Give the scores on the fresh deals, and whether every table only repeated its games."""
         first, step = self._search_deals, self._plan.final_deals
+        [scores] = self._play(role, [bot], first, step)
         starts = range(first, first + self._final_deals, step)
-        return all(self._record.played[f"{role} {start}"].repeated for start in starts)
+        return scores, all(self._record.played[f"{role} {start}"].repeated for start in starts)
 
-    def _distinct(self, scores: list[float], *roles: str) -> list[float]:
-        """Only each table's first deal, if any of these measurements repeats it."""
-        return scores[:: self._plan.final_deals] if any(map(self._repeats, roles)) else scores
+    def _distinct(self, scores: list[float], repeated: bool) -> list[float]:
+        return scores[:: self._plan.final_deals] if repeated else scores
 
     def _play(
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
@@ -242,7 +206,8 @@ class Tuner:
             games = chunk.games()
             [bot, *_], block = wanted[games[0].deal]
             record.played[f"{role} {block.start}"] = self._summed_up(role, bot, block, games)
-            self._journal.save_if_due()
+            if time.monotonic() - self._saved >= _SAVE_SECONDS:
+                self.save()
             self._done += len(block)
             self._progress(self._done, self._total)
 
@@ -279,18 +244,13 @@ def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
         totals[one.who] = Forfeits(one.who, total.games + one.games, total.first)
 
 
-def _estimate(scores: Sequence[float]) -> Estimate:
-    summary = summarise(scores)
-    return Estimate(summary.score, summary.low, summary.high)
-
-
 def paired_gain(tuned: Sequence[float], plain: Sequence[float]) -> Estimate:
     """The mean difference on each deal, in which the luck of the cards cancels out."""
-    summary = summarise((1 + a - b) / 2 for a, b in zip(tuned, plain))
-    return Estimate(*(2 * share - 1 for share in (summary.score, summary.low, summary.high)))
+    share = score_of((1 + a - b) / 2 for a, b in zip(tuned, plain))
+    return Estimate(*(2 * figure - 1 for figure in msgspec.structs.astuple(share)))
 
 
-def _verdict(gain: Estimate) -> str:
+def verdict_on(gain: Estimate) -> str:
     assert gain.low is not None and gain.high is not None
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "undecided"
 
@@ -311,7 +271,11 @@ def run_tuning(
     request = fit_opponents(runner, request, warn)
     split_budget(request.budget, len(request.opponents))
     if resume:
-        out = out or _latest_folder(name)
+        if not (earlier := [out] if out else runs_named(RESULTS, name, FILE)):
+            raise InputError(
+                f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out"
+            )
+        out = earlier[-1]
         record = _earlier_record(out, request.fingerprints(), seed)
     if out and not record:
         _require_unused(out)
@@ -321,7 +285,16 @@ def run_tuning(
 
     folder = out or new_folder(RESULTS, name)
     record = record or SavedTuning(seed or new_seed(), request.fingerprints())
-    with _journal(folder, record) as journal, resumable(folder, "tuning", "trials"):
-        found = Tuner(runner, request, finding, journal, progress, warn).run()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}") from None
+    with locked(folder), resumable(folder, "tuning", "trials"):
+        tuner = Tuner(runner, request, finding, folder, record, progress, warn)
+        tuner.save()
+        try:
+            found = tuner.run()
+        finally:
+            tuner.save()
         write_json(folder / RESULT, found)
     return found, folder
