@@ -25,7 +25,7 @@ DataFlag = Annotated[
     Path, typer.Option("--data", metavar="DIR", help="The folder that keeps the league.")
 ]
 
-_EXTRA = ("flask", "flask_wtf", "limits", "waitress")
+_EXTRA = ("django_ace", "flask", "flask_wtf", "limits", "waitress")
 
 
 def serve(

@@ -19,6 +19,7 @@ from arena.league import contests, entrants, matches, milestones, versions
 from arena.league.final import finished_final, play_final, want_final_if_due
 from arena.league.live import LiveContest
 from arena.league.store import Failures, League
+from arena.league.tries import Tries
 from arena.league.uploads import check
 from arena.league.versions import Version
 
@@ -53,6 +54,7 @@ class Engine:
             contest.id: LiveContest(contest, plan, self.failures)
             for contest, plan in zip(contests.listed(league), plans, strict=True)
         }
+        self.tries = Tries(self.failures)
         self._workers, self._cluster = workers, cluster
         self._catalog = Catalog(plans[0].plugins, drop_ins=None)
         self._lock = threading.Lock()
@@ -82,6 +84,7 @@ class Engine:
     def stop(self, seconds: float = 5.0) -> None:
         """Stop the threads. Whatever is cut short is done again after the next start."""
         self._stopping.set()
+        self.tries.close()
         self.wake()
         until = time.monotonic() + seconds
         for thread in self._threads:

@@ -16,7 +16,10 @@ from arena.league.site import access
 
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
 
-ANYONE = {"GET /site.css", "POST /leave", "GET /join/", "GET /join/wrong", "POST /join"}
+ANYONE = {
+    *("GET /site.css", "GET /me/editor/editor.css"),
+    *("POST /leave", "GET /join/", "GET /join/wrong", "POST /join"),
+}
 FINAL = {"GET /final", "GET /final/matches", "GET /final/matches/1"}
 SPECTATORS = {
     *("GET /", "GET /crosstable", "GET /projector", "GET /before-the-final", "GET /rules"),
@@ -26,6 +29,8 @@ MEMBERS = {
     *("GET /link", "POST /link", "GET /answer", "POST /me/versions/1"),
     *("GET /me", "GET /me/starter", "GET /me/versions/1", "POST /me/versions"),
     *("GET /api/me", "GET /api/versions/1", "POST /api/versions"),
+    *("GET /me/editor", "GET /me/editor/session", "POST /me/editor/draft", "POST /me/editor/tries"),
+    *("GET /me/editor/tries/a", "GET /me/editor/versions/1", "POST /me/editor/versions"),
 }
 """Every other route is the organiser's."""
 
@@ -50,6 +55,7 @@ def club(clubs):
 
 def every_route(club):
     values = {"id": club.member("Student A").id, "number": 1, "kind": "css", "secret": "wrong"}
+    values["ticket"] = "a"
     for rule in club.site.url_map.iter_rules():
         path = re.sub(r"<(?:.*?:)?(\w+)>", lambda part: str(values[part[1]]), rule.rule)
         yield from (f"{method} {path}" for method in rule.methods - {"HEAD", "OPTIONS"})
@@ -74,6 +80,7 @@ def everything_in(club):
         "contests",
         "settings",
         "failures",
+        "drafts",
     )
     return [list(map(tuple, club.league.sql(f"SELECT * FROM {table}"))) for table in tables]
 

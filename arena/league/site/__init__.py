@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 from arena.errors import InputError
 from arena.league import intake, members, versions
 from arena.league.engine import Engine
-from arena.league.site import access, api, member, milestones, organiser, public, replays
+from arena.league.site import access, api, editor, member, milestones, organiser, public, replays
 from arena.league.site.access import EXTENSION, Context, here, page
 from arena.league.store import Refused
 from arena.submissions import roster
@@ -49,7 +49,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
     site.extensions[EXTENSION] = Context(
         league, engine, league.settings, starters, CSRFProtect(site)
     )
-    for part in access, public, replays, member, milestones, organiser, api:
+    for part in access, public, replays, member, editor, milestones, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
@@ -115,7 +115,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
         message = f"The league {what}. The organiser's page tells of it; try again later."
         status = 507 if no_room else 500
     headers = {"Retry-After": "60"} if status == 429 else {}
-    if request.path.startswith("/api/"):
+    if request.path.startswith("/api/") or request.accept_mimetypes.best == "application/json":
         return {"error": message}, status, headers
     is_late = message == versions.why_closed(access.contest(), access.own_entrant())
     return page("refused.html", message=message, status=status, is_late=is_late), status, headers

@@ -55,7 +55,7 @@ RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30,
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
-_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets")
+_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets", "editor.assets")
 _ASSISTANTS_MAY = ("access.sign_in", "access.leave", "access.replace_own_link")
 """The only forms that an assistant may send. They are about their own link and nothing else."""
 

@@ -231,14 +231,14 @@ def member_page(member: Member, **for_staff: object) -> str:
         without_paths=without_server_paths,
         left=versions.uploads_left(league, entrant.id),
         ahead=[v.entrant for v in versions.waiting(league)],
-        starters=_starters(),
+        starters=contest_starters(),
         final=_in_the_final(names[entrant.id]),
         judging=milestones.panel(entrant),
         **for_staff,
     )
 
 
-def _starters() -> dict[str, str]:
+def contest_starters() -> dict[str, str]:
     games = [variant.game for variant in live().plan.variants if contest().has_opened]
     return {game: source for game, source in here().starters.items() if game in games}
 
@@ -331,6 +331,6 @@ def send_version(member: Member, number: int) -> Response:
 @routes.get("/starter")
 @only(Who.MEMBER)
 def starter() -> Response:
-    starters = _starters()
+    starters = contest_starters()
     source = starters.get(request.args.get("game", next(iter(starters), ""))) or abort(404)
     return attachment("bot.py", source.encode())

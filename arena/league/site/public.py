@@ -3,6 +3,8 @@
 import inspect
 import re
 import threading
+from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -119,18 +121,23 @@ def rules() -> str:
     if not (contest().has_opened or is_staff()):
         raise Refused(versions.why_closed(contest()), 403)
     variants = live().plan.variants
-    texts = {variant.game: rules_of(variant) for variant in variants}
-    common = _manual("README")
-    texts[""] = "# Every game\n" + common[common.index("\n## ") :]  # without the list of games
     return page(
         "rules.html",
         variants=[(variant, options_of(variant.rules.public())) for variant in variants],
         milestones=list(live().plan.milestones),
-        texts=[as_html(text) for text in texts.values()],
+        texts=rule_texts(variants),
     )
 
 
-def rules_of(variant: Variant) -> str:
+def rule_texts(variants: Sequence[Variant]) -> list[Markup]:
+    """The rules of each game, and then those of every game."""
+    texts = {variant.game: _rules_of(variant) for variant in variants}
+    common = _manual("README")
+    texts[""] = "# Every game\n" + common[common.index("\n## ") :]  # without the list of games
+    return [_as_html(text) for text in texts.values()]
+
+
+def _rules_of(variant: Variant) -> str:
     """As Markdown: a shipped game's page of the manual, or else what its classes say of it."""
     if variant.origin == SHIPPED:
         return _manual(variant.game)
@@ -145,7 +152,8 @@ def _manual(name: str) -> str:
     return _LINK.sub(r"\1", (_PAGES / f"{name}.md").read_text(encoding="utf-8")).replace("†", "")
 
 
-def as_html(text: str) -> Markup:
+@cache
+def _as_html(text: str) -> Markup:
     """Its headings go one level down, under the league's title."""
     markdown = MarkdownIt("js-default")  # it has tables, and escapes any HTML
     tokens = markdown.parse(text)

@@ -51,8 +51,6 @@ class Viewer {
       this[name] = root.querySelector(`#${name}`);
     }
     this.address = new AddressBar();
-    this.opening = this.choice.querySelector("[selected]") ?? this.choice.options[0];
-    for (const option of this.choice.options) option.dataset.whole = option.textContent;
     this.replay = this.timer = this.masked = null;
     this.at = 0;
     this.pointed = this.dragging = false;
@@ -66,6 +64,13 @@ class Viewer {
     };
     this.listen();
     root.hidden = false;
+    this.begin();
+  }
+
+  // Starts on the games that the list has now.
+  begin() {
+    this.opening = this.choice.querySelector("[selected]") ?? this.choice.options[0];
+    for (const option of this.choice.options) option.dataset.whole = option.textContent;
     this.follow();
   }
 
