@@ -21,7 +21,7 @@ from support import ROOT, invoke, write
 from typer.main import get_command
 
 from arena.cli import app
-from arena.config.plan import read_plan
+from arena.config.plan import read_contests, read_plan
 
 PAGES = [
     path.relative_to(ROOT).as_posix()
@@ -121,6 +121,8 @@ def test_the_example_configs_read(here):
     assert [bot.name for bot in plan.entrants] == ["random", "quick-seer"]
     plan = read_plan(write("league.yaml", blocks("docs/how-to/league.md")[0][2]))
     assert [bot.name for bot in plan.entrants] == ["random", "sniper"]
+    term = read_contests(write("term.yaml", blocks("docs/how-to/league.md")[-1][2]))
+    assert [len(plan.milestones) for plan in term] == [0, 1]
 
 
 def exists(target, anchor):
