@@ -79,7 +79,8 @@ class Site:
     def submit(self, path: Path, contest: str | None, say: Callable[[str], None]) -> Receipt:
         """Upload, and wait for the check."""
         file, data = _as_one_file(path)
-        welcome = self._ask(f"/api/me?{urlencode({'name': contest or ''})}", Welcome)
+        which = f"?{urlencode({'name': contest})}" if contest else ""
+        welcome = self._ask(f"/api/me{which}", Welcome)
         if welcome.deadline is not None:
             when = time.strftime("%d %b %Y, %H:%M %Z", time.localtime(welcome.deadline)).lstrip("0")
             if welcome.seconds_left < 0:
