@@ -75,7 +75,7 @@ class Field:
         self._dealt = 0
 
     def pair(self, bots: Sequence[str], deals: int | None = None) -> Pairing:
-        """Seat `bots` for `deals` deals: new ones in an adaptive format, else the shared ones."""
+        """Seat `bots` for `deals` deals. In an adaptive format their numbers run on."""
         count = self.deals if deals is None else deals
         if len(bots) != self.seats or len(set(bots).intersection(self.bots)) != self.seats:
             raise ValueError(f"a pairing needs {self.seats} different bots of the field: {bots}")
@@ -110,7 +110,7 @@ class Format(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     name: ClassVar[str]
     adaptive: ClassVar[bool] = False
-    """Whether it reads results. If so, every pairing gets deals that no other has played."""
+    """Whether it reads results. If so, bots that meet again get new deals."""
     pairing_version: ClassVar[int] = 1
     """Raise it when the same field would be paired otherwise, so that stored runs still open."""
 

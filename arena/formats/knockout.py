@@ -41,10 +41,6 @@ class Knockout(Format, frozen=True, kw_only=True):
         outcome.places = dict.fromkeys(bots, 1)
         outcome.columns["Seed"] = {bot: float(seed) for bot, seed in seeds.items()}
         outcome.notes.append(self._tie_rule(field))
-        outcome.notes.append(
-            "Each bot meets few others, so the ratings hold only if no bots beat each other in a "
-            "circle, which a knockout cannot show."
-        )
         if (named := self._named(field)) and (late := bots[len(named) :]):
             outcome.notes.append(f"Not among the given seeds, so seeded last: {some_of(late)}.")
         bracket = outcome.details["bracket"] = []

@@ -59,9 +59,7 @@ class Ladder(Format, frozen=True, kw_only=True):
         strengths = _Strengths(bots, field.seats)
         field.outcome.notes.append(
             f"Running is the classic Elo update with K = {self.k_factor:g}, game by game. "
-            "Elo is fitted to all the games at once, and decides the order. If bots beat each "
-            "other in a circle, a ladder's uneven schedule can change that order, even beyond "
-            "the ranges."
+            "Elo is fitted to all the games at once, and decides the order."
         )
 
         warm_up = left // _WARM_UP_SHARE

@@ -12,7 +12,7 @@ from arena.text import some_of
 
 
 class RoundRobin(Format, frozen=True, kw_only=True):
-    """Every bot meets every other over the same deals."""
+    """Every bot meets every other."""
 
     name: ClassVar[str] = "round-robin"
 
@@ -36,7 +36,7 @@ class RoundRobin(Format, frozen=True, kw_only=True):
 
 
 class Gauntlet(Format, frozen=True, kw_only=True):
-    """Each challenger meets the same field over the same deals, and never another challenger."""
+    """Each challenger meets the same field, and never another challenger."""
 
     name: ClassVar[str] = "gauntlet"
 
@@ -75,9 +75,8 @@ class Gauntlet(Format, frozen=True, kw_only=True):
         tables = balanced_tables(others, field.seats - 1, cap, field.rng)
         field.outcome.details["challengers"] = challengers
         field.outcome.notes.append(
-            f"The field is {some_of(others)}. It meets only the challengers, "
-            "so compare it with them by rating, not by score. The order holds against this field "
-            "only: where bots beat each other in a circle, another field can change it."
+            f"The field is {some_of(others)}. Challengers are ranked among themselves by how they "
+            "do against it. The Elo ranges are wide, as they allow for the pairs that never met."
         )
         yield [
             field.pair(seated((bot, *table), field.secret))

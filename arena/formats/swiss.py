@@ -40,12 +40,6 @@ class Swiss(Format, frozen=True, kw_only=True):
             "A match won or a bye is 1 point, and a level match half. Ties go by Buchholz (the "
             "opponents' points), then SB (those points, times the result against each), then score."
         )
-        if rounds < _everyone_meets(field):
-            field.outcome.notes.append(
-                "Not every pair meets, so the ranges assume that results between near rivals "
-                "carry over to the other pairs. Where they do not, as when bots beat each other in "
-                "circles, a round-robin can rate a bot well outside its range."
-            )
         played = field.outcome.details["rounds"] = []
         spare: list[Round] = []
         met: Met = set()

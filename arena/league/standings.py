@@ -72,7 +72,7 @@ def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStand
         for variant in seats
     }
     sources = {name: "upload" if player.file else "house" for name, player in named.items()}
-    standings = standings_of(contest.title, "league", variants, sources, adaptive=True)
+    standings = standings_of(contest.title, "league", variants, sources)
     early = {
         variant: {name_of[player] for player in set().union(*own) - ready(own)}
         for variant, own in tables.items()

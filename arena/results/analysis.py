@@ -1,12 +1,13 @@
 """One table of standings, from tallies: its rows, and the sentences under them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from arena.results.ratings import PRIOR_ELO, Ranking, allow_for_schedule, cycles, rank, rate
+from arena.results.ratings import PRIOR_ELO, Ranking, Ratings, cycles, rank, rate
 from arena.results.standings import (
     Analysis,
     Meeting,
@@ -20,15 +21,21 @@ from arena.text import alphabetical, count, listed, some_of
 
 _MOST_CYCLES = 5
 _MOST_NAMED = 4
-_MUCH_WIDER = 2  # times the variance
+_MOSTLY = 0.5
+_GAUNTLET_MISFIT = 0.15  # challengers never meet, so nothing shows how they would fare together
 
 
 def analyse(
-    counts: Sequence[Counts], sources: Mapping[str, str], adaptive: bool, closed: bool = False
+    counts: Sequence[Counts],
+    sources: Mapping[str, str],
+    uneven: bool,
+    closed: bool = False,
+    challengers: Collection[str] = (),
 ) -> tuple[list[StandingsRow], Analysis]:
     """Make one table's rows and sentences, from the games of one variant or several.
 
-    `adaptive` is for an uneven schedule. A `closed` contest is not advised to play more deals.
+    The schedule may be `uneven` unless it is a finished round-robin's. A `closed` contest is not
+    advised to play more deals. `challengers` have all met the same opponents.
     """
     everyone = sorted(sources, key=alphabetical)
     tallies = [tally for tally, _ in counts if tally.book.bots]
@@ -42,8 +49,9 @@ def analyse(
     broken = {row.bot for row in rows if row.is_broken and row.score < 0.5}
     distinct = [tally.distinct for tally in tallies]
     repeats = sorted({table for tally in tallies for table in tally.repeats})
-    as_played = rate(bots, distinct, broken=broken)
-    ratings = allow_for_schedule(as_played, bots, distinct, broken) if adaptive else as_played
+    least = _GAUNTLET_MISFIT if challengers else 0
+    ratings = rate(bots, distinct, broken=broken, uneven=uneven, least_misfit=least)
+    as_played = rate(bots, distinct, broken=broken) if len(challengers) > 1 else None
     for row, elo in zip(rows, ratings.elo):
         row.elo = _elo(elo)
         if row.bot in broken:
@@ -54,12 +62,16 @@ def analyse(
     for number, group in enumerate(groups, 1):
         ranking = rank(ratings, group[np.argsort([-rows[i].elo for i in group], kind="stable")])
         members = [rows[bot] for bot in ranking.bots]
+        alike = np.array([row.bot in challengers for row in members])
+        if as_played:
+            _compare_as_played(ranking, as_played, alike)
+        best, worst = ranking.places()
         for i, row in enumerate(members):
             row.group = number
             row.place = members[i - 1].place if i and members[i - 1].elo == row.elo else i + 1
             row.elo_low, row.elo_high = _elo(ranking.low[i]), _elo(ranking.high[i])
-            row.rank_best, row.rank_worst = int(ranking.best[i]), int(ranking.worst[i])
-        verdicts.append(_verdict(members, ranking, closed, repeats))
+            row.rank_best, row.rank_worst = int(best[i]), int(worst[i])
+        verdicts.append(_verdict(members, ranking, closed, repeats, ratings.by_schedule > _MOSTLY))
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
@@ -78,14 +90,19 @@ def analyse(
         repeated_games=sum(tally.total_games - tally.distinct.total_games for tally in tallies),
         sat_out=[bot for bot in everyone if bot not in kinds],
     )
-    evened = all(tally.worth is not None for tally in tallies)
-    analysis.notes = _notes(rows, analysis, evened)
-    if not evened and ratings.covariance.trace() > _MUCH_WIDER * as_played.covariance.trace():
+    analysis.notes = _notes(rows, analysis)
+    if ratings.by_schedule > _MOSTLY and not challengers:
         analysis.notes.append(
-            "These bots' results do not follow one order, so the ranges are widened for who met "
-            "whom. A round-robin would narrow them more than further deals of this format."
+            "The ranges are widened for who met whom, so that they hold the ratings that a full "
+            "round-robin would give."
         )
     return rows, analysis
+
+
+def _compare_as_played(ranking: Ranking, as_played: Ratings, alike: NDArray[np.bool_]) -> None:
+    """Let luck alone stand between the bots that are `alike` in whom they met."""
+    pairs = np.ix_(alike, alike)
+    ranking.clearness[pairs] = rank(as_played, ranking.bots).clearness[pairs]
 
 
 def _elo(above_mean: float) -> float:
@@ -94,7 +111,11 @@ def _elo(above_mean: float) -> float:
 
 
 def _verdict(
-    rows: Sequence[StandingsRow], ranking: Ranking, closed: bool, repeats: Sequence[tuple[str, ...]]
+    rows: Sequence[StandingsRow],
+    ranking: Ranking,
+    closed: bool,
+    repeats: Sequence[tuple[str, ...]],
+    by_schedule: bool,
 ) -> Verdict:
     """Say who is first, and what it would take to settle the closest race."""
     contenders = [row.bot for row in rows if row.rank_best == 1]
@@ -124,6 +145,8 @@ def _verdict(
         outlook = "was too close to call"
     elif any(bot in table for table in repeats for bot in race.bots):
         outlook = "turns on repeated games, so playing longer may never settle it"
+    elif by_schedule:
+        outlook = "turns on who met whom, so it may take a full round-robin to settle it"
     elif (more := ranking.more_deals(one, other)) is None:
         outlook = "is level so far, and may never be settled"
     else:
@@ -144,7 +167,7 @@ def _repeats_note(analysis: Analysis) -> str:
     )
 
 
-def _notes(rows: Sequence[StandingsRow], analysis: Analysis, evened: bool) -> list[str]:
+def _notes(rows: Sequence[StandingsRow], analysis: Analysis) -> list[str]:
     notes = [_repeats_note(analysis)] if analysis.repeats else []
     if len(analysis.verdicts) > 1:
         notes.append(
@@ -159,16 +182,7 @@ def _notes(rows: Sequence[StandingsRow], analysis: Analysis, evened: bool) -> li
         f"Cycle: {a} beats {b}, {b} beats {c}, and {c} beats {a}." for a, b, c in analysis.cycles
     ]
     if analysis.cycles:
-        records = analysis.crosstable.values()
-        even = all(len(record) == len(rows) - 1 for record in records) and (
-            len({meeting.games for record in records for meeting in record.values()}) == 1
-        )
-        notes.append(
-            "With a cycle the order depends on who else entered; read the crosstable."
-            if even or evened
-            else "With a cycle, an uneven schedule like this one can by itself reverse the order; "
-            "read the crosstable, or play a round-robin."
-        )
+        notes.append("With a cycle the order depends on who else entered; read the crosstable.")
     return notes
 
 

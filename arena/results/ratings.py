@@ -1,11 +1,6 @@
-"""Bradley-Terry ratings, their ranges and rank ranges, and cycles.
+"""Bradley-Terry ratings, their ranges and rank ranges, and cycles."""
 
-No bots follow their ratings exactly: each pair's result is off by something of its own, and in a
-cycle by a lot. A round-robin weighs all those misfits alike, and any other schedule does not. They
-are taken as random effects on the log-odds, as in a network meta-analysis.
-"""
-
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import combinations
 from statistics import NormalDist
@@ -14,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.results.allowance import Allowance, company
 from arena.results.estimates import student
-from arena.results.tally import Floats, Ints, Tally, laplacian
+from arena.results.tally import Floats, Ints, Tally, chances, laplacian, resistances
 from arena.stats import CONFIDENCE, ELO_PER_NAT, Z
 
 PRIOR_ELO = 400.0
@@ -23,9 +19,10 @@ PRIOR = (ELO_PER_NAT / PRIOR_ELO) ** 2
 """The precision of the Gaussian prior on a strength."""
 
 _LEAST_SPREAD = 15 / ELO_PER_NAT  # smaller spreads are mostly noise, and are not compared
-_LEAST_EVIDENCE = 10.0  # 40 even games' worth, so that a few pairs' luck is not taken for misfit
-_MOST_MISFIT = 16.0  # a standard deviation of 700 Elo; an upset at long odds could give any figure
-_SPARE = 4  # the padding steadies a variance about as much as this many observations would
+_WEAKER = 16  # times the prior, for a fit that the padding already keeps finite
+_WEAKER_IF_UNEVEN = 4  # errors add up along a chain of pairings, which the padding cannot stop
+_SPARE = 6  # the padding steadies a variance about as much as this many observations would
+_RANK_CONFIDENCE = 0.97  # on a few deals the widest of many gaps strays more than theory says
 _HOPELESS = 1000  # times the deals played so far
 
 
@@ -33,18 +30,16 @@ class Ratings(NamedTuple):
     """Elo above the mean of each bot's group."""
 
     elo: Floats
-    centre: Floats
-    """The fit with the virtual deals added, on which intervals and comparisons rest."""
+    centres: Floats
+    """The fits on which ranges and comparisons rest. What is said must hold of each."""
     covariance: Floats
     deals: Floats
-    observations: Floats
+    freedom: Floats
+    """The degrees of freedom of each bot's variance."""
     groups: list[Ints]
     """Bots linked by games, directly or through others. A bot with no games is in none."""
-
-
-def chances(strength: Floats, stretch: Floats | float = 1.0) -> Floats:
-    """What each bot is expected to score against each other."""
-    return 0.5 + 0.5 * np.tanh(stretch * (strength[:, None] - strength) / 2)
+    by_schedule: float = 0.0
+    """The share of the variance that more of the same pairings would not take away."""
 
 
 def bradley_terry(points: Floats, prior: float = PRIOR, stretch: Floats | float = 1.0) -> Floats:
@@ -65,7 +60,8 @@ def bradley_terry(points: Floats, prior: float = PRIOR, stretch: Floats | float 
         expected = chances(strength, stretch)
         slope = (points - games * expected).sum(axis=(0, 2)) - prior * strength
         # The constant holds the mean at 0 when there is no prior to do so.
-        step = np.linalg.solve(_curvature(games * stretch, expected, prior) + 1, slope)
+        curvature = laplacian(_information(games * stretch, expected).sum(axis=0)) + 1
+        step = np.linalg.solve(curvature + prior * np.eye(len(slope)), slope)
         now = cost(strength)
         while np.abs(step).max() > 1e-3 and cost(strength + step) > now:
             step /= 2
@@ -82,51 +78,70 @@ def rate(
     prior: float = PRIOR,
     padded: bool = True,
     broken: Collection[str] = (),
-    worth: Mapping[Tally, Floats] | None = None,
+    uneven: bool = False,
+    least_misfit: float = 0,
 ) -> Ratings:
     """One rating for each of `bots` from all `tallies`, each variant weighing alike.
 
-    The `broken` have only bounds for ratings, whatever they drew with each other. `worth` says
-    how much a game counts, for each pair of a tally's bots. By default the tally says.
+    The `broken` have only bounds for ratings, whatever they drew with each other. If the schedule
+    may be `uneven`, the ranges are for the ratings that a round-robin would give.
     """
     size = len(bots)
     number = {bot: index for index, bot in enumerate(bots)}
     tallies = [tally for tally in tallies if tally.total_games]
-    points = np.zeros((len(tallies), size, size))
-    deals, observations = np.zeros((2, size))
+    deals, freedom = np.zeros((2, size))
     if not tallies:
         level = np.zeros(size)
-        return Ratings(level, level, np.zeros((size, size)), deals, observations, [])
+        return Ratings(level, level[None], np.zeros((size, size)), deals, freedom, [])
     members = [np.array([number[bot] for bot in tally.book.bots]) for tally in tallies]
-    loads = np.array([tally.games.sum() / np.count_nonzero(tally.games) for tally in tallies])
-    weights = [
-        weight * (worth[tally] if worth else _own_worth(tally))
-        for tally, weight in zip(tallies, loads.mean() / loads)
-    ]
-    for layer, tally, at, weight in zip(points, tallies, members, weights):
-        layer[np.ix_(at, at)] = weight * tally.points
+    points, weights = np.zeros((2, len(tallies), size, size))
+    for layer, (tally, at) in enumerate(zip(tallies, members)):
+        points[layer][np.ix_(at, at)] = tally.points
+        weights[layer][np.ix_(at, at)] = tally.weights
         deals[at] += tally.deals
-        observations[at] += tally.observations
+        freedom[at] += tally.observations
+    freedom += _SPARE if all(tally.by_pairing for tally in tallies) else 1
     games = points + _mirrored(points)
+    weights = _alike(weights, games)
     groups = _groups(games.sum(axis=0))
     working = np.array([bot not in broken for bot in bots])
-    stretch = _stretches(points, working)[:, None, None]
-    strength = bradley_terry(points, prior, stretch)
+    stretch = _stretches(weights * points, working)[:, None, None]
+    strength = bradley_terry(weights * points, prior, stretch)
 
-    # Each bot sweeps one virtual deal and is swept in another, shared out as its real games are.
-    share = games / np.maximum(games.sum(axis=(0, 2), keepdims=True), 1e-9)
-    seats = min(tally.book.seats for tally in tallies)
-    sweeps = (share + _mirrored(share)) / 2 * (seats / 2 if padded else 0)
-    centre = bradley_terry(points + 2 * sweeps, prior, stretch)
+    allowances = {}
+    for layer, (tally, at) in enumerate(zip(tallies, members)):
+        if uneven and not tally.is_even:
+            allowances[layer] = allowance = Allowance.of(tally, least_misfit)
+            weights[layer][np.ix_(at, at)] = allowance.worth
+    weights = _alike(weights, games)
+
+    # Firth's padding: half a game each way for each rating, shared among the pairs that settle it.
+    # It takes away the fit's bias, where a prior would pull a lopsided field together.
+    information = _information(weights * games * stretch, chances(strength, stretch))
+    inverse = np.linalg.inv(laplacian(information.sum(axis=0)) + PRIOR * np.eye(size))
+    padding = padded * information * resistances(inverse) / 2
+    weak = prior / (_WEAKER_IF_UNEVEN if allowances else _WEAKER)
+    centre = bradley_terry(weights * (points + padding), weak, stretch)
     expected = chances(centre, stretch)
+    games = weights * (games + 2 * padding)
+    information = _information(games * stretch, expected)
 
-    scatter = laplacian((4 * sweeps * (expected**2 + _mirrored(expected) ** 2)).sum(axis=0))
-    scatter += prior * np.eye(size)
-    for layer, tally, at, weight in zip(expected, tallies, members, weights):
+    luck, schedule = weak * np.eye(size), np.zeros((size, size))
+    pull = np.zeros(size)
+    for layer, (tally, at) in enumerate(zip(tallies, members)):
         here = np.ix_(at, at)
-        scatter[here] += tally.scatter(layer[here], weight)
-        if padded:
-            scatter[here] += _one_deal(tally, layer[here], weight)
+        chance, weight = expected[layer][here], weights[layer][here]
+        swept = (1 + 2 / len(at)) * tally.game_variance * (chance**2 + chance.T**2)
+        own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
+        luck[here] += own
+        if tally.tables:
+            schedule[here] += company(tally.tables, chance, weight, own, balanced=not uneven)
+        if layer in allowances:
+            fitted = stretch[layer, 0] * centre[at]
+            to_points = laplacian(information[layer][here] / stretch[layer])
+            apart = allowances[layer].covariance(fitted, games[layer][here], _linked(tally.met))
+            schedule[here] += to_points @ apart @ to_points
+            pull[at] += to_points @ (allowances[layer].cautious - fitted)
 
     in_group, baseline = np.zeros((2, size, size))
     measured = _is_measured(points.sum(axis=0)) & working
@@ -135,20 +150,25 @@ def rate(
         steady = group[measured[group]] if measured[group].sum() > 1 else group
         in_group[np.ix_(group, group)] = 1 / len(group)
         baseline[np.ix_(group, steady)] = 1 / len(steady)
-    curvature = _curvature((games + 4 * sweeps) * stretch, expected, prior)
-    bread = np.linalg.solve(curvature + in_group, np.eye(size) - baseline.T)
+    curvature = laplacian(information.sum(axis=0)) + weak * np.eye(size)
+    bread = np.linalg.solve(curvature + in_group, np.eye(size) - baseline.T) * ELO_PER_NAT
+    centre = (centre + baseline @ (strength - centre)) * ELO_PER_NAT
+    covariance = bread.T @ (luck + schedule) @ bread
     return Ratings(
         strength * ELO_PER_NAT,
-        (centre + baseline @ (strength - centre)) * ELO_PER_NAT,
-        bread.T @ scatter @ bread * ELO_PER_NAT**2,
+        np.array([centre, centre + pull @ bread]),
+        covariance,
         deals,
-        observations,
+        freedom,
         groups,
+        float((bread * (schedule @ bread)).sum() / max(covariance.trace(), 1e-9)),
     )
 
 
-def _own_worth(tally: Tally) -> Floats:
-    return np.ones_like(tally.met) if tally.worth is None else tally.worth
+def _alike(weights: Floats, games: Floats) -> Floats:
+    """Scale each variant's weights, so that a bot's games count as much in each."""
+    loads = (weights * games).sum(axis=(1, 2)) / games.any(axis=2).sum(axis=1)
+    return np.asarray(weights * (loads.mean() / loads)[:, None, None])
 
 
 def _is_measured(points: Floats) -> NDArray[np.bool_]:
@@ -180,25 +200,12 @@ def _stretches(points: Floats, working: NDArray[np.bool_]) -> Floats:
     return stretches
 
 
-def _one_deal(tally: Tally, expected: Floats, weight: Floats) -> Floats:
-    """The scatter of one deal of independent games. Fitting a bot's rating uses up one deal's
-    worth, so without this a field that has played a single deal would seem to have no noise.
-    Nor would a pair whose one deal stands for all its repeats.
-    """
-    per_deal = 1 / np.maximum(tally.deals, 1)
-    by_pair = (per_deal[:, None] + per_deal) / 2
-    share = np.where(tally.once, 1 / np.maximum(tally.pair_deals, 1), by_pair)
-    games = weight**2 * (tally.points + tally.points.T)
-    return laplacian(games * expected * expected.T * share)
-
-
 def _mirrored(stack: Floats) -> Floats:
     return stack.swapaxes(1, 2)
 
 
-def _curvature(games: Floats, expected: Floats, prior: float) -> Floats:
-    weights = (games * expected * (1 - expected)).sum(axis=0)
-    return laplacian(weights) + prior * np.eye(len(weights))
+def _information(games: Floats, expected: Floats) -> Floats:
+    return games * expected * (1 - expected)
 
 
 def _groups(games: Floats) -> list[Ints]:
@@ -213,75 +220,12 @@ def _groups(games: Floats) -> list[Ints]:
     return groups
 
 
-def allow_for_schedule(
-    ratings: Ratings, bots: Sequence[str], tallies: Sequence[Tally], broken: Collection[str] = ()
-) -> Ratings:
-    """`ratings`, with intervals for the ratings that a round-robin would give.
-
-    They rest on a fit in which a pair's games count for less once its misfit outweighs its luck.
-    Each deal must have been played by one pairing, as in a format that pairs by results.
-    """
-    size = len(bots)
-    number = {bot: index for index, bot in enumerate(bots)}
-    linked = np.zeros((size, size))
-    for group in ratings.groups:
+def _linked(games: Floats) -> Floats:
+    """1 for each two bots of one group."""
+    linked = np.zeros_like(games)
+    for group in _groups(games):
         linked[np.ix_(group, group)] = 1 - np.eye(len(group))
-
-    # Index 0 is the schedule as it is counted, and 1 is the same games spread over every pair.
-    curvature, products = np.zeros((2, size, size)), np.zeros((2, 2, size, size))
-    worth: dict[Tally, Floats] = {}
-    for tally in tallies:
-        if not tally.total_games:
-            continue
-        at = [number[bot] for bot in tally.book.bots]
-        here = np.ix_(at, at)
-        games = tally.points + tally.points.T
-        expected = chances(bradley_terry(tally.points))
-        pairs = linked[here] * np.outer(tally.games > 0, tally.games > 0)
-        evenness = expected * expected.T
-        misfit = _misfit(tally, expected, games * evenness)
-        counted = 1 / (1 + misfit * games * evenness) if tally.worth is None else tally.worth
-        worth[tally] = counted * games.sum() / (counted * games).sum()
-        weights = np.array([worth[tally] * games, pairs * games.sum() / pairs.sum()]) * evenness
-        for one in 0, 1:
-            curvature[one][here] += laplacian(weights[one])
-            for other in 0, 1:
-                products[one, other][here] += laplacian(misfit * weights[one] * weights[other])
-
-    played, even = np.linalg.inv(curvature + PRIOR * np.eye(size))
-    shared = played @ products[0, 1] @ even
-    apart = played @ products[0, 0] @ played + even @ products[1, 1] @ even - shared - shared.T
-    evened = rate(bots, tallies, broken=broken, worth=worth)
-    return evened._replace(elo=ratings.elo, covariance=evened.covariance + apart * ELO_PER_NAT**2)
-
-
-def _misfit(tally: Tally, expected: Floats, weights: Floats) -> Floats:
-    """By pair, the variance of its own log-odds about those that the ratings give it.
-
-    Some bots stray from their ratings far more than others. So a pair's variance is the mean of
-    its two bots', unless that of the whole field is greater.
-    """
-    seats, met = tally.book.seats, weights > 1e-9  # a foregone result has no log-odds
-    inverse = np.linalg.inv(laplacian(weights) + PRIOR * np.eye(len(weights)))
-    leverage = weights * (inverse.diagonal()[:, None] + inverse.diagonal() - 2 * inverse)
-    free, lead = met * (1 - leverage), expected - expected.T
-    surprise = (tally.net - tally.met * lead) ** 2
-    luck = tally.net_squares - seats * lead * (2 * tally.net - tally.met * lead)
-    luck = np.maximum(luck, 0)  # as it is anyway, unless a deal lacks some of its rotations
-    excess = (surprise - free * luck) / (2 * (seats - 1)) ** 2 / np.where(met, weights, np.inf)
-    evidence = free * weights * np.maximum(1 - seats / np.maximum(tally.met, 1), 0)
-    field = _variance(*(np.triu(each).ravel() for each in (excess, evidence, free)))
-    own = np.array(list(map(_variance, excess, evidence, free)))
-    return np.asarray(np.maximum(field, (own[:, None] + own) / 2))
-
-
-def _variance(excess: Floats, evidence: Floats, free: Floats) -> float:
-    """DerSimonian and Laird's moment estimate from some pairs, widened if they are few."""
-    if excess.sum() <= 0 or not evidence.any():
-        return 0.0
-    pairs = max(1.0, min(free.sum(), evidence.sum() ** 2 / (evidence @ evidence)))
-    widening = student(Z, pairs) / Z
-    return min(float(excess.sum() / (evidence.sum() + _LEAST_EVIDENCE)) * widening**2, _MOST_MISFIT)
+    return linked
 
 
 class Ranking(NamedTuple):
@@ -290,11 +234,14 @@ class Ranking(NamedTuple):
     bots: Ints
     low: Floats
     high: Floats
-    best: Ints
-    worst: Ints
     clearness: Floats
     """The lead of each bot over each other, where 1 is just enough to be sure of."""
     deals: Floats
+
+    def places(self) -> tuple[Ints, Ints]:
+        """The best and the worst place that each bot may deserve."""
+        ahead = self.clearness > 1
+        return 1 + ahead.sum(axis=0), len(ahead) - ahead.sum(axis=1)
 
     def more_deals(self, one: int, other: int) -> int | None:
         """About how many more deals would settle a race if the gap held. None if it is level."""
@@ -306,8 +253,8 @@ class Ranking(NamedTuple):
 
 
 @cache
-def max_t(bots: int) -> float:
-    """The standard errors by which the widest gap among equal bots stays 95% of the time.
+def max_t(bots: int, confidence: float = CONFIDENCE) -> float:
+    """The standard errors within which the widest gap among equal bots stays so often.
 
     This is Tukey and Kramer's value, from the range of normal variables. It needs no
     simulation, so it cannot depend on the bots' names or order.
@@ -320,30 +267,38 @@ def max_t(bots: int) -> float:
         width = (low + high) / 2
         within = (np.interp(grid + width, grid, below) - below) ** (bots - 1)
         covered = bots * (density * within).sum() * (grid[1] - grid[0])
-        low, high = (width, high) if covered < CONFIDENCE else (low, width)
+        low, high = (width, high) if covered < confidence else (low, width)
     return high / 2**0.5
 
 
-def _widened(normal: float, observations: Floats) -> Floats:
-    return np.array([student(normal, n + _SPARE) for n in observations.tolist()])
+def widened(normal: float, freedom: Floats) -> Floats:
+    """Student's t in place of `normal`, for each bot."""
+    return np.array([student(normal, each) for each in freedom.tolist()])
+
+
+def errors_needed(freedom: Floats) -> Floats:
+    """For each two bots of a table, the standard errors that make a gap between them sure."""
+    size = len(freedom)
+    each = widened(max_t(size, _RANK_CONFIDENCE) if size > 2 else Z, freedom)
+    return np.asarray(np.maximum(each[:, None], each))
 
 
 def rank(ratings: Ratings, group: Ints) -> Ranking:
     """Work out one group's 95% ranges of rating and of rank."""
-    elo, centre, deals = ratings.elo[group], ratings.centre[group], ratings.deals[group]
+    elo, centres, freedom = ratings.elo[group], ratings.centres[:, group], ratings.freedom[group]
     covariance = ratings.covariance[np.ix_(group, group)]
-    variance = covariance.diagonal()
-    reach = _widened(Z, ratings.observations[group]) * np.sqrt(variance)
-    error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 1e-12))
-    errors_needed = _widened(max_t(len(group)), ratings.observations[group])
-    needed = error * np.maximum(errors_needed[:, None], errors_needed)
-    clearness = (centre[:, None] - centre) / needed
-    # A lead is no clear one if the two fits disagree about whose it is.
+    # This is Wilson's interval, in Elo: a wide one is narrower than its standard error suggests.
+    unit = 2 * ELO_PER_NAT
+    reach = unit * np.arcsinh(widened(Z, freedom) * np.sqrt(covariance.diagonal()) / unit)
+    error = np.sqrt(np.maximum(resistances(covariance), 1e-12))
+    needed = error * errors_needed(freedom)
+    leads = unit * np.sinh((centres[:, :, None] - centres[:, None]) / unit)
+    clearness = np.clip(0, leads.min(axis=0), leads.max(axis=0)) / needed
+    # A lead is no clear one if the ratings themselves disagree about whose it is.
     clearness[(abs(clearness) > 1) & (clearness * (elo[:, None] - elo) <= 0)] = 0
-    ahead = clearness > 1
-    low, high = np.minimum(centre - reach, elo), np.maximum(centre + reach, elo)
-    best, worst = 1 + ahead.sum(axis=0), len(group) - ahead.sum(axis=1)
-    return Ranking(group, low, high, best, worst, clearness, deals)
+    low = np.minimum(centres.min(axis=0) - reach, elo)
+    high = np.maximum(centres.max(axis=0) + reach, elo)
+    return Ranking(group, low, high, clearness, ratings.deals[group])
 
 
 def cycles(met: Floats, net: Floats, net_squares: Floats, most: int) -> list[tuple[int, int, int]]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from arena.config.plugins import SHIPPED
 from arena.formats.base import Outcome, Seating
 from arena.formats.duel import Duel, DuelResult
+from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.analysis import analyse
 from arena.results.log import Repeats, Result, empty_ledger
 from arena.results.manifest import Finding, Manifest, VariantEntry
@@ -48,7 +49,7 @@ def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -
     Give each as a `RawGame`, so that games which only end alike are not taken for the same.
     """
     ledger = empty_ledger(manifest.adaptive)
-    logs = {variant.name: _VariantLog(variant, manifest.adaptive) for variant in manifest.variants}
+    logs = {variant.name: _VariantLog(variant, manifest) for variant in manifest.variants}
     for game in games:
         if ledger.add(game):
             logs[game.variant].add(game)
@@ -64,7 +65,6 @@ def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -
         manifest.config.format["use"],
         variants,
         {bot.name: bot.source for bot in manifest.bots},
-        adaptive=manifest.adaptive,
         closed=manifest.closed,
         left_out=manifest.left_out,
     )
@@ -76,12 +76,18 @@ def standings_of(
     variants: Mapping[str, VariantGames],
     sources: Mapping[str, str],
     *,
-    adaptive: bool,
     closed: bool = False,
     left_out: Sequence[LeftOut] = (),
 ) -> Standings:
     """Make every table of a run or a league. `sources` says where each of its bots came from."""
-    analysed = partial(analyse, sources=sources, adaptive=adaptive, closed=closed)
+    finished = all(variant.finished for variant in variants.values())
+    analysed = partial(
+        analyse,
+        sources=sources,
+        uneven=not (finished and format == RoundRobin.name),
+        closed=closed,
+        challengers=_challengers(variants) if finished and format == Gauntlet.name else (),
+    )
     counts = {name: variant.count(variant.bots) for name, variant in variants.items()}
     is_duel = format == Duel.name and all("duel" in v.outcome.details for v in variants.values())
     overall, whole = analysed(list(counts.values()))
@@ -97,7 +103,7 @@ def standings_of(
         _defer_to_format(rows[name], analysis, variant.outcome)
         analyses[name] = analysis
 
-    whole.finished = all(variant.finished for variant in variants.values())
+    whole.finished = finished
     if is_duel and len(overall) == 2:
         _range_by_duels(overall, whole, analyses)
     if len(variants) == 1:
@@ -125,13 +131,20 @@ def standings_of(
     return standings
 
 
+def _challengers(variants: Mapping[str, VariantGames]) -> set[str]:
+    """The bots that ran a gauntlet in every variant."""
+    each = (set(variant.outcome.details.get("challengers", ())) for variant in variants.values())
+    return set.intersection(*each)
+
+
 class _VariantLog:
     """Collects one variant's games from a run's log, in any order."""
 
-    def __init__(self, variant: VariantEntry, adaptive: bool) -> None:
-        self._adaptive, self._no_chance = adaptive, _has_no_chance(variant)
+    def __init__(self, variant: VariantEntry, manifest: Manifest) -> None:
+        self._adaptive, no_chance = manifest.adaptive, _has_no_chance(variant)
+        self._by_pairing = manifest.dealing_version > 1 or manifest.adaptive or no_chance
         self._book = Scorebook(sorted(variant.bots), variant.seats)
-        self._repeats = Repeats(self._no_chance)
+        self._repeats = Repeats(no_chance)
         self._forfeits = Counter[tuple[Seating, int, str]]()
         """By the game's seating, the seat at fault, and the kind of fault."""
 
@@ -144,10 +157,9 @@ class _VariantLog:
     def count(self, bots: Collection[str]) -> Counts:
         are_among = set(bots).issuperset
         book = self._book if are_among(self._book.bots) else self._book.among(bots)
-        by_pairing = self._no_chance and not self._adaptive  # a fresh deal has one pairing anyway
-        tally = Tally(book, by_pairing)
+        tally = Tally(book, self._by_pairing)
         if repeated := list(filter(are_among, self._repeats.seatings())):
-            distinct = Tally(book.once_each(repeated), by_pairing)
+            distinct = Tally(book.once_each(repeated), self._by_pairing)
             tally.count_once(repeated, distinct, keep_weights=not self._adaptive)
         faults: Faults = defaultdict(Counter)
         for (seating, seat, kind), games in self._forfeits.items():

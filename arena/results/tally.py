@@ -1,6 +1,6 @@
 """Counting one variant's results, in a byte or two a game or from running sums.
 
-Each deal must have been played at one table only, once for each rotation of the seats.
+A table is the bots that sit down together. It plays each deal once for each rotation of the seats.
 """
 
 import zlib
@@ -46,6 +46,10 @@ class Block(NamedTuple):
         one, other = np.triu_indices(self.bots.shape[1], 1)
         result = np.sign(self.places[:, other] - self.places[:, one])
         return self.bots[:, one], self.bots[:, other], result
+
+    def by_pairing(self) -> Ints:
+        """For each game, a number that it shares with its table's other games of that deal."""
+        return _numbered(np.column_stack([self.deal, np.sort(self.bots)]))
 
 
 class Scorebook:
@@ -150,17 +154,85 @@ def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats
     return np.bincount(index.ravel(), weights, size).astype(np.float64, copy=False)
 
 
+def _numbered(rows: Ints) -> Ints:
+    """Number the different rows from 0, in order."""
+    numbers = rows[:, 0]
+    for column in rows.T[1:]:
+        numbers = np.unique(numbers * (column.max() + 1) + column, return_inverse=True)[1]
+    return numbers
+
+
 def laplacian(weights: Floats) -> Floats:
     """The matrix with each row's sum on the diagonal, less `weights`."""
     matrix: Floats = np.diag(weights.sum(axis=1)) - weights
     return matrix
 
 
+def resistances(inverse: Floats) -> Floats:
+    """From the covariance of the bots' figures, the variance of each two's difference."""
+    return np.asarray(inverse.diagonal()[:, None] + inverse.diagonal() - 2 * inverse)
+
+
+def chances(strength: Floats, stretch: Floats | float = 1.0) -> Floats:
+    """What each bot is expected to score against each other, given strengths as log-odds."""
+    return 0.5 + 0.5 * np.tanh(stretch * (strength[:, None] - strength) / 2)
+
+
+class TableSums(NamedTuple):
+    """What the deals of some tables add up to, a row a table. See `Sums`."""
+
+    bots: Ints
+    deals: Floats
+    leads: Floats
+    products: Floats
+
+    @classmethod
+    def of(cls, block: Block) -> "TableSums":
+        order, observation = np.argsort(block.bots), block.by_pairing()
+        bots, places = (np.take_along_axis(of, order, 1) for of in (block.bots, block.places))
+        results = block._replace(places=places).meetings()[2]
+        leads = _added(observation, results)
+        first = np.unique(observation, return_index=True)[1]
+        return cls(bots[first], np.ones(len(leads)), leads, _outer(leads)).merged()
+
+    def merged(self, *others: "TableSums") -> "TableSums":
+        """These and `others`, with one row for each table."""
+        bots, *sums = map(np.concatenate, zip(self, *others))
+        table = _numbered(bots)
+        first = np.unique(table, return_index=True)[1]
+        return TableSums(bots[first], *(_added(table, each) for each in sums))
+
+    def shares(self, weight: Floats) -> Floats:
+        """By table, bot and two bots: the points that their lead is worth to that bot."""
+        seats = self.bots.shape[1]
+        one, other = np.triu_indices(seats, 1)
+        signs = (np.eye(seats)[:, one] - np.eye(seats)[:, other]) / (2 * (seats - 1))
+        return np.asarray(signs * weight[self.bots[:, one], self.bots[:, other]][:, None])
+
+    def scatter(self, products: Floats, weight: Floats) -> Floats:
+        """Turn each table's products of leads into products of the bots' points, and add up."""
+        shares = self.shares(weight)
+        return self.by_pair(shares @ products @ shares.swapaxes(1, 2), len(weight))
+
+    def by_pair(self, values: Floats, size: int) -> Floats:
+        """For each two of `size` bots, add up their tables' `values`: the first's, or both's."""
+        cells = self.bots[:, :, None] * size + self.bots[:, None]
+        values = np.broadcast_to(np.atleast_3d(values), cells.shape)
+        return _sums(cells, size * size, values).reshape(size, size)
+
+
+def _added(number: Ints, rows: Ints | Floats) -> Floats:
+    """The sum of the rows that have each number."""
+    width = rows[0].size
+    cells = number[:, None] * width + np.arange(width)
+    return _sums(cells, 0, rows).reshape(-1, *rows.shape[1:])
+
+
 class Tally:
     """What one variant's games add up to. Bots are numbered as in the scorebook.
 
-    One observation is a deal with all its games. But where a game of two seats has no chance,
-    pairings share nothing: with `by_pairing`, each pairing's deal is an observation of its own.
+    With `by_pairing`, one observation is a table's deal with all its games. Without, the tables
+    had the same cards, and one observation is a deal with the games of all of them.
     """
 
     has_seats = True
@@ -168,10 +240,10 @@ class Tally:
 
     def __init__(self, book: Scorebook, by_pairing: bool = False) -> None:
         self.book = book
-        self.by_pairing = by_pairing and book.seats == 2
+        self.by_pairing = by_pairing
         size = len(book.bots)
         self.total_games = self.total_deals = 0
-        self.games, self.wins, self.draws, self.deals = np.zeros((4, size))
+        self.games, self.wins, self.draws, self.deals, self.observations = np.zeros((5, size))
         """By bot. A win is first place alone, and a draw is first place shared."""
         self.met, self.pair_deals, self.net, self.net_squares = np.zeros((4, size, size))
         """By bot and opponent: games together; deals together; times ahead less times behind;
@@ -183,15 +255,19 @@ class Tally:
         """By bot and opponent, what a game counts for, where the schedule is not to decide it."""
         self.repeats: list[tuple[str, ...]] = []
         """The tables of bots that played the same games on every deal."""
-        self.once = np.zeros((size, size), bool)
-        """By bot and opponent, whether repeats of their games have been left out of this tally."""
+        self.tables: TableSums | None = None
+        """Only with three seats or more."""
         self._distinct: Tally | None = None
         self._size_squares = 0.0
         self._total_observations = 0
         for block in book.blocks():
-            self._count_bots(block)
-            self._count_meetings(block)
-            self._count_seats(block)
+            observation = block.by_pairing() if by_pairing else block.deal
+            self._count_bots(block, observation)
+            self._count_meetings(block, observation)
+            self._count_seats(block, observation)
+            if book.seats > 2:
+                more = TableSums.of(block)
+                self.tables = self.tables.merged(more) if self.tables else more
 
     def count_once(
         self, seatings: Collection[Sequence[str]], distinct: "Tally", keep_weights: bool
@@ -203,7 +279,6 @@ class Tally:
         """
         self.repeats = sorted({tuple(sorted(seating)) for seating in seatings})
         self._distinct = distinct
-        distinct.once = self.met > distinct.met
         if keep_weights:
             copies = self.met / np.maximum(distinct.met, 1)
             distinct.worth = copies * distinct.total_games / self.total_games
@@ -218,11 +293,6 @@ class Tally:
         """What each bot took from each other. A game is worth one point to a bot, in all."""
         return (self.met + self.net) / (2 * (self.book.seats - 1))
 
-    @property
-    def observations(self) -> Floats:
-        """By bot."""
-        return np.asarray(self.pair_deals.sum(axis=1)) if self.by_pairing else self.deals
-
     def seat_scores(self) -> tuple[Floats, Floats]:
         """Each seat's score, and how far its 95% interval reaches to either side."""
         seats, games = self.book.seats, max(self.total_games, 1)
@@ -234,15 +304,50 @@ class Tally:
         padded = np.maximum(squares, 0) / scale**2 + self._size_squares / observations / 2
         return 0.5 + mean / scale, student(Z, observations) * np.sqrt(padded) / games
 
-    def scatter(self, expected: Floats, weight: Floats) -> Floats:
-        """The sum over the observations of the outer product of each bot's points less those
-        expected. Both arguments are by bot and opponent.
-        """
-        if self.by_pairing:
-            # About the pairing's own mean: how far that is from `expected` is the same in every
-            # run, and for two bots that never vary it is all there is.
-            luck = self.net_squares - self.net**2 / np.maximum(self.pair_deals, 1)
-            return laplacian(weight**2 * luck) / 4
+    @property
+    def weights(self) -> Floats:
+        """By bot and opponent, what a game counts for."""
+        return np.ones_like(self.met) if self.worth is None else self.worth
+
+    @property
+    def is_even(self) -> bool:
+        """Whether every two bots that have played have met, and each pair counts the same."""
+        playing = np.flatnonzero(self.games)
+        counted = (self.weights * self.met)[np.ix_(playing, playing)]
+        counted = counted[~np.eye(len(playing), dtype=bool)]
+        return bool(np.allclose(counted, counted.max(initial=0)))
+
+    def luck(self, expected: Floats, weight: Floats) -> Floats:
+        """The covariance of the bots' points. Both arguments are by bot and opponent."""
+        # Where one deal is all there is, it is taken for as many games that share nothing.
+        share = 1 / np.maximum(self.pair_deals, 1)
+        if not self.by_pairing:
+            seen = self._scatter_of_deals(expected, weight)  # the fit has used up one deal of it
+        elif self.tables:
+            bots, deals, leads, products = self.tables
+            each = deals[:, None, None]
+            # About each table's own mean: how far that is from `expected` is no luck.
+            squares = (each * products - _outer(leads)) / np.maximum(each - 1, 1)
+            seen = self.tables.scatter(squares, weight)
+            share *= self.tables.by_pair(np.ones(bots.shape) * (each[:, 0] == 1), len(share))
+        else:
+            seen = laplacian(weight**2 * self.pair_luck) / 4
+            share *= self.pair_deals == 1
+        games = share * weight**2 * self.met / (self.book.seats - 1)
+        return seen + laplacian(games * self.game_variance * expected * expected.T)
+
+    @property
+    def game_variance(self) -> float:
+        """Of an even game's score, beside that of two seats. Many places make it steadier."""
+        return (self.book.seats + 1) / (3 * (self.book.seats - 1))
+
+    @property
+    def pair_luck(self) -> Floats:
+        """The variance of `net`, as far as each pair's deals show it."""
+        squares = self.pair_deals * self.net_squares - self.net**2
+        return np.asarray(squares / np.maximum(self.pair_deals - 1, 1))
+
+    def _scatter_of_deals(self, expected: Floats, weight: Floats) -> Floats:
         size = len(self.book.bots)
         # On this grid the sums within a deal are exact, whichever way they are added up.
         expected_net = np.round(weight * (expected - expected.T) * _GRAIN) / _GRAIN
@@ -257,7 +362,7 @@ class Tally:
             total += table.T @ table
         return total / (2 * (self.book.seats - 1)) ** 2
 
-    def _count_bots(self, block: Block) -> None:
+    def _count_bots(self, block: Block, observation: Ints) -> None:
         size = len(self.book.bots)
         first = block.places == block.places.min(axis=1, keepdims=True)
         alone = first.sum(axis=1, keepdims=True) == 1
@@ -270,13 +375,16 @@ class Tally:
         present = np.zeros((block.deals, size), bool)
         present[block.deal[:, None], block.bots] = True
         self.deals += present.sum(axis=0)
+        one_game_each = np.unique(observation, return_index=True)[1]
+        seen = _sums(block.bots[one_game_each], size) if self.by_pairing else present.sum(axis=0)
+        self.observations += seen
 
-    def _count_meetings(self, block: Block) -> None:
+    def _count_meetings(self, block: Block, observation: Ints) -> None:
         size = len(self.book.bots)
         cells = size * size
         one, other, result = block.meetings()
         pair = np.minimum(one, other) * size + np.maximum(one, other)
-        keys, key = np.unique((block.deal[:, None] * cells + pair).ravel(), return_inverse=True)
+        keys, key = np.unique((observation[:, None] * cells + pair).ravel(), return_inverse=True)
         by_deal = _sums(key, len(keys), result * np.sign(other - one))
         met = _sums(pair, cells).reshape(size, size)
         net = _sums(keys % cells, cells, by_deal).reshape(size, size)
@@ -287,12 +395,7 @@ class Tally:
         self.net += net - net.T
         self.net_squares += squares + squares.T
 
-    def _count_seats(self, block: Block) -> None:
-        observation = block.deal
-        if self.by_pairing:
-            size = len(self.book.bots)
-            keys = (block.deal * size + block.bots.min(axis=1)) * size + block.bots.max(axis=1)
-            observation = np.unique(keys, return_inverse=True)[1]
+    def _count_seats(self, block: Block, observation: Ints) -> None:
         sizes = _sums(observation, 0)
         self._total_observations += len(sizes)
         self._size_squares += float(sizes @ sizes)
@@ -359,12 +462,13 @@ class EvenTally(Tally):
             return
         number = {bot: index for index, bot in enumerate(bots)}
         sums = tables.values()
-        self._seated = seated = np.array([[number[bot] for bot in table] for table in tables])
-        self._sizes = sizes = np.array([table.deals for table in sums])[:, None]
-        self._leads = np.array([table.leads for table in sums], np.float64)
-        pairs = self._leads.shape[1]
-        self._products = np.array([table.products for table in sums]).reshape(-1, pairs, pairs)
-        self._pairs = one, other = np.triu_indices(seats, 1)
+        seated = np.array([[number[bot] for bot in table] for table in tables])
+        sizes = np.array([table.deals for table in sums], np.float64)[:, None]
+        led = np.array([table.leads for table in sums], np.float64)
+        one, other = np.triu_indices(seats, 1)
+        products = np.array([table.products for table in sums]).reshape(-1, len(one), len(one))
+        if seats > 2:
+            self.tables = TableSums(seated, sizes[:, 0], led, products)
 
         self.total_deals = int(sizes.sum())
         self.total_games = self.total_deals * seats
@@ -373,40 +477,19 @@ class EvenTally(Tally):
         np.add.at(self.draws, seated, [table.draws for table in sums])
         for matrix, values, mirrored in (
             (self.pair_deals, sizes, 1),
-            (self.net, self._leads, -1),
-            (self.net_squares, self._products.diagonal(axis1=1, axis2=2), 1),
+            (self.net, led, -1),
+            (self.net_squares, products.diagonal(axis1=1, axis2=2), 1),
         ):
             np.add.at(matrix, (seated[:, one], seated[:, other]), values)
             np.add.at(matrix, (seated[:, other], seated[:, one]), mirrored * values)
         self.met = self.pair_deals * seats
+        self.observations = self.games / seats
 
         met = self.pair_deals > 0
         per_deal = met / np.maximum(self.pair_deals, 1)
         self.worth = per_deal * self.pair_deals[met].mean()
         # As many deals for each opponent would give a bot's rating the same precision.
         self.deals = met.sum(axis=1) / np.maximum(per_deal.sum(axis=1), 1e-9)
-
-    @property
-    def observations(self) -> Floats:
-        return self.games / self.book.seats
-
-    def scatter(self, expected: Floats, weight: Floats) -> Floats:
-        if self.by_pairing:
-            return super().scatter(expected, weight)
-        seats, seated, (one, other) = self.book.seats, self._seated, self._pairs
-        at = seated[:, one], seated[:, other]
-        mean = seats * (expected - expected.T)[at]
-        misfit, sizes = self._leads - self._sizes * mean, self._sizes[:, :, None]
-        squares = self._products + (_outer(misfit) - _outer(self._leads)) / sizes
-        shares = (np.eye(seats)[:, one] - np.eye(seats)[:, other]) * weight[at][:, None]
-        by_table = shares @ squares @ shares.swapaxes(1, 2)
-        total = np.zeros_like(expected)
-        np.add.at(total, (seated[:, :, None], seated[:, None]), by_table)
-        # The company at a table can suit a bot or not. Where whole tables stray more than the
-        # luck of their deals explains, all of the scatter is scaled up by as much.
-        strayed = float(((shares @ misfit[:, :, None]) ** 2).sum())
-        scale = max(1.0, strayed / max(float(total.trace()), 1e-9))
-        return total * scale / (2 * (seats - 1)) ** 2
 
 
 def _outer(rows: Floats) -> Floats:

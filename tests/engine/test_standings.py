@@ -189,8 +189,12 @@ def test_a_cycle_is_named_only_when_every_edge_is_sure(tmp_path):
     assert "uneven" not in " ".join(analysis.notes)
 
 
-def test_a_cycle_under_an_uneven_schedule_carries_a_warning(tmp_path):
-    assert "uneven schedule" in standings_of(tmp_path, circle(0.8)[50:]).analysis["smf"].notes[-1]
+def test_a_cycle_under_an_uneven_schedule_widens_the_ranges(tmp_path):
+    even, uneven = (standings_of(tmp_path, circle(0.8)[first:]).overall for first in (0, 150))
+    for row in uneven:
+        assert row.elo_low < 1500 < row.elo_high
+        assert (row.rank_best, row.rank_worst) == (1, 3)
+    assert uneven[0].elo_high - uneven[0].elo_low > 1.3 * (even[0].elo_high - even[0].elo_low)
 
 
 def test_seats_faults_and_probe_findings_are_reported(tmp_path):

@@ -6,8 +6,8 @@ from random import Random
 
 import numpy as np
 import pytest
-from paper_leagues import bookings, coverage, player, rated, verdicts
-from ratings.real_games import play_pool
+from paper_leagues import rated, verdicts
+from ratings.paper import bookings, player
 
 from arena.league.pairing import FIRST_DEALS, Matchmaker
 from arena.league.standings import ready
@@ -102,13 +102,6 @@ def test_a_weak_bot_gains_nothing_from_having_few_games():
         return rated(list("abc"), 2, tables)[-1].elo
 
     assert elo_of_c(1) == pytest.approx(elo_of_c(20), abs=5)
-
-
-def test_ranges_cover_at_rest_and_while_a_newcomer_has_met_only_some():
-    pool = play_pool("smf", ["random", "highest", "thrifty", "sniper"], 60, ["max_rounds=20"])
-    assert coverage(pool, 20, 60)[0] >= 0.93
-    assert coverage(pool, 20, 60, newcomer_matches=2)[0] >= 0.93
-    assert coverage(pool, 20, 60, newcomer_matches=3)[1] >= 0.93
 
 
 def test_a_member_who_keeps_looking_is_seldom_told_of_a_gain_that_is_not_there():

@@ -1,65 +1,69 @@
 """Small, seeded versions of tests/benchmarks/calibration.py."""
 
-from random import Random
+from functools import partial
 
+import numpy as np
 import pytest
-from real_games import coverage, duels, false_separations, fit_of, play_pool, ranking
+from ratings import banks, paper
 
+from arena.formats.duel import Duel
+from arena.formats.knockout import Knockout
 from arena.formats.ladder import Ladder
+from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.formats.swiss import Swiss
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def strategies():
-    return play_pool("smf", ["sniper", "random", "counter", "thrifty"], 100)
+def smf():
+    return banks.real("smf", ["sniper", "random", "counter", "thrifty"], 100)
 
 
-@pytest.fixture(scope="module")
-def copies():
-    return play_pool("smf", ["random"] * 8, 40)
+def honesty(entrants, format, deals, trials):
+    draw = partial(paper.tournament, entrants, format, deals, np.random.default_rng(1))
+    return paper.measure(entrants, draw, trials)
 
 
-@pytest.mark.parametrize(("deals", "widest"), [(10, 1.6), (100, 1.15)])
-def test_intervals_cover_the_truth_and_are_not_needlessly_wide(strategies, deals, widest):
-    covered, width = coverage(strategies, deals, 200)
-    assert covered >= 0.93
-    assert width <= widest
+@pytest.mark.parametrize("deals", [10, 100])
+def test_a_round_robins_ranges_hold_and_are_not_needlessly_wide(smf, deals):
+    found = honesty(paper.Entrants.of(smf, 6), RoundRobin(), deals, 200)
+    assert found.covered >= 0.93
+    assert found.width <= 1.15
 
 
-def test_a_ladders_intervals_cover_a_round_robins_ratings_though_the_bots_go_in_circles(strategies):
-    rng = Random(1)
-    ladders = [strategies.tournament(Ladder(budget=600), rng) for _ in range(60)]
-    covered, _ = fit_of([ranking(tally, uneven=True) for tally in ladders], strategies.truth())
-    assert covered >= 0.93
+@pytest.mark.parametrize(
+    "format",
+    [Swiss(), Ladder(), Knockout(), Gauntlet(field=("b000", "b001"))],
+    ids=lambda format: format.name,
+)
+def test_other_formats_ranges_hold_a_round_robins_ratings_though_bots_go_in_circles(smf, format):
+    assert honesty(paper.Entrants.of(smf, 20), format, 20, 30).covered >= 0.93
 
 
-def test_a_swisss_intervals_cover_though_some_bots_stray_more_than_others():
-    bots = ["sniper", "random", "highest", "counter", "thrifty", "tracker", "random", "counter"]
-    field, rng = play_pool("smf", bots, 40), Random(1)
-    swisses = [field.tournament(Swiss(), rng, 100) for _ in range(60)]
-    covered, _ = fit_of([ranking(tally, uneven=True) for tally in swisses], field.truth())
-    assert covered >= 0.93
-
-
-def test_a_few_deals_with_no_chance_in_them_give_honest_and_narrow_intervals(copies):
-    covered, width = coverage(copies, 5, 200)
-    assert covered >= 0.93
-    assert width <= 1.3
+@pytest.mark.parametrize("newcomer_matches", [None, 2, 8])
+def test_a_leagues_ranges_hold_at_rest_and_while_a_newcomer_has_met_only_some(
+    smf, newcomer_matches
+):
+    entrants = paper.Entrants.of(smf, 12)
+    draw = partial(paper.league, entrants, 10, np.random.default_rng(1), newcomer_matches)
+    found = paper.measure(entrants, draw, 60)
+    assert min(found.covered, found.newest) >= 0.93
 
 
 @pytest.mark.parametrize("deals", [1, 30])
-def test_eight_copies_of_one_bot_are_seldom_told_apart(copies, deals):
-    assert false_separations(copies, deals, 200) <= 0.07
+def test_eight_copies_of_one_bot_are_seldom_told_apart(smf, deals):
+    assert honesty(paper.Entrants.of(smf, 8, [1]), RoundRobin(), deals, 200).misranked <= 0.06
 
 
-def test_a_duel_of_equals_seldom_gives_a_verdict(copies):
-    results = duels(copies, 100, equals=True, budget=600)
-    assert sum(result["verdict"] != "undecided" for result in results) <= 5
+def test_a_duel_of_equals_seldom_gives_a_verdict(smf):
+    assert honesty(paper.Entrants.of(smf, 2, [1]), Duel(budget=600), 1, 60).misranked <= 0.05
 
 
-def test_a_duel_finds_the_better_bot_well_within_its_budget(strategies):
-    results = duels(strategies, 20, equals=False)
-    assert {result["verdict"] for result in results} == {"better"}
-    assert max(result["deals"] for result in results) < 1000
+def test_a_duel_finds_the_better_bot_well_within_its_budget(smf):
+    rng = np.random.default_rng(1)
+    for _ in range(20):
+        standings = paper.tournament(paper.Entrants.of(smf, 2), Duel(), 1, rng)
+        best = standings.overall[0]
+        assert (best.bot, best.rank_worst) == ("b000", 1)
+        assert best.games < 2000
