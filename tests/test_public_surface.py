@@ -155,6 +155,7 @@ def test_the_keys_of_a_run_folder(tmp_path):
     row = (
         "bot source games wins draws losses faults score elo elo_low elo_high rank_best rank_worst"
     )
+    row += " points points_low points_high rank_by"
     manifest = "format_version arena_version config seed isolation variants bots left_out"
     standings = read_json(run, "standings.json")
     assert set(line.split()) <= games(run)[0].keys()

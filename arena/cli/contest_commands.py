@@ -142,10 +142,11 @@ def demo() -> None:
 
 
 def _table(title: str, rows: list["StandingsRow"]) -> TextTable:
-    from arena.reports.standings import elo_text, interval_text
+    from arena.reports.standings import interval_text, merit_text
 
     cells = [
-        (row.place, row.bot, f"{row.score:.1%}", elo_text(row), interval_text(row)) for row in rows
+        (row.place, row.bot, f"{row.score:.1%}", merit_text(row), interval_text(row))
+        for row in rows
     ]
     return TextTable(["#", "Bot", "Score", "Elo", "95% range"], cells, title, left=(1,))
 

@@ -126,8 +126,8 @@ def log(
         fault=fault,
         fault_kind=fault_kind,
     )
-    seats = max(entry.seats for entry in opened.manifest.variants)
-    for line in game_list(opened.select(Result, wanted), style, limit, str(run), seats):
+    variants = opened.manifest.variants
+    for line in game_list(opened.select(Result, wanted), style, limit, str(run), variants):
         print(line)
 
 

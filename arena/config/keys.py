@@ -24,6 +24,10 @@ class VariantSpec(Struct, frozen=True, forbid_unknown_fields=True):
     game: Annotated[str, Meta(description="A game or a named variant.")]
     name: Annotated[str | None, Meta(description="What the tables call it.")] = None
     rules: Annotated[dict[str, Any], Meta(description="The options to set.")] = {}
+    rank_by: Annotated[
+        Literal["wins", "points"] | None,
+        Meta(description="What the standings go by. The game's rules give the default."),
+    ] = None
 
 
 class BotSpec(Struct, frozen=True, forbid_unknown_fields=True):

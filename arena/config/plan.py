@@ -205,7 +205,10 @@ def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) ->
     game, name = (spec, None) if isinstance(spec, str) else (spec.game, spec.name)
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)
-    return make_variant(catalog, game, setting.get("rules"), name)
+    variant = make_variant(catalog, game, setting.get("rules"), name)
+    if isinstance(spec, VariantSpec) and spec.rank_by:
+        return structs.replace(variant, rank_by=spec.rank_by)
+    return variant
 
 
 def _from_program(

@@ -22,7 +22,7 @@ from msgspec import Struct
 from arena.bot import Bot
 from arena.errors import ArenaError, InputError
 from arena.formats.base import Format
-from arena.games.core import GameRules
+from arena.games.core import GameRules, RankBy
 from arena.submissions.files import DropIn, Program, as_path, as_text
 
 hookspec = pluggy.HookspecMarker("arena")
@@ -169,11 +169,12 @@ class Variant(Struct, frozen=True, dict=True):
     game: str
     options: dict[str, Any]
     origin: Origin
+    rank_by: RankBy = "wins"
 
     @classmethod
     def of(cls, name: str, rules: GameRules, origin: Origin = SHIPPED) -> Self:
         rules.require_playable()
-        return cls(name, rules.game, options_of(rules), origin)
+        return cls(name, rules.game, options_of(rules), origin, rules.rank_by)
 
     @cached_property
     def rules(self) -> GameRules:

@@ -110,14 +110,19 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
         entry = variant.name, variant.game, variant.options, rules.version, rules.seats
         rules_class = type(rules).__name__ if variant.origin.token else ""
-        variants.append(VariantEntry(*entry, list(trials), findings, rules_class))
+        variants.append(
+            VariantEntry(*entry, list(trials), findings, rules_class, {}, variant.rank_by)
+        )
 
     config = RunConfig(
         name=plan.name,
         format={"use": plan.format.name, **options_of(plan.format)},
         seed=seed,
         deals=plan.deals,
-        variants=[{"game": v.game, "name": v.name, "rules": v.options} for v in plan.variants],
+        variants=[
+            {"game": v.game, "name": v.name, "rules": v.options, "rank_by": v.rank_by}
+            for v in plan.variants
+        ],
         bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
         plugins=list(map(as_text, plan.plugins)),
         limits=structs.asdict(plan.limits),

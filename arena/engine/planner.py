@@ -119,7 +119,7 @@ class Planner:
                 continue
             lacking = [
                 self._ledger.missing(self._variant.name, pairing.seating(rotation), rotation, block)
-                for rotation in range(self._seats)
+                for rotation in pairing.rotations
             ]
             if any(lacking):
                 table = [places.setdefault(bot, len(places)) for bot in pairing.bots]

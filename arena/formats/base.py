@@ -22,6 +22,11 @@ class Pairing(Struct, frozen=True):
     bots: Seating
     deals: range
 
+    @property
+    def rotations(self) -> range:
+        """A bot that plays itself has every seat in one game."""
+        return range(len(set(self.bots)))
+
     def seating(self, rotation: int) -> Seating:
         return self.bots[rotation:] + self.bots[:rotation]
 

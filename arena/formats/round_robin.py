@@ -18,6 +18,8 @@ class RoundRobin(Format, frozen=True, kw_only=True):
 
     max_tables: Annotated[int, Meta(ge=1)] | None = None
     """With three seats or more, the most tables to play. Beyond it they are sampled."""
+    self_play: bool = False
+    """Whether each bot also meets copies of itself."""
 
     def check(self, field: Field) -> None:
         if field.seats > 2:
@@ -32,7 +34,14 @@ class RoundRobin(Format, frozen=True, kw_only=True):
                 f"A sample of {len(tables):,} of the {possible:,} possible tables, "
                 "with every bot seated equally often."
             )
-        yield [field.pair(seated(table, field.secret)) for table in tables]
+        pairings = [field.pair(seated(table, field.secret)) for table in tables]
+        if self.self_play:
+            field.outcome.notes.append(
+                "Each bot also meets itself, as one more opponent. Such a game counts once for "
+                "each seat."
+            )
+            pairings += [Pairing((bot,) * field.seats, range(field.deals)) for bot in field.bots]
+        yield pairings
 
 
 class Gauntlet(Format, frozen=True, kw_only=True):
@@ -76,7 +85,7 @@ class Gauntlet(Format, frozen=True, kw_only=True):
         field.outcome.details["challengers"] = challengers
         field.outcome.notes.append(
             f"The field is {some_of(others)}. Challengers are ranked among themselves by how they "
-            "do against it. The Elo ranges are wide, as they allow for the pairs that never met."
+            "do against it. The 95% ranges are wide, as they allow for the pairs that never met."
         )
         yield [
             field.pair(seated((bot, *table), field.secret))

@@ -19,6 +19,7 @@ Deal = Sequence[Sequence[str]]
 """What luck settles before play: the pieces that each seat gets, and then any that none does."""
 
 Points = tuple[float | None, ...]
+RankBy = Literal["wins", "points"]
 """By seat; None for a seat that was out."""
 
 RoundLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -102,7 +103,7 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return type(self).sample is not GameRules.sample
 
     @property
-    def rank_by(self) -> Literal["wins", "points"]:
+    def rank_by(self) -> RankBy:
         """What a seat plays for, and so what standings go by unless a config says otherwise."""
         return "wins"
 

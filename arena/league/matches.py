@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -25,7 +26,7 @@ from arena.league.versions import Player
 from arena.results.folder import FAULT_OUTPUT, GAMES, MANIFEST, json_bytes
 from arena.results.log import Fault, Game, Result
 from arena.results.run import Run
-from arena.results.tally import DealPlaces, EvenTally, Sums, Tally, leads
+from arena.results.tally import EvenTally, Sums, Tally, leads
 from arena.stats import half_points, score
 from arena.text import printable, shorten
 
@@ -84,7 +85,8 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
                     faults[index][kinds[seat]] += 1
                 else:
                     earned[index] += half_points(game.places, seat)
-        sums = Sums.of(deals_of(games, order))
+        points = deals_of(games, order, "points") if all(game.points for game in games) else []
+        sums = Sums.of(deals_of(games, order), points)
         return cls(sums, earned, list(map(dict, faults)), _only_deal(games, order))
 
     def __add__(self, other: "Totals") -> "Totals":
@@ -106,11 +108,14 @@ def seat_of(game: Result, position: int) -> int:
     return (position - game.rotation) % len(game.bots)
 
 
-def deals_of(games: Iterable[Result], order: Sequence[int]) -> list[DealPlaces]:
-    """Group games' places by deal, with the players in `order`."""
+def deals_of(
+    games: Iterable[Result], order: Sequence[int], what: Literal["places", "points"] = "places"
+) -> list[list[list[Any]]]:
+    """Group games' places or points by deal, with the players in `order`."""
     deals = defaultdict(list)
     for game in games:
-        deals[game.deal].append([game.places[seat_of(game, position)] for position in order])
+        by_seat = getattr(game, what)
+        deals[game.deal].append([by_seat[seat_of(game, position)] for position in order])
     return [deals[number] for number in sorted(deals)]
 
 
@@ -137,8 +142,10 @@ def tally_of(bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], T
 
 
 def _one_deal(sums: Sums) -> Sums:
+    """Without its points, which are not rated."""
     lists = sums.wins, sums.draws, sums.leads, sums.products
-    return Sums(1, *([total // sums.deals for total in totals] for totals in lists))
+    wins, draws, led, products = ([total // sums.deals for total in totals] for totals in lists)
+    return Sums(1, wins, draws, led, products)
 
 
 def table_of(players: Sequence[int]) -> tuple[PlayerIds, list[int]]:

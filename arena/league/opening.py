@@ -49,6 +49,7 @@ def terms_of(plan: Plan) -> Terms:
             "rules": v.options,
             "version": v.rules.version,
             "seats": v.rules.seats,
+            "rank_by": v.rank_by,
         }
         for v in plan.variants
     }

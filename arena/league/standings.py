@@ -68,6 +68,7 @@ def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStand
             partial(_count, tables[variant], seats[variant], name_of),
             Outcome(),
             finished=deals == wanted,
+            rank_by=contest.variants[variant].get("rank_by", "wins"),
         )
         for variant in seats
     }

@@ -79,6 +79,11 @@ def _notes(grades: Sequence[Grade]) -> list[str]:
         notes.append(
             "A score is the share of games won. A draw counts half, and a forfeited game nothing."
         )
+        if any(mark.by_points for grade in grades for mark in grade.runs):
+            notes[-1] = (
+                "Where a variant is ranked by points, a score is a bot's mean points as a share of "
+                "the best bot's. Elsewhere it is the share of games won."
+            )
         if len(grades[0].runs) > 1:
             notes.append("It is the mean over the runs, and a run without games counts as 0.")
     return notes

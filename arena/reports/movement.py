@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 from math import hypot, sqrt
+from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -28,7 +29,11 @@ class Move(Struct):
     elo_change: float | None = None
     """On the pairings that both runs played, so that a newcomer moves nobody."""
     clear_change: bool = False
-    """Whether the change is beyond the noise of the two ratings."""
+    """Whether the change is beyond the noise of the two ratings, or of the two means."""
+    points: float | None = None
+    """This and the next two are only for a table that goes by points."""
+    earlier_points: float | None = None
+    points_change: float | None = None
 
 
 class Movement(Struct):
@@ -60,11 +65,16 @@ def named_as_in(now: Ids, earlier: Run) -> Standings:
     def keyed(by_bot: Mapping[str, T]) -> dict[str, T]:
         return {names.get(bot, bot): value for bot, value in by_bot.items()}
 
+    def both(table: Mapping[str, Mapping[str, T]]) -> dict[str, dict[str, T]]:
+        return {bot: keyed(own) for bot, own in keyed(table).items()}
+
     def rows(table: Sequence[StandingsRow]) -> list[StandingsRow]:
         return [replace(row, bot=names.get(row.bot, row.bot)) for row in table]
 
     def analysis(old: Analysis) -> Analysis:
-        return replace(old, crosstable={b: keyed(met) for b, met in keyed(old.crosstable).items()})
+        return replace(
+            old, crosstable=both(old.crosstable), points_against=both(old.points_against)
+        )
 
     old = earlier.standings
     return replace(
@@ -83,16 +93,18 @@ class _Side(NamedTuple):
     crosstable: dict[str, dict[str, Meeting]]
     distinct: float = 1.0
     """The share of its games that are not copies of others."""
+    points: Mapping[str, Mapping[str, float]] = {}
 
     @classmethod
     def of(cls, rows: Sequence[StandingsRow], analysis: Analysis) -> "_Side":
         distinct = 1 - analysis.repeated_games / max(analysis.games, 1)
-        return cls({row.bot: row for row in rows if row.games}, analysis.crosstable, distinct)
+        played = {row.bot: row for row in rows if row.games}
+        return cls(played, analysis.crosstable, distinct, analysis.points_against)
 
     def reach(self, bot: str, games: float) -> float:
         """Half the width that the bot's interval would have after only so many of its games."""
         row, played = self.rows[bot], sum(met.games for met in self.crosstable[bot].values())
-        return (row.elo_high - row.elo_low) / 2 * sqrt(played / games)
+        return (row.merit.high - row.merit.low) / 2 * sqrt(played / games)
 
 
 _NONE = _Side({}, {})
@@ -104,6 +116,10 @@ def _moves(now: _Side, earlier: _Side) -> list[Move]:
         move = moves.setdefault(bot, Move(bot))
         move.earlier_place, move.earlier_elo = old.place, old.elo
     both = [bot for bot in now.rows if bot in earlier.rows]
+    if now.points or earlier.points:
+        for move in moves.values():
+            _compare_points(move, now, earlier)
+        return list(moves.values())
     # A bot that was broken in one of the runs would seem to move all the others.
     steady = [bot for bot in both if not (now.rows[bot].bound or earlier.rows[bot].bound)]
     bounded = {bot: c for bot, c in _changes(both, now, earlier).items() if bot not in steady}
@@ -111,6 +127,19 @@ def _moves(now: _Side, earlier: _Side) -> list[Move]:
         moves[bot].elo_change = round(change, 3) + 0.0
         moves[bot].clear_change = is_clear
     return list(moves.values())
+
+
+def _compare_points(move: Move, now: _Side, earlier: _Side) -> None:
+    """Fill in a bot's points, and their change against the opponents that it met in both runs."""
+    bot, sides = move.bot, (now, earlier)
+    move.points, move.earlier_points = (
+        s.rows[bot].points if bot in s.rows else None for s in sides
+    )
+    present, past = (side.points.get(bot, {}) for side in sides)
+    if shared := sorted(present.keys() & past.keys() - {bot}):
+        move.points_change = round(fmean(present[other] - past[other] for other in shared), 9) + 0.0
+        noise = (s.reach(bot, sum(s.crosstable[bot][o].games for o in shared)) for s in sides)
+        move.clear_change = abs(move.points_change) > hypot(*noise)
 
 
 def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple[float, bool]]:
@@ -152,21 +181,26 @@ def _changes(bots: Sequence[str], now: _Side, earlier: _Side) -> dict[str, tuple
 
 
 def movement_table(name: str, moves: Sequence[Move]) -> TextTable:
-    cells: list[list[Cell]] = [
-        [
-            move.bot,
-            move.place,
-            move.earlier_place,
-            _step(move),
-            None if move.elo is None else f"{move.elo:.0f}",
-            None if move.earlier_elo is None else f"{move.earlier_elo:.0f}",
-            None if move.elo_change is None else f"{round(move.elo_change):+d}",
-            None if move.elo_change is None else "yes" if move.clear_change else "no",
+    by_points = any(move.points is not None for move in moves)
+    unit, digits = ("points", 2) if by_points else ("Elo", 0)
+
+    def figures(move: Move) -> list[Cell]:
+        now, was, change = (
+            (move.points, move.earlier_points, move.points_change)
+            if by_points
+            else (move.elo, move.earlier_elo, move.elo_change)
+        )
+        return [
+            *(None if figure is None else f"{figure:z.{digits}f}" for figure in (now, was)),
+            None if change is None else f"{change:+z.{digits}f}",
+            None if change is None else "yes" if move.clear_change else "no",
         ]
-        for move in moves
-    ]
-    headers = ["Bot", "Place", "Was", "Moved", "Elo", "Was", "Change", "Beyond noise"]
-    note = "Change is in Elo, on the pairings that both runs played, so a newcomer moves nobody."
+
+    cells = [[m.bot, m.place, m.earlier_place, _step(m), *figures(m)] for m in moves]
+    headers = ["Bot", "Place", "Was", "Moved", unit.title(), "Was", "Change", "Beyond noise"]
+    note = (
+        f"Change is in {unit}, on the pairings that both runs played, so a newcomer moves nobody."
+    )
     if all(move.earlier_place is None for move in moves):
         note = "The earlier run has no games of this variant."
     return TextTable(headers, cells, f"{name}: since the earlier run", [note])

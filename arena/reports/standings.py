@@ -80,11 +80,32 @@ def rank_text(row: StandingsRow) -> str:
     return str(row.rank_best) + (f"–{row.rank_worst}" if row.rank_worst > row.rank_best else "")
 
 
-def elo_text(row: StandingsRow) -> str:
+def merit_text(row: StandingsRow) -> str:
+    """Its rating or its mean points, whichever it is ranked by."""
+    if row.rank_by == "points":
+        return points_text(row.merit.value)
     return {"lower": "≥", "upper": "≤", None: ""}[row.bound] + f"{row.elo:.0f}"
 
 
+def points_text(points: float, digits: int = 2) -> str:
+    return f"{points:z,.{digits}f}"
+
+
+def points_cells(analysis: Analysis) -> dict[str, dict[str, str]]:
+    """`points_against` for a crosstable, with fewer decimals where the points are many."""
+    table = analysis.points_against
+    most = max((abs(mean) for own in table.values() for mean in own.values()), default=0)
+    digits = (most < 10) + (most < 100)
+    return {
+        bot: {other: points_text(mean, digits) for other, mean in own.items()}
+        for bot, own in table.items()
+    }
+
+
 def interval_text(row: StandingsRow) -> str:
+    if row.rank_by == "points":
+        low, high = points_text(row.merit.low), points_text(row.merit.high)
+        return f"{low} to {high}" if low.startswith("-") else f"{low}–{high}"
     if row.bound:
         return f"≥{row.elo_low:.0f}" if row.bound == "lower" else f"≤{row.elo_high:.0f}"
     return f"{row.elo_low:.0f}–{row.elo_high:.0f}"
@@ -233,7 +254,7 @@ def _standings_table(
         own["Group"] = [row.group or None for row in rows]
     ratings = {
         "Rank": rated([rank_text(row) for row in rows]),
-        "Elo": rated([elo_text(row) for row in rows]),
+        rows[0].merit.heading if rows else "Elo": rated([merit_text(row) for row in rows]),
         "95% range": rated([interval_text(row) for row in rows]),
         "Score": rated([f"{row.score:.1%}" for row in rows]),
     }
@@ -261,7 +282,11 @@ def _render_crosstable(
 ) -> str:
     """Every bot against every other; but in a gauntlet, the larger side against the smaller."""
 
+    points = points_cells(analysis)
+
     def score(row: StandingsRow, other: StandingsRow) -> str:
+        if points and other.bot in points[row.bot]:
+            return points[row.bot][other.bot]
         meeting = analysis.crosstable[row.bot].get(other.bot)
         return str(whole_percent(meeting.score)) if meeting else "·" if other is row else ""
 
@@ -279,6 +304,8 @@ def _render_crosstable(
         )
         return render([TextTable([], [], notes=[note])], style)
     title = f"{name}: each row's score against each column, in %"
+    if points:
+        title = f"{name}: each row's mean points against each column"
     headers = ["#", "Bot", *(str(number) for number, _ in across)]
     lines = [[str(n), row.bot, *(score(row, other) for _, other in across)] for n, row in down]
     return _render_grid(TextTable(headers, lines, title, notes, left=(1,), labels=2), style)
@@ -319,6 +346,8 @@ def _spreadsheet(
 ) -> TextTable:
     own = list(dict.fromkeys(key for *_, analysis in sections for key in analysis.outcome.columns))
     moved = ["earlier_place", "earlier_elo", "elo_change", "clear_change"] if changes else []
+    if changes and any(analysis.points_against for *_, analysis in sections):
+        moved += ["earlier_points", "points_change"]
     is_timed = any(isinstance(row, TimedRow) for _, rows, _ in sections for row in rows)
     keys = (TimedRow if is_timed else StandingsRow).__struct_fields__
     cells: list[list[Cell]] = []

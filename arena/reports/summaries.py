@@ -13,6 +13,7 @@ from arena.formats.duel import DuelResult
 from arena.reports.standings import troubles
 from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_json
 from arena.results.log import Fault, Result
+from arena.results.manifest import VariantEntry
 from arena.results.standings import Standings, StandingsRow
 from arena.text import count, duration, quoted, shorten, some_of
 
@@ -170,19 +171,25 @@ def render_forecast(forecast: Forecast, style: Style) -> str:
 
 
 def game_list(
-    games: Iterator[Result], style: Style, limit: int | None, run: str, seats: int
+    games: Iterator[Result],
+    style: Style,
+    limit: int | None,
+    run: str,
+    variants: Sequence[VariantEntry],
 ) -> Iterator[str]:
     """Lines to print. With no `limit`, people get a page and programs get all; 0 is all."""
     games = chain(list(islice(games, 1)), games)  # a filter's error comes before any heading
+    seats = max(variant.seats for variant in variants)
+    with_points = any(variant.rank_by == "points" for variant in variants)
     if style is Style.CSV:
-        return _games_as_csv(islice(games, limit or None), seats)
+        return _games_as_csv(islice(games, limit or None), seats, with_points)
     if style is Style.JSON:
         return _games_as_json(islice(games, limit or None))
     page = list(islice(games, PAGE if limit is None else limit or None))
-    return iter([render([_games_as_table(page, sum(1 for _ in games), run)], style)])
+    return iter([render([_games_as_table(page, sum(1 for _ in games), run, with_points)], style)])
 
 
-def _games_as_table(page: list[Result], more: int, run: str) -> TextTable:
+def _games_as_table(page: list[Result], more: int, run: str, with_points: bool) -> TextTable:
     if not page:
         return TextTable([], [], notes=["No game matches."])
     rows: list[list[Cell]] = [
@@ -190,6 +197,7 @@ def _games_as_table(page: list[Result], more: int, run: str) -> TextTable:
             game.id,
             game.variant,
             " v ".join(game.bots),
+            *[" v ".join(f"{points:g}" for points in game.points)] * with_points,
             "(draw)" if game.winner is None else game.bots[game.winner],
             game.rounds,
             "; ".join(_brief(game, fault) for fault in game.faults) or game.end.replace("_", " "),
@@ -199,18 +207,28 @@ def _games_as_table(page: list[Result], more: int, run: str) -> TextTable:
     note = f"{count(len(page), 'game')}."
     if more:
         note = f"{count(len(page), 'game')} shown, and {more:,} more; --limit 0 lists them all."
-    headers = ["id", "variant", "bots, by seat", "winner", "rounds", "end"]
+    headers = [
+        "id",
+        "variant",
+        "bots, by seat",
+        *["points"] * with_points,
+        "winner",
+        "rounds",
+        "end",
+    ]
     notes = [note, f"To see one: arena replay {shlex.quote(run)} {page[0].id}"]
-    return TextTable(headers, rows, notes=notes, left=(0, 1, 2, 3, 5), whole=(0,))
+    left = [i for i, heading in enumerate(headers) if heading != "rounds"]
+    return TextTable(headers, rows, notes=notes, left=left, whole=(0,))
 
 
 def _brief(game: Result, fault: Fault) -> str:
     return shorten(f"{game.bots[fault.seat]}: {fault}", _FAULT_WIDTH)
 
 
-def _games_as_csv(games: Iterable[Result], seats: int) -> Iterator[str]:
+def _games_as_csv(games: Iterable[Result], seats: int, with_points: bool) -> Iterator[str]:
     """A column for each seat, since a name may hold any character that could join a list."""
-    by_seat = [f"{column}_{seat}" for column in ("bot", "place") for seat in range(seats)]
+    columns = ["bot", "place", *["points"] * with_points]
+    by_seat = [f"{column}_{seat}" for column in columns for seat in range(seats)]
     yield f"id,variant,deal,rotation,{','.join(by_seat)},winner,rounds,end,faults"
     for game in games:
         vacant = [None] * (seats - len(game.bots))
@@ -224,6 +242,7 @@ def _games_as_csv(games: Iterable[Result], seats: int) -> Iterator[str]:
                 *vacant,
                 *game.places,
                 *vacant,
+                *[*game.points, *[None] * (seats - len(game.points))] * with_points,
                 None if game.winner is None else game.bots[game.winner],
                 game.rounds,
                 game.end,

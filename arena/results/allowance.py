@@ -122,10 +122,10 @@ def company(
     left_out = 1 - tables.deals.sum() ** 2 / (tables.deals @ tables.deals) / comb(size, seats)
     one, other = np.triu_indices(seats, 1)
     leads = seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
-    surprise = tables.leads - tables.deals[:, None] * leads
+    surprise = tables.totals - tables.deals[:, None] * leads
     free = max(1 - (size - 1) / (count * (seats - 1)), 0.1)
     strayed = tables.scatter(surprise[:, :, None] * surprise[:, None], weight) / free
-    excess = left_out * (strayed.trace() - luck.trace())
+    excess = float(left_out * (strayed.trace() - luck.trace()))
     if excess <= 1e-9:
         return np.zeros_like(luck)
     if balanced:
@@ -135,8 +135,8 @@ def company(
         met, sums, squares = (tables.by_pair(own**power, size) for power in range(3))
         pairs = ~np.eye(size, dtype=bool)
         met, in_common = met[pairs], (sums**2 - squares)[pairs].sum() / free
-        in_common /= max(met @ (met - 1), 1) * max(1 - (seats - 1) ** 2 / (size - 1), 0.5)
+        in_common /= max(float(met @ (met - 1)), 1) * max(1 - (seats - 1) ** 2 / (size - 1), 0.5)
         evened = in_common * len(met) * (left_out * met.mean() - met.var())
         least = excess * (met.var() / met.mean() + _LEAST_COMPANY)
-        excess = min(max(excess - evened, least), excess)
+        excess = min(max(float(excess - evened), float(least)), excess)
     return np.asarray(strayed * excess / strayed.trace())

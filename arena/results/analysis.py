@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
+from math import isnan
 
 import numpy as np
-from numpy.typing import NDArray
 
-from arena.results.ratings import PRIOR_ELO, Ranking, Ratings, cycles, rank, rate
+from arena.results.points import MeanPoints
+from arena.results.ratings import PRIOR_ELO, Ranking, Ratings, cycles, elo_ranges, rank, rate
 from arena.results.standings import (
     Analysis,
     Meeting,
@@ -31,11 +33,13 @@ def analyse(
     uneven: bool,
     closed: bool = False,
     challengers: Collection[str] = (),
+    by_points: bool = False,
 ) -> tuple[list[StandingsRow], Analysis]:
     """Make one table's rows and sentences, from the games of one variant or several.
 
     The schedule may be `uneven` unless it is a finished round-robin's. A `closed` contest is not
-    advised to play more deals. `challengers` have all met the same opponents.
+    advised to play more deals. `challengers` have all met the same opponents. A table goes
+    `by_points` only if every game has them.
     """
     everyone = sorted(sources, key=alphabetical)
     tallies = [tally for tally, _ in counts if tally.book.bots]
@@ -51,27 +55,38 @@ def analyse(
     repeats = sorted({table for tally in tallies for table in tally.repeats})
     least = _GAUNTLET_MISFIT if challengers else 0
     ratings = rate(bots, distinct, broken=broken, uneven=uneven, least_misfit=least)
-    as_played = rate(bots, distinct, broken=broken) if len(challengers) > 1 else None
+    played = [tally for tally in tallies if tally.total_games]
+    points = MeanPoints.over(bots, played, uneven) if all(t.point_sums for t in played) else None
     for row, elo in zip(rows, ratings.elo):
         row.elo = _elo(elo)
         if row.bot in broken:
             row.bound = "upper"
+    _fill_in_ranges(rows, ratings, points)
+
+    ranked_points = points if by_points else None
+    if ranked_points:
+        ranks, by_schedule = ranked_points.rank, ranked_points.by_schedule > _MOSTLY
+        ranks_as_played = ranked_points.as_played().rank
+        for row in rows:
+            row.rank_by = "points"
+    else:
+        ranks, by_schedule = partial(rank, ratings), ratings.by_schedule > _MOSTLY
+        ranks_as_played = partial(
+            rank, rate(bots, distinct, broken=broken) if challengers else ratings
+        )
 
     verdicts = []
     groups = sorted(ratings.groups, key=lambda group: (-len(group), -totals.games[group].sum()))
     for number, group in enumerate(groups, 1):
-        ranking = rank(ratings, group[np.argsort([-rows[i].elo for i in group], kind="stable")])
+        ranking = ranks(group[np.argsort([-rows[i].merit.value for i in group], kind="stable")])
         members = [rows[bot] for bot in ranking.bots]
-        alike = np.array([row.bot in challengers for row in members])
-        if as_played:
-            _compare_as_played(ranking, as_played, alike)
-        best, worst = ranking.places()
-        for i, row in enumerate(members):
-            row.group = number
-            row.place = members[i - 1].place if i and members[i - 1].elo == row.elo else i + 1
-            row.elo_low, row.elo_high = _elo(ranking.low[i]), _elo(ranking.high[i])
-            row.rank_best, row.rank_worst = int(best[i]), int(worst[i])
-        verdicts.append(_verdict(members, ranking, closed, repeats, ratings.by_schedule > _MOSTLY))
+        if challengers:  # they met the same opponents, so only luck stands between them
+            alike = np.flatnonzero([row.bot in challengers for row in members])
+            pairs = np.ix_(alike, alike)
+            ranking.clearness[pairs] = ranks_as_played(ranking.bots).clearness[pairs]
+        _place(members, number, ranking)
+        stuck = [] if ranked_points else repeats
+        verdicts.append(_verdict(members, ranking, closed, stuck, by_schedule))
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
@@ -90,19 +105,44 @@ def analyse(
         repeated_games=sum(tally.total_games - tally.distinct.total_games for tally in tallies),
         sat_out=[bot for bot in everyone if bot not in kinds],
     )
+    if ranked_points:
+        analysis.points_against = {
+            bot: {other: _points(mean) for other, mean in zip(bots, row) if not isnan(mean)}
+            for bot, row in zip(bots, ranked_points.against.tolist())
+        }
     analysis.notes = _notes(rows, analysis)
-    if ratings.by_schedule > _MOSTLY and not challengers:
+    if by_points and not points:
+        analysis.notes.append("Some games were stored without points, so this table goes by wins.")
+    if by_schedule and not challengers:
         analysis.notes.append(
-            "The ranges are widened for who met whom, so that they hold the ratings that a full "
-            "round-robin would give."
+            "The ranges are widened for who met whom, so that they hold what a full round-robin "
+            "would give."
         )
     return rows, analysis
 
 
-def _compare_as_played(ranking: Ranking, as_played: Ratings, alike: NDArray[np.bool_]) -> None:
-    """Let luck alone stand between the bots that are `alike` in whom they met."""
-    pairs = np.ix_(alike, alike)
-    ranking.clearness[pairs] = rank(as_played, ranking.bots).clearness[pairs]
+def _fill_in_ranges(
+    rows: Sequence[StandingsRow], ratings: Ratings, points: MeanPoints | None
+) -> None:
+    for group in ratings.groups:
+        for bot, low, high in zip(group, *elo_ranges(ratings, group)):
+            rows[bot].elo_low, rows[bot].elo_high = _elo(low), _elo(high)
+    for row, *figures in zip(rows, points.mean, *points.ranges()) if points else ():
+        if row.games:
+            row.points, row.points_low, row.points_high = map(_points, figures)
+
+
+def _place(rows: Sequence[StandingsRow], group: int, ranking: Ranking) -> None:
+    """Give one group's rows, which are in order, their places and rank ranges."""
+    best, worst = ranking.places()
+    for i, row in enumerate(rows):
+        is_level = i and rows[i - 1].merit.value == row.merit.value
+        row.group, row.place = group, rows[i - 1].place if is_level else i + 1
+        row.rank_best, row.rank_worst = int(best[i]), int(worst[i])
+
+
+def _points(mean: float) -> float:
+    return round(float(mean), 9) + 0.0
 
 
 def _elo(above_mean: float) -> float:
@@ -168,12 +208,14 @@ def _repeats_note(analysis: Analysis) -> str:
 
 
 def _notes(rows: Sequence[StandingsRow], analysis: Analysis) -> list[str]:
-    notes = [_repeats_note(analysis)] if analysis.repeats else []
+    notes = [_repeats_note(analysis)] if analysis.repeats and not analysis.points_against else []
     if len(analysis.verdicts) > 1:
         notes.append(
             f"These {len(analysis.verdicts)} groups never met, so a rating or rank in one says "
             "nothing of another."
         )
+    if analysis.points_against:
+        return [*notes, "Bots are ranked by their mean points for a game, whoever won it."]
     if any(row.bound for row in rows):
         notes.append(
             "Winning or losing every game gives only a bound on a rating, shown as ≥ or ≤."
@@ -193,7 +235,7 @@ class _Totals:
         self.bots = sorted({bot for tally in tallies for bot in tally.book.bots})
         number = {bot: index for index, bot in enumerate(self.bots)}
         size = len(self.bots)
-        self.games, self.wins, self.draws, self.points = np.zeros((4, size))
+        self.games, self.wins, self.draws, self.points, self.rated = np.zeros((5, size))
         self.met, self.net, self.net_squares = np.zeros((3, size, size))
         for tally in tallies:
             at = np.array([number[bot] for bot in tally.book.bots], np.int64)
@@ -201,6 +243,7 @@ class _Totals:
             self.wins[at] += tally.wins
             self.draws[at] += tally.draws
             self.points[at] += (tally.met + tally.net).sum(axis=1) / (2 * (tally.book.seats - 1))
+            self.rated[at] += tally.met.sum(axis=1) / (tally.book.seats - 1)
             here = np.ix_(at, at)
             self.met[here] += tally.met
             self.net[here] += tally.net
@@ -208,7 +251,7 @@ class _Totals:
 
     def unrated_row(self, bot: int, source: str, faults: int) -> StandingsRow:
         games, wins, draws = int(self.games[bot]), int(self.wins[bot]), int(self.draws[bot])
-        points = float(self.points[bot])
+        points, rated = float(self.points[bot]), float(self.rated[bot])  # without self-play
         return StandingsRow(
             bot=self.bots[bot],
             source=source,
@@ -217,14 +260,14 @@ class _Totals:
             draws=draws,
             losses=games - wins - draws,
             faults=faults,
-            score=points / games if games else 0.5,
+            score=(points + (games - rated) / 2) / games if games else 0.5,
             elo=MEAN,
             elo_low=_elo(-Z * PRIOR_ELO),
             elo_high=_elo(Z * PRIOR_ELO),
             rank_best=1,
             rank_worst=len(self.bots),
             group=0,
-            bound=None if not games or 0 < points < games else "lower" if points else "upper",
+            bound=None if not rated or 0 < points < rated else "lower" if points else "upper",
         )
 
     def crosstable(self) -> dict[str, dict[str, Meeting]]:

@@ -39,7 +39,8 @@ class Mark(Struct):
     status: Status = "missing"
     cause: str = "no entry"
     score: float = 0.0
-    """The share of opponents outplaced, a tie counting half. A forfeited game earns nothing."""
+    """The share of opponents outplaced, a tie counting half. A forfeited game earns nothing.
+    Where a variant is ranked by points, the share of the best bot's."""
     bot: str = ""
     games: int = 0
     forfeits: int = 0
@@ -49,6 +50,8 @@ class Mark(Struct):
     """The milestones that the bot met."""
     points: float = 0.0
     """What those earn."""
+    by_points: bool = False
+    """Whether any variant's part of `score` goes by points."""
 
     def explain(self, sat_out: Sequence[str], faults: Counter[str], retired: str = "") -> None:
         """Set `forfeits` and `cause`, from the variants that it sat out and its faults by kind."""
@@ -332,10 +335,29 @@ def _merit(mark: Mark) -> tuple[int, float, float]:
     return _BEST_FIRST.index(mark.status), -mark.points, -mark.score
 
 
+def _shares_of_points(run: Run) -> dict[str, dict[str, float]]:
+    """For each variant that is ranked by points, each bot's mean as a share of the best.
+
+    Shares are counted from 0, or from the worst mean if that is less.
+    """
+    shares = {}
+    for variant in run.manifest.variants:
+        rows = run.standings.variants[variant.name] if variant.rank_by == "points" else []
+        if means := {r.bot: r.merit.value for r in rows if r.games and r.rank_by == "points"}:
+            least = min(0, *means.values())
+            span = max(means.values()) - least or 1
+            shares[variant.name] = {bot: (mean - least) / span for bot, mean in means.items()}
+    return shares
+
+
 def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[int, Mark]:
     """Each person's best mark, by their index in `entries`. The sheet calls the run `name`."""
     manifest = run.manifest
-    marks = {bot.name: Mark(name, "played", "", bot=bot.name) for bot in manifest.bots}
+    shares = _shares_of_points(run)
+    marks = {
+        bot.name: Mark(name, "played", "", bot=bot.name, by_points=bool(shares))
+        for bot in manifest.bots
+    }
     faults: dict[str, Counter[str]] = {bot: Counter() for bot in marks}
     for _, game in run.counted(Result):
         forfeited = {fault.seat: fault.kind for fault in game.faults}
@@ -343,7 +365,9 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
             marks[bot].games += 1
             if seat in forfeited:
                 faults[bot][forfeited[seat]] += 1
-            else:
+            if game.variant in shares:
+                marks[bot].score += shares[game.variant][bot]
+            elif seat not in forfeited:
                 marks[bot].score += score(game.places, seat)
     graded = {entry for own in entries.values() for entry in own}
     variants = [variant for variant in manifest.variants if graded.intersection(variant.bots)]

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from arena.config.milestones import Milestone
 from arena.errors import InputError, spelled
 from arena.games.chance import derive
+from arena.games.core import RankBy
 from arena.results.log import MAX_DEALS, MAX_SEATS
 from arena.submissions.files import LeftOut
 from arena.submissions.people import Ids, Matched, Person, entrant_ids, match
@@ -56,6 +57,7 @@ class VariantEntry(Struct, frozen=True):
     """The name of a class that a program passed in, which may share its `game` with another."""
     first_hashes: dict[str, str] = {}
     """In a resumed run of a shuffled game, the code that each entry began with."""
+    rank_by: RankBy = "wins"
 
 
 class Timing(Struct):

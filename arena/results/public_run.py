@@ -102,6 +102,7 @@ class PublicRun:
             bots=bots,
             left_out=left_out,
             adaptive=self.run.manifest.adaptive,
+            dealing_version=real.dealing_version,
             closed=real.closed,
         )
 

@@ -23,6 +23,7 @@ _WEAKER = 16  # times the prior, for a fit that the padding already keeps finite
 _WEAKER_IF_UNEVEN = 4  # errors add up along a chain of pairings, which the padding cannot stop
 _SPARE = 6  # the padding steadies a variance about as much as this many observations would
 _RANK_CONFIDENCE = 0.97  # on a few deals the widest of many gaps strays more than theory says
+_WILSON = 2 * ELO_PER_NAT  # Wilson's interval, in Elo, grows as the arcsinh of errors over this
 _HOPELESS = 1000  # times the deals played so far
 
 
@@ -232,8 +233,6 @@ class Ranking(NamedTuple):
     """One group of bots. Every array is in the order of `bots`."""
 
     bots: Ints
-    low: Floats
-    high: Floats
     clearness: Floats
     """The lead of each bot over each other, where 1 is just enough to be sure of."""
     deals: Floats
@@ -283,22 +282,26 @@ def errors_needed(freedom: Floats) -> Floats:
     return np.asarray(np.maximum(each[:, None], each))
 
 
+def elo_ranges(ratings: Ratings, group: Ints) -> tuple[Floats, Floats]:
+    """The ends of one group's 95% ranges."""
+    elo, centres = ratings.elo[group], ratings.centres[:, group]
+    errors = widened(Z, ratings.freedom[group]) * np.sqrt(ratings.covariance.diagonal()[group])
+    reach = _WILSON * np.arcsinh(errors / _WILSON)
+    low, high = centres.min(axis=0) - reach, centres.max(axis=0) + reach
+    return np.minimum(low, elo), np.maximum(high, elo)
+
+
 def rank(ratings: Ratings, group: Ints) -> Ranking:
-    """Work out one group's 95% ranges of rating and of rank."""
+    """Compare every two ratings of one group."""
     elo, centres, freedom = ratings.elo[group], ratings.centres[:, group], ratings.freedom[group]
     covariance = ratings.covariance[np.ix_(group, group)]
-    # This is Wilson's interval, in Elo: a wide one is narrower than its standard error suggests.
-    unit = 2 * ELO_PER_NAT
-    reach = unit * np.arcsinh(widened(Z, freedom) * np.sqrt(covariance.diagonal()) / unit)
     error = np.sqrt(np.maximum(resistances(covariance), 1e-12))
     needed = error * errors_needed(freedom)
-    leads = unit * np.sinh((centres[:, :, None] - centres[:, None]) / unit)
+    leads = _WILSON * np.sinh((centres[:, :, None] - centres[:, None]) / _WILSON)
     clearness = np.clip(0, leads.min(axis=0), leads.max(axis=0)) / needed
     # A lead is no clear one if the ratings themselves disagree about whose it is.
     clearness[(abs(clearness) > 1) & (clearness * (elo[:, None] - elo) <= 0)] = 0
-    low = np.minimum(centres.min(axis=0) - reach, elo)
-    high = np.maximum(centres.max(axis=0) + reach, elo)
-    return Ranking(group, low, high, clearness, ratings.deals[group])
+    return Ranking(group, clearness, ratings.deals[group])
 
 
 def cycles(met: Floats, net: Floats, net_squares: Floats, most: int) -> list[tuple[int, int, int]]:

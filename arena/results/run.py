@@ -185,7 +185,7 @@ class GameFilter(Struct, frozen=True, kw_only=True):
         outcome = self.outcome and spelled("outcome", self.outcome, list(GameOutcome))
         if bot is None and outcome in (GameOutcome.WIN, GameOutcome.LOSS):
             raise InputError(f"--outcome {self.outcome} needs --bot, to say whose {self.outcome}")
-        if bot is not None and bot == opponent:
+        if bot is not None and bot == opponent and not manifest.config.format.get("self_play"):
             raise InputError(f"{bot} never plays itself; give --opponent another bot")
         kind = self.fault_kind and keyword(self.fault_kind)
         return replace(
@@ -206,9 +206,16 @@ class GameFilter(Struct, frozen=True, kw_only=True):
     def _matches(self, game: Result) -> bool:
         if self.variant not in (None, game.variant):
             return False
-        if any(bot is not None and bot not in game.bots for bot in (self.bot, self.opponent)):
-            return False
-        seat = None if self.bot is None else game.bots.index(self.bot)
+        if self.bot is None:
+            return self.opponent in (None, *game.bots) and self._fits_seat(game, None)
+        return any(  # a bot that plays itself has several seats
+            self.opponent in (None, *game.bots[:seat], *game.bots[seat + 1 :])
+            and self._fits_seat(game, seat)
+            for seat, bot in enumerate(game.bots)
+            if bot == self.bot
+        )
+
+    def _fits_seat(self, game: Result, seat: int | None) -> bool:
         judged = game.places.index(min(game.places)) if seat is None else seat
         if self.outcome and self.outcome != outcome_for(game.places, judged):
             return False

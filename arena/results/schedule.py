@@ -114,7 +114,7 @@ def walk(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledg
     walked = Walk(field.outcome)
     for pairings in rounds(format, field):
         for pairing in pairings:
-            for rotation in range(variant.seats):
+            for rotation in pairing.rotations:
                 seating = pairing.seating(rotation)
                 for deals in blocks(pairing.deals, 10_000):
                     missing = ledger.missing(variant.name, seating, rotation, deals)

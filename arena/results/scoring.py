@@ -13,6 +13,7 @@ from arena.config.plugins import SHIPPED
 from arena.formats.base import Outcome, Seating
 from arena.formats.duel import Duel, DuelResult
 from arena.formats.round_robin import Gauntlet, RoundRobin
+from arena.games.core import RankBy
 from arena.results.analysis import analyse
 from arena.results.log import Repeats, Result, empty_ledger
 from arena.results.manifest import Finding, Manifest, VariantEntry
@@ -41,6 +42,7 @@ class VariantGames(Struct, frozen=True):
     outcome: Outcome
     finished: bool
     probe: Mapping[str, Finding] = {}
+    rank_by: RankBy = "wins"
 
 
 def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -> Standings:
@@ -57,7 +59,12 @@ def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -
     for entry in manifest.variants:
         walked = walk(entry, ledger)
         variants[entry.name] = VariantGames(
-            entry.bots, logs[entry.name].count, walked.outcome, walked.finished, entry.probe
+            entry.bots,
+            logs[entry.name].count,
+            walked.outcome,
+            walked.finished,
+            entry.probe,
+            entry.rank_by,
         )
     del ledger  # the ratings need its memory
     return standings_of(
@@ -66,6 +73,7 @@ def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -
         variants,
         {bot.name: bot.source for bot in manifest.bots},
         closed=manifest.closed,
+        adaptive=manifest.adaptive,
         left_out=manifest.left_out,
     )
 
@@ -77,9 +85,14 @@ def standings_of(
     sources: Mapping[str, str],
     *,
     closed: bool = False,
+    adaptive: bool = False,
     left_out: Sequence[LeftOut] = (),
 ) -> Standings:
-    """Make every table of a run or a league. `sources` says where each of its bots came from."""
+    """Make every table of a run or a league. `sources` says where each of its bots came from.
+
+    An `adaptive` format has paired the bots by who won, so its tables go by wins too.
+    """
+    for_points = [name for name, variant in variants.items() if variant.rank_by == "points"]
     finished = all(variant.finished for variant in variants.values())
     analysed = partial(
         analyse,
@@ -87,6 +100,7 @@ def standings_of(
         uneven=not (finished and format == RoundRobin.name),
         closed=closed,
         challengers=_challengers(variants) if finished and format == Gauntlet.name else (),
+        by_points=len(for_points) == len(variants) and not adaptive,
     )
     counts = {name: variant.count(variant.bots) for name, variant in variants.items()}
     is_duel = format == Duel.name and all("duel" in v.outcome.details for v in variants.values())
@@ -96,7 +110,13 @@ def standings_of(
         if len(variants) == 1:  # the same fit; what follows is added to a copy
             rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
         else:
-            rows[name], analysis = analysed([counts[name]])
+            by_points = name in for_points and not adaptive
+            rows[name], analysis = analysed([counts[name]], by_points=by_points)
+        if name in for_points and adaptive:
+            analysis.notes.append(
+                f"The format {format} needs a winner, so it goes by games won, and not by the "
+                "game's points. A round-robin or a gauntlet ranks by those."
+            )
         _add_variants_own(analysis, variant, counts[name].tally)
         if is_duel:
             _note_duel(rows[name], analysis)
@@ -109,11 +129,14 @@ def standings_of(
     if len(variants) == 1:
         [only] = variants.values()
         _defer_to_format(overall, whole, only.outcome)
-    elif any(analysis.sat_out for analysis in analyses.values()):
+    elif not whole.points_against and any(analysis.sat_out for analysis in analyses.values()):
         whole.notes.append(
             "A bot is rated on the variants that it played, allowing for whom it met there and "
             "for how much skill tells in each. Sitting one out is neither a win nor a loss."
         )
+    mixed = ["Not every variant is ranked by points, so this table goes by wins."]
+    mixed *= 0 < len(for_points) < len(variants)
+    whole.notes += mixed
     standings = Standings(
         name=title,
         format=format,
@@ -127,7 +150,7 @@ def standings_of(
     )
     if 1 < len(bots := set(standings.played_every_variant())) < len(overall):
         among = {name: variant.count(bots) for name, variant in variants.items()}
-        standings.overall_ranking = _overall_among(among, analysed)
+        standings.overall_ranking = _overall_among(among, analysed, mixed)
     return standings
 
 
@@ -150,7 +173,7 @@ class _VariantLog:
 
     def add(self, game: Result) -> None:
         self._repeats.add(game)
-        self._book.add(game.deal, game.bots, game.places)
+        self._book.add(game.deal, game.bots, game.places, game.points)
         for fault in game.faults:
             self._forfeits[game.bots, fault.seat, fault.kind] += 1
 
@@ -191,6 +214,7 @@ def _add_variants_own(analysis: Analysis, variant: VariantGames, tally: Tally) -
 def _overall_among(
     counts: Mapping[str, Counts],
     analysed: Callable[[list[Counts]], tuple[list[StandingsRow], Analysis]],
+    notes: list[str],
 ) -> Overall | str:
     """Rank the bots that played every variant, on their games with each other; or say why not."""
     for name, (tally, _) in counts.items():
@@ -200,6 +224,7 @@ def _overall_among(
                 f"but in {name} they have too few games among themselves."
             )
     rows, analysis = analysed(list(counts.values()))
+    analysis.notes += notes
     analysis.notes.append(
         f"This table has the {len(rows)} bots that played every variant, rated on their games "
         f"with each other. It leaves out {some_of(analysis.sat_out)}."

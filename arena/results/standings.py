@@ -9,8 +9,19 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from arena.formats.base import Outcome
+from arena.games.core import RankBy
 from arena.results.manifest import Timing
 from arena.submissions.files import LeftOut
+
+
+class Merit(Struct, frozen=True):
+    """A rating or a mean of points, with its range."""
+
+    heading: str
+    value: float
+    low: float
+    high: float
+    bound: Literal["lower", "upper"] | None = None
 
 
 class StandingsRow(Struct):
@@ -33,11 +44,24 @@ class StandingsRow(Struct):
     rank_best: int
     rank_worst: int
     place: int = 1
-    """By the format's own rules if it has them, else by rating within the group."""
+    """By the format's own rules if it has them, else by `rank_by` within the group."""
     group: int = 1
     """Groups never met, so their ratings cannot be compared. 0 is for bots with no games."""
     bound: Literal["lower", "upper"] | None = None
     """After a perfect score `elo` is only a lower bound, and after a score of 0 an upper one."""
+    points: float | None = None
+    """The mean for a game. None with no games, or if the log has no points."""
+    points_low: float | None = None
+    points_high: float | None = None
+    rank_by: RankBy = "wins"
+    """Whether the rank range goes by `elo` or by `points`."""
+
+    @property
+    def merit(self) -> Merit:
+        """What it is ranked by."""
+        if self.rank_by == "points":
+            return Merit("Points", self.points or 0, self.points_low or 0, self.points_high or 0)
+        return Merit("Elo", self.elo, self.elo_low, self.elo_high, self.bound)
 
     @property
     def is_broken(self) -> bool:
@@ -133,6 +157,8 @@ class Analysis(Struct):
     """Sentences on how to read the table: bounds, groups, cycles and who sat out."""
     finished: bool = True
     outcome: Outcome = field(default_factory=Outcome)
+    points_against: dict[str, dict[str, float]] = {}
+    """In a table that goes by points, each bot's mean against each that it met, itself too."""
 
     @property
     def verdict(self) -> str:

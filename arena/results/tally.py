@@ -1,4 +1,4 @@
-"""Counting one variant's results, in a byte or two a game or from running sums.
+"""Counting one variant's results, in a few bytes a game or from running sums.
 
 A table is the bots that sit down together. It plays each deal once for each rotation of the seats.
 """
@@ -8,11 +8,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import combinations, compress
-from operator import add
+from math import fsum, nan
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from arena.results.estimates import student
@@ -24,6 +26,7 @@ Faults = defaultdict[str, Counter[str]]
 """Forfeited games, by bot and kind."""
 DealPlaces = Sequence[Sequence[int]]
 """For each game of a deal, each bot's place. The bots are in the same order in all."""
+DealPoints = Sequence[Sequence[float]]
 
 _BLOCK_SEATS = 1 << 14
 _BLOCK_CELLS = 1 << 17  # of a block's table of deals by bots
@@ -38,6 +41,13 @@ class Block(NamedTuple):
     """Numbered from 0 within the block."""
     bots: Ints
     places: Ints
+    points: Floats
+    """NaN where the log has none."""
+
+    def only(self, games: NDArray[np.bool_]) -> "Block":
+        return Block(
+            self.deals, self.deal[games], self.bots[games], self.places[games], self.points[games]
+        )
 
     def meetings(self) -> tuple[Ints, Ints, Ints]:
         """For each game and each two of its seats: one bot, the other, and the first one's
@@ -59,17 +69,19 @@ class Scorebook:
         self.bots = tuple(bots)
         self.seats = seats
         self._number = {bot: number for number, bot in enumerate(bots)}.__getitem__
-        self._width = 1 + 2 * seats
-        self._full = self._width * (_BLOCK_SEATS // seats)
-        self._rows = array("i")
+        self._width = 1 + 4 * seats  # a seat's points take two cells
+        self._full = seats * (_BLOCK_SEATS // seats)
+        self._rows, self._points = array("i"), array("d")
         self._unsorted: list[bytes] = []
         self._sorted: list[list[bytes]] = []
         self._games = self._deals = 0
 
-    def add(self, deal: int, bots: Sequence[str], places: Sequence[int]) -> None:
-        rows = self._rows
-        rows.fromlist([deal, *map(self._number, bots), *places])
-        if len(rows) >= self._full:
+    def add(
+        self, deal: int, bots: Sequence[str], places: Sequence[int], points: Sequence[float] = ()
+    ) -> None:
+        self._rows.fromlist([deal, *map(self._number, bots), *places])
+        self._points.extend(points or [nan] * self.seats)
+        if len(self._points) >= self._full:
             self._put_away()
 
     def blocks(self) -> Iterator[Block]:
@@ -77,9 +89,11 @@ class Scorebook:
         if self._unsorted:
             self._sort()
         for pieces in self._sorted:
-            rows = np.concatenate([self._unpack(piece) for piece in pieces]).astype(np.int64)
+            rows = np.concatenate([self._unpack(piece) for piece in pieces])
             deals, deal = np.unique(rows[:, 0], return_inverse=True)
-            yield Block(len(deals), deal, rows[:, 1 : 1 + self.seats], rows[:, 1 + self.seats :])
+            seated, points = np.hsplit(rows[:, 1:], 2)
+            bots, places = np.hsplit(seated.astype(np.int64), 2)
+            yield Block(len(deals), deal, bots, places, points.copy().view(np.float64))
 
     def among(self, bots: Collection[str]) -> "Scorebook":
         """The games in which every seat was one of `bots`."""
@@ -107,16 +121,19 @@ class Scorebook:
         book = Scorebook(list(compress(self.bots, kept)), self.seats)
         numbers, first = kept.cumsum() - 1, 0
         for block in self.blocks():
-            rows = np.column_stack([first + block.deal, numbers[block.bots], block.places])
-            book._rows.frombytes(rows[wanted(block)].astype(np.intc).tobytes())
+            own = block.only(wanted(block))
+            rows = np.column_stack([first + own.deal, numbers[own.bots], own.places])
+            book._rows.frombytes(rows.astype(np.intc).tobytes())
+            book._points.frombytes(own.points.tobytes())
             book._put_away()
             first += block.deals
         return book
 
     def _put_away(self) -> None:
         if self._rows:
-            rows = np.array(self._rows, np.int32).reshape(-1, self._width)
-            self._rows = array("i")
+            points = np.array(self._points).reshape(-1, self.seats).view(np.int32)
+            rows = np.hstack([np.array(self._rows, np.int32).reshape(len(points), -1), points])
+            self._rows, self._points = array("i"), array("d")
             self._games += len(rows)
             self._deals = max(self._deals, int(rows[:, 0].max()) + 1)
             self._unsorted.append(_pack(rows[np.argsort(rows[:, 0], kind="stable")]))
@@ -149,7 +166,8 @@ def _pack(rows: NDArray[np.int32]) -> bytes:
     return zlib.compress(rows.view(np.uint8).T.tobytes(), 1)
 
 
-def _sums(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats:
+def sums_by(index: Ints, size: int, values: Ints | Floats | None = None) -> Floats:
+    """For each number below `size`, add up the `values` at which `index` has it, or count them."""
     weights = None if values is None else values.ravel()
     return np.bincount(index.ravel(), weights, size).astype(np.float64, copy=False)
 
@@ -168,7 +186,7 @@ def laplacian(weights: Floats) -> Floats:
     return matrix
 
 
-def resistances(inverse: Floats) -> Floats:
+def resistances(inverse: NDArray[np.floating]) -> Floats:
     """From the covariance of the bots' figures, the variance of each two's difference."""
     return np.asarray(inverse.diagonal()[:, None] + inverse.diagonal() - 2 * inverse)
 
@@ -183,21 +201,31 @@ class TableSums(NamedTuple):
 
     bots: Ints
     deals: Floats
-    leads: Floats
+    totals: Floats
+    """Of each deal's leads, or else of its mean points."""
     products: Floats
 
     @classmethod
-    def of(cls, block: Block) -> "TableSums":
-        order, observation = np.argsort(block.bots), block.by_pairing()
-        bots, places = (np.take_along_axis(of, order, 1) for of in (block.bots, block.places))
-        results = block._replace(places=places).meetings()[2]
-        leads = _added(observation, results)
-        first = np.unique(observation, return_index=True)[1]
-        return cls(bots[first], np.ones(len(leads)), leads, _outer(leads)).merged()
+    def of_leads(cls, block: Block) -> "TableSums":
+        places = np.take_along_axis(block.places, np.argsort(block.bots), 1)
+        observation = block.by_pairing()
+        leads = _added(observation, block._replace(places=places).meetings()[2])
+        return cls._of(block, observation, leads)
 
-    def merged(self, *others: "TableSums") -> "TableSums":
-        """These and `others`, with one row for each table."""
-        bots, *sums = map(np.concatenate, zip(self, *others))
+    @classmethod
+    def of_points(cls, block: Block, observation: Ints) -> "TableSums":
+        points = np.take_along_axis(block.points, np.argsort(block.bots, kind="stable"), 1)
+        means = _added(observation, points) / sums_by(observation, 0)[:, None]
+        return cls._of(block, observation, means)
+
+    @classmethod
+    def _of(cls, block: Block, observation: Ints, figures: Floats) -> "TableSums":
+        bots = np.sort(block.bots[np.unique(observation, return_index=True)[1]])
+        return cls(bots, np.ones(len(bots)), figures, outer(figures))
+
+    def merged(self, other: "TableSums | None") -> "TableSums":
+        """These and `other`, with one row for each table."""
+        bots, *sums = map(np.concatenate, zip(*filter(None, (self, other))))
         table = _numbered(bots)
         first = np.unique(table, return_index=True)[1]
         return TableSums(bots[first], *(_added(table, each) for each in sums))
@@ -218,14 +246,14 @@ class TableSums(NamedTuple):
         """For each two of `size` bots, add up their tables' `values`: the first's, or both's."""
         cells = self.bots[:, :, None] * size + self.bots[:, None]
         values = np.broadcast_to(np.atleast_3d(values), cells.shape)
-        return _sums(cells, size * size, values).reshape(size, size)
+        return sums_by(cells, size * size, values).reshape(size, size)
 
 
 def _added(number: Ints, rows: Ints | Floats) -> Floats:
     """The sum of the rows that have each number."""
     width = rows[0].size
     cells = number[:, None] * width + np.arange(width)
-    return _sums(cells, 0, rows).reshape(-1, *rows.shape[1:])
+    return sums_by(cells, 0, rows).reshape(-1, *rows.shape[1:])
 
 
 class Tally:
@@ -257,17 +285,26 @@ class Tally:
         """The tables of bots that played the same games on every deal."""
         self.tables: TableSums | None = None
         """Only with three seats or more."""
+        self.point_sums: TableSums | None = None
+        """None unless every game has its points."""
+        self._point_squares = 0.0
         self._distinct: Tally | None = None
         self._size_squares = 0.0
         self._total_observations = 0
+        has_points = by_pairing
         for block in book.blocks():
             observation = block.by_pairing() if by_pairing else block.deal
             self._count_bots(block, observation)
-            self._count_meetings(block, observation)
             self._count_seats(block, observation)
-            if book.seats > 2:
-                more = TableSums.of(block)
-                self.tables = self.tables.merged(more) if self.tables else more
+            if has_points := has_points and not np.isnan(block.points).any():
+                self.point_sums = TableSums.of_points(block, observation).merged(self.point_sums)
+                self._point_squares += float((block.points**2).sum())
+            else:
+                self.point_sums = None
+            rivals = block.bots[:, 0] != block.bots[:, 1]  # self-play says nothing of a rating
+            self._count_meetings(block := block.only(rivals), observation[rivals])
+            if book.seats > 2 and rivals.any():
+                self.tables = TableSums.of_leads(block).merged(self.tables)
 
     def count_once(
         self, seatings: Collection[Sequence[str]], distinct: "Tally", keep_weights: bool
@@ -292,6 +329,13 @@ class Tally:
     def points(self) -> Floats:
         """What each bot took from each other. A game is worth one point to a bot, in all."""
         return (self.met + self.net) / (2 * (self.book.seats - 1))
+
+    @property
+    def point_variance(self) -> float:
+        """Of a seat's points in a game, over the whole field."""
+        assert self.point_sums
+        mean = self.point_sums.totals.sum() / self.point_sums.deals.sum() / self.book.seats
+        return max(float(self._point_squares / self.games.sum() - mean**2), 0)
 
     def seat_scores(self) -> tuple[Floats, Floats]:
         """Each seat's score, and how far its 95% interval reaches to either side."""
@@ -327,7 +371,7 @@ class Tally:
             bots, deals, leads, products = self.tables
             each = deals[:, None, None]
             # About each table's own mean: how far that is from `expected` is no luck.
-            squares = (each * products - _outer(leads)) / np.maximum(each - 1, 1)
+            squares = (each * products - outer(leads)) / np.maximum(each - 1, 1)
             seen = self.tables.scatter(squares, weight)
             share *= self.tables.by_pair(np.ones(bots.shape) * (each[:, 0] == 1), len(share))
         else:
@@ -357,7 +401,7 @@ class Tally:
             one, other, result = block.meetings()
             surprise = result * weight[one, other] - expected_net[one, other]
             row, cells = block.deal[:, None] * size, block.deals * size
-            by_deal = _sums(row + one, cells, surprise) - _sums(row + other, cells, surprise)
+            by_deal = sums_by(row + one, cells, surprise) - sums_by(row + other, cells, surprise)
             table = by_deal.reshape(-1, size)
             total += table.T @ table
         return total / (2 * (self.book.seats - 1)) ** 2
@@ -368,15 +412,15 @@ class Tally:
         alone = first.sum(axis=1, keepdims=True) == 1
         self.total_games += len(block.deal)
         self.total_deals += block.deals
-        self.games += _sums(block.bots, size)
-        self.wins += _sums(block.bots[first & alone], size)
-        self.draws += _sums(block.bots[first & ~alone], size)
+        self.games += sums_by(block.bots, size)
+        self.wins += sums_by(block.bots[first & alone], size)
+        self.draws += sums_by(block.bots[first & ~alone], size)
         self.seat_wins += (first & alone).sum(axis=0)
         present = np.zeros((block.deals, size), bool)
         present[block.deal[:, None], block.bots] = True
         self.deals += present.sum(axis=0)
         one_game_each = np.unique(observation, return_index=True)[1]
-        seen = _sums(block.bots[one_game_each], size) if self.by_pairing else present.sum(axis=0)
+        seen = sums_by(block.bots[one_game_each], size) if self.by_pairing else present.sum(axis=0)
         self.observations += seen
 
     def _count_meetings(self, block: Block, observation: Ints) -> None:
@@ -385,23 +429,23 @@ class Tally:
         one, other, result = block.meetings()
         pair = np.minimum(one, other) * size + np.maximum(one, other)
         keys, key = np.unique((observation[:, None] * cells + pair).ravel(), return_inverse=True)
-        by_deal = _sums(key, len(keys), result * np.sign(other - one))
-        met = _sums(pair, cells).reshape(size, size)
-        net = _sums(keys % cells, cells, by_deal).reshape(size, size)
-        squares = _sums(keys % cells, cells, by_deal**2).reshape(size, size)
-        deals = _sums(keys % cells, cells).reshape(size, size)
+        by_deal = sums_by(key, len(keys), result * np.sign(other - one))
+        met = sums_by(pair, cells).reshape(size, size)
+        net = sums_by(keys % cells, cells, by_deal).reshape(size, size)
+        squares = sums_by(keys % cells, cells, by_deal**2).reshape(size, size)
+        deals = sums_by(keys % cells, cells).reshape(size, size)
         self.met += met + met.T
         self.pair_deals += deals + deals.T
         self.net += net - net.T
         self.net_squares += squares + squares.T
 
     def _count_seats(self, block: Block, observation: Ints) -> None:
-        sizes = _sums(observation, 0)
+        sizes = sums_by(observation, 0)
         self._total_observations += len(sizes)
         self._size_squares += float(sizes @ sizes)
         for seat in range(self.book.seats):
             result = np.sign(block.places - block.places[:, [seat]]).sum(axis=1)
-            net = _sums(observation, len(sizes), result)
+            net = sums_by(observation, len(sizes), result)
             self._seat_net[seat] += net.sum()
             self._seat_squares[seat] += net @ net
             self._seat_cross[seat] += net @ sizes
@@ -431,22 +475,32 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
     leads: list[int]
     products: list[int]
     """Of every two of a deal's `leads`, row by row."""
+    points: list[float] = []
+    """Of each bot's mean points in a deal. Empty, like the next two, if any game had none."""
+    point_products: list[float] = []
+    point_squares: list[float] = []
+    """Of each bot's points in a game."""
 
     @classmethod
-    def of(cls, deals: Sequence[DealPlaces]) -> "Sums":
+    def of(cls, deals: Sequence[DealPlaces], points: Sequence[DealPoints] = ()) -> "Sums":
         by_deal, places = np.array(list(map(leads, deals))), np.concatenate(deals)
         first = places == places.min(axis=1, keepdims=True)
         alone = first.sum(axis=1, keepdims=True) == 1
         wins, draws = ((first & which).sum(axis=0).tolist() for which in (alone, ~alone))
         products = (by_deal.T @ by_deal).ravel().tolist()
-        return cls(len(deals), wins, draws, by_deal.sum(axis=0).tolist(), products)
+        # `fsum` gives the same on every machine, so stored sums can be verified exactly.
+        means = list(zip(*([fsum(own) / len(own) for own in zip(*deal)] for deal in points)))
+        by_bot = zip(*(game for deal in points for game in deal))
+        return cls(
+            *(len(deals), wins, draws, by_deal.sum(axis=0).tolist(), products),
+            points=list(map(fsum, means)),
+            point_products=[fsum(map(mul, one, other)) for one in means for other in means],
+            point_squares=[fsum(map(mul, own, own)) for own in by_bot],
+        )
 
     def __add__(self, other: "Sums") -> "Sums":
-        lists = self.wins, self.draws, self.leads, self.products
-        others = other.wins, other.draws, other.leads, other.products
-        return Sums(
-            self.deals + other.deals, *(list(map(add, a, b)) for a, b in zip(lists, others))
-        )
+        lists = zip(astuple(self)[1:], astuple(other)[1:])
+        return Sums(self.deals + other.deals, *(list(map(add, a, b)) for a, b in lists))
 
 
 class EvenTally(Tally):
@@ -469,6 +523,11 @@ class EvenTally(Tally):
         products = np.array([table.products for table in sums]).reshape(-1, len(one), len(one))
         if seats > 2:
             self.tables = TableSums(seated, sizes[:, 0], led, products)
+        if all(table.points for table in sums):
+            points = np.array([table.points for table in sums])
+            paired = np.array([table.point_products for table in sums]).reshape(-1, seats, seats)
+            self.point_sums = TableSums(seated, sizes[:, 0], points, paired)
+            self._point_squares = sum(sum(table.point_squares) for table in sums)
 
         self.total_deals = int(sizes.sum())
         self.total_games = self.total_deals * seats
@@ -492,5 +551,6 @@ class EvenTally(Tally):
         self.deals = met.sum(axis=1) / np.maximum(per_deal.sum(axis=1), 1e-9)
 
 
-def _outer(rows: Floats) -> Floats:
+def outer(rows: Floats) -> Floats:
+    """For each row, the products of every two of its figures."""
     return rows[:, :, None] * rows[:, None]

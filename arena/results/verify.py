@@ -29,7 +29,7 @@ from arena.results.run import Run
 from arena.results.schedule import hole_in_log, missing_game, walk
 from arena.version import __version__
 
-_COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score")
+_COUNTS = ("bot", "games", "wins", "draws", "losses", "faults", "score", "points")
 
 
 class Verified(Struct):

@@ -1,6 +1,6 @@
 """Do the ranges hold as often as they claim? These are the figures of docs/reference/ratings.md.
 
-    python tests/benchmarks/calibration.py [PART...] [--seed N] [--trials N]
+    python tests/benchmarks/calibration.py [PART...] [--seed N] [--trials N] [--points]
 
 Real games are played once into banks, and every tournament draws its deals from one. The seed also
 makes the made-up fields, so another seed tries other fields. The exit code is 1 if a range or a
@@ -34,6 +34,7 @@ REAL = {
     "more-war": ("more-war-chaos", ["wheelwright", "random"], 120, FOUR_SEATS),
 }
 COPIES = {"equal smf": ("smf", 1), "equal starr": ("starr", 3), "equal more-war": ("more-war", 1)}
+DILEMMAS = {"dilemma": (0.05, None), "quiet dilemma": (0.005, None), "equal dilemma": (0.02, [0])}
 MADE_UP = {  # the standard deviation of the ratings, and what else decides a game
     "graded": (150, {"cards": 200, "draws": 100}),
     "lopsided": (450, {}),
@@ -51,6 +52,8 @@ def real_bank(name):
 def field(name, size, rng):
     if name in REAL:
         return Entrants.of(real_bank(name), size)
+    if name in DILEMMAS:
+        return Entrants.of(banks.dilemma(DILEMMAS[name][0], rng), size, DILEMMAS[name][1])
     if name in COPIES:
         return Entrants.of(real_bank(COPIES[name][0]), size, [COPIES[name][1]])
     spread, options = MADE_UP[name]
@@ -96,24 +99,50 @@ PARTS = {  # how a tournament is played, by which fields, and on how many deals
     ),
     "newcomer-waits": (partial(paper.league, newcomer_matches=2), [("starr", 5)], (30,)),
 }
+FOR_POINTS = [
+    ("dilemma", 6),
+    ("quiet dilemma", 6),
+    ("equal dilemma", 8),
+    ("smf", 8),
+    ("circles", 8),
+]
+MANY_FOR_POINTS = [("dilemma", 40), ("circles", 40)]
+POINTS = {  # the same, ranked by points
+    "round-robin": (played(RoundRobin()), [("dilemma", 2), *FOR_POINTS], (3, 10, 100)),
+    "self-play": (played(RoundRobin(self_play=True)), FOR_POINTS[:3] + TABLES[2:3], (3, 10)),
+    "large-round-robin": (played(RoundRobin()), MANY_FOR_POINTS, (3,)),
+    "tables": (played(RoundRobin()), [*TABLES[2:], ("more-war", 40)], (10,)),
+    "gauntlet": (against_three, FOR_POINTS + MANY_FOR_POINTS, (10,)),
+    "swiss": (played(Swiss(rounds=3)), FOR_POINTS, (10,)),
+    "ladder": (played(Ladder()), FOR_POINTS, (30,)),
+    "knockout": (played(Knockout()), FOR_POINTS, (10,)),
+    "league": (paper.league, FOR_POINTS, (10,)),
+    "newcomer": (PARTS["newcomer"][0], [("dilemma", 14), ("circles", 14)], (10,)),
+}
 
 
-def run(part, seed, trials):
+def run(part, seed, trials, rank_by):
     """Print each case of a part, and say whether it met the targets."""
-    play, fields, numbers_of_deals = PARTS[part]
+    play, fields, numbers_of_deals = (POINTS if rank_by == "points" else PARTS)[part]
     for name, size in fields:
         rng = np.random.default_rng([seed, size, *name.encode()])
-        entrants = field(name, size, rng)
+        entrants = field(name, size, rng)._replace(rank_by=rank_by)
         for deals in numbers_of_deals:
-            found = paper.measure(entrants, partial(play, entrants, deals, rng), trials)
+            found = paper.measure(
+                entrants, partial(play, entrants, deals, rng), trials, self_play=part == "self-play"
+            )
             covered = found.newest if part == "newcomer" else found.covered
             # Challengers are ranked by how they do against the field, which is another truth.
-            ranks_hold = found.misranked <= MISRANKED or (part == "gauntlet" and name not in COPIES)
+            ranks_hold = found.misranked <= MISRANKED or (
+                part == "gauntlet" and "equal" not in name
+            )
             is_met = min(covered, found.covered) >= COVERED and ranks_hold
-            is_wide = found.width > WIDTH and ("round-robin" in part or part == "tables")
+            is_wide = found.width > WIDTH and (
+                "round-robin" in part or part in ("tables", "self-play")
+            )
             print(
                 f"{part}, {size} {name}, {deals} deals: {covered:.1%} covered, "
-                f"{found.misranked:.1%} misranked, ±{found.reach:.0f}, {found.width:.2f} x needed"
+                f"{found.misranked:.1%} misranked, ±{found.reach:.3g}, {found.width:.2f} x needed"
                 + "  MISSED" * (not is_met)
                 + "  WIDE" * is_wide,
                 flush=True,
@@ -126,6 +155,12 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--points", action="store_true", help="rank by points")
     asked = parser.parse_args()
-    met = [each for part in asked.parts or PARTS for each in run(part, asked.seed, asked.trials)]
+    parts, rank_by = (POINTS, "points") if asked.points else (PARTS, "wins")
+    met = [
+        each
+        for part in asked.parts or parts
+        for each in run(part, asked.seed, asked.trials, rank_by)
+    ]
     sys.exit(0 if all(met) else "a target was missed")

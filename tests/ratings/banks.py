@@ -11,7 +11,7 @@ from msgspec import structs
 
 from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
-from arena.engine.referee import Referee, SeatedBatch
+from arena.engine.referee import Batch, Referee, Seating
 from arena.stats import ELO_PER_NAT
 
 
@@ -54,6 +54,42 @@ class Bank(NamedTuple):
             np.add.at(met, at, 1)
         return (took / np.maximum(met, 1))[np.ix_(kinds, kinds)] * (1 - np.eye(len(kinds)))
 
+    def mean_points(self, kinds, self_play=False):
+        """Each of these bots' mean points, if every table played for ever."""
+        tables = list(combinations(np.argsort(kinds), self.seats))
+        tables = np.array(tables + [(bot,) * self.seats for bot in range(len(kinds))] * self_play)
+        at = kinds[tables]
+        means = self.points.mean(axis=(1, 2), dtype=float)[self.tables[tuple(at.T)]]
+        alike = at[:, :, None] == at[:, None]  # bots of one kind change places
+        means = (alike * means[:, None]).sum(axis=2) / alike.sum(axis=2)
+        weight = 1 / (tables[:, :, None] == tables[:, None]).sum(axis=2)
+        total, count = (np.bincount(tables.ravel(), (weight * of).ravel()) for of in (means, 1))
+        return total / count
+
+
+def dilemma(noise, rng, rounds=20, deals=2000):
+    """The prisoner's dilemma, in which so many moves slip. Rare slips make for skewed points."""
+    # The chance of defecting at first, and after CC, CD, DC and DD, with its own move first.
+    kinds = {
+        "tit for tat": [0, 0, 1, 0, 1],
+        "defector": [1, 1, 1, 1, 1],
+        "cooperator": [0, 0, 0, 0, 0],
+        "grudger": [0, 0, 1, 1, 1],
+        "pavlov": [0, 0, 1, 1, 0],
+        "random": [0.5] * 5,
+    }
+    chances = np.array(list(kinds.values())) * (1 - 2 * noise) + noise
+
+    def deals_at(table):
+        last, points = np.zeros((2, deals, 2, 2), int)
+        for _ in range(rounds):
+            defects = rng.random(last.shape) < chances[list(table), last]
+            last = 1 + 2 * defects + defects[..., ::-1]
+            points += np.array([0, 3, 0, 5, 1])[last]
+        return points
+
+    return Bank.of(len(kinds), 2, deals_at)
+
 
 def real(variant, bots, deals, rules=()):
     """Games between shipped bots. Every table has the same cards on the same deal."""
@@ -68,8 +104,8 @@ def real(variant, bots, deals, rules=()):
         ]
         rotations = []
         for turn in range(seats):
-            batch = SeatedBatch(variant, tuple(players[turn:] + players[:turn]), "bank", turn)
-            games = referee.play(batch, range(deals)).games
+            seating = Seating(range(seats), "bank", turn, range(deals))
+            games = referee.play(Batch(variant, players[turn:] + players[:turn], [seating])).games
             assert not any(game.faults for game in games)
             rotations.append(-np.roll([game.places for game in games], turn, axis=1))
         return np.swapaxes(rotations, 0, 1)

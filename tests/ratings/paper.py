@@ -6,6 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from ratings.banks import Bank
 
 from arena.formats.base import Field, Outcome
@@ -21,6 +22,7 @@ from arena.stats import ELO_PER_NAT, MEAN
 class Entrants(NamedTuple):
     bank: Bank
     kinds: np.ndarray
+    rank_by: str = "wins"
 
     @classmethod
     def of(cls, bank, size, kinds=None):
@@ -31,15 +33,17 @@ class Entrants(NamedTuple):
     def bots(self):
         return [f"b{number:03}" for number in range(len(self.kinds))]
 
-    def truth(self, bots):
-        """The Elo above their mean that an endless round-robin would give each of `bots`."""
+    def truth(self, bots, self_play=False):
+        """The points, or the Elo above their mean, that an endless round-robin would give."""
         kinds = self.kinds[[int(bot[1:]) for bot in bots]]
+        if self.rank_by == "points":
+            return self.bank.mean_points(kinds, self_play)
         return bradley_terry(self.bank.round_robin(kinds), 0) * ELO_PER_NAT
 
     def play(self, tables, rng, cards=None):
-        """A deal at each of `tables`: the places by deal, rotation and bot."""
+        """A deal at each of `tables`: the places and the points, by deal, rotation and bot."""
         points = self.bank.draw(self.kinds[tables], rng, cards)
-        return 1 + (points[..., None] < points[..., None, :]).sum(axis=3)
+        return 1 + (points[..., None] < points[..., None, :]).sum(axis=3), points.astype(float)
 
 
 class Book(NamedTuple):
@@ -54,7 +58,7 @@ class Book(NamedTuple):
 
 
 def tournament(entrants, format, deals, rng, *, shared=False):
-    """One tournament's standings. With `shared`, all tables have the same cards, as they once had."""
+    """One tournament's standings. With `shared`, all tables have the same cards."""
     bots, seats = entrants.bots, entrants.bank.seats
     number, played, rounds = {bot: i for i, bot in enumerate(bots)}, {}, []
     seatings = (np.arange(seats)[:, None] + np.arange(seats)) % seats
@@ -69,20 +73,23 @@ def tournament(entrants, format, deals, rng, *, shared=False):
         tables = np.repeat(tables, [len(pairing.deals) for pairing in pairings], axis=0)
         deal = np.concatenate([pairing.deals for pairing in pairings])
         cards = rng.integers(entrants.bank.points.shape[1], size=deals)[deal] if shared else None
-        by_seat = np.take_along_axis(entrants.play(tables, rng, cards), seatings[None], axis=2)
+        by_bot = entrants.play(tables, rng, cards)
+        by_seat, points = (np.take_along_axis(of, seatings[None], axis=2) for of in by_bot)
         if format.adaptive:
             played.update(zip(deal.tolist(), by_seat.tolist()))
-        rounds.append((deal, tables[:, seatings], by_seat))
-    deal, tables, by_seat = map(np.concatenate, zip(*rounds))
-    games = deal.repeat(seats), tables.reshape(-1, seats), by_seat.reshape(-1, seats)
-    tally = Tally(Book(bots, seats, Block(deal.max() + 1, *games)), by_pairing=not shared)
-    return _standings(tally, format.name, field.outcome)
+        rounds.append((deal, tables[:, seatings], by_seat, points))
+    deal, *columns = map(np.concatenate, zip(*rounds))
+    block = Block(deal.max() + 1, deal.repeat(seats), *(of.reshape(-1, seats) for of in columns))
+    is_first = np.arange(len(block.deal)) % seats == 0  # a bot meets itself in one rotation only
+    block = block.only(is_first | (block.bots[:, 0] != block.bots[:, 1]))
+    tally = Tally(Book(bots, seats, block), by_pairing=not shared)
+    return _standings(tally, format.name, field.outcome, entrants.rank_by, format.adaptive)
 
 
-def _standings(tally, format, outcome):
+def _standings(tally, format, outcome, rank_by, adaptive=False):
     bots, counts = tally.book.bots, Counts(tally, defaultdict(Counter))
-    variant = VariantGames(bots, lambda _: counts, outcome, finished=True)
-    return standings_of("", format, {"game": variant}, dict.fromkeys(bots, ""))
+    variant = VariantGames(bots, lambda _: counts, outcome, finished=True, rank_by=rank_by)
+    return standings_of("", format, {"game": variant}, dict.fromkeys(bots, ""), adaptive=adaptive)
 
 
 def player(number, seconds=0.0, variants=("game",)):
@@ -120,10 +127,16 @@ def league(entrants, deals, rng, newcomer_matches=None):
     bots, seats = entrants.bots, entrants.bank.seats
     tables = _league_tables(len(bots), seats, deals, newcomer_matches)
     who = rng.permutation(len(bots))[list(tables)]
-    places = entrants.play(np.repeat(who, list(tables.values()), axis=0), rng)
-    by_table = np.split(places, np.cumsum(list(tables.values()))[:-1])
-    sums = {tuple(bots[i] for i in at): Sums.of(own.tolist()) for at, own in zip(who, by_table)}
-    return _standings(EvenTally(sorted(set().union(*sums)), seats, sums), "league", Outcome())
+    played = entrants.play(np.repeat(who, list(tables.values()), axis=0), rng)
+    by_table = (np.split(of, np.cumsum(list(tables.values()))[:-1]) for of in played)
+    sums = {
+        tuple(bots[i] for i in at): Sums.of(
+            places.tolist(), points.tolist() if entrants.rank_by == "points" else ()
+        )
+        for at, places, points in zip(who, *by_table)
+    }
+    tally = EvenTally(sorted(set().union(*sums)), seats, sums)
+    return _standings(tally, "league", Outcome(), entrants.rank_by)
 
 
 class Honesty(NamedTuple):
@@ -140,25 +153,28 @@ class Honesty(NamedTuple):
     """Half a range's width."""
 
 
-def measure(entrants, draw, trials):
+def measure(entrants, draw, trials, self_play=False):
     """Judge the standings that `draw` gives, so many times over."""
     truth_of = cache(entrants.truth)
     held, newest, misranked, errors, widths = [], [], [], defaultdict(list), defaultdict(list)
     for _ in range(trials):
         rows = sorted(draw().variants["game"], key=lambda row: row.bot)
-        truth = truth_of(tuple(row.bot for row in rows))
-        # A rating that is only a bound says nothing of where the mean is.
-        offsets = [row.elo - true for row, true in zip(rows, truth) if not row.bound]
-        truth = truth + (np.mean(offsets) if len(offsets) > 1 else MEAN)
+        truth = truth_of(tuple(row.bot for row in rows), self_play)
+        if entrants.rank_by == "wins":
+            # A rating that is only a bound says nothing of where the mean is.
+            offsets = [row.elo - true for row, true in zip(rows, truth) if not row.bound]
+            truth = truth + (np.mean(offsets) if len(offsets) > 1 else MEAN)
         holds, wrong = {}, False
         for row, true in zip(rows, truth):
-            above = row.bound == "upper" or row.elo_low <= true
-            holds[row.bot] = above and (row.bound == "lower" or true <= row.elo_high)
-            wrong |= row.rank_best > 1 + (truth > true + 1e-3).sum()
-            wrong |= row.rank_worst < (truth > true - 1e-3).sum()
-            if not row.bound:
-                errors[row.bot].append(abs(row.elo - true))
-                widths[row.bot].append(row.elo_high - row.elo_low)
+            merit = replace(row, rank_by=entrants.rank_by).merit
+            above = merit.bound == "upper" or merit.low <= true
+            holds[row.bot] = above and (merit.bound == "lower" or true <= merit.high)
+            if row.rank_by == entrants.rank_by:  # a format that needs a winner ranks by wins
+                wrong |= row.rank_best > 1 + (truth > true + 1e-3).sum()
+                wrong |= row.rank_worst < (truth > true - 1e-3).sum()
+            if not merit.bound:
+                errors[row.bot].append(abs(merit.value - true))
+                widths[row.bot].append(merit.high - merit.low)
         fewest = min(row.games for row in rows)
         held.append(np.mean(list(holds.values())))
         newest.append(np.mean([holds[row.bot] for row in rows if row.games == fewest]))

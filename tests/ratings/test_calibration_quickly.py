@@ -67,3 +67,17 @@ def test_a_duel_finds_the_better_bot_well_within_its_budget(smf):
         best = standings.overall[0]
         assert (best.bot, best.rank_worst) == ("b000", 1)
         assert best.games < 2000
+
+
+@pytest.mark.parametrize("format", [RoundRobin(), Gauntlet(field=("b000", "b001")), Knockout()])
+def test_ranges_of_points_hold_a_round_robins_means(format):
+    bank = banks.dilemma(0.02, np.random.default_rng(1))
+    found = honesty(paper.Entrants.of(bank, 6)._replace(rank_by="points"), format, 10, 400)
+    assert found.covered >= 0.93
+    assert found.width <= 1.15 or format != RoundRobin()
+
+
+def test_equal_bots_are_seldom_told_apart_by_points():
+    bank = banks.dilemma(0.02, np.random.default_rng(1))
+    equals = paper.Entrants.of(bank, 8, [0])._replace(rank_by="points")
+    assert honesty(equals, RoundRobin(), 10, 200).misranked <= 0.06

@@ -34,9 +34,12 @@ def test_a_run_reads_and_verifies_as_before_when_its_format_has_changed(
     tmp_path, change, name, kind
 ):
     run = STORED / name
-    before = invoke("standings", run).stdout
+    before = json.loads(invoke("standings", run, "--format", "json").stdout)
+    recorded = json.loads((run / "standings.json").read_bytes())
+    for variant, analysis in before["analysis"].items():  # the words are those of its own release
+        analysis["outcome"]["notes"] = recorded["analysis"][variant]["outcome"]["notes"]
     change(kind)
-    assert invoke("standings", run).stdout == before
+    assert json.loads(invoke("standings", run, "--format", "json").stdout) == before
     assert invoke("report", run, "--out", tmp_path / "report.html").exit_code == 0
     verified = invoke("verify", run)
     assert verified.exit_code == 0 and "not drawn again" in verified.stdout

@@ -281,6 +281,7 @@ def _progress(
     row = rows.get(name) if is_current else None
     met = now.standings.analysis[variant].crosstable[name] if row else {}
     ratings = {v.number: found for v in own if (found := _rating(league, v.player, variant))}
+    ratings = {n: kept for n, kept in ratings.items() if not row or kept.rank_by == row.rank_by}
     before = comparison = None
     if playing and playing.player:
         earlier = (v for v in own if v.number < playing.number and v.number in ratings)

@@ -27,12 +27,12 @@ class Axis(Struct, frozen=True):
     ticks: list[float]
 
     @classmethod
-    def over(cls, low: float, high: float, ticks: int = 7) -> "Axis":
-        step = _round_step((high - low) / ticks)
+    def over(cls, low: float, high: float, ticks: int = 7, finest: float = 1) -> "Axis":
+        step = finest * _round_step((high - low) / ticks / finest)
         if high - low < step:
             low, high = low - step / 2, high + step / 2
         numbers = range(math.ceil(low / step), math.floor(high / step) + 1)
-        return cls(low, high, [number * step for number in numbers])
+        return cls(low, high, [round(number * step, 9) for number in numbers])
 
     def at(self, value: float) -> float:
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0), 100), 1)
@@ -45,9 +45,15 @@ def _round_step(least: float) -> int:
 
 
 def rating_axis(rows: Sequence[StandingsRow]) -> Axis:
-    low, high = min(row.elo_low for row in rows), max(row.elo_high for row in rows)
+    low, high = min(row.merit.low for row in rows), max(row.merit.high for row in rows)
     margin = (high - low) / 25
-    return Axis.over(low - margin, high + margin)
+    return Axis.over(low - margin, high + margin, finest=0.01 if high - low < 7 else 1)
+
+
+def points_axis(analysis: Analysis) -> Axis:
+    """From the fewest mean points that one bot took against another, to the most."""
+    means = [mean for own in analysis.points_against.values() for mean in own.values()]
+    return Axis.over(min(means, default=0), max(means, default=0), finest=0.01)
 
 
 class Bar(Struct, frozen=True):
