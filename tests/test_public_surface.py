@@ -74,7 +74,7 @@ FLAGS = {
     "report": "--for --each --anonymous --decisions --game --out --plugin",
     "grades": "--roster --points --item --contest --plugin --format",
     "schema": "--plugin",
-    "new": "--game --package --plugin",
+    "new": "--game --package --rule --plugin",
     "check": "--variant --rule --plugin --param --limit --deals --config --isolation --format "
     "--milestones",
     "duel": "--variant --rule --plugin --margin --budget --seed --out --workers --isolation "

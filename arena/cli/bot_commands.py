@@ -46,6 +46,7 @@ def new(
     package: Annotated[
         bool, typer.Option("--package", help="Write an installable plugin with a test, in ./NAME.")
     ] = False,
+    rule: RuleFlag = None,
     plugin: PluginFlag = None,
 ) -> None:
     """Write a working bot to start from, as bots/NAME.py."""
@@ -55,7 +56,7 @@ def new(
 
     names = Names.of(name)
     catalog = Catalog(plugin)
-    variant = variant_from(catalog, game, [])
+    variant = variant_from(catalog, game, rule)
     rules = variant.rules
     for other in catalog.bots.values():
         if keyword(other.name) == keyword(names.bot):
@@ -68,6 +69,8 @@ def new(
             f"a package's test can find only installed games, and {rules.game} comes from "
             f"{variant.origin.label}; leave out --package, or install that plugin"
         )
+    if package and rule:
+        raise InputError("a package's test uses a game's default options; leave out --package")
     if package:
         target, files = Path(names.bot), package_files(names, rules)
         folder = target
@@ -76,12 +79,15 @@ def new(
         target = Path("bots", f"{names.bot}.py")
         folder, files = target.parent, {target.name: bot_source(names, rules)}
         flags = [word for path in plugin or [] for word in ("--plugin", str(path))]
+        if rule:
+            flags += ["--variant", game, *(word for one in rule for word in ("--rule", one))]
         next_step = shlex.join(["arena", "check", target.as_posix(), *flags])
     if os.path.lexists(target):
         raise InputError(f"{target} already exists; choose another name")
     for path in write_new(folder, files):
         say(f"wrote {path}")
-    if not any(variant_from(catalog, v).rules.has_choices for v in (rules.game, *rules.variants)):
+    others = (variant_from(catalog, v, rule).rules for v in (rules.game, *rules.variants))
+    if not (rules.has_choices or any(other.has_choices for other in others)):
         warn(f"nobody has a choice in {rules.game}, so a bot is never asked for a move")
     say(f"Next: {next_step}")
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from random import Random
 from typing import Any, ClassVar, Literal, Self
@@ -18,7 +19,8 @@ _SEED = "rng_seed"
 _TRIAL_SECONDS = 120
 _TRIAL_STEPS = 100
 RESAMPLED = ("bargaining", "kuhn_poker", "leduc_poker")
-"""The games in which a test has shown that OpenSpiel's guess at the hidden state tells nothing."""
+"""The games in which a test shows that OpenSpiel's guess at the hidden state tells nothing. Its
+guesses for hearts, euchre and gin_rummy keep cards that the seat has not seen."""
 
 
 class OpenSpielView(View, frozen=True):
@@ -82,7 +84,7 @@ class OpenSpielRules(GameRules, frozen=True, kw_only=True):
         game = self.spiel
         if self._own_dice:
             seeded = game.get_parameters() | {_SEED: chance.below(2**31)}
-            game = _pyspiel().load_game(game.get_type().short_name, seeded)
+            game = _pyspiel(self.load).load_game(game.get_type().short_name, seeded)
         return OpenSpielState(self, chance, game.new_initial_state())
 
     def sample(self, view: OpenSpielView, rng: Random) -> "OpenSpielState":
@@ -195,6 +197,8 @@ class OpenSpielState(GameState[OpenSpielRules]):
             observation = spiel.observation_string(seat)
         if kind.provides_information_state_string and (self._hides or not observation):
             known = spiel.information_state_string(seat)
+        if not (observation or known or self._hides):
+            observation = str(spiel)
         history = () if self._hides else spiel.history()
         if self._hides and self.choices[seat] and self.rules.has_sample:
             history = spiel.resample_from_infostate(seat, Random(0).random).history()
@@ -204,8 +208,7 @@ class OpenSpielState(GameState[OpenSpielRules]):
     def points_so_far(self) -> Sequence[float]:
         if self.rules.rank_by == "wins" and len(self.still_in()) < 2:
             return [1 if out is None else -1 for out in self.out_in]
-        returns: Sequence[float] = self.spiel.returns()
-        return returns
+        return list(map(float, self.spiel.returns()))
 
     def copy(self) -> Self:
         clone = self.shallow_copy()
@@ -213,23 +216,24 @@ class OpenSpielState(GameState[OpenSpielRules]):
         return clone
 
 
-def _pyspiel() -> Any:
+def _pyspiel(load: str) -> Any:
+    """The library, ready to load this game."""
     if not find_spec("pyspiel"):
         raise missing_extra("the game openspiel", "openspiel")
-    import pyspiel
-
-    return pyspiel
+    if "python_" in load or "chat_game" in load:
+        import_module("open_spiel.python.games")
+    return import_module("pyspiel")
 
 
 @cache
 def _loaded(load: str) -> Any:
-    return _pyspiel().load_game(load)
+    return _pyspiel(load).load_game(load)
 
 
 @cache
 def _refusal(load: str) -> str:
     """Why the game cannot be played, if so. Another process tries it, as it may crash."""
-    name, names = load.partition("(")[0], _pyspiel().registered_names()
+    name, names = load.partition("(")[0], _pyspiel(load).registered_names()
     if name not in names:
         return unknown("game", name, names)
     if re.search(r"file\w*\s*=", load) or name in ("efg_game", "nfg_game"):
@@ -258,8 +262,9 @@ def trial(load: str) -> str:
             return "it is a mean-field game, which has a crowd in place of players"
         if rules.seats < 2:
             return "it has one player"
-        if not (kind.provides_observation_string or kind.provides_information_state_string):
-            return "it has no observation in text"
+        has_text = kind.provides_observation_string or kind.provides_information_state_string
+        if rules.hides and not has_text:
+            return "it hides something, and has no observation in text"
         if rules._own_dice and _SEED not in rules.spiel.get_parameters():
             return "its luck cannot be seeded, so its games would not replay"
         played = [list(_opening(rules, seed)) for seed in (0, 1)]

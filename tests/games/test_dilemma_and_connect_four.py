@@ -5,9 +5,11 @@ from random import Random
 from runpy import run_path
 
 import pytest
-from support import games, play
+from support import games, invoke, play, write_bot
+from typer.testing import CliRunner
 
 import arena
+from arena.cli import app
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 DILEMMA, CONNECT_FOUR = EXAMPLES / "dilemma.py", EXAMPLES / "connect_four.py"
@@ -74,3 +76,14 @@ def test_connect_four_plays_as_openspiels_does():
         assert ours.places == {1: (1, 2), 0: (1, 1), -1: (2, 1)}[theirs.returns()[0]]
         results.add(ours.places)
     assert len(results) == 3
+
+
+def test_a_person_sees_the_board_as_they_play_and_in_the_replay(here):
+    bot = write_bot(here / "left.py", "return '1'")
+    flags = "--plugin", str(CONNECT_FOUR)
+    words = ["play", "connect-four", "--against", str(bot), "--seat", "0", "--out", "run", *flags]
+    told = CliRunner().invoke(app, words, input="4\n" * 4, catch_exceptions=False).stdout
+    assert "  board  1 2 3 4 5 6 7\n         . . . . . . .\n" in told
+    last = "         . . . X . . .\n" + "         O . . X . . .\n" * 3
+    assert last in told and "You win after 7 rounds: four in a line." in told
+    assert last in invoke("replay", "run", games("run")[0]["id"], *flags).stdout

@@ -12,7 +12,7 @@ import arena
 from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.core import result_points
-from arena.games.presentation import presentation_of
+from arena.games.presentation import in_words, presentation_of
 from arena.reports.html.replay_data import replay_data
 from arena.results.replay import seed_of
 from arena.stats import score
@@ -194,3 +194,37 @@ def test_a_move_t_is_offered_and_replayed_as_t(tmp_path):
     told = invoke("replay", tmp_path / "run", game["id"], "--round", 2, *flags[:2]).stdout
     told += invoke("replay", tmp_path / "run", game["id"], "--round", 1, *flags[:2]).stdout
     assert "you, take: T" in told
+
+
+WIN = 'self.knock_out([1 - self.turn], "last_stone")'
+ON_CARDS = (
+    NIM.replace("GameRules", "Rules").replace("GameState", "State")
+    + """
+NimRules.deal = lambda self, chance: [(), ()]
+NimRules.sample = lambda self, view, rng: self.new_game(rng)
+NimState.held = lambda self: (0, 0)
+NimState.cards = lambda self: []
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        (ON_CARDS, "ended by accident, as end_round.. puts out a seat that holds no cards"),
+        (NIM.replace(WIN, 'self.finish("last_stone")'), "was a draw. Say who wins"),
+        (NIM.replace(WIN, f"{WIN}; self.finish('over')"), "the game ended twice"),
+        pytest.param(
+            NIM.replace("self.left -= ", ""), "ran into the round limit", marks=pytest.mark.slow
+        ),
+    ],
+    ids=["no cards", "no winner", "two endings", "no ending"],
+)
+def test_check_game_catches_a_game_that_ends_by_accident(tmp_path, source, problem):
+    with pytest.raises(AssertionError, match=problem):
+        arena.check_game(rules_in(write(tmp_path / "nim.py", source)), games=1)
+
+
+def test_a_grid_is_drawn_in_line_with_its_labels():
+    grid = arena.Grid([["", "象"], [10, " "]], columns="ab", rows=[10, 9])
+    assert in_words(arena.Group("board", grid=grid)) == "    a  b\n10  . 象\n 9 10  ."

@@ -352,3 +352,19 @@ def test_a_costly_moment_opens_the_viewer_just_before_the_move(tab, tmp_path):
         expect(tab.locator("#where")).to_have_text(f"Round {moment.round}")
         laid = tab.locator("#felt .seat").nth(moment.seat).locator(".fresh")
         expect(laid).to_contain_text(moment.move.replace("T", "10"))
+
+
+def test_a_board_fits_a_phone_and_marks_the_last_move(show, tmp_path):
+    plugins = [str(ROOT / "docs/examples/connect_four.py")]
+    config = {"plugins": plugins, "variants": ["connect-four"], "bots": crowd(2), "seed": 1}
+    run = arena.run(config | {"deals": 1}, out=tmp_path / "run", isolation="none", workers=1)
+    game = next(iter(run.games()))
+    page = show(run, game, width=320)
+    page.focus("#felt")
+    page.keyboard.press("ArrowRight")
+    bottom = page.locator(".board tr").last.locator("td")
+    assert bottom.all_inner_texts() == ["X" * (column == game.moves[0][0]) for column in "1234567"]
+    expect(page.locator(".board .fresh")).to_have_text("X")
+    page.keyboard.press("End")
+    expect(page.locator(".board .piece")).to_have_count(game.rounds)
+    assert page.locator(".drawing").evaluate("shown => shown.scrollWidth <= shown.clientWidth")
