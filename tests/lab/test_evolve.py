@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import invoke, play
+import yaml
+from support import ROOT, invoke, play
 
 from arena.lab.evolve.payoffs import Pairings, Payoffs
 from arena.lab.evolve.populations import evolution_of, fixation, replicate, unbeaten_mixture
@@ -203,3 +204,54 @@ def test_an_unfinished_round_robin_is_told_to_finish(here):
     log = Path("run/games.jsonl")
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:2]))
     assert "--resume" in invoke("evolve", "run").stderr
+
+
+def dilemma(*bots, **config):
+    examples = ROOT / "docs/examples"
+    bots = [bot if bot == "random" else str(examples / f"dilemma-bots/{bot}.py") for bot in bots]
+    plugins = [str(examples / "dilemma.py")]
+    play("run", bots, variants=["dilemma"], plugins=plugins, isolation="none", **config)
+
+
+def test_on_points_self_play_is_asked_for_and_then_the_unbeaten_defector_dies_out(here):
+    bots = "cooperator", "defector", "tit-for-tat"
+    dilemma(*bots, deals=2)
+    refused = invoke("evolve", "run")
+    assert refused.exit_code == 2 and "lacks 3 pairings: cooperator v cooperator" in refused.stderr
+    dilemma(*bots, deals=2, resume=True, **yaml.safe_load(refused.stderr.splitlines()[-1]))
+    found = evolved("run")
+    assert found["payoffs"]["defector"] == {"cooperator": 1000, "defector": 200, "tit-for-tat": 204}
+    assert found["shares"]["defector"] < 1e-6 and found["mixture"]["defector"]["low"] == 1
+    final = found["history"]["tit-for-tat"][-1]
+    assert 0.5 < final["low"] == final["high"]  # these bots use no luck
+
+
+def test_one_deal_against_itself_is_not_taken_as_exact(here):
+    dilemma("random", "defector", deals=1, format={"use": "round-robin", "self_play": True})
+    assert evolved("run")["notes"] == []
+
+
+def test_ranges_on_points_hold_the_truth_and_are_not_much_wider_than_they_need_be():
+    means, rng = {"aa": (300, 300), "ab": (-50, 500), "bb": (100, 100)}, np.random.default_rng(1)
+    variant = VariantEntry("game", "game", {}, 1, 2, ["a", "b"], rank_by="points")
+    ranges = []
+    for _ in range(200):
+        games = [
+            Result("", "", deal, turn, (*bots,), ("", ""), (1, 1), None, 1, "", (), (*points,))
+            for bots, mean in means.items()
+            for deal in range(10)
+            for turn, points in enumerate(rng.normal(mean, 20, (2, 2)))
+        ]
+        pairings = Pairings(variant, games)
+        ranges.append(np.quantile(pairings.tables(False)[1:], [0.025, 0.975], axis=0))
+    low, high = np.swapaxes(ranges, 0, 1)
+    truth = np.array([[300, -50], [500, 100]])
+    assert ((low < truth) & (truth < high)).mean(axis=0).min() >= 0.93
+    assert (high - low).mean() < 2 * 3.92 * 20 / 20**0.5
+
+
+def test_offspring_go_by_the_points_above_the_floor():
+    table = np.array([[[0.0, 1], [-1, 0]]] * 2)
+    found = evolution_of(Payoffs("g", "points", ["a", "b"], table, -1, []), 1, 2, lambda *_: None)
+    assert found.shares == pytest.approx({"a": 0.75, "b": 0.25})
+    assert found.fixation["a"]["b"].value == pytest.approx(1)

@@ -42,24 +42,29 @@ class Pairings:
 
     def __init__(self, variant: VariantEntry, games: Iterable[Result]) -> None:
         self.bots = sorted(variant.bots, key=alphabetical)
-        self.on_points = getattr(variant, "rank_by", "wins") == "points"
+        self.on_points = variant.rank_by == "points"
         self.sums: dict[Pair, array[float]] = defaultdict(lambda: array("d", [0] * 3 * _BLOCKS))
         """For each block: the games, the first bot's payoffs, and the second's."""
         number = {bot: index for index, bot in enumerate(self.bots)}
-        seen, repeats = set[float](), Repeats(has_no_chance=False)
+        lows, highs = dict[Pair, float](), dict[Pair, float]()
+        repeats = Repeats(has_no_chance=False)
         for game in games:
-            repeats.add(game)
             paid = game.points if self.on_points else (score(game.places, 0), score(game.places, 1))
-            seen.update(paid)
             (one, first), (other, second) = sorted(zip(map(number.__getitem__, game.bots), paid))
+            for pair, payoff in ((one, other), first), ((other, one), second):
+                lows[pair] = min(payoff, lows.get(pair, payoff))
+                highs[pair] = max(payoff, highs.get(pair, payoff))
+            if one != other or not game.rotation:  # a bot's second game with itself is no new deal
+                repeats.add(game)
             if one == other:
                 first = second = (first + second) / 2
             sums, at = self.sums[one, other], 3 * (game.deal % _BLOCKS)
             sums[at] += 1
             sums[at + 1] += first
             sums[at + 2] += second
-        paid_ever = seen if self.on_points and seen else {0.0, 1.0}
-        self.least, self.most = min(paid_ever), max(paid_ever)
+        self.least = min(lows.values(), default=0)
+        self.swing = max((highs[pair] - lows[pair] for pair in lows), default=0)
+        """The most that one bot's payoffs against one opponent differ."""
         self.exact = {(number[one], number[other]) for one, other in repeats.seatings()}
         """The pairings that played the same games on every deal."""
 
@@ -79,8 +84,6 @@ class Pairings:
         rng = np.random.default_rng(0)
         tables = np.full((1 + RESAMPLES, len(self.bots), len(self.bots)), 0.5)
         shared = rng.exponential(size=(RESAMPLES, _BLOCKS))
-        # A few level deals prove little, so each bot is lent half an observation that it sweeps.
-        sweeps = 2 * np.array([[1, self.most, self.least], [1, self.least, self.most]])
         for one, other in self.needed():
             blocks = np.reshape(self.sums[one, other], (-1, 3))
             totals = np.tile(blocks.sum(axis=0), (1 + RESAMPLES, 1))
@@ -88,9 +91,15 @@ class Pairings:
                 used = blocks[:, 0] > 0
                 own = rng.exponential(size=(RESAMPLES, used.sum()))
                 weights = shared[:, used] if shared_deals else own
-                totals[1:] = weights @ blocks[used] + rng.gamma(0.5, size=(RESAMPLES, 2)) @ sweeps
+                lent = rng.gamma(0.5, size=(RESAMPLES, 2)) @ self._good_deals(totals[0])
+                totals[1:] = weights @ blocks[used] + lent
             tables[:, one, other], tables[:, other, one] = totals[:, 1:].T / totals[:, 0]
         return tables
+
+    def _good_deals(self, total: Floats) -> Floats:
+        """Make up a good deal for each bot of a pairing, as a few level deals prove little."""
+        centre, swing = (total / total[0], self.swing) if self.on_points else ([1, 0.5, 0.5], 1)
+        return np.asarray(2 * np.add(centre, np.outer([1, -1], [0, swing / 2, -swing / 2])))
 
 
 def read_payoffs(run: Run, name: str | None) -> Payoffs:
@@ -123,8 +132,7 @@ def read_payoffs(run: Run, name: str | None) -> Payoffs:
     if not name and (others := [other.name for other in of_two if other is not variant]):
         notes.append(f"This is {variant.name} alone. For {some_of(others, 'or')}, give --variant.")
     tables = games.tables(manifest.dealing_version == 1 and not manifest.adaptive)
-    rank_by = "points" if games.on_points else "wins"
-    return Payoffs(variant.name, rank_by, games.bots, tables, min(games.least, 0), notes)
+    return Payoffs(variant.name, variant.rank_by, games.bots, tables, min(games.least, 0), notes)
 
 
 def _refusal(
