@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from arena import Bot, SmfView
+from arena import Bot, SmfRules, SmfView
 
 # What each card is worth, from the manual's page on strategy.
 WORTH = {"9": 13, "T": 8, "J": 7, "Q": 9, "K": 10, "A": 22}
@@ -11,6 +11,10 @@ class Clockwatcher(Bot):
     """Tries each flip against the opponent's likely replies, again and again until time is up."""
 
     games = ("smf",)
+
+    @classmethod
+    def plays(cls, rules: SmfRules) -> bool:
+        return type(rules).beats is SmfRules.beats  # it counts on the usual order of the cards
 
     def __init__(self, seconds: float = 0.02, rounds: int = 2) -> None:
         self.seconds = seconds  # the most that it thinks about one move

@@ -1,4 +1,4 @@
-from arena import Bot, StarrView
+from arena import Bot, StarrRules, StarrView
 
 HEIGHT = {card: height for height, card in enumerate("234567?89TJQKA")}
 
@@ -7,6 +7,10 @@ class Coward(Bot):
     """Flips its higher end, and surrenders any war that it cannot see itself winning."""
 
     games = ("starr",)
+
+    @classmethod
+    def plays(cls, rules: StarrRules) -> bool:
+        return type(rules).beats is StarrRules.beats  # it counts on the usual order of the cards
 
     def choose(self, view: StarrView) -> str:
         if view.decision == "draw":

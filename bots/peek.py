@@ -1,4 +1,4 @@
-from arena import Bot, StarrView
+from arena import Bot, StarrRules, StarrView
 
 # A card that nobody has seen counts as a middling one that ties with nothing.
 HEIGHT = {card: float(height) for height, card in enumerate("23456789TJQKA", 2)} | {"?": 8.5}
@@ -8,6 +8,10 @@ class Peek(Bot):
     """Takes whichever end does better against the opponent's top card, and always fights."""
 
     games = ("starr",)
+
+    @classmethod
+    def plays(cls, rules: StarrRules) -> bool:
+        return type(rules).beats is StarrRules.beats  # it counts on the usual order of the cards
 
     def choose(self, view: StarrView) -> str:
         if view.decision == "war":

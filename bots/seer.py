@@ -6,7 +6,7 @@ docs/reference/strategy-starr.md says what it finds.
 from collections import Counter
 from math import fsum  # unlike `sum`, it rounds alike in every version of Python
 
-from arena import Bot, StarrView
+from arena import Bot, StarrRules, StarrView
 
 RANKS = "23456789TJQKA"
 HEIGHT = {card: height for height, card in enumerate(RANKS)}
@@ -23,6 +23,10 @@ class Seer(Bot):
     """Remembers both piles, looks a few flips ahead, and surrenders the wars it would lose."""
 
     games = ("starr",)
+
+    @classmethod
+    def plays(cls, rules: StarrRules) -> bool:
+        return type(rules) is StarrRules  # its search is a copy of these rules, and of no others
 
     def __init__(self, depth: int = 3) -> None:
         if not isinstance(depth, int) or depth < 1:

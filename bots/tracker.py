@@ -1,6 +1,6 @@
 from math import fsum  # unlike `sum`, it rounds alike in every version of Python
 
-from arena import Bot, SmfView
+from arena import Bot, SmfRules, SmfView
 
 RANKS = "9TJQKA"
 
@@ -9,6 +9,10 @@ class Tracker(Bot):
     """Learns which cards the opponent flips ahead of which, and plays to beat its favourite."""
 
     games = ("smf",)
+
+    @classmethod
+    def plays(cls, rules: SmfRules) -> bool:
+        return type(rules).beats is SmfRules.beats  # it counts on the usual order of the cards
 
     def __init__(self) -> None:
         # preferred[a][b] counts the flips of `a` when `b` was also to hand; old ones fade.

@@ -18,9 +18,9 @@ BOTS_FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACK
 # They are listed by name because a checkout's bots/ is also where its user drops in others.
 # hatch_build.py reads this list, and packs no other.
 _BOTS = (
-    "random.py",
-    *("highest.py", "sniper.py", "counter.py", "tracker.py", "thrifty.py", "monte-carlo.py"),
-    *("clockwatcher.py", "nash"),
+    *("random.py", "mcts.py"),
+    *("highest.py", "sniper.py", "counter.py", "tracker.py", "thrifty.py", "clockwatcher.py"),
+    "nash",
     *("top.py", "peek.py", "coward.py", "gambler.py", "seer.py"),
     "wheelwright.py",
 )

@@ -87,7 +87,8 @@ class Presentation(Generic[R]):
     """How a game is drawn, worded and encoded, and which bots go with it. All have defaults."""
 
     best_bots: ClassVar[Sequence[str]] = ()
-    """Strongest first. The first that plays the variant gives hints and measures skill."""
+    """Strongest first. The first that plays the variant gives hints and measures skill, and
+    `mcts` comes after them."""
     simple_bots: ClassVar[Sequence[str]] = ()
     """Plain but sensible rivals for the best bot."""
     starter: ClassVar[str] = _STARTER
@@ -178,7 +179,7 @@ class Presentation(Generic[R]):
     def worth(self, state: Any) -> Sequence[float]:
         """What each seat's cards are worth between rounds, in a game that is won by taking them.
 
-        A review takes a seat's share of two seats' worth as its chance of beating the other.
+        A search takes a seat's share of two seats' worth as its chance of beating the other.
         """
         held: Sequence[int] = state.held()
         return held
@@ -236,7 +237,7 @@ class PilePresentation(Presentation[P]):
         return [sum(map(self._worths.__getitem__, shown(pile))) for pile in state.piles]
 
     @cached_property
-    def _worths(self) -> dict[str, int]:
+    def _worths(self) -> dict[str, float]:
         return {a: 1 + sum(self.rules.beats(a, b) for b in RANKS) for a in RANKS}
 
 

@@ -55,9 +55,9 @@ class LineUp:
         return self._first(presentation_of(self.variant.rules).simple_bots)
 
     def strongest(self, others: Sequence[Entrant] = (), first_deal: int = 0) -> Entrant | None:
-        """The bot that the game names as its best. Failing that, the winner of a short round-robin
-        among `others` and the plugins' bots, on deals from `first_deal`."""
-        if champion := self._first(presentation_of(self.variant.rules).best_bots):
+        """The bot that the game names as its best, or `mcts`. If neither plays, the winner of a
+        short round-robin among `others` and the plugins' bots, on deals from `first_deal`."""
+        if champion := self._first([*presentation_of(self.variant.rules).best_bots, "mcts"]):
             return champion
         field = {bot.name: bot for bot in others if bot.hash != self.random.hash}
         for listing in self.catalog.bots.values():

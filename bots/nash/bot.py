@@ -27,6 +27,8 @@ class Nash(Bot):
 
     @classmethod
     def plays(cls, rules: SmfRules) -> bool:
+        if type(rules) is not SmfRules:  # a subclass may change any rule
+            return False
         # Its games end long before the usual round limit, so a later one changes nothing.
         return rules.max_rounds >= FULL.max_rounds and any(
             (rules.upsets, rules.stakes, rules.copies, rules.open_wars)

@@ -20,8 +20,11 @@ def bot_class(name):
     return bot
 
 
-def seated(name, rules, seat=0, seed=0):
-    return new_bot(bot_class(name), {}, rules.public(), seat, Limits(), Random(f"{seed} {seat}"))
+def seated(name, rules, seat=0, seed=0, **params):
+    if name == "mcts":
+        params.setdefault("steps", 100)  # which keeps the tests of every bot quick
+    rng = Random(f"{seed} {seat}")
+    return new_bot(bot_class(name), params, rules.public(), seat, Limits(), rng)
 
 
 def position(rules, *deal):
@@ -49,3 +52,13 @@ def score(rules, name, opponent, deals):
         second = play_game(rules, [opponent, name], seed).places
         points += 2 + first[1] - first[0] + second[0] - second[1]
     return points / (4 * deals)
+
+
+def mirrored(game):
+    """The same game with every flip won by the card that would have lost it."""
+
+    class Mirrored(game, frozen=True):
+        def beats(self, a, b):
+            return game.beats(self, b, a)
+
+    return Mirrored

@@ -60,11 +60,7 @@ def test_tracker_stops_feeding_aces_to_an_opponent_that_keeps_flipping_nines():
     assert (aces_lost("tracker"), aces_lost("counter")) == (1, 4)
 
 
-def test_monte_carlo_finds_the_winning_card():
-    assert smf_moves("monte-carlo", "9JK", "A") == {"9"}
-
-
-@pytest.mark.parametrize("name", ["counter", "tracker", "thrifty", "monte-carlo"])
+@pytest.mark.parametrize("name", ["counter", "tracker", "thrifty"])
 def test_the_thinking_smf_bots_beat_random(name):
     assert score(SmfRules(), name, "random", deals=20) > 0.6
 

@@ -177,8 +177,8 @@ def test_a_t_that_could_be_a_ten_or_a_traveler_is_asked_again():
 def test_a_plugins_game_is_played_from_any_seat():
     line = "peace --seat 1 --rule max_rounds=2"
     text, game = play(line, "--plugin", PEACE, typed="hint\na\nt\n")
-    assert (game["bots"], game["moves"][1]) == (["random", "you"], ["attack", "truce"])
-    assert "There is no hint" in text
+    assert (game["bots"], game["moves"][1]) == (["mcts", "you"], ["attack", "truce"])
+    assert "mcts would play" in text
 
 
 def test_q_is_a_queen_and_never_quits():

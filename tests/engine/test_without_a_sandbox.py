@@ -100,7 +100,7 @@ def test_other_peoples_code_runs_only_when_the_user_asks(ran, no_sandbox, line):
     "line",
     [
         "exploit bots/sent.zip --games 8 --steps 0 --test-games 2",
-        "tune monte-carlo --param playouts=1:2 --against class --workers 1",
+        "tune mcts --param steps=1:2 --against class --workers 1",
     ],
 )
 def test_the_tools_refuse_it_too(ran, no_sandbox, line):

@@ -172,12 +172,18 @@ def test_more_war_has_a_score_for_every_seat():
     assert "the limit of 60 rounds stopped 4 games" in result["notes"][0]
 
 
-def test_a_plugins_game_is_studied_and_its_best_bot_is_found_by_play():
+def test_the_best_bot_of_a_game_with_no_sample_is_found_by_play():
     write_bot("dove.py", "'truce'")
     write_bot("broken.py", "None")
-    line = "peace --rule max_rounds=20 --deals 4"
-    assert "--best" in study(line, "--plugin", PEACE)["notes"][-1]
-    (found,) = study(line + " --bots broken.py,dove.py", "--plugin", PEACE)["variants"]
+    text = (
+        Path(PEACE)
+        .read_text()
+        .replace("    def lay_out", "    has_sample = False\n    def lay_out")
+    )
+    Path("closed.py").write_text(text)
+    line = "peace --rule max_rounds=20 --deals 4 --plugin closed.py"
+    assert "--best" in study(line)["notes"][-1]
+    (found,) = study(line + " --bots broken.py,dove.py")["variants"]
     assert found["best_vs_random"]["bot"] == "dove"
     assert found["forfeits"] == {"broken": 8}
     assert found["ends"]["forfeit"]["value"] == 1

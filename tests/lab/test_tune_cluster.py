@@ -6,7 +6,7 @@ from support import invoke, needs_sandbox
 @needs_sandbox
 @pytest.mark.slow
 def test_a_cluster_finds_the_same_answer(here, cluster):  # noqa: F811
-    words = "tune", "monte-carlo", "--variant", "smf-small", "--param", "playouts=1:4"
+    words = "tune", "mcts", "--variant", "smf-small", "--param", "steps=1:40"
     words += "--against", "random", "--budget", 30, "--seed", 1, "--format", "json"
     spread = invoke(*words, "--cluster", cluster[0])
     assert spread.exit_code == 0

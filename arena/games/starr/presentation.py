@@ -2,6 +2,8 @@
 
 from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from math import fsum
 from typing import Any
 
 from arena.games.cards import DECK, RANKS, UNSEEN
@@ -29,10 +31,10 @@ class $class_name(Bot):
         return "bottom" if LOW_TO_HIGH.index(bottom) > LOW_TO_HIGH.index(top) else "top"
 '''
 
-# No flip can take an Ace, so it is worth far more than the next rank.
-_WORTH = dict(zip(RANKS, (0.1, 0.1, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.1, 1.6, 2.3, 3.6, 7.0)))
+_WORTH = (0.1, 0.1, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.1, 1.6, 2.3, 3.6, 7.0)
+"""By how many ranks a card beats. No flip can take the best, so it is worth far more."""
 _BOTTOM_WORTH = 0.7
-_LOW_TO_HIGH = "234567?89TJQKA"
+_UNSEEN_HEIGHT = 5.5
 
 _NEAR_TOP = 4  # a war that is fought reaches the fourth card
 _FACES, _NO_CARD = RANKS + UNSEEN, " "
@@ -62,8 +64,8 @@ class StarrPresentation(PilePresentation[StarrRules]):
         if view.legal != ("top", "bottom"):  # a decision that a subclass has added
             return super().habits(view)
         ends = {"top": view.pile[0], "bottom": view.pile[-1]}
-        heights = {end: _LOW_TO_HIGH.index(card) for end, card in ends.items()}
-        target = _LOW_TO_HIGH.index(view.opponent_pile[0])
+        heights = {end: self._heights[card] for end, card in ends.items()}
+        target = self._heights[view.opponent_pile[0]]
         return {
             "flips the top of its pile": ["top"],
             "flips the bottom of its pile": ["bottom"],
@@ -75,9 +77,19 @@ class StarrPresentation(PilePresentation[StarrRules]):
     def worth(self, state: Any) -> Sequence[float]:
         ban_counts = not self.rules.free_draw
         return [
-            sum(map(_WORTH.__getitem__, shown(pile))) + _BOTTOM_WORTH * (ban_counts and is_free)
-            for pile, is_free in zip(state.piles, state.may_draw_bottom)
+            fsum(map(self._worths.__getitem__, shown(pile))) + _BOTTOM_WORTH * (ban_counts and free)
+            for pile, free in zip(state.piles, state.may_draw_bottom)
         ]
+
+    @cached_property
+    def _heights(self) -> dict[str, float]:
+        """How many ranks each card beats."""
+        beaten = {a: sum(self.rules.beats(a, b) for b in RANKS) for a in RANKS}
+        return beaten | {UNSEEN: _UNSEEN_HEIGHT}
+
+    @cached_property
+    def _worths(self) -> dict[str, float]:
+        return {card: _WORTH[min(int(self._heights[card]), len(_WORTH) - 1)] for card in RANKS}
 
     def actions(self) -> Sequence[str]:
         return "top", "bottom", "fight", "surrender"

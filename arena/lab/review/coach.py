@@ -53,7 +53,7 @@ def _obstacle_to(rules: GameRules, keeps_moves: bool) -> str:
         return "no bot is ever asked for a move in it"
     if not keeps_moves:
         return "the run kept no moves; play it again without `log: results`"
-    if type(rules).sample is GameRules.sample:
+    if not rules.has_sample:
         return "its rules have no sample(), which is how a move is judged without hindsight"
     return ""
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from arena.reports.html.page import Advice
 
 
-Method = Literal["table", "network", "search", "short playouts", "playouts"]
+Method = Literal["table", "network", "search", "mcts"]
 
 NEARLY_ALWAYS = 0.9
 
@@ -32,10 +32,8 @@ _METHODS = {
     "network": "The values are estimates, from a network that was trained on this game.",
     "search": "The values are estimates, from playouts of every way that the next few rounds could "
     "go. A bot that sees further may be right where they disagree.",
-    "short playouts": "The values are estimates, from random playouts of a round or two. A "
-    "bot that sees further may be right where they disagree.",
-    "playouts": "The values are estimates, from random playouts to the end of the game. A bot with "
-    "a plan may be right where they disagree.",
+    "mcts": "The values are estimates, from the playouts of a tree search. A bot that sees further "
+    "may be right where they disagree.",
 }
 _FEW, _VAGUE = 50, 0.02
 HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"

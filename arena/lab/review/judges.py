@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count
+from math import prod
 from random import Random
 from typing import Any
 
 from arena.games.core import GameRules, GameState, View
 from arena.games.presentation import presentation_of
+from arena.games.search import Search, chances_of, is_won_by_capture
 from arena.lab.review.choices import rival_of
 from arena.lab.review.findings import Method
 from arena.lab.solver.matrix import Matrix, against, sound_replies, value
@@ -19,12 +20,11 @@ Replies = tuple[str, ...]
 _PLAYOUTS = 60
 """For one estimate, shared among the moves."""
 _WORLDS = 3
-_SEARCHED_ROUNDS, _PLAYED_ROUNDS = 2, 1
+_SEARCHED_ROUNDS = 2
 _DEEPEST_SEARCH, _WIDEST_SEARCH = 10, 4
-_LONGEST_PLAYOUT = 2000
-_SHORT_GAME = 30
+_SEARCH_STEPS_IN_A_STEP = 2
+"""A search also counts the views and copies that it makes."""
 _TRIAL_GAMES, _TRIAL_STEPS = 8, 500
-_BY_CAPTURE = (None, "all_cards", "short_war", "round_limit")
 
 
 class MoveValues:
@@ -91,46 +91,26 @@ class Judge:
     def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
         raise NotImplementedError
 
-    def _score(self, state: GameState[Any], seat: int) -> float:
-        """The share of the other seats that `seat` outplaces, or is likely to."""
-        if state.places is not None:
-            return score(state.places, seat)
-        worth = self._worth(state)
-        own = worth[seat]
-        return (sum([own / (own + w) if own + w else 0.5 for w in worth]) - 0.5) / (len(worth) - 1)
-
 
 def judge_of(rules: GameRules) -> Judge:
-    """Choose the best judge for a game, from a few random games of it."""
+    """Choose the best judge for a game."""
     if known := solved(rules):
         return _Solver(rules, known)
-    steps, widest, by_capture = 0, 0, True
-    rng = Random(0)
-    for _ in range(_TRIAL_GAMES):
-        state, luck = rules.new_game(rng), _Luck(rng.getrandbits(60))
-        for step in range(_TRIAL_STEPS):
-            if state.places is not None:
-                break
-            sizes = [len(legal) or 1 for legal in state.choices]
-            steps, widest = steps + 1, max(widest, sizes[0] * sizes[1])
-            state.play(luck.moves(state, step))
-        by_capture &= _is_by_capture(state)
-    if not by_capture or steps <= _SHORT_GAME * _TRIAL_GAMES:
-        return _Playouts(rules, None)
-    if rules.seats == 2 and 1 < widest <= _WIDEST_SEARCH and _copies_quickly(state):
+    if rules.seats == 2 and is_won_by_capture(rules) and _has_few_moves(rules):
         return _Search(rules)
-    return _Playouts(rules, _PLAYED_ROUNDS)
+    return _Mcts(rules)
 
 
-def _is_by_capture(state: GameState[Any]) -> bool:
-    """Whether the game is won by taking the others' cards, as far as this one game shows."""
-    if state.places is None:
-        return presentation_of(state.rules).points(state.view(0)) is None
-    return state.end in _BY_CAPTURE and state.final_points is None
-
-
-def _copies_quickly(state: GameState[Any]) -> bool:
-    return type(state).copy is not GameState.copy
+def _has_few_moves(rules: GameRules) -> bool:
+    """Whether every way to play a few rounds can be tried, as far as some random games show."""
+    rng, widest = Random(0), 0
+    for _ in range(_TRIAL_GAMES):
+        state = rules.new_game(rng)
+        for _ in range(_TRIAL_STEPS):
+            if state.places is None:
+                widest = max(widest, prod(len(legal) or 1 for legal in state.choices))
+                state.play([rng.choice(legal) if legal else "" for legal in state.choices])
+    return 1 < widest <= _WIDEST_SEARCH and type(state).copy is not GameState.copy
 
 
 class _Solver(Judge):
@@ -172,29 +152,26 @@ class _Search(Judge):
             payoffs.append(row)
         return payoffs
 
-
-class _Luck:
-    """Random moves that come out the same in each playout of one world."""
-
-    def __init__(self, seed: int) -> None:
-        self._rng = Random(~seed << 1)  # apart from the stream that fills in the hidden cards
-        self._draws: list[list[float]] = []
-
-    def moves(self, state: GameState[Any], step: int) -> list[str]:
-        if step == len(self._draws):
-            self._draws.append([self._rng.random() for _ in state.choices])
-        pairs = zip(state.choices, self._draws[step])
-        return [legal[int(draw * len(legal))] if legal else "" for legal, draw in pairs]
+    def _score(self, state: GameState[Any], seat: int) -> float:
+        if state.places is not None:
+            return score(state.places, seat)
+        return chances_of(self._worth(state))[seat]
 
 
-class _Playouts(Judge):
-    """Random play, to the end of the game or for a few rounds. Every move meets the same hidden
-    cards and the same luck, so much of the noise cancels."""
+class _Mcts(Judge):
+    """The playouts of `mcts` for every move and reply. One tree grows through all the worlds."""
 
-    def __init__(self, rules: GameRules, rounds: int | None) -> None:
+    method = "mcts"
+
+    def __init__(self, rules: GameRules) -> None:
         super().__init__(rules)
-        self._rounds = rounds
-        self.method, self.doubt = ("short playouts", 0.003) if rounds else ("playouts", 0.01)
+        self.doubt = 0.003 if is_won_by_capture(rules) else 0.01
+
+    def estimate(self, view: View, rng: Random, further: int = 0) -> MoveValues:
+        self._search = Search(self.rules, view, further=further)
+        values = super().estimate(view, rng)
+        self.steps += self._search.steps // _SEARCH_STEPS_IN_A_STEP
+        return values
 
     def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
         playouts = 0
@@ -203,24 +180,9 @@ class _Playouts(Judge):
             playouts += len(view.legal) * len(worlds[-1][0])
 
     def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
-        seat, rival, luck = view.seat, rival_of(state, view.seat), _Luck(seed)
-        horizon = view.round + self._rounds + further if self._rounds else None
-
-        def play_out(move: str, reply: str) -> float:
-            game = state.copy() if _copies_quickly(state) else self.rules.sample(view, Random(seed))
-            for step in count():
-                moves = luck.moves(game, step)
-                if not step:
-                    moves[seat] = move
-                    if rival is not None:
-                        moves[rival] = reply
-                game.play(moves)
-                self.steps += 1
-                if game.places is not None or (horizon and game.round >= horizon):
-                    return self._score(game, seat)
-                if step >= _LONGEST_PLAYOUT:
-                    break
-            return 0.5
-
-        replies = ("",) if rival is None else state.choices[rival]
-        return [[play_out(move, reply) for reply in replies] for move in view.legal]
+        rival = rival_of(state, view.seat)
+        replies = [{}] if rival is None else [{rival: reply} for reply in state.choices[rival]]
+        openings = [{view.seat: move, **reply} for move in view.legal for reply in replies]
+        luck = Random(~seed << 1)  # apart from the stream that fills in the hidden cards
+        results = iter(self._search.compare(state, openings, luck))
+        return [[next(results) for _ in replies] for _ in view.legal]
