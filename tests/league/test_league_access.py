@@ -344,14 +344,9 @@ def test_a_download_is_matched_to_the_roster_and_displaces_no_later_upload(tmp_p
         canvas.writestr("bstudent_102_5003_bot.ipynb", b"{}")
         canvas.writestr("xstranger_999_5004_bot.py", HIGH)
     page = organiser.answer_to("/organiser/download", buffer.getvalue(), "submissions.zip")
-    for outcome in (
-        "version 1",
-        "a notebook cannot play",
-        "not on the roster",
-        "download: Student C",
-    ):
-        assert outcome in page
-    assert page.index("a notebook cannot play") < page.index("Taken in") < page.index("version 1")
+    assert "not on the roster" in page and "download: Student C" in page
+    failed, waiting = page.split("These cannot play")[1].split("Being checked")
+    assert "Student B" in failed and "notebook" in failed and "Student A" in waiting
     club.play()
 
     club.enter("Student A", HIGH)

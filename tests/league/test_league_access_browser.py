@@ -287,15 +287,14 @@ def test_after_the_final_the_front_page_has_the_result_and_the_organiser_grades(
             server.upload(server.invite(name), source)
         wait_for(server.rests, 60)
         front, page = visit(server.address), visit(server.organiser_link)
-        expect(page.locator("#grades")).to_contain_text("They come from the final")
-        expect(page.get_by_role("link", name="Export")).to_have_count(0)
+        expect(page.locator("#grades")).to_contain_text("there are none until it is over")
         stale = visit(server.organiser_link)
         stale.route(f"{server.address}/organiser", lambda route: route.abort())
 
         assert invoke("league", "final", "--data", server.data, "--workers", 1).exit_code == 0
         expect(front.locator("#state")).to_contain_text("The final:", **SOON)
         expect(front.locator(".verdict")).to_contain_text("was too close to call")
-        grades = rows_in(downloaded(page, page.get_by_role("link", name="Export").click))
+        grades = rows_in(downloaded(page, page.get_by_role("button", name="the marks").click))
         assert [row["status"] for row in grades.values()] == ["played", "played", "missing"]
 
         expect(page.get_by_role("button", name="Remove the entry")).to_have_count(0)
