@@ -54,8 +54,7 @@ class Pairings:
             for pair, payoff in ((one, other), first), ((other, one), second):
                 lows[pair] = min(payoff, lows.get(pair, payoff))
                 highs[pair] = max(payoff, highs.get(pair, payoff))
-            if one != other or not game.rotation:  # a bot's second game with itself is no new deal
-                repeats.add(game)
+            repeats.add(game)
             if one == other:
                 first = second = (first + second) / 2
             sums, at = self.sums[one, other], 3 * (game.deal % _BLOCKS)
