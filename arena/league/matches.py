@@ -124,7 +124,9 @@ def _only_deal(games: Sequence[Game], order: Sequence[int]) -> str:
     if any(fault.kind == "retired" for game in games for fault in game.faults):
         return ""  # it would lose any other game too
     different = {
-        as_json([[seat_of(game, at) for at in order], game.start, game.moves, game.places])
+        as_json(
+            [[seat_of(game, at) for at in order], game.start, game.moves, game.places, *game.points]
+        )
         for game in games
     }
     if len(different) > len(order):

@@ -141,7 +141,7 @@ def outcome_for(places: Sequence[int], seat: int) -> GameOutcome:
 
 
 class Ledger:
-    """For deals that every pairing shares: one bit a game, and no places."""
+    """For deals that each pairing numbers from 0: one bit a game, and no places."""
 
     def __init__(self) -> None:
         self.sizes: defaultdict[str, int] = defaultdict(int)
@@ -254,7 +254,7 @@ class Repeats:
         """What two copies of a game share. None if this one is not to be taken for a copy."""
         if any(fault.kind == "retired" for fault in game.faults):
             return None  # the probe has shown that it would lose any other game too
-        ending = game.places, game.rounds, game.end
+        ending = game.places, game.points, game.rounds, game.end
         if isinstance(game, RawGame | Game) and game.moves:
             return hash((ending, json.encode((game.start, game.moves))))
         # With no moves, shuffled games could end alike and differ all the same.

@@ -106,6 +106,12 @@ def test_self_play_gives_the_same_games_in_and_out_of_a_host(tmp_path, variant):
     assert invoke("verify", runs[1].path).exit_code == 0
 
 
+def test_games_with_the_same_moves_and_other_points_are_no_repeats(tmp_path):
+    noisy = {"game": "dilemma", "rules": {"max_rounds": 20, "noise": 0.05}}
+    run = play(tmp_path / "run", bots=BOTS[:2], variants=[noisy])
+    assert run.standings.analysis["dilemma"].repeats == []
+
+
 def test_the_log_finds_games_of_a_bot_against_itself(run):
     found = invoke("log", run.path, "--bot", "grudger", "--opponent", "grudger", "--format", "csv")
     rows = list(csv.DictReader(found.stdout.splitlines()))
