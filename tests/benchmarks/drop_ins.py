@@ -1,12 +1,13 @@
 """Sixteen small bots such as a class hands in, for `speed.py`. Each plays any game."""
 
+from itertools import cycle
 from pathlib import Path
 
 TEMPLATE = '''\
 """{about}"""
 
 from arena import Bot
-
+{top}
 
 class Entry(Bot):
     def __init__(self):
@@ -35,12 +36,20 @@ MOVES = {
     "The lower of two tries.": "min(self.rng.choice(legal), self.rng.choice(legal))",
     "Goes by what it has just seen.": "legal[(len(view.events) + self.turns // 4) % len(legal)]",
 }
+SLOW_IMPORT = """import time
+
+done = time.process_time() + {}
+while time.process_time() < done:
+    pass
+"""
 
 
-def write_drop_ins(folder):
-    """Make `folder`, a submissions folder of sixteen entries, and return it."""
+def write_drop_ins(folder, size=16, import_seconds=0):
+    """Make `folder`, a submissions folder, and return it. No two of its files are the same."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    for number, (about, move) in enumerate(MOVES.items(), 1):
-        (folder / f"student-{number:02}.py").write_text(TEMPLATE.format(about=about, move=move))
+    top = SLOW_IMPORT.format(import_seconds) if import_seconds else ""
+    for number, (about, move) in zip(range(1, size + 1), cycle(MOVES.items())):
+        source = TEMPLATE.format(about=f"{about} No. {number}.", move=move, top=top)
+        (folder / f"student-{number:02}.py").write_text(source)
     return folder

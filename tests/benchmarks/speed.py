@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -40,33 +41,38 @@ class Cost(NamedTuple):
     peak_mb: float
     """Of the largest process."""
     processes: int
+    all_mb: float
+    """Of all processes together, each with its share of what they share."""
 
 
-def measure(*arguments, count_processes=False, variables=None):
-    began, most = time.monotonic(), 0
+def measure(*arguments, watch=False, variables=None):
+    """Only a command that is watched has its processes counted, and their memory added up."""
+    began, most, memory = time.monotonic(), 0, 0
     process = psutil.Popen(
         [*ARENA, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env=os.environ | (variables or {}),
     )
-    while not (ended := os.wait4(process.pid, os.WNOHANG if count_processes else 0))[0]:
-        most = max(most, 1 + len(process.children(recursive=True)))
-        time.sleep(0.02)
+    while not (ended := os.wait4(process.pid, os.WNOHANG if watch else 0))[0]:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            most = max(most, len(family))
+            memory = max(memory, sum(one.memory_full_info().pss for one in family))
+        time.sleep(0.5)
     _, status, usage = ended
     if status:
         sys.exit(f"arena {arguments} failed")
-    return Cost(
-        usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss / 1024, most
-    )
+    cpu, clock = usage.ru_utime + usage.ru_stime, time.monotonic() - began
+    return Cost(cpu, clock, usage.ru_maxrss / 1024, most, memory / 2**20)
 
 
-def run(folder, workers=1, bots=TWO_RANDOM, count_processes=False, variables=None, **config):
+def run(folder, workers=1, bots=TWO_RANDOM, watch=False, variables=None, **config):
     out = Path(tempfile.mkdtemp(dir=folder))
     file = out.with_suffix(".yaml")
     file.write_text(json.dumps({"seed": 1, "variants": ["smf"], "bots": bots, **config}))
     flags = "--out", out, "--workers", workers
-    return measure("run", file, *flags, count_processes=count_processes, variables=variables), out
+    return measure("run", file, *flags, watch=watch, variables=variables), out
 
 
 def total(out, figure):
@@ -113,11 +119,11 @@ def against_peer(folder, isolation, target):
 
 
 def sandbox(folder):
-    return against_peer(folder, "sandbox", 1.0)
+    return against_peer(folder, "sandbox", 1.2)
 
 
 def none(folder):
-    return against_peer(folder, "none", 1.8)
+    return against_peer(folder, "none", 2.2)
 
 
 @cache
@@ -147,10 +153,11 @@ def against_release(folder, case, target, variables=None, **config):
     yield f"{case}, against {RELEASE}", figures, old / new, ">=", target
 
 
-def drop_ins(folder, game, deals, target):
-    entries = str(write_drop_ins(Path(folder, "entries")))
+def drop_ins(folder, game, deals, target, import_seconds=0):
+    entries = str(write_drop_ins(Path(folder, "entries"), import_seconds=import_seconds))
     config = {"bots": [entries], "variants": [game], "deals": deals}
-    return against_release(folder, f"16 drop-ins, {game}, {deals} deals", target, **config)
+    slow = f", {import_seconds} s to import" if import_seconds else ""
+    return against_release(folder, f"16 drop-ins, {game}, {deals} deals{slow}", target, **config)
 
 
 def class_100(folder):
@@ -163,6 +170,22 @@ def class_10(folder):
 
 def class_starr(folder):
     return drop_ins(folder, "starr", 10, 3)
+
+
+def slow_imports(folder):
+    return drop_ins(folder, "starr", 10, 5, import_seconds=0.5)
+
+
+def large_class(folder):
+    """A game should cost no more among 120 entrants than among 16."""
+    for game in "smf", "starr":
+        costs = {}
+        for size in 16, 120:
+            entries = str(write_drop_ins(Path(folder, str(size)), size))
+            cost, _ = run(folder, 1, [entries], watch=True, variants=[game], deals=10)
+            costs[size] = cost.cpu / (10 * size * (size - 1))
+        figures = f"{cost.cpu:.0f} s, {cost.all_mb:.0f} MB in {cost.processes} processes"
+        yield f"a game of {game}, 120 drop-ins against 16", figures, costs[120] / costs[16], "<=", 1
 
 
 def two_bots(folder, kind="compiled", variables=None, deals=10_000):
@@ -262,25 +285,20 @@ def scale(folder):
 
 
 def processes(folder):
-    def most(size, alike):
-        bots = [{"use": "random", "name": f"bot-{n}"} for n in range(size)]
-        if not alike:
-            entries = Path(tempfile.mkdtemp(dir=folder))
-            for n in range(size):
-                (entries / f"bot-{n}.py").write_text(
-                    f"# {n}\n{(ROOT / 'bots/random.py').read_text()}"
-                )
-            bots = [str(entries)]
-        ladder = {"use": "elo", "budget": 1000}
-        return run(folder, 2, bots, count_processes=True, format=ladder)[0].processes
+    def ladder(size):
+        entries = str(write_drop_ins(Path(folder, str(size)), size))
+        return run(folder, 1, [entries], watch=True, format={"use": "elo", "budget": 10 * size})[0]
 
-    for alike, kind in (True, "alike"), (False, "different"):
-        many, few = most(200, alike), most(10, alike)
-        case = f"live processes, 200 {kind} bots against 10"
-        yield case, f"{many} against {few}", many / few, "<=", 1
+    many, few = ladder(1000), ladder(120)
+    case = "a ladder, 1,000 drop-ins against 120"
+    counts = f"{many.processes} against {few.processes}"
+    yield f"{case}: live processes", counts, many.processes / few.processes, "<=", 1
+    sizes = f"{many.all_mb:.0f} against {few.all_mb:.0f} MB"
+    yield f"{case}: memory", sizes, many.all_mb / few.all_mb, "<=", 1.2
 
 
-_SPEEDS = sandbox, none, class_100, class_10, class_starr, playouts, two_bots, uncompiled
+_CLASSES = class_100, class_10, class_starr, slow_imports, large_class
+_SPEEDS = sandbox, none, *_CLASSES, playouts, two_bots, uncompiled
 CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes)}
 
 if __name__ == "__main__":
