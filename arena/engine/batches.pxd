@@ -10,7 +10,7 @@ cdef _end(LiveGame game, finish)
 
 @cython.final
 cdef class _Question:
-    cdef object player, packer
+    cdef object player, packer, new_packer
     cdef list games, numbers, views, legal
     cdef Py_ssize_t seat
 

@@ -16,7 +16,7 @@ from arena.games.core import GameRules, GameState, View
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
-BATCH = 100
+BATCH = 250
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
 
 _BASES = ("arena.games.core", "arena.games.cards")
@@ -87,10 +87,11 @@ def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
 class _Question:
     """All that one seat is asked at one step."""
 
-    __slots__ = ("games", "legal", "numbers", "packer", "player", "seat", "views")
+    __slots__ = ("games", "legal", "new_packer", "numbers", "packer", "player", "seat", "views")
 
     def __init__(self, player: Seat) -> None:
         self.player, self.seat = player, player.seat
+        self.new_packer: Any = None
         self.clear()
 
     def clear(self) -> None:
@@ -103,7 +104,8 @@ class _Question:
 
     def add(self, game: LiveGame, choices: Sequence[str]) -> None:
         if not self.games and self.player.is_remote:
-            self.packer = game.state._packer()
+            self.packer = self.new_packer() if self.new_packer else game.state._packer()
+            self.new_packer = self.packer and type(self.packer)
         self.games.append(game)
         self.numbers.append(game.number)
         if self.packer is None:

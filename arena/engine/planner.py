@@ -18,7 +18,7 @@ from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.replay import seed_at
 
-MOST_DEALS = 500
+MOST_DEALS = 2000
 """Of one pairing in one batch."""
 _FEWEST_DEALS, _MOST_GAMES = 25, 4000
 _SECONDS, _SECONDS_PER_LOADING = 5.0, 10
@@ -64,7 +64,7 @@ class Planner:
         """Learn how long its bots take."""
         for seat in played.seats:
             if seat.games and seat.bot in self._game_seconds:
-                self._game_seconds[seat.bot] = seat.usage.seconds / seat.games
+                self._game_seconds[seat.bot] = seat.usage.thinking / seat.games
 
     def batches(self, pairings: Sequence[Pairing]) -> Iterator[Batch[Entrant]]:
         """The games of one round, tile by tile, and in each the early deals first."""

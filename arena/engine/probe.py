@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from hashlib import blake2b
 from itertools import count
-from math import inf
 from time import monotonic
 
 from msgspec import Struct, json, structs
@@ -31,6 +30,7 @@ _LONG_GAME = 0.25
 """Seconds. A bot that goes by the clock and takes this long is probed with one game."""
 _FEWEST_MOVES = 20
 """Any two bots could agree on fewer."""
+_QUICKEST_MOVE = 1e-6
 _THINKING = 0.002
 """Seconds a move. A quicker bot is not searching by the system's clock."""
 
@@ -64,24 +64,21 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
     """Play a few games to find whether the bot can play, can share a host, and how fast it is."""
 
     def trial(why: str) -> ProbeResult:
-        return _summary(alone, why, referee.limits if isinstance(entrant.code, Program) else None)
+        return _summary(first, why, referee.limits if isinstance(entrant.code, Program) else None)
 
     def goes_by_the_clock() -> bool:
         """One that never asks the time is known by thinking, and by not repeating its games."""
-        found, deals = trial(""), range(len(alone.games))
+        found = trial("")
         return found.asks_the_time or (
             found.may_go_by_the_clock
-            and not same_play(alone.games, _one_by_one(referee, entrant, variant, deals).games)
+            and not same_play(first.games, _first_game(referee, entrant, variant).games)
         )
 
-    alone = _one_by_one(referee, entrant, variant, range(GAMES), _LONG_GAME)
-    if len(alone.games) < GAMES:
-        is_long = alone.usage[0].seconds >= _LONG_GAME
-        if is_long and _got_through(alone.games[0]) and goes_by_the_clock():
-            return trial(BY_THE_CLOCK)
-        alone = _one_by_one(referee, entrant, variant, range(GAMES))
-    usage = alone.usage[0]
-    if cause := _always_fails(referee, entrant, variant, alone.games):
+    first = _first_game(referee, entrant, variant)
+    [game], usage = first.games, first.usage[0]
+    if usage.thinking >= _LONG_GAME and _got_through(game) and goes_by_the_clock():
+        return trial(BY_THE_CLOCK)
+    if cause := _always_fails(referee, entrant, variant, [game]):
         return ProbeResult(Finding(retired=cause), output=usage.output)
     if not variant.rules.has_choices:
         return trial("")
@@ -91,6 +88,7 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
     in_step = partial(_against_dummies, referee, entrant, variant, deals, seat=1, one_by_one=False)
     together = in_step(checked="all")
     why, used = "", together.usage[1]
+    usage.asks_the_time |= used.asks_the_time
     if used.keeps_notes:
         may_vary, why = trial("").may_go_by_the_clock, KEEPS_NOTES
         if not same_play(together.games, in_step(why=why).games):
@@ -101,9 +99,12 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
         why = "it is an outside program"
     elif used.uses_global_random:
         why = GLOBAL_RANDOM.message
-    elif not referee.runs_here(entrant):
-        usage.seconds = used.seconds
-    return structs.replace(trial(why), moves=_digest_of_moves(together.games))
+    found = structs.replace(trial(why), moves=_digest_of_moves(together.games))
+    if referee.runs_here(entrant):
+        return found
+    moves = max(1, together.seats[1].moves)
+    seconds = max(used.thinking, moves * _QUICKEST_MOVE)
+    return structs.replace(found, game_seconds=seconds / GAMES, move_seconds=seconds / moves)
 
 
 def _digest_of_moves(games: Sequence[Game]) -> str:
@@ -123,7 +124,6 @@ def _against_dummies(
     one_by_one: bool,
     checked: Checked = "none",
     why: str = "",
-    slow_game_seconds: float = inf,
 ) -> BatchResult:
     players: list[Entrant | Guest] = [Guest("", Dummy)] * variant.rules.seats
     players[seat] = entrant
@@ -135,7 +135,6 @@ def _against_dummies(
         one_by_one=one_by_one,
         checked=checked,
         nameless=True,
-        slow_game_seconds=slow_game_seconds,
     )
     return referee.play(batch)
 
@@ -151,27 +150,22 @@ def _hit_limit(game: Game) -> bool:
     return any(fault.kind in ("timeout", "memory", "startup") for fault in game.faults)
 
 
-def _one_by_one(
-    referee: Referee, entrant: Entrant, variant: Variant, deals: Iterable[int], slow: float = inf
-) -> BatchResult:
+def _first_game(referee: Referee, entrant: Entrant, variant: Variant) -> BatchResult:
     began = monotonic()
-    played = _against_dummies(
-        referee, entrant, variant, deals, one_by_one=True, slow_game_seconds=slow
-    )
+    played = _against_dummies(referee, entrant, variant, [0], one_by_one=True)
     if referee.runs_here(entrant):
-        played.usage[0].seconds = monotonic() - began
+        played.usage[0].thinking = monotonic() - began
     return played
 
 
-def _summary(alone: BatchResult, one_by_one: str, programs_limits: Limits | None) -> ProbeResult:
-    usage = alone.usage[0]
-    moves = sum(len(game.moves[0]) for game in alone.games if game.moves)
-    move_seconds = usage.seconds / max(moves, 1)
+def _summary(first: BatchResult, one_by_one: str, programs_limits: Limits | None) -> ProbeResult:
+    usage = first.usage[0]
+    move_seconds = max(usage.thinking / max(first.seats[0].moves, 1), _QUICKEST_MOVE)
     # A program is told its time without asking, and may spend it on a few moves.
     spends = programs_limits is not None and usage.slowest > programs_limits.move_seconds / 4
     return ProbeResult(
         Finding(one_by_one=one_by_one),
-        game_seconds=usage.seconds / len(alone.games),
+        game_seconds=max(usage.thinking, _QUICKEST_MOVE),
         move_seconds=move_seconds,
         startup_seconds=usage.startup,
         output=usage.output,
@@ -186,7 +180,7 @@ def _always_fails(referee: Referee, entrant: Entrant, variant: Variant, games: l
     if not variant.rules.has_choices:
         return ""
     games = list(games)
-    for deal in count(GAMES):
+    for deal in count(1):
         if any(map(_got_through, games)):
             return ""
         faults = [fault for game in games for fault in game.faults]

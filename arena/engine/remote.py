@@ -308,6 +308,7 @@ class RemoteSeat(Seat):
         if self._supervisor is not None:
             self._collect_output()
             self.usage.seconds += self._supervisor.waited
+            self.usage.thinking += self._supervisor.thinking(less_messages=not self.one_by_one)
             self.usage.slowest = max(self.usage.slowest, self._supervisor.slowest)
             self.usage.memory = max(self.usage.memory, self._supervisor.memory)
         if self._host is not None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
-from random import Random
 from typing import Any
 
 from msgspec import Struct
@@ -18,6 +17,7 @@ from arena.sandbox.faults import Cause, Forfeit, illegal
 from arena.sandbox.loading import Chooser
 from arena.sandbox.messages import Views
 from arena.sandbox.protocols import Answers
+from arena.sandbox.streams import stream
 
 
 class Guest(Struct, frozen=True):
@@ -33,6 +33,8 @@ class Usage(Struct):
     """What one seat took, by the clock. None of this goes into a game's line."""
 
     seconds: float = 0.0
+    thinking: float = 0.0
+    """`seconds`, less waits for a core, and less the messages if games can share them."""
     slowest: float = 0.0
     """The longest move, if games were played one by one."""
     startup: float = 0.0
@@ -208,6 +210,6 @@ class GuestSeat(Seat):
         self._timekeeper = Timekeeper()
 
     def begin(self, game: LiveGame) -> Chooser:
-        guest, rng = self._guest, Random(int.from_bytes(game.seed_for(self.seat), "big"))
+        guest, rng = self._guest, stream(game.seed_for(self.seat))
         given = guest.bot, guest.params, self._rules, self.seat, self._limits, rng
         return new_chooser(*given, self._timekeeper)

@@ -6,7 +6,7 @@ cdef object Reply
 
 @cython.final
 cdef class Answerer:
-    cdef object bot, rules, setup, generators, mark, prints, timekeeper
+    cdef object bot, rules, setup, generators, mark, prints, timekeeper, unpacker
     cdef dict seeds, choosers
 
     @cython.locals(position=Py_ssize_t, index=Py_ssize_t, games=list, answers=list)

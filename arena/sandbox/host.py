@@ -138,7 +138,7 @@ class Answerer:
 
     __slots__ = (
         *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup"),
-        "timekeeper",
+        *("timekeeper", "unpacker"),
     )
 
     def __init__(
@@ -153,6 +153,7 @@ class Answerer:
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
         self.timekeeper = bot.timekeeper
+        self.unpacker: Any = None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
 
@@ -178,7 +179,10 @@ class Answerer:
         games = request.games
         views: Iterable[View] | bytes = request.views
         if isinstance(views, bytes):
-            views = self.rules.view_type._unpack(self.setup.seat, views)
+            view_type, seat = self.rules.view_type, self.setup.seat
+            if self.unpacker is None:
+                self.unpacker = type(view_type._unpack(seat, views))
+            views = self.unpacker(view_type, seat, views)
         answers: list[int] = []
         reply = Reply(request.turn, answers)
         for position, view in enumerate(views):

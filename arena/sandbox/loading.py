@@ -11,7 +11,6 @@ from importlib import machinery
 from importlib.machinery import ModuleSpec
 from itertools import count
 from pathlib import Path
-from random import Random
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +30,7 @@ from arena.sandbox.faults import (
     own_line,
     trace_of,
 )
+from arena.sandbox.streams import stream
 from arena.submissions.files import as_path
 
 Chooser = Callable[[View], str]
@@ -122,7 +122,7 @@ class LoadedBot:
 
     def chooser(self, rules: GameRules, seat: int, seed: bytes) -> Chooser:
         """The `choose` of a new instance."""
-        rng = Random(int.from_bytes(seed, "big"))
+        rng = stream(seed)
         return new_chooser(self.kind, self.params, rules, seat, self.limits, rng, self.timekeeper)
 
     def choose_line(self) -> tuple[str, str]:

@@ -21,6 +21,8 @@ from arena.sandbox.process import Process
 _SCRATCH_BYTES = 32_000_000
 _MOST_EXCUSED = 1.0
 """Seconds that a process may spend, uncharged, waiting for its printing to be read."""
+_MESSAGE_SECONDS = 40e-6
+"""What a message may cost a process that does nothing but answer."""
 _INTERPRETER_MB = 64
 """What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
 _NO_MEMORY = re.compile(rb"out of memory|java\.lang\.OutOfMemoryError")
@@ -109,8 +111,8 @@ class Supervisor:
         self.waited = self.slowest = self.startup = 0.0
         self._tick = min(0.01, limits.move_seconds / 10)
         self._since_look = self._cpu = self._this_move = self._since_scratch = 0.0
-        self._excused = 0.0
-        self._exchanges = 0
+        self._excused = self._charged = 0.0
+        self._exchanges = self._exchanges_before = 0
         self._last_seen = (0, 0)
         self.memory = self._shared_memory = 0
         """The bytes that it had to itself when last looked at."""
@@ -212,6 +214,7 @@ class Supervisor:
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
             self.starting = done or not (self.is_program and self.process.has_read())
         else:
+            self._charged += used
             self._charge(self._current(games) or games[0], used, asleep)
 
     def _charge(self, game: int, used: float, asleep: bool) -> None:
@@ -244,7 +247,15 @@ class Supervisor:
 
     def start_again(self) -> None:
         """Count the next exchange towards a new `startup_seconds`."""
-        self.starting, self.startup = True, 0.0
+        self._charged += self._since_look
+        self.starting, self.startup, self._since_look = True, 0.0, 0.0
+
+    def thinking(self, *, less_messages: bool) -> float:
+        """The part of `waited` that was the bot's doing, to within a few ticks."""
+        messages = (self._exchanges - self._exchanges_before) * _MESSAGE_SECONDS
+        return max(
+            0.0, min(self.waited, self._charged + self._since_look) - messages * less_messages
+        )
 
     def has_files(self) -> bool:
         """Whether the bot has left anything in its temporary folder."""
@@ -257,7 +268,8 @@ class Supervisor:
         self.process.thaw()
         self.process.output.head[:] = self._printed_at_start
         self.spent.clear()
-        self.waited = self.slowest = self._excused = 0.0
+        self.waited = self.slowest = self._excused = self._charged = 0.0
+        self._exchanges_before = self._exchanges
 
     def _current(self, games: Sequence[int]) -> int | None:
         mark = games[0] if len(games) == 1 else self.process.mark()

@@ -62,7 +62,8 @@ def test_a_dry_run_counts_the_games_names_the_slowest_bot_and_writes_nothing(her
         invoke("run", "c.yaml", "--dry-run", "--workers", 1, "--format", "json").stdout
     )
     assert [variant["games"] for variant in found["variants"]] == [600, 200]
-    assert found["slowest"][0]["bot"] == "slow" and found["seconds"] > 400 * 0.3
+    assert found["slowest"][0]["bot"] == "slow"
+    assert found["seconds"] == pytest.approx(400 * 0.3, rel=0.1)
     assert sorted(path.name for path in here.iterdir()) == ["c.yaml", "slow.py"]
 
 

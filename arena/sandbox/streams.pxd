@@ -1,0 +1,3 @@
+# C types for the module of this name.
+cdef class Rng:
+    pass

@@ -1,0 +1,34 @@
+"""A bot's `self.rng`: Python's own generator, with a quicker `choice` that gives the same items."""
+
+from random import Random
+from typing import Any
+
+from arena.compiled import compiled
+
+
+class Rng:
+    """The part that is compiled. In Python, `choice` is a quarter of all that a move costs."""
+
+    __slots__ = ()
+
+    def choice(self: Any, seq: Any) -> Any:
+        """Choose a random element from a non-empty sequence."""
+        if not (size := len(seq)):
+            raise IndexError("Cannot choose from an empty sequence")
+        bits = size.bit_length()
+        while (index := self.getrandbits(bits)) >= size:
+            pass
+        return seq[index]
+
+
+_Rng: Any = compiled(Rng)
+
+
+class Stream(Random, _Rng):  # type: ignore[misc]
+    """The generator of one bot in one game."""
+
+    choice = _Rng.choice
+
+
+def stream(seed: bytes) -> Random:
+    return Stream(int.from_bytes(seed, "big"))
