@@ -1,6 +1,7 @@
 """The class that every Python bot extends."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from random import Random
 from types import MemberDescriptorType
 from typing import Annotated, Any, ClassVar
@@ -27,7 +28,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 class Bot:
     """A strategy. Each game gets a new instance, made with the config's `params`.
 
-    `rng`, `seat`, `rules` and `limits` are set before `__init__` runs.
+    `rng`, `seat`, `rules`, `limits` and `match_memory` are set before `__init__` runs.
     """
 
     games: ClassVar[Sequence[str] | None] = None
@@ -40,6 +41,11 @@ class Bot:
     rules: Any
     limits: Limits
 
+    @cached_property
+    def match_memory(self) -> dict[Any, Any]:
+        """A dict that lasts through a match. Outside matches, it is new for each game."""
+        return {}
+
     @classmethod
     def plays(cls, rules: Any) -> bool:
         """Whether it takes part under these rules. Asked only about the games in `games`."""
@@ -48,6 +54,9 @@ class Bot:
     def choose(self, view: Any) -> str:
         """One of `view.legal`."""
         raise NotImplementedError(f"{type(self).__name__} needs a choose(self, view) method")
+
+    def on_game_end(self, view: Any) -> None:
+        """Called after each game of a match. The last of `view.events` has the winner's `seat`."""
 
     def move_seconds_left(self) -> float:
         """How much longer this move may take. It is never more than the game has left."""
@@ -98,6 +107,7 @@ def new_bot(
     rng: Random,
     keeper: Timekeeper | None = None,
     clock: Clock | None = None,
+    memory: dict[Any, Any] | None = None,
 ) -> Bot:
     """An instance for one game."""
     create: Any = bot.__new__
@@ -110,6 +120,8 @@ def new_bot(
     give(instance, _KEEPER, keeper)
     if clock:
         give(instance, _CLOCK, clock)
+    if memory is not None:
+        give(instance, "match_memory", memory)
     if bot.__init__ is not object.__init__:
         bot.__init__(instance, **params)
     return instance
@@ -123,13 +135,29 @@ def new_chooser(
     limits: Limits,
     rng: Random,
     keeper: Timekeeper,
+    memory: dict[Any, Any] | None = None,
 ) -> Callable[[Any], str]:
-    """The `choose` of a new instance, with a running clock if `keeper` times this game."""
-    if not keeper.times_next_game():
+    """The `choose` of a new instance, with a running clock if `keeper` times this game.
+
+    With the `memory` of a match, it hands a view that has no legal moves to `on_game_end`.
+    """
+    if memory is None and not keeper.times_next_game():
         return new_bot(bot, params, rules, seat, limits, rng, keeper).choose
     clock = Clock(limits.move_seconds, limits.game_seconds)
-    instance = new_bot(bot, params, rules, seat, limits, rng, keeper, clock)
-    return clock.timing(instance.choose, keeper)
+    instance = new_bot(bot, params, rules, seat, limits, rng, keeper, clock, memory)
+    choose = instance.choose if memory is None else partial(_answer_in_match, instance, memory)
+    return clock.timing(choose, keeper)
+
+
+def _answer_in_match(bot: Bot, memory: dict[Any, Any], view: Any) -> str:
+    if view.legal:
+        return bot.choose(view)
+    bot.on_game_end(view)
+    if bot.match_memory is not memory:  # it has assigned another dict, and means that to last
+        kept = dict(bot.match_memory)
+        memory.clear()
+        memory.update(kept)
+    return ""
 
 
 def _takes(create: Any, params: dict[str, Any]) -> bool:

@@ -30,7 +30,7 @@ FIELDS = {
     "teams auto_final contests",
     ContestSpec: "name was opens deadline teams variants bots deals limits milestones",
     MilestoneSpec: "beat score points variant name deals",
-    VariantSpec: "game name rules",
+    VariantSpec: "game name rules match",
     BotSpec: "use name params",
     arena.Limits: "move_seconds game_seconds startup_seconds memory_mb",
     arena.Event: "kind round seat cards moves note",
@@ -47,7 +47,8 @@ FIELDS = {
     arena.MoreWarRules: "players deck extras travelers omnihedron_wins_on",
 }
 METHODS = {
-    arena.Bot: "games name plays choose move_seconds_left game_seconds_left",
+    arena.Bot: "games name plays choose move_seconds_left game_seconds_left match_memory "
+    "on_game_end",
     arena.Rules: "seats beats sample deal lay_out begin new_game public has_choices",
     arena.State: "legal view step copy tell end_round knock_out finish",
     arena.PileState: "flip stake take can_lay restore view_fields",
@@ -76,9 +77,9 @@ FLAGS = {
     "schema": "--plugin",
     "new": "--game --package --rule --plugin",
     "check": "--variant --rule --plugin --param --limit --deals --config --isolation --format "
-    "--milestones",
+    "--milestones --match",
     "duel": "--variant --rule --plugin --margin --budget --seed --out --workers --isolation "
-    "--format --param --rival-param --limit",
+    "--format --param --rival-param --limit --match",
     "review": "--bot --variant --decisions --plugin --format",
     "tune": "--param --against --variant --budget --rule --plugin --limit --plot --seed --out "
     "--resume --workers --cluster --isolation --format",

@@ -10,6 +10,7 @@ import typer
 from msgspec import structs
 
 from arena.errors import InputError
+from arena.formats.base import MAX_MATCH
 from arena.formats.duel import BUDGET, MAX_MARGIN, Duel
 from arena.reports.tables import Style, TextTable, render
 from arena.results.log import MAX_DEALS
@@ -92,6 +93,18 @@ def new(
     say(f"Next: {next_step}")
 
 
+MatchFlag = Annotated[
+    int | None,
+    typer.Option(
+        "--match",
+        metavar="N",
+        min=1,
+        max=MAX_MATCH,
+        help="Play in matches of N games, through which bots remember.",
+    ),
+]
+
+
 def check(
     path: Annotated[
         str,
@@ -108,6 +121,7 @@ def check(
         ),
     ] = None,
     rules: RuleFlag = None,
+    match_length: MatchFlag = None,
     plugins: PluginFlag = None,
     param: ParamFlag = None,
     limit: LimitFlag = None,
@@ -158,7 +172,9 @@ def check(
     checks = []
     with playing(isolation, "Checking", limits) as (runner, progress):
         tried = chosen or (plan.variants if plan else ())
-        for done in check_all(runner, catalog, listings, tried, deals, config, warn, params):
+        deals = max(deals, match_length or max((variant.match for variant in tried), default=1))
+        given = deals, config, warn, params, match_length
+        for done in check_all(runner, catalog, listings, tried, *given):
             checks.append(done)
             progress(len(checks), len(listings))
         text = render_checks(checks, style)
@@ -179,6 +195,7 @@ def duel(
     b: Annotated[str, typer.Argument(metavar="B", help="The bot to beat: a name or a path.")],
     variant: VariantFlag = "smf",
     rule: RuleFlag = None,
+    match: MatchFlag = None,
     plugin: PluginFlag = None,
     param: ParamFlag = None,
     rival_param: Annotated[
@@ -224,7 +241,7 @@ def duel(
     if margin is not None and not abs(margin) <= MAX_MARGIN:
         raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN} Elo, not {margin:g}")
     catalog = Catalog(plugin)
-    chosen = variant_from(catalog, variant, rule)
+    chosen = variant_from(catalog, variant, rule, match=match or 1)
     if chosen.rules.seats != 2:
         raise InputError(f"a duel needs a game of two seats, and this one has {chosen.rules.seats}")
     entrants = [

@@ -173,7 +173,7 @@ def replay(
         warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
     rules, seed = opened.rules(game.variant), seed_of(opened.manifest, game)
     try:
-        transcript = Transcript(rules, seed, game, seat)
+        transcript = Transcript(rules, seed, game, seat, opened.variant(game.variant).match)
     except InputError as error:
         if game.moves is not None:
             raise

@@ -49,7 +49,12 @@ def limits_from(written: Sequence[str] | None, base: Limits | None = None) -> Li
 
 
 def variant_from(
-    catalog: Catalog, name: str, rule_flags: Sequence[str] | None = None, swept: Sequence[str] = ()
+    catalog: Catalog,
+    name: str,
+    rule_flags: Sequence[str] | None = None,
+    swept: Sequence[str] = (),
+    *,
+    match: int = 1,
 ) -> Variant:
     """The variant `name`, with each `KEY=VALUE` of `rule_flags` and of `swept` set."""
     options: dict[str, Setting] = {}
@@ -59,7 +64,7 @@ def variant_from(
             if options.setdefault(key, setting) is not setting:
                 raise InputError(f"{flag}: {key} is given twice")
     place = " with ".join(flag for flag in given if given[flag]) or "--rule"
-    return make_variant(catalog, name, Setting(options, place), None)
+    return structs.replace(make_variant(catalog, name, Setting(options, place), None), match=match)
 
 
 def entrant_from(

@@ -8,11 +8,14 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from arena.bot import Limits
+from arena.formats.base import MAX_MATCH
 
 MAX_BOTS = 1000
 MAX_VARIANTS = 100
 MAX_MILESTONES = 30
 MAX_NAME = 100
+FEWEST_FOR_A_VERDICT = 200
+"""Deals, or matches. With fewer, a weak bot would meet a milestone by the benefit of the doubt."""
 _MAX_CONTESTS = 30
 _MAX_DEALS = 10_000_000
 """A tenth of what a log can number, since some formats give each pairing deals of its own."""
@@ -28,6 +31,9 @@ class VariantSpec(Struct, frozen=True, forbid_unknown_fields=True):
         Literal["wins", "points"] | None,
         Meta(description="What the standings go by. The game's rules give the default."),
     ] = None
+    match: Annotated[
+        int, Meta(ge=1, le=MAX_MATCH, description="Games in a row, through which bots remember.")
+    ] = 1
 
 
 class BotSpec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,7 +53,8 @@ class MilestoneSpec(Struct, frozen=True, forbid_unknown_fields=True):
     variant: Annotated[str | None, Meta(description="Needed if there are several.")] = None
     name: Annotated[str | None, Meta(description="What the tables call it.")] = None
     deals: Annotated[
-        int, Meta(ge=200, le=100_000, description="The most that its test may take.")
+        int,
+        Meta(ge=FEWEST_FOR_A_VERDICT, le=100_000, description="The most that its test may take."),
     ] = 5000
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, json
 
 from arena.config.catalog import Catalog
 from arena.config.entries import Places, claim_name, find_bots
-from arena.config.keys import BotSpec, MilestoneSpec
+from arena.config.keys import FEWEST_FOR_A_VERDICT, BotSpec, MilestoneSpec
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, spelled
 from arena.settings import Setting
@@ -57,6 +57,12 @@ def read_milestones(
             score = _share(str(spec.score))
         with setting.get("variant").blamed():
             variant = _variant(spec.variant, [variant.name for variant in variants])
+        match = next(known.match for known in variants if known.name == variant)
+        if spec.deals < (least := FEWEST_FOR_A_VERDICT * match):
+            raise setting.error(
+                f"a verdict may need {FEWEST_FOR_A_VERDICT} matches, and those of {variant} have "
+                f"{match} deals. Give this milestone `deals: {least}`, or shorten the matches"
+            )
         where = f" in {variant}" if len(variants) > 1 else ""
         name = spec.name or f"{100 * score:g}% against {target.name}{where}"
         claim_name(places, "milestone", name, setting, limited=bool(spec.name))

@@ -206,9 +206,9 @@ def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) ->
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)
     variant = make_variant(catalog, game, setting.get("rules"), name)
-    if isinstance(spec, VariantSpec) and spec.rank_by:
-        return structs.replace(variant, rank_by=spec.rank_by)
-    return variant
+    if isinstance(spec, str):
+        return variant
+    return structs.replace(variant, rank_by=spec.rank_by or variant.rank_by, match=spec.match)
 
 
 def _from_program(

@@ -170,6 +170,8 @@ class Variant(Struct, frozen=True, dict=True):
     options: dict[str, Any]
     origin: Origin
     rank_by: RankBy = "wins"
+    match: int = 1
+    """How many games in a row make a match. With 1 there are no matches."""
 
     @classmethod
     def of(cls, name: str, rules: GameRules, origin: Origin = SHIPPED) -> Self:
@@ -186,7 +188,7 @@ class Variant(Struct, frozen=True, dict=True):
 
     def public(self) -> "Variant":
         """This variant as a bot's process may know it."""
-        return Variant(self.name, self.game, options_of(self.rules.public()), self.origin)
+        return msgspec.structs.replace(self, options=options_of(self.rules.public()))
 
 
 class Packaged(Struct, frozen=True, tag=True):

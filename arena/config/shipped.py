@@ -20,7 +20,7 @@ BOTS_FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACK
 _BOTS = (
     *("random.py", "mcts.py"),
     *("highest.py", "sniper.py", "counter.py", "tracker.py", "thrifty.py", "clockwatcher.py"),
-    "nash",
+    *("scout.py", "nash"),
     *("top.py", "peek.py", "coward.py", "gambler.py", "seer.py"),
     "wheelwright.py",
 )

@@ -14,6 +14,7 @@ from arena.config.plugins import Packaged, options_of
 from arena.engine.runner import Runner
 from arena.engine.workers import Probed
 from arena.errors import InputError
+from arena.formats.base import in_whole_matches
 from arena.games.chance import derive
 from arena.results.log import Ledger
 from arena.results.manifest import (
@@ -111,7 +112,9 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         entry = variant.name, variant.game, variant.options, rules.version, rules.seats
         rules_class = type(rules).__name__ if variant.origin.token else ""
         variants.append(
-            VariantEntry(*entry, list(trials), findings, rules_class, {}, variant.rank_by)
+            VariantEntry(
+                *entry, list(trials), findings, rules_class, {}, variant.rank_by, variant.match
+            )
         )
 
     config = RunConfig(
@@ -120,7 +123,13 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         seed=seed,
         deals=plan.deals,
         variants=[
-            {"game": v.game, "name": v.name, "rules": v.options, "rank_by": v.rank_by}
+            {
+                "game": v.game,
+                "name": v.name,
+                "rules": v.options,
+                "rank_by": v.rank_by,
+                "match": v.match,
+            }
             for v in plan.variants
         ],
         bots=[{"use": bot.use, "name": bot.name, "params": bot.params} for bot in bots],
@@ -184,11 +193,16 @@ def check_playable(plan: Plan, manifest: Manifest) -> None:
 
 def remarks(plan: Plan, manifest: Manifest) -> list[str]:
     """What the organiser should hear before the games begin."""
+    is_duel = plan.format.name == "duel"
     said = [f"{o.source} is left out: {o.cause}" for o in manifest.left_out]
     for bot in manifest.bots:
         if not any(bot.name in variant.bots for variant in manifest.variants):
             said.append(f"{bot.name} plays none of these variants")
     for variant in manifest.variants:
+        if (deals := in_whole_matches(plan.deals, variant.match)) > plan.deals and not is_duel:
+            said.append(
+                f"{variant.name} has {deals:,} deals, to make whole matches of {variant.match}"
+            )
         for name, finding in variant.probe.items():
             if finding.retired:
                 said.append(f"{name} is retired from {variant.name}: {finding.retired}")
@@ -197,7 +211,7 @@ def remarks(plan: Plan, manifest: Manifest) -> list[str]:
         for name in matched.strangers.keys() - plan.from_folders:
             del matched.strangers[name]  # the organiser named it, as a bot to beat
         said += roster_remarks(plan.roster, matched)
-    named_in_a_contest = plan.format.name != "duel" and any(bot.own for bot in plan.entrants)
+    named_in_a_contest = not is_duel and any(bot.own for bot in plan.entrants)
     strangers = named_in_a_contest or any(bot.is_handed_in for bot in plan.entrants)
     shuffled = [variant.name for variant in plan.variants if variant.rules.shuffles]
     if strangers and shuffled and len(manifest.seed) < _SAFE_SEED_LENGTH:

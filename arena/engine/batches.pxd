@@ -24,4 +24,4 @@ cdef class _Question:
 @cython.locals(
     seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list
 )
-cdef _play_out(LiveGame game)
+cpdef _play_out(LiveGame game)

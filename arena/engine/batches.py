@@ -32,6 +32,11 @@ def play_all(
     compiled(_play_in_step)(games, seats, most, finish)
 
 
+def play_out(game: LiveGame) -> None:
+    """Play one game to its end. Its seats do not leave it."""
+    compiled(_play_out)(game)
+
+
 def _play_in_step(
     games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
 ) -> None:

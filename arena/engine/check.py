@@ -72,10 +72,12 @@ def check_all(
     config: Path | None = None,
     warn: Warn = ignore_warning,
     params: Mapping[str, Any] | None = None,
+    match: int | None = None,
 ) -> Iterator[BotCheck]:
     """Check each bot. With no `variants`, it is tried in the first of each game that it plays."""
     whole = [name for name, v in catalog.variants.items() if not unset_options(v.game, v.options)]
     candidates = list(variants) or [variant_from(catalog, name) for name in whole]
+    candidates = [structs.replace(v, match=match or v.match) for v in candidates]
     handed_in = []
     for listing in listings:
         check = BotCheck(listing.name, listing.source)

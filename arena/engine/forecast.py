@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from arena.engine.milestones import forecast_milestones
 from arena.engine.notes import PLAYED_ALONE
+from arena.engine.probe import ProbeResult
 from arena.engine.tournament import Prepared
 from arena.games.core import GameRules
 from arena.submissions.files import LeftOut
@@ -58,11 +59,7 @@ def forecast(ready: Prepared) -> Forecast:
             paces.append(BotPace(bot, variant.name, trial.game_seconds, trial.move_seconds, note))
         seconds = None
         if games is not None:
-            thinking = fmean(
-                trial.game_seconds
-                + trial.startup_seconds * (trial.finding.one_by_one in PLAYED_ALONE)
-                for trial in trials.values()
-            )
+            thinking = fmean(_own_seconds(trial, variant.match) for trial in trials.values())
             a_game = _referee_seconds(variant.rules) + entry.seats * thinking
             seconds = share_left * games * a_game / ready.runner.workers
         others = [bot.name for bot in manifest.bots if bot.name not in entry.bots]
@@ -78,6 +75,12 @@ def forecast(ready: Prepared) -> Forecast:
         left_out=manifest.left_out,
         milestones=forecast_milestones(plan, ready.runner, ready.probed, _referee_seconds),
     )
+
+
+def _own_seconds(trial: ProbeResult, match: int) -> float:
+    """What a bot takes for a game, with its share of any loading."""
+    is_loaded_again = match > 1 or trial.finding.one_by_one in PLAYED_ALONE
+    return trial.game_seconds + is_loaded_again * trial.startup_seconds / match
 
 
 def _referee_seconds(rules: GameRules) -> float:

@@ -146,8 +146,9 @@ class Hosts:
     ) -> Host:
         """Load the bot in the process that was started for it. Raises `ProcessLost`."""
         if setup is None:
-            rules = variants[0].rules.public()
-            return Host(ProgramConnection(supervisor, rules, self.limits, entrant.params), 0.0)
+            return Host(
+                ProgramConnection(supervisor, variants[0], self.limits, entrant.params), 0.0
+            )
         connection = compiled(HostConnection)(supervisor, [v.public() for v in variants], setup)
         self._uses_numpy |= connection.description.uses_numpy  # the fork server will import it
         return Host(connection, supervisor.startup)

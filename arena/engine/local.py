@@ -133,10 +133,10 @@ class LocalSeat(Seat):
         bot, seed = self._bot, game.seed_for(self.seat)
         needs_home = bot.folder or bot.draws
         if not (needs_home or self._has_constructor):
-            return bot.loaded.chooser(self._rules, self.seat, seed)
+            return bot.loaded.chooser(self._rules, self.seat, seed, self.match_memory)
         lent = _Generators(seed).lent if bot.draws else ExitStack
         with bot.at_home(), lent():
-            choose = bot.loaded.chooser(self._rules, self.seat, seed)
+            choose = bot.loaded.chooser(self._rules, self.seat, seed, self.match_memory)
         if not needs_home:
             return choose
 

@@ -17,6 +17,7 @@ from arena.engine.probe import ProbeResult
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import InputError, Warn
+from arena.formats.base import in_whole_matches
 from arena.formats.round_robin import RoundRobin
 from arena.games.chance import derive
 from arena.games.core import GameRules
@@ -80,7 +81,8 @@ class Attempt:
         self.path = judge.path / derive(seed, msgspec.json.encode(terms)).hex()[:12]
         self.milestones: list[Milestone] = []
         self._wanted: int | None = None
-        self.scores = Scores(len(table), (g for _, g in read_lines(self.path / GAMES, Result)))
+        games = (game for _, game in read_lines(self.path / GAMES, Result))
+        self.scores = Scores(len(table), games, variant.match)
         self.deal_seconds = len(table) * sum(found.game_seconds for found in self._found.values())
 
     def _build_manifest(self, judge: "Judge") -> Manifest:
@@ -115,6 +117,7 @@ class Attempt:
     def chunks(self) -> Iterator[Chunk[Entrant]]:
         """The games that its next test lacks."""
         size = max(1, min(_MOST_DEALS, int(_CHUNK_SECONDS / max(self.deal_seconds, 1e-6))))
+        size = in_whole_matches(size, self.variant.match)
         findings = {name: found.finding for name, found in self._found.items()}
         lacking = self.scores.missing(range(self.wanted))
         for start in range(0, max(map(len, lacking)), size):

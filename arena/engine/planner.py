@@ -68,17 +68,17 @@ class Planner:
 
     def batches(self, pairings: Sequence[Pairing]) -> Iterator[Batch[Entrant]]:
         """The games of one round, tile by tile, and in each the early deals first."""
-        deals = sum(len(pairing.deals) for pairing in pairings)
+        deals, match = sum(len(pairing.deals) for pairing in pairings), self._variant.match
         # A small round needs several batches to share out, and a large one is quicker in few.
         depth = max(_FEWEST_DEALS, min(MOST_DEALS, max(deals // 16, int(sqrt(12 * deals)))))
         for tile in self._tiles(pairings):
-            # Going down a table with a row for each deal and a column for each pairing.
-            start, end = 0, len(tile) * max(len(pairing.deals) for pairing, _ in tile)
+            # Going down a table with a row for each deal, or match, and a column for each pairing.
+            start, end = 0, len(tile) * max(len(pairing.deals) for pairing, _ in tile) // match
             while start < end:
                 size = min(
                     self._deals_in_time(tile), depth * len(tile), ceil(deals / self._workers)
                 )
-                size = ceil((end - start) / ceil((end - start) / size))
+                size = ceil((end - start) / ceil((end - start) / ceil(size / match)))
                 if (batch := self._batch(tile, start, start + size)).seatings:
                     yield batch
                 start += size
@@ -107,15 +107,19 @@ class Planner:
         thinking = sum(self._game_seconds[bot] * count for bot, count in tables.items())
         a_deal = self._seats * (thinking / len(tile) + _QUICKEST_GAME)
         loading = self._seats * sum(self._trials[bot].startup_seconds for bot in tables)
+        if (match := self._variant.match) > 1:  # its bots are loaded for each
+            starts = sum(self._trials[bot].startup_seconds * count for bot, count in tables.items())
+            a_deal, loading = a_deal + self._seats * starts / len(tile) / match, 0
         seconds = max(_SECONDS, _SECONDS_PER_LOADING * loading)
         return max(1, min(_MOST_GAMES // self._seats, int(seconds / a_deal)))
 
     def _batch(self, tile: _Tile, start: int, stop: int) -> Batch[Entrant]:
         places: dict[str, int] = {}
         seatings: list[Seating] = []
+        match = self._variant.match
         for column, (pairing, seed) in enumerate(tile):
             first, last = (ceil((cell - column) / len(tile)) for cell in (start, stop))
-            if not (block := pairing.deals[first:last]):
+            if not (block := pairing.deals[first * match : last * match]):
                 continue
             lacking = [
                 self._ledger.missing(self._variant.name, pairing.seating(rotation), rotation, block)

@@ -74,6 +74,7 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
             and not same_play(first.games, _first_game(referee, entrant, variant).games)
         )
 
+    variant = structs.replace(variant, match=1)
     first = _first_game(referee, entrant, variant)
     [game], usage = first.games, first.usage[0]
     if usage.thinking >= _LONG_GAME and _got_through(game) and goes_by_the_clock():

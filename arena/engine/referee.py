@@ -19,6 +19,7 @@ from arena.config.plugins import Entrant, Packaged, Variant
 from arena.engine.batches import BATCH, play_all, reporting_game_bugs
 from arena.engine.hosts import Hosts, add_deals, is_shipped, key_of
 from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
+from arena.engine.matches import Match, RemoteMatchSeat, match_of, play_match
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE, DealtGame, moves_stand, sample_of
 from arena.engine.remote import RemoteSeat
 from arena.engine.seats import Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
@@ -149,6 +150,8 @@ class Referee:
     @reporting_game_bugs()
     def play(self, batch: Batch[Any]) -> BatchResult:
         """Play the batch. If a bot keeps notes between games, play it again with that bot alone."""
+        if batch.variant.match > 1:
+            return self._play_matches(batch)
         caught: set[str] = set()
         while True:
             played, more = self._play_once(batch, caught)
@@ -158,6 +161,64 @@ class Referee:
         for seat in played.seats:
             seat.usage.keeps_notes = seat.bot in caught
         return played
+
+    def _play_matches(self, batch: Batch[Any]) -> BatchResult:
+        """Play each match as far as its games are wanted: those before them fill its memory.
+
+        All that a player used is put down to the first of its seats.
+        """
+        wanted: defaultdict[Match, dict[int, int]] = defaultdict(dict)
+        """By match and deal, the game's rotation."""
+        used: dict[_Place, SeatUsage] = {}
+        totals: dict[int, SeatUsage] = {}
+        for seating in batch.seatings:
+            players = [batch.players[index] for index in seating.players]
+            alike = len({(player.name, player.hash) for player in players}) == 1
+            for deal in seating.deals:
+                match = match_of(batch.variant, seating.seed, seating.players, deal, alike)
+                wanted[match][deal] = seating.rotation
+            for seat, (index, player) in enumerate(zip(seating.players, players)):
+                used.setdefault((index, seat), SeatUsage(player.name, player.hash, 0, 0, Usage()))
+                totals.setdefault(index, used[index, seat])
+        games = []
+        for match, rotations in wanted.items():
+            deals = range(match.first_deal, max(rotations) + 1)
+            for game, hashes in self._play_match(batch, match, deals, totals):
+                if game.deal in rotations:
+                    games.append(game.record(rotations[game.deal], hashes))
+        return BatchResult(games, list(used.values()))
+
+    def _play_match(
+        self, batch: Batch[Any], match: Match, deals: range, totals: Mapping[int, SeatUsage]
+    ) -> Iterator[tuple[LiveGame, list[str]]]:
+        """Each game, with its players' hashes. What they use is added to `totals`."""
+        variant, players = batch.variant, [batch.players[index] for index in match.players]
+        with ExitStack() as stack:
+            seats = []
+            for seat, player in enumerate(players):
+                finding = batch.findings.get(player.name, Finding())
+                made = stack.enter_context(
+                    self.seat(player, variant, seat, finding, one_by_one=True)
+                )
+                if isinstance(made, RemoteSeat) and is_shipped(player):
+                    made.use_kept_host(key_of(player, variant), {})
+                seats.append(made)
+            self._hosts.kept.make_room(len(seats))
+            if all(seat.is_remote for seat in seats):
+                stack.enter_context(self._hosts.on_one_core())
+            names = [player.name for player in players]
+            for game in play_match(variant, match.seed, deals, seats, names):
+                hashes = [""] * len(seats)
+                for index, made in zip(match.players, seats):
+                    hashes[made.seat] = totals[index].hash
+                    totals[index].games += 1
+                    totals[index].moves += len(game.moves[made.seat])
+                yield game, hashes
+            for made, player in zip(seats, players):
+                if made.is_remote and is_shipped(player):
+                    made.end_play()
+        for index, made in zip(match.players, seats):
+            totals[index].usage.add(made.usage)
 
     def _play_once(self, batch: Batch[Any], caught: set[str]) -> tuple[BatchResult, set[str]]:
         """The games, and the names of the bots whose moves in them do not stand."""
@@ -225,8 +286,9 @@ class Referee:
         one_by_one: bool,
         traces: bool = False,
     ) -> Iterator[Seat]:
-        """The player in one seat. No process is started until it is first asked for a move."""
-        rules, alone = variant.rules.public(), finding.one_by_one in PLAYED_ALONE
+        """The player in one seat, or for one match. No process is started until it is needed."""
+        rules, in_match = variant.rules.public(), variant.match > 1
+        alone = finding.one_by_one in PLAYED_ALONE and not in_match
         made: Seat
         if isinstance(player, Guest):
             made = GuestSeat(seat, player, rules, self.limits)
@@ -237,12 +299,15 @@ class Referee:
                 made = LocalSeat(seat, partial(self._local_bot, player, seat), rules, alone=alone)
             except Forfeit as failure:
                 made = RetiredSeat(seat, str(failure.cause))
+        elif in_match:
+            made = RemoteMatchSeat(self._hosts, player, variant, seat, traces=traces)
         else:
             who, in_turn = (player, variant, seat), one_by_one or bool(finding.one_by_one)
             made = compiled(RemoteSeat)(
                 self._hosts, *who, one_by_one=in_turn, alone=alone, traces=traces
             )
         made.one_by_one |= one_by_one
+        made.match_memory = {} if in_match else None
         try:
             yield made
         except BaseException:

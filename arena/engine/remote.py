@@ -127,7 +127,7 @@ class RemoteSeat(Seat):
                 host = self._connected()
                 if game.number not in self._open:
                     self._introduce(host, game)
-                    for past in game.past_views(self.seat):
+                    for past in game.past_views(self.seat, len(game.moves[self.seat])):
                         self._answer(
                             host.connection, game, past
                         )  # the move that it made then stands

@@ -87,7 +87,8 @@ def rerun(
         capture = _Capture()
         with redirect_stdout(capture), redirect_stderr(capture):
             runner.admits(entrant, variant)
-        with closing(runner.ask(entrant, variant, views, seed, game.deal, game.bots)) as answers:
+        where = seed, game.deal, game.bots, run.earlier_in_match(game)
+        with closing(runner.ask(entrant, variant, views, *where)) as answers:
             for view, move in logged:
                 with redirect_stdout(capture), redirect_stderr(capture):
                     answer = next(answers)

@@ -6,7 +6,8 @@ It prints nothing, reads no working directory and changes nothing process-wide.
 import os
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
+from io import StringIO
 from itertools import groupby
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.cluster import Cluster
+from arena.engine.matches import show_again
 from arena.engine.notes import KEEPS_NOTES
 from arena.engine.probe import ProbeResult
 from arena.engine.referee import Batch, Referee
@@ -184,18 +186,27 @@ class Runner:
         seed: str,
         deal: int = 0,
         table: tuple[str, ...] = (),
+        earlier: Sequence[Game] = (),
     ) -> Generator[Answer, None, None]:
         """Show one instance of a bot all that a seat saw, until it fails.
 
         Its random stream is that of this `deal` of a pairing's `seed`, among the bots of `table`.
+        The `earlier` games of a match are shown first, and what it prints in them is dropped.
         """
         if not views:
             return
         self._require_may_run_here([bot])
         seat, seats = views[0].seat, variant.rules.seats
-        game = LiveGame(1, variant.rules, seed, variant.name, deal, table or (bot.name,) * seats)
+        names = table or (bot.name,) * seats
+        game = LiveGame(len(earlier) + 1, variant.rules, seed, variant.name, deal, names)
         seated = self._referee.seat(bot, variant, seat, Finding(), one_by_one=True, traces=True)
         with seated as player:
+            with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+                owed = show_again(player, variant, seed, earlier)
+            player.printed()
+            if owed:
+                yield Answer(None, owed.as_fault(seat, views[0].round), "", owed.trace)
+                return
             for view in views:
                 try:
                     move = view.legal[player.index(player.chooser(game)(view), view.legal)]

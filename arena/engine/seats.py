@@ -16,6 +16,7 @@ from arena.results.replay import ReplayError, bot_seed, retrace, set_up
 from arena.sandbox.faults import Cause, Forfeit, illegal
 from arena.sandbox.loading import Chooser
 from arena.sandbox.messages import Views
+from arena.sandbox.process import KEPT_OUTPUT
 from arena.sandbox.protocols import Answers
 from arena.sandbox.streams import stream
 
@@ -45,6 +46,15 @@ class Usage(Struct):
     """Whether its moves were found to depend on its other games, so that all were played again."""
     memory: int = 0
     asks_the_time: bool = False
+
+    def add(self, later: "Usage") -> None:
+        """Count in what it took in another match."""
+        self.seconds += later.seconds
+        self.thinking += later.thinking
+        self.slowest, self.memory = max(self.slowest, later.slowest), max(self.memory, later.memory)
+        self.startup = later.startup or self.startup
+        self.output = (self.output + later.output)[:KEPT_OUTPUT]
+        self.asks_the_time |= later.asks_the_time
 
 
 class LiveGame:
@@ -90,14 +100,14 @@ class LiveGame:
         self.faults[-len(failing) :] = sorted(self.faults[-len(failing) :], key=attrgetter("seat"))
         self.state.forfeit(failing)
 
-    def past_views(self, seat: int) -> Iterator[View]:
-        """The views that `seat` has answered, worked out again so that none need be kept."""
-        if not self.moves[seat]:
+    def past_views(self, seat: int, count: int) -> Iterator[View]:
+        """The first views that `seat` was shown, worked out again so that none need be kept."""
+        if not count:
             return
         _, state = set_up(self.rules, self.seed, self.variant, self.deal)
         turns = retrace(state, self.moves, {fault.seat for fault in self.faults})
         with suppress(ReplayError):  # the moves end where the game stands now
-            yield from islice((v for v, _ in turns if v.seat == seat), len(self.moves[seat]))
+            yield from islice((v for v, _ in turns if v.seat == seat), count)
 
     def record(self, rotation: int, hashes: Sequence[str]) -> Game:
         """The finished game, as the log holds it."""
@@ -130,6 +140,8 @@ class Seat:
     """True if its bot is loaded afresh for each game."""
     is_remote = False
     """True if its views are sent to another process."""
+    match_memory: dict[Any, Any] | None = None
+    """In a match, that of a bot in this process."""
 
     def __init__(self, seat: int) -> None:
         self.seat = seat
@@ -190,15 +202,22 @@ class Seat:
         """Let go of any process, and complete `usage`."""
 
 
-class RetiredSeat(Seat):
-    """The seat of a bot that failed the probe. It forfeits at its first move."""
+class ForfeitingSeat(Seat):
+    """A seat that forfeits at its first move."""
 
-    def __init__(self, seat: int, cause: str) -> None:
+    def __init__(self, seat: int, cause: Cause) -> None:
         super().__init__(seat)
-        self._cause = Cause("retired", f"it failed every probe game: {cause}")
+        self._cause = cause
 
     def begin(self, game: LiveGame) -> Chooser:
         raise Forfeit(self._cause)
+
+
+class RetiredSeat(ForfeitingSeat):
+    """The seat of a bot that failed the probe."""
+
+    def __init__(self, seat: int, cause: str) -> None:
+        super().__init__(seat, Cause("retired", f"it failed every probe game: {cause}"))
 
 
 class GuestSeat(Seat):
@@ -212,4 +231,4 @@ class GuestSeat(Seat):
     def begin(self, game: LiveGame) -> Chooser:
         guest, rng = self._guest, stream(game.seed_for(self.seat))
         given = guest.bot, guest.params, self._rules, self.seat, self._limits, rng
-        return new_chooser(*given, self._timekeeper)
+        return new_chooser(*given, self._timekeeper, self.match_memory)

@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from arena.stats import half_points
 
+MAX_MATCH = 500
+
 Seating = tuple[str, ...]
 Places = tuple[int, ...]
 
@@ -60,6 +62,7 @@ class Field:
         entered: Sequence[str] = (),
         variant: str = "",
         secret: str = "",
+        match: int = 1,
     ) -> None:
         self.variant = variant
         """Its name."""
@@ -68,7 +71,9 @@ class Field:
         self.entered = tuple(entered or bots)
         """Every bot of the run, also those that sit this variant out."""
         self.seats = seats
-        self.deals = deals
+        self.match = match
+        """How many deals make a match. They are one observation, as bots learn through them."""
+        self.deals = in_whole_matches(deals, match)
         """The config's `deals`."""
         self.rng = rng
         """Seeded from the run's seed. Only its `random()` is the same in every Python."""
@@ -80,8 +85,8 @@ class Field:
         self._dealt = 0
 
     def pair(self, bots: Sequence[str], deals: int | None = None) -> Pairing:
-        """Seat `bots` for `deals` deals. In an adaptive format their numbers run on."""
-        count = self.deals if deals is None else deals
+        """Seat `bots` for `deals` deals, or whole matches. In an adaptive format they run on."""
+        count = self.deals if deals is None else in_whole_matches(deals, self.match)
         if len(bots) != self.seats or len(set(bots).intersection(self.bots)) != self.seats:
             raise ValueError(f"a pairing needs {self.seats} different bots of the field: {bots}")
         if count < 1:
@@ -137,6 +142,17 @@ class Format(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 T = TypeVar("T")
 
 _PATTERNS_TRIED = 60
+
+
+def in_whole_matches(deals: int, match: int) -> int:
+    """`deals`, rounded up to a multiple of `match`."""
+    return deals + -deals % match
+
+
+def turned(table: Sequence[T], times: int) -> tuple[T, ...]:
+    """`table`, with everyone moved so many seats towards seat 0."""
+    times %= len(table)
+    return (*table[times:], *table[:times])
 
 
 def drawn(items: Iterable[T], count: int, rng: Random) -> list[T]:

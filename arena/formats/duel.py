@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, to_builtins
 
-from arena.formats.base import Field, Format, Outcome, Pairing, need_two_seats
+from arena.formats.base import Field, Format, Outcome, Pairing, in_whole_matches, need_two_seats
 from arena.stats import (
     ELO_STEPS,
     ENOUGH,
@@ -38,7 +38,10 @@ class DuelResult(Struct):
     margin: float | None
     deals: int
     counts: list[int]
-    """Deals by its points from the two games: 0, a half, 1, one and a half, 2."""
+    """Deals by its points from the two games: 0, a half, 1, one and a half, 2.
+
+    With `match`, they are pairs of matches, and the list runs on to the points of all their games.
+    """
     score: float
     score_low: float
     score_high: float
@@ -47,6 +50,7 @@ class DuelResult(Struct):
     elo_high: float
     repeated: bool = False
     """Whether every deal gave the same two games."""
+    match: int = 1
 
     def lead_range(self, bot: str) -> tuple[float, float]:
         """The 95% range of either bot's lead over the other, in Elo."""
@@ -59,10 +63,12 @@ class DuelResult(Struct):
         self.repeated, self.verdict = True, "undecided"
         self.score_low, self.score_high = 0.0, 1.0
         self.elo_low, self.elo_high = round(elo_lead(0), 3), round(elo_lead(1), 3)
+        same, two = (
+            ("over and over", "2 matches") if self.match > 1 else ("on every deal", "2 games")
+        )
         self.sentence = (
-            f"Undecided: {' and '.join(self.bots)} played the same 2 games on every deal, and 2 "
-            "games cannot show which is better. Duel each against a bot that uses luck, such as "
-            "random."
+            f"Undecided: {' and '.join(self.bots)} played the same {two} {same}, and {two} "
+            "cannot show which is better. Duel each against a bot that uses luck, such as random."
         )
 
     def tell(self, outcome: Outcome) -> None:
@@ -95,33 +101,35 @@ class Duel(Format, frozen=True, kw_only=True):
             raise ValueError(f"a duel is between two bots, not {len(field.bots)}")
 
     def most_deals(self, field: Field) -> int:
-        return self.budget
+        return in_whole_matches(self.budget, field.match)
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
-        counts: Counter[float] = Counter()
+        counts: Counter[float] = Counter()  # of deals, or of as many as make a match
+        match, largest = field.match, in_whole_matches(_LARGEST_PAIRING, field.match)
         verdict: DuelVerdict = "undecided"
-        while verdict == "undecided" and (deals := self._next_round(counts)):
-            sizes = [min(_LARGEST_PAIRING, deals - i) for i in range(0, deals, _LARGEST_PAIRING)]
+        while verdict == "undecided" and (deals := self._next_round(field, counts)):
+            sizes = [min(largest, deals - i) for i in range(0, deals, largest)]
             pairings = [field.pair(field.bots, size) for size in sizes]
             # What a reader is told who finds the run unfinished.
-            so_far = f"Undecided so far, after {count(counts.total(), 'deal')}."
+            so_far = f"Undecided so far, after {count(counts.total() * match, 'deal')}."
             self._result(field, counts, verdict, so_far).tell(field.outcome)
             yield pairings
             for pairing in pairings:
-                for deal in pairing.deals:
-                    points = field.points(Pairing(pairing.bots, range(deal, deal + 1)))
-                    counts[points[field.bots[0]] / 2] += 1
+                for deal in pairing.deals[::match]:
+                    points = field.points(Pairing(pairing.bots, range(deal, deal + match)))
+                    counts[points[field.bots[0]] / (2 * match)] += 1
             verdict = self._verdict(counts)
-        sentence = self._sentence(field.bots[0], field.bots[1], counts, verdict)
+        sentence = self._sentence(field, counts.total() * match, verdict)
         self._result(field, counts, verdict, sentence).tell(field.outcome)
 
-    def _next_round(self, counts: Counter[float]) -> int:
+    def _next_round(self, field: Field, counts: Counter[float]) -> int:
         """Rounds grow by a quarter, so little is played beyond what the verdict needed."""
-        played = counts.total()
+        played = counts.total() * field.match
         # Level deals do in the end settle a margin, unless it is finer than the test can see.
-        if abs(self.margin or 0) < min(ELO_STEPS) and counts[0.5] == played >= _ALL_LEVEL:
+        if abs(self.margin or 0) < min(ELO_STEPS) and counts[0.5] == counts.total() >= _ALL_LEVEL:
             return 0
-        return min(max(_FIRST_ROUND, played // 4), _LARGEST_ROUND, self.budget - played)
+        deals = min(max(_FIRST_ROUND, played // 4), _LARGEST_ROUND, self.most_deals(field) - played)
+        return in_whole_matches(deals, field.match)
 
     def _verdict(self, counts: Counter[float]) -> DuelVerdict:
         if self.margin is None:
@@ -138,7 +146,7 @@ class Duel(Format, frozen=True, kw_only=True):
     def _result(
         self, field: Field, counts: Counter[float], verdict: DuelVerdict, sentence: str
     ) -> DuelResult:
-        one, other = field.bots
+        (one, other), most = field.bots, 4 * field.match
         summary = summarise(counts)
         low, high = score_range(counts)
         return DuelResult(
@@ -146,18 +154,19 @@ class Duel(Format, frozen=True, kw_only=True):
             verdict,
             sentence,
             self.margin,
-            summary.deals,
-            [counts[quarters / 4] for quarters in range(5)],
+            summary.deals * field.match,
+            [counts[halves / most] for halves in range(most + 1)],
             score=round(summary.score, 6),
             score_low=round(low, 6),
             score_high=round(high, 6),
             elo=round(summary.elo, 3),
             elo_low=round(elo_lead(low), 3),
             elo_high=round(elo_lead(high), 3),
+            match=field.match,
         )
 
-    def _sentence(self, one: str, other: str, counts: Counter[float], verdict: DuelVerdict) -> str:
-        margin, deals = self.margin or 0, count(counts.total(), "deal")
+    def _sentence(self, field: Field, played: int, verdict: DuelVerdict) -> str:
+        (one, other), margin, deals = field.bots, self.margin or 0, count(played, "deal")
         if margin < 0:
             claim = f"no more than {-margin:g} Elo worse than {other}"
         else:
@@ -169,7 +178,7 @@ class Duel(Format, frozen=True, kw_only=True):
         if verdict == "worse":
             by = f" by more than {-margin:g} Elo" if margin < 0 else ""
             return f"{one} is worse than {other}{by}."
-        if counts.total() < self.budget:
+        if played < self.budget:
             level = f"Undecided: {one} and {other} came out level on every one of {deals}."
             fine = f" That settles only a margin of {-min(ELO_STEPS)} or below."
             return level + fine * (self.margin is not None)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
-from arena.formats.base import Field, Format, Pairing, drawn, need_two_seats
+from arena.formats.base import Field, Format, Pairing, drawn, in_whole_matches, need_two_seats
 from arena.text import count, some_of
 
 Match = dict[str, Any]
@@ -105,7 +105,7 @@ class Knockout(Format, frozen=True, kw_only=True):
 
 
 def _extra_deals(field: Field) -> int:
-    return -(-field.deals // 4)
+    return in_whole_matches(-(-field.deals // 4), field.match)
 
 
 def _seed_order(bots: int) -> list[int]:

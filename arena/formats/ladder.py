@@ -16,6 +16,7 @@ from arena.formats.base import (
     Seating,
     balanced_tables,
     drawn,
+    in_whole_matches,
     seated,
 )
 from arena.stats import MEAN, classic_update, half_points
@@ -40,10 +41,10 @@ class Ladder(Format, frozen=True, kw_only=True):
     """The most that one game can move a running rating."""
 
     def most_deals(self, field: Field) -> int:
-        return self.budget or field.deals * len(field.bots)
+        return in_whole_matches(self.budget or 0, field.match) or field.deals * len(field.bots)
 
     def check(self, field: Field) -> None:
-        least = min(len(field.bots), comb(len(field.bots), field.seats))
+        least = min(len(field.bots), comb(len(field.bots), field.seats)) * field.match
         if self.most_deals(field) < least:
             raise ValueError(
                 f"a budget of {self.budget} cannot seat {len(field.bots)} bots equally often; "
@@ -54,7 +55,7 @@ class Ladder(Format, frozen=True, kw_only=True):
         bots, left = sorted(field.bots), self.most_deals(field)
         at_once = max(2, len(bots) // field.seats)
         step = max(_WORTHWHILE_DEALS, left // (at_once * _ROUNDS))
-        step = max(1, min(step, left // (2 * len(bots))))
+        step = in_whole_matches(max(1, min(step, left // (2 * len(bots)))), field.match)
         course = _Course(field, self.k_factor, left)
         strengths = _Strengths(bots, field.seats)
         field.outcome.notes.append(
@@ -64,10 +65,10 @@ class Ladder(Format, frozen=True, kw_only=True):
 
         warm_up = left // _WARM_UP_SHARE
         most, possible = max(len(bots), warm_up // step), comb(len(bots), field.seats)
-        if possible <= min(warm_up, _FEW_TABLES):
+        if possible <= min(warm_up // field.match, _FEW_TABLES):
             most = max(most, possible)
         tables = balanced_tables(bots, field.seats, most, field.rng)
-        each = max(1, warm_up // len(tables))
+        each = max(1, warm_up // len(tables) // field.match) * field.match
         pairings = [field.pair(seated(table, field.secret), each) for table in tables]
         turn = count(1)
         while pairings:

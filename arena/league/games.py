@@ -125,8 +125,9 @@ class MatchQueue:
             return
         players = [p for p in versions.playing(self._contest) if p.version not in self._unreadable]
         tables = matches.tables_among(league, (player.id for player in players))
-        played = ((variant, table, totals.sums.deals) for variant, table, totals in tables)
-        self._matchmaker = Matchmaker(players, self._seats, self._plan.deals, played)
+        in_a_row = {name: variant.match for name, variant in self._variants.items()}
+        played = ((v, table, totals.sums.deals * in_a_row[v]) for v, table, totals in tables)
+        self._matchmaker = Matchmaker(players, self._seats, self._plan.deals, played, in_a_row)
         for _, booking in self._under_way.values():
             self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
         for player, seconds in self._seconds.items():

@@ -75,8 +75,8 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
         return bool(self.only_deal) and self.sums.deals > 1
 
     @classmethod
-    def of(cls, games: Sequence[Game], order: Sequence[int]) -> "Totals":
-        """`order` has the positions of the table's players."""
+    def of(cls, games: Sequence[Game], order: Sequence[int], in_a_row: int = 1) -> "Totals":
+        """`order` has the positions of the table's players. `in_a_row` is the variant's `match`."""
         earned, faults = [0] * len(order), [Counter[str]() for _ in order]
         for game in games:
             kinds = {fault.seat: fault.kind for fault in game.faults}
@@ -85,9 +85,9 @@ class Totals(Struct, frozen=True, array_like=True, gc=False):
                     faults[index][kinds[seat]] += 1
                 else:
                     earned[index] += half_points(game.places, seat)
-        points = deals_of(games, order, "points") if all(game.points for game in games) else []
-        sums = Sums.of(deals_of(games, order), points)
-        return cls(sums, earned, list(map(dict, faults)), _only_deal(games, order))
+        points = deals_of(games, order, in_a_row, "points") if all(g.points for g in games) else []
+        sums = Sums.of(deals_of(games, order, in_a_row), points)
+        return cls(sums, earned, list(map(dict, faults)), _only_deal(games, order, in_a_row))
 
     def __add__(self, other: "Totals") -> "Totals":
         digests = {self.only_deal, other.only_deal}
@@ -109,37 +109,45 @@ def seat_of(game: Result, position: int) -> int:
 
 
 def deals_of(
-    games: Iterable[Result], order: Sequence[int], what: Literal["places", "points"] = "places"
+    games: Iterable[Result],
+    order: Sequence[int],
+    in_a_row: int,
+    what: Literal["places", "points"] = "places",
 ) -> list[list[list[Any]]]:
-    """Group games' places or points by deal, with the players in `order`."""
+    """Group games' places or points by observation, with the players in `order`."""
     deals = defaultdict(list)
     for game in games:
         by_seat = getattr(game, what)
-        deals[game.deal].append([by_seat[seat_of(game, position)] for position in order])
+        deals[game.deal // in_a_row].append(
+            [by_seat[seat_of(game, position)] for position in order]
+        )
     return [deals[number] for number in sorted(deals)]
 
 
-def _only_deal(games: Sequence[Game], order: Sequence[int]) -> str:
+def _only_deal(games: Sequence[Game], order: Sequence[int], in_a_row: int = 1) -> str:
     """A digest of the games if every deal had the same ones; else empty."""
     if any(fault.kind == "retired" for game in games for fault in game.faults):
         return ""  # it would lose any other game too
-    different = {
-        as_json(
-            [[seat_of(game, at) for at in order], game.start, game.moves, game.places, *game.points]
-        )
-        for game in games
-    }
-    if len(different) > len(order):
+    different = set()
+    for game in games:
+        seats = [seat_of(game, at) for at in order]
+        text = as_json([seats, game.start, game.moves, game.places, *game.points])
+        different.add((text, game.deal % in_a_row))
+    if len(different) > len(order) * in_a_row:
         return ""
-    return blake2b("".join(sorted(different)).encode(), digest_size=8).hexdigest()
+    return blake2b(
+        "".join(text for text, _ in sorted(different)).encode(), digest_size=8
+    ).hexdigest()
 
 
-def tally_of(bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Totals]) -> Tally:
+def tally_of(
+    bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Totals], in_a_row: int
+) -> Tally:
     """The sums to rate, by the bots' names. A deal that a table only repeats counts once."""
     sums = {table: totals.sums for table, totals in tables.items()}
-    tally = EvenTally(bots, seats, sums)
+    tally = EvenTally(bots, seats, sums, in_a_row)
     if once := {table: _one_deal(own.sums) for table, own in tables.items() if own.repeats}:
-        tally.count_once(once, EvenTally(bots, seats, sums | once), keep_weights=False)
+        tally.count_once(once, EvenTally(bots, seats, sums | once, in_a_row), keep_weights=False)
     return tally
 
 
@@ -176,12 +184,12 @@ def all_tables(league: League) -> dict[tuple[str, PlayerIds], Totals]:
 def keep(contest: Contest, plan: Plan, match: Match, played: PlayedChunk) -> int:
     """Write the run, and count it, in one transaction."""
     league, games, variant = contest.league, played.games(), match.variant.name
-    by_deal = list(map(leads, deals_of(games, range(len(match.players)))))
+    by_deal = list(map(leads, deals_of(games, range(len(match.players)), match.variant.match)))
     files = {GAMES: played.lines, MANIFEST: _manifest(plan, match)}
     if played.outputs:
         files[FAULT_OUTPUT] = msgspec.json.Encoder().encode_lines(played.outputs)
     table, order = table_of([player.id for player in match.players])
-    totals = Totals.of(games, order)
+    totals = Totals.of(games, order, match.variant.match)
     with league.transaction():
         number = league.insert(
             "matches",

@@ -50,6 +50,7 @@ def terms_of(plan: Plan) -> Terms:
             "version": v.rules.version,
             "seats": v.rules.seats,
             "rank_by": v.rank_by,
+            "match": v.match,
         }
         for v in plan.variants
     }
@@ -74,6 +75,7 @@ def require_same_game(contest: Contest, new: Terms) -> None:
     for name, was in old.variants.items():
         now = new.variants.get(name, was)
         changes |= {f"the {key} of {name}": (was[key], now[key]) for key in ("game", "version")}
+        changes[f"in {name}, match"] = was.get("match", 1), now.get("match", 1)
         for option, value in was["rules"].items():
             changes[f"in the rules of {name}, {option}"] = value, now["rules"].get(option)
     for what, (before, after) in changes.items():

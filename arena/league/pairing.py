@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from arena.formats.base import in_whole_matches
 from arena.league.versions import Player
 
 FIRST_DEALS, MOST_DEALS, MOST_DEALS_AT_A_LARGE_TABLE = 5, 100, 10
@@ -43,8 +44,13 @@ class Matchmaker:
         seats: Mapping[str, int],
         deals: int,
         played: Iterable[tuple[str, Sequence[int], int]],
+        in_a_row: Mapping[str, int] = {},
     ) -> None:
-        """`played` has a variant, players' ids and a number of deals."""
+        """`played` has a variant, players' ids and a number of deals.
+
+        `in_a_row` has variants' `match`. A booking is a multiple of that many deals.
+        """
+        self._in_a_row = {variant: in_a_row.get(variant, 1) for variant in seats}
         # The newest come first, and so win every tie.
         self.players = sorted(players, key=lambda player: -player.version)
         self._seats, self._wanted = seats, deals
@@ -99,7 +105,7 @@ class Matchmaker:
         choices = []
         for variant, pairs in open_pairs.items():
             if not slow:
-                least = self._game_seconds + self._start_seconds
+                least = self._game_seconds * self._in_a_row[variant] + self._start_seconds
                 pairs &= (least[:, None] + least) * self._seats[variant] <= MATCH_SECONDS
             if pairs.any():
                 cell = int(np.where(pairs, self._deals[variant], self._wanted).argmin())
@@ -117,8 +123,11 @@ class Matchmaker:
         deal_seconds = seats * float(self._game_seconds[table].sum())
         most = most if seats == 2 else min(most, MOST_DEALS_AT_A_LARGE_TABLE)
         starting = seats * float(self._start_seconds[table].sum())
+        if (in_a_row := self._in_a_row[variant]) > 1:  # the bots start again for each
+            deal_seconds, starting = deal_seconds + starting / in_a_row, 0
         in_time = int(max(MATCH_SECONDS, starting) / max(deal_seconds, 1e-6))
         number = max(1, min(max(FIRST_DEALS, 4 * had), most, in_time, self._wanted - had))
+        number = in_whole_matches(number, in_a_row)
         players = tuple(self.players[index] for index in table)
         seconds = max(number * deal_seconds, _SEAT_SECONDS * seats)
         return Booking(variant, players, number, seconds + starting * (starting > MATCH_SECONDS))

@@ -54,7 +54,8 @@ def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStand
         players = versions.playing(contest)
         found = list(matches.tables_among(league, (player.id for player in players)))
     seats = {name: variant["seats"] for name, variant in contest.variants.items()}
-    played = ((variant, table, totals.sums.deals) for variant, table, totals in found)
+    in_a_row = {name: variant.get("match", 1) for name, variant in contest.variants.items()}
+    played = ((name, table, totals.sums.deals * in_a_row[name]) for name, table, totals in found)
     deals, wanted = Matchmaker(players, seats, contest.deals, played).progress()
     named = {names.get(player.entrant, player.name): player for player in players}
     name_of = {player.id: name for name, player in named.items()}
@@ -65,7 +66,7 @@ def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStand
     variants = {
         variant: VariantGames(
             [name for name, player in named.items() if variant in player.variants],
-            partial(_count, tables[variant], seats[variant], name_of),
+            partial(_count, tables[variant], seats[variant], in_a_row[variant], name_of),
             Outcome(),
             finished=deals == wanted,
             rank_by=contest.variants[variant].get("rank_by", "wins"),
@@ -103,6 +104,7 @@ def ready(tables: Iterable[PlayerIds]) -> set[int]:
 def _count(
     tables: Mapping[PlayerIds, Totals],
     seats: int,
+    in_a_row: int,
     name_of: Mapping[int, str],
     bots: Collection[str],
 ) -> Counts:
@@ -117,7 +119,7 @@ def _count(
         for name, kinds in zip(names, tables[table].faults):
             if kinds:
                 faults[name].update(kinds)
-    return Counts(matches.tally_of(sorted(bots), seats, named), faults)
+    return Counts(matches.tally_of(sorted(bots), seats, named, in_a_row), faults)
 
 
 def _with_versions(

@@ -116,7 +116,7 @@ def _perform(runners: _Runners, message: bytes) -> Outcome:
     seated = [(game, game.bots.index(own.name)) for game in games]
     by_deal = defaultdict(list)
     for game, seat in seated:
-        by_deal[game.deal].append(score(game.places, seat))
+        by_deal[game.deal // variant.match].append(score(game.places, seat))
     faults = [fault for game, seat in seated for fault in game.faults if fault.seat == seat]
     return Outcome(
         error=str(faults[0]) if faults else "",
@@ -177,7 +177,9 @@ def _replays(variant: Variant, seed: str, seated: Sequence[tuple[Game, int]]) ->
             embedded.notes.append(f"Its {kind} is too long for the viewer.")
             continue
         own = game.bots[seat]
-        embedded.data[game.id] = packed(replay_data(variant.rules, seed, game, [own]))
+        embedded.data[game.id] = packed(
+            replay_data(variant.rules, seed, game, [own], variant.match)
+        )
         embedded.picks.append(Pick(0, replace(game, faults=()), own, kind))
     return embedded
 

@@ -83,7 +83,7 @@ def _verify_match(
         raise ArenaError(f"match {number} is damaged or missing: {problem}")
     else:
         [variant, *others] = run.manifest.variants
-        by_deal = list(map(leads, matches.deals_of(games, range(variant.seats))))
+        by_deal = list(map(leads, matches.deals_of(games, range(variant.seats), variant.match)))
         played = (variant.name, run.manifest.seed, as_json(by_deal))
         if (
             others
@@ -91,5 +91,5 @@ def _verify_match(
             or played != (match["variant"], match["seed"], match["leads"])
         ):
             raise ArenaError(f"{folder} is not the match that {league.path / DATABASE} recorded")
-        totals = Totals.of(games, order)
+        totals = Totals.of(games, order, variant.match)
     return found, None if match["practice"] else ((match["variant"], table), totals)

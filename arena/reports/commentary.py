@@ -162,6 +162,10 @@ def figure(number: float) -> str:
     return f"{round(number, 3):.12g}"
 
 
+def place_in_match(game: Game, match: int) -> str:
+    return f"game {game.deal % match + 1} of {match} in its match"
+
+
 def ending(game: Result, points: Points | None = None) -> str:
     """Who won, when and why."""
     first = [bot for bot, place in zip(game.bots, game.places) if place == min(game.places)]

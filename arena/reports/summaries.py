@@ -109,15 +109,16 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
     data = {"variant": variant, **msgspec.structs.asdict(result), **record, "run": str(run)}
     if style is Style.CSV:
         flat = {"a": one, "b": other} | {
-            k: v for k, v in data.items() if k not in ("bots", "counts")
+            k: v for k, v in data.items() if k not in ("bots", "counts", "match")
         }
         return render([TextTable(list(flat), [list(flat.values())])], style)
 
     title = f"{one} against {other} in {variant}: "
     notes = [*troubles(analysis), result.sentence]
     if result.repeated:
-        once = "-".join(str(n // result.deals) for n in (row.wins, row.draws, row.losses))
-        title += f"2 games, each repeated {result.deals:,} times"
+        times = result.deals // result.match
+        once = "-".join(str(n // times) for n in (row.wins, row.draws, row.losses))
+        title += f"{2 * result.match:,} games, each repeated {times:,} times"
         table = TextTable(["Bot", "W-D-L"], [[one, once]], title, notes)
     else:
         cells: list[Cell] = [
@@ -127,6 +128,7 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
             _lead(result),
         ]
         title += f"{count(row.games, 'game')} on {count(result.deals, 'deal')}"
+        title += f", in matches of {result.match:,}" * (result.match > 1)
         headers = ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"]
         table = TextTable(headers, [cells], title, notes)
     return render([table], style, data | {"faults": analysis.faults})

@@ -22,6 +22,7 @@ from arena.reports.commentary import (
     ending,
     figure,
     forfeit,
+    place_in_match,
 )
 from arena.reports.tables import WIDTH, Cell, Style, TextTable, render, to_json, wrap
 from arena.results.log import Game
@@ -53,11 +54,13 @@ class _Choice(Struct, omit_defaults=True):
 class Transcript:
     """A game with nothing hidden, or as `seat` saw it."""
 
-    def __init__(self, rules: GameRules, seed: str, game: Game, seat: int | None = None) -> None:
+    def __init__(
+        self, rules: GameRules, seed: str, game: Game, seat: int | None = None, match: int = 1
+    ) -> None:
         if seat is not None and not 0 <= seat < len(game.bots):
             seats = ", ".join(f"{number} is {bot}" for number, bot in enumerate(game.bots))
             raise InputError(f"game {game.id} has no seat {seat}: {seats}")
-        self.game, self.seat = game, seat
+        self.game, self.seat, self._match = game, seat, match
         try:
             self.story = Story(rules, seed, game)
         except ReplayError as error:
@@ -107,7 +110,8 @@ class Transcript:
     def _title(self) -> str:
         game = self.game
         view = "" if self.seat is None else f", as {game.bots[self.seat]} saw it"
-        return f"Game {game.id}: {game.variant}, deal {game.deal}{view}"
+        place = f" ({place_in_match(game, self._match)})" if self._match > 1 else ""
+        return f"Game {game.id}: {game.variant}, deal {game.deal}{place}{view}"
 
     def _opening(self) -> list[str]:
         seats = [f"Seat {seat}, {bot}" for seat, bot in enumerate(self.game.bots)]

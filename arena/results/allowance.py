@@ -111,7 +111,7 @@ def _misfit(tally: Tally, expected: Floats, free: Floats, weights: Floats) -> Fl
 
 
 def company(
-    tables: TableSums, expected: Floats, weight: Floats, luck: Floats, balanced: bool
+    tables: TableSums, expected: Floats, weight: Floats, luck: Floats, balanced: bool, match: int
 ) -> Floats:
     """The scatter that comes of which tables were played, where there are three seats or more.
 
@@ -121,7 +121,7 @@ def company(
     (count, seats), size = tables.bots.shape, len(expected)
     left_out = 1 - tables.deals.sum() ** 2 / (tables.deals @ tables.deals) / comb(size, seats)
     one, other = np.triu_indices(seats, 1)
-    leads = seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
+    leads = match * seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
     surprise = tables.totals - tables.deals[:, None] * leads
     free = max(1 - (size - 1) / (count * (seats - 1)), 0.1)
     strayed = tables.scatter(surprise[:, :, None] * surprise[:, None], weight) / free

@@ -223,19 +223,20 @@ class Repeats:
     have shown what one deal shows. A game that comes up again by chance is no such repeat.
     """
 
-    def __init__(self, has_no_chance: bool) -> None:
-        self._has_no_chance = has_no_chance
+    def __init__(self, has_no_chance: bool, match: int = 1) -> None:
+        """In matches, a game is compared with those at its own place in the others."""
+        self._has_no_chance, self._match = has_no_chance, match
         self._varied: set[Seating] = set()
-        self._digests: dict[Seating, int] = {}
+        self._digests: defaultdict[Seating, dict[int, int]] = defaultdict(dict)
         self._copies: Counter[Seating] = Counter()
 
     def add(self, game: Result) -> None:
         if game.bots in self._varied:
             return
-        digest = self._digest(game)
-        if digest is None or self._digests.setdefault(game.bots, digest) != digest:
+        digest, known = self._digest(game), self._digests[game.bots]
+        if digest is None or known.setdefault(game.deal % self._match, digest) != digest:
             self._varied.add(game.bots)
-            self._digests.pop(game.bots, None)
+            del self._digests[game.bots]
             self._copies.pop(game.bots, None)
         else:
             self._copies[game.bots] += 1
@@ -247,7 +248,8 @@ class Repeats:
             tables[frozenset(seating)].append(seating)
         for seating in self._varied if tables else ():
             tables.pop(frozenset(seating), None)
-        repeated = (own for own in tables.values() if max(map(self._copies.__getitem__, own)) > 1)
+        copies = self._copies.__getitem__
+        repeated = (own for own in tables.values() if max(map(copies, own)) > self._match)
         return {seating for own in repeated for seating in own}
 
     def _digest(self, game: Result) -> int | None:

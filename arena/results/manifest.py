@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from arena.config.milestones import Milestone
 from arena.errors import InputError, spelled
+from arena.formats.base import MAX_MATCH
 from arena.games.chance import derive
 from arena.games.core import RankBy
 from arena.results.log import MAX_DEALS, MAX_SEATS
@@ -58,6 +59,7 @@ class VariantEntry(Struct, frozen=True):
     first_hashes: dict[str, str] = {}
     """In a resumed run of a shuffled game, the code that each entry began with."""
     rank_by: RankBy = "wins"
+    match: Annotated[int, Meta(ge=1, le=MAX_MATCH)] = 1
 
 
 class Timing(Struct):

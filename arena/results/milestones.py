@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 
 from arena.config.milestones import Milestone
 from arena.errors import InputError
+from arena.formats.base import in_whole_matches
 from arena.games.chance import derive
 from arena.results.log import Result
 from arena.stats import half_points, reaches, score_range
@@ -103,8 +104,8 @@ def looks(most: int) -> Iterator[int]:
 class Scores:
     """What the entry scored in each game of an attempt, in whatever order they came."""
 
-    def __init__(self, seats: int, games: Iterable[Result] = ()) -> None:
-        self._seats = seats
+    def __init__(self, seats: int, games: Iterable[Result] = (), match: int = 1) -> None:
+        self._seats, self._match = seats, match
         self._codes = bytearray()
         """By deal and then rotation: half points, or one of the three codes."""
         self.add(games)
@@ -147,7 +148,7 @@ class Scores:
                 high=round(high, 6),
                 deals=deals,
                 forfeits=self._first(deals).count(_FORFEITED),
-                spoilt=deals - counts.total(),
+                spoilt=deals - counts.total() * self._match,
                 attempt=attempt,
             )
             for milestone, (status, _) in zip(milestones, tests)
@@ -155,30 +156,34 @@ class Scores:
 
     def _test(self, milestone: Milestone) -> tuple[Status, int]:
         """The status, and the number of deals that gives it or that it waits for."""
-        for deals in looks(milestone.deals):
+        for look in looks(milestone.deals):
+            deals = in_whole_matches(look, self._match)
             if _UNPLAYED in self._first(deals):
                 return Status.WAITING, deals
             counts = self._counts(deals)
-            spoilt = deals - counts.total()
+            spoilt = deals - counts.total() * self._match
             if spoilt > _MOST_SPOILT * milestone.deals:
                 return Status.SPOILT, deals
             found = reaches(counts, milestone.score)
             if found is not None and spoilt <= _MOST_SPOILT * deals:
                 return Status.MET if found else Status.MISSED, deals
-        return Status.CLOSE, milestone.deals
+        return Status.CLOSE, deals
 
     def _first(self, deals: int) -> bytes:
         size = deals * self._seats
         return bytes(self._codes[:size]).ljust(size, bytes([_UNPLAYED]))
 
     def _counts(self, deals: int) -> Counter[float]:
-        """How many of the first `deals` gave each score, without those that the target spoilt."""
-        codes, seats = self._first(deals), self._seats
+        """How many of the first `deals` gave each score, without those that the target spoilt.
+
+        The deals of a match count as one.
+        """
+        codes, games = self._first(deals), self._seats * self._match
         counts = Counter[float]()
-        for deal, times in Counter(zip(*(codes[r::seats] for r in range(seats)))).items():
+        for deal, times in Counter(zip(*(codes[game::games] for game in range(games)))).items():
             if _SPOILT not in deal:
                 halves = sum(code for code in deal if code != _FORFEITED)
-                counts[halves / (2 * (seats - 1) * seats)] += times
+                counts[halves / (2 * (self._seats - 1) * games)] += times
         return counts
 
 

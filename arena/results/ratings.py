@@ -120,7 +120,8 @@ def rate(
     # It takes away the fit's bias, where a prior would pull a lopsided field together.
     information = _information(weights * games * stretch, chances(strength, stretch))
     inverse = np.linalg.inv(laplacian(information.sum(axis=0)) + PRIOR * np.eye(size))
-    padding = padded * information * resistances(inverse) / 2
+    in_a_row = np.array([tally.match for tally in tallies])[:, None, None]  # a match is swept whole
+    padding = padded * in_a_row * information * resistances(inverse) / 2
     weak = prior / (_WEAKER_IF_UNEVEN if allowances else _WEAKER)
     centre = bradley_terry(weights * (points + padding), weak, stretch)
     expected = chances(centre, stretch)
@@ -132,11 +133,11 @@ def rate(
     for layer, (tally, at) in enumerate(zip(tallies, members)):
         here = np.ix_(at, at)
         chance, weight = expected[layer][here], weights[layer][here]
-        swept = (1 + 2 / len(at)) * tally.game_variance * (chance**2 + chance.T**2)
+        swept = (1 + 2 / len(at)) * tally.match * tally.game_variance * (chance**2 + chance.T**2)
         own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
         luck[here] += own
         if tally.tables:
-            schedule[here] += company(tally.tables, chance, weight, own, balanced=not uneven)
+            schedule[here] += company(tally.tables, chance, weight, own, not uneven, tally.match)
         if layer in allowances:
             fitted = stretch[layer, 0] * centre[at]
             to_points = laplacian(information[layer][here] / stretch[layer])

@@ -15,7 +15,7 @@ from arena.bot import Bot
 from arena.config.catalog import Catalog
 from arena.config.plugins import SHIPPED, Entrant, Origin, Variant, bot_name, options_of
 from arena.errors import InputError, spelled, unknown
-from arena.formats.base import Format, Outcome
+from arena.formats.base import Format, Outcome, turned
 from arena.games.core import GameRules
 from arena.results.folder import (
     GAMES,
@@ -39,6 +39,7 @@ from arena.results.log import (
     Result,
     add_outputs,
     empty_ledger,
+    game_id,
     outcome_for,
 )
 from arena.results.manifest import BY_HAND, Manifest, Timing, VariantEntry
@@ -83,9 +84,10 @@ class RunPlugins:
                 f"{entry.game}, and version {game.version} is installed"
             )
         try:
-            return Variant.of(entry.name, msgspec.convert(entry.rules, game), origin)
+            variant = Variant.of(entry.name, msgspec.convert(entry.rules, game), origin)
         except msgspec.ValidationError as error:
             raise InputError(f"this run's rules of {entry.name} do not fit: {error}") from None
+        return replace(variant, match=entry.match)
 
     def _game(self, entry: VariantEntry) -> tuple[type[GameRules], Origin]:
         def fits(game: type[GameRules]) -> bool:
@@ -412,6 +414,21 @@ class Run:
         line = self.line_at(*found.values())
         add_outputs([line], read_fault_outputs(self.path))
         return line
+
+    def earlier_in_match(self, game: Result) -> list[Game]:
+        """The games that came before `game` in its match, in order."""
+        first = game.deal - game.deal % self.manifest.variant(game.variant).match
+        ids = {}
+        for deal in range(first, game.deal):
+            bots, hashes = (turned(own, deal - game.deal) for own in (game.bots, game.hashes))
+            rotation = (game.rotation + deal - game.deal) % len(bots) if len(set(bots)) > 1 else 0
+            ids[game_id(game.variant, deal, rotation, bots, hashes)] = deal
+        found = {
+            line.deal: at for at, line in (self.lines(Result) if ids else ()) if line.id in ids
+        }
+        if len(found) < len(ids):
+            raise InputError(f"the log lacks some of the games before {game.id} in its match")
+        return [self.line_at(found[deal]) for deal in ids.values()]
 
     def stored_standings(self) -> bytes | None:
         path = self.path / STANDINGS

@@ -62,6 +62,7 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
         places=places,
         entered=entered,
         variant=variant.name,
+        match=variant.match,
         secret=seating_secret(manifest.seed) if manifest.dealing_version > 1 else "",
     )
 

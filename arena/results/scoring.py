@@ -167,22 +167,23 @@ class _VariantLog:
         self._adaptive, no_chance = manifest.adaptive, _has_no_chance(variant)
         self._by_pairing = manifest.dealing_version > 1 or manifest.adaptive or no_chance
         self._book = Scorebook(sorted(variant.bots), variant.seats)
-        self._repeats = Repeats(no_chance)
+        self._repeats = Repeats(no_chance, variant.match)
+        self._match = variant.match
         self._forfeits = Counter[tuple[Seating, int, str]]()
         """By the game's seating, the seat at fault, and the kind of fault."""
 
     def add(self, game: Result) -> None:
         self._repeats.add(game)
-        self._book.add(game.deal, game.bots, game.places, game.points)
+        self._book.add(game.deal // self._match, game.bots, game.places, game.points)
         for fault in game.faults:
             self._forfeits[game.bots, fault.seat, fault.kind] += 1
 
     def count(self, bots: Collection[str]) -> Counts:
         are_among = set(bots).issuperset
         book = self._book if are_among(self._book.bots) else self._book.among(bots)
-        tally = Tally(book, self._by_pairing)
+        tally = Tally(book, self._by_pairing, self._match)
         if repeated := list(filter(are_among, self._repeats.seatings())):
-            distinct = Tally(book.once_each(repeated), self._by_pairing)
+            distinct = Tally(book.once_each(repeated, self._match), self._by_pairing, self._match)
             tally.count_once(repeated, distinct, keep_weights=not self._adaptive)
         faults: Faults = defaultdict(Counter)
         for (seating, seat, kind), games in self._forfeits.items():
@@ -204,6 +205,11 @@ def _add_variants_own(analysis: Analysis, variant: VariantGames, tally: Tally) -
     """Fill in what only a single variant's table has."""
     analysis.finished, analysis.outcome = variant.finished, variant.outcome
     analysis.seats = _seat_results(tally) if tally.has_seats and tally.total_games else []
+    if tally.match > 1:
+        analysis.notes.append(
+            f"Played in matches of {tally.match:,} games, through which a bot can learn. "
+            "So the ranges go by whole matches."
+        )
     if analysis.sat_out:
         analysis.notes.append(f"Sitting this variant out: {some_of(analysis.sat_out)}.")
     findings = sorted(variant.probe.items())

@@ -100,16 +100,17 @@ class Scorebook:
         kept = np.array([bot in bots for bot in self.bots])
         return self._filtered(kept, lambda block: np.asarray(kept[block.bots].all(axis=1)))
 
-    def once_each(self, seatings: Collection[Sequence[str]]) -> "Scorebook":
-        """The same games, but of each of `seatings` only that of its first deal."""
-        first_seen = {tuple(map(self._number, seating)): False for seating in seatings}
+    def once_each(self, seatings: Collection[Sequence[str]], match: int = 1) -> "Scorebook":
+        """The same games, but of each of `seatings` only those of its first deal."""
+        left = {tuple(map(self._number, seating)): match for seating in seatings}
 
         def wanted(block: Block) -> NDArray[np.bool_]:
             rows = np.ones(len(block.deal), bool)
             by_deal = np.argsort(block.deal)
             for row, seating in zip(by_deal.tolist(), map(tuple, block.bots[by_deal].tolist())):
-                if seating in first_seen:
-                    rows[row], first_seen[seating] = not first_seen[seating], True
+                if seating in left:
+                    rows[row] = left[seating] > 0
+                    left[seating] -= 1
             return rows
 
         return self._filtered(np.ones(len(self.bots), bool), wanted)
@@ -261,14 +262,15 @@ class Tally:
 
     With `by_pairing`, one observation is a table's deal with all its games. Without, the tables
     had the same cards, and one observation is a deal with the games of all of them.
+    With a `match` above 1, the book has that many deals under each number.
     """
 
     has_seats = True
     """Whether it knows who sat where."""
 
-    def __init__(self, book: Scorebook, by_pairing: bool = False) -> None:
+    def __init__(self, book: Scorebook, by_pairing: bool = False, match: int = 1) -> None:
         self.book = book
-        self.by_pairing = by_pairing
+        self.by_pairing, self.match = by_pairing, match
         size = len(book.bots)
         self.total_games = self.total_deals = 0
         self.games, self.wins, self.draws, self.deals, self.observations = np.zeros((5, size))
@@ -378,7 +380,7 @@ class Tally:
             seen = laplacian(weight**2 * self.pair_luck) / 4
             share *= self.pair_deals == 1
         games = share * weight**2 * self.met / (self.book.seats - 1)
-        return seen + laplacian(games * self.game_variance * expected * expected.T)
+        return seen + laplacian(games * self.match * self.game_variance * expected * expected.T)
 
     @property
     def game_variance(self) -> float:
@@ -411,14 +413,14 @@ class Tally:
         first = block.places == block.places.min(axis=1, keepdims=True)
         alone = first.sum(axis=1, keepdims=True) == 1
         self.total_games += len(block.deal)
-        self.total_deals += block.deals
+        self.total_deals += block.deals * self.match
         self.games += sums_by(block.bots, size)
         self.wins += sums_by(block.bots[first & alone], size)
         self.draws += sums_by(block.bots[first & ~alone], size)
         self.seat_wins += (first & alone).sum(axis=0)
         present = np.zeros((block.deals, size), bool)
         present[block.deal[:, None], block.bots] = True
-        self.deals += present.sum(axis=0)
+        self.deals += present.sum(axis=0) * self.match
         one_game_each = np.unique(observation, return_index=True)[1]
         seen = sums_by(block.bots[one_game_each], size) if self.by_pairing else present.sum(axis=0)
         self.observations += seen
@@ -462,12 +464,12 @@ def leads(deal: DealPlaces) -> list[int]:
     """For each two bots, how often the first was ahead, less how often it was behind."""
     return [
         sum((game[one] < game[other]) - (game[one] > game[other]) for game in deal)
-        for one, other in combinations(range(len(deal)), 2)
+        for one, other in combinations(range(len(deal[0])), 2)
     ]
 
 
 class Sums(Struct, frozen=True, array_like=True, gc=False):
-    """What one table's deals add up to."""
+    """What one table's deals add up to. The deals of a match count here as one."""
 
     deals: int
     wins: list[int]
@@ -509,9 +511,13 @@ class EvenTally(Tally):
     has_seats = False
 
     def __init__(
-        self, bots: Sequence[str], seats: int, tables: Mapping[tuple[str, ...], Sums]
+        self,
+        bots: Sequence[str],
+        seats: int,
+        tables: Mapping[tuple[str, ...], Sums],
+        match: int = 1,
     ) -> None:
-        super().__init__(Scorebook(bots, seats), by_pairing=True)
+        super().__init__(Scorebook(bots, seats), by_pairing=True, match=match)
         if not tables:
             return
         number = {bot: index for index, bot in enumerate(bots)}
@@ -529,9 +535,9 @@ class EvenTally(Tally):
             self.point_sums = TableSums(seated, sizes[:, 0], points, paired)
             self._point_squares = sum(sum(table.point_squares) for table in sums)
 
-        self.total_deals = int(sizes.sum())
+        self.total_deals = int(sizes.sum()) * match
         self.total_games = self.total_deals * seats
-        np.add.at(self.games, seated, sizes * seats)
+        np.add.at(self.games, seated, sizes * seats * match)
         np.add.at(self.wins, seated, [table.wins for table in sums])
         np.add.at(self.draws, seated, [table.draws for table in sums])
         for matrix, values, mirrored in (
@@ -541,14 +547,14 @@ class EvenTally(Tally):
         ):
             np.add.at(matrix, (seated[:, one], seated[:, other]), values)
             np.add.at(matrix, (seated[:, other], seated[:, one]), mirrored * values)
-        self.met = self.pair_deals * seats
-        self.observations = self.games / seats
+        self.met = self.pair_deals * seats * match
+        self.observations = self.games / (seats * match)
 
         met = self.pair_deals > 0
         per_deal = met / np.maximum(self.pair_deals, 1)
         self.worth = per_deal * self.pair_deals[met].mean()
         # As many deals for each opponent would give a bot's rating the same precision.
-        self.deals = met.sum(axis=1) / np.maximum(per_deal.sum(axis=1), 1e-9)
+        self.deals = match * met.sum(axis=1) / np.maximum(per_deal.sum(axis=1), 1e-9)
 
 
 def outer(rows: Floats) -> Floats:

@@ -108,7 +108,8 @@ def verdicts_follow(
         own = [m for m in milestones if attempt_seed(secret, m) == run.manifest.seed]
         if not own or run.manifest.bots[0].hash.partition("-")[0] != code:
             return False
-        scores = Scores(len(run.manifest.bots), (game for _, game in run.counted(Result)))
+        games = (game for _, game in run.counted(Result))
+        scores = Scores(len(run.manifest.bots), games, run.manifest.variants[0].match)
         derived.update(zip(own, scores.verdicts(own, name)))
     return list(derived.values()) == list(stored) and all(
         (milestone.variant in plays) == bool(verdict.attempt)

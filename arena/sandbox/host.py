@@ -91,7 +91,8 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         replies.flush()
 
     try:
-        variants = list(map(_set_up_rules, _decode_variants(read_frame(requests))))
+        variants = _decode_variants(read_frame(requests))
+        games = list(map(_set_up_rules, variants))
         send(Reply(0))
         setup = _decode_setup(read_frame(requests))
         sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
@@ -99,17 +100,18 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
             add_to_path(setup.code.folder)
         generators = GlobalRandom()
         bot = LoadedBot(setup.code, setup.params, setup.limits)
-        description = bot.describe(variants)
+        description = bot.describe(games)
     except Forfeit as forfeit:
         send(Reply(0, causes={0: forfeit.cause}))
         return
-    rules = variants[0]
+    rules = games[0]
     modules = partial(modules_under, bot.root)
     as_loaded = MemorySnapshot(modules, bot.params, libraries=True) if setup.watched else None
     while True:
         generators.watch()
         bot.traces = setup.traces
-        answerer = compiled(Answerer)(bot, rules, setup, generators, prints)
+        memory: dict[Any, Any] | None = {} if variants[0].match > 1 else None
+        answerer = compiled(Answerer)(bot, rules, setup, generators, prints, memory)
         send(Reply(0, description=description))
         turn = answerer.serve(requests, replies, _request_decoder(rules.view_type))
         if turn is None:
@@ -138,7 +140,7 @@ class Answerer:
 
     __slots__ = (
         *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup"),
-        *("timekeeper", "unpacker"),
+        *("timekeeper", "unpacker", "match_memory"),
     )
 
     def __init__(
@@ -148,7 +150,10 @@ class Answerer:
         setup: Setup,
         generators: GlobalRandom,
         prints: _Prints,
+        match_memory: dict[Any, Any] | None,
     ) -> None:
+        """With a `match_memory`, the batch is one match."""
+        self.match_memory = match_memory
         self.bot, self.rules, self.setup, self.generators = bot, rules, setup, generators
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
@@ -191,17 +196,17 @@ class Answerer:
             try:
                 choose = self.choosers.get(game)
                 if choose is None:
-                    choose = self._begin(game)
+                    choose = self._begin(game, view.seat)
                 move: Any = choose(view)
             except BaseException as error:
                 reply.causes[position] = cause = self.bot.cause_of(error)
                 if cause.kind == "memory":
                     break
                 continue
-            if (index := _index(move, view.legal)) < 0:
-                reply.causes[position] = illegal(move, view.legal, self.bot.choose_line())
-            else:
+            if (index := _index(move, view.legal)) >= 0:
                 answers[position] = index
+            elif view.legal:  # or it is the end of a game
+                reply.causes[position] = illegal(move, view.legal, self.bot.choose_line())
         for position, cause in reply.causes.items():
             reply.causes[position] = self.prints.added_to(cause, games[position])
         if not self.setup.one_by_one and self.generators.was_used():
@@ -212,11 +217,11 @@ class Answerer:
                 reply.shares = "clock"
         return reply
 
-    def _begin(self, game: int) -> Chooser:
+    def _begin(self, game: int, seat: int) -> Chooser:
         seed = self.seeds[game]
         if self.setup.one_by_one:
             self.generators.seed(seed)
-        choose = self.choosers[game] = self.bot.chooser(self.rules, self.setup.seat, seed)
+        choose = self.choosers[game] = self.bot.chooser(self.rules, seat, seed, self.match_memory)
         return choose
 
 

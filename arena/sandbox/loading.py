@@ -120,10 +120,14 @@ class LoadedBot:
         except (Exception, SystemExit) as error:
             raise self._failure(error) from None
 
-    def chooser(self, rules: GameRules, seat: int, seed: bytes) -> Chooser:
+    def chooser(
+        self, rules: GameRules, seat: int, seed: bytes, memory: dict[Any, Any] | None = None
+    ) -> Chooser:
         """The `choose` of a new instance."""
         rng = stream(seed)
-        return new_chooser(self.kind, self.params, rules, seat, self.limits, rng, self.timekeeper)
+        return new_chooser(
+            self.kind, self.params, rules, seat, self.limits, rng, self.timekeeper, memory
+        )
 
     def choose_line(self) -> tuple[str, str]:
         """Where to point when a move is illegal, as the line that returned it is past."""

@@ -15,7 +15,6 @@ from msgspec import structs
 from arena.bot import Limits
 from arena.config.plugins import Variant
 from arena.errors import ArenaError
-from arena.games.core import GameRules
 from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, illegal
 from arena.sandbox.loading import Description
 from arena.sandbox.messages import HEADER, MAX_REPLY, Reply, Request, Setup, Views, frame
@@ -153,13 +152,16 @@ class ProgramConnection:
     asks_the_time = False
 
     def __init__(
-        self, supervisor: Supervisor, rules: GameRules, limits: Limits, params: object
+        self, supervisor: Supervisor, variant: Variant, limits: Limits, params: object
     ) -> None:
         self.supervisor = supervisor
         supervisor.is_program = True
+        rules = variant.rules.public()
         options = {"game": rules.game, **structs.asdict(rules)}
-        self._fixed = {"rules": options, "limits": limits, "params": params}
+        self._fixed = {"rules": options, "limits": limits, "params": params, "match": variant.match}
         self._new: dict[int, bytes] = {}
+        self._ended: list[dict[str, object]] = []
+        """The last views of a match's games. A program answers every line, so they wait for one."""
 
     def open(self, game: int, seed: bytes) -> None:
         self._new[game] = seed
@@ -178,8 +180,11 @@ class ProgramConnection:
         assert isinstance(views, list)
         [game], [view] = games, views
         request = structs.asdict(view) | {"events": list(map(structs.asdict, view.events))}
-        seed = self._new.pop(game, None)
-        request["new_game"] = seed and {"seed": seed.hex(), **self._fixed}
+        if not view.legal:
+            self._ended.append(request)
+            return [0], {}
+        seed, ended, self._ended = self._new.pop(game, None), self._ended, []
+        request["new_game"] = seed and {"seed": seed.hex(), **self._fixed, "ended": ended}
         limits = self.supervisor.limits
         left = round(max(0.0, limits.game_seconds - self.supervisor.spent[game]), 4)
         request["move_seconds_left"] = min(limits.move_seconds, left)

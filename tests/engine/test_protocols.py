@@ -11,6 +11,7 @@ from seated import at_one_table
 from support import entrant, variant, write
 
 import arena
+from arena.config.plugins import Variant
 from arena.engine.referee import Referee
 from arena.sandbox.loading import Description
 from arena.sandbox.messages import Reply, frame
@@ -44,7 +45,9 @@ class Scripted(Supervisor):
 @example(b'"A"\r')
 @example(b'{"move": "9"}')
 def test_any_line_from_a_program_is_its_move_or_a_fault(line):
-    connection = ProgramConnection(Scripted(line + b"\n"), RULES, arena.Limits(), {})
+    connection = ProgramConnection(
+        Scripted(line + b"\n"), Variant.of("smf", RULES), arena.Limits(), {}
+    )
     try:
         [answer], causes = connection.ask([1], [VIEW])
     except ProcessLost as lost:

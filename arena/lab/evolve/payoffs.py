@@ -42,12 +42,12 @@ class Pairings:
 
     def __init__(self, variant: VariantEntry, games: Iterable[Result]) -> None:
         self.bots = sorted(variant.bots, key=alphabetical)
-        self.on_points = variant.rank_by == "points"
+        self.on_points, self.match = variant.rank_by == "points", variant.match
         self.sums: dict[Pair, array[float]] = defaultdict(lambda: array("d", [0] * 3 * _BLOCKS))
         """For each block: the games, the first bot's payoffs, and the second's."""
         number = {bot: index for index, bot in enumerate(self.bots)}
         lows, highs = dict[Pair, float](), dict[Pair, float]()
-        repeats = Repeats(has_no_chance=False)
+        repeats = Repeats(has_no_chance=False, match=self.match)
         for game in games:
             paid = game.points if self.on_points else (score(game.places, 0), score(game.places, 1))
             (one, first), (other, second) = sorted(zip(map(number.__getitem__, game.bots), paid))
@@ -57,7 +57,7 @@ class Pairings:
             repeats.add(game)
             if one == other:
                 first = second = (first + second) / 2
-            sums, at = self.sums[one, other], 3 * (game.deal % _BLOCKS)
+            sums, at = self.sums[one, other], 3 * (game.deal // variant.match % _BLOCKS)
             sums[at] += 1
             sums[at + 1] += first
             sums[at + 2] += second
@@ -98,7 +98,8 @@ class Pairings:
     def _good_deals(self, total: Floats) -> Floats:
         """Make up a good deal for each bot of a pairing, as a few level deals prove little."""
         centre, swing = (total / total[0], self.swing) if self.on_points else ([1, 0.5, 0.5], 1)
-        return np.asarray(2 * np.add(centre, np.outer([1, -1], [0, swing / 2, -swing / 2])))
+        a_game = np.add(centre, np.outer([1, -1], [0, swing / 2, -swing / 2]))
+        return np.asarray(2 * self.match * a_game)
 
 
 def read_payoffs(run: Run, name: str | None) -> Payoffs:

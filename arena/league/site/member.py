@@ -130,7 +130,7 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
 def scores(league: League, player: int, variant: str) -> Scores:
     """No deal counts twice: a table's repeats are left out, and each deal goes to one opponent."""
     rows = league.sql(
-        "SELECT own.position, leads, (SELECT json_group_object(position, player) FROM seats "
+        "SELECT own.position, leads, deals, (SELECT json_group_object(position, player) FROM seats "
         "WHERE match = own.match) FROM seats own JOIN matches ON matches.id = own.match "
         "WHERE own.player = ? AND variant = ? AND NOT practice ORDER BY own.match",
         player,
@@ -138,8 +138,9 @@ def scores(league: League, player: int, variant: str) -> Scores:
     )
     found: Scores = defaultdict(list)
     repeated: set[PlayerIds] = set()
-    for own, leads, seats in rows.fetchall():
+    for own, leads, dealt, seats in rows.fetchall():
         seated, deals = msgspec.json.decode(seats, type=dict[int, int]), msgspec.json.decode(leads)
+        games = len(seated) * dealt // len(deals)  # in one observation
         if (table := tuple(sorted(seated.values()))) in repeated:
             continue
         if (totals := totals_of(league, variant, table)) and totals.repeats:
@@ -149,7 +150,7 @@ def scores(league: League, player: int, variant: str) -> Scores:
         meetings = [(i, a + b - own, 1 if a == own else -1) for i, (a, b) in pairs if own in (a, b)]
         for number, deal in enumerate(deals):
             pair, other, sign = meetings[number % len(meetings)]
-            found[seated[other]].append(0.5 + sign * deal[pair] / (2 * len(seated)))
+            found[seated[other]].append(0.5 + sign * deal[pair] / (2 * games))
     return found
 
 

@@ -254,7 +254,14 @@ def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterabl
     if own:
         add_outputs(games, read_fault_outputs(run.path))
     games = [_as_shown(public, game) for game in games]
-    games.sort(key=lambda game: (game.deal, game.bots.index(seats[0].name)))
+    in_a_row = run.manifest.variant(games[0].variant).match
+
+    def order(game: Game) -> tuple[int, int, int]:
+        """Games through which the bots remembered stay together."""
+        group, before = divmod(game.deal, in_a_row)
+        return group, (game.bots.index(seats[0].name) + before) % len(game.bots), before
+
+    games.sort(key=order)
     deal = request.args.get("deal", games[0].deal, type=int)
     dealt = [game for game in games if game.deal == deal] or abort(404)
 
@@ -266,7 +273,8 @@ def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterabl
         if game.rounds > LONGEST_GAME:
             embedded.notes.append(f"Game {game.id} is too long for the viewer.")
             continue
-        data = replay_data(run.rules(game.variant), seed_of(run.manifest, game), game, allowed)
+        rules, seed = run.rules(game.variant), seed_of(run.manifest, game)
+        data = replay_data(rules, seed, game, allowed, in_a_row)
         embedded.data[game.id] = packed(data)
         embedded.picks.append(Pick(0, game, "", NAMED))
     return page(

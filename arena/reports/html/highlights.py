@@ -195,9 +195,9 @@ def embed_named(
     run, embedded = public.run, EmbeddedGames()
     for real in {game.id: game for game in games}.values():
         game, seed = public.renamed(real), seed_of(run.manifest, real)
-        rules = run.rules(game.variant)
+        rules, match = run.rules(game.variant), run.variant(game.variant).match
         try:
-            embedded.data[game.id] = packed(replay_data(rules, seed, game, faults_of))
+            embedded.data[game.id] = packed(replay_data(rules, seed, game, faults_of, match))
         except InputError:
             raise
         except ArenaError as error:
@@ -236,7 +236,8 @@ def embed_chosen(
             try:
                 real = run.line_at(pick.offset)
                 game, seed = public.renamed(real), seed_of(run.manifest, real)
-                text = packed(replay_data(rules[game.variant], seed, game, faults_of))
+                match = run.variant(game.variant).match
+                text = packed(replay_data(rules[game.variant], seed, game, faults_of, match))
             except ArenaError as error:
                 broken.add(result.id)
                 note(f"Game {result.id} does not replay", error)

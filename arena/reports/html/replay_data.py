@@ -9,7 +9,15 @@ import msgspec
 
 from arena.games.core import Event, GameRules, GameState, Scene
 from arena.games.presentation import Group, has_views, presentation_of
-from arena.reports.commentary import Story, as_seen, describe, ending, forfeit, without_text
+from arena.reports.commentary import (
+    Story,
+    as_seen,
+    describe,
+    ending,
+    forfeit,
+    place_in_match,
+    without_text,
+)
 from arena.results.log import Game
 from arena.text import printable
 
@@ -24,7 +32,7 @@ class _TableAtStep(NamedTuple):
 
 
 def replay_data(
-    rules: GameRules, seed: str, game: Game, faults_of: Collection[str] = ()
+    rules: GameRules, seed: str, game: Game, faults_of: Collection[str] = (), match: int = 1
 ) -> dict[str, Any]:
     """The game as steps: the deal, each event, and the ending. Raises if it does not replay.
 
@@ -60,6 +68,8 @@ def replay_data(
         return step(Event("end", game.rounds, game.winner), text)
 
     opening = "The cards are dealt." if story.has_cards else "The game begins."
+    if match > 1:
+        opening += f" This is {place_in_match(game, match)}."
     steps, moments = [step(Event("start", 0), opening)], [0]
     seen: list[dict[int, tuple[Any, ...]]] = [{} for _ in seats]
     settled = [0]
