@@ -16,7 +16,7 @@ from arena.games.core import GameRules, GameState, View
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
-BATCH = 250
+BATCH = 100
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
 
 _BASES = ("arena.games.core", "arena.games.cards")

@@ -7,6 +7,7 @@ workers, which is by the clock. Each pair is measured in turn three times, and t
 The last release is built from this repository's history, and run by the same Python.
 """
 
+import compileall
 import json
 import os
 import random
@@ -304,6 +305,7 @@ CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, pr
 if __name__ == "__main__":
     if why_uncompiled():
         sys.exit(f"the arena is uncompiled: {why_uncompiled()}")
+    compileall.compile_dir(ROOT / "arena", quiet=1)  # as pip does for the release
     rows = []
     for name in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena.config.plugins import Origin, Variant
+from arena.engine.batches import BATCH
 from arena.engine.referee import Referee
 from arena.sandbox.choice import choose_isolation
 
@@ -168,9 +169,9 @@ def test_a_program_that_wears_out_is_started_again(tmp_path):
         ("wheelwright", ["more-war-chaos", "max_rounds=120"]),
     ],
 )
-def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game, monkeypatch):
+def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
     players, deals = [entrant(bot), entrant("random")], range(250)
-    monkeypatch.setattr("arena.engine.referee.BATCH", 100)  # so that games start as others end
+    assert len(deals) > 2 * BATCH
     with Referee("process") as referee:
         batched, alone = (
             referee.play(at_one_table(variant(*game), players, "pin", deals, one_by_one=flag)).games
