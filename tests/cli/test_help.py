@@ -80,7 +80,7 @@ def test_the_examples_can_be_typed_one_after_another(here):
 @pytest.mark.parametrize(
     ("words", "sentence"),
     [
-        ("grades run --format x", "--format must be table, markdown, csv or json, not 'x'"),
+        ("standings run --format x", "--format must be table, markdown, csv or json, not 'x'"),
         ("log run --outcome won", "--outcome must be win, draw or loss, not 'won'"),
         ("run c.yaml --workers 1.5", "--workers must be a whole number from 1 to 1024, not '1.5'"),
         ("play smf --seat -1", "--seat must be a whole number from 0 up, not '-1'"),

@@ -153,7 +153,7 @@ def test_war_plays_itself_in_a_few_lines():
 
 
 def test_more_war_seats_a_person_among_several_bots():
-    line = "more-war-chaos --rule players=4 --rule max_rounds=60 --against random"
+    line = "more-war-chaos --rule players=4 --rule max_rounds=200 --against random"
     text, game = play(line, typed="hint\nk\nK Hearts\nmoves\nquit\n")
     assert game["bots"] == ["you", "random", "random-2", "random-3"]
     assert game["moves"][0] == ["K-hearts"]
