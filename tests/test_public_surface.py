@@ -87,7 +87,7 @@ FLAGS = {
     "bots": "--plugin --format",
     "variants": "--plugin --format",
     "evolve": "--variant --generations --population --invader --plot --format",
-    "study": "--sweep --bots --best --simple --deals --skill-deals --plot --rule --plugin "
+    "study": "--sweep --bots --best --simple --deals --skill-deals --rungs --plot --rule --plugin "
     "--seed --isolation --format",
     "play": "--against --seat --rule --plugin --seed --isolation --out",
     "solve": "--position --check --rule --plugin --format",

@@ -190,7 +190,9 @@ def test_a_game_names_its_starter_and_its_reference_bots(tmp_path, here):
     members = f"    best_bots = simple_bots = ['random']\n    starter = {starter!r}\n"
     altered(FIFTEEN, tmp_path, ("    def table(", members + "    def table("))
     plugin = "--plugin", tmp_path / "fifteen.py"
-    study = invoke("study", "fifteen", *plugin, "--deals", 2, "--isolation", "none").stdout
+    study = invoke(
+        "study", "fifteen", *plugin, "--deals", 2, "--rungs", 2, "--isolation", "none"
+    ).stdout
     assert re.search("best bot +random", study) and re.search("simple bot +random", study)
     invoke("new", "mine", "--game", "fifteen", *plugin)
     assert Path("bots/mine.py").read_text().endswith('Mine(arena.Bot):\n    games = ("fifteen",)\n')

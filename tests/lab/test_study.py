@@ -8,17 +8,20 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
+from arena.lab.study import ladder
 from arena.lab.study.measure import happenings
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
 from arena.results.estimates import Mean, quantile, ratio, share
-from arena.stats import score
+from arena.results.ratings import chances
+from arena.stats import ELO_PER_NAT, score
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")
 QUICK = ("--seed", "1", "--isolation", "none")
@@ -140,7 +143,7 @@ def test_sweeps_multiply_and_take_lists():
 
 
 def test_skill_is_the_champions_score_from_both_seats():
-    (starr,) = study("starr --deals 2 --skill-deals 4")["variants"]
+    (starr,) = study("starr --deals 2 --skill-deals 4 --rungs 1")["variants"]
     assert [starr[f"best_vs_{role}"]["against"] for role in ("random", "simple")] == [
         "random",
         "top",
@@ -150,7 +153,7 @@ def test_skill_is_the_champions_score_from_both_seats():
 
 
 def test_rules_that_nash_declines_get_the_next_champion():
-    found = study("smf-small --sweep stakes=2,1 --deals 2")["variants"]
+    found = study("smf-small --sweep stakes=2,1 --deals 2 --rungs 1")["variants"]
     assert [v["best_vs_random"]["bot"] for v in found] == ["nash", "tracker"]
 
 
@@ -164,7 +167,7 @@ def test_each_variant_seats_the_named_bots_that_play_it():
 
 def test_more_war_has_a_score_for_every_seat():
     line = "more-war-chaos --rule players=3 --rule max_rounds=60 --rule at_limit=most_cards"
-    result = study(line + " --deals 4")
+    result = study(line + " --deals 4 --rungs 3")
     (found,) = result["variants"]
     assert sum(seat["value"] for seat in found["seat_scores"]) == pytest.approx(1.5)
     assert found["best_vs_random"]["bot"] == "wheelwright"
@@ -182,7 +185,8 @@ def test_the_best_bot_of_a_game_with_no_sample_is_found_by_play():
     )
     Path("closed.py").write_text(text)
     line = "peace --rule max_rounds=20 --deals 4 --plugin closed.py"
-    assert "--best" in study(line)["notes"][-1]
+    *_, no_ladder, _, no_best = study(line)["notes"]
+    assert "no sample()" in no_ladder and "--best" in no_best
     (found,) = study(line + " --bots broken.py,dove.py")["variants"]
     assert found["best_vs_random"]["bot"] == "dove"
     assert found["forfeits"] == {"broken": 8}
@@ -279,3 +283,76 @@ def test_a_bound_that_needs_more_deals_is_never_passed_off_as_known():
     picture = Path("out.svg").read_text()
     # Both of the median's bounds, and the 95th percentile's upper one.
     assert picture.count("stroke-dasharray") == 3 and "needs more deals" in picture
+
+
+VARIANTS = """
+import arena
+
+class Low(arena.StarrRules, frozen=True):
+    game = "low"
+
+    def beats(self, a, b):
+        return super().beats(b, a)
+
+class Idle(arena.StarrRules, frozen=True):
+    game = "idle"
+
+    def lay_out(self, deal, chance):
+        return IdleState(self, deal, chance)
+
+class IdleState(arena.games.starr.StarrState):
+    def play(self, moves):
+        super().play(["top" if self.decision == "draw" else "fight"] * 2)
+
+@arena.hookimpl
+def arena_games():
+    return [Low, Idle]
+"""
+
+
+@pytest.mark.slow
+def test_a_mirrored_game_has_the_skill_of_its_original_and_one_with_idle_choices_none():
+    Path("variants.py").write_text(VARIANTS)
+    line = "starr low idle war --plugin variants.py --best random --rule max_rounds=60"
+    found = study(
+        line + " --rule at_limit=most_cards --deals 2 --skill-deals 4 --rungs 15 --rungs 4"
+    )
+    starr, low, idle, war = found["variants"]
+    assert [rung["steps"] for rung in low["ladder"]] == [8, 16, 32, 64]
+    assert min(starr["skill"]["low"], low["skill"]["low"]) > 100
+    assert low["skill_difference"]["low"] < 0 < low["skill_difference"]["high"]
+    assert idle["skill"]["value"] == 0 and idle["skill_difference"]["high"] < 0
+    assert war["skill"] == {"value": 0, "low": 0, "high": 0}
+
+
+def test_a_ladders_ranges_cover_the_truth_and_equal_games_seldom_differ():
+    rng, truth = np.random.default_rng(0), np.array([0, 150, 350, 600, 800, 950, 1050])
+    expected = chances(truth / ELO_PER_NAT)
+
+    def played():
+        won = np.tril(rng.binomial(34, expected), -1)
+        return ladder.rate(won + np.triu(34 - won.T, 1))
+
+    pairs = [(played(), played()) for _ in range(300)]
+    tops = [one[-1].rating for pair in pairs for one in pair]
+    assert 0.93 <= statistics.fmean(top.low <= 1050 <= top.high for top in tops) <= 0.98
+    differences = [ladder.difference(*pair) for pair in pairs]
+    assert 0.92 <= statistics.fmean(it.low <= 0 <= it.high for it in differences) <= 0.98
+
+
+def test_the_ladder_is_drawn_and_compared_and_a_bot_that_is_passed_over_is_named():
+    line = "smf-small starr war --best nash --simple highest --rule max_rounds=1000 --deals 1"
+    words = *line.split(), "--skill-deals", "1", "--rungs", "2", *QUICK
+    text = run(*words, "--plot", "out.svg").stdout
+    assert "starr: nash does not play it, and was left out." in text
+    assert "starr: highest does not play it" in text and "war: nash" not in text
+    assert re.search(r"^beyond noise\? +– +no +no$", text, re.M)
+    assert "What thinking buys" in text and "What thinking buys" in Path("out.svg").read_text()
+    assert "starr,rating_at_16_steps," in run(*words, "--format", "csv").stdout
+
+
+def test_a_changed_game_that_names_no_bot_that_plays_it_gets_mcts():
+    Path("variants.py").write_text(VARIANTS)
+    line = "low --plugin variants.py --rule max_rounds=5 --deals 1 --rungs 1"
+    (found,) = study(line)["variants"]
+    assert (found["best_vs_random"]["bot"], found["ladder"]) == ("mcts", [])

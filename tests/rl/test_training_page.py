@@ -18,7 +18,9 @@ def test_the_how_to_trains_a_submission_that_beats_random(tmp_path, monkeypatch)
     exec(train, {})
     Path("bots/learner/bot.py").write_text(bot)
 
-    line = "study smf --best bots/learner --deals 1 --skill-deals 100 --seed 1 --format json"
+    line = (
+        "study smf --best bots/learner --deals 1 --skill-deals 100 --rungs 1 --seed 1 --format json"
+    )
     result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
     (found,) = json.loads(result.stdout)["variants"]
     assert found["forfeits"] == {}

@@ -67,9 +67,16 @@ def study(
             metavar="N",
             min=0,
             max=_MOST_DEALS,
-            help="Deals for each match of the best bot; by default up to 100. 0 leaves them out.",
+            help="Deals for each match of the best bot, and for each rung; by default up to 100. "
+            "0 leaves skill out.",
         ),
     ] = None,
+    rungs: Annotated[
+        int,
+        typer.Option(
+            "--rungs", metavar="N", min=1, max=9, help="Strengths of mcts to rate. 1 rates none."
+        ),
+    ] = 7,
     plot: Annotated[
         Path | None, typer.Option("--plot", metavar="FILE", help="Draw it as .png, .svg or .pdf.")
     ] = None,
@@ -95,6 +102,7 @@ def study(
         entrant_from(catalog, simple) if simple else None,
         deals,
         skill_deals,
+        rungs,
         rule or [],
     )
     if plot is not None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle, islice, product
+from math import ceil, comb
 
 from msgspec import Struct, structs
 
@@ -12,6 +13,7 @@ from arena.config.flags import variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
 from arena.lab.line_up import LineUp
+from arena.lab.study.ladder import FOOT, Rung, climb, difference
 from arena.lab.study.output import Findings, SkillScore, Study, bin_edges, binned
 from arena.reports.commentary import Round, Story, with_new_leaders
 from arena.results.estimates import Estimate, Mean, quantile, ratio, score_of, share, student
@@ -127,12 +129,13 @@ class _Tally:
 class Request(Struct, frozen=True):
     """Who is to play and how much, as far as the flags say."""
 
-    bots: Sequence[Entrant] = ()
-    best: Entrant | None = None
-    simple: Entrant | None = None
-    deals: int | None = None
-    skill_deals: int | None = None
-    rules: Sequence[str] = ()
+    bots: Sequence[Entrant]
+    best: Entrant | None
+    simple: Entrant | None
+    deals: int | None
+    skill_deals: int | None
+    rungs: int
+    rules: Sequence[str]
     """The `KEY=VALUE` flags, which no column's name shows."""
 
 
@@ -143,6 +146,8 @@ class _Column:
         self.line_up, rules = line_up, line_up.variant.rules
         self.tally = _Tally(rules.seats)
         self.matches: dict[str, SkillScore] = {}
+        self.ladder: list[Rung] = []
+        self.passed_over: list[str] = []
         self.named = list(filter(line_up.admits, request.bots)) if rules.has_choices else []
         if len(self.named) > rules.seats:
             raise InputError(
@@ -155,9 +160,13 @@ class _Column:
         """Choose the deals and the matches, and say how many deals that is in all."""
         line_up, rules = self.line_up, self.line_up.variant.rules
         self.deals = request.deals or self._default_deals()
-        self.skill_deals = request.skill_deals
-        if self.skill_deals is None:
-            self.skill_deals = min(self.deals, _SKILL_GAMES // rules.seats)
+        usual = min(self.deals, _SKILL_GAMES // rules.seats)
+        self.skill_deals = usual if request.skill_deals is None else request.skill_deals
+        self.rungs = request.rungs if self.skill_deals and request.rungs > 1 else 0
+        self.rung_deals = 0
+        """For each match of the ladder."""
+        if self.rungs and rules.has_choices and rules.has_sample:
+            self.rung_deals = ceil(self.skill_deals / (self.rungs - 1))
         self.best, self.rivals = None, {}
         if rules.has_choices and self.skill_deals:
             self.best = self._if_admitted(request.best) or line_up.strongest(
@@ -168,10 +177,14 @@ class _Column:
             if simple := self._if_admitted(request.simple) or line_up.simplest():
                 self.rivals["simple"] = simple
         line_up.forfeits.clear()  # those of the sizing deals and qualifiers are in no figure
-        return self.deals + self.skill_deals * len(self.rivals)
+        ladder_deals = self.rung_deals * comb(self.rungs, 2)
+        return self.deals + self.skill_deals * len(self.rivals) + ladder_deals
 
     def _if_admitted(self, bot: Entrant | None) -> Entrant | None:
-        return bot if bot is not None and self.line_up.admits(bot) else None
+        if bot is None or self.line_up.admits(bot):
+            return bot
+        self.passed_over.append(bot.name)
+        return None
 
     def _default_deals(self) -> int:
         """Fewer where games are long. The deals that tell how long are not used again."""
@@ -188,15 +201,20 @@ class _Column:
             self.tally.add(games, (Story(line_up.variant.rules, seed, g) for g in games))
             tick()
         for role, rival in self.rivals.items():
-            assert self.best is not None and self.skill_deals
+            assert self.best is not None
             score = line_up.match(self.best, rival, range(self.skill_deals), tick)
             self.matches[role] = SkillScore(self.best.name, rival.name, self.skill_deals, score)
+        if self.rung_deals:
+            self.ladder = climb(line_up, self.rungs, self.rung_deals, tick)
+        elif not line_up.variant.rules.has_choices:  # every bot would play the very same games
+            self.ladder = [Rung(FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
 
-    def findings(self, edges: Sequence[int], ends: Sequence[str], first: Mean) -> Findings:
+    def findings(self, edges: Sequence[int], ends: Sequence[str], first: "_Column") -> Findings:
         tally, variant = self.tally, self.line_up.variant
         games, rounds = tally.lengths.total(), tally.means["rounds"]
         has_choices, upsets = variant.rules.has_choices, tally.means["upsets"].estimate()
         points = list(map(_points, tally.points))
+        compared = self is not first and self.ladder and first.ladder
         return Findings(
             name=variant.name,
             game=variant.game,
@@ -207,7 +225,7 @@ class _Column:
             rounds_median=quantile(tally.lengths, 0.5, tally.deals),
             rounds_mean=rounds.estimate(),
             rounds_p95=quantile(tally.lengths, 0.95, tally.deals),
-            rounds_ratio=None if rounds is first else ratio(rounds, first),
+            rounds_ratio=None if self is first else ratio(rounds, first.tally.means["rounds"]),
             histogram=binned(tally.lengths, edges),
             ends={end: share(tally.ends[end] / games, tally.deals) for end in ends},
             draws=share(tally.draws / games, tally.deals),
@@ -219,6 +237,9 @@ class _Column:
             seat_points=points if any(points) else [],
             best_vs_random=self.matches.get("random"),
             best_vs_simple=self.matches.get("simple"),
+            ladder=self.ladder,
+            skill=self.ladder[-1].rating if self.ladder else None,
+            skill_difference=difference(self.ladder, first.ladder) if compared else None,
             forfeits=dict(self.line_up.forfeits),
         )
 
@@ -226,6 +247,10 @@ class _Column:
         line_up, rules, notes = self.line_up, self.line_up.variant.rules, []
         if rules.has_choices and request.bots and not self.named:
             notes.append("none of --bots plays it, so random does.")
+        for bot in dict.fromkeys(self.passed_over):
+            notes.append(f"{bot} does not play it, and was left out.")
+        if self.rungs and not self.ladder:
+            notes.append("its rules have no sample(), so mcts cannot rate its skill.")
         if stopped := self.tally.ends["round_limit"]:
             notes.append(
                 f"the limit of {count(rules.max_rounds, 'round')} stopped "
@@ -274,6 +299,6 @@ def run_study(
     return Study(
         line_ups[0].seed,
         list(request.rules),
-        [column.findings(edges, ends, tallies[0].means["rounds"]) for column in columns],
+        [column.findings(edges, ends, columns[0]) for column in columns],
         [note for column in columns for note in column.notes(request)],
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from arena.lab.study.ladder import Rung
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.results.estimates import Estimate
 from arena.text import shorten
@@ -81,6 +82,11 @@ class Findings(Struct, frozen=True):
     """Empty unless games ended on points."""
     best_vs_random: SkillScore | None
     best_vs_simple: SkillScore | None
+    ladder: list[Rung]
+    skill: Estimate | None
+    """The rating of the ladder's top."""
+    skill_difference: Estimate | None
+    """That, less the first column's."""
     forfeits: dict[str, int]
 
 
@@ -101,7 +107,8 @@ class _Figure(Struct, frozen=True):
 def show(study: Study, style: Style) -> str:
     if style is Style.CSV:
         return render([_tidy(study)], style)
-    return render([_figures(study), _lengths(study)], style, study)
+    ladders = [_ladders(study)] if any(found.ladder for found in study.variants) else []
+    return render([_figures(study), *ladders, _lengths(study)], style, study)
 
 
 def rules_set(study: Study) -> str:
@@ -136,6 +143,8 @@ def _figures_of(found: Findings, seats: int) -> Iterator[_Figure]:
         yield _Figure(f"seat_{seat}_points", f"seat {seat} points", points)
     for role, match in ("random", found.best_vs_random), ("simple", found.best_vs_simple):
         yield _Figure(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
+    yield _Figure("skill", "skill, in Elo", found.skill)
+    yield _Figure("skill_difference", "skill − the first", found.skill_difference)
 
 
 def _figures(study: Study) -> TextTable:
@@ -160,6 +169,8 @@ def _figures(study: Study) -> TextTable:
         if key == "best_vs_simple":
             rows.append(words("simple bot", lambda found: _of(found.best_vs_simple, "against")))
         rows.append([figures[0].label, *map(_cell, figures)])
+        if key == "skill_difference":
+            rows.append(words("beyond noise?", lambda found: _verdict(found.skill_difference)))
     notes = [
         "Amounts are for one game, and brackets hold 95% intervals. An even score is 50%.",
         *study.notes,
@@ -173,6 +184,13 @@ def _figures(study: Study) -> TextTable:
         labels=1,
         whole=(0,),
     )
+
+
+def _verdict(difference: Estimate | None) -> str:
+    if difference is None:
+        return ""
+    more, less = (difference.low or 0) > 0, (difference.high or 0) < 0
+    return "yes, more skill" if more else "yes, less skill" if less else "no"
 
 
 def _of(match: SkillScore | None, field: str) -> str:
@@ -203,25 +221,44 @@ def _span(bin: Bin) -> str:
     return f"{bin.shortest:,}" + (f"–{bin.longest:,}" if bin.longest > bin.shortest else "")
 
 
+def _bar(share: float) -> str:
+    full, eighths = divmod(max(round(share * _BAR * 8), 1), 8)
+    return "█" * full + " ▏▎▍▌▋▊▉"[eighths].strip()
+
+
+def _chart(study: Study, title: str, label: str, rows: list[list[Cell]]) -> TextTable:
+    headers = [label, *(found.name for found in study.variants)]
+    return TextTable(headers, rows, title, left=range(1, len(headers)), labels=1, whole=(0,))
+
+
+def _ladders(study: Study) -> TextTable:
+    ladders = [{rung.steps: rung.rating for rung in found.ladder} for found in study.variants]
+    highest = max(100, *(rating.value for ladder in ladders for rating in ladder.values()))
+
+    def cell(rating: Estimate | None) -> str:
+        bar = f"{_bar(rating.value / highest):{_BAR}} " if rating else ""
+        return bar + _cell(_Figure("", "", rating))
+
+    rows: list[list[Cell]] = [
+        [f"{steps:,}", *(cell(ladder.get(steps)) for ladder in ladders)]
+        for steps in max(ladders, key=len)
+    ]
+    return _chart(study, "What thinking buys: the Elo of mcts over its weakest", "steps", rows)
+
+
 def _lengths(study: Study) -> TextTable:
     variants = study.variants
     tallest = max(bin.games / found.games for found in variants for bin in found.histogram)
 
     def bar(share: float) -> str:
-        if not share:
-            return ""
-        full, eighths = divmod(max(round(share / tallest * _BAR * 8), 1), 8)
-        drawn = "█" * full + " ▏▎▍▌▋▊▉"[eighths].strip()
-        return f"{drawn} {'<1%' if share < 0.01 else format(share, '.0%')}"
+        figure = "<1%" if share < 0.01 else f"{share:.0%}"
+        return f"{_bar(share / tallest)} {figure}" if share else ""
 
     rows: list[list[Cell]] = [
         [_span(bins[0]), *(bar(bin.games / found.games) for bin, found in zip(bins, variants))]
         for bins in zip(*[found.histogram for found in variants])
     ]
-    headers = ["rounds", *(found.name for found in variants)]
-    return TextTable(
-        headers, rows, "Share of games by length", left=range(1, len(headers)), labels=1, whole=(0,)
-    )
+    return _chart(study, "Share of games by length", "rounds", rows)
 
 
 def _tidy(study: Study) -> TextTable:
@@ -229,7 +266,8 @@ def _tidy(study: Study) -> TextTable:
     for found in study.variants:
         rows.append([found.name, "deals", found.deals, None, None])
         rows.append([found.name, "games", found.games, None, None])
-        for figure in _figures_of(found, len(found.seat_scores)):
+        rungs = [_Figure(f"rating_at_{r.steps}_steps", "", r.rating) for r in found.ladder]
+        for figure in *_figures_of(found, len(found.seat_scores)), *rungs:
             if estimate := figure.estimate:
                 numbers = estimate.value, estimate.low, estimate.high
                 rows.append([found.name, figure.key, *(n and round(n, 5) for n in numbers)])

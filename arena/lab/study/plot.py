@@ -8,14 +8,13 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from msgspec.structs import astuple
 
-from arena.lab.figures import save
+from arena.lab.figures import COLOURS, save
 from arena.lab.study.output import Findings, SkillScore, Study, end_label, rules_set
 from arena.results.estimates import Estimate
 from arena.text import printable
 
-# Okabe and Ito's colours, with a shape or a hatch each, so that none rests on colour vision.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
 _MARKERS = "osD^v<>P"
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "++")
 _OPEN = "open-bound"
@@ -28,9 +27,14 @@ def draw(study: Study, path: Path) -> None:
 
 
 def _figure(variants: Sequence[Findings], remark: str) -> Figure:
-    figure = Figure(figsize=(12, 2.8 + 1.3 * len(variants)), layout="constrained")
+    ladders = [found for found in variants if found.ladder]
+    heights = [2.8 + 1.3 * len(variants), *[3] * bool(ladders)]
+    figure = Figure(figsize=(12, sum(heights)), layout="constrained")
     figure.get_layout_engine().set(hspace=0.06, wspace=0.05)  # type: ignore[union-attr, call-arg]
-    panels = figure.subplot_mosaic("LLE\nAST", sharey=True)
+    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    if ladders:
+        _curves(parts[1].subplots(), ladders)
+    panels = parts[0].subplot_mosaic("LLE\nAST", sharey=True)
     names = [textwrap.fill(printable(found.name), 22) for found in variants]
     panels["L"].set_yticks(range(len(variants)), names)
     panels["L"].set_ylim(len(variants) - 0.45, -0.55)
@@ -71,7 +75,7 @@ def _figure(variants: Sequence[Findings], remark: str) -> Figure:
         axes.set_xlim(min(low, reach[0]), max(high, reach[1]))
         axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    key = "Lines through the marks are 95% intervals."
+    key = "Bands, and lines through the marks, are 95% intervals."
     if any(text.get_gid() == _OPEN for axes in panels.values() for text in axes.texts):
         key += " A dotted line stands for a bound that needs more deals."
     figure.supxlabel(f"{remark} {key}".strip(), size=9, color="#666666")
@@ -110,9 +114,22 @@ def _lengths(axes: Axes, variants: Sequence[Findings]) -> None:
     _dots(axes, "Game length in rounds", marks, spread=0.39, below=0.28)
 
 
+def _curves(axes: Axes, variants: Sequence[Findings]) -> None:
+    steps = [rung.steps for rung in variants[0].ladder]
+    for found, colour, marker in zip(variants, cycle(COLOURS), cycle(_MARKERS[:-1])):
+        rating, low, high = zip(*[astuple(rung.rating) for rung in found.ladder])
+        axes.plot(steps, rating, marker=marker, color=colour, label=printable(found.name))
+        axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(steps, [f"{n:,}" for n in steps])
+    axes.set(title="What thinking buys: the Elo of mcts over its weakest", xlabel="steps a move")
+    axes.grid(axis="y", color="#e4e4e4")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(variants) // 13)
+
+
 def _endings(axes: Axes, variants: Sequence[Findings]) -> None:
     left = [0.0] * len(variants)
-    for end, colour, hatch in zip(variants[0].ends, cycle(_COLOURS), cycle(_HATCHES)):
+    for end, colour, hatch in zip(variants[0].ends, cycle(COLOURS), cycle(_HATCHES)):
         shares = [found.ends[end].value for found in variants]
         label = printable(end_label(end))
         look = {"color": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
@@ -124,7 +141,7 @@ def _endings(axes: Axes, variants: Sequence[Findings]) -> None:
 
 
 def _dots(axes: Axes, title: str, series: Series, spread: float = 0.6, below: float = 0) -> None:
-    looks = zip(series.items(), cycle(_COLOURS), cycle(_MARKERS))
+    looks = zip(series.items(), cycle(COLOURS), cycle(_MARKERS))
     for index, ((label, estimates), colour, marker) in enumerate(looks):
         shift = below + spread * ((index + 0.5) / len(series) - 0.5)
         known = [(row + shift, e) for row, e in enumerate(estimates) if e is not None]
