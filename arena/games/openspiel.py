@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,6 +16,8 @@ from arena.games.core import Deal, Event, GameRules, GameState, RoundLimit, View
 
 _SEED = "rng_seed"
 """The parameter that seeds a game which rolls its own dice."""
+_AT_ONCE = -2
+"""OpenSpiel's number for the mover when all move at once."""
 _TRIAL_SECONDS = 120
 _TRIAL_STEPS = 100
 RESAMPLED = ("bargaining", "kuhn_poker", "leduc_poker")
@@ -55,16 +57,16 @@ class OpenSpielRules(GameRules, frozen=True, kw_only=True):
 
     @property
     def shuffles(self) -> bool:
-        return bool(self.spiel.get_type().chance_mode.name != "DETERMINISTIC")
+        return _kind(self.load, "chance_mode") != "DETERMINISTIC"
 
     @property
     def hides(self) -> bool:
         """Whether a seat may not know all that has happened."""
-        return self.spiel.get_type().information.name == "IMPERFECT_INFORMATION" or self._own_dice
+        return _kind(self.load, "information") == "IMPERFECT_INFORMATION" or self._own_dice
 
     @property
     def _own_dice(self) -> bool:
-        return bool(self.spiel.get_type().chance_mode.name == "SAMPLED_STOCHASTIC")
+        return _kind(self.load, "chance_mode") == "SAMPLED_STOCHASTIC"
 
     @property
     def has_sample(self) -> bool:
@@ -74,7 +76,7 @@ class OpenSpielRules(GameRules, frozen=True, kw_only=True):
     def rank_by(self) -> Literal["wins", "points"]:
         game = self.spiel
         is_won_or_lost = (game.min_utility(), game.max_utility()) == (-1, 1)
-        return "wins" if is_won_or_lost and game.get_type().utility.name == "ZERO_SUM" else "points"
+        return "wins" if is_won_or_lost and _kind(self.load, "utility") == "ZERO_SUM" else "points"
 
     def require_playable(self) -> None:
         if reason := _refusal(self.load):
@@ -130,10 +132,9 @@ class OpenSpielState(GameState[OpenSpielRules]):
         if self.spiel.is_terminal():
             self.finish("game_over")
             return
-        movers = range(len(self.seen))
-        if not self.spiel.is_simultaneous_node():
-            movers = range(self.spiel.current_player(), self.spiel.current_player() + 1)
-        self._actions = [self._named(s) if s in movers else {} for s in range(len(self.seen))]
+        mover = self.spiel.current_player()
+        seats = range(len(self.seen))
+        self._actions = [self._named(seat) if mover in (seat, _AT_ONCE) else {} for seat in seats]
         self.decision, self.choices = "move", tuple(map(tuple, self._actions))
 
     def _named(self, seat: int) -> dict[str, int]:
@@ -167,14 +168,28 @@ class OpenSpielState(GameState[OpenSpielRules]):
         else:
             self.end_round()
 
+    def play_at_random(self, draws: Iterator[float], most_steps: int) -> int:
+        """Play on for a search, with no moves put in words. Returns how many steps that took."""
+        spiel, seats = self.spiel, range(len(self.seen))
+        for step, draw in zip(range(most_steps), draws):
+            mover = spiel.current_player()
+            if mover >= 0:
+                actions = spiel.legal_actions()
+                spiel.apply_action(actions[int(draw * len(actions))])
+            elif spiel.is_terminal():
+                self.finish("game_over")
+                return step
+            elif spiel.is_chance_node():
+                spiel.apply_action(_outcome(spiel, draw))
+            else:
+                options = [spiel.legal_actions(seat) or [0] for seat in seats]
+                spiel.apply_actions([own[int(d * len(own))] for own, d in zip(options, draws)])
+        return most_steps
+
     def _roll(self) -> None:
         """Settle each chance step, from the arena's own stream."""
         while self.spiel.is_chance_node():
-            left = self.chance.below(2**32) / 2**32
-            for action, probability in self.spiel.chance_outcomes():  # noqa: B007
-                left -= probability
-                if left < 0:
-                    break
+            action = _outcome(self.spiel, self.chance.below(2**32) / 2**32)
             self._luck += (self.spiel.action_to_string(self.spiel.current_player(), action),)
             self.spiel.apply_action(action)
 
@@ -216,6 +231,15 @@ class OpenSpielState(GameState[OpenSpielRules]):
         return clone
 
 
+def _outcome(spiel: Any, draw: float) -> int:
+    """What chance does, for a `draw` from 0 to 1."""
+    for action, probability in spiel.chance_outcomes():  # noqa: B007
+        draw -= probability
+        if draw < 0:
+            break
+    return int(action)
+
+
 def _pyspiel(load: str) -> Any:
     """The library, ready to load this game."""
     if not find_spec("pyspiel"):
@@ -228,6 +252,12 @@ def _pyspiel(load: str) -> Any:
 @cache
 def _loaded(load: str) -> Any:
     return _pyspiel(load).load_game(load)
+
+
+@cache
+def _kind(load: str, trait: str) -> str:
+    """The name of one of the game's traits. OpenSpiel takes longer over that than over a move."""
+    return str(getattr(_loaded(load).get_type(), trait).name)
 
 
 @cache

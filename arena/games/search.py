@@ -6,7 +6,9 @@ and the same luck, so that most of the noise cancels.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
+from itertools import tee
 from math import ceil, inf, log, log2, sqrt
 from random import Random
 from typing import Any
@@ -17,11 +19,14 @@ from arena.games.cards import Rules
 from arena.games.core import GameRules, GameState, View, result_points
 from arena.games.presentation import presentation_of
 
-_EXPLORATION = 0.5
+_EXPLORATION = 0.3
+_HALF_WEIGHT_STEPS = 3
+"""A win or loss after so many steps counts half. A long random game says little of its start."""
 _SCORED_ROUNDS = 20
 """How far a playout goes in a game that keeps a score as it goes."""
 _LONGEST_PLAYOUT = 1000
 _TRIAL_GAMES = 8
+_STEPS_IN_A_COPY = 2
 _MOVES_IN_A_STEP = 10
 """Listing this many legal moves counts as one more step."""
 
@@ -34,11 +39,10 @@ class _Node:
         self.tries = [0] * moves
         self.totals = [0.0] * moves
 
-    def pick(self, draw: float, spread: float) -> int:
-        """An untried move, or else the one whose result could be best."""
+    def pick(self, start: int, spread: float) -> int:
+        """The next untried move from `start`, or else the one whose result could be best."""
         if 0 in self.tries:
-            untried = [move for move, tries in enumerate(self.tries) if not tries]
-            return untried[int(draw * len(untried))]
+            return self.tries.index(0, start if 0 in self.tries[start:] else 0)
         reach = _EXPLORATION * spread * sqrt(log(self.visits))
         hopes = [total / n + reach / sqrt(n) for total, n in zip(self.totals, self.tries)]
         return hopes.index(max(hopes))
@@ -62,9 +66,11 @@ class Search:
         self._worth = presentation_of(rules).worth
         self._nodes: dict[bytes, _Node] = {}
         self._worst, self._best = inf, -inf
+        self._weighs_length = False
 
     def best_move(self, steps: float, rng: Random) -> str:
         """Spend about so many `steps`, dropping the worse half of the moves again and again."""
+        self._weighs_length = not (self._by_capture or self.for_points)
         moves = rng.sample(self.view.legal, len(self.view.legal))
         totals: dict[str, float] = {}
         while len(moves) > 1 and self.steps < steps:
@@ -86,8 +92,9 @@ class Search:
         self, world: GameState[Any], openings: Iterable[Mapping[int, str]], rng: Random
     ) -> list[float]:
         """This seat's result in one playout of `world` for each opening: first moves, by seat."""
-        luck: list[list[float]] = []
-        playouts = [self._play_out(world.copy(), moves, luck, rng) for moves in openings]
+        [luck] = tee(iter(rng.random, None), 1)  # each copy of it gives the same draws
+        points = _points(world)
+        playouts = [self._play_out(world.copy(), moves, copy(luck), points) for moves in openings]
         for path, results in playouts:  # only now, so that all of them met the same replies
             self._worst, self._best = min(self._worst, *results), max(self._best, *results)
             for node, seat, move in path:
@@ -100,43 +107,41 @@ class Search:
         self,
         state: GameState[Any],
         opening: Mapping[int, str],
-        luck: list[list[float]],
-        rng: Random,
+        draws: Iterator[float],
+        points: tuple[float, ...],
     ) -> tuple[_Path, Sequence[float]]:
-        """Play down the tree and on at random. `luck` has a draw for each step and seat."""
+        """Play down the tree and on at random, from a state in which the seats have `points`."""
         path: _Path = []
-        in_tree, by_capture, points = True, self._by_capture, _points(state)
+        in_tree, by_capture = True, self._by_capture
         horizon = inf if by_capture else state.round + _SCORED_ROUNDS + self.further
-        self.steps += 2
-        for step in range(_LONGEST_PLAYOUT):
-            if step == len(luck):
-                luck.append([rng.random() for _ in state.choices])
-            moves = [
-                legal[int(draw * len(legal))] if legal else ""
-                for legal, draw in zip(state.choices, luck[step])
-            ]
-            if in_tree and max(map(len, state.choices)) > 1:
-                in_tree = self._follow_tree(state, moves, {} if step else opening, luck[step], path)
+        quicker = getattr(state, "play_at_random", None)
+        for steps in range(1, _LONGEST_PLAYOUT + 1):
+            if quicker and not in_tree:
+                steps += quicker(draws, _LONGEST_PLAYOUT) - 1
+                break
+            choices = state.choices
+            moves = [own[int(draw * len(own))] if own else "" for own, draw in zip(choices, draws)]
+            if in_tree and max(map(len, choices)) > 1:
+                in_tree = self._follow_tree(state, moves, opening if steps == 1 else {}, path)
                 if by_capture:
                     horizon = state.round + (2 if in_tree else 1) + self.further
             state.play(moves)
-            self.steps += 1 + sum(map(len, state.choices)) // _MOVES_IN_A_STEP
+            self.steps += sum(map(len, state.choices)) // _MOVES_IN_A_STEP
             if state.places is not None:
                 break
             if state.round >= horizon and (by_capture or _points(state) != points):
                 break
+        self.steps += steps + _STEPS_IN_A_COPY
+        if self._weighs_length:
+            weight = _HALF_WEIGHT_STEPS / (_HALF_WEIGHT_STEPS + steps)
+            return path, [0.5 + (result - 0.5) * weight for result in self._results(state)]
         return path, self._results(state)
 
     def _follow_tree(
-        self,
-        state: GameState[Any],
-        moves: list[str],
-        opening: Mapping[int, str],
-        draws: Sequence[float],
-        path: _Path,
+        self, state: GameState[Any], moves: list[str], opening: Mapping[int, str], path: _Path
     ) -> bool:
-        """Put each seat's pick in `moves`. False if a seat has come to a view that is new."""
-        all_known = True
+        """Put each seat's pick in place of its random move. False if a pick had not been tried."""
+        all_tried = True
         for seat, legal in enumerate(state.choices):
             if seat in opening:
                 moves[seat] = opening[seat]
@@ -144,11 +149,11 @@ class Search:
                 self.steps += 1
                 key = encode(state.view(seat))
                 node = self._nodes.get(key) or self._nodes.setdefault(key, _Node(len(legal)))
-                move = node.pick(draws[seat], self._best - self._worst)
+                move = node.pick(legal.index(moves[seat]), self._best - self._worst)
                 moves[seat] = legal[move]
                 path.append((node, seat, move))
-                all_known &= node.visits > 0
-        return all_known
+                all_tried &= node.tries[move] > 0
+        return all_tried
 
     def _results(self, state: GameState[Any]) -> Sequence[float]:
         """Each seat's result, or for an unfinished game a guess at it."""

@@ -25,7 +25,7 @@ def moves_of(state, seat):
     return {bot.choose(state.view(seat)) for bot in bots}
 
 
-@pytest.mark.parametrize(("dropped", "wanted"), [("121212", "1")])
+@pytest.mark.parametrize(("dropped", "wanted"), [("121212", "1"), ("12121", "1"), ("11223", "4")])
 def test_it_wins_at_once_or_else_blocks(dropped, wanted):
     state = ConnectFour().new_game(Random(0))
     for turn, column in enumerate(dropped):

@@ -28,7 +28,7 @@ def files():
 
 def scores(bot, variant, *flags):
     """What `bot` takes from random, having made no fault."""
-    line = "--deals 10 --seed 1 --isolation none --format json"
+    line = "--deals 10 --rungs 1 --seed 1 --isolation none --format json"
     result = arena("study", variant, "--bots", bot, "--best", bot, *line.split(), *flags)
     assert result.exit_code == 0, result.stderr
     (found,) = json.loads(result.stdout)["variants"]

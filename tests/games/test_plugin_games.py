@@ -138,6 +138,7 @@ def test_a_person_plays_it_to_the_end(plugin, here):
 @both
 def test_a_study_has_its_points_and_no_wars(plugin, tmp_path):
     words = "study", plugin.stem, "--plugin", plugin, "--deals", 20, "--isolation", "none"
+    words += "--skill-deals", 0
     table = invoke(*words, "--seed", 1).stdout
     assert "seat 1 points" in table and "lead changes" in table
     assert not re.search("wars|upsets", table)

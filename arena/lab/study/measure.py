@@ -173,6 +173,8 @@ class _Column:
                 self.named, _SIZING_DEALS + self.deals + self.skill_deals
             )
         if self.best is not None:
+            if self.best.name == "mcts" and request.skill_deals is None:  # it is slow
+                self.skill_deals = ceil(self.skill_deals / 4)
             self.rivals["random"] = line_up.random
             if simple := self._if_admitted(request.simple) or line_up.simplest():
                 self.rivals["simple"] = simple
