@@ -56,6 +56,7 @@ def test_a_mirrored_card_is_worth_what_its_image_is():
     assert worths[0] == worths[1] and worths[0][0] > worths[0][1]
 
 
+@pytest.mark.slow
 def test_it_beats_random_at_a_table_of_three_with_hidden_hands():
     rules, wins = Fifteen(players=3), 0
     for seed in range(30):

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from random import Random
 
 import pytest
@@ -206,3 +206,18 @@ def test_a_new_bot_passes_the_check_that_is_suggested(here):
     told = invoke("new", "mine", "--game", "openspiel", "--rule", "load=tic_tac_toe").output
     checked = invoke(*told.partition("Next: arena ")[2].split())
     assert checked.exit_code == 0 and "openspiel" in checked.stdout
+
+
+@pytest.mark.parametrize("load", ["tic_tac_toe", "kuhn_poker", "matrix_pd"])
+def test_a_searchs_quick_playouts_end_as_random_games_do(load):
+    rules, rng = OpenSpielRules(load=load), Random(0)
+    quick, usual = Counter(), Counter()
+    for _ in range(1000):
+        state = rules.new_game(rng)
+        twin = state.copy()
+        twin.play_at_random(iter(rng.random, None), 100)
+        while state.places is None:
+            state.step([rng.choice(legal) if legal else None for legal in state.choices])
+        quick[twin.final_points] += 1
+        usual[state.final_points] += 1
+    assert quick.keys() == usual.keys() and (quick - usual).total() < 60

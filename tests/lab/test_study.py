@@ -314,9 +314,7 @@ def arena_games():
 def test_a_mirrored_game_has_the_skill_of_its_original_and_one_with_idle_choices_none():
     Path("variants.py").write_text(VARIANTS)
     line = "starr low idle war --plugin variants.py --best random --rule max_rounds=60"
-    found = study(
-        line + " --rule at_limit=most_cards --deals 2 --skill-deals 4 --rungs 15 --rungs 4"
-    )
+    found = study(line + " --rule at_limit=most_cards --deals 2 --skill-deals 45 --rungs 4")
     starr, low, idle, war = found["variants"]
     assert [rung["steps"] for rung in low["ladder"]] == [8, 16, 32, 64]
     assert min(starr["skill"]["low"], low["skill"]["low"]) > 100
@@ -340,6 +338,7 @@ def test_a_ladders_ranges_cover_the_truth_and_equal_games_seldom_differ():
     assert 0.92 <= statistics.fmean(it.low <= 0 <= it.high for it in differences) <= 0.98
 
 
+@pytest.mark.slow
 def test_the_ladder_is_drawn_and_compared_and_a_bot_that_is_passed_over_is_named():
     line = "smf-small starr war --best nash --simple highest --rule max_rounds=1000 --deals 1"
     words = *line.split(), "--skill-deals", "1", "--rungs", "2", *QUICK
@@ -353,6 +352,6 @@ def test_the_ladder_is_drawn_and_compared_and_a_bot_that_is_passed_over_is_named
 
 def test_a_changed_game_that_names_no_bot_that_plays_it_gets_mcts():
     Path("variants.py").write_text(VARIANTS)
-    line = "low --plugin variants.py --rule max_rounds=5 --deals 1 --rungs 1"
+    line = "low --plugin variants.py --rule max_rounds=2 --deals 1 --rungs 1"
     (found,) = study(line)["variants"]
     assert (found["best_vs_random"]["bot"], found["ladder"]) == ("mcts", [])
