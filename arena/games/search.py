@@ -27,6 +27,7 @@ _SCORED_ROUNDS = 20
 _LONGEST_PLAYOUT = 1000
 _TRIAL_GAMES = 8
 _STEPS_IN_A_COPY = 2
+_QUICK_STEPS_IN_A_STEP = 4
 _MOVES_IN_A_STEP = 10
 """Listing this many legal moves counts as one more step."""
 
@@ -117,7 +118,9 @@ class Search:
         quicker = getattr(state, "play_at_random", None)
         for steps in range(1, _LONGEST_PLAYOUT + 1):
             if quicker and not in_tree:
-                steps += quicker(draws, _LONGEST_PLAYOUT) - 1
+                quick_steps = quicker(draws, _LONGEST_PLAYOUT)
+                self.steps += quick_steps // _QUICK_STEPS_IN_A_STEP
+                steps += quick_steps - 1
                 break
             choices = state.choices
             moves = [own[int(draw * len(own))] if own else "" for own, draw in zip(choices, draws)]
@@ -126,12 +129,12 @@ class Search:
                 if by_capture:
                     horizon = state.round + (2 if in_tree else 1) + self.further
             state.play(moves)
-            self.steps += sum(map(len, state.choices)) // _MOVES_IN_A_STEP
+            self.steps += 1 + sum(map(len, state.choices)) // _MOVES_IN_A_STEP
             if state.places is not None:
                 break
             if state.round >= horizon and (by_capture or _points(state) != points):
                 break
-        self.steps += steps + _STEPS_IN_A_COPY
+        self.steps += _STEPS_IN_A_COPY
         if self._weighs_length:
             weight = _HALF_WEIGHT_STEPS / (_HALF_WEIGHT_STEPS + steps)
             return path, [0.5 + (result - 0.5) * weight for result in self._results(state)]

@@ -20,7 +20,7 @@ from arena.lab.study.measure import happenings
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
 from arena.results.estimates import Mean, quantile, ratio, share
-from arena.results.ratings import chances
+from arena.results.tally import chances
 from arena.stats import ELO_PER_NAT, score
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
+from math import hypot
 
 import numpy as np
 from msgspec import Struct
@@ -9,8 +10,8 @@ from msgspec import Struct
 from arena.lab.line_up import LineUp
 from arena.results.estimates import Estimate
 from arena.results.manifest import Finding
-from arena.results.ratings import PRIOR, bradley_terry, chances
-from arena.results.tally import Floats, laplacian
+from arena.results.ratings import PRIOR, bradley_terry
+from arena.results.tally import Floats, chances, laplacian
 from arena.stats import ELO_PER_NAT, Z
 
 FOOT = 8
@@ -53,8 +54,8 @@ def rate(points: Floats) -> list[Rung]:
 def difference(ladder: Sequence[Rung], other: Sequence[Rung]) -> Estimate:
     """How much higher the top of one ladder is than that of another."""
     tops = ladder[-1].rating, other[-1].rating
-    margin = np.hypot(*[(top.high or 0) - top.value for top in tops])
-    return _around(tops[0].value - tops[1].value, float(margin))
+    margin = hypot(*[(top.high or 0) - top.value for top in tops])
+    return _around(tops[0].value - tops[1].value, margin)
 
 
 def _around(elo: float, margin: float) -> Estimate:
