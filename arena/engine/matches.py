@@ -176,6 +176,9 @@ class RemoteMatchSeat(RemoteSeat):
         try:
             for game, shown in self._shown.items():
                 self.seat = shown.seat
+                supervisor = self._connected().connection.supervisor
+                # Twice the time, as the game may have been lost at the very limit.
+                supervisor.spent[game.number] = -supervisor.limits.game_seconds
                 for view in (*game.past_views(shown.seat, shown.views), shown.last_view):
                     with suppress(Forfeit):  # it has paid for that already
                         if view is not None:

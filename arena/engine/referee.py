@@ -6,9 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from math import inf
 from random import Random
-from time import monotonic
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from msgspec import Struct
@@ -62,8 +60,6 @@ class Batch(Struct, Generic[Player], frozen=True, tag=True):
     """Which games each bot is asked for again, to find notes that it keeps between them."""
     nameless: bool = False
     """Whether all bots get the same random streams, whatever they are called."""
-    slow_game_seconds: float = inf
-    """If the first game takes longer, loading aside, no other is played. For one-by-one games."""
 
 
 class SeatUsage(Struct, array_like=True):
@@ -77,7 +73,7 @@ class SeatUsage(Struct, array_like=True):
 
 
 class BatchResult(Struct, frozen=True):
-    """The games of a batch, and what each seat used, both in the order of its seatings."""
+    """The games of a batch and what each seat used, in the order of its seatings or matches."""
 
     games: list[Game]
     seats: list[SeatUsage]
@@ -359,10 +355,6 @@ def _play_games(
 
     def dealt() -> Iterator[LiveGame]:
         for number, position in enumerate(order, 1):
-            if number == 2:
-                loading = sum(seat.usage.startup for seat in seats.values())
-                if monotonic() - began - loading > batch.slow_game_seconds:
-                    return
             seating, names, _, table, deal = wanted[position]
             game = live_game(number, variant.rules, seating.seed, variant.name, deal, names)
             game.seats = table
@@ -375,10 +367,9 @@ def _play_games(
 
     busiest = Counter(seat for *_, table, _ in wanted for seat in table)
     most = BATCH * len(wanted) // max(busiest.values(), default=1)
-    began = monotonic()
     play_all(dealt(), list(seats.values()), most, finish)
     by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
-    for position in filter(finished.__contains__, order):
+    for position in order:
         seating = wanted[position][0]
         for seat, index in enumerate(seating.players):
             by_seat[index, seat].append((seating.seed, finished[position]))

@@ -150,6 +150,56 @@ def test_a_fault_forfeits_one_game_and_the_memory_outlives_it(tmp_path, failure,
     assert invoke("verify", run.path).exit_code == 0
 
 
+def test_the_memory_outlives_a_game_that_ran_out_of_time(tmp_path):
+    bot = counting(tmp_path, "time.sleep(0.1 * (self.ended == 1))")
+    config = {"isolation": "process", "deals": 4, "limits": {"game_seconds": 0.3}}
+    assert counts(in_matches(tmp_path / "run", [bot, "random"], **config)) == [0, None, 2, 3]
+
+
+def test_a_process_that_is_lost_in_on_game_end_costs_one_game(tmp_path):
+    bot = counting(tmp_path, end="if self.ended == 1 and view.round > 1: os._exit(1)")
+    run = in_matches(tmp_path / "run", [bot, "random"], isolation="process", deals=4)
+    assert counts(run) == [0, 1, None, 2]  # the call that failed is not made again
+
+
+def test_a_bot_that_keeps_losing_its_process_is_reminded_only_three_times(tmp_path):
+    bot = counting(tmp_path, "if self.ended > 1: os._exit(1)")
+    config = {"variants": [FOUR | {"match": 7}], "isolation": "process", "deals": 7}
+    run = in_matches(tmp_path / "run", [bot, "random"], **config)
+    assert {game["deal"] for game in games(run) if game["faults"]} == {2, 3, 4, 5}
+
+
+def test_a_larger_table_turns_by_one_seat_and_survives_a_forfeit(tmp_path):
+    source = """
+        import os, arena
+        class Turning(arena.Bot):
+            def choose(self, view):
+                if len(self.match_memory) == 1:
+                    os._exit(1)
+                return view.legal[0]
+            def on_game_end(self, view):
+                seats = self.match_memory
+                assert not seats or (seats[len(seats) - 1] - 1) % 3 == self.seat
+                seats[len(seats)] = self.seat
+    """
+    bots = [str(write(tmp_path / "turning.py", source)), "random", "wheelwright"]
+    variant = {"game": "more-war-chaos", "rules": {"players": 3, "max_rounds": 200}, "match": 4}
+    run = in_matches(tmp_path / "run", bots, variants=[variant], isolation="process", deals=4)
+    faults = {(game["deal"], fault["kind"]) for game in games(run) for fault in game["faults"]}
+    assert faults == {(1, "exit")}
+    assert invoke("verify", run.path).exit_code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["kuhn_poker", "matrix_rps", "tic_tac_toe"])
+def test_openspiels_games_have_a_last_view(tmp_path, name):
+    pytest.importorskip("pyspiel")
+    variant = {"game": "openspiel", "rules": {"load": name}, "match": 4}
+    bots = ["random", {"use": "random", "name": "other"}]
+    run = in_matches(tmp_path, bots, variants=[variant], isolation="process")
+    assert not any(game["faults"] for game in games(run))
+
+
 def test_a_memory_that_outgrows_the_limit_starts_afresh(tmp_path):
     bot = counting(tmp_path, "if self.ended == 2: self.match_memory['all'] = b'x' * 400_000_000")
     config = {"isolation": "process", "deals": 4, "limits": {"memory_mb": 100}}
