@@ -25,7 +25,7 @@ _HALF_WEIGHT_STEPS = 3
 _SCORED_ROUNDS = 20
 """How far a playout goes in a game that keeps a score as it goes."""
 _LONGEST_PLAYOUT = 1000
-_TRIAL_GAMES = 8
+_TRIAL_GAMES = 3
 _STEPS_IN_A_COPY = 2
 _QUICK_STEPS_IN_A_STEP = 4
 _MOVES_IN_A_STEP = 10

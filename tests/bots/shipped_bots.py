@@ -11,6 +11,8 @@ from arena.bot import new_bot
 FOLDER = Path(__file__).parents[2] / "bots"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.py") if path.stem != "clockwatcher")
 """Those whose games repeat."""
+MCTS_STEPS = 20
+"""Few, which keeps the tests of every bot quick."""
 
 
 @cache
@@ -22,7 +24,7 @@ def bot_class(name):
 
 def seated(name, rules, seat=0, seed=0, **params):
     if name == "mcts":
-        params.setdefault("steps", 100)  # which keeps the tests of every bot quick
+        params.setdefault("steps", MCTS_STEPS)
     rng = Random(f"{seed} {seat}")
     return new_bot(bot_class(name), params, rules.public(), seat, Limits(), rng)
 

@@ -44,7 +44,8 @@ def test_it_plays_for_points_where_they_rank_the_seats():
 
 
 @pytest.mark.parametrize("game", [StarrRules, mirrored(StarrRules)])
-def test_even_a_weak_one_beats_random_at_starr_either_way_up(game):
+def test_even_a_weak_one_beats_random_at_starr_either_way_up(game, monkeypatch):
+    monkeypatch.setattr("shipped_bots.MCTS_STEPS", 100)
     assert score(game(), "mcts", "random", deals=4) == 1
 
 

@@ -129,6 +129,7 @@ def test_a_replay_has_sentences_and_points(plugin, tmp_path):
 def test_a_person_plays_it_to_the_end(plugin, here):
     deck = game_of(plugin)().new_game(Random(0)).cards()
     words = ["play", plugin.stem, "--plugin", str(plugin), "--isolation", "none", "--seed", "1"]
+    words += "--against", "random"
     done = CliRunner().invoke(app, words, input="\n".join([*deck] * 20), catch_exceptions=False)
     told = " ".join(done.stdout.split())
     assert re.search(r"random's hand \?.* your hand (\w\w ){3}", told)
