@@ -1,6 +1,7 @@
 """`arena grades`: a row for each person, to read or to import into a gradebook."""
 
 import math
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -74,13 +75,18 @@ def grades(
     if points is not None and not (math.isfinite(points) and points >= 0):
         raise InputError(f"--points must be 0 or more, not {points:g}")
     if league := next(filter(is_league, runs), None):
+        from arena.league.contests import Contest
         from arena.league.grades import default_item, league_grades
+
+        def how_to_play(due: Contest) -> str:
+            flags = ["--data", str(league), *["--contest", due.name] * bool(due.name)]
+            return f"with: arena league final {shlex.join(flags)}"
 
         if roster or len(runs) > 1:
             raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
         with opened(league) as own:
             item = default_item(own, contest) if item is None else item
-            found, people = league_grades(own, contest, points, item, warn)
+            found, people = league_grades(own, contest, points, item, warn, how_to_play)
     elif contest:
         raise InputError(f"--contest is for a league, and {runs[0]} is none")
     else:

@@ -84,9 +84,27 @@ class Contest:
         return [name for (name,) in self.league.sql(query, self.id)]
 
     @property
+    def awaits_download(self) -> bool:
+        """Whether anyone who does not upload here could hand in more than the last download had."""
+        query = (
+            "SELECT 1 FROM taking_part own JOIN contests ON id = contest "
+            "WHERE contest = ? AND coalesce(own.deadline, contests.deadline) > downloaded AND 0 IS "
+            "NOT (SELECT by_organiser FROM versions WHERE entrant = own.entrant ORDER BY id DESC)"
+        )
+        return bool(self.league.value(query, self.id))
+
+    @property
     def final_remarks(self) -> list[str]:
         """What the final warned of, such as entries that are left out or alike."""
         return msgspec.json.decode(self.get("final_remarks"), type=list[str])
+
+    def hold_back_final(self) -> bool:
+        """Let no deadline that has passed start the final. Returns whether one was yet to."""
+        last = self.last_deadline
+        if not last or last > time.time() or last == self.get("final_wanted_after"):
+            return False
+        self.set(final_wanted_after=last)
+        return True
 
     def get(self, column: str) -> Any:
         return self.league.value(f"SELECT {column} FROM contests WHERE id = ?", self.id)

@@ -127,6 +127,9 @@ def enrol(
                 name, was = free_name(league, person), Person()
                 member = _insert(league, name, person.role or "member", person)
             enrolled.append((member, was, person))
+        for member, person in zip(known, people):
+            if person.id != member.on_roster.id:  # also one whose id has gone to another
+                league.update("members", member.id, student=as_json(person))
         league.set("has_roster", True)
         regroup(league)
         if any(person.team for person in roster):
@@ -166,7 +169,7 @@ def _remark_on(known: Sequence[Member], enrolled: Sequence[Member], warn: Warn) 
         warn(f"on this roster, but removed until you restore them: {some_of(removed)}")
 
 
-def set_team(contest: Contest, member: Member, team: str) -> None:
+def set_team(contest: Contest, member: Member, team: str, warn: Warn) -> None:
     """Put a member in a team, or with an empty `team` in none.
 
     In a contest whose deadline has passed, that holds only there. In any other, it holds for
@@ -176,7 +179,7 @@ def set_team(contest: Contest, member: Member, team: str) -> None:
         if not contest.is_over:
             person = structs.replace(member.on_roster, team=team)
             contest.league.update("members", member.id, student=as_json(person))
-        _place_in_teams(contest, {member.id: team}, ignore_warning)
+        _place_in_teams(contest, {member.id: team}, warn)
 
 
 def _place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> None:
@@ -191,13 +194,24 @@ def _place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> N
         for id in changed:
             query = "UPDATE places SET team = ? WHERE (member, contest) = (?, ?)"
             league.sql(query, teams[id], id, one.id)
+    query = (
+        "SELECT contest, name FROM taking_part JOIN members ON id = member "
+        "WHERE entrant IN (SELECT entrant FROM versions)"
+    )
+    before = set(map(tuple, league.sql(query)))
     regroup(league)
+    if lost := sorted({name for _, name in before.difference(map(tuple, league.sql(query)))}):
+        warn(
+            "a bot goes only with those who were in its team when it was uploaded, so these have "
+            f"no bot now: {some_of(lost)}"
+        )
 
 
 def set_deadline(contest: Contest, member: Member, deadline: float | None) -> None:
     """Give a member a deadline of their own in one contest, or with None the common one."""
-    query = "UPDATE places SET deadline = ? WHERE (member, contest) = (?, ?)"
-    contest.league.sql(query, deadline, member.id, contest.id)
+    query = "UPDATE places SET (deadline, extends) = (?, ?) WHERE (member, contest) = (?, ?)"
+    extends = (deadline or 0) >= (contest.deadline or inf)
+    contest.league.sql(query, deadline, extends, member.id, contest.id)
 
 
 def _extend(
@@ -222,11 +236,15 @@ def _extend(
             set_deadline(contest, member, new)
 
 
-def set_removed(league: League, member: Member, removed: bool) -> None:
+def set_removed(league: League, member: Member, removed: bool, warn: Warn) -> None:
     """Remove a member, or restore them. Their link, uploads and team are kept meanwhile."""
     with league.transaction():
         league.update("members", member.id, removed=removed)
         regroup(league)
+    for contest in () if removed else contests.listed(league):
+        entrant = entrants.of_member(contest, member)
+        if contest.final_has_begun and versions.why_out(league, entrant):
+            warn(f"the final of {contest.title} began without their bot; reopen it to let that in")
 
 
 def merge(league: League, kept: Member, gone: Member) -> None:
@@ -238,8 +256,15 @@ def merge(league: League, kept: Member, gone: Member) -> None:
             ("versions", "uploader"),
             ("drafts", "member"),
             ("leftovers", "member"),
+            ("authors", "member"),
         ):
-            league.sql(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", kept.id, gone.id)
+            query = f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"
+            league.sql(query, kept.id, gone.id)
+        league.sql(
+            "UPDATE leftovers SET could_be = "
+            "(SELECT json_group_array(iif(value = ?2, ?1, value)) FROM json_each(could_be))",
+            *(kept.id, gone.id),
+        )
         league.sql("DELETE FROM members WHERE id = ?", gone.id)
         if gone.link and not (kept.link or kept.revoked):
             league.update("members", kept.id, link=gone.link)
@@ -266,8 +291,8 @@ def _merge_places(contest: Contest, kept: Member, gone: Member) -> None:
     elif has_more and entrants.members_of(league, other) == [gone]:
         versions.move_all(league, other, own)
     league.sql(
-        "UPDATE places SET (team, deadline) = ("
-        "SELECT iif(places.team = '', max(team), places.team), max(deadline) FROM places AS two "
+        "UPDATE places SET (team, deadline, extends) = (SELECT iif(places.team = '', max(team), "
+        "places.team), max(deadline), max(extends) FROM places AS two "
         "WHERE contest = ?1 AND member IN (?2, ?3)) WHERE (contest, member) = (?1, ?2)",
         *(contest.id, kept.id, gone.id),
     )

@@ -1,6 +1,7 @@
 """The final, a round-robin of the entries as they stand on a new secret seed."""
 
 import time
+from itertools import count
 from pathlib import Path
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from arena.league.contests import Contest
 from arena.league.entrants import Entrant
 from arena.league.opening import require_same_game, require_sandbox, terms_of
 from arena.league.store import League, Refused, as_json
+from arena.league.teams import regroup
 from arena.league.uploads import check, read_entry
 from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.manifest import Manifest
@@ -83,6 +85,7 @@ def play_final(
         if names := contest.unsettled:
             warn(f"these do not play, as nobody has said whose they are: {listed(names)}")
         with league.transaction():  # an upload is wholly before this, or is refused
+            regroup(league)  # members may have come and gone under an earlier final
             versions.queue_unchecked(contest)
             contest.set(final_remarks=as_json(remarks))
             folder.mkdir(exist_ok=True)
@@ -104,12 +107,12 @@ def play_final(
         except ArenaError as error:  # a run's own advice is --resume, which this command lacks
             raise ArenaError(
                 f"the final could not finish: {error.__cause__ or error}\n"
-                "Entries are closed, and the games so far are safe; give the same command to go on"
+                "Entries are closed, and the games so far are safe; begin it again to go on"
             ) from error
 
 
 def want_final_if_due(contest: Contest) -> None:
-    """Ask for the final once the last deadline has passed, and every entry has its owner.
+    """Ask for the final once the last deadline has passed, and every entry is in.
 
     A deadline does so only once, so that the organiser can reopen the entries.
     """
@@ -117,7 +120,8 @@ def want_final_if_due(contest: Contest) -> None:
     def due() -> float | None:
         last = contest.last_deadline
         is_new = last and last != contest.get("final_wanted_after") and contest.has_uploads
-        return last if last and is_new and time.time() > last and not contest.unsettled else None
+        is_due = last and is_new and time.time() > last
+        return last if is_due and not (contest.unsettled or contest.awaits_download) else None
 
     if due():
         with contest.league.transaction():
@@ -125,13 +129,24 @@ def want_final_if_due(contest: Contest) -> None:
                 contest.set(final_wanted=True, final_wanted_after=last)
 
 
+def reopen(contest: Contest) -> None:
+    """Set a final aside, in a folder beside its own, so that the entries can change again."""
+    league, folder = contest.league, contest.final_folder
+    with league.exclusive_lock(folder.name, "the final is being played; wait for its end"):
+        if contest.final_has_begun:
+            contest.set(final_wanted=False)
+            contest.hold_back_final()
+            names = (folder.with_name(f"{folder.name}-earlier-{number}") for number in count(1))
+            folder.rename(next(name for name in names if not name.exists()))
+            regroup(league)
+
+
 def refuse_after_final(contest: Contest, change: str) -> None:
     """Refuse a `change` that could not reach a final which has begun."""
     if contest.final_has_begun:
         raise Refused(
-            f"The final has begun, so it is too late to {change}. To reopen the entries, move "
-            f"the folder `{contest.final_folder.name}` out of the league's folder; then play the "
-            "final again."
+            f"The final has begun, so it is too late to {change}. To reopen the entries, choose "
+            "“Reopen the entries” on the organiser's page; then play the final again."
         )
 
 

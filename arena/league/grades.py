@@ -1,7 +1,6 @@
 """A league's grade sheet, from the finals and the milestones of its contests."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
@@ -12,9 +11,10 @@ from arena.league.entrants import Entrant
 from arena.league.final import entrants_in, finished_final
 from arena.league.members import Member
 from arena.league.store import League
+from arena.league.versions import UNCHECKED
 from arena.results.grades import Grade, Mark, grade_sheet, marks_of
 from arena.submissions.people import Person
-from arena.text import listed
+from arena.text import listed, some_of
 
 
 def default_item(league: League, name: str | None) -> str:
@@ -28,6 +28,7 @@ def league_grades(
     points: float | None = None,
     item: str = "",
     warn: Warn = ignore_warning,
+    how_to_play: Callable[[Contest], str] = lambda contest: "on the organiser's page",
 ) -> tuple[list[Grade], list[Person]]:
     """Grade every member by the contest with this `name`, or else by all that have opened.
 
@@ -38,9 +39,11 @@ def league_grades(
     marks, most, ranked = [], [], True
     for contest in chosen:
         own, out_of = _milestone_marks(contest)
+        if left := contest.unsettled:
+            warn(f"these entries earn nothing until you say whose they are: {some_of(left)}")
         if (scored := _final_marks(contest)) is None:
             if not out_of or points:
-                raise InputError(_why_no_final(contest))
+                raise InputError(f"{_why_no_final(contest)} {how_to_play(contest)}")
             warn(f"{contest.title} has no final yet, so these marks may still change")
             ranked = False
         for id, mark in (scored or {}).items():
@@ -68,10 +71,8 @@ def _why_no_final(contest: Contest) -> str:
         advice = "which is not finished. Finish it"
     else:
         advice = "which has not been played. Close the entries and play it"
-    whose, flags = "the league's final", ["--data", str(contest.league.path)]
-    if contest.name:
-        whose, flags = f"the final of {contest.name}", [*flags, "--contest", contest.name]
-    return f"grades come from {whose}, {advice} with: arena league final {shlex.join(flags)}"
+    whose = f"the final of {contest.name}" if contest.name else "the league's final"
+    return f"grades come from {whose}, {advice}"
 
 
 def _final_marks(contest: Contest) -> dict[int, Mark] | None:
@@ -88,6 +89,9 @@ def _milestone_marks(contest: Contest) -> tuple[dict[int, Mark], float]:
     wanted, verdicts = milestones.marks(contest)
     league, marks = contest.league, {}
     waiting = {version.entrant for version in versions.waiting(league)}
+    if not contest.final_has_begun:  # which checks them again
+        latest = versions.latest_of_each(contest).values()
+        waiting |= {v.entrant for v in latest if v.status == "failed" and v.check == UNCHECKED}
     for entrant in entrants.of_contest(contest) if wanted else ():
         mark, own = (
             Mark(_heading(contest), "played", "", bot=entrant.name),

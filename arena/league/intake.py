@@ -3,6 +3,7 @@
 An entry that fits no one member is kept as a leftover, until the organiser says whose it is.
 """
 
+import time
 from pathlib import Path
 from random import SystemRandom
 
@@ -12,7 +13,7 @@ from msgspec import Struct, structs
 from arena.config.catalog import Listing
 from arena.engine.check import BotCheck
 from arena.errors import InputError, Warn
-from arena.league import enrolment, entrants, members, versions
+from arena.league import contests, enrolment, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.final import refuse_after_final
 from arena.league.members import Member
@@ -24,7 +25,7 @@ from arena.submissions.folders import as_download, submissions_in
 from arena.submissions.people import MOODLE, Person, match
 from arena.submissions.submission import Submission
 from arena.submissions.teams import one_for_each_team
-from arena.text import alphabetical, listed
+from arena.text import alphabetical, listed, some_of
 
 MOST_MB = 200
 _CAUSE = "cause.txt"
@@ -99,7 +100,10 @@ def take_in(contest: Contest, download: Path) -> None:
     warn = intake.remarks.append
     found = _read(download, warn)
     known = {m.on_roster.id: m for m in members.everyone(league) if m.role == "member"}
-    roster = _as_settled(contest, list(known.values()), found)
+    query = "SELECT key, id, member FROM leftovers WHERE member ORDER BY id"
+    said = {key: (id, member) for key, id, member in league.sql(query)}
+    settled = {entry.name: said.get(_key(contest, entry), (None, None)) for entry in found}
+    roster = _as_settled(contest, list(known.values()), {e: m for e, (_, m) in settled.items()})
     found = one_for_each_team(roster, found, warn)
     matched = match(roster, {entry.name: entry.people for entry in found})
     owners: dict[str, list[Member]] = {entry.name: [] for entry in found}
@@ -113,6 +117,7 @@ def take_in(contest: Contest, download: Path) -> None:
     # Matches follow the order of the versions, which must not tell whose alias is whose.
     files = [(entry, *_as_file(entry, warn)) for entry in SystemRandom().sample(found, len(found))]
     with league.transaction():  # so that no final can begin with half of the class
+        uploads = _uploaded_here(contest)
         for entry, file, data in files:
             could_be, own = matched.strangers.get(entry.name), owners[entry.name]
             if could_be == [] and not (own or has_roster):
@@ -120,12 +125,24 @@ def take_in(contest: Contest, download: Path) -> None:
             elif could_be is not None:
                 _leave_over(contest, entry, [known[id].id for id in could_be], file, data)
             if could_be is None:
-                query = "DELETE FROM leftovers WHERE (contest, key) = (?, ?) AND NOT is_settled"
-                league.sql(query, contest.id, _key(contest, entry))
+                where, key = "WHERE (contest, key) = (?, ?)", (contest.id, _key(contest, entry))
+                league.sql(f"DELETE FROM leftovers {where} AND NOT is_settled", *key)
+                query = f"UPDATE leftovers SET (file, data, version) = (?, ?, NULL) {where}"
+                league.sql(query, file, data, *key)
+            leftover, _ = settled[entry.name]
             for member in _one_of_each_entrant(contest, own, entry, warn):
-                version, is_new = _enter(contest, member, file, data, _sender(entry))
+                version, is_new = _enter(contest, member, file, data, _sender(entry), leftover)
                 intake.outcomes.append(Outcome(entry.name, version.id, is_new))
-        contest.set(intake=as_json(intake))
+        if names := sorted(uploads - _uploaded_here(contest), key=alphabetical):
+            warn(f"This download takes the place of what was uploaded here by {some_of(names)}.")
+        contest.set(intake=as_json(intake), downloaded=time.time())
+
+
+def _uploaded_here(contest: Contest) -> set[str]:
+    """The names of the entrants whose latest version is an upload of their own."""
+    latest = versions.latest_of_each(contest)
+    own = (e for e in entrants.of_contest(contest) if e.id in latest)
+    return {entrant.name for entrant in own if not latest[entrant.id].by_organiser}
 
 
 def _read(download: Path, warn: Warn) -> list[Submission]:
@@ -143,11 +160,10 @@ def _read(download: Path, warn: Warn) -> list[Submission]:
     return found
 
 
-def _as_settled(contest: Contest, known: list[Member], found: list[Submission]) -> list[Person]:
-    """The members as a roster, with this contest's teams and what the organiser has settled."""
-    league = contest.league
-    settled = dict(league.sql("SELECT key, member FROM leftovers WHERE member ORDER BY id"))
-    owners = {entry.name: settled.get(_key(contest, entry)) for entry in found}
+def _as_settled(
+    contest: Contest, known: list[Member], owners: dict[str, int | None]
+) -> list[Person]:
+    """The members as a roster, with this contest's teams and the `owners` that are settled."""
     teams = {m.id: e for e, own in entrants.teams(contest).items() for m in own}
     names = {e.id: e.key.removeprefix("team ") for e in entrants.of_contest(contest) if e.is_team}
     roster = []
@@ -192,10 +208,11 @@ def _one_of_each_entrant(
 
 
 def _enter(
-    contest: Contest, member: Member, file: str, data: bytes, sender: Person
+    contest: Contest, member: Member, file: str, data: bytes, sender: Person, leftover: int | None
 ) -> tuple[Version, bool]:
     with contest.league.transaction():
-        version, is_new = versions.hand_in(contest, member, file, data, late=sender.late)
+        about = {"late": sender.late, "leftover": leftover}
+        version, is_new = versions.hand_in(contest, member, file, data, **about)
         if file == _CAUSE:
             check = BotCheck(member.name, sender.name, False, [data.decode()])
             versions.fail(contest.league, version, check)
@@ -224,16 +241,17 @@ def settle(contest: Contest, leftover: Leftover, owner: Member | None) -> None:
         if owner:
             refuse_after_final(contest, "give anyone an entry")
             data = data_of(contest, leftover)
-            version, _ = _enter(contest, owner, leftover.file, data, leftover.person)
+            version, _ = _enter(contest, owner, leftover.file, data, leftover.person, leftover.id)
         ids = {"member": owner and owner.id, "version": version and version.id}
         league.update("leftovers", leftover.id, is_settled=True, **ids)
 
 
 def unsettle(contest: Contest, leftover: Leftover) -> None:
-    """Undo `settle`. The bot that played before it plays again."""
+    """Undo `settle`, also in later downloads. The bot that played before it plays again."""
     league = contest.league
     with league.transaction():
-        if leftover.version:
+        if leftover.member:
             refuse_after_final(contest, "take an entry back")
-            versions.take_back(league, versions.with_id(league, leftover.version))
+        for each in (each for each in contests.stored(league) if not each.final_has_begun):
+            versions.take_back(each, leftover.id)
         league.update("leftovers", leftover.id, is_settled=False, member=None, version=None)

@@ -101,7 +101,11 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
             probed.append(runner.probe(plan.entrants, plan.variants))
             probe_targets(plan, runner)
 
-    (league.path / BACKUP).unlink(missing_ok=True)
+    if (league.path / BACKUP).exists():
+        for contest in (contest for contest in known if contest and not contest.final_has_begun):
+            if contest.hold_back_final() and plans[0].league.auto_final:
+                warn(f"a backup may lack uploads, so the final of {contest.title} waits for you")
+        (league.path / BACKUP).unlink()
     first = plans[0]
     options = structs.replace(first.league, contests=[])
     settings = LeagueSettings(
@@ -143,10 +147,12 @@ def _warnings(plan: Plan) -> list[str]:
 def _known_contests(league: League, plans: Sequence[Plan], warn: Warn) -> list[Contest | None]:
     """For each plan, the stored contest that it is, if any. A contest is known by its name."""
     left = {contest.name.casefold(): contest for contest in reversed(contests.stored(league))}
-    known = [left.pop(plan.contest.name.casefold(), None) for plan in plans]
-    for index, plan in enumerate(plans):
-        if plan.contest.was and not known[index]:
-            known[index] = left.pop(plan.contest.was.casefold(), None)
+    names = [(plan.contest.name.casefold(), (plan.contest.was or "").casefold()) for plan in plans]
+    renamed: dict[str, Contest] = {}
+    for name, was in names * len(names):  # one may take the name that another gives up
+        if was and was in left and name not in left and name not in renamed:
+            renamed[name] = left.pop(was)
+    known = [renamed.get(name) or left.pop(name, None) for name, _ in names]
     if "" in left and None in known:
         index = known.index(None)
         known[index] = left.pop("")

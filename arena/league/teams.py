@@ -1,6 +1,7 @@
 """Giving each team, and each member who is alone, an entrant, also when the teams change.
 
 No version is ever deleted. An entrant that everyone has left stops playing until they come back.
+A bot goes only with its authors, who were in its team at the upload, so any change can be undone.
 """
 
 from collections import defaultdict
@@ -9,14 +10,11 @@ from collections.abc import Callable, Mapping
 from arena.config.keys import MAX_NAME
 from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
-from arena.league.entrants import Entrant
 from arena.league.members import Member
 from arena.league.store import League
+from arena.league.versions import Version
 from arena.submissions.folders import unused_name
 from arena.text import printable, shorten
-
-_Groups = Mapping[str, set[int]]
-"""By an entrant's key, its members' ids."""
 
 
 def regroup(league: League) -> None:
@@ -31,12 +29,13 @@ def regroup(league: League) -> None:
 
 
 def _add_places(contest: Contest, everyone: Mapping[int, Member]) -> None:
-    """Someone who comes after the deadline has no team in that contest."""
+    """Someone who comes after the entries are in has no team in that contest."""
     league = contest.league
     placed = league.sql("SELECT member FROM places WHERE contest = ?", contest.id)
+    is_late = contest.is_over and contest.has_uploads
     for id in sorted(everyone.keys() - {member for (member,) in placed}):
         alone = _add_entrant(contest, f"member {id}")
-        team = "" if contest.is_over else everyone[id].on_roster.team
+        team = "" if is_late else everyone[id].on_roster.team
         league.insert("places", member=id, contest=contest.id, team=team, entrant=alone)
 
 
@@ -45,62 +44,73 @@ def _add_entrant(contest: Contest, key: str) -> int:
 
 
 def _move_members(contest: Contest) -> None:
-    league, groups, was_in = contest.league, defaultdict(set), {}
+    league, groups, had = contest.league, defaultdict(set), defaultdict(set)
     query = "SELECT member, team, entrant FROM taking_part WHERE contest = ? ORDER BY member"
     for member, team, entrant in league.sql(query, contest.id).fetchall():
         groups[f"team {team}" if team and contest.terms.teams else f"member {member}"].add(member)
-        was_in[member] = entrant
-    known = {e.id: e for e in entrants.of_contest(contest) if not e.house}
-    chosen = _choose_entrants(league, groups, was_in, known)
+        had[entrant].add(member)
+    keys, authors = {e.id: e.key for e in entrants.of_contest(contest)}, defaultdict(set)
+    for entrant, member in league.sql("SELECT entrant, member FROM authors"):
+        if entrant in keys:
+            authors[entrant].add(member)
+    # The first claim that a group has decides which entrant it goes on with.
+    claims: list[Callable[[str, int], object]] = [
+        lambda key, id: had[id] == groups[key] and (authors[id] or keys[id] == key),
+        lambda key, id: authors[id] == groups[key],
+        lambda key, id: authors[id] & groups[key] and keys[id] == key,
+        lambda key, id: authors[id] & groups[key],
+        lambda key, id: not authors[id] and keys[id] == key,
+    ]
+    chosen = _choose_entrants(league, list(groups), set(keys), claims)
     for key, group in groups.items():
         id = chosen.get(key) or _add_entrant(contest, key)
-        if id in known and known[id].key != key:
+        is_new = keys.get(id) != key or not had[id] & group or not authors[id]
+        if is_new and had[id] != group:
+            _carry_over(league, id, {e: own & group for e, own in authors.items() if own & group})
+        if keys.get(id, key) != key:
             league.update("entrants", id, key=key)
-        for member in (member for member in group if was_in[member] != id):
+        for member in group - had[id]:
             query = "UPDATE places SET entrant = ? WHERE (member, contest) = (?, ?)"
             league.sql(query, id, member, contest.id)
-        if id not in (left := {was_in[member] for member in group}) or not _last(league, id):
-            _carry_over(league, id, [known[entrant] for entrant in left])
     versions.choose_playing(league, "contest = ?", contest.id)
 
 
-def _last(league: League, entrant: int) -> int:
-    """The id of an entrant's latest version, or 0."""
-    return league.value("SELECT max(id) FROM versions WHERE entrant = ?", entrant) or 0
-
-
 def _choose_entrants(
-    league: League, groups: _Groups, was_in: Mapping[int, int], known: Mapping[int, Entrant]
+    league: League, keys: list[str], free: set[int], claims: list[Callable[[str, int], object]]
 ) -> dict[str, int]:
-    """By key, the entrant that each group goes on with, if there is one for it."""
-    had, by_key = defaultdict(set), defaultdict(list)
-    for member, id in was_in.items():
-        had[id].add(member)
-    for entrant in known.values():
-        by_key[entrant.key].append(entrant.id)
-    last = {id: _last(league, id) for id in known}
-    claims: list[Callable[[str, int], bool]] = [
-        lambda key, id: last[id] > 0 and had[id] == groups[key],  # the same people, by any name
-        lambda key, id: last[id] > 0 and known[id].key == key,
-        lambda key, id: last[id] > 0,  # one that some of them bring along
-        lambda key, id: known[id].key == key,
-    ]
+    """By key, the entrant that each group goes on with: of several, that with the latest bot."""
     chosen: dict[str, int] = {}
-    taken: set[int] = set()
     for has_claim in claims:
-        for key in (key for key in groups if key not in chosen):
-            near = {*by_key[key], *(was_in[member] for member in groups[key])} - taken
-            if fitting := [id for id in near if has_claim(key, id)]:
-                chosen[key] = max(fitting, key=lambda id: (known[id].playing or 0, last[id], id))
-                taken.add(chosen[key])
+        for key in (key for key in keys if key not in chosen):
+            if fitting := [id for id in sorted(free) if has_claim(key, id)]:
+                chosen[key] = _with_latest_bot(league, fitting)
+                free.remove(chosen[key])
     return chosen
 
 
-def _carry_over(league: League, id: int, left: list[Entrant]) -> None:
-    """Start an entrant from the latest bot that its members had, unless it has a later one."""
-    playing = max(entrant.playing or 0 for entrant in left)
-    if playing > _last(league, id):
-        versions.copy(league, playing, id)
+def _bots(league: League, entrant: int) -> list[Version]:
+    """The version that plays, or would, and then any that wait for their check."""
+    found: list[Version] = []
+    for version in versions.versions_of(league, entrant):
+        if version.status in ("waiting", "passed"):
+            found.insert(0, version)
+        if version.status in ("passed", "removed"):
+            break
+    return found
+
+
+def _with_latest_bot(league: League, ids: list[int]) -> int:
+    """Of entrants whose bots are equally late, the first in `ids`."""
+    if len(ids) == 1:
+        return ids[0]
+    return max(ids, key=lambda id: [version.uploaded for version in _bots(league, id)[-1:]])
+
+
+def _carry_over(league: League, id: int, authors: Mapping[int, set[int]]) -> None:
+    """Start an entrant from the latest bot of its members, who are `authors` of other entrants."""
+    source = _with_latest_bot(league, [id, *authors])
+    for version in _bots(league, source) if source != id else ():
+        versions.copy(league, version, id, authors[source])
 
 
 def _name_entrants(contest: Contest) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
@@ -57,6 +57,7 @@ class Version(Struct, frozen=True):
     """The id of the member who uploaded it, or in whose name a course system has it."""
     by_organiser: bool
     late: bool
+    leftover: int | None
 
     @property
     def variants(self) -> dict[str, Finding]:
@@ -105,6 +106,15 @@ def versions_of(league: League, entrant: int, most: int = -1) -> list[Version]:
     """An entrant's versions, the latest first."""
     query = "SELECT * FROM versions WHERE entrant = ? ORDER BY number DESC LIMIT ?"
     return league.read(Version, query, entrant, most)
+
+
+def latest_of_each(contest: Contest) -> dict[int, Version]:
+    """By entrant, its latest version."""
+    query = (
+        "SELECT versions.*, max(number) FROM versions JOIN entrants ON entrants.id = entrant "
+        "WHERE contest = ? GROUP BY entrant"
+    )
+    return {version.entrant: version for version in contest.league.read(Version, query, contest.id)}
 
 
 def numbered(league: League, entrant: int, number: int) -> Version | None:
@@ -192,7 +202,7 @@ def upload(contest: Contest, member: Member, file: str, data: bytes) -> tuple[Ve
                 "Send a smaller one, or ask the organiser to raise upload_mb.",
                 413,
             )
-        return _keep(league, entrant.id, file, data, uploader=member.id, by_organiser=False), True
+        return _keep(league, entrant, file, data, uploader=member.id, by_organiser=False), True
 
 
 def stored_file(league: League, version: Version) -> bytes:
@@ -203,7 +213,7 @@ def stored_file(league: League, version: Version) -> bytes:
 
 
 def hand_in(
-    contest: Contest, member: Member, file: str, data: bytes, *, late: bool = False
+    contest: Contest, member: Member, file: str, data: bytes, **columns: object
 ) -> tuple[Version, bool]:
     """As `upload`, but by the organiser, whom no deadline or quota binds.
 
@@ -218,20 +228,28 @@ def hand_in(
         for latest in league.read(Version, f"{query} LIMIT 1", entrant.id):
             if latest.digest == digest:
                 return latest, False
-        return _keep(league, entrant.id, safe_name(file), data, uploader=member.id, late=late), True
+        return _keep(league, entrant, safe_name(file), data, uploader=member.id, **columns), True
 
 
-def copy(league: League, id: int, entrant: int) -> None:
-    """Make the file of the version `id` the next version of another entrant too."""
-    old = with_id(league, id)
-    about = {"uploader": old.uploader, "late": old.late, "by_organiser": old.by_organiser}
-    _keep(league, entrant, old.file, stored_file(league, old), **about, charged=False)
+def copy(league: League, old: Version, entrant: int, authors: Iterable[int]) -> None:
+    """Make a version's file the next version of another entrant too."""
+    kept = "uploaded", "uploader", "late", "by_organiser", "leftover"
+    about, data = {column: getattr(old, column) for column in kept}, stored_file(league, old)
+    version = add(league, entrant, old.file, old.digest, len(data), **about, charged=False)
+    _store(league, version, data, authors)
 
 
-def _keep(league: League, entrant: int, file: str, data: bytes, **columns: object) -> Version:
-    version = add(league, entrant, file, sha256(data).hexdigest(), len(data), **columns)
-    league.write_folder(league.entry_folder(version.id), {file: data})
+def _keep(league: League, entrant: Entrant, file: str, data: bytes, **columns: object) -> Version:
+    version = add(league, entrant.id, file, sha256(data).hexdigest(), len(data), **columns)
+    _store(league, version, data, (member.id for member in entrants.members_of(league, entrant)))
     return version
+
+
+def _store(league: League, version: Version, data: bytes, authors: Iterable[int]) -> None:
+    league.sql("DELETE FROM authors WHERE entrant = ?", version.entrant)
+    for member in authors:
+        league.insert("authors", entrant=version.entrant, member=member)
+    league.write_folder(league.entry_folder(version.id), {version.file: data})
 
 
 def add(
@@ -244,7 +262,7 @@ def add(
         "versions",
         entrant=entrant,
         number=last + 1,
-        uploaded=time.time(),
+        uploaded=columns.pop("uploaded", time.time()),
         file=file,
         digest=digest,
         size=size,
@@ -281,8 +299,8 @@ def _require_allowance(league: League, entrant: Entrant, *, is_free: bool) -> No
         )
     if len(recent) == MOST_TRIES_AN_HOUR and recent[-1].uploaded > now - HOUR:
         raise Refused(
-            f"The limit is {MOST_TRIES_AN_HOUR} uploads an hour, passed or not. Try it with "
-            f"`arena check`, and upload again in {duration(recent[-1].uploaded + HOUR - now)}.",
+            f"The limit is {MOST_TRIES_AN_HOUR} uploads an hour, passed or not. Try it in the "
+            f"editor first, and upload again in {duration(recent[-1].uploaded + HOUR - now)}.",
             429,
         )
 
@@ -362,19 +380,28 @@ def remove_entry(league: League, entrant: Entrant) -> None:
         league.update("entrants", entrant.id, playing=None)
 
 
-def take_back(league: League, version: Version) -> None:
-    """Fail a version that was handed in for the wrong entrant."""
-    check = BotCheck("", "", problems=["the organiser took it back, as it is someone else's"])
-    league.update("versions", version.id, status="failed", report=as_json(check), digest="")
-    choose_playing(league, "id = ?", version.entrant)
+def take_back(contest: Contest, leftover: int) -> None:
+    """Move the versions that came by a leftover out of their entrants' sight, with their games."""
+    league = contest.league
+    query = (
+        "SELECT versions.id FROM versions JOIN entrants ON entrants.id = entrant "
+        "WHERE (contest, leftover) = (?, ?)"
+    )
+    for (id,) in league.sql(query, contest.id, leftover).fetchall():
+        nobody = league.insert("entrants", contest=contest.id, key="", name="?", alias="?")
+        league.update(
+            "versions", id, entrant=nobody, status="removed", uploader=None, leftover=None
+        )
+        league.sql("UPDATE seats SET entrant = ? WHERE version = ?", nobody, id)
+    choose_playing(league, "contest = ?", contest.id)
 
 
 def move_all(league: League, old: Entrant, new: Entrant) -> None:
     """Give one entrant's versions and games to another, and number them all in order."""
     league.update("entrants", old.id, playing=None)
     league.sql("UPDATE versions SET number = -id WHERE entrant IN (?, ?)", old.id, new.id)
-    for table in "versions", "seats":
-        league.sql(f"UPDATE {table} SET entrant = ? WHERE entrant = ?", new.id, old.id)
+    for table in "versions", "seats", "authors":
+        league.sql(f"UPDATE OR REPLACE {table} SET entrant = ? WHERE entrant = ?", new.id, old.id)
     for number, version in enumerate(versions_of(league, new.id), 1):
         league.update("versions", version.id, number=number)
 

@@ -144,7 +144,7 @@ def grade_sheet(
         without = [name for name, most in zip(names, milestones) if not most]
         raise InputError(
             f"there are no milestones in {listed(without)}, so nothing says what is earned there. "
-            "Grade each by itself, or give the points for the mean score, as in --points 10"
+            "Grade each by itself, or give the points that the mean score earns"
         )
     if points is None:
         points = 0 if any(milestones) else existing_item(everyone, item)[1] or DEFAULT_POINTS

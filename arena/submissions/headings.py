@@ -1,6 +1,7 @@
 """What a roster's headings mean, in the words of each course system and in many languages."""
 
 import re
+import unicodedata
 
 from arena.submissions.people import squashed
 
@@ -62,7 +63,8 @@ def kind_of(heading: str) -> str:
 
 def item_in(heading: str) -> tuple[str, float] | None:
     """The name of a gradebook's column of marks, and its points possible if the heading says."""
+    plain = unicodedata.normalize("NFKC", heading)  # as without full-width brackets
     for pattern in _ITEMS if len(heading) < 500 else ():
-        if found := pattern.fullmatch(heading):
+        if found := pattern.fullmatch(heading) or pattern.fullmatch(plain):
             return found["name"], float((found.groupdict().get("points") or "0").replace(",", "."))
     return None

@@ -349,16 +349,17 @@ def merge_into(
 
     With `by_name`, a list that is mostly the same names under other ids is the same class.
     """
+    renumbered = _give_up_ids(everyone, people)
     later, earlier = (dict(enumerate(map(person_ids, side))) for side in (people, everyone))
     indexes = same_by_id(later, earlier)
     indexes |= _from_downloads(everyone, people, indexes)
     taken = set(indexes.values())
-    if by_name:
+    if by_name or renumbered:
         names = same_by_id(
             {n: _kind_of("name", ids) for n, ids in later.items() if n not in indexes},
             {n: _kind_of("name", ids) for n, ids in earlier.items() if n not in taken},
         )
-        if len(names) > max(1, min(len(people), len(everyone)) / 2):
+        if renumbered or len(names) > max(1, min(len(people), len(everyone)) / 2):
             indexes |= names
     # A list that has no teams at all, such as a gradebook, does not dissolve them.
     given = [part for part in _OPTIONAL if any(getattr(person, part) for person in people)]
@@ -371,6 +372,32 @@ def merge_into(
             indexes[number] = len(everyone)
             everyone.append(person)
     return [indexes[number] for number in range(len(people))]
+
+
+def _give_up_ids(everyone: list[Person], people: Sequence[Person]) -> bool:
+    """Take from `everyone` each id that a later list gives to another, as row numbers are given.
+
+    Another name alone may be a correction. It is another person if either name is on both lists.
+    """
+    emails = {one.email for one in people if one.email}
+    holders = {_plain_id(one.id): one for one in people if one.id != one.name}
+    pairs = [(was, holders.get(_plain_id(was.id))) for was in everyone]
+    kept = {one.id for was, now in pairs if now and look_the_same(was, now) for one in (was, now)}
+    old, new = (
+        {form for one in side if one.id not in kept for form in _name_forms(one.name)}
+        for side in (everyone, people)
+    )
+
+    def is_another(was: Person, now: Person) -> bool:
+        if was.email in emails:
+            return was.email != now.email
+        is_on_both = _name_forms(was.name) & new or _name_forms(now.name) & old
+        return bool(is_on_both) and was.id not in kept
+
+    for number, (was, now) in enumerate(pairs):
+        if now and not was.ids.items() & now.ids.items() and is_another(was, now):
+            everyone[number] = structs.replace(was, id=was.label)
+    return everyone != [was for was, _ in pairs]
 
 
 def merged(was: Person, now: Person) -> Person:

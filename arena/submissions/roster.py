@@ -36,7 +36,7 @@ _KEPT = ("id", "orgdefinedid", "username", "idnumber", "sisuserid", "sisloginid"
 """The columns by which a gradebook knows a person. Canvas wants `section` back too."""
 _ROLES: dict[Literal["", "assistant", "organiser"], str] = {
     "": "student member learner participant teilnehmerin estudiant etudiant estudiante studente",
-    "assistant": "assistant ta teachingassistant tutor grader noneditingteacher observer",
+    "assistant": "assistant ta teachingassistant tutor grader noneditingteacher",
     "organiser": "organiser organizer teacher instructor lecturer trainerin enseignant profesor",
 }
 
@@ -188,7 +188,7 @@ def _is_canvass_own(kinds: list[str], cells: list[str]) -> bool:
 
 
 def _has_points_possible(cells: list[str]) -> bool:
-    return "points possible" in map(str.lower, cells)
+    return "pointspossible" in map(squashed, cells)
 
 
 def _items(header: list[str], rows: list[_Line]) -> dict[str, float]:
@@ -197,8 +197,9 @@ def _items(header: list[str], rows: list[_Line]) -> dict[str, float]:
     items = {}
     for column, heading in enumerate(header):
         if item := item_in(heading):
-            points = possible[column].replace(",", ".") if possible else ""
-            items[heading] = float(points) if re.fullmatch(r"\d+(\.\d+)?", points) else item[1]
+            points = unicodedata.normalize("NFKC", possible[column] if possible else "")
+            is_given = re.fullmatch(r"\d{1,9}([.,]\d+)?(e[+-]?0?\d)?", points, re.I)
+            items[heading] = float(points.replace(",", ".")) if is_given else item[1]
     return dict(list(items.items())[-_MOST_ITEMS:])
 
 

@@ -148,7 +148,7 @@ def test_a_final_on_a_full_disk_says_how_to_go_on(club, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(folder.RunWriter, "append", full)
         said = play_final(club).stderr
-    assert ("No space" in said, "same command" in said, "--resume" in said) == (True, True, False)
+    assert ("No space" in said, "begin it again" in said, "--resume" in said) == (True, True, False)
     assert play_final(club).exit_code == 0
 
 

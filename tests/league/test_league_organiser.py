@@ -233,7 +233,7 @@ def test_members_keep_their_games_and_grades_when_names_change_during_the_final(
         return [(row["name"], row["runs"]) for row in json.loads(printed)]
 
     club = Club(tmp_path, bots=["random"], deals=2)
-    enrolment.enrol(club.league, [Person("1", "Ann"), Person("2", "Bob")])
+    enrolment.enrol(club.league, [Person("1", "Ann", email="1@x"), Person("2", "Bob", email="2@x")])
     club.enter("Ann", HIGH)
     club.enter("Bob", LOW)
     club.play_final()
@@ -241,7 +241,7 @@ def test_members_keep_their_games_and_grades_when_names_change_during_the_final(
     assert (first[0]["bot"], second[0]["bot"]) == ("Ann", "Bob")
     log = (club.data / "final" / "games.jsonl").read_bytes()
     (club.data / "final" / "standings.json").unlink()
-    enrolment.enrol(club.league, [Person("1", "Cy"), Person("2", "Ann")])
+    enrolment.enrol(club.league, [Person("1", "Cy", email="1@x"), Person("2", "Ann", email="2@x")])
     club.play_final()
     assert grades() == [("Cy", first), ("Ann", second)]
     assert (club.data / "final" / "games.jsonl").read_bytes() == log

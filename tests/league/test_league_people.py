@@ -227,9 +227,11 @@ def test_nobody_loses_a_bot_when_teams_form_change_their_names_or_split(course):
     course.load(in_teams("2", "2", "1", "1"))
     course.load("id,name\n0,Ann\n1,Bo\n")
     assert list(map(course.code, NAMES)) == [[HIGH], [HIGH], [RANDOM], [RANDOM]]
+    course.enter_unchecked("Bo", RANDOM)
+    course.enter_unchecked("Cy", LOW)
     course.about("Ann", "team", team="")
     course.about("Di", "team", team="")
-    assert list(map(course.code, NAMES)) == [[LOW, HIGH], [HIGH], [RANDOM], [RANDOM]]
+    assert list(map(course.code, NAMES)) == [[LOW, RANDOM], [HIGH, RANDOM], [RANDOM, LOW], [LOW]]
     assert len({course.entrant(name).id for name in NAMES}) == 4
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from arena import InputError
-from arena.submissions.people import Person
+from arena.submissions.people import Person, merge_into
 from arena.submissions.roster import parse_roster
 
 PLAIN = 'id,name,alias\n1001,Student Åsa,Red Fox\n0072,"Student B, Jr",\n'
@@ -157,3 +157,31 @@ def test_an_encoding_that_cannot_be_told_from_windows_1252_is_named():
     said = []
     parse_roster("id,name\n1,Petr Dvořák\n".encode("cp1250"), "r.csv", said.append)
     assert "is read as Windows-1252. If that misspells Petr Dvoøák" in said[0]
+
+
+@pytest.mark.parametrize("points", ["20", "20,00", "２０", "２０．０", "2E+01", "2.0e1"])
+@pytest.mark.parametrize("heading", ["HW (7)", "HW （７）"])
+def test_points_possible_are_read_however_their_digits_are_written(heading, points):
+    text = f'Student,ID,Section,{heading}\nPoints Possible,,,"{points}"\nAnn,1,A,\n'
+    assert read(text)[0].items == {heading: 20}
+
+
+def test_an_observer_is_not_made_an_assistant_who_sees_everyones_code():
+    with pytest.raises(InputError, match="the role 'Observer' is not known"):
+        read("id,name,role\n1,Ann,Student\n2,Her Father,Observer\n")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "indexes"),
+    [
+        ("1,Ann,\n2,Bo,\n3,Cy,", "1,Al,\n2,Ann,\n3,Bo,\n4,Cy,", [3, 0, 1, 2]),
+        ("1,Ann,\n2,Bo,\n3,Cy,", "2,Ann,\n1,Bo,\n3,Cy,", [0, 1, 2]),
+        ("1,Al,al@x\n2,Ann,a@x\n3,Ann,b@x", "1,Ann,a@x\n2,Ann,b@x", [1, 2]),
+        ("1,Ann Lee,\n2,Bo,", "1,Ann Ng,\n2,Bo,", [0, 1]),
+        ("1,Ann Lee,a@x\n2,Bo,b@x", "1,Bo,a@x\n2,Bo,b@x", [0, 1]),
+    ],
+)
+def test_an_id_that_goes_to_another_person_takes_nobody_with_it(earlier, later, indexes):
+    everyone, people = (read(f"id,name,email\n{rows}") for rows in (earlier, later))
+    assert merge_into(everyone, people) == indexes
+    assert len({person.id for person in everyone}) == len(everyone)

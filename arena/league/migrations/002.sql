@@ -11,6 +11,7 @@ CREATE TABLE contests (
     deadline REAL,
     game TEXT NOT NULL DEFAULT '',  -- the rules under which its house bots began
     intake TEXT,  -- what became of its latest download
+    downloaded REAL,  -- when that was taken in
     final_remarks TEXT NOT NULL DEFAULT '[]',  -- the warnings of its final, as JSON
     final_wanted INTEGER NOT NULL DEFAULT 0,  -- whether the server is to play it
     final_wanted_after REAL  -- the last deadline that has set that, as each does only once
@@ -47,6 +48,7 @@ CREATE TABLE places (
     team TEXT NOT NULL DEFAULT '',
     entrant INTEGER REFERENCES entrants,
     deadline REAL,  -- a personal one
+    extends INTEGER NOT NULL DEFAULT 0,  -- whether it was later than the contest's, when it was set
     PRIMARY KEY (member, contest)
 );
 CREATE INDEX places_of_entrants ON places (entrant);
@@ -69,12 +71,26 @@ DROP TABLE practices;
 DROP TABLE entrants;
 ALTER TABLE new_entrants RENAME TO entrants;
 
+-- An extension does not count while the contest's own deadline is later.
 CREATE VIEW taking_part AS
-SELECT places.* FROM places JOIN members ON id = member WHERE role = 'member' AND NOT removed;
+SELECT member, contest, team, entrant,
+    iif(NOT extends OR places.deadline > contests.deadline, places.deadline, NULL) AS deadline
+FROM places JOIN members ON members.id = member JOIN contests ON contests.id = contest
+WHERE role = 'member' AND NOT removed;
+
+-- Who was in an entrant at its latest upload. When teams change, its bot goes only with them.
+CREATE TABLE authors (
+    entrant INTEGER NOT NULL REFERENCES entrants,
+    member INTEGER NOT NULL REFERENCES members ON DELETE CASCADE,
+    PRIMARY KEY (entrant, member)
+);
+INSERT INTO authors
+SELECT entrant, member FROM places WHERE entrant IN (SELECT entrant FROM versions);
 
 ALTER TABLE versions ADD COLUMN uploader INTEGER REFERENCES members;
 UPDATE versions SET uploader = entrant WHERE file != '';
 ALTER TABLE versions ADD COLUMN late INTEGER NOT NULL DEFAULT 0;  -- as a course system says
+ALTER TABLE versions ADD COLUMN leftover INTEGER;  -- the one whose settling made it this entrant's
 -- Fingerprints are made in another way. An entrant's next check works theirs out again.
 UPDATE versions SET fingerprint = '' WHERE file != '';
 

@@ -20,11 +20,6 @@ routes = Blueprint("api", __name__, url_prefix="/api")
 @routes.get("/me")
 @only(Who.MEMBER)
 def welcome() -> Response:
-    if name := request.args.get("name"):
-        try:
-            access.choose_contest(contests.called(access.visible_contests(), name).id)
-        except InputError as error:
-            raise Refused(str(error), 404) from None
     _require_one_contest()
     chosen, entrant = contest(), my_entrant()
     found = Welcome(
@@ -38,7 +33,12 @@ def welcome() -> Response:
 def _require_one_contest() -> None:
     """A bot that went to the wrong contest would take the place of the right one there."""
     names = [own.name for own in access.open_to(me())]
-    if len(names) > 1 and not (request.args.get("name") or "contest" in request.args):
+    if name := request.args.get("name"):
+        try:
+            access.choose_contest(contests.called(access.visible_contests(), name).id)
+        except InputError as error:
+            raise Refused(str(error), 404) from None
+    elif len(names) > 1 and "contest" not in request.args:
         raise Refused(f"Several contests are open. Give --contest with {listed(names, 'or')}.", 400)
 
 

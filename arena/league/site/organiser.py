@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, abort, flash, redirect, request, url_for
+from flask import Blueprint, Response, abort, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import MAX_NAME, read_deadline
 from arena.errors import InputError
 from arena.league import enrolment, entrants, intake, members, versions
-from arena.league.final import refuse_after_final
+from arena.league.final import refuse_after_final, reopen
 from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
 from arena.league.members import Member, Role
@@ -50,21 +50,18 @@ _MOST_POINTS = 1_000_000
 def home() -> str:
     league, shown = here().league, contest()
     everyone = sorted(members.everyone(league), key=lambda member: alphabetical(member.name))
-    latest = league.read(
-        versions.Version,
-        "SELECT versions.*, max(number) FROM versions JOIN entrants ON entrants.id = entrant "
-        "WHERE contest = ? GROUP BY entrant",
-        shown.id,
-    )
-    places = league.sql("SELECT member, entrant, deadline FROM places WHERE contest = ?", shown.id)
+    places = "SELECT member, entrant, deadline FROM taking_part WHERE contest = ?"
     return page(
         "organiser.html",
         members=[m for m in everyone if m.role == "member" and not m.removed],
         removed=[member for member in everyone if member.removed],
         staff=[member for member in everyone if member.role != "member" and not member.removed],
-        places={member: (entrant, deadline) for member, entrant, deadline in places},
+        places={
+            member: (entrant, deadline)
+            for member, entrant, deadline in league.sql(places, shown.id)
+        },
         entrants={entrant.id: entrant for entrant in entrants.of_contest(shown)},
-        latest={version.entrant: version for version in latest},
+        latest=versions.latest_of_each(shown),
         playing={player.entrant: player.number for player in versions.playing(shown)},
         taken_out={
             id for (id,) in league.sql("SELECT entrant FROM versions WHERE status = 'removed'")
@@ -91,19 +88,20 @@ def _back(message: str, to: str = ".home", **values: Any) -> ResponseReturnValue
     return redirect(url_for(to, **values), 303)
 
 
-def _tell(remarks: list[str]) -> None:
-    """Show warnings on the next page. They travel in the cookie, which has little room."""
-    for remark in remarks[:_MOST_REMARKS]:
+def _tell(remark: str) -> None:
+    """Show a warning on the next page. They travel in the cookie, which has little room."""
+    g.remarks = g.get("remarks", 0) + 1
+    if g.remarks <= _MOST_REMARKS:
         flash(f"{remark[0].upper()}{shorten(remark, 500)[1:]}.")
 
 
 @contextmanager
-def _input_errors() -> Iterator[None]:
+def _input_errors(status: int = 400) -> Iterator[None]:
     """Around work whose errors are about what the organiser sent, and so are fit to show."""
     try:
         yield
     except InputError as error:
-        raise Refused(str(error), 400) from None
+        raise Refused(str(error).replace(f"{here().league.path}/", ""), status) from None
 
 
 def _file() -> FileStorage:
@@ -138,12 +136,11 @@ def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnVal
 @routes.post("/roster")
 @only(Who.ORGANISER)
 def load_roster() -> ResponseReturnValue:
-    file, league, remarks = _file(), here().league, list[str]()
+    file, league = _file(), here().league
     data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
     with _input_errors(), league.transaction():
-        people = roster.parse_roster(data, name, remarks.append)
-        enrolment.enrol(league, people, contest(), remarks.append)
-        _tell(remarks)
+        people = roster.parse_roster(data, name, _tell)
+        enrolment.enrol(league, people, contest(), _tell)
         return _links(members.hand_out_links(league), "The roster is loaded. ")
 
 
@@ -210,7 +207,7 @@ def restore_entry(id: int) -> ResponseReturnValue:
 @only(Who.ORGANISER)
 def set_removed(id: int) -> ResponseReturnValue:
     member, removed = _member(id), "restore" not in request.form
-    enrolment.set_removed(here().league, member, removed)
+    enrolment.set_removed(here().league, member, removed, _tell)
     if removed:
         return _back(f"{member.name} is removed, and can be restored below the list of members.")
     return _back(f"{member.name} is back, with the same link and uploads.")
@@ -234,7 +231,7 @@ def team(id: int) -> ResponseReturnValue:
     name = " ".join(request.form.get("team", "").split())[:MAX_NAME]
     with here().league.transaction():
         refuse_after_final(contest(), "change a team")
-        enrolment.set_team(contest(), _member(id), name)
+        enrolment.set_team(contest(), _member(id), name, _tell)
     return _back("The team is set." if name else "They now enter alone.", ".member", id=id)
 
 
@@ -283,6 +280,7 @@ def taken_in() -> str:
     league, taken = here().league, intake.latest(contest())
     names = {entrant.id: entrant.name for entrant in entrants.of_contest(contest())}
     outcomes = [(one, versions.with_id(league, one.version)) for one in taken.outcomes]
+    outcomes = [(one, version) for one, version in outcomes if version.uploader]  # not taken back
     absent = entrants.teams(contest()).keys() - {version.entrant for _, version in outcomes}
     return page(
         "intake.html",
@@ -351,6 +349,15 @@ def play_final() -> ResponseReturnValue:
     return _back("The final is about to be played. Its standings will appear under Final.")
 
 
+@routes.post("/reopen")
+@only(Who.ORGANISER)
+def reopen_entries() -> ResponseReturnValue:
+    with _input_errors():
+        reopen(contest())
+    live().read_final()
+    return _back("The final is set aside. Make your changes, and then play it again.")
+
+
 @routes.post("/failures")
 @only(Who.ORGANISER)
 def clear_failures() -> ResponseReturnValue:
@@ -362,18 +369,15 @@ def clear_failures() -> ResponseReturnValue:
 @only(Who.ORGANISER)
 def grades() -> Response:
     """Takes the options of `arena grades`, and gives the same file. `of` names a contest."""
-    league, asked, remarks = here().league, request.args, list[str]()
+    league, asked = here().league, request.args
     name, format = asked.get("of") or None, asked.get("format", "csv")
     points = asked.get("points", type=float)
     if asked.get("points") and not (points is not None and 0 <= points <= _MOST_POINTS):
         raise Refused(f"The points must be a number from 0 to {_MOST_POINTS:,}.", 400)
     if format not in ("csv", *GRADEBOOKS):
         abort(404)
-    try:
+    with _input_errors(409):
         item = asked.get("item", "").strip() or default_item(league, name)
-        sheet, people = league_grades(league, name, points, item, remarks.append)
-        data = grade_file(sheet, people, format, item, remarks.append)
-    except InputError as error:
-        raise Refused(str(error).replace(str(league.path), "DIR")) from None
-    _tell(remarks)
+        sheet, people = league_grades(league, name, points, item, _tell)
+        data = grade_file(sheet, people, format, item, _tell)
     return attachment("grades.csv" if format == "csv" else f"grades-{format}.csv", data, "text/csv")
