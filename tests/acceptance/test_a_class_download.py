@@ -19,7 +19,7 @@ pytestmark = [
     ),
 ]
 
-MOVES = "2ed9b0aad0cc47d1d09584e241e562397a20bf351619e3d255dacc7b85f32cef"
+MOVES = "b29e64e13e73df636bcd80e3f30849db9e4eab636f052ccacd95a92d45bd0f18"
 """A digest of every game's bots, moves and places, which is the same on every Python."""
 
 
