@@ -166,7 +166,10 @@ class _Column:
         self.rung_deals = 0
         """For each match of the ladder."""
         if self.rungs and rules.has_choices and rules.has_sample:
-            self.rung_deals = ceil(self.skill_deals / (self.rungs - 1))
+            each = self.skill_deals
+            if not (request.deals or request.skill_deals):  # fewer where games are long
+                each = min(each, max(self.deals // 10, _LEAST_GAMES // rules.seats))
+            self.rung_deals = ceil(each / (self.rungs - 1))
         self.best, self.rivals = None, {}
         if rules.has_choices and self.skill_deals:
             self.best = self._if_admitted(request.best) or line_up.strongest(
