@@ -154,7 +154,7 @@ def test_skill_is_the_champions_score_from_both_seats():
 
 def test_rules_that_nash_declines_get_the_next_champion():
     found = study("smf-small --sweep stakes=2,1 --deals 2 --rungs 1")["variants"]
-    assert [v["best_vs_random"]["bot"] for v in found] == ["nash", "tracker"]
+    assert [v["best_vs_random"]["bot"] for v in found] == ["nash", "mcts"]
 
 
 def test_each_variant_seats_the_named_bots_that_play_it():

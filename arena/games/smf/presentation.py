@@ -36,7 +36,7 @@ _STEEPNESS = 3  # a small lead is a large one: 15 of the 24 cards score over 80%
 
 
 class SmfPresentation(Presentation[SmfRules]):
-    best_bots = ("nash", "tracker")  # `nash` declines rules that it was not solved for
+    best_bots = ("nash",)
     simple_bots = ("highest",)
     starter = _STARTER
 
