@@ -9,7 +9,7 @@ import os
 import random
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -145,6 +145,21 @@ class LocalSeat(Seat):
                 return choose(view)
 
         return choose_at_home
+
+    def makes_again(self, game: LiveGame, turns: Iterable[tuple[View, str | None]]) -> bool:
+        """Whether it makes each move of a finished game again, and fails where it has none."""
+        for view, move in turns:
+            if (made := self._move(game, view)) != move and (move or made in view.legal):
+                return False
+        self.leave(game)
+        return True
+
+    def _move(self, game: LiveGame, view: View) -> str | None:
+        try:
+            return self.chooser(game)(view)
+        except BaseException as error:
+            self.cause_of(error)  # which lets an interrupt through
+            return None
 
     def end_play(self) -> bool:
         return self.alone or self._bot.is_unchanged()

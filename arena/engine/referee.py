@@ -24,6 +24,7 @@ from arena.engine.seats import Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Us
 from arena.errors import ArenaError
 from arena.results.log import Game
 from arena.results.manifest import Finding
+from arena.results.replay import turns
 from arena.sandbox.faults import Forfeit
 from arena.sandbox.loading import Description
 from arena.sandbox.supervisor import ProcessLost
@@ -264,12 +265,27 @@ class Referee:
         if batch.checked == "none" or seat.alone:
             return True
         if not isinstance(seat, RemoteSeat):
-            return is_unchanged or len(batch.seatings) == len(games) == 1
+            if is_unchanged or len(batch.seatings) == len(games) == 1:
+                return True
+            return self._stand_here(batch.variant, bot, seat.seat, games)
         if is_shipped(bot) or seat.games_before + len(games) < 2:
             return True
         in_full = batch.checked == "all" or not is_unchanged
         asked = games[::-1] if in_full else sample_of(games, seat.games_before)
         return moves_stand(self._hosts, bot, batch.variant, seat, asked, suspect=not is_unchanged)
+
+    def _stand_here(
+        self, variant: Variant, bot: Entrant, seat: int, games: list[DealtGame]
+    ) -> bool:
+        """Whether a bot of this process makes the same moves when loaded afresh for each game."""
+        alone = Finding(one_by_one=KEEPS_NOTES)
+        with self.seat(bot, variant, seat, alone, one_by_one=True) as witness:
+            for seed, game in games[::-1]:
+                again = LiveGame(1, variant.rules, seed, variant.name, game.deal, game.bots)
+                own = ((view, move) for view, move in turns(again.state, game) if view.seat == seat)
+                if not (isinstance(witness, LocalSeat) and witness.makes_again(again, own)):
+                    return False
+        return True
 
     @contextmanager
     def seat(

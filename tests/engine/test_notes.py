@@ -101,15 +101,17 @@ def test_a_program_that_keeps_notes_gets_a_process_for_each_game(here):
 CACHES = {
     "a-dict": ("N.setdefault(view.hand, len(view.hand))", "N = {}"),
     "functools": ("F(view.round)", "import functools; F = functools.cache(str)"),
+    "a-dict-and-a-bug": ("N[view.hand] = 1; assert self.rng.random() < 0.9", "N = {}"),
     "a-late-import": ("import colorsys, copy; copy.copy(self)", ""),
 }
 
 
+@pytest.mark.parametrize("isolation", ["process", "none"])
 @pytest.mark.parametrize("name", CACHES)
-def test_a_harmless_cache_is_not_taken_for_notes(tmp_path, name):
+def test_a_harmless_cache_is_not_taken_for_notes(tmp_path, name, isolation):
     choose, top = CACHES[name]
     bot = entrant(write_bot(tmp_path / "a.py", choose, top=top))
-    with Referee("process") as referee:
+    with Referee(isolation) as referee:
         assert probe(referee, bot, variant("smf-small")).finding == Finding()
 
 
