@@ -186,6 +186,13 @@ class Variant(Struct, frozen=True, dict=True):
                 return rules
         raise ArenaError(f"{self.origin.label} no longer supplies the game {self.game!r}")
 
+    @property
+    def library(self) -> str:
+        """The release of another project that has its rules, if one does."""
+        if (self.game, self.origin) != ("openspiel", SHIPPED):
+            return ""
+        return f"OpenSpiel {importlib.import_module('pyspiel').__version__}"
+
     def public(self) -> "Variant":
         """This variant as a bot's process may know it."""
         return msgspec.structs.replace(self, options=options_of(self.rules.public()))

@@ -111,11 +111,8 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
         entry = variant.name, variant.game, variant.options, rules.version, rules.seats
         rules_class = type(rules).__name__ if variant.origin.token else ""
-        variants.append(
-            VariantEntry(
-                *entry, list(trials), findings, rules_class, {}, variant.rank_by, variant.match
-            )
-        )
+        terms = variant.rank_by, variant.match, variant.library
+        variants.append(VariantEntry(*entry, list(trials), findings, rules_class, {}, *terms))
 
     config = RunConfig(
         name=plan.name,

@@ -222,6 +222,7 @@ def _conflict(old: Manifest, new: Manifest, format: Format) -> str:
             return f"the variant {was.name} is no longer in the config"
         settings[f"the game of {was.name}"] = was.game, now.game
         settings[f"the version of the rules of {was.name}"] = was.rules_version, now.rules_version
+        settings[f"the library of {was.name}"] = was.library, now.library
         settings[f"in {was.name}, match"] = was.match, now.match
         for option, value in was.rules.items():
             settings[f"in the rules of {was.name}, {option}"] = value, now.rules.get(option)

@@ -60,6 +60,8 @@ class VariantEntry(Struct, frozen=True):
     """In a resumed run of a shuffled game, the code that each entry began with."""
     rank_by: RankBy = "wins"
     match: Annotated[int, Meta(ge=1, le=MAX_MATCH)] = 1
+    library: str = ""
+    """The release of another project that had its rules, as in "OpenSpiel 2.0.2"."""
 
 
 class Timing(Struct):

@@ -53,6 +53,7 @@ def verify(run: Run) -> Verified:
             if not problem and run.counts(game) and not ledger.add(game):
                 problem = "it is in the log twice"
             if problem:
+                problem += _other_library(run, game.variant) if game.variant in rules else ""
                 raise ArenaError(f"{run.line_name(offset)}: game {game.id}: {problem}")
             verified.superseded += not run.counts(game)
             verified.replayed += run.counts(game) and game.moves is not None
@@ -70,6 +71,11 @@ def verify(run: Run) -> Verified:
     if manifest.milestones:
         _check_milestones(run, verified)
     return verified
+
+
+def _other_library(run: Run, variant: str) -> str:
+    was, now = run.manifest.variant(variant).library, run.variant(variant).library
+    return f". It was played with {was}, and {now} is installed" * (was not in ("", now))
 
 
 def _check_milestones(run: Run, verified: Verified) -> None:

@@ -107,6 +107,19 @@ def test_a_bot_gets_its_moves_as_text_and_the_game_replays_and_verifies(tmp_path
     assert "  position  xxx\n            ...\n            .oo\n" in told
 
 
+def test_a_run_records_openspiels_version_and_names_it_when_that_differs(tmp_path, monkeypatch):
+    bots = ["random", {"use": "random", "name": "other"}]
+    config = {"variants": [variant("tic_tac_toe")], "isolation": "none"}
+    run, was = play(tmp_path / "run", bots, **config), f"OpenSpiel {pyspiel.__version__}"
+    assert run.manifest.variants[0].library == was
+    monkeypatch.setattr(pyspiel, "__version__", "99")
+    with pytest.raises(arena.InputError, match=f"was {was} and is now OpenSpiel 99"):
+        play(run.path, bots, resume=True, **config)
+    assert invoke("verify", run.path).exit_code == 0
+    monkeypatch.setattr(openspiel.OpenSpielState, "points_so_far", lambda _: [5, 5])
+    assert f"played with {was}, and OpenSpiel 99 is installed" in invoke("verify", run.path).stderr
+
+
 def test_points_are_openspiels_returns():
     *_, (state, _) = random_steps(OpenSpielRules(load="hearts"), Random(0))
     assert list(result_points(state)) == state.spiel.returns() != [0] * 4
