@@ -264,7 +264,7 @@ def duel(
     with showing_progress(plan.isolation, workers) as progress:
         run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
     with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
-        print(render_duel(run.standings, run.path, style))
+        print(render_duel(run.standings, run.path, style, chosen.rank_by == "points"))
     say(f"The games are in {run.path}")
     result = duel_result(run.standings)
     if result.verdict != "better":

@@ -81,7 +81,7 @@ def run(
     """Play a tournament and print the standings."""
     from arena.config.plan import read_plan
     from arena.engine import tournament
-    from arena.reports.standings import render_standings
+    from arena.reports.milestones import render_run
 
     plan = read_plan(config, seed=seed, isolation=isolation and isolation.value)
     if dry_run:
@@ -111,7 +111,7 @@ def run(
     except tournament.Interrupted as stop:
         say(f"Interrupted. The games so far are safe; continue with --resume --out {stop.path}")
         raise
-    print(render_standings(done.standings, style), flush=True)
+    print(render_run(done, style), flush=True)
     say(f"\nFinished in {time.monotonic() - began:.1f} s. The run is in {done.path}")
 
 

@@ -38,6 +38,8 @@ class VariantCheck(Struct):
     games: int = 0
     score: float | None = None
     """Against `random`, a draw counting half."""
+    points: float | None = None
+    """Its mean in those games, if the variant is ranked by points."""
     move_seconds: float = 0.0
     slowest_move_seconds: float = 0.0
     faults: list[Fault] = []
@@ -172,6 +174,8 @@ def _check_variant(
     moves = sum(played.seats[seat].moves for seat, played in enumerate(by_seat))
     result.games = len(games)
     result.score = sum(score(game.places, seat) for seat, game in seated) / len(games)
+    if variant.rank_by == "points":
+        result.points = sum(game.points[seat] for seat, game in seated) / len(games)
     result.move_seconds = sum(used.seconds for used in usage) / max(moves, 1)
     result.slowest_move_seconds = max(used.slowest for used in usage)
     result.faults = [fault for game in games for fault in game.faults]

@@ -91,9 +91,8 @@ def points_text(points: float, digits: int = 2) -> str:
     return f"{points:z,.{digits}f}"
 
 
-def points_cells(analysis: Analysis) -> dict[str, dict[str, str]]:
-    """`points_against` for a crosstable, with fewer decimals where the points are many."""
-    table = analysis.points_against
+def points_cells(table: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, str]]:
+    """Rows of `points_against` in words, with fewer decimals where the points are many."""
     most = max((abs(mean) for own in table.values() for mean in own.values()), default=0)
     digits = (most < 10) + (most < 100)
     return {
@@ -282,7 +281,7 @@ def _render_crosstable(
 ) -> str:
     """Every bot against every other; but in a gauntlet, the larger side against the smaller."""
 
-    points = points_cells(analysis)
+    points = points_cells(analysis.points_against)
 
     def score(row: StandingsRow, other: StandingsRow) -> str:
         if points and other.bot in points[row.bot]:

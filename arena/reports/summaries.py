@@ -10,10 +10,11 @@ import msgspec
 from arena.engine.check import BotCheck
 from arena.engine.forecast import Forecast
 from arena.formats.duel import DuelResult
-from arena.reports.standings import troubles
+from arena.reports.standings import points_text, troubles
 from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_json
 from arena.results.log import Fault, Result
 from arena.results.manifest import VariantEntry
+from arena.results.scoring import by_wins_note
 from arena.results.standings import Standings, StandingsRow
 from arena.text import count, duration, quoted, shorten, some_of
 
@@ -58,7 +59,8 @@ def render_checks(checks: Sequence[BotCheck], style: Style) -> str:
             rows.append([check.bot, None, verdict, *[None] * 6])
         for v in check.variants:
             times = duration(v.move_seconds), duration(v.slowest_move_seconds)
-            figures = f"{len(v.faults)}/{v.games}", f"{v.score or 0:.0%}", *times
+            took = f"{v.score or 0:.0%}" if v.points is None else f"{points_text(v.points)} points"
+            figures = f"{len(v.faults)}/{v.games}", took, *times
             rows.append(
                 [check.bot, v.variant, verdict, *figures, *map(_ANSWERS.get, (v.repeats, v.leaks))]
             )
@@ -100,13 +102,17 @@ def _lead(result: DuelResult) -> str:
     return f"{round(result.elo):+d} ({low} to {high})"
 
 
-def render_duel(standings: Standings, run: Path, style: Style) -> str:
+def render_duel(standings: Standings, run: Path, style: Style, for_points: bool) -> str:
+    """If the game is `for_points`, the verdict comes with them, as it goes by wins."""
     result = duel_result(standings)
     [(variant, analysis)] = standings.analysis.items()
     one, other = result.bots
     row = first_row(standings, result)
     record = {"games": row.games, "wins": row.wins, "draws": row.draws, "losses": row.losses}
     data = {"variant": variant, **msgspec.structs.asdict(result), **record, "run": str(run)}
+    if for_points:
+        points = {each.bot: each.points for each in standings.overall}
+        data |= {"points": points[one], "rival_points": points[other]}
     if style is Style.CSV:
         flat = {"a": one, "b": other} | {
             k: v for k, v in data.items() if k not in ("bots", "counts", "match")
@@ -115,6 +121,8 @@ def render_duel(standings: Standings, run: Path, style: Style) -> str:
 
     title = f"{one} against {other} in {variant}: "
     notes = [*troubles(analysis), result.sentence]
+    if for_points:
+        notes.append(by_wins_note(standings.format, standings.overall))
     if result.repeated:
         times = result.deals // result.match
         once = "-".join(str(n // times) for n in (row.wins, row.draws, row.losses))

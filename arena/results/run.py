@@ -87,7 +87,7 @@ class RunPlugins:
             variant = Variant.of(entry.name, msgspec.convert(entry.rules, game), origin)
         except msgspec.ValidationError as error:
             raise InputError(f"this run's rules of {entry.name} do not fit: {error}") from None
-        return replace(variant, match=entry.match)
+        return replace(variant, rank_by=entry.rank_by, match=entry.match)
 
     def _game(self, entry: VariantEntry) -> tuple[type[GameRules], Origin]:
         def fits(game: type[GameRules]) -> bool:

@@ -113,10 +113,7 @@ def standings_of(
             by_points = name in for_points and not adaptive
             rows[name], analysis = analysed([counts[name]], by_points=by_points)
         if name in for_points and adaptive:
-            analysis.notes.append(
-                f"The format {format} needs a winner, so it goes by games won, and not by the "
-                "game's points. A round-robin or a gauntlet ranks by those."
-            )
+            analysis.notes.append(by_wins_note(format, rows[name]))
         _add_variants_own(analysis, variant, counts[name].tally)
         if is_duel:
             _note_duel(rows[name], analysis)
@@ -152,6 +149,17 @@ def standings_of(
         among = {name: variant.count(bots) for name, variant in variants.items()}
         standings.overall_ranking = _overall_among(among, analysed, mixed)
     return standings
+
+
+def by_wins_note(format: str, rows: Sequence[StandingsRow]) -> str:
+    """What to say of a game for points in a format that goes by wins."""
+    known = [row for row in rows if row.points is not None]
+    best = sorted(known, key=lambda row: -(row.points or 0))
+    means = some_of([f"{row.bot} {row.points:z,.2f}" for row in best])
+    return (
+        f"The format {format} needs a winner, so it goes by games won, and not by the game's "
+        "points. A round-robin or a gauntlet ranks by those, and may well give another order."
+    ) + f" Mean points here: {means}." * bool(known)
 
 
 def _challengers(variants: Mapping[str, VariantGames]) -> set[str]:
@@ -214,7 +222,8 @@ def _add_variants_own(analysis: Analysis, variant: VariantGames, tally: Tally) -
         analysis.notes.append(f"Sitting this variant out: {some_of(analysis.sat_out)}.")
     findings = sorted(variant.probe.items())
     analysis.retired = {bot: found.retired for bot, found in findings if found.retired}
-    analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
+    if tally.match == 1:  # in a match every bot plays so, and may keep notes
+        analysis.one_by_one = {bot: found.one_by_one for bot, found in findings if found.one_by_one}
 
 
 def _overall_among(

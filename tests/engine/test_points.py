@@ -1,6 +1,7 @@
 """Ranking by points, and self-play."""
 
 import csv
+import re
 from collections import defaultdict
 from statistics import fmean
 
@@ -9,6 +10,7 @@ import yaml
 from support import ROOT, games, invoke, read_json
 
 import arena
+from arena.reports.html.page import Report
 from arena.results.grades import marks_of
 from arena.results.public_run import PublicRun
 from arena.results.run import Run
@@ -166,3 +168,34 @@ def test_the_overall_table_goes_by_points_only_if_every_variant_does(tmp_path, r
         assert row.points == pytest.approx(mean_points(run)[row.bot])
     notes = " ".join(run.standings.overall_analysis.notes)
     assert ("this table goes by wins" in notes) == (rank_by == "wins")
+
+
+def test_a_duel_says_that_it_goes_by_wins_and_shows_the_points(tmp_path):
+    bots = [EXAMPLES / "dilemma-bots" / f"{bot}.py" for bot in ("defector", "tit-for-tat")]
+    game = "--plugin", EXAMPLES / "dilemma.py", "--variant", "dilemma", "--rule", "max_rounds=20"
+    duel = "duel", *bots, *game, "--isolation", "none", "--workers", "1", "--budget", "2"
+    said = " ".join(invoke(*duel, "--out", tmp_path / "a").stdout.split())
+    assert "goes by games won" in said
+    assert "Mean points here: defector 24.00 and tit-for-tat 19.00." in said
+    data = yaml.safe_load(invoke(*duel, "--out", tmp_path / "b", "--format", "json").stdout)
+    assert (data["points"], data["rival_points"]) == (24, 19)
+
+
+def test_an_entrants_page_lists_its_points_against_each_opponent(run):
+    page = Report(Run(run.path), owners=["defector"]).for_entrant("defector").decode()
+    listed = re.findall(r'<li><b class="h\d+">(.*?)</b><bdi>(.*?)</bdi>', page)
+    assert listed == [("24", "grudger"), ("24", "tit-for-tat"), ("100", "cooperator")]
+    assert "You beat" not in page
+
+
+def test_a_check_gives_points_against_random():
+    game = "--plugin", EXAMPLES / "dilemma.py", "--variant", "dilemma", "--rule", "max_rounds=1"
+    check = "check", EXAMPLES / "dilemma-bots" / "defector.py", *game, "--isolation", "none"
+    assert 1 < float(re.search(r"([\d.]+) points", invoke(*check).stdout)[1]) < 5
+
+
+def test_a_run_prints_its_milestones(tmp_path):
+    milestones = [{"beat": "random", "score": 0.2, "deals": 200}]
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump(config(BOTS[:2], milestones=milestones)))
+    printed = invoke("run", tmp_path / "c.yaml", "--out", tmp_path / "run", "--workers", 1).stdout
+    assert "1: 20% against random" in printed

@@ -6,6 +6,8 @@ import pytest
 from report_runs import HOSTILE_ABOUT, HOSTILE_NAMES, crowd, play
 from support import write_bot
 
+from arena.reports.standings import points_cells
+
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
 pytestmark = pytest.mark.slow
@@ -73,16 +75,20 @@ def test_text_stands_out_without_the_help_of_colour(show, club, scheme):
     assert least_contrast >= 4.5
 
 
-def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path):
+@pytest.mark.parametrize("rank_by", ["wins", "points"])
+def test_a_large_field_gets_a_heat_map_that_can_be_read(show, tmp_path, rank_by):
     short = {"game": "smf", "rules": {"max_rounds": 1, "at_limit": "most_cards"}}
-    run = play(tmp_path, [short], crowd(61), deals=1)
+    run = play(tmp_path, [short | {"rank_by": rank_by}], crowd(61), deals=1)
     page = show(run)
     standings = run.standings
     first, *_, last = (row.bot for row in standings.overall)
     canvas = page.locator(".map canvas")
     canvas.hover(position={"x": canvas.bounding_box()["width"] - 3, "y": 3})
-    score = standings.analysis["smf"].crosstable[first][last].score
-    expect(page.locator(".map output")).to_have_text(f"{first} scored {score:.0%} against {last}.")
+    analysis = standings.analysis["smf"]
+    took = f"{analysis.crosstable[first][last].score:.0%}"
+    if rank_by == "points":
+        took = points_cells(analysis.points_against)[first][last] + " points"
+    expect(page.locator(".map output")).to_have_text(f"{first} scored {took} against {last}.")
     page.select_option(".row-choice", "60")
     expect(page.locator(".opponents li")).to_have_count(60)
 

@@ -9,6 +9,7 @@ from random import Random
 from statistics import fmean
 
 import msgspec
+import numpy as np
 from flask import Blueprint, Response, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from msgspec import Struct
@@ -17,7 +18,7 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.findings import Moment, Review, as_html
 from arena.league import entrants, versions
-from arena.league.matches import COUNTS, PlayerIds, totals_of
+from arena.league.matches import COUNTS, PlayerIds, Totals, totals_of
 from arena.league.members import Member
 from arena.league.site import milestones
 from arena.league.site.access import (
@@ -34,9 +35,11 @@ from arena.league.site.access import (
 from arena.league.store import League, Refused
 from arena.league.versions import Version
 from arena.results.log import Fault
+from arena.results.points import MeanPoints
 from arena.results.public_run import masked_id
 from arena.results.run import Run
-from arena.results.standings import Meeting, StandingsRow
+from arena.results.standings import Analysis, Meeting, StandingsRow
+from arena.results.tally import EvenTally
 from arena.stats import ENOUGH, betting_evidence
 
 routes = Blueprint("member", __name__, url_prefix="/me")
@@ -47,6 +50,9 @@ _OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\
 
 Scores = dict[int, list[float]]
 """By opponent: a player's share of each deal, in the order of playing."""
+Tables = dict[PlayerIds, tuple[int, Totals]]
+"""By the others at a table: a player's index there, and the table's sums."""
+_WIDER = 1.5
 
 
 class Comparison(Struct, frozen=True):
@@ -59,6 +65,7 @@ class Comparison(Struct, frozen=True):
     new: float
     better: bool | None
     """None until the games can tell."""
+    by_points: bool = False
 
 
 class _FaultKind(Struct, frozen=True):
@@ -89,6 +96,7 @@ class _VariantProgress(Struct, frozen=True):
     """Of the version that plays, in the standings as they are."""
     field: int
     opponents: list[tuple[StandingsRow, Meeting]]
+    analysis: Analysis
     ratings: dict[int, StandingsRow]
     """By a version's number."""
     before: Version | None
@@ -154,15 +162,21 @@ def scores(league: League, player: int, variant: str) -> Scores:
     return found
 
 
-def compare_players(league: League, old: int, new: int, variant: str) -> Comparison | None:
+def compare_players(
+    league: League, old: int, new: int, variant: str, by_points: bool = False
+) -> Comparison | None:
     latest = "SELECT max(match) FROM seats WHERE player = ?"
     played = league.value(latest, old), league.value(latest, new)
-    return _compared(league, old, new, variant, played)
+    return _compared(league, old, new, variant, by_points, played)
 
 
 @lru_cache(1000)
-def _compared(league: League, old: int, new: int, variant: str, _: object) -> Comparison | None:
+def _compared(
+    league: League, old: int, new: int, variant: str, by_points: bool, _: object
+) -> Comparison | None:
     """A page that is open asks every few seconds, mostly with nothing new."""
+    if by_points:
+        return compare_points(tables_of(league, old, variant), tables_of(league, new, variant))
     return compare(scores(league, old, variant), scores(league, new, variant), old + new)
 
 
@@ -186,6 +200,39 @@ def compare(old: Scores, new: Scores, seed: int) -> Comparison | None:
     is_clear = after != before and betting_evidence(bets, 1 if after > before else -1) >= ENOUGH
     better = after > before if is_clear else None
     return Comparison(len(opponents), len(once), before, after, better)
+
+
+def tables_of(league: League, player: int, variant: str) -> Tables:
+    rows = league.sql(
+        "SELECT DISTINCT (SELECT json_group_array(player) FROM seats WHERE match = own.match) "
+        "FROM seats own WHERE own.player = ?",
+        player,
+    )
+    found: Tables = {}
+    for table in {tuple(sorted(msgspec.json.decode(seated))) for (seated,) in rows.fetchall()}:
+        if (totals := totals_of(league, variant, table)) and totals.sums.points:
+            found[tuple(other for other in table if other != player)] = table.index(player), totals
+    return found
+
+
+def compare_points(old: Tables, new: Tables) -> Comparison | None:
+    """By mean points at the tables that both have had, with the errors of the standings.
+
+    Points have no known bounds to bet within, so a wider gap allows for looking again and again.
+    """
+    if not (shared := sorted(old.keys() & new.keys())):
+        return None
+    sums = {}
+    for name, tables in ("old", old), ("new", new):
+        for others in shared:
+            (at, totals), names = tables[others], list(map(str, others))
+            sums[*names[:at], name, *names[at:]] = totals.sums
+    opponents = {str(other) for others in shared for other in others}
+    tally = EvenTally(["old", "new", *sorted(opponents)], len(shared[0]) + 1, sums)
+    points = MeanPoints.of(tally, uneven=False).as_played()
+    before, after = points.mean[:2].tolist()
+    is_clear = abs(points.rank(np.arange(2)).clearness[0, 1]) > _WIDER
+    return Comparison(len(opponents), 0, before, after, after > before if is_clear else None, True)
 
 
 def without_server_paths(text: str) -> str:
@@ -280,7 +327,8 @@ def _progress(
     rows = {row.bot: row for row in now.standings.variants[variant] if row.games}
     is_current = playing and name in now.players and now.players[name].id == playing.player
     row = rows.get(name) if is_current else None
-    met = now.standings.analysis[variant].crosstable[name] if row else {}
+    analysis = now.standings.analysis[variant]
+    met = analysis.crosstable[name] if row else {}
     ratings = {v.number: found for v in own if (found := _rating(league, v.player, variant))}
     ratings = {n: kept for n, kept in ratings.items() if not row or kept.rank_by == row.rank_by}
     before = comparison = None
@@ -288,9 +336,12 @@ def _progress(
         earlier = (v for v in own if v.number < playing.number and v.number in ratings)
         before = next((v for v in earlier if v.player != playing.player), None)
         if before and before.player:
-            comparison = compare_players(league, before.player, playing.player, variant)
+            by_points = ratings[before.number].rank_by == "points"
+            comparison = compare_players(league, before.player, playing.player, variant, by_points)
     opponents = [(other, met[other.bot]) for other in rows.values() if other.bot in met]
-    return _VariantProgress(variant, row, len(rows), opponents, ratings, before, comparison)
+    return _VariantProgress(
+        variant, row, len(rows), opponents, analysis, ratings, before, comparison
+    )
 
 
 @routes.post("/versions")

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from arena.reports.html.replay_data import packed
-from arena.reports.standings import whole_percent
+from arena.reports.standings import points_cells, whole_percent
 from arena.results.standings import Analysis, StandingsRow
 from arena.text import printable
 
@@ -50,9 +50,9 @@ def rating_axis(rows: Sequence[StandingsRow]) -> Axis:
     return Axis.over(low - margin, high + margin, finest=0.01 if high - low < 7 else 1)
 
 
-def points_axis(analysis: Analysis) -> Axis:
+def points_axis(table: Mapping[str, Mapping[str, float]]) -> Axis:
     """From the fewest mean points that one bot took against another, to the most."""
-    means = [mean for own in analysis.points_against.values() for mean in own.values()]
+    means = [mean for own in table.values() for mean in own.values()]
     return Axis.over(min(means, default=0), max(means, default=0), finest=0.01)
 
 
@@ -145,6 +145,15 @@ def shade(score: float) -> int:
     return 5 + step if score > 0.5 else 5 - step
 
 
+def own_cells(analysis: Analysis, bot: str) -> dict[str, tuple[int, str]]:
+    """By opponent, the shade and the text of what a bot took: its points, or else its score."""
+    if own := analysis.points_against.get(bot):
+        scale, texts = points_axis({bot: own}), points_cells({bot: own})[bot]
+        return {other: (shade(scale.at(mean) / 100), texts[other]) for other, mean in own.items()}
+    met = analysis.crosstable.get(bot, {})
+    return {other: (shade(m.score), f"{whole_percent(m.score)}%") for other, m in met.items()}
+
+
 def crosstable_sides(
     rows: Sequence[StandingsRow], analyses: Iterable[Analysis]
 ) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
@@ -168,13 +177,23 @@ def repeating_pairs(analysis: Analysis) -> set[tuple[str, str]]:
 
 
 def packed_crosstable(rows: Sequence[StandingsRow], analysis: Analysis) -> str:
-    """Pack a crosstable for the script. A score is a whole per cent, or null if they never met."""
+    """Pack a crosstable for the script. A score is a whole per cent, or null if they never met.
+
+    In a table that goes by points, it is how far those are from the fewest to the most.
+    """
     met = [[analysis.crosstable[row.bot].get(other.bot) for other in rows] for row in rows]
     numbers = {row.bot: number for number, row in enumerate(rows)}
+    scores, points = [[one and whole_percent(one.score) for one in row] for row in met], None
+    if table := analysis.points_against:
+        scale, texts = points_axis(table), points_cells(table)
+        points = [list(map(texts[bot].get, numbers)) for bot in numbers]
+        means = (map(table[bot].get, numbers) for bot in numbers)
+        scores = [[None if m is None else round(scale.at(m)) for m in row] for row in means]
     return packed(
         {
             "bots": [printable(row.bot) for row in rows],
-            "scores": [[one and whole_percent(one.score) for one in row] for row in met],
+            "scores": scores,
+            "points": points,
             "games": [[one and one.games for one in row] for row in met],
             "repeats": [[numbers.get(bot) for bot in table] for table in analysis.repeats],
             "shades": [shade(percent / 100) for percent in range(101)],

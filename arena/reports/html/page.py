@@ -108,10 +108,12 @@ class EntrantDetails(Struct):
 
 
 def _hardest_first(standings: Standings, variant: str, bot: str) -> dict[str, Meeting]:
-    """Sort a bot's opponents by its score against them. Among equals the better placed is first."""
-    met = standings.analysis[variant].crosstable.get(bot, {})
+    """Sort a bot's opponents by what it took from them. Among equals the better placed is first."""
+    analysis = standings.analysis[variant]
+    met = analysis.crosstable.get(bot, {})
+    took = analysis.points_against.get(bot) or {other: met[other].score for other in met}
     others = [row.bot for row in standings.variants[variant] if row.bot in met]
-    return {other: met[other] for other in sorted(others, key=lambda other: met[other].score)}
+    return {other: met[other] for other in sorted(others, key=took.__getitem__)}
 
 
 def _losses(

@@ -2,14 +2,14 @@
 
 async function showRow(choice) {
   const panel = choice.closest(".crosstable");
-  const { bots, scores, games, repeats, shades } = await unpack(panel.dataset.packed);
+  const { bots, scores, points, games, repeats, shades } = await unpack(panel.dataset.packed);
   const entries = (scores[choice.value] ?? []).flatMap((score, other) => {
-    if (score === null) return [];
-    const entry = make("li");
     const played = games[choice.value][other];
+    if (played === null) return [];
+    const entry = make("li");
     const isRepeated = repeats.some((table) => table.includes(Number(choice.value)) && table.includes(other));
     entry.append(
-      make("b", `h${shades[score]}`, `${score}%`),
+      make("b", `h${shades[score]}`, points?.[choice.value][other] ?? `${score}%`),
       make("bdi", "", bots[other]),
       make("small", "soft", `${played.toLocaleString("en")} game${played === 1 ? "" : "s"}${isRepeated ? ", with repeats" : ""}`),
     );
@@ -20,7 +20,7 @@ async function showRow(choice) {
 
 async function addHeatMap(figure) {
   const panel = figure.closest(".crosstable");
-  const { bots, scores, shades } = await unpack(panel.dataset.packed);
+  const { bots, scores, points, shades } = await unpack(panel.dataset.packed);
   const canvas = figure.querySelector("canvas");
   canvas.width = canvas.height = bots.length;
 
@@ -42,7 +42,7 @@ async function addHeatMap(figure) {
     figure.querySelector("output").textContent =
       scores[row][column] === null
         ? `${isolated(bots[row])} did not meet ${isolated(bots[column])}.`
-        : `${isolated(bots[row])} scored ${scores[row][column]}% against ${isolated(bots[column])}.`;
+        : `${isolated(bots[row])} scored ${points ? `${points[row][column]} points` : `${scores[row][column]}%`} against ${isolated(bots[column])}.`;
   };
   canvas.addEventListener("pointermove", read);
   canvas.addEventListener("pointerdown", read);
