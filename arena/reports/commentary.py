@@ -90,6 +90,9 @@ class Story:
         self.final_points, self._last = state.final_points, state
         self.has_cards = any(self.deal) or any(any(scene.held) for scene in scenes)
         self.has_flips = any(scene.event.kind == "flip" for scene in scenes)
+        self.ending = ending(game, self.final_points)
+        if not self.has_flips and any(fault.round < game.rounds for fault in game.faults):
+            self.ending += " Chance made any later move of a bot that forfeited."
         # To hold more cards is to be ahead only where flips capture them.
         self.has_lead = bool(self.first_points) or (self.has_flips and not self.final_points)
 

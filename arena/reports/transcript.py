@@ -122,7 +122,7 @@ class Transcript:
         ]
 
     def _closing(self, rerun: bool) -> Iterator[str]:
-        yield ending(self.game, self.story.final_points)
+        yield self.story.ending
         for fault in self.faults:
             yield from forfeit(fault, self.game.bots)
             if fault.output and not rerun:

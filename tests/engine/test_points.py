@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 import yaml
-from support import ROOT, games, invoke, read_json
+from support import ROOT, games, invoke, read_json, write_bot
 
 import arena
 from arena.reports.html.page import Report
@@ -199,3 +199,13 @@ def test_a_run_prints_its_milestones(tmp_path):
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config(BOTS[:2], milestones=milestones)))
     printed = invoke("run", tmp_path / "c.yaml", "--out", tmp_path / "run", "--workers", 1).stdout
     assert "1: 20% against random" in printed
+
+
+def test_a_replay_says_that_chance_played_on_for_a_bot_that_forfeited(tmp_path):
+    quitter = write_bot(tmp_path / "quitter.py", "return 'C' if view.round < 3 else 'no'")
+    with pytest.warns(UserWarning, match="retired"):
+        run = arena.run(
+            config() | {"bots": [str(quitter), "random"]}, out=tmp_path / "run", workers=1
+        )
+    told = " ".join(invoke("replay", run.path, games(run.path)[0]["id"]).stdout.split())
+    assert "Chance made any later move of a bot that forfeited." in told

@@ -13,7 +13,6 @@ from arena.reports.commentary import (
     Story,
     as_seen,
     describe,
-    ending,
     forfeit,
     place_in_match,
     without_text,
@@ -64,7 +63,7 @@ def replay_data(
 
     def last_step(seat: int | None) -> tuple[Any, ...]:
         causes = [line for fault in faults for line in forfeit(as_seen(fault, seat), game.bots)]
-        text = "\n".join([ending(game, story.final_points), *causes])
+        text = "\n".join([story.ending, *causes])
         return step(Event("end", game.rounds, game.winner), text)
 
     opening = "The cards are dealt." if story.has_cards else "The game begins."
