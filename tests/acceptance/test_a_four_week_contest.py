@@ -57,7 +57,7 @@ def test_a_contest_goes_from_downloads_to_grades_and_private_pages(here):
         said = arena("run", "class.yaml", "--out", out, "--seed", week, "--isolation", isolation)
         assert f"with no entry: {name(ABSENT)}" in said.stderr
 
-    sheet = arena("grades", *weeks, "--format", "csv").stdout_bytes.decode("utf-8-sig")
+    sheet = arena("grades", *weeks, "--format", "csv").stdout.removeprefix("\ufeff")
     grades = dict(zip(TAGS, csv.DictReader(io.StringIO(sheet)), strict=True))
     assert [row["id"] for row in grades.values()] == [f"2026{tag}" for tag in TAGS]
     assert [row["status"] for row in grades.values()] == ["missing", "left out", *["played"] * 39]
