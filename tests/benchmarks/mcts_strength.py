@@ -64,16 +64,16 @@ def against_openspiel(load, uct_c, deals):
 
 
 ROWS = {
-    "smf": (SmfRules(), AtRandom, 200),
-    "smf-mirrored": (mirrored(SmfRules)(), AtRandom, 200),
-    "starr": (StarrRules(), AtRandom, 50),
-    "starr-mirrored": (mirrored(StarrRules)(), AtRandom, 50),
-    "connect-four": (CONNECT_FOUR(), AtRandom, 150),
+    "smf": (SmfRules(), AtRandom, 100),
+    "smf-mirrored": (mirrored(SmfRules)(), AtRandom, 100),
+    "starr": (StarrRules(), AtRandom, 20),
+    "starr-mirrored": (mirrored(StarrRules)(), AtRandom, 20),
+    "connect-four": (CONNECT_FOUR(), AtRandom, 100),
     # 2 is the `uct_c` of OpenSpiel's examples. The others suit the game's payoffs better.
-    "MCTS-2": against_openspiel("connect_four", 2, 100),
-    "MCTS-1": against_openspiel("connect_four", 1, 100),
-    "ISMCTS-2": against_openspiel("leduc_poker", 2, 500),
-    "ISMCTS-13": against_openspiel("leduc_poker", 13, 500),
+    "MCTS-2": against_openspiel("connect_four", 2, 35),
+    "MCTS-1": against_openspiel("connect_four", 1, 75),
+    "ISMCTS-2": against_openspiel("leduc_poker", 2, 250),
+    "ISMCTS-13": against_openspiel("leduc_poker", 13, 250),
 }
 
 
