@@ -223,7 +223,7 @@ def test_in_a_class_of_30_every_bot_that_beats_her_has_a_loss_to_watch(show, tmp
         for number in range(size)
     ]
     smf = {"game": "smf", "rules": {"max_rounds": 30, "at_limit": "most_cards"}}
-    run = play(tmp_path, [smf], [*rivals, {"use": "random", "name": "her"}], deals=2)
+    run = play(tmp_path, [smf], [*rivals, {"use": "random", "name": "her"}], deals=3)
     met = run.standings.analysis["smf"].crosstable["her"]
     stronger = {bot for bot, meeting in met.items() if meeting.score < 0.5}
     assert len(stronger) > 12

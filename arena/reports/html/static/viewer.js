@@ -21,10 +21,12 @@ const isolated = (name) => (/[^\0-\u058f]/.test(name) ? `\u2068${name}\u2069` : 
 class AddressBar {
   times = [];
   waiting = null;
+  replaces = null; // the address that it waits to replace, so that one typed meanwhile stands
   timer = null;
 
   write(hash) {
     this.waiting = hash;
+    this.replaces = location.hash;
     this.times = this.times.filter((time) => time > performance.now() - 10_000);
     if (this.times.length < 60) this.flush();
     else this.timer ??= setTimeout(() => this.flush(), 300);
@@ -33,7 +35,7 @@ class AddressBar {
   flush() {
     const hash = this.waiting;
     this.cancel();
-    if (hash === null || hash === location.hash) return;
+    if (hash === null || hash === location.hash || this.replaces !== location.hash) return;
     this.times.push(performance.now());
     history.replaceState(null, "", hash);
   }
