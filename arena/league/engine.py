@@ -198,15 +198,18 @@ class Engine:
 
     def _may_play(self, until: float, *, giving_way: bool = False) -> bool:
         now = time.monotonic()
-        if giving_way and self._quick_checks() and now > self._steady_until:
+        if giving_way and self._is_anyone_waiting() and now > self._steady_until:
             return False
         return now < until and not self._stopping.is_set() and self._has_room()
 
+    def _is_anyone_waiting(self) -> bool:
+        return bool(self._quick_checks() or self.tries.quick())
+
     def _give_way(self) -> None:
-        """Checks come first, but never for more than half of the time."""
+        """Checks and tries come first, but never for more than half of the time."""
         began = time.monotonic()
         if began > self._steady_until:
-            while self._quick_checks() and time.monotonic() < began + _GIVE_WAY_SECONDS:
+            while self._is_anyone_waiting() and time.monotonic() < began + _GIVE_WAY_SECONDS:
                 if self._stopping.wait(0.05):
                     break
             self._steady_until = 2 * time.monotonic() - began

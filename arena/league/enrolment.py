@@ -128,7 +128,7 @@ def enrol(
                 member = _insert(league, name, person.role or "member", person)
             enrolled.append((member, was, person))
         for member, person in zip(known, people):
-            if person.id != member.on_roster.id:  # also one whose id has gone to another
+            if person != member.on_roster:  # a roster also changes those who are not on it
                 league.update("members", member.id, student=as_json(person))
         league.set("has_roster", True)
         regroup(league)

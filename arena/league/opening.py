@@ -160,17 +160,26 @@ def _known_contests(league: League, plans: Sequence[Plan], warn: Warn) -> list[C
     gone = [contest for contest in left.values() if contest.get("position") is not None]
     if len(gone) == 1 and not (plans[0].contest.name or known[0]):
         return [gone[0]]
-    for contest in (contest for contest in gone if contest.has_uploads):
+    for contest in filter(_is_in_use, gone):
         if None in known:
             new = plans[known.index(None)].contest.name
             advice = f"If {new} is its new name, give it `was: {contest.name}`; if not, add {new}"
             advice = f"{advice} at one start, and take out {contest.name} at the next"
             raise InputError(
-                f"the contest {contest.name} has entries, and is no longer in the config. "
+                f"the contest {contest.name} is in use, and is no longer in the config. "
                 + (advice if new else "List the contests to keep under `contests` in `league`")
             )
         warn(f"{contest.name} is hidden and gives no marks, until it is in the config again")
     return known
+
+
+def _is_in_use(contest: Contest) -> bool:
+    """Whether it has anything that a new contest in its place would lack."""
+    query = (
+        "SELECT 1 FROM drafts WHERE contest = ?1 UNION SELECT 1 FROM leftovers WHERE contest = ?1 "
+        "UNION SELECT 1 FROM places WHERE contest = ?1 AND deadline"
+    )
+    return contest.has_uploads or bool(contest.league.value(query, contest.id))
 
 
 def _store_contest(league: League, plan: Plan, earlier: Contest | None, position: int) -> Contest:

@@ -4,6 +4,7 @@ import copy
 import logging
 import re
 import socket
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -28,6 +29,8 @@ _CONNECTIONS = 600
 _IDLE_SECONDS = 30
 _PROXY_IDLE_SECONDS = 150
 """Longer than Caddy's two minutes: a request sent on a connection as it closes gets a 502."""
+_SWITCH_SECONDS = 0.0005
+"""After each query, a page can wait this long for a busy thread. Python's own is ten times that."""
 _ORGANISER = "Organiser"
 _LOOPBACK = re.compile(r"localhost|127\..*|::1")
 
@@ -68,6 +71,7 @@ def serve(
                 tell(f"The organiser's link, which is shown only this once: {link}")
                 league.set("welcomed", True)
         server = http_server(site, listener, proxy, behind_proxy=bool(plan.league.url or proxy))
+        sys.setswitchinterval(_SWITCH_SECONDS)
         engine.start()
         stack.callback(engine.stop)
         server.run()

@@ -71,6 +71,8 @@ class League:
             _make_folder(path)
         self.path = Path(os.path.abspath(path))
         self._local = threading.local()
+        self._turn = threading.RLock()
+        """Threads wait here, and not at the file's lock, which they would have to poll."""
         self._writer = FileLock(self.path / ".write.lock", timeout=_WAIT_SECONDS)
         try:
             self._migrate()
@@ -94,7 +96,9 @@ class League:
             db.close()
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
-        with nullcontext() if statement.lstrip().startswith("SELECT") else self._writing():
+        if statement.lstrip().startswith("SELECT"):
+            return self._db.execute(statement, values)
+        with self._writing():
             return self._db.execute(statement, values)
 
     @contextmanager
@@ -104,12 +108,13 @@ class League:
         SQLite's own lock ends before the checkpoint that follows a commit. Before 3.51.3, a
         commit during that checkpoint can corrupt the file: sqlite.org/wal.html#walresetbug.
         """
-        try:
-            held = self._writer.acquire(poll_interval=0.005)
-        except Timeout:
-            raise sqlite3.OperationalError("database is locked") from None
-        with held:
-            yield
+        with self._turn:
+            try:
+                held = self._writer.acquire(poll_interval=0.005)
+            except Timeout:
+                raise sqlite3.OperationalError("database is locked") from None
+            with held:
+                yield
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""

@@ -17,6 +17,8 @@ MOST_AN_HOUR = 120
 WORKERS, QUICK_WORKERS, _QUICK_SECONDS = 4, 2, 3.0
 """A try that is no longer quick makes room for another, so a slow bot holds nobody up."""
 _IDLE_SECONDS = 300
+_SLOWED = 4
+"""How many times longer a worker, with its low priority, can take on a busy core."""
 
 
 class Try(Struct):
@@ -86,6 +88,12 @@ class Tries:
         with self._news:
             return sum(each.turn < own.turn for each in self._waiting()) if not own.began else 0
 
+    def quick(self) -> int:
+        """How many are being played, and began only lately."""
+        with self._news:
+            lately = time.monotonic() - _QUICK_SECONDS
+            return sum((t.began or lately) > lately for t in self._latest.values() if not t.outcome)
+
     def _waiting(self) -> list[Try]:
         return [each for each in self._latest.values() if each.began is None]
 
@@ -97,8 +105,7 @@ class Tries:
                 now, waiting = time.monotonic(), self._waiting()
                 if now > until and not waiting:
                     break
-                playing = [t.began for t in self._latest.values() if t.began and not t.outcome]
-                if waiting and sum(b > now - _QUICK_SECONDS for b in playing) < QUICK_WORKERS:
+                if waiting and self.quick() < QUICK_WORKERS:
                     first = min(waiting, key=lambda each: each.turn)
                     first.began = now
                     return first
@@ -118,6 +125,7 @@ class Tries:
         """Give a try its outcome. Returns whether the worker can be used again."""
         task, began = claimed.task, time.monotonic()
         most = task.limits.startup_seconds + 2 * task.variant.rules.seats * task.limits.game_seconds
+        most *= _SLOWED
         try:
             [claimed.outcome] = worker.run([task], most)
             return True

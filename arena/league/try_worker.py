@@ -185,6 +185,7 @@ def _replays(variant: Variant, seed: str, seated: Sequence[tuple[Game, int]]) ->
 
 
 if __name__ == "__main__":
+    os.nice(5)  # pages come first, and no bot pays for the time that it waits for a core
     try:
         with _Runners() as _runners:
             serve(partial(_perform, _runners))

@@ -104,6 +104,8 @@ def _keys(people: Sequence[Person], format: str) -> list[str]:
     raise InputError(
         f"{format.title()} knows people by {column}, and the roster has {lack}. Export the "
         f"gradebook from {format.title()}, and use that file as the roster"
+        + ". Remove anyone who is not in it"
+        * (len(fewest) < len(people))
     )
 
 

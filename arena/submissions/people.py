@@ -361,6 +361,11 @@ def merge_into(
         )
         if renumbered or len(names) > max(1, min(len(people), len(everyone)) / 2):
             indexes |= names
+    # An item is out of what the latest gradebook says, even for those who have left the course.
+    items = people[0].items if people else {}
+    for number, person in enumerate(everyone):
+        current = {heading: items.get(heading, most) for heading, most in person.items.items()}
+        everyone[number] = structs.replace(person, items=current)
     # A list that has no teams at all, such as a gradebook, does not dissolve them.
     given = [part for part in _OPTIONAL if any(getattr(person, part) for person in people)]
     for number, person in enumerate(people):

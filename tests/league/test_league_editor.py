@@ -10,6 +10,7 @@ import zipfile
 from html import unescape
 from itertools import count
 
+import psutil
 import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, SHORT_SMF, Club, Visitor, bot, new_link
 from desks import Tab
@@ -310,3 +311,12 @@ def test_an_assistant_can_neither_save_nor_try_nor_enter(club, ann):
     tab.client, tab.opened["token"] = assistant.client, assistant.token
     for to in "save", "try_draft", "enter":
         assert "an assistant's link" in tab.send(to).json["error"]
+
+
+@pytest.mark.slow
+def test_a_try_is_played_at_a_lower_priority_than_the_site(ann):
+    Tab(ann).play()
+    workers = [p for p in psutil.Process().children() if "try_worker" in " ".join(p.cmdline())]
+    family = [one for worker in workers for one in (worker, *worker.children(recursive=True))]
+    assert len(family) > 1
+    assert {one.nice() for one in family} == {min(19, psutil.Process().nice() + 5)}

@@ -5,11 +5,14 @@ from itertools import permutations
 
 import pytest
 from clubs import HIGH, LOW, RANDOM, Visitor, rows_of, words_of
+from desks import Tab
 from support import invoke
 from test_league_people import NAMESAKES, Course, from_moodle
 
-from arena.league import enrolment, entrants, intake, versions
+from arena.errors import InputError
+from arena.league import enrolment, entrants, intake, members, versions
 from arena.league.final import finished_final, want_final_if_due
+from arena.results.grades import existing_item
 
 NAMES = "Ann", "Bo", "Cy", "Di", "Ed", "Flo"
 PAST = "2001-05-17"
@@ -237,3 +240,24 @@ def test_an_extension_or_a_member_who_comes_back_after_the_final_is_let_in_on_th
     assert finished_final(course.contest)
     assert set(course.marks("status").values()) == {"played"}
     assert invoke("verify", course.data / "final-earlier-1").exit_code == 0
+
+
+def test_a_contest_with_only_drafts_is_not_lost_to_a_new_name(tmp_path):
+    Tab(Course(tmp_path, contests=[{"name": "One"}]).visitor("Ann").client).type(HIGH).save()
+    with pytest.raises(InputError, match="give it `was: One`"):
+        Course(tmp_path, contests=[{"name": "First"}])
+
+
+def test_an_extension_that_is_set_in_the_wrong_contest_is_remarked_on(tmp_path):
+    course = Course(tmp_path, contests=[{"name": "Two", "deadline": "2101-05-17"}])
+    course.about("Ann", "deadline", deadline="2101-02-12T12:00", zone="UTC")
+    page = course.page()
+    assert "their own in War, Two" in page and "That is no extension" in page
+
+
+def test_marks_are_out_of_what_the_latest_export_says_though_a_student_has_left(course):
+    export = "Student,ID,Section,HW (7)\nPoints Possible,,,{}\nAnn,1,A,\n"
+    course.load(export.format(10) + "Bo,2,A,\n")
+    course.load(export.format(20))
+    people = [member.on_roster for member in members.competing(course.league)]
+    assert existing_item(people, "HW") == ("HW (7)", 20)

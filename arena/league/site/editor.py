@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
@@ -17,10 +17,11 @@ from msgspec import Meta, Struct
 from arena.config.plugins import Entrant, Variant, options_of
 from arena.league import drafts, entrants, tries, versions
 from arena.league.drafts import Draft
+from arena.league.live import LiveContest
 from arena.league.site.access import Who, contest, fragment, here, live, me, my_entrant, only, page
 from arena.league.site.editor_guide import view_fields
 from arena.league.site.member import contest_starters, without_server_paths
-from arena.league.site.public import rule_texts, unless_unchanged
+from arena.league.site.public import ASSET_TYPES, rule_texts, unless_unchanged
 from arena.league.store import Refused
 from arena.league.try_worker import Task
 from arena.league.versions import Version
@@ -86,7 +87,7 @@ def home() -> str:
         versions=own,
         numbers={version.id: version.number for version in own},
         starters=starters,
-        offers=list(_offers()),
+        offers=list(_offers(live())),
         variants=[(v, options_of(v.rules.public()), view_fields(v.rules)) for v in variants],
         rules=rule_texts(variants),
         owner=_mark("owner"),
@@ -123,12 +124,13 @@ def _base_file(sent: _Sent) -> Path | None:
     return _path(version) if (version := _base(sent.base)) else None
 
 
-def _offers() -> dict[tuple[str, str], tuple[Entrant, Variant, Finding]]:
-    """By their names, each house bot with each variant that it plays."""
-    plan = live().plan
+@lru_cache(16)
+def _offers(served: LiveContest) -> dict[tuple[str, str], tuple[Entrant, Variant, Finding]]:
+    """By their names, each house bot with each variant that it plays. Only a start changes them."""
+    plan = served.plan
     findings = {
         bot.name: versions.as_player(here().league, bot.playing or 0).variants
-        for bot in entrants.house_bots(contest())
+        for bot in entrants.house_bots(served.contest)
     }
     return {
         (bot.name, variant.name): (bot, variant, findings[bot.name][variant.name])
@@ -169,7 +171,7 @@ def save() -> ResponseReturnValue:
 @only(Who.MEMBER)
 def try_draft() -> ResponseReturnValue:
     sent = _sent()
-    if (offer := _offers().get((sent.house, sent.variant))) is None:
+    if (offer := _offers(live()).get((sent.house, sent.variant))) is None:
         raise Refused("That house bot does not play here now. Load the page again.", 422)
     house, variant, finding = offer
     base = _base_file(sent)
@@ -234,8 +236,7 @@ def check(number: int) -> ResponseReturnValue:
 @routes.get("/editor.<any(css, js):kind>")
 @only(Who.ANYONE)
 def assets(kind: str) -> Response:
-    kinds = {"css": "text/css", "js": "text/javascript"}
-    return unless_unchanged(Response(_asset(kind), mimetype=kinds[kind]))
+    return unless_unchanged(Response(_asset(kind), mimetype=ASSET_TYPES[kind]))
 
 
 @cache

@@ -241,7 +241,9 @@ def personal_deadline(id: int) -> ResponseReturnValue:
     member, when = _member(id), _typed_deadline()
     enrolment.set_deadline(contest(), member, when)
     whose = "a deadline of their own" if when else "the same deadline as everyone"
-    return _back(f"{member.name} has {whose}.", ".member", id=id)
+    if when and when < (contest().deadline or 0):
+        _tell("that is no extension: it is earlier than everyone else's deadline")
+    return _back(f"{member.name} has {whose} in {contest().title}.", ".member", id=id)
 
 
 @routes.get(_MEMBER)

@@ -31,6 +31,7 @@ from arena.results.standings import Overall
 
 routes = Blueprint("public", __name__)
 
+ASSET_TYPES = {"css": "text/css", "js": "text/javascript"}
 _OVERALL = "Overall"
 _LINK = re.compile(r"\[([^]]+)]\((?!https?:)[^)]*\)")
 # A wheel has the manual's pages in the package, and a checkout has them in docs/.
@@ -42,8 +43,7 @@ _rendering = threading.Lock()
 @routes.get("/site.<any(css, js):kind>")
 @only(Who.ANYONE)
 def assets(kind: str) -> Response:
-    kinds = {"css": "text/css", "js": "text/javascript"}
-    return unless_unchanged(Response(asset(kind), mimetype=kinds[kind]))
+    return unless_unchanged(Response(asset(kind), mimetype=ASSET_TYPES[kind]))
 
 
 def unless_unchanged(content: str | Response) -> Response:
