@@ -32,6 +32,8 @@ class Milestone(Struct, frozen=True):
     hash: str
     params: str
     """Those of the bot to beat, as JSON."""
+    game_has_points: bool = False
+    """Whether its variant is ranked by points, though its own score is of games won."""
 
 
 Milestones = dict[Milestone, Entrant]
@@ -57,7 +59,7 @@ def read_milestones(
             score = _share(str(spec.score))
         with setting.get("variant").blamed():
             variant = _variant(spec.variant, [variant.name for variant in variants])
-        match = next(known.match for known in variants if known.name == variant)
+        match, rank_by = next((v.match, v.rank_by) for v in variants if v.name == variant)
         if spec.deals < (least := FEWEST_FOR_A_VERDICT * match):
             raise setting.error(
                 f"a verdict may need {FEWEST_FOR_A_VERDICT} matches, and those of {variant} have "
@@ -68,7 +70,7 @@ def read_milestones(
         claim_name(places, "milestone", name, setting, limited=bool(spec.name))
         terms = variant, score, spec.points, spec.deals
         code = target.use, target.hash, json.encode(target.params, order="sorted").decode()
-        milestones[Milestone(name, target.name, *terms, *code)] = target
+        milestones[Milestone(name, target.name, *terms, *code, rank_by == "points")] = target
     return milestones, places
 
 

@@ -64,6 +64,8 @@ class Outcome(Struct, tag=True):
     shares: list[float] = []
     """Its score in each game."""
     summary: HeadToHead | None = None
+    points: float | None = None
+    """Its mean, if the variant is ranked by points."""
     house_forfeits: int = 0
     output: str = ""
     replays: EmbeddedGames = msgspec.field(default_factory=EmbeddedGames)
@@ -123,6 +125,7 @@ def _perform(runners: _Runners, message: bytes) -> Outcome:
         fault=faults[0] if faults else None,
         shares=[share for shares in by_deal.values() for share in shares],
         summary=summarise(map(fmean, by_deal.values())),
+        points=fmean(g.points[seat] for g, seat in seated) if variant.rank_by == "points" else None,
         house_forfeits=sum(len(game.faults) for game in games) - len(faults),
         output=shorten(printable(output, lines=True), _MOST_OUTPUT),
         replays=_replays(variant, seed, seated),

@@ -74,6 +74,7 @@ def terms(milestone: Milestone) -> str:
     name = milestone.name
     if not name.startswith(goal):
         name += f" ({goal} in {milestone.variant})"
+    name += ", by games won and not by the game's points" * milestone.game_has_points
     return f"{name}, {milestone.points:g} point{'s' * (milestone.points != 1)}"
 
 

@@ -194,11 +194,11 @@ def test_a_check_gives_points_against_random():
     assert 1 < float(re.search(r"([\d.]+) points", invoke(*check).stdout)[1]) < 5
 
 
-def test_a_run_prints_its_milestones(tmp_path):
+def test_a_run_prints_its_milestones_and_says_that_they_go_by_wins(tmp_path):
     milestones = [{"beat": "random", "score": 0.2, "deals": 200}]
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config(BOTS[:2], milestones=milestones)))
     printed = invoke("run", tmp_path / "c.yaml", "--out", tmp_path / "run", "--workers", 1).stdout
-    assert "1: 20% against random" in printed
+    assert "1: 20% against random, by games won and not by the game's points, 1 point." in printed
 
 
 def test_a_replay_says_that_chance_played_on_for_a_bot_that_forfeited(tmp_path):

@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 from clubs import Club
+from desks import Tab
 from support import ROOT, invoke
 
 from arena.league.matches import Totals
@@ -44,6 +45,9 @@ def test_a_league_ranks_by_points_on_its_pages_and_verifies(tmp_path):
     assert "Version 2 is really worse than version 1. It scores 22.00 points a game" in said
     assert "version 1 scored 39.50." in said
     assert "24.0 grudger" in said
+    tried = Tab(ada.client).play("grudger", "dilemma")["html"]
+    club.engine.stop()
+    assert "Your bot took 24.00 points a game against grudger" in tried
 
 
 @pytest.mark.slow
