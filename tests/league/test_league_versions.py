@@ -86,6 +86,7 @@ def test_tables_of_four_play_and_verify(tmp_path):
     house = [{"use": "random", "name": f"house {n}"} for n in "abc"]
     club = Club(tmp_path, variants=[chaos, SHORT_SMF], bots=house, deals=3)
     club.enter("Student A", LOW)
+    club.play()  # or every pair might meet without a table of just the four that play both games
     club.enter("Student B", HIGH.replace(b"    def", b"    games = ['more-war']\n    def"))
     club.play()
     standings = live_standings(club.contest).standings
