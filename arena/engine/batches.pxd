@@ -1,24 +1,33 @@
 # C types for the module of this name.
 cimport cython
+from .packing cimport Packer
 from .seats cimport LiveGame
 
-@cython.locals(live=list, going=list, questions=dict, game=LiveGame, question=_Question)
-cpdef _play_in_step(games, seats, Py_ssize_t most, finish)
+@cython.locals(
+    live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
+    is_ending=bint, is_answered=bint,
+)
+cpdef _play_in_step(games, seats, Py_ssize_t most, Py_ssize_t few, finish)
 @cython.locals(seat=Py_ssize_t, question=_Question)
 cdef bint _put(dict questions, LiveGame game) except -1
+@cython.locals(question=_Question)
+cdef bint _has_little_company(dict questions, LiveGame game, Py_ssize_t few) except -1
 cdef _end(LiveGame game, finish)
 
 @cython.final
 cdef class _Question:
-    cdef object player, packer, new_packer
-    cdef list games, numbers, views, legal
-    cdef Py_ssize_t seat
+    cdef object player
+    cdef Packer packer
+    cdef bint is_new
+    cdef list games, numbers, views, legal, asked, offered, answers
+    cdef dict causes
+    cdef Py_ssize_t seat, given
 
     cdef clear(self)
     cdef add(self, LiveGame game, choices)
     cdef ask(self)
-    @cython.locals(position=Py_ssize_t, game=LiveGame, moves=list)
-    cdef give_answers(self, list answers, dict causes)
+    @cython.locals(position=Py_ssize_t, moves=list)
+    cdef bint give_answer(self, LiveGame game) except -1
     cdef check_view(self, game, failure)
 
 @cython.locals(

@@ -13,11 +13,15 @@ from arena.compiled import compiled
 from arena.engine.seats import LiveGame, Seat
 from arena.errors import ArenaError
 from arena.games.core import GameRules, GameState, View
+from arena.games.packing import Packer
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
 BATCH = 100
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
+_MANY_SEATS, _FEW_GAMES = 8, 3
+"""Among many seats, the last games of each are finished one at a time. Processes that answer only
+each other stay in the processor's cache, and a message then costs a quarter as much."""
 
 _BASES = ("arena.games.core", "arena.games.cards")
 
@@ -29,7 +33,9 @@ def play_all(
 
     A game with a seat that takes its games one by one is played through as soon as it comes up.
     """
-    compiled(_play_in_step)(games, seats, most, finish)
+    few = _FEW_GAMES if len(seats) > _MANY_SEATS else 0
+    for game in compiled(_play_in_step)(games, seats, most, few, finish):
+        compiled(_play_in_step)(iter([game]), game.seats, 1, 0, finish)
 
 
 def play_out(game: LiveGame) -> None:
@@ -38,21 +44,37 @@ def play_out(game: LiveGame) -> None:
 
 
 def _play_in_step(
-    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
-) -> None:
-    """At each step, every seat is asked one question, about all its games at every table."""
+    games: Iterator[LiveGame],
+    seats: Sequence[Seat],
+    most: int,
+    few: int,
+    finish: Callable[[LiveGame], None],
+) -> list[LiveGame]:
+    """At each step, every seat is asked one question, about all its games at every table.
+
+    Returns, unfinished, the last games: those whose seats were each down to `few`.
+    """
     questions = {player: _Question(player) for player in seats}
+    asking = list(questions.values())
     live: list[LiveGame] = []
+    set_aside: list[LiveGame] = []
     while True:
         going = []
+        is_ending = few > 0 and len(live) < most
         for game in live:
-            if game.unanswered:
-                _play_out(game)
-            elif game.failing:
-                game.forfeit()
-            else:
+            is_answered = True
+            for player in game.seats:
+                question = questions[player]
+                is_answered &= question.give_answer(game)
+            if is_answered:
                 game.state.advance(game.step)
-            if _put(questions, game):
+            elif game.unanswered:
+                _play_out(game)
+            else:
+                game.forfeit()
+            if is_ending and _has_little_company(questions, game, few):
+                set_aside.append(game)
+            elif _put(questions, game):
                 going.append(game)
             else:
                 _end(game, finish)
@@ -67,8 +89,8 @@ def _play_in_step(
             else:
                 _end(game, finish)
         if not live:
-            return
-        for question in questions.values():
+            return set_aside
+        for question in asking:
             question.ask()
 
 
@@ -83,6 +105,15 @@ def _put(questions: dict[Seat, "_Question"], game: LiveGame) -> bool:
     return True
 
 
+def _has_little_company(questions: dict[Seat, "_Question"], game: LiveGame, few: int) -> bool:
+    """Whether it goes on, and none of its seats was last asked about more than `few` games."""
+    for player in game.seats:
+        question = questions[player]
+        if len(question.asked) > few:
+            return False
+    return game.state.places is None
+
+
 def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
     for player in game.seats:
         player.leave(game)
@@ -90,13 +121,27 @@ def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
 
 
 class _Question:
-    """All that one seat is asked at one step."""
+    """All that one seat is asked at one step, and its answers at the step before.
 
-    __slots__ = ("games", "legal", "new_packer", "numbers", "packer", "player", "seat", "views")
+    A game takes its answers just before it moves on, so it is fetched from memory once a step.
+    """
+
+    __slots__ = (
+        *("player", "seat", "is_new", "games", "numbers", "legal", "views", "packer"),
+        *("asked", "offered", "answers", "causes", "given"),
+    )
 
     def __init__(self, player: Seat) -> None:
         self.player, self.seat = player, player.seat
-        self.new_packer: Any = None
+        self.is_new = True
+        self.packer: Packer | None = None
+        """If the game has one, it takes the place of `views`."""
+        self.asked: list[LiveGame] = []
+        self.offered: list[Sequence[str]] = []
+        self.answers: list[int] | None = None
+        """None if they were lost."""
+        self.causes: dict[int, Cause] = {}
+        self.given = 0
         self.clear()
 
     def clear(self) -> None:
@@ -104,13 +149,11 @@ class _Question:
         self.numbers: list[int] = []
         self.legal: list[Sequence[str]] = []
         self.views: list[View] = []
-        self.packer: Any = None
-        """If the game has one, it takes the place of `views`."""
 
     def add(self, game: LiveGame, choices: Sequence[str]) -> None:
-        if not self.games and self.player.is_remote:
-            self.packer = self.new_packer() if self.new_packer else game.state._packer()
-            self.new_packer = self.packer and type(self.packer)
+        if self.is_new:
+            self.is_new = False
+            self.packer = game.state._packer() if self.player.is_remote else None
         self.games.append(game)
         self.numbers.append(game.number)
         if self.packer is None:
@@ -122,36 +165,40 @@ class _Question:
             self.legal.append(choices)
 
     def ask(self) -> None:
-        """Put the question to the player, and give each game its move or its fault."""
-        if not self.games:
-            return
-        views = self.views if self.packer is None else self.packer.packed()
-        try:
-            reply = self.player.ask(self.games, self.numbers, views)
-        except Exception:
-            for game in self.games:
-                self.check_view(game, "")
-            raise
-        if reply is None:
-            for game in self.games:
-                game.unanswered.append(self.seat)
-        else:
-            self.give_answers(reply[0], reply[1])
+        """Put the question to the player."""
+        self.asked, self.offered, self.given = self.games, self.legal, 0
+        if self.asked:
+            views = self.views if self.packer is None else self.packer.packed()
+            try:
+                reply = self.player.ask(self.asked, self.numbers, views)
+            except Exception:
+                for game in self.asked:
+                    self.check_view(game, "")
+                raise
+            self.answers, self.causes = reply or (None, {})
         self.clear()
 
-    def give_answers(self, answers: list[int], causes: dict[int, Cause]) -> None:
-        for position, game in enumerate(self.games):
-            answer, legal = answers[position], self.legal[position]
-            cause = causes.get(position) if causes else None
-            if cause is None and answer >= len(legal):
-                cause = Cause("garbled", "answered with no move of this game")
-            if cause is None:
-                game.step[self.seat] = move = legal[answer]
-                moves = game.moves[self.seat]
-                moves.append(move)
-            else:
-                self.check_view(game, cause.message)
-                game.blame(self.seat, cause)
+    def give_answer(self, game: LiveGame) -> bool:
+        """Give `game` its move, if it was asked about next. False if it is lost or a fault."""
+        position = self.given
+        if position == len(self.asked) or self.asked[position] is not game:
+            return True
+        self.given += 1
+        if self.answers is None:
+            game.unanswered.append(self.seat)
+            return False
+        answer, legal = self.answers[position], self.offered[position]
+        cause = self.causes.get(position) if self.causes else None
+        if cause is None and answer >= len(legal):
+            cause = Cause("garbled", "answered with no move of this game")
+        if cause is not None:
+            self.check_view(game, cause.message)
+            game.blame(self.seat, cause)
+            return False
+        game.step[self.seat] = move = legal[answer]
+        moves = game.moves[self.seat]
+        moves.append(move)
+        return True
 
     def check_view(self, game: LiveGame, failure: str) -> None:
         view = game.state.view(self.seat)

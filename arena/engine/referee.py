@@ -240,7 +240,8 @@ class Referee:
             for each in remote:
                 each.neighbours = remote
             self._hosts.kept.make_room(len(remote))
-            if remote and not any(isinstance(s, LocalSeat | GuestSeat) for s in seats.values()):
+            here = [s for s in seats.values() if isinstance(s, LocalSeat | GuestSeat)]
+            if remote and (batch.nameless or not here):  # the probe's dummies need no core
                 stack.enter_context(self._hosts.on_one_core())
             games, by_seat = _play_games(batch, seats)
             unchanged = {place: seat.end_play() for place, seat in seats.items()}

@@ -8,7 +8,7 @@ from .starr cimport StarrState
 cdef list DISTINCT, _PAIRS
 cdef bytes KINDS, SIZE, MASK
 cdef tuple _WORDS, _SEATS
-cdef object Event, SmfView
+cdef object Event, SmfView, astuple
 
 cdef Py_ssize_t _ROOM
 
@@ -19,6 +19,7 @@ cdef class Packer:
 
     @cython.locals(events=list)
     cpdef add(self, GameState state, Py_ssize_t seat)
+    cpdef bytes packed(self)
     cdef _event(self, event)
     @cython.locals(own=Side, other=Side)
     cdef _smf(self, SmfState state, Py_ssize_t seat)

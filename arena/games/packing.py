@@ -5,6 +5,8 @@ Only a compiled state uses this. A test holds every unpacked view to the state's
 
 from typing import Any
 
+from msgspec.structs import astuple
+
 from arena.compiled import compiled
 from arena.games.cards.piles import MASK
 from arena.games.core import Event, View
@@ -45,16 +47,18 @@ class Packer:
             self._starr(state, seat)
 
     def packed(self) -> bytes:
-        return bytes(self._data[: self._at])
+        """Take out all that has been added."""
+        size, self._at = self._at, 0
+        return bytes(self._data[:size])
 
-    def _event(self, event: Any) -> None:
-        self._word(event.kind)
-        self._number(event.round)
-        whose = event.seat
+    def _event(self, event: Event) -> None:
+        kind, round, whose, cards, moves, note = astuple(event)
+        self._word(kind)
+        self._number(round)
         self._byte(2 if whose is None else whose)
-        self._words(event.cards)
-        self._words(event.moves)
-        self._word(event.note)
+        self._words(cards)
+        self._words(moves)
+        self._word(note)
 
     def _smf(self, state: SmfState, seat: int) -> None:
         own, other = state.sides[seat], state.sides[1 - seat]

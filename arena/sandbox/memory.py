@@ -11,9 +11,9 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
-from itertools import count
-from operator import is_
+from functools import lru_cache, partial
+from itertools import count, takewhile
+from operator import is_, is_not
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from zlib import crc32
@@ -83,11 +83,15 @@ class MemorySnapshot:
 
 
 def modules_under(root: str) -> list[ModuleType]:
-    """The modules that were loaded from `root`, which is a file or a folder."""
+    """The modules that were loaded from `root`, which is a file or a folder.
+
+    None is older than this one. Looking at those would copy the pages that hosts share.
+    """
     inside = os.path.join(root, "")
+    newer = takewhile(partial(is_not, sys.modules.get(__name__)), reversed(sys.modules.values()))
     return [
         module
-        for module in list(sys.modules.values())
+        for module in list(newer)
         if root
         and (file := getattr(module, "__dict__", {}).get("__file__"))
         and (file == root or str(file).startswith(inside))

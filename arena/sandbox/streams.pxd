@@ -1,3 +1,5 @@
 # C types for the module of this name.
+cdef object _random_bits
+
 cdef class Rng:
     pass

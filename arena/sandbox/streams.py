@@ -5,6 +5,8 @@ from typing import Any
 
 from arena.compiled import compiled
 
+_random_bits = Random.getrandbits
+
 
 class Rng:
     """The part that is compiled. In Python, `choice` is a quarter of all that a move costs."""
@@ -16,7 +18,7 @@ class Rng:
         if not (size := len(seq)):
             raise IndexError("Cannot choose from an empty sequence")
         bits = size.bit_length()
-        while (index := self.getrandbits(bits)) >= size:
+        while (index := _random_bits(self, bits)) >= size:
             pass
         return seq[index]
 

@@ -3,7 +3,8 @@
     python tests/benchmarks/speed.py [CASE ...]      (the peer needs the `bench` extra)
 
 Times are CPU seconds of whole `arena` commands, child processes included, except for the ratio of
-workers, which is by the clock. Each pair is measured in turn three times, and the median is shown.
+workers, which is by the clock. Each pair is measured in turn three times, and the median is shown;
+those that take minutes are measured once.
 The last release is built from this repository's history, and run by the same Python.
 """
 
@@ -103,8 +104,8 @@ def peer_rate(decisions=1_000_000):
     return made / (time.process_time() - began)
 
 
-def median_of(pair):
-    return sorted((pair() for _ in range(REPEATS)), key=lambda p: p[0] / p[1])[REPEATS // 2]
+def median_of(pair, repeats=REPEATS):
+    return sorted((pair() for _ in range(repeats)), key=lambda p: p[0] / p[1])[repeats // 2]
 
 
 def against_peer(folder, isolation, target):
@@ -136,20 +137,22 @@ def last_release():
         files = subprocess.check_output(["git", "archive", RELEASE_COMMIT], cwd=ROOT)
         subprocess.run(["tar", "x", "-C", source], input=files, check=True)
         subprocess.run([*install, home.name, source], check=True)
+    variables = os.environ | {"PYTHONPATH": home.name}
+    version = subprocess.check_output([*ARENA, "--version"], env=variables, text=True)
+    assert f"{RELEASE} (compiled)" in version, version
     return home
 
 
-def against_release(folder, case, target, variables=None, **config):
+def against_release(folder, case, target, variables=None, repeats=REPEATS, **config):
     """The same config on both sides. Their games may differ, so the cost is that of a round."""
     now = variables or {}
     then = now | {"PYTHONPATH": last_release().name}
 
     def pair():
         sides = [run(folder, variables=side, **config) for side in (then, now)]
-        assert json.loads((sides[0][1] / "run.json").read_text())["arena_version"] == RELEASE
         return [1e6 * cost.cpu / total(out, lambda game: game["rounds"]) for cost, out in sides]
 
-    old, new = median_of(pair)
+    old, new = median_of(pair, repeats)
     figures = f"{new:.2f} against {old:.2f} µs a round"
     yield f"{case}, against {RELEASE}", figures, old / new, ">=", target
 
@@ -158,7 +161,8 @@ def drop_ins(folder, game, deals, target, import_seconds=0):
     entries = str(write_drop_ins(Path(folder, "entries"), import_seconds=import_seconds))
     config = {"bots": [entries], "variants": [game], "deals": deals}
     slow = f", {import_seconds} s to import" if import_seconds else ""
-    return against_release(folder, f"16 drop-ins, {game}, {deals} deals{slow}", target, **config)
+    case = f"16 drop-ins, {game}, {deals} deals{slow}"
+    return against_release(folder, case, target, repeats=1 if slow else REPEATS, **config)
 
 
 def class_100(folder):

@@ -183,3 +183,15 @@ def test_bots_that_swell_in_play_take_turns_and_lose_no_game(here, monkeypatch):
     monkeypatch.setattr(remote, "MOST_BYTES", 1)
     play("tight", bots, limits={"memory_mb": 150}, **options)
     assert lines("tight") == lines("roomy") and not any(g["faults"] for g in games("tight"))
+
+
+def test_a_class_plays_its_last_games_as_each_pair_would_alone(here):
+    """Long games are left to the end, and there one bot's host is lost."""
+    bots = [{"use": "random", "name": f"r{n}"} for n in range(4)]
+    write_bot("late.py", "if view.round > 150: os._exit(1)\nreturn view.legal[0]")
+    options = {"variants": [{"game": "starr", "rules": {"max_rounds": 300}}], "deals": 2}
+    play("class", [*bots, "late.py"], **options)
+    play("pair", bots[:2], **options)
+    play("late", [bots[0], "late.py"], **options)
+    assert {*lines("pair"), *lines("late")} < set(lines("class")) and len(lines("class")) == 40
+    assert any(game["faults"] for game in games("late"))

@@ -277,8 +277,10 @@ def test_a_packed_view_unpacks_as_the_view(rules):
                 packed[seat].add(state, seat)
             state.step([rng.choice(state.legal(seat)) for seat in (0, 1)])
     for seat in 0, 1:
+        data = packed[seat].packed()
         for unpacker in Unpacker, compiled(Unpacker):
-            assert list(unpacker(rules.view_type, seat, packed[seat].packed())) == views[seat]
+            assert list(unpacker(rules.view_type, seat, data)) == views[seat]
+        assert packed[seat].packed() == b""
 
 
 def test_a_subclass_that_changes_the_view_is_not_packed():

@@ -2,7 +2,7 @@
 cimport cython
 
 cdef dict ONE, _HALF_OF
-cdef list _LOW, _HIGH, _BARS, _SPELLED
+cdef list _LOW, _HIGH, _BARS
 cdef bytes KINDS, SIZE
 cdef str UNSEEN
 
