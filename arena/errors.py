@@ -52,5 +52,5 @@ def spelled(what: str, word: str, known: Collection[str]) -> str:
 def missing_extra(feature: str, extra: str) -> InputError:
     return InputError(
         f"{feature} needs the '{extra}' extra. Install the arena again with it: in a clone, "
-        f"pip install '.[{extra}]'; or pip install 'war-arena[{extra}] @ git+URL', with its address"
+        f'pip install ".[{extra}]"; or pip install "war-arena[{extra}] @ git+URL", with its address'
     )

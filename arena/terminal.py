@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 class Isolation(StrEnum):
     SANDBOX = "sandbox"
+    WASM = "wasm"
     PROCESS = "process"
     NONE = "none"
 
@@ -100,7 +101,8 @@ IsolationFlag = Annotated[
         "--isolation",
         metavar="KIND",
         case_sensitive=False,
-        help="How bots are kept apart: sandbox (safe for strangers' code), "
+        help="How bots are kept apart: sandbox (safe for strangers' code, on Linux), "
+        "wasm (as safe, on any system), "
         "process (one each, with no sandbox) or none (for a debugger).",
     ),
 ]

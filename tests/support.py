@@ -14,13 +14,24 @@ import arena
 from arena.config.catalog import Catalog
 from arena.config.flags import entrant_from, variant_from
 from arena.results.replay import set_up, turns
+from arena.sandbox import choice, wasm_runtime
 from arena.sandbox.choice import sandbox_unavailable
 
 ROOT = Path(__file__).parents[1]
 ARENA = [sys.executable, "-P", "-m", "arena"]
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_unavailable()), reason="this system has no sandbox")
+needs_wasm = pytest.mark.skipif(not wasm_runtime.is_installed(), reason="it needs the wasm extra")
+SANDBOXES = [
+    pytest.param("sandbox", marks=needs_sandbox),
+    pytest.param("wasm", marks=[needs_wasm, pytest.mark.slow]),
+]
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc or sends signals")
+
+
+def hide_sandboxes(monkeypatch):
+    monkeypatch.setattr(choice, "sandbox_unavailable", lambda: "it needs Linux")
+    monkeypatch.setattr(wasm_runtime, "is_installed", lambda: False)
 
 
 def write(path, text):

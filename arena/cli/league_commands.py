@@ -113,12 +113,14 @@ def final(
     from arena.league.final import final_to_play, play_final
     from arena.league.store import opened
     from arena.reports.standings import render_standings
+    from arena.sandbox.choice import choose_sandbox
 
     with opened(data) as league, showing_progress("sandbox") as progress:
         try:
             chosen, plan = final_to_play(league, contest)
             run = play_final(chosen, plan, workers, cluster, progress, warn)
-            runner = partial(Runner, "sandbox", warn, plan.limits, workers=workers, cluster=cluster)
+            isolation = choose_sandbox(plan.isolation)
+            runner = partial(Runner, isolation, warn, plan.limits, workers=workers, cluster=cluster)
             milestones.settle(chosen, plan, runner, warn)
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")

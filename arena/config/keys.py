@@ -172,8 +172,10 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     plugins: Annotated[list[str], Meta(description="Trusted .py files with hooks.")] = []
     limits: Limits = Limits()
     isolation: Annotated[
-        Literal["sandbox", "process", "none"] | None,
-        Meta(description="By default sandbox. Without one, only your own bots play."),
+        Literal["sandbox", "wasm", "process", "none"] | None,
+        Meta(
+            description="By default sandbox, or else wasm. Without either, only your own bots play."
+        ),
     ] = None
     log: Annotated[
         Literal["moves", "results"], Meta(description="With results, games cannot be replayed.")

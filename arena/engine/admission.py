@@ -28,6 +28,7 @@ from arena.results.manifest import (
 )
 from arena.results.run import Run
 from arena.results.schedule import field_of, walk
+from arena.sandbox.choice import allowance_of
 from arena.submissions.files import LeftOut, as_text
 from arena.submissions.people import roster_remarks, same_by_id
 from arena.text import listed
@@ -155,6 +156,7 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         dealing_version=DEALING_VERSION,
         closed=plan.closed,
         milestones=list(plan.milestones),
+        time_allowance=allowance_of(isolation),
     )
 
 

@@ -1,6 +1,7 @@
 """Unpacking bots, starting their processes, and keeping those that can be used again."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -10,19 +11,21 @@ from pathlib import Path
 from time import monotonic
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.compiled import compiled
-from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant
+from arena.config.plugins import SHIPPED, Entrant, Origin, Packaged, Variant
 from arena.errors import ArenaError
-from arena.sandbox.choice import new_launcher
-from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host
+from arena.sandbox.choice import allowance_of, new_launcher
+from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, not_in_wasm
 from arena.sandbox.loading import Description, Unpacked, code_root
 from arena.sandbox.messages import Setup
-from arena.sandbox.process import Launch, Launcher
+from arena.sandbox.process import ENTRY_IN_WASM, Launch, Launcher
 from arena.sandbox.protocols import Connection, HostConnection, ProgramConnection, command_for
 from arena.sandbox.supervisor import OneCore, ProcessLost, Supervisor
+from arena.sandbox.wasm import WasmSpawner, is_memory_short
+from arena.sandbox.wasm_runtime import PYTHON
 from arena.submissions.files import DropIn, Program
 
 MOST_HOSTS = 96
@@ -62,8 +65,8 @@ def is_shipped(entrant: Entrant) -> bool:
 class Hosts:
     """Starts one referee's processes, for Python bots and for programs."""
 
-    def __init__(self, sandbox: bool, limits: Limits) -> None:
-        self._sandbox, self.limits = sandbox, limits
+    def __init__(self, isolation: str, limits: Limits) -> None:
+        self._isolation, self.limits = isolation, limits
         self.unpacked = UnpackedBots(lambda: self._launcher.folder)
         self.kept = KeptHosts()
         self._cleanup = ExitStack()
@@ -75,7 +78,7 @@ class Hosts:
 
     @cached_property
     def _launcher(self) -> Launcher:
-        launcher = new_launcher()
+        launcher = WasmSpawner() if self._isolation == "wasm" else new_launcher()
         self._cleanup.callback(launcher.close)
         self._cleanup.callback(self._let_kept_go)
         return launcher
@@ -101,21 +104,32 @@ class Hosts:
                 stack.pop_all()
         return connection.description
 
+    def require_can_run(self, entrant: Entrant, variants: Sequence[Variant]) -> None:
+        """Raise `ProcessLost` for a bot that is not Python, or not source, under `wasm`."""
+        if self._isolation != "wasm":
+            return
+        if isinstance(entrant.code, Program):
+            raise ProcessLost(Cause(LOAD, not_in_wasm("it is an outside program")))
+        for origin in _origins(entrant, variants):
+            if origin.copy and not sys.version.startswith(f"{PYTHON}."):
+                why = f"{origin.label} can be copied to it only from Python {PYTHON}, or as a file"
+                raise ProcessLost(Cause(LOAD, not_in_wasm(why)))
+
     def start(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         """Start a process for the bot. A Python bot is not loaded until `connect`."""
-        code = entrant.code
-        origins = [variant.origin for variant in variants]
-        if isinstance(code, Packaged):
-            origins.append(code.origin)
+        self.require_can_run(entrant, variants)
+        code, origins = entrant.code, _origins(entrant, variants)
         folder = "" if isinstance(code, Packaged) else self.unpacked.folder(entrant, code)
         launch = Launch(
             os.fsencode(folder),
             self.limits.memory_mb,
-            sandbox=self._sandbox,
+            sandbox=self._isolation == "sandbox",
             command=self.unpacked.command(entrant, code) if isinstance(code, Program) else None,
             packages=sorted({origin.package for origin in origins if origin.package} - {"arena"}),
             uses_numpy=self._uses_numpy,
         )
+        if self._isolation == "wasm":
+            self.kept.free_memory()
         try:
             process = self._launcher.start(launch)
         except OSError as error:
@@ -123,9 +137,8 @@ class Hosts:
                 raise
             raise ProcessLost(Cause(LOAD, f"could not start: {error.strerror}")) from None
         root = code_root(code) if isinstance(code, Packaged) else folder
-        return compiled(Supervisor)(
-            process, self.limits, root, None if launch.command else self._core
-        )
+        core = None if launch.command else self._core
+        return compiled(Supervisor)(process, self.limits, root, core, allowance_of(self._isolation))
 
     def setup(
         self, entrant: Entrant, seat: int = 0, one_by_one: bool = False, traces: bool = False
@@ -134,6 +147,8 @@ class Hosts:
         if isinstance(code := entrant.code, Program):
             return None
         found = code if isinstance(code, Packaged) else self.unpacked.for_host(entrant, code)
+        if self._isolation == "wasm" and isinstance(found, Unpacked):
+            found = structs.replace(found, path=ENTRY_IN_WASM.encode())
         watched = not is_shipped(entrant)
         return Setup(found, entrant.params, self.limits, seat, one_by_one, watched, traces)
 
@@ -152,6 +167,12 @@ class Hosts:
         connection = compiled(HostConnection)(supervisor, [v.public() for v in variants], setup)
         self._uses_numpy |= connection.description.uses_numpy  # the fork server will import it
         return Host(connection, supervisor.startup)
+
+
+def _origins(entrant: Entrant, variants: Sequence[Variant]) -> list[Origin]:
+    """The plugins that its host needs."""
+    own = [entrant.code.origin] if isinstance(entrant.code, Packaged) else []
+    return [*(variant.origin for variant in variants), *own]
 
 
 def key_of(entrant: Entrant, variant: Variant) -> bytes:
@@ -238,6 +259,12 @@ class KeptHosts:
         """Dismiss hosts until so many others fit beside those that wait."""
         while self._waiting and len(self._waiting) + playing > MOST_HOSTS:
             self._dismiss()
+
+    def free_memory(self) -> None:
+        """Dismiss a few hosts, for a wasm host to start, if the machine is short of memory."""
+        for _ in range(2):  # it may be slow to show that one has gone
+            if self._waiting and is_memory_short():
+                self._dismiss()
 
     def has(self, key: bytes) -> bool:
         return any(kept.key == key for kept in self._waiting)

@@ -17,6 +17,7 @@ from arena.formats.base import Pairing
 from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.replay import seed_at
+from arena.sandbox import wasm
 
 MOST_DEALS = 2000
 """Of one pairing in one batch."""
@@ -54,7 +55,10 @@ class Planner:
         }
         # A bot has a host for each seat and one that checks them. Many workers get a tile each.
         share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
-        self._room = max(self._seats, min(MOST_HOSTS // (self._seats + 1), share))
+        hosts = MOST_HOSTS
+        if manifest.isolation == "wasm":
+            hosts = min(hosts, wasm.hosts_that_fit() // workers)
+        self._room = max(self._seats, min(hosts // (self._seats + 1), share))
         self._group, filled = {}, 0
         for bot in bots:
             self._group[bot] = filled // (self._room // self._seats)

@@ -20,8 +20,9 @@ from arena.engine.seats import Guest
 from arena.games.core import View
 from arena.results.log import Game
 from arena.results.manifest import Finding
+from arena.sandbox.faults import Cause
 from arena.sandbox.protocols import GLOBAL_RANDOM
-from arena.submissions.files import Program
+from arena.submissions.files import NOT_IN_WASM, Program, Unusable
 
 SEED = "probe"
 GAMES = 4
@@ -61,7 +62,10 @@ class ProbeResult(Struct, frozen=True):
 
 
 def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
-    """Play a few games to find whether the bot can play, can share a host, and how fast it is."""
+    """Play a few games to find whether the bot can play, can share a host, and how fast it is.
+
+    Raises `Unusable` if it needs what the wasm sandbox lacks.
+    """
 
     def trial(why: str) -> ProbeResult:
         return _summary(first, why, referee.limits if isinstance(entrant.code, Program) else None)
@@ -137,7 +141,11 @@ def _against_dummies(
         checked=checked,
         nameless=True,
     )
-    return referee.play(batch)
+    played = referee.play(batch)
+    for fault in (fault for game in played.games for fault in game.faults):
+        if referee.isolation == "wasm" and fault.message.startswith(NOT_IN_WASM):
+            raise Unusable(str(Cause(fault.kind, fault.message, fault.where)))
+    return played
 
 
 def same_play(first: Sequence[Game], second: Sequence[Game]) -> bool:

@@ -100,7 +100,7 @@ class Referee:
         self._warn = warn
         self.isolation = str(isolation)
         self.limits = limits or Limits()
-        self._hosts = Hosts(self.isolation == "sandbox", self.limits)
+        self._hosts = Hosts(self.isolation, self.limits)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
 
     def __enter__(self) -> Self:
@@ -130,6 +130,7 @@ class Referee:
         code = entrant.code
         try:
             if isinstance(code, Program):
+                self._hosts.require_can_run(entrant, variants)
                 self._hosts.unpacked.command(entrant, code)
                 plays = [code.games is None or v.game in code.games for v in variants]
                 return Description(code.about, code.games, plays)

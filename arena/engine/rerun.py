@@ -72,7 +72,7 @@ def rerun(
         with suppress(InputError):
             bot = manifest.entrant_called(bot)
     with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
-        kept = _kept(run, game, bot, warn) if runner.isolation == "sandbox" else None
+        kept = _kept(run, game, bot, warn) if runner.isolation in choice.CONFINED else None
         entrant = kept or _present(run, game, bot, runner.isolation)
         seat = game.bots.index(entrant.name)
         if entrant.hash != game.hashes[seat]:
@@ -133,12 +133,12 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
             name, entries[name].params if name in entries else {}
         )
     except (Unusable, InputError) as cause:
-        if isolation != "sandbox" and bot in entries and (run.path / CODE).is_dir():
+        if isolation not in choice.CONFINED and bot in entries and (run.path / CODE).is_dir():
             problem = f"{name} cannot be loaded ({cause}), and the run's copy needs the sandbox"
             raise _refusal(problem, "PATH", isolation) from None
         raise InputError(f"{name} cannot be loaded: {cause}") from None
     users_own = trust.were_entered({entry.name: entry.use for entry in run.manifest.bots})
-    if not (isolation == "sandbox" or entrant.trusted or users_own or bot not in entries):
+    if not (isolation in choice.CONFINED or entrant.trusted or users_own or bot not in entries):
         problem = f"the run says that {name} is {use}, which would run outside the sandbox"
         raise _refusal(problem, shlex.quote(use), isolation)
     if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
@@ -162,7 +162,8 @@ def _listing(run: Run, name: str, use: str) -> Listing:
 
 
 def _refusal(problem: str, path: str, isolation: str) -> InputError:
-    safe_way = choice.SANDBOX_ADVICE if choice.sandbox_unavailable() else "leave out --isolation"
+    has_one = choice.choose_isolation(None) in choice.CONFINED
+    safe_way = "leave out --isolation" if has_one else choice.SANDBOX_ADVICE
     return InputError(
         f"{problem}: {safe_way}, or name a file that you trust with all your own, "
         f"as in --rerun {path} --isolation {isolation}"

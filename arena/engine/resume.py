@@ -19,6 +19,7 @@ from arena.results.manifest import Manifest, RunConfig
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, walk
 from arena.results.verify import game_problem
+from arena.sandbox.choice import CONFINED
 from arena.submissions.folders import unused_name
 from arena.submissions.people import same_by_id
 from arena.version import __version__
@@ -57,7 +58,7 @@ def isolation_for(plan: Plan, earlier: Manifest | None) -> str | None:
     if plan.isolation or earlier is None:
         return plan.isolation
     was = earlier.isolation
-    harmless = was == "sandbox" or all(bot.trusted for bot in plan.entrants)
+    harmless = was in CONFINED or all(bot.trusted for bot in plan.entrants)
     return was if harmless or trust.was_asked(was, _marks(plan, earlier)) else None
 
 
@@ -74,7 +75,7 @@ def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
         raise InputError(
             f"{earlier.path} cannot be resumed: isolation was {was_in} and is now "
             f"{manifest.isolation}. Start a new run, or ask for --isolation {was_in}"
-            + ("" if was_in == "sandbox" else " if you trust every bot with all your files")
+            + ("" if was_in in CONFINED else " if you trust every bot with all your files")
         )
     if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
         raise _refusal(earlier, reason)

@@ -28,9 +28,10 @@ from arena.games.check import lacks
 from arena.games.core import View
 from arena.results.log import Fault, Game
 from arena.results.manifest import Finding
+from arena.sandbox import wasm_runtime
 from arena.sandbox.choice import choose_isolation, require_may_run
 
-ISOLATIONS = ("sandbox", "process", "none")
+ISOLATIONS = ("sandbox", "wasm", "process", "none")
 _DEALS_AT_ONCE = 250
 
 Players = Sequence[Entrant | Guest]
@@ -79,6 +80,8 @@ class Runner:
             dask = stack.enter_context(closing(Cluster(cluster, warn))) if cluster else None
             self._obstacle = dask.sandbox_obstacle() if dask else None
             self.isolation = choose_isolation(isolation, obstacle=self._obstacle)
+            if self.isolation == "wasm":
+                wasm_runtime.runtime()  # here, and not in each worker
             # This machine may lack the sandbox that a cluster's workers have.
             here = choose_isolation(None) if self.isolation == "sandbox" else self.isolation
             self._referee = stack.enter_context(Referee(here, limits, warn))

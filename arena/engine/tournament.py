@@ -40,6 +40,7 @@ from arena.results.log import Ledger, empty_ledger
 from arena.results.manifest import Manifest
 from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
+from arena.sandbox.choice import CONFINED
 from arena.sandbox.readable import is_exposed
 from arena.submissions.files import as_path
 
@@ -148,7 +149,7 @@ def prepare(
         asked = isolation_for(plan, old)
         runner = Runner(asked, warn, plan.limits, workers=workers, cluster=cluster)
         isolation = stack.enter_context(runner).isolation
-        if isolation == "sandbox":
+        if isolation in CONFINED:
             bots = *plan.entrants, *plan.milestones.values()
             entries = (Path(as_path(b.use)) for b in bots if b.use and not b.trusted)
             _require_hidden(plan.file, path or RESULTS, *entries)

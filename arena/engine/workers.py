@@ -65,13 +65,13 @@ class Probe(Struct, tag=True):
         [entrant] = self.players
         try:
             description = referee.describe(entrant, self.variants)
+            trials = {
+                variant.name: self.known.get(variant.name) or probe(referee, entrant, variant)
+                for variant, plays in zip(self.variants, description.plays)
+                if plays
+            }
         except Unusable as cause:
             return Probed(entrant.name, cause=str(cause))
-        trials = {
-            variant.name: self.known.get(variant.name) or probe(referee, entrant, variant)
-            for variant, plays in zip(self.variants, description.plays)
-            if plays
-        }
         return Probed(entrant.name, description.about, description.games, trials)
 
 

@@ -22,6 +22,7 @@ from arena.league.store import Failures, League
 from arena.league.tries import Tries
 from arena.league.uploads import check
 from arena.league.versions import Version
+from arena.sandbox.choice import choose_sandbox
 
 CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
 """A check that is no longer quick makes room for another, so a slow bot holds nobody up."""
@@ -67,7 +68,7 @@ class Engine:
         self._steady_until = 0.0
 
     def new_runner(self, plan: Plan, **options: Any) -> Runner:
-        return Runner("sandbox", self._warned, plan.limits, **options)
+        return Runner(choose_sandbox(plan.isolation), self._warned, plan.limits, **options)
 
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS

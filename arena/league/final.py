@@ -24,6 +24,7 @@ from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.manifest import Manifest
 from arena.results.public_run import PublicRun
 from arena.results.run import Run
+from arena.sandbox.choice import choose_sandbox
 from arena.submissions.files import LeftOut, OnDisk
 from arena.submissions.people import Person
 from arena.submissions.submission import Submission
@@ -173,7 +174,7 @@ def _check_the_last(contest: Contest, plan: Plan, warn: Warn) -> None:
     league, names = contest.league, {e.id: e.name for e in entrants.of_contest(contest)}
     if waiting := [version for version in versions.waiting(league) if version.entrant in names]:
         catalog = Catalog(plan.plugins, drop_ins=None)
-        with Runner("sandbox", warn, plan.limits) as runner:
+        with Runner(choose_sandbox(plan.isolation), warn, plan.limits) as runner:
             for version in waiting:
                 try:
                     check(league, plan, catalog, runner, version)
@@ -230,7 +231,7 @@ def _plan(contest: Contest, plan: Plan) -> Plan:
         entrants=bots,
         deals=plan.deals,
         limits=plan.limits,
-        isolation="sandbox",
+        isolation=choose_sandbox(plan.isolation),
         plugins=plan.plugins,
         from_folders=entries,
         people={name: entry.people for name, entry in entries.items()},

@@ -13,6 +13,7 @@ from arena.league.members import Member
 from arena.league.store import League
 from arena.league.versions import UNCHECKED
 from arena.results.grades import Grade, Mark, grade_sheet, marks_of
+from arena.submissions.files import NOT_IN_WASM
 from arena.submissions.people import Person
 from arena.text import listed, some_of
 
@@ -103,7 +104,7 @@ def _milestone_marks(contest: Contest) -> tuple[dict[int, Mark], float]:
             mark.met = [verdict.milestone for verdict in own if verdict.is_met]
             mark.points = sum(verdict.points for verdict in own)
         elif cause := versions.why_out(league, entrant):
-            mark.status, mark.cause = "left out", cause
+            mark.status, mark.cause = "unsettled" if NOT_IN_WASM in cause else "left out", cause
         else:
             continue
         marks[entrant.id] = mark

@@ -27,6 +27,7 @@ from arena.results.folder import FAULT_OUTPUT, GAMES, MANIFEST, json_bytes
 from arena.results.log import Fault, Game, Result
 from arena.results.run import Run
 from arena.results.tally import EvenTally, Sums, Tally, leads
+from arena.sandbox.choice import choose_sandbox
 from arena.stats import half_points, score
 from arena.text import printable, shorten
 
@@ -257,7 +258,7 @@ def _manifest(plan: Plan, match: Match) -> bytes:
         limits=plan.limits,
         plugins=plan.plugins,
     )
-    return json_bytes(build_manifest(own, probed, match.seed, "sandbox"))
+    return json_bytes(build_manifest(own, probed, match.seed, choose_sandbox(plan.isolation)))
 
 
 def _count(league: League, variant: str, table: PlayerIds, totals: Totals) -> None:

@@ -18,18 +18,17 @@ from arena.formats.round_robin import RoundRobin
 from arena.league import contests, enrolment, entrants, members, milestones, teams, versions
 from arena.league.contests import Contest, Terms
 from arena.league.store import BACKUP, League, LeagueSettings, as_json
-from arena.sandbox.choice import sandbox_unavailable
+from arena.sandbox.choice import CONFINED, SANDBOX_ADVICE, choose_isolation, choose_sandbox
 from arena.sandbox.readable import is_exposed
 
 
 def require_sandbox(plan: Plan, data: Path) -> None:
     """Refuse to run a league where strangers' code could not be confined."""
-    if obstacle := sandbox_unavailable():
+    if choose_isolation(None) not in CONFINED:
         raise InputError(
-            f"a league runs strangers' code, and this system has no sandbox: {obstacle}. "
-            "Serve it on a Linux that has Landlock, or in a virtual machine with one"
+            f"a league runs strangers' code, and this system has no sandbox: {SANDBOX_ADVICE}"
         )
-    if plan.isolation not in (None, "sandbox"):
+    if plan.isolation not in (None, *CONFINED):
         raise InputError(
             f"a league runs strangers' code, so it needs the sandbox; remove "
             f"`isolation: {plan.isolation}` from {plan.file}"
@@ -97,7 +96,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         warn(message)
     probed = []
     for plan in plans:
-        with Runner("sandbox", warn, plan.limits, cluster=cluster) as runner:
+        with Runner(choose_sandbox(plan.isolation), warn, plan.limits, cluster=cluster) as runner:
             probed.append(runner.probe(plan.entrants, plan.variants))
             probe_targets(plan, runner)
 

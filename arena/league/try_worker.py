@@ -29,6 +29,7 @@ from arena.reports.html.highlights import LONGEST_GAME, EmbeddedGames, Pick
 from arena.reports.html.replay_data import packed, replay_data
 from arena.results.log import Fault, Game
 from arena.results.manifest import Finding
+from arena.sandbox.choice import choose_sandbox
 from arena.stats import HeadToHead, score, summarise
 from arena.submissions.files import Unusable
 from arena.submissions.folders import unused_name
@@ -53,6 +54,7 @@ class Task(Struct, frozen=True):
     house: Entrant
     finding: Finding
     """What the probe found out about the house bot."""
+    isolation: str | None
 
 
 class Outcome(Struct, tag=True):
@@ -91,10 +93,12 @@ class _Runners(ExitStack):
     _limits: Limits | None = None
     _unpacked = 0
 
-    def for_bot(self, bot: Entrant, limits: Limits) -> Runner:
+    def for_bot(self, bot: Entrant, limits: Limits, isolation: str | None) -> Runner:
         if self._runner is None or limits != self._limits or self._unpacked > _MOST_UNPACKED:
             self.close()
-            self._runner = self.enter_context(Runner("sandbox", ignore_warning, limits))
+            self._runner = self.enter_context(
+                Runner(choose_sandbox(isolation), ignore_warning, limits)
+            )
             self._limits, self._unpacked = limits, 0
         self._unpacked += sum(_BLOCK + len(data) for data in code_of(bot).files.values())
         return self._runner
@@ -107,7 +111,7 @@ def _perform(runners: _Runners, message: bytes) -> Outcome:
         own = _as_entrant(task)
     except (Unusable, Refused) as cause:
         return Outcome(f"It did not load: {cause}")
-    runner = runners.for_bot(own, task.limits)
+    runner = runners.for_bot(own, task.limits, task.isolation)
     found = runner.describe(own, [variant])
     if found.cause:
         return Outcome(f"It did not load: {found.cause}")

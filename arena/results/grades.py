@@ -380,7 +380,9 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
         mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:
             mark.status, mark.cause = "left out", mark.cause or "it has played no game"
-    marks |= {e.bot: Mark(name, "left out", e.cause, bot=e.bot) for e in manifest.left_out}
+    for out in manifest.left_out:
+        status: Status = "unsettled" if out.is_excused else "left out"
+        marks[out.bot] = Mark(name, status, out.cause, bot=out.bot)
     for bot in graded:
         verdicts = run.milestones.get(bot, [])
         if not all(verdict.is_settled for verdict in verdicts):

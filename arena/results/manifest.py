@@ -116,6 +116,8 @@ class Manifest(Struct, frozen=True):
     renamed: dict[str, str] = {}
     """For each bot that has kept an earlier name across a resume, the name of its entry now."""
     milestones: list[Milestone] = []
+    time_allowance: int = 1
+    """How many real seconds counted as one of a bot's."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

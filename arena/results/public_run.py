@@ -97,6 +97,7 @@ class PublicRun:
             started=real.started,
             seed="",
             isolation=real.isolation,
+            time_allowance=real.time_allowance,
             config=config,
             variants=variants,
             bots=bots,

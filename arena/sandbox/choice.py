@@ -9,16 +9,18 @@ from functools import cache
 
 from arena.config.plugins import Entrant
 from arena.errors import InputError
+from arena.sandbox import wasm_runtime
 from arena.sandbox.process import Launcher, environment, python_command
 from arena.sandbox.reaper import DETACHED
 
-# A container is no way out, as it shares the kernel that has no Landlock.
-SANDBOX_ADVICE = "use a Linux that has Landlock, such as Ubuntu in WSL 2 or in a virtual machine"
+CONFINED = "sandbox", "wasm"
+"""The isolations that are safe for strangers' code."""
+SANDBOX_ADVICE = 'add the wasm sandbox (in a clone of the arena, pip install ".[wasm]")'
 
 
 @cache
 def sandbox_unavailable() -> str:
-    """Why this machine cannot confine bots; empty if it can. It is found out by trying."""
+    """Why Linux's sandbox is missing; empty if it is not. It is found out by trying."""
     if sys.platform != "linux":
         return "it needs Linux"
     with tempfile.TemporaryDirectory(prefix="arena-") as scratch:
@@ -32,16 +34,24 @@ def sandbox_unavailable() -> str:
 def choose_isolation(asked: str | None, *, obstacle: str | None = None) -> str:
     """The isolation to use. `obstacle` is `sandbox_unavailable()` where the games are played.
 
-    Where that is not the sandbox, each bot must still pass `require_may_run`.
+    Where that is not one of `CONFINED`, each bot must still pass `require_may_run`.
     """
     if asked not in (None, "sandbox"):
         return str(asked)
     obstacle = sandbox_unavailable() if obstacle is None else obstacle
     if obstacle and asked:
         raise InputError(
-            f"isolation 'sandbox' was asked for, but there is none ({obstacle}): {SANDBOX_ADVICE}"
+            f"isolation 'sandbox' was asked for, but there is none ({obstacle}): ask for 'wasm', "
+            "which confines bots on any system"
         )
-    return "process" if obstacle else "sandbox"
+    if not obstacle:
+        return "sandbox"
+    return "wasm" if wasm_runtime.is_installed() else "process"
+
+
+def choose_sandbox(asked: str | None) -> str:
+    """One of `CONFINED`, whatever was asked for: a league never does without."""
+    return "wasm" if asked == "wasm" or sandbox_unavailable() else "sandbox"
 
 
 def require_may_run(
@@ -49,7 +59,7 @@ def require_may_run(
 ) -> None:
     """Refuse strangers' code where there is no sandbox, unless the user `asked` to do without."""
     strangers = list(dict.fromkeys(bot.source for bot in bots if bot.is_handed_in))
-    if not strangers or asked not in (None, "sandbox"):
+    if not strangers or asked not in (None, "sandbox") or wasm_runtime.is_installed():
         return
     if obstacle := sandbox_unavailable() if obstacle is None else obstacle:
         others = f" and {len(strangers) - 1:,} more" if strangers[1:] else ""
@@ -60,7 +70,13 @@ def require_may_run(
         )
 
 
+def allowance_of(isolation: str) -> int:
+    """How many real seconds count as one of a bot's."""
+    return wasm_runtime.ALLOWANCE if isolation == "wasm" else 1
+
+
 def new_launcher() -> Launcher:
+    """What starts processes of this Python, and outside programs."""
     if sys.platform == "linux":
         from arena.sandbox.forked import ForkServer
 

@@ -18,8 +18,8 @@ from msgspec import Struct
 
 from arena.compiled import as_uncompiled
 from arena.results.log import Fault
-from arena.sandbox.process import import_path
-from arena.submissions.files import CELL
+from arena.sandbox.process import INSTALLED_IN_WASM, import_path
+from arena.submissions.files import CELL, NOT_IN_WASM
 from arena.text import printable, shorten
 
 LOAD = "startup"
@@ -32,6 +32,7 @@ _FRAME = re.compile(r'^([ |]*  )File "(.*)", line \d+(,?) in .*\n?(?:\1  .*\n?)*
 _STARTS_PROCESSES = {"subprocess", "multiprocessing"}
 _USES_THE_NETWORK = {"socket", "urllib", "http", "requests"}
 _WELL_KNOWN = {"torch", "tensorflow", "keras", "jax", "sklearn", "scipy", "pandas", "numba", "tqdm"}
+_IN_WASM = sys.platform == "emscripten"
 _SCRATCH = "tempfile.gettempdir()"
 
 
@@ -90,6 +91,12 @@ def illegal(move: object, legal: Sequence[str], where: tuple[str, str] = ("", ""
     return Cause("illegal", f"{problem}; the legal moves were {moves}", *where).tidied()
 
 
+def not_in_wasm(why: str) -> str:
+    """The cause for a bot that the wasm sandbox cannot run."""
+    ways = "in Linux's sandbox or, if you trust it, under --isolation process"
+    return f"{NOT_IN_WASM}: {why}. It can play {ways}"
+
+
 def from_exit(status: int | None) -> Cause:
     """Why a bot's process is gone, from its exit status."""
     if status is None:
@@ -121,7 +128,9 @@ def from_exception(error: BaseException, root: str) -> Cause:
         text = "maximum recursion depth exceeded"  # the rest depends on how deep the caller was
     if isinstance(error, SystemExit):
         kind, message = "exit", f"called sys.exit({text})"
-    elif isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == 12):
+    elif isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno == errno.ENOMEM
+    ):
         kind, message = "memory", "ran out of memory"
     else:
         kind, message = "exception", type(error).__name__ + (f": {text}" if text else "")
@@ -253,15 +262,20 @@ def advised(message: str, error: BaseException, line: str, folder: str, entry: s
     frames = traceback.walk_tb(error.__traceback__)
     modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}
     # These are worded afresh, as what Python says of them depends on its version.
-    if isinstance(error, PermissionError) and (modules & _STARTS_PROCESSES or "fork(" in line):
+    refusals = (OSError, ImportError) if _IN_WASM else PermissionError
+    if isinstance(error, refusals) and (modules & _STARTS_PROCESSES or "fork(" in line):
         return (
             "PermissionError: a bot may not start processes or use multiprocessing. Do the work "
             "in the bot itself, or in concurrent.futures.ThreadPoolExecutor"
         )
     if modules & {"bdb", "pdb"}:
         return "it stopped at a breakpoint. Remove that, or debug with --isolation none"
+    if _IN_WASM and isinstance(error, OSError) and "asyncio" in modules:
+        return not_in_wasm("it uses asyncio")
     if isinstance(error, OSError) and modules & _USES_THE_NETWORK:
         return "OSError: a bot may not use the network. Hand in its data as files"
+    if _IN_WASM and (lacking := _lacking_in_wasm(error, folder)):
+        return not_in_wasm(lacking)
     if (
         folder
         and isinstance(error, SyntaxError | ValueError)
@@ -272,6 +286,24 @@ def advised(message: str, error: BaseException, line: str, folder: str, entry: s
         message, error, line, modules
     )
     return f"{message}. {cure}" if cure else message
+
+
+def _lacking_in_wasm(error: BaseException, folder: str) -> str:
+    """What the bot needs and Linux would give it, if that is the reason for `error`."""
+    if isinstance(error, RuntimeError) and "start new thread" in str(error):
+        return "it starts a thread"
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        if code.co_name == "<module>" and code.co_filename.startswith(f"{INSTALLED_IN_WASM}/"):
+            return f"it needs the package {frame.f_globals['__name__'].partition('.')[0]}"
+    if isinstance(error, ModuleNotFoundError) and (name := (error.name or "").rpartition(".")[2]):
+        files = (
+            *Path(INSTALLED_IN_WASM).glob(f"*/{name}.*"),
+            *Path(folder or "/tmp").rglob(f"{name}.*"),
+        )
+        if error.name in sys.stdlib_module_names or {".so", ".pyd"} & {f.suffix for f in files}:
+            return f"it needs the compiled module {name}"
+    return ""
 
 
 def _not_utf8(folder: str, error: BaseException) -> str:

@@ -12,6 +12,8 @@ from arena.compiled import SWITCH
 
 KEPT_OUTPUT = 32_768
 PIPE_BYTES = 65_536
+ENTRY_IN_WASM, INSTALLED_IN_WASM = "/entry", "/installed"
+"""Where a wasm host finds its bot and installed packages. A Windows path means nothing to it."""
 _BESIDE_THE_HEAP_MB = 64
 _JAVA_NOTICE = b"Picked up JAVA_TOOL_OPTIONS"
 

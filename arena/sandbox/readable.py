@@ -24,11 +24,15 @@ def for_python() -> tuple[str, ...]:
     Not `sys.path`: an editable install puts a whole checkout there, results and rivals included.
     """
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    installed = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
+    installed = installed_packages()
     own = [os.path.join(sys.base_prefix, "lib"), str(Path(__file__).parents[1])]
     tables = [*(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep), *mimetypes.knownfiles]
     found = [*_SYSTEM, *folders, *site.getsitepackages(), *installed, *own, *filter(None, tables)]
     return tuple(dict.fromkeys(map(str, found)))
+
+
+def installed_packages() -> list[str]:
+    return [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
 
 
 def for_program(executable: str) -> tuple[str, ...]:

@@ -60,15 +60,15 @@ class SpawnedProcess:
         self.scratch = tempfile.mkdtemp(prefix="scratch-", dir=spawner.folder)
         self._mark = Path(self.scratch, MARK_FILE)
         self._mark.write_bytes(bytes(MARK_BYTES))
+        command, variables = self._command(launch)
         self._child = subprocess.Popen(
-            list(map(os.fsdecode, launch.command or ()))
-            or python_command("arena.sandbox.spawned", str(self._mark)),
+            command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
             cwd=os.fsdecode(launch.folder) or self.scratch,
-            env=environment() | own_variables(launch, self.scratch),
+            env=variables | own_variables(launch, self.scratch),
             **DETACHED,
         )
         self.pid = self._child.pid
@@ -81,7 +81,15 @@ class SpawnedProcess:
         self._heard = self._found_all = False
         _in_thread(self._write)
         _in_thread(lambda: _pump(self._child.stdout, self._offer))
-        self._printer = _in_thread(lambda: _pump(self._child.stderr, self.output.add))
+        self._printer = _in_thread(lambda: _pump(self._child.stderr, self._printed))
+
+    def _command(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
+        """What to run, and its environment."""
+        host = python_command("arena.sandbox.spawned", str(self._mark))
+        return list(map(os.fsdecode, launch.command or ())) or host, environment()
+
+    def _printed(self, data: bytes) -> None:
+        self.output.add(data)
 
     def _write(self) -> None:
         assert self._child.stdin is not None

@@ -11,11 +11,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from time import monotonic
 
 from arena.bot import Limits
 from arena.sandbox.faults import Cause, from_exit, last_stack, own_line, without_paths
-from arena.sandbox.messages import MARK_FILE, MAX_REPLY, OUT_OF_MEMORY
+from arena.sandbox.messages import MARK_BYTES, MARK_FILE, MAX_REPLY, OUT_OF_MEMORY
 from arena.sandbox.process import Process
 
 _SCRATCH_BYTES = 32_000_000
@@ -93,8 +94,15 @@ class Supervisor:
     """Exchanges messages with one process, and stops it when it passes a limit."""
 
     def __init__(
-        self, process: Process, limits: Limits, root: str, core: OneCore | None = None
+        self,
+        process: Process,
+        limits: Limits,
+        root: str,
+        core: OneCore | None = None,
+        allowance: int = 1,
     ) -> None:
+        """So many real seconds as `allowance` count as one of the bot's."""
+        self._allowance = allowance
         self._core = core or OneCore()
         self._cores: set[int] | None = None
         self.process = process
@@ -198,6 +206,7 @@ class Supervisor:
             else:
                 used = max(used, slept)
         output.flooded = False
+        used /= self._allowance
 
         limits, self.memory = self.limits, memory - self._shared_memory
         if memory > (limits.memory_mb + _INTERPRETER_MB) << 20:
@@ -260,7 +269,9 @@ class Supervisor:
     def has_files(self) -> bool:
         """Whether the bot has left anything in its temporary folder."""
         with suppress(OSError):
-            return bool(set(os.listdir(self.process.scratch)) - {MARK_FILE})
+            # A wasm host's files are in its memory, and it adds their size to the mark's.
+            files = Path(self.process.scratch).iterdir()
+            return any(f.name != MARK_FILE or f.stat().st_size > MARK_BYTES for f in files)
         return True
 
     def thaw(self) -> None:
@@ -319,7 +330,7 @@ def _is_overfull(process: Process) -> bool:
     while folders and left > 0:
         with suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:
-                left -= max(entry.stat(follow_symlinks=False).st_size, 32_000)
+                left -= max(os.lstat(entry).st_size, 32_000)  # on Windows, the entry's is stale
                 if left < 0:
                     break
                 if entry.is_dir(follow_symlinks=False):

@@ -35,6 +35,7 @@ CODE = {
     *(".zip", ".tar", ".tgz", ".rar", ".7z"),
 }
 """What somebody meant as an entry. If it cannot be used, they must hear of it."""
+NOT_IN_WASM = "the wasm sandbox cannot run it, which is no fault of the bot's"
 CELL = "# %% cell "
 """In a script that was made from a notebook, this and its number come before each cell."""
 _LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
@@ -51,6 +52,11 @@ class LeftOut(Struct, frozen=True):
     bot: str
     source: str
     cause: str
+
+    @property
+    def is_excused(self) -> bool:
+        """Whether it lacked something of this machine's, through no fault of its author's."""
+        return NOT_IN_WASM in self.cause
 
 
 class DropIn(Struct, frozen=True, tag=True):

@@ -289,6 +289,19 @@ def scale(folder):
         yield f"{case}: memory", sizes, large.peak_mb / small.peak_mb, "<=", 1.2
 
 
+def wasm(folder):
+    entries = str(write_drop_ins(Path(folder, "entries"), 30))
+    run(folder, deals=1, isolation="wasm")  # the first use fetches and prepares it
+
+    def pair():
+        sides = (run(folder, 2, [entries], deals=10, isolation=i) for i in ("wasm", "sandbox"))
+        return [cost.cpu for cost, _ in sides]
+
+    slow, quick = median_of(pair)
+    case = "30 drop-ins, smf, 10 deals, wasm against the sandbox"
+    yield case, f"{slow:.1f} against {quick:.1f} s", slow / quick, "<=", 8
+
+
 def processes(folder):
     def ladder(size):
         entries = str(write_drop_ins(Path(folder, str(size)), size))
@@ -304,7 +317,7 @@ def processes(folder):
 
 _CLASSES = class_100, class_10, class_starr, slow_imports, large_class
 _SPEEDS = sandbox, none, *_CLASSES, playouts, two_bots, uncompiled
-CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes)}
+CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes, wasm)}
 
 if __name__ == "__main__":
     if why_uncompiled():

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 from seated import at_one_table
-from support import entrant, games, lines, play, read_json, variant, write, write_bot
+from support import entrant, games, lines, needs_wasm, play, read_json, variant, write, write_bot
 
 import arena
 from arena.engine.probe import probe
@@ -122,6 +122,14 @@ def test_a_fault_forfeits_that_game_alone(tmp_path, name):
 def test_faults_are_caught_by_the_means_of_other_systems(tmp_path, monkeypatch, name):
     monkeypatch.setattr("arena.engine.hosts.new_launcher", Spawner)
     check_fault(tmp_path, name.replace("memory-by-watch", "shared-memory"), "process")
+
+
+@needs_wasm
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["os-exit", "loop", "sleep", "memory"])
+def test_faults_are_caught_in_webassembly(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("arena.sandbox.wasm_runtime.ALLOWANCE", 4)  # or a hang lasts too long
+    check_fault(tmp_path, name, "wasm")
 
 
 @pytest.mark.parametrize("name", ["exception", "sys-exit", "recursion", "illegal", "none"])

@@ -9,7 +9,17 @@ from pathlib import Path
 
 import pytest
 from seated import at_one_table
-from support import entrant, games, needs_sandbox, play, read_json, variant, write, write_bot
+from support import (
+    SANDBOXES,
+    entrant,
+    games,
+    needs_sandbox,
+    play,
+    read_json,
+    variant,
+    write,
+    write_bot,
+)
 
 import arena
 from arena.engine.referee import Referee
@@ -18,6 +28,7 @@ from arena.games.chance import derive
 from arena.sandbox import readable
 
 pytestmark = needs_sandbox
+in_each_sandbox = pytest.mark.parametrize("isolation", SANDBOXES)
 
 BARRED = {
     "read": "open(SECRET).read()",
@@ -37,8 +48,8 @@ BARRED = {
     "unix": "socket.socket(socket.AF_UNIX).connect(UNIX)",
     "signal": "os.kill(PID, 0)",
     "inspect": "open(f'/proc/{PID}/environ').read()",
-    "limits": "resource.prlimit(PID, resource.RLIMIT_CORE, (0, 0))",
-    "own-limits": "resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
+    "limits": "__import__('resource').prlimit(PID, RLIMIT_CORE, (0, 0))",
+    "own-limits": "__import__('resource').prlimit(0, RLIMIT_CORE, (0, 0))",
     "priority": "os.setpriority(os.PRIO_PROCESS, PID, 19)",
     "fork": "os.fork() or os.kill(os.getpid(), 9)",
     "run": "subprocess.run([sys.executable, '-S', '-c', ''])",
@@ -65,29 +76,38 @@ def printed(bot, isolation, deals=1, game="smf", seed="seed"):
 @pytest.fixture
 def attempts(tmp_path, tmp_path_factory):
     """A script that tries everything, and prints what worked."""
+    import resource
+
     unix = str(tmp_path_factory.mktemp("s") / "s")
     sleeper = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(120)"])
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as local:
         local.bind(unix)
         local.listen()
         yield (
-            "import fcntl, os, resource, socket, subprocess, sys, tempfile\n"
+            "import fcntl, os, socket, subprocess, sys, tempfile\n"
             "from concurrent.futures import ThreadPoolExecutor\n"
             f"SECRET = {str(write(tmp_path / 'contest/config.yaml', 'seed: 1'))!r}\n"
             f"SPARE = {str(write(tmp_path / 'contest/spare.txt', 'x'))!r}\n"
+            f"RLIMIT_CORE = {resource.RLIMIT_CORE}\n"
+            # In WebAssembly, what is barred is not there at all.
+            "REFUSAL = Exception if sys.platform == 'emscripten' else PermissionError\n"
             f"PORT, UNIX, PID = {server.getsockname()[1]}, {unix!r}, {sleeper.pid}\n"
             f"for name, code in {BARRED | ALLOWED!r}.items():\n"
             "    try: eval(code)\n"
-            "    except PermissionError: continue\n"
+            "    except REFUSAL: continue\n"
             "    print(name, file=sys.stderr)\n"
         )
     sleeper.kill()
     sleeper.wait()
 
 
-def test_the_sandbox_bars_what_a_plain_process_allows(tmp_path, attempts):
+@in_each_sandbox
+def test_the_sandbox_bars_what_a_plain_process_allows(tmp_path, attempts, isolation):
     bot = write_bot(tmp_path / "a.py", top=attempts)
-    assert printed(bot, "sandbox").split() == list(ALLOWED)
+    worked = [line for line in printed(bot, isolation).splitlines() if line in BARRED | ALLOWED]
+    # A wasm host has no threads, and the file that it locks is its own copy.
+    in_wasm = ["lock", *(name for name in ALLOWED if name not in ("thread", "asyncio"))]
+    assert worked == (in_wasm if isolation == "wasm" else list(ALLOWED))
     assert printed(bot, "process").split() == [*BARRED, *ALLOWED]
 
 
@@ -121,7 +141,8 @@ def test_a_lock_on_a_shared_file_is_seen_by_nobody(tmp_path):
         assert (played.usage[0].output.strip() in holders) == (isolation == "process")
 
 
-def test_no_mode_or_date_can_be_changed_through_an_open_file(tmp_path):
+@in_each_sandbox
+def test_no_mode_or_date_can_be_changed_through_an_open_file(tmp_path, isolation):
     top = """
         before, fd = os.stat(__file__), os.open(__file__, os.O_RDONLY)
         os.fchmod(fd, 0o700); os.utime(fd, (1, 1))
@@ -129,7 +150,7 @@ def test_no_mode_or_date_can_be_changed_through_an_open_file(tmp_path):
         print(after.st_mode == before.st_mode, after.st_mtime == before.st_mtime)
     """
     bot = write_bot(tmp_path / "a.py", top=top)
-    assert (printed(bot, "sandbox"), printed(bot, "process")) == ("True True\n", "False False\n")
+    assert (printed(bot, isolation), printed(bot, "process")) == ("True True\n", "False False\n")
 
 
 def test_a_sandbox_that_bars_the_arenas_own_files_is_not_relied_on(tmp_path):
@@ -142,17 +163,19 @@ def test_a_sandbox_that_bars_the_arenas_own_files_is_not_relied_on(tmp_path):
     assert "Landlock does not work where" in done.stdout
 
 
-def test_the_checkout_and_the_rivals_are_unreadable(tmp_path):
+@in_each_sandbox
+def test_the_checkout_and_the_rivals_are_unreadable(tmp_path, isolation):
     root = Path(arena.__file__).parents[1]
     top = f"""
         for path in {str(root / "bots/sniper.py")!r}, {str(root / "pyproject.toml")!r}, '..':
             try: os.open(path, os.O_RDONLY)
-            except PermissionError: print('barred')
+            except {"OSError" if isolation == "wasm" else "PermissionError"}: print('barred')
     """
-    assert printed(write_bot(tmp_path / "a.py", top=top), "sandbox").split() == ["barred"] * 3
+    assert printed(write_bot(tmp_path / "a.py", top=top), isolation).split() == ["barred"] * 3
 
 
-def test_a_host_holds_no_secret_anywhere(tmp_path, monkeypatch):
+@in_each_sandbox
+def test_a_host_holds_no_secret_anywhere(tmp_path, monkeypatch, isolation):
     monkeypatch.setenv("ORGANISER_TOKEN", "hunter2")
     seed = "a-seed-nobody-could-guess"
     search = """
@@ -164,7 +187,7 @@ def test_a_host_holds_no_secret_anywhere(tmp_path, monkeypatch):
         print(*{t for t in texts if len(t) in (16, 25) and (type(t) is bytes or '-' in t)})
         print(any(isinstance(thing, arena.State) for thing in things), dict(os.environ), sys.argv)
     """
-    heard = printed(write_bot(tmp_path / "a.py", init=search), "sandbox", game="starr", seed=seed)
+    heard = printed(write_bot(tmp_path / "a.py", init=search), isolation, game="starr", seed=seed)
     assert repr(derive(seed, "bot", "starr", 0, 0, "a", "random")) in heard  # the search works
     assert "\nFalse {" in heard
     keys = [repr(derive(seed, stream, "starr", 0)) for stream in ("deal", "chance")]
@@ -172,7 +195,8 @@ def test_a_host_holds_no_secret_anywhere(tmp_path, monkeypatch):
     assert not [secret for secret in (seed, "hunter2", *keys) if secret in heard]
 
 
-def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
+@in_each_sandbox
+def test_nothing_carries_over_to_the_mirrored_game(tmp_path, isolation):
     init = """
         note = os.path.join(os.environ['TMPDIR'], 'note')
         if SEATS - {self.seat} or (not SEATS and os.path.exists(note)):
@@ -182,7 +206,7 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
         print(note[::-1])  # or the folder would be hidden
     """
     bot = write_bot(tmp_path / "a.py", init=init, top="SEATS = set()")
-    with Referee("sandbox") as referee:
+    with Referee(isolation) as referee:
         players = [entrant(bot), entrant("random")]
         heard = [
             referee.play(at_one_table(variant("smf"), order, "seed", range(3), rotation=seat))
@@ -191,18 +215,20 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path):
             for seat, order in enumerate([players, players[::-1]])
         ]
     first, second = (set(output[::-1].split()) for output in heard)
-    assert len(first) == len(second) == 1 and first != second
+    assert len(first) == len(second) == 1
+    assert first != second or isolation == "wasm"  # each has a /tmp of its own, in its memory
     assert all(note.endswith("note") and not os.path.exists(note) for note in first | second)
 
 
 @pytest.mark.parametrize("then", ["file.close()", "os.unlink(file.name)"])
-def test_the_scratch_folder_is_small(tmp_path, then):
+@in_each_sandbox
+def test_the_scratch_folder_is_small(tmp_path, then, isolation):
     fill = f"""
         files = [open(os.path.join(os.environ['TMPDIR'], str(n)), 'wb') for n in range(12)]
         for file in files: file.write(bytes(4_000_000)); {then}
         time.sleep(5)
     """
-    with Referee("sandbox", arena.Limits(move_seconds=10)) as referee:
+    with Referee(isolation, arena.Limits(move_seconds=10)) as referee:
         players = [entrant(write_bot(tmp_path / "a.py", fill)), entrant("random")]
         [game] = referee.play(at_one_table(variant("smf"), players, "seed", [0])).games
     assert "MB of files" in game.faults[0].message
@@ -215,10 +241,11 @@ def test_a_link_cannot_carry_the_config_into_a_submission(tmp_path):
         entrant(tmp_path / "a")
 
 
-def test_a_run_among_readable_libraries_is_refused(tmp_path, monkeypatch):
+@in_each_sandbox
+def test_a_run_among_readable_libraries_is_refused(tmp_path, monkeypatch, isolation):
     monkeypatch.setattr(readable, "for_python", lambda: (str(tmp_path),))
     with pytest.raises(arena.InputError, match="could learn the seed"):
-        play(tmp_path / "run", ["random", "sniper"])
+        play(tmp_path / "run", ["random", "sniper"], isolation=isolation)
 
 
 def test_an_entry_among_readable_libraries_is_refused(tmp_path, monkeypatch):
@@ -303,12 +330,13 @@ def test_a_small_seed_is_warned_of_only_where_a_bot_could_still_guess_the_deals(
         play(tmp_path / "4", [bot.parent, "random"], seed=7, deals=1, variants=["war"])
 
 
-def test_reading_its_own_files_leaves_no_mark_for_a_later_host(tmp_path):
+@in_each_sandbox
+def test_reading_its_own_files_leaves_no_mark_for_a_later_host(tmp_path, isolation):
     if not os.statvfs(tempfile.gettempdir()).f_flag & (os.ST_RELATIME | os.ST_NOATIME):
         pytest.skip("this file system notes every read")
     look = "print([os.stat(name).st_atime_ns for name in ('data', 'data/1')])"
     top = f"{look}\ntime.sleep(0.02); os.listdir('data'); open('data/1').read()\n{look}"
     write_bot(tmp_path / "a/bot.py", top=top)
     write(tmp_path / "a/data/1", "x")
-    before, after = printed(tmp_path / "a", "sandbox").splitlines()
+    before, after = printed(tmp_path / "a", isolation).splitlines()
     assert before == after

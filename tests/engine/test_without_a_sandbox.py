@@ -5,10 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import games, invoke, needs_sandbox, play, read_json, write, write_bot
+from support import games, hide_sandboxes, invoke, needs_sandbox, play, read_json, write, write_bot
 
 import arena
-from arena.sandbox import choice
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -17,7 +16,7 @@ ONE = "--workers", 1
 
 @pytest.fixture
 def no_sandbox(monkeypatch):
-    monkeypatch.setattr(choice, "sandbox_unavailable", lambda: "it needs Linux")
+    hide_sandboxes(monkeypatch)
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def as_another_user(monkeypatch):
 
 def is_refusal(result):
     [line] = result.stderr.splitlines()
-    return result.exit_code == 2 and "WSL 2" in line and "--isolation process" in line
+    return result.exit_code == 2 and ".[wasm]" in line and "--isolation process" in line
 
 
 def test_ones_own_bots_and_the_shipped_ones_play_with_no_warning(here, no_sandbox):
@@ -131,7 +130,7 @@ def test_the_list_of_bots_does_not_load_a_zip(ran, no_sandbox):
 
 
 def test_a_request_for_the_sandbox_is_refused_with_advice_that_works(here, no_sandbox):
-    with pytest.raises(arena.InputError, match=r"it needs Linux.*virtual machine$"):
+    with pytest.raises(arena.InputError, match=r"it needs Linux.*ask for 'wasm'"):
         play("run", ["random", "sniper"], isolation="sandbox")
 
 

@@ -9,10 +9,10 @@ from io import BytesIO
 
 import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, SHORT_SMF, Club, bot
-from support import games, invoke, read_json
+from support import games, hide_sandboxes, invoke, needs_wasm, read_json
 
 from arena.errors import InputError
-from arena.league import engine, enrolment, opening, versions
+from arena.league import engine, enrolment, versions
 from arena.league.standings import live_standings
 from arena.league.store import Refused
 
@@ -176,10 +176,23 @@ def test_without_a_sandbox_it_refuses_to_start(tmp_path, monkeypatch):
     config.write_text("variants: [smf]\nbots: [random]\nisolation: process\n")
     serve = "league", "serve", config, "--data", tmp_path / "league", "--port", 0
     assert "needs the sandbox" in invoke(*serve).stderr
-    monkeypatch.setattr(opening, "sandbox_unavailable", lambda: "it needs Linux")
+    hide_sandboxes(monkeypatch)
     refused = invoke(*serve)
-    assert (refused.exit_code, "no sandbox: it needs Linux" in refused.stderr) == (2, True)
+    assert (refused.exit_code, "no sandbox: add the wasm" in refused.stderr) == (2, True)
     assert not (tmp_path / "league").exists()
+
+
+@needs_wasm
+@pytest.mark.slow
+def test_without_landlock_it_runs_on_wasm(tmp_path, monkeypatch):
+    monkeypatch.setattr("arena.sandbox.choice.sandbox_unavailable", lambda: "it needs Linux")
+    club = Club(tmp_path, bots=["random"], deals=2)
+    club.enter("Student A", LOW + b"\nimport sys; assert sys.platform == 'emscripten'")
+    club.play()
+    assert club.rows()["Student A"].games == 4
+    club.play_final()
+    runs = {json.loads(path.read_bytes())["isolation"] for path in club.data.rglob("run.json")}
+    assert runs == {"wasm"} and invoke("verify", club.data).exit_code == 0
 
 
 @pytest.mark.slow

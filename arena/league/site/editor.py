@@ -176,7 +176,8 @@ def try_draft() -> ResponseReturnValue:
     house, variant, finding = offer
     base = _base_file(sent)
     path = os.fsencode(base) if base else None
-    task = Task(path, sent.files, variant, live().plan.limits, house, finding)
+    plan = live().plan
+    task = Task(path, sent.files, variant, plan.limits, house, finding, plan.isolation)
     asked = here().engine.tries.add(me().id, task)
     return {"next": url_for(".outcome", ticket=asked.id)}, 202
 
