@@ -89,10 +89,12 @@ def test_a_bot_may_use_most_of_a_games_time(tmp_path):
     assert not any(game.faults for game in sit(bot, 50, game="smf", game_seconds=0.125).games)
 
 
+@pytest.mark.slow
 def test_a_bot_that_often_hangs_is_waited_for_once_a_game(tmp_path):
+    """That holds while a wait costs far more than a new process, so the limit is a long one."""
     hang = "if self.hangs: print('hang'); time.sleep(20)"
     bot = write_bot(tmp_path / "a.py", hang, init="self.hangs = self.rng.random() < 0.5")
-    played = sit(bot, 10, move_seconds=0.3)
+    played = sit(bot, 10, move_seconds=2)
     forfeits = sum(bool(game.faults) for game in played.games)
     assert forfeits > 2 and played.usage[0].output.split().count("hang") <= forfeits + 1
 
