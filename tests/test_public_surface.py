@@ -72,7 +72,7 @@ FLAGS = {
     "log": "--bot --opponent --variant --outcome --fault --fault-kind --limit --plugin --format",
     "replay": "--seat --round --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
-    "report": "--for --each --anonymous --decisions --game --out --plugin",
+    "report": "--for --each --anonymous --decisions --budget --game --out --plugin",
     "grades": "--roster --points --item --contest --plugin --format",
     "schema": "--plugin",
     "new": "--game --package --rule --plugin",
@@ -80,7 +80,7 @@ FLAGS = {
     "--milestones --match",
     "duel": "--variant --rule --plugin --margin --budget --seed --out --workers --isolation "
     "--format --param --rival-param --limit --match",
-    "review": "--bot --variant --decisions --plugin --format",
+    "review": "--bot --variant --decisions --budget --plugin --format",
     "tune": "--param --against --variant --budget --rule --plugin --limit --plot --seed --out "
     "--resume --workers --cluster --isolation --format",
     "exploit": "--variant --games --steps --test-games --rule --plugin --seed --isolation --format",

@@ -23,7 +23,7 @@ EXAMPLES = {
     "check": ["arena check mine", "arena check submissions --config contest.yaml"],
     "duel": ["arena duel mine random", "arena duel mine highest --seed 1 --out match"],
     "review": ["arena review match --bot mine"],
-    "tune": ["arena tune mcts --variant smf --param steps=10:500 --against sniper --budget 200"],
+    "tune": ["arena tune mcts --param steps=10:500 --against sniper --budget 200"],
     "exploit": ["arena exploit mine"],
     "bots": ["arena bots"],
     "run": ["arena run contest.yaml --dry-run", "arena run contest.yaml --out week-1"],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.errors import InputError
-from arena.lab.review import DECISIONS, MOST_DECISIONS
+from arena.lab.review import DEALS, DECISIONS, MOST_DECISIONS, SECONDS
 from arena.terminal import PluginFlag, RunArgument, warn
 from arena.text import printable
 
@@ -42,6 +42,16 @@ def report(
             min=0,
             max=MOST_DECISIONS,
             help="The most decisions to judge for a private page's review; 0 leaves it out.",
+        ),
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            "--budget",
+            metavar="DEALS",
+            min=0,
+            max=MOST_DECISIONS,
+            help="About how many deals to try each review's advice on; 0 runs no bot.",
         ),
     ] = None,
     games: Annotated[
@@ -80,7 +90,7 @@ def report(
     _refuse_links(each or out, opened.path)
     owners = [bot for bot in paths if bot is not None]
     pages = Report(opened, games or (), warn, anonymous, owners)
-    reviews = _reviews(opened, owners, decisions) if owners and decisions != 0 else {}
+    reviews = _reviews(opened, owners, decisions, budget) if owners and decisions != 0 else {}
     for whose, path in paths.items():
         if whose is None:
             page = pages.for_everyone()
@@ -89,16 +99,20 @@ def report(
         _write(path, page, "--each" if each else "--out")
 
 
-def _reviews(run: "Run", owners: list[str], decisions: int | None) -> dict[str, list["Review"]]:
-    """Review each owner's bot. By default a larger class gets fewer decisions each."""
+def _reviews(
+    run: "Run", owners: list[str], decisions: int | None, deals: int | None
+) -> dict[str, list["Review"]]:
+    """Review each owner's bot. By default a larger class gets fewer decisions and deals each."""
     from arena.engine.runner import cores
     from arena.lab.review.coach import review_run
     from arena.terminal import progress_bar
 
     shared = max(_FEWEST_DECISIONS, min(DECISIONS, _DECISIONS_FOR_A_CLASS // len(owners)))
     variants = [variant.name for variant in run.manifest.variants]
+    deals = DEALS * shared // DECISIONS if deals is None else deals
+    budget = deals, SECONDS * max(shared / DECISIONS, deals / DEALS)
     with progress_bar("Reviewing") as progress:
-        return review_run(run, owners, variants, decisions or shared, cores(), progress)
+        return review_run(run, owners, variants, decisions or shared, budget, cores(), progress)
 
 
 def _output_file(path: Path, usual_name: str) -> Path:

@@ -195,7 +195,10 @@ class _Question:
             self.check_view(game, cause.message)
             game.blame(self.seat, cause)
             return False
-        game.step[self.seat] = move = legal[answer]
+        move = legal[answer]
+        if (amend := self.player.amend) is not None:
+            move = amend(game, game.state.view(self.seat), move)
+        game.step[self.seat] = move
         moves = game.moves[self.seat]
         moves.append(move)
         return True
@@ -229,6 +232,8 @@ def _play_out(game: LiveGame) -> None:
                 check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
                 game.blame(seat, seats[seat].cause_of(error))
             else:
+                if (amend := seats[seat].amend) is not None:
+                    move = amend(game, view, move)
                 step[seat] = move
                 moves[seat].append(move)
         unanswered = None

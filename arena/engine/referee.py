@@ -20,7 +20,7 @@ from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
 from arena.engine.matches import Match, RemoteMatchSeat, match_of, play_match
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE, DealtGame, moves_stand, sample_of
 from arena.engine.remote import RemoteSeat
-from arena.engine.seats import Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
+from arena.engine.seats import Amended, Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
 from arena.errors import ArenaError
 from arena.results.log import Game
 from arena.results.manifest import Finding
@@ -264,7 +264,7 @@ class Referee:
         self, batch: Batch[Any], bot: Any, seat: Seat, games: list[DealtGame], is_unchanged: bool
     ) -> bool:
         """Whether the seat's moves in `games` are those that it would have made in each alone."""
-        if batch.checked == "none" or seat.alone:
+        if batch.checked == "none" or seat.alone or seat.amend:
             return True
         if not isinstance(seat, RemoteSeat):
             if is_unchanged or len(batch.seatings) == len(games) == 1:
@@ -322,6 +322,7 @@ class Referee:
             )
         made.one_by_one |= one_by_one
         made.match_memory = {} if in_match else None
+        made.amend = player.amend if isinstance(player, Amended) else None
         try:
             yield made
         except BaseException:

@@ -103,6 +103,17 @@ def rerun(
                 capture = _Capture()
 
 
+def as_it_played(run: Run, game: Game, seat: int) -> Entrant:
+    """The code that had a seat, if it is at hand and may run here. Raises `InputError` if not."""
+    bot, digest, isolation = game.bots[seat], game.hashes[seat], choice.choose_isolation(None)
+    kept = run.kept_code(bot, digest) if isolation == "sandbox" else None
+    entrant = kept or _present(run, game, bot, isolation)
+    choice.require_may_run([entrant], None)
+    if entrant.hash != digest and not entrant.trusted:
+        raise InputError(f"{bot} has changed since it played")
+    return entrant
+
+
 def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
     """The code that played the game, if the bot is given by its name."""
     kept = run.kept_code(bot, game.hashes[game.bots.index(bot)]) if bot in game.bots else None

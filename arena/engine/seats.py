@@ -1,6 +1,6 @@
 """A game in the referee's hands, and what the referee needs of whoever sits in a seat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from arena.bot import Bot, Limits, new_chooser
 from arena.clock import Timekeeper
+from arena.config.plugins import Entrant
 from arena.games.core import GameRules, View, result_points
 from arena.results.log import Fault, Game, game_id, winner_of
 from arena.results.replay import ReplayError, bot_seed, retrace, set_up
@@ -28,6 +29,13 @@ class Guest(Struct, frozen=True):
     bot: type[Bot]
     params: dict[str, Any] = {}
     hash: str = "guest"
+
+
+class Amended(Entrant, frozen=True, kw_only=True):
+    """A bot whose moves the referee changes. It cannot be sent to a worker."""
+
+    amend: Callable[[Any, View, str], str]
+    """From the `LiveGame`, a view and the bot's move, the legal move that is played."""
 
 
 class Usage(Struct):
@@ -146,6 +154,8 @@ class Seat:
     def __init__(self, seat: int) -> None:
         self.seat = seat
         self.usage = Usage()
+        self.amend: Callable[[Any, View, str], str] | None = None
+        """That of an `Amended` bot."""
         self._choosers: dict[int, Chooser] = {}
 
     def chooser(self, game: LiveGame) -> Chooser:

@@ -148,17 +148,18 @@ decode_task = msgspec.msgpack.Decoder(Task).decode
 decode_done = msgspec.msgpack.Decoder(Done).decode
 
 
+def with_files(bot: Entrant, sent: Container[str] = ()) -> Entrant:
+    """`bot` with its files in it, to be sent; only their names, if they were already `sent`."""
+    if isinstance(bot.code, Packaged):
+        return bot
+    files = bot.code.files
+    files = dict.fromkeys(files, b"") if bot.files_key in sent else dict(files)
+    return structs.replace(bot, code=structs.replace(bot.code, files=files))
+
+
 def packed(task: Task, sent: Container[str] = ()) -> Task:
     """`task` with its bots' files in it, but only the names of those already `sent`."""
-
-    def pack(bot: Entrant) -> Entrant:
-        if isinstance(bot.code, Packaged):
-            return bot
-        files = bot.code.files
-        files = dict.fromkeys(files, b"") if bot.files_key in sent else dict(files)
-        return structs.replace(bot, code=structs.replace(bot.code, files=files))
-
-    return structs.replace(task, players=tuple(map(pack, task.players)))
+    return structs.replace(task, players=tuple(with_files(bot, sent) for bot in task.players))
 
 
 def perform(message: bytes, referee: Referee) -> Done:

@@ -3,21 +3,26 @@
 import threading
 import time
 from itertools import islice
+from random import Random
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from arena.config.plan import Plan
-from arena.lab.review import DECISIONS
+from arena.engine.workers import with_files
+from arena.errors import InputError
+from arena.lab.review import DEALS, DECISIONS, SECONDS
 from arena.lab.review.choices import SeatedGame, most_games
 from arena.lab.review.coach import Job, review_in_subprocess
 from arena.lab.review.findings import Review
-from arena.league import entrants, matches
+from arena.lab.review.trials import MOST_OPPONENTS, Request
+from arena.league import entrants, matches, versions
 from arena.league.contests import Contest
 from arena.league.final import finished_final, public_final
 from arena.league.games import MatchQueue
 from arena.league.standings import LiveStandings, live_standings
-from arena.league.store import Failures, League, as_json
+from arena.league.store import Failures, as_json
+from arena.league.uploads import read_entry
 from arena.results.folder import STANDINGS
 from arena.results.log import Game
 from arena.results.replay import seed_of
@@ -26,7 +31,8 @@ from arena.results.standings import Standings
 
 _REVIEWED_MATCHES = 60
 _GROWTH, _STALE_SECONDS = 1.5, 600
-_REVIEW_SECONDS = 120
+_REVIEW_SECONDS, _SLOW_GAME = 120, 0.05
+_TRIALS = DEALS, SECONDS / 2, _REVIEW_SECONDS * 2 / 3
 _SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
 
 
@@ -43,7 +49,7 @@ class LiveContest:
     def __init__(self, contest: Contest, plan: Plan, failures: Failures) -> None:
         self.contest, self.plan = contest, plan
         self.games = MatchQueue(contest, plan, failures)
-        self.reviews = Reviews(contest.league, plan)
+        self.reviews = Reviews(contest, plan)
         self.shown = PublicStandings(live_standings(contest, entrants.public_names(contest)))
         self.final: tuple[Standings, dict[str, str]] | None = None
         """Its standings under the names that spectators see, and what has been rendered."""
@@ -94,8 +100,9 @@ class _StoredReview(NamedTuple):
 class Reviews:
     """Reviews of members' bots, made only for a page that is opened, and kept in memory."""
 
-    def __init__(self, league: League, plan: Plan) -> None:
-        self._league, self._variants = league, {v.name: v for v in plan.variants}
+    def __init__(self, contest: Contest, plan: Plan) -> None:
+        self._contest, self._plan = contest, plan
+        self._league, self._variants = contest.league, {v.name: v for v in plan.variants}
         self._lock = threading.Lock()
         self._made: dict[tuple[int, str], _StoredReview] = {}
         self._wanted: dict[tuple[int, str], int] = {}
@@ -120,14 +127,31 @@ class Reviews:
             deals = self._wanted[key]
         review = Review(key[1], "the arena failed at it, and the organiser's page tells why")
         try:
-            [review] = review_in_subprocess(
-                [Job(self._variants[key[1]], self._games(*key), DECISIONS)], _REVIEW_SECONDS
-            )
+            job = Job(self._variants[key[1]], self._games(*key), DECISIONS, self._trials(*key))
+            [review] = review_in_subprocess([job], _REVIEW_SECONDS)
         finally:
             with self._lock:
                 self._made[key] = _StoredReview(review, deals, time.monotonic())
                 del self._wanted[key]
         return True
+
+    def _trials(self, player: int, variant: str) -> Request | str:
+        """Seat the bot with some that now play, the quick ones for choice."""
+        version = self._league.value("SELECT max(id) FROM versions WHERE player = ?", player)
+        own, field = versions.as_player(self._league, version), versions.playing(self._contest)
+        field = [p for p in field if p.entrant != own.entrant and variant in p.variants]
+        Random(player).shuffle(field)
+        field = [p for p in field if p.game_seconds < _SLOW_GAME] or field
+        players = [own, *field[:MOST_OPPONENTS]]
+        house = {entrant.name: entrant for entrant in self._plan.entrants}
+        try:
+            bots = [read_entry(self._league, p) if p.file else house[p.name] for p in players]
+        except InputError:
+            return "the league could not read an entry's file"
+        if not field:
+            return "no opponent is playing now"
+        findings = {bot.name: p.variants[variant] for bot, p in zip(bots, players)}
+        return Request(list(map(with_files, bots)), findings, self._plan.limits, *_TRIALS)
 
     def _games(self, player: int, variant: str) -> list[SeatedGame]:
         """Some from each of its latest matches, mixed, as a review may use only the first few."""

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 import numpy as np
 from msgspec import Struct
@@ -69,6 +69,20 @@ def score_of(deals: Iterable[float]) -> Estimate:
     """Estimate a score from each deal's share, or from a `Counter` of them."""
     summary = summarise(deals)
     return Estimate(summary.score, summary.low, summary.high)
+
+
+def span_of(values: Sequence[float]) -> tuple[float, float]:
+    """A least value and a width that put all `values` between 0 and 1. Scores stay as they are."""
+    least = min([0, *values])
+    return least, max([1, *values]) - least
+
+
+def paired_gain(after: Sequence[float], before: Sequence[float]) -> Estimate:
+    """Estimate the mean gain in score or points on the same deals, whose luck cancels out."""
+    _, width = span_of([*after, *before])
+    half = summarise((1 + (a - b) / width) / 2 for a, b in zip(after, before, strict=True))
+    gain = fmean(after) - fmean(before)
+    return Estimate(gain, width * (2 * half.low - 1), width * (2 * half.high - 1))
 
 
 def ratio(top: Mean, bottom: Mean) -> Estimate:

@@ -67,7 +67,7 @@ def test_a_contest_goes_from_downloads_to_grades_and_private_pages(here):
 
     arena("report", "week-4", "--out", "named.html")
     arena("report", "week-4", "--anonymous", "--out", "anonymous.html")
-    arena("report", "week-4", "--anonymous", "--each", "pages")
+    arena("report", "week-4", "--anonymous", "--each", "pages", "--budget", "80")
     named, anonymous = (
         everything_in(Path(f"{n}.html").read_bytes()) for n in ("named", "anonymous")
     )

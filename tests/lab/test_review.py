@@ -37,7 +37,7 @@ def played(folder, bots, variants, deals=60, **config):
 
 
 def reviewed(run, bot, *flags):
-    done = invoke("review", run.path, "--bot", bot, "--format", "json", *flags)
+    done = invoke("review", run.path, "--bot", bot, "--format", "json", "--budget", 0, *flags)
     assert done.exit_code == 0, done.output
     return json.loads(done.stdout)
 
@@ -92,7 +92,7 @@ def test_a_bot_that_surrenders_every_war_is_told_so(tmp_path):
     found = reviewed(
         played(tmp_path, ["quitter", "top"], ["starr"], 4), "quitter", "--decisions", 300
     )
-    assert told(found)[0].startswith("It always surrenders wars, even when it should fight.")
+    assert told(found)[0].startswith("It always surrenders wars.")
     assert (found["worst"][0]["move"], found["worst"][0]["better"]) == ("surrender", "fight")
     assert not found["exact"]
 
@@ -103,7 +103,7 @@ def test_nash_loses_nothing_in_the_small_game(small):
     assert (found["exact"], found["habits"], found["worst"]) == (True, [], [])
     assert (
         "It loses nothing"
-        in invoke("review", small.path, "--bot", "nash", "--decisions", 20).stdout
+        in invoke("review", small.path, "--bot", "nash", "--decisions", 20, "--budget", 0).stdout
     )
 
 
@@ -214,6 +214,7 @@ def test_each_costly_moment_opens_in_replay_at_its_position(small):
 @pytest.mark.parametrize("style", ["table", "markdown", "csv"])
 def test_a_review_is_the_same_every_time_and_fits_the_terminal(full, style):
     words = "review", full.path, "--bot", "spendthrift", "--decisions", 40, "--format", style
+    words += "--budget", 0
     text = invoke(*words).stdout
     assert text == invoke(*words).stdout and "stake" in text
     wide = [line for line in text.splitlines() if len(line) > 100 and "arena replay" not in line]
@@ -249,7 +250,7 @@ def test_a_game_that_cannot_be_sampled_says_so(edit, message, tmp_path):
     assert message in refusal(run, "random", "--plugin", plugin)
 
 
-def test_forfeits_are_named_and_no_bot_is_run(tmp_path):
+def test_forfeits_are_named_and_with_no_budget_no_bot_is_run(tmp_path):
     mark = tmp_path / "loaded"
     crash = "if view.round == 3 and view.seat: 1 / 0"
     bot = write_bot(tmp_path / "brittle.py", crash, top=f"open({str(mark)!r}, 'w').close()")
@@ -300,42 +301,33 @@ def test_a_bot_that_takes_turns_between_moves_is_guessed(tmp_path):
 def test_it_says_the_same_without_numba(run, request):
     run = request.getfixturevalue(run)
     code = "import sys; sys.modules['numba'] = None; from arena.cli import main; main()"
-    words = "review", str(run.path), "--bot", "show-off"
+    words = "review", str(run.path), "--bot", "show-off", "--budget", "0"
     done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, check=True)
     assert done.stdout.decode() == invoke(*words).stdout
 
 
 def test_an_entrants_page_has_the_same_review_and_its_games(small, tmp_path):
     found, path = reviewed(small, "spendthrift", "--decisions", 200), tmp_path / "page.html"
-    invoke("report", small.path, "--for", "spendthrift", "--decisions", 200, "--out", path)
+    words = "report", small.path, "--for", "spendthrift", "--budget", 0, "--out", path
+    invoke(*words, "--decisions", 200)
     page = path.read_text(encoding="utf-8")
     assert "<b>It always stakes Aces" in page and "highest card.</b>" not in page
     for moment in found["worst"]:
         assert f'href="#game-{moment["game"]}/{moment["seat"]}/{moment["round"]}/' in page
         assert f'id="replay-{moment["game"]}"' in page
 
-    invoke(
-        "report",
-        small.path,
-        "--for",
-        "spendthrift",
-        "--decisions",
-        200,
-        "--anonymous",
-        "--out",
-        path,
-    )
+    invoke(*words, "--decisions", 200, "--anonymous")
     page = path.read_text(encoding="utf-8")
     assert page.count("Watch it") == 5 and not any(m["game"] in page for m in found["worst"])
-    invoke("report", small.path, "--for", "spendthrift", "--decisions", 0, "--out", path)
+    invoke(*words, "--decisions", 0)
     assert 'id="review"' not in path.read_text(encoding="utf-8")
 
 
 @slow
 def test_pages_that_are_reviewed_in_other_processes_are_the_same(tmp_path):
     run = played(tmp_path, ["random", *map(twin, "abcdef")], ["smf-small"], 5)
-    invoke("report", run.path, "--each", tmp_path / "pages")
-    invoke("report", run.path, "--for", "e", "--out", tmp_path / "e.html")
+    invoke("report", run.path, "--each", tmp_path / "pages", "--budget", 80)
+    invoke("report", run.path, "--for", "e", "--budget", 80, "--out", tmp_path / "e.html")
     assert (tmp_path / "e.html").read_bytes() == (tmp_path / "pages/e.html").read_bytes()
 
 

@@ -10,7 +10,17 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from support import ARENA, invoke, needs_linux, needs_sandbox, read_json, wait_for, write, write_bot
+from support import (
+    ARENA,
+    ROOT,
+    invoke,
+    needs_linux,
+    needs_sandbox,
+    read_json,
+    wait_for,
+    write,
+    write_bot,
+)
 from test_docs import blocks
 
 from arena.config.plan import read_plan
@@ -252,3 +262,29 @@ def test_one_game_repeated_shows_no_gain(here):
     found = json.loads(result.stdout)
     assert (found["repeated"], found["verdict"]) == (True, "undecided")
     assert found["high"] - found["low"] > 0.6
+
+
+def test_a_game_that_is_ranked_by_points_is_tuned_for_points_and_not_for_wins():
+    """Defecting wins every game against tit for tat, and cooperating scores three times as much."""
+    write(
+        "moody.py",
+        """
+        import arena
+        class Moody(arena.Bot):
+            def __init__(self, spite=0.9):
+                self.spite = spite
+            def choose(self, view):
+                return "D" if self.rng.random() < self.spite else "C"
+        """,
+    )
+    examples = ROOT / "docs/examples"
+    game = "--plugin", examples / "dilemma.py", "--variant", "dilemma", "--rule", "max_rounds=10"
+    rival = "--against", examples / "dilemma-bots/tit-for-tat.py"
+    words = "moody.py", "--param", "spite=0.0:1.0", "--budget", 400, "--seed", 1, "--out", "out"
+    done = invoke("tune", *words, *game, *rival, *HERE)
+    found = read_json("out", "result.json")
+    assert found["verdict"] == "better" and found["params"]["spite"] < 0.3
+    assert 28 < found["score"] < 31 and found["gain"]["value"] > 10
+    [effect] = found["effects"]
+    assert effect["levels"][-1]["score"] == pytest.approx(14, abs=2)
+    assert "Points (95% range)" in done.stdout and "warning" not in done.stderr

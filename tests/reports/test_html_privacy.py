@@ -48,7 +48,7 @@ def arena_command(*words):
 
 
 def written(*words):
-    done = arena_command("report", *words, "--decisions", 4)
+    done = arena_command("report", *words, "--decisions", 4, "--budget", 0)
     assert done.exit_code == 0, done.output
     return done.stdout.splitlines()
 

@@ -216,7 +216,9 @@ def test_pages_show_verdicts_and_hide_names_and_the_targets_code(here):
     page = (here / "all.html").read_text()
     assert "&lt;Boss&gt; (90% against answer in smf-small), 2.5 points" in page
     assert not any(word in page for word in ("zelda", "yuri", "SECRET", "teacher"))
-    assert invoke("report", "r", "--for", "zelda", "--out", "own.html").exit_code == 0
+    assert (
+        invoke("report", "r", "--for", "zelda", "--budget", 0, "--out", "own.html").exit_code == 0
+    )
     page = (here / "own.html").read_text()
     assert "4 of 6.5 points" in page and "Next: &lt;Boss&gt;" in page and "Watch a loss" in page
 

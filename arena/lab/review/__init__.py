@@ -1,4 +1,4 @@
-"""`arena review`: the habits and the moves that cost a bot most."""
+"""`arena review`: changes that gain for a bot, and the habits and moves that cost it most."""
 
 from typing import Annotated
 
@@ -11,6 +11,8 @@ from arena.terminal import FormatFlag, PluginFlag, RunArgument, progress_bar, wa
 DECISIONS = 600
 """How many of a bot's decisions in each variant are judged, unless more are asked for."""
 MOST_DECISIONS = 1_000_000
+DEALS, SECONDS = 4000, 30
+"""For trying the advice of one review."""
 
 
 def review(
@@ -35,10 +37,20 @@ def review(
             help="The most decisions to judge in each variant. More take longer, and find more.",
         ),
     ] = DECISIONS,
+    budget: Annotated[
+        int,
+        typer.Option(
+            "--budget",
+            metavar="DEALS",
+            min=0,
+            max=MOST_DECISIONS,
+            help="About how many deals to try advice on, in each variant. 0 runs no bot.",
+        ),
+    ] = DEALS,
     plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
-    """Name the habits and the moves that cost a bot most."""
+    """Find changes that gain for a bot, and the moves that cost it most."""
     from arena.lab.review.coach import UNREAD, review_run
     from arena.lab.review.findings import show, summary
     from arena.results.run import GameFilter, Run, name_of_bot
@@ -48,8 +60,9 @@ def review(
     name = manifest.entrant_called(name_of_bot(manifest, bot) or "")
     wanted = GameFilter(bot=name, variant=variant).checked(manifest).variant
     variants = [entry.name for entry in manifest.variants if wanted in (None, entry.name)]
+    trials = budget, SECONDS * max(1, budget / DEALS)
     with progress_bar("Reviewing") as progress:
-        reviews = review_run(opened, [name], variants, decisions, progress=progress)[name]
+        reviews = review_run(opened, [name], variants, decisions, trials, progress=progress)[name]
     for variant in (found.variant for found in reviews if found.obstacle == UNREAD):
         try:
             opened.variant(variant)

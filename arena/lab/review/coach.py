@@ -4,7 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice, zip_longest
 from math import inf
 from operator import mul
@@ -16,15 +16,20 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from arena.bot import Limits
 from arena.config.plugins import Variant
-from arena.engine.workers import Failed, Processes, serve
+from arena.engine.rerun import as_it_played
+from arena.engine.workers import Failed, Processes, serve, with_files
 from arena.errors import InputError
+from arena.games.chance import derive
 from arena.games.core import GameRules
 from arena.games.presentation import presentation_of
 from arena.lab.review.choices import Choice, Choices, SeatedGame, games_of, most_games, replayed
-from arena.lab.review.findings import Kind, Moment, Reading, Review
+from arena.lab.review.findings import NO_BUDGET, Kind, Moment, Reading, Review, Trials
 from arena.lab.review.habits import Observer, Verdict, habits_of, is_real, is_seen, margin
 from arena.lab.review.judges import Judge, MoveValues, judge_of
+from arena.lab.review.trials import MOST_OPPONENTS, Request, try_changes
+from arena.results.manifest import Finding
 from arena.results.replay import ReplayError, seed_of
 from arena.results.run import Run
 from arena.text import prints_aside
@@ -37,6 +42,10 @@ _SEEN_FOR_A_DECISION = 2
 _ROUNDING = 1e-5
 _LEAST_READING_COST, _LEAST_ESTIMATED_MOMENT = 0.002, 0.02
 UNREAD = "its rules could not be loaded"
+_NOT_AT_HAND = "not in the run's folder or where it was, or needs a sandbox that this machine lacks"
+_CHOICES_SEEN = 300
+_SLOW_MOVE = 0.002
+"""In seconds. A slower opponent is left out of the trials, unless all are."""
 _GIVE_WAY = "--give-way"
 _FEW_REVIEWS = 5
 """So many reviews are not worth starting processes for."""
@@ -116,10 +125,7 @@ class _Coach:
                 self._reading(guesses[name]),
             )
             kinds.append(kind)
-            habits += [
-                replace(habit, better=self._presentation.show_move(habit.better))
-                for habit in habits_of(kind, judged, judge.doubt)
-            ]
+            habits += habits_of(kind, judged, judge.doubt)
         # In a kind that is played well on the whole, an estimated slip may well be the judge's.
         weak = {k.decision for k in kinds if k.loss > judge.doubt or judge.method == "table"}
         weak |= {habit.decision for habit in habits}
@@ -223,10 +229,44 @@ class Job(Struct, frozen=True):
     variant: Variant
     games: list[SeatedGame]
     decisions: int
+    trials: Request | str
+    """Or else why advice cannot be tried."""
 
     def perform(self) -> Review:
+        variant, games = self.variant, self.games
         with prints_aside():
-            return review(self.variant.name, self.variant.rules, self.games, self.decisions)
+            found = review(variant.name, variant.rules, games, self.decisions)
+            if not found.kinds:
+                return found
+            if isinstance(self.trials, str):
+                return replace(found, trials=Trials(self.trials))
+            made = replayed(variant.rules, games, _CHOICES_SEEN, variant.rules.max_rounds).by_kind
+            choices = (choice for some in made.values() for choice in some[:_CHOICES_SEEN])
+            seed = derive(games[0].seed, "advice").hex()
+            return replace(found, trials=try_changes(variant, self.trials, choices, seed))
+
+
+def _request(run: Run, games: Sequence[SeatedGame], deals: int, seconds: float) -> Request | str:
+    """Gather the code of the bot, and of the first few opponents whose code is at hand."""
+    if not deals:
+        return NO_BUDGET
+    first = games[0].game
+    try:
+        players = [as_it_played(run, first, games[0].seat)]
+    except InputError:  # its message may name a file, and a review may go on a page
+        return f"the code that played is {_NOT_AT_HAND}"
+    met = {bot: (one.game, seat) for one in games for seat, bot in enumerate(one.game.bots)}
+    del met[players[0].name]
+    slow = {one.bot for one in run.timings() if one.seconds > _SLOW_MOVE * one.moves}
+    for bot in [bot for bot in met if bot not in slow] or met:
+        with suppress(InputError):
+            players += [as_it_played(run, *met[bot])] if len(players) <= MOST_OPPONENTS else []
+    if len(players) == 1:
+        return f"its opponents' code is {_NOT_AT_HAND}"
+    probe = run.manifest.variant(first.variant).probe
+    findings = {bot.name: probe.get(bot.name, Finding()) for bot in players}
+    limits = msgspec.convert(run.manifest.config.limits, Limits)
+    return Request(list(map(with_files, players)), findings, limits, deals, seconds)
 
 
 def review_run(
@@ -234,10 +274,14 @@ def review_run(
     bots: Sequence[str],
     variants: Sequence[str],
     decisions: int,
+    budget: tuple[int, float] = (0, 0),
     workers: int = 1,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, list[Review]]:
-    """For each bot, a review in each of `variants` that it has played."""
+    """For each bot, a review in each of `variants` that it has played.
+
+    `budget` is the deals and the seconds for trying one review's advice.
+    """
     kept = games_of(run, set(bots), most_games(decisions))
     found: dict[str, list[Review]] = {bot: [] for bot in bots}
     wanted = []
@@ -250,7 +294,7 @@ def review_run(
     def job(bot: str, variant: Variant) -> Job:
         lines = ((run.line_at(at), seat, at) for at, seat in kept[bot, variant.name])
         games = [SeatedGame(game, seed_of(run.manifest, game), s, at) for game, s, at in lines]
-        return Job(variant, games, decisions)
+        return Job(variant, games, decisions, _request(run, games, *budget))
 
     progress(0, len(wanted))
     jobs = (job(*one) for one in wanted)

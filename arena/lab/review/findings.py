@@ -8,9 +8,12 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
+from arena.games.core import RankBy
 from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
+from arena.results.estimates import Estimate
 from arena.text import count, printable
 
 if TYPE_CHECKING:
@@ -25,7 +28,8 @@ Method = Literal["table", "network", "search", "mcts"]
 NEARLY_ALWAYS = 0.9
 
 UNIT = "A point is a hundredth of a win."
-_VERBS = ("fight", "surrender")
+NO_BUDGET = "the --budget for that was 0"
+_NOT_ADVICE = "This is what its moves show, and is not advice: dropping a habit may gain nothing."
 _METHODS = {
     "table": "The values are exact: each move is set against the best one, if both sides then "
     "play perfectly.",
@@ -35,6 +39,7 @@ _METHODS = {
     "mcts": "The values are estimates, from the playouts of a tree search. A bot that sees further "
     "may be right where they disagree.",
 }
+_MEASURES = {"wins": ("score", ".1%"), "points": ("points a game", ",.2f")}
 _FEW, _VAGUE = 50, 0.02
 HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"
 _MOMENT = "game variant seat round decision move better loss position"
@@ -78,10 +83,6 @@ class Habit(Struct, frozen=True):
     loss: float
     """For each time. It is 0 if the habit costs only by being predictable."""
     per_game: float
-    better: str = ""
-    """The move that would have saved most of the loss, if there is one, as people read it."""
-    worst_case: tuple[str, float] | None = None
-    """A narrower habit within this one that costs much more, with its loss."""
     reading: Reading | None = None
 
     @property
@@ -111,6 +112,42 @@ class Moment(Struct, frozen=True):
     """`move` and `better` as people read them."""
 
 
+class Change(Struct, frozen=True):
+    """A rule for one kind of decision, which can be imposed on any bot's moves."""
+
+    decision: str
+    how: str
+    """`always` or `never` to have the `habit`, or `vary`."""
+    habit: str
+
+
+class Tried(Struct, frozen=True):
+    """The bot's mean score, or points, without a change and with it."""
+
+    change: Change
+    before: float
+    after: float
+    gain: Estimate
+
+
+class Trials(Struct, frozen=True):
+    """What came of trying changes to a bot."""
+
+    obstacle: str = ""
+    """Why none was tried. It names no file and no bot."""
+    rank_by: RankBy = "wins"
+    changes: int = 0
+    deals: int = 0
+    """Those on which each of `measured` was."""
+    opponents: int = 0
+    measured: list[Tried] = []
+    """The largest gain first."""
+
+    @property
+    def advice(self) -> list[Tried]:
+        return [one for one in self.measured if (one.gain.low or 0) > 0]
+
+
 class Review(Struct, frozen=True):
     """What was found of one bot in one variant."""
 
@@ -125,6 +162,7 @@ class Review(Struct, frozen=True):
     kinds: list[Kind] = []
     habits: list[Habit] = []
     worst: list[Moment] = []
+    trials: Trials = Trials(NO_BUDGET)
 
     @property
     def exact(self) -> bool:
@@ -190,11 +228,7 @@ def headline(habit: Habit) -> str:
         what = "can be guessed" if habit.reading else "lose score, with no simple pattern"
         return f"Its {habit.decision} decisions {what}."
     often = "always " if habit.times == habit.chances else "nearly always " * habit.is_rule
-    # The cure for being predictable is to vary, not to take up one other move.
-    if not habit.better or (habit.reading and habit.better not in _VERBS):
-        return f"It {often}{habit.habit}." if often else f"It loses score when it {habit.habit}."
-    better = habit.better if habit.better in _VERBS else f"choose {habit.better}"
-    return f"It {often}{habit.habit}{', even' if often else ''} when it should {better}."
+    return f"It {often}{habit.habit}." if often else f"It loses score when it {habit.habit}."
 
 
 def evidence(habit: Habit) -> str:
@@ -203,22 +237,50 @@ def evidence(habit: Habit) -> str:
     if habit.habit:
         said.append(f"It did so in {habit.times:,} of {count(habit.chances, 'chance')}.")
     if habit.loss:
-        worst = habit.worst_case
-        most = f", and {figure(worst[1])} when it {worst[0]}" if worst else ""
-        said.append(f"On average that gives away {points(habit.loss)} each time{most}.")
-    if habit.reading:
-        guessed = _read(habit.decision, habit.reading, "more " * bool(habit.loss))
-        said.append(f"That makes it predictable: an {guessed}" if said else f"An {guessed}")
+        said.append(f"Against strong play that gives away {points(habit.loss)} each time.")
+    if read := habit.reading:
+        said.append(
+            f"{'That makes it predictable: an' if said else 'An'} opponent who had studied its "
+            f"other games would guess {read.right:.0%} of its {habit.decision} decisions, where "
+            f"chance gives {read.by_chance:.0%}, and would gain {points(read.cost)} "
+            f"{'more ' * bool(habit.loss)}on each."
+        )
     return " ".join(said)
 
 
-def _read(decision: str, reading: Reading, more: str) -> str:
+def instruction(change: Change) -> str:
+    """A change, told exactly enough to be written into the bot."""
+    if change.how == "vary":
+        return f"Change it so that half of its {change.decision} decisions are made at random."
+    if change.how == "always":
+        return f"Change it so that it {change.habit} whenever it can."
+    return f"Whenever it {change.habit}, have it pick at random among the moves that do not."
+
+
+def outcome(tried: Tried, trials: Trials) -> str:
+    """What a change did, with the 95% range of its gain."""
+    what, form = _MEASURES[trials.rank_by]
+    gain, low, high = (format(figure, f"+{form}") for figure in astuple(tried.gain))
     return (
-        f"opponent who had studied its other games would guess "
-        f"{reading.right:.0%} of its {decision} decisions, where chance gives "
-        f"{reading.by_chance:.0%}, and would gain {points(reading.cost)} {more}on each. "
-        "Choose at random among good moves."
+        f"That took its {what} from {tried.before:{form}} to {tried.after:{form}}: "
+        f"a gain of {gain} ({low} to {high})."
     )
+
+
+def on_trials(trials: Trials) -> str:
+    """How the advice was tried, or why there is none."""
+    if trials.obstacle:
+        return f"None is given, as none could be tried: {trials.obstacle}."
+    said = (
+        f"It played {count(trials.opponents, 'opponent')} again with each of "
+        f"{count(trials.changes, 'change')}, and the best were measured on "
+        f"{count(trials.deals, 'fresh deal')}."
+    )
+    if trials.advice:
+        return f"{said} Make one, then review again: gains do not add up, or hold against everyone."
+    most = max((one.gain.high or 0 for one in trials.measured), default=0)
+    hope = f" One could still be worth {most:+{_MEASURES[trials.rank_by][1]}}." * (most > 0)
+    return f"{said} None showed a clear gain, so none is recommended.{hope}"
 
 
 def row(kind: Kind) -> list[str]:
@@ -269,11 +331,21 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
     return first + f"\n{rest}".join(wrap(printable(text), WIDTH - len(rest)))
 
 
+def sections(review: Review) -> dict[str, tuple[str, list[tuple[str, str]]]]:
+    """By heading, a lead and then items, each of which is a sentence and its evidence."""
+    trials = review.trials
+    advice = [(instruction(one.change), outcome(one, trials)) for one in trials.advice]
+    habits = [(headline(habit), evidence(habit)) for habit in review.habits]
+    found = {"Advice": (on_trials(trials), advice)} if review.kinds else {}
+    return found | ({"Habits": (_NOT_ADVICE, habits)} if habits else {})
+
+
 def _plain(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
     yield from map(_wrapped, [_title(bot, review), *summary(review)])
-    for number, habit in enumerate(review.habits, 1):
-        heading = _wrapped(headline(habit), f"{number}. ", "   ")
-        yield f"{heading}\n{_wrapped(evidence(habit), '   ', '   ')}"
+    for heading, (lead, items) in sections(review).items():
+        yield f"{heading}\n{_wrapped(lead)}"
+        for number, (item, why) in enumerate(items, 1):
+            yield f"{_wrapped(item, f'{number}. ', '   ')}\n{_wrapped(why, '   ', '   ')}"
     if review.kinds:
         yield render([TextTable(*table(review), notes=[method(review)])], Style.TABLE)
     if review.worst:
@@ -287,8 +359,9 @@ def _plain(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
 def _markdown(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
     yield f"### {markdown_text(_title(bot, review))}"
     yield from map(markdown_text, summary(review))
-    for habit in review.habits:
-        yield f"**{markdown_text(headline(habit))}** {markdown_text(evidence(habit))}"
+    for heading, (lead, items) in sections(review).items():
+        yield f"#### {heading}\n\n{markdown_text(lead)}"
+        yield from (f"**{markdown_text(item)}** {markdown_text(why)}" for item, why in items)
     if review.kinds:
         yield render([TextTable(*table(review), notes=[method(review)])], Style.MARKDOWN)
     for moment in review.worst:
@@ -310,7 +383,7 @@ def _data(bot: str, reviews: Sequence[Review], run: Sequence[str]) -> dict[str, 
         {key: getattr(review, key) for key in ("variant", "method", "games", "forfeits")}
         | {"obstacle": review.obstacle or None, "summary": summary(review)}
         | _totals([review], run)
-        | {"decisions": review.kinds}
+        | {"decisions": review.kinds, "trials": review.trials}
         for review in reviews
     ]
     return {"bot": bot, **_totals(reviews, run), "variants": variants}
@@ -327,6 +400,12 @@ def _totals(reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
             name: sum(k.loss * k.judged for k in alike) / sum(k.judged for k in alike)
             for name, alike in kinds.items()
         },
+        "advice": [
+            {"variant": r.variant, "text": f"{instruction(one.change)} {outcome(one, r.trials)}"}
+            | asdict(one)
+            for r in reviews
+            for one in r.trials.advice
+        ],
         "habits": [
             {"variant": review.variant, "text": f"{headline(h)} {evidence(h)}"}
             | {key: getattr(h, key) for key in ("decision", "habit", "times", "chances", "loss")}
@@ -374,5 +453,5 @@ def _template() -> "Template":
     from arena.reports.html.parts import templates
 
     text = (files(__package__) / "review.html").read_text(encoding="utf-8")
-    words = scope, summary, headline, evidence, table, method, slip
+    words = scope, summary, sections, table, method, slip
     return templates().from_string(text, {word.__name__: word for word in words})

@@ -23,8 +23,6 @@ _SURE = 3.1
 """In standard errors. A review tries some dozens of habits, so each must be far beyond chance."""
 _FEWEST = 5
 _MOST_HABITS = 2
-_MUCH_WORSE = 1.15
-_MOST_OF_IT = 2 / 3
 _WORLDS = 3
 _TRIALS = 20
 _STEPS, _RATE, _SHRINK = 60, 1.0, 0.5
@@ -84,19 +82,8 @@ def habits_of(kind: Kind, verdicts: Sequence[Verdict], doubt: float) -> list[Hab
         if len(found) == _MOST_HABITS or sum(own[n] for n in own.keys() & explained) > total / 2:
             continue
         explained |= own.keys()
-        saved = defaultdict[str, float](float)
-        for number, loss in own.items():
-            saved[verdicts[number].better] += loss
-        better = max(saved, key=saved.__getitem__)
-        found.append(
-            replace(
-                made(habit),
-                loss=total / len(own),
-                per_game=kind.per_game * total / len(verdicts),
-                better=better if saved[better] > _MOST_OF_IT * total else "",
-                worst_case=_worst_case(own, costly),
-            )
-        )
+        per_game = kind.per_game * total / len(verdicts)
+        found.append(replace(made(habit), loss=total / len(own), per_game=per_game))
     if kind.is_costly and not found:
         found.append(replace(made(""), loss=kind.loss, per_game=kind.loss * kind.per_game))
     if reading:
@@ -116,16 +103,6 @@ def _losses(habit: str, verdicts: Sequence[Verdict]) -> dict[int, float]:
         for moves in [verdict.habits.get(habit, ())]
         if verdict.choice.move in moves and len(moves) < len(verdict.choice.view.legal)
     }
-
-
-def _worst_case(
-    own: Mapping[int, float], costly: Mapping[str, Mapping[int, float]]
-) -> tuple[str, float] | None:
-    least = _MUCH_WORSE * fmean(own.values())
-    within = {h: some.values() for h, some in costly.items() if some.keys() < own.keys()}
-    worse = [habit for habit, losses in within.items() if fmean(losses) > least]
-    worst = max(worse, key=lambda habit: sum(within[habit]), default=None)
-    return (worst, fmean(within[worst])) if worst else None
 
 
 def is_seen(rules: GameRules, choices: Sequence[Choice], rng: Random) -> bool:

@@ -15,6 +15,7 @@ from msgspec.structs import astuple
 
 from arena.config.flags import params_from
 from arena.config.keys import MAX_NAME
+from arena.games.core import RankBy
 from arena.lab.figures import save
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.results.estimates import Estimate
@@ -92,6 +93,16 @@ class Tuning(Struct, frozen=True):
     trials: list[Trial]
     repeated: bool = False
     """Whether the fresh deals only repeated the same games, so that the ranges are of one."""
+    rank_by: RankBy = "wins"
+    """With `points`, every score and gain here is in the game's points a game."""
+
+    @property
+    def measure(self) -> str:
+        return "score" if self.rank_by == "wins" else "points"
+
+    def amount(self, figure: float, digits: int = 1, sign: str = "") -> str:
+        """Write out a score, a gain or an effect."""
+        return format(figure, f"{sign}.{digits}%" if self.rank_by == "wins" else f"{sign},.2f")
 
 
 def written(value: Any) -> str:
@@ -126,9 +137,9 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     if style in (Style.JSON, Style.CSV):
         return render([_one_row(found)], style, found)
     params = TextTable(
-        ["Param", "Searched", "Candidate", "Effect on the score"],
+        ["Param", "Searched", "Candidate", f"Effect on the {found.measure}"],
         [
-            [e.param, _searched(e), written(found.candidate[e.param]), _size(e)]
+            [e.param, _searched(e), written(found.candidate[e.param]), _size(found, e)]
             for e in found.effects
         ],
         f"{_title(found, variant)}: {count(len(found.trials), 'trial')}, "
@@ -136,14 +147,14 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         _notes(found),
         left=(0, 1, 2, 3),
     )
-    rows = [["candidate", _share(found.candidate_score)]]
-    rows += [["defaults", _share(found.defaults)]] if found.defaults else []
+    rows = [["candidate", _share(found, found.candidate_score)]]
+    rows += [["defaults", _share(found, found.defaults)]] if found.defaults else []
     notes = [
         f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
         for one in found.forfeits
     ]
     measure = TextTable(
-        ["Params", "Score (95% range)"],
+        ["Params", f"{found.measure.title()} (95% range)"],
         rows,
         f"On {count(found.fresh_deals, 'fresh deal')}",
         [*notes, _sentence(found)],
@@ -175,13 +186,13 @@ def _searched(effect: Effect) -> str:
     return ", ".join(values) if effect.scale == "listed" else f"{values[0]} to {values[-1]}"
 
 
-def _size(effect: Effect) -> str:
+def _size(found: Tuning, effect: Effect) -> str:
     if effect.verdict == "unknown":
         return "too few games to say"
     if effect.verdict == "negligible":
-        return f"little or none: under {effect.at_most + 0.005:.0%}"
+        return f"little or none: under {found.amount(effect.at_most + 0.005, 0)}"
     scores = [level.score for level in effect.levels]
-    return f"from {min(scores):.0%} to {max(scores):.0%}"
+    return f"from {found.amount(min(scores), 0)} to {found.amount(max(scores), 0)}"
 
 
 def _notes(found: Tuning) -> list[str]:
@@ -196,15 +207,17 @@ def _notes(found: Tuning) -> list[str]:
                     "so a wider range may do better."
                 )
     if unknown := [e for e in found.effects if e.verdict == "unknown"]:
+        most = found.amount(max(e.at_most for e in unknown), 0)
         notes.append(
-            f"The score could still move by {max(e.at_most for e in unknown):.0%} with "
+            f"The {found.measure} could still move by {most} with "
             f"{listed([e.param for e in unknown], 'or')}. A larger --budget would tell."
         )
     return notes
 
 
-def _share(score: Estimate) -> str:
-    return f"{score.value:.1%} ({score.low:.1%}–{score.high:.1%})"
+def _share(found: Tuning, score: Estimate) -> str:
+    value, low, high = map(found.amount, astuple(score))
+    return f"{value} ({low}{'–' if found.rank_by == 'wins' else ' to '}{high})"
 
 
 def _sentence(found: Tuning) -> str:
@@ -216,7 +229,7 @@ def _sentence(found: Tuning) -> str:
         )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."
-    change = f"{gain.value:+.1%} ({gain.low:+.1%} to {gain.high:+.1%})"
+    change = "{} ({} to {})".format(*(found.amount(figure, sign="+") for figure in astuple(gain)))
     if found.verdict == "better":
         return f"Better than the defaults: a gain of {change}."
     if found.verdict == "worse":
@@ -238,7 +251,7 @@ def _figure(found: Tuning, title: str) -> Figure:
         _panel(axes, found, effect)
     for axes in grid[panels:]:
         axes.remove()
-    figure.supylabel("score", size=9)
+    figure.supylabel(found.measure, size=9)
     key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
     letters = int(13 * width)
     figure.suptitle(textwrap.fill(printable(title), letters * 3 // 4), size=11)
@@ -276,8 +289,9 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
     if found.defaults:
         axes.axhline(found.defaults.value, color=_GREY, linestyle="--", linewidth=0.9)
     heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
-    axes.set_title(f"{heading}\n{_size(effect)}")
+    axes.set_title(f"{heading}\n{_size(found, effect)}")
     axes.margins(y=0.1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
+    if found.rank_by == "wins":
+        axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
     axes.grid(axis="y", color="#e4e4e4")

@@ -110,8 +110,6 @@ def request_from(
     """Load the bot and its opponents. With none, it plays itself with its defaults."""
     if not variant.rules.has_choices:
         raise InputError(f"{variant.name} gives a bot no choices, so there is nothing to tune")
-    if variant.rules.rank_by == "points":
-        warn(f"{variant.name} is ranked by points, but tuning looks for the most wins")
     bot = entrant_from(catalog, use)
     field = [] if against else [(entrant_from(catalog, use, params=space.fixed), False)]
     for name in against:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, variance
 
 import msgspec
 import numpy as np
@@ -16,10 +16,10 @@ from arena.engine.tournament import RESULTS, resumable
 from arena.engine.workers import Chunk
 from arena.errors import InputError, Warn
 from arena.games.chance import derive
-from arena.lab.tune.output import Forfeits, Trial, Tuning, assigned, config_line
+from arena.lab.tune.output import Effect, Forfeits, Level, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.results.estimates import Estimate, score_of
+from arena.results.estimates import Estimate, paired_gain, score_of, span_of
 from arena.results.folder import is_unused, locked, new_folder, runs_named, write_json, write_whole
 from arena.results.log import Game, Repeats
 from arena.results.manifest import Finding
@@ -29,14 +29,15 @@ from arena.text import listed
 FILE, RESULT = "tune.json", "result.json"
 _SAVE_SECONDS = 2.0
 _CHUNK_DEALS = 100
+_MOST_TOSSES = 50
 _TRIAL, _BEST, _DEFAULTS = "in the search", "with the best params", "with its defaults"
 
 
 class ChunkResult(Struct, array_like=True):
     """What one chunk of deals came to."""
 
-    half_points: list[int]
-    """What the bot took from each deal."""
+    taken: list[float]
+    """By the bot from each deal: the game's points if they count, or else half points."""
     forfeits: list[Forfeits]
     repeated: bool = False
     """Whether every deal had the same games. It is not asked of the search's."""
@@ -100,6 +101,7 @@ class Tuner:
         self._folder, self._record, self._saved = folder, record, 0.0
         self._progress, self._warn = progress, warn
         self._tables, self._seats = request.tables(), request.variant.rules.seats
+        self._on_points = request.variant.rank_by == "points"
         self._plan = split_budget(request.budget, len(self._tables))
         self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
         self._final_deals = self._plan.final_deals * len(self._tables)
@@ -107,7 +109,7 @@ class Tuner:
         if not runner.describe(self._defaults, [request.variant]).results:
             self._defaults = None
         self._total = self._search_deals + self._final_deals * (2 if self._defaults else 1)
-        self._done = sum(len(one.half_points) for one in self._record.played.values())
+        self._done = sum(len(one.taken) for one in self._record.played.values())
         self._forfeits: dict[str, Forfeits] = {}
         self._has_warned = False
 
@@ -118,14 +120,15 @@ class Tuner:
     def run(self) -> Tuning:
         request, space = self._request, self._request.space
         self._progress(self._done, self._total)
-        trials = self._search()
+        taken = self._search()
+        trials, span = self._as_trials(taken), span_of([deal for one in taken for deal in one])
         best = recommend(trials, self._rng("best"))
         tuned, repeated = self._measure(_BEST, request.bot_with(space.at(best)))
-        found, baseline, gain = score_of(self._distinct(tuned, repeated)), None, None
+        found, baseline, gain = _mean_of(self._distinct(tuned, repeated)), None, None
         params, score, verdict = space.at(best), found, None
         if self._defaults:
             plain, plain_repeated = self._measure(_DEFAULTS, self._defaults)
-            baseline = score_of(self._distinct(plain, plain_repeated))
+            baseline = _mean_of(self._distinct(plain, plain_repeated))
             repeated |= plain_repeated
             gain = paired_gain(self._distinct(tuned, repeated), self._distinct(plain, repeated))
             if (verdict := verdict_on(gain)) != "better":
@@ -148,28 +151,41 @@ class Tuner:
             fresh_deals=self._final_deals,
             seed=self._record.seed,
             forfeits=list(self._forfeits.values()),
-            effects=effects(trials, best, self._rng("effects")),
-            trials=[Trial(space.at(p), s) for p, s in zip(trials.points, trials.scores)],
+            effects=[_in_units(one, *span) for one in effects(trials, best, self._rng("effects"))],
+            trials=[Trial(space.at(p), fmean(one)) for p, one in zip(trials.points, taken)],
             repeated=repeated,
+            rank_by=request.variant.rank_by,
         )
 
     def _rng(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng(list(derive(self._record.seed, "tune", *purpose)))
 
-    def _search(self) -> Trials:
+    def _search(self) -> list[list[float]]:
+        """Play the trials, and give what each took from each of its deals."""
         request, points = self._request, self._record.points
         deals = self._plan.trial_deals * len(self._tables)
-        trials = Trials(request.space.searched, deals * self._seats)
+        taken: list[list[float]] = []
         for size in self._plan.rounds:
-            first = len(trials.points)
+            first = len(taken)
             if len(points) == first:
-                points += map(list, propose(trials, size, self._rng(first)))
-            batch = points[first : first + size]
-            bots = [request.bot_with(request.space.at(point)) for point in batch]
-            scores = self._play(_TRIAL, bots, first * deals, self._plan.trial_deals)
-            trials.points.extend(batch)
-            trials.scores.extend(map(fmean, scores))
-        return trials
+                points += map(list, propose(self._as_trials(taken), size, self._rng(first)))
+            bots = [request.bot_with(request.space.at(p)) for p in points[first : first + size]]
+            taken += self._play(_TRIAL, bots, first * deals, self._plan.trial_deals)
+        return taken
+
+    def _as_trials(self, taken: list[list[float]]) -> Trials:
+        """Put results on a scale of 0 to 1, where the search takes each game for a coin's toss.
+
+        Points vary less than that, so a deal counts as the tosses that would vary as much.
+        """
+        least, width = span_of([deal for trial in taken for deal in trial])
+        scores = [(fmean(trial) - least) / width for trial in taken]
+        deals, tosses = self._plan.trial_deals * len(self._tables), self._seats
+        if self._on_points and taken and deals > 1:
+            noise, mean = fmean(map(variance, taken)) / width**2, fmean(scores)
+            tosses = max(tosses, int(min(_MOST_TOSSES, mean * (1 - mean) / (noise or 1e-9))))
+        points = self._record.points[: len(taken)]
+        return Trials(self._request.space.searched, deals * tosses, list(points), scores)
 
     def _measure(self, role: str, bot: Entrant) -> tuple[list[float], bool]:
         """Give the scores on the fresh deals, and whether every table only repeated its games."""
@@ -213,18 +229,19 @@ class Tuner:
 
         played = [[record.played[f"{role} {start}"] for start in own] for own in starts]
         _add(self._forfeits, [f for own in played for one in own for f in one.forfeits])
-        most = 2 * (seats - 1) * seats
-        return [[taken / most for one in own for taken in one.half_points] for own in played]
+        most = seats if self._on_points else 2 * (seats - 1) * seats
+        return [[taken / most for one in own for taken in one.taken] for own in played]
 
     def _summed_up(
         self, role: str, bot: Entrant, block: range, games: Sequence[Game]
     ) -> ChunkResult:
-        taken, forfeits = [0] * len(block), dict[str, Forfeits]()
+        taken, forfeits = [0.0] * len(block), dict[str, Forfeits]()
         repeats = Repeats(has_no_chance=False)
         for game in games:
             repeats.add(game)
             seat = -game.rotation % self._seats
-            taken[game.deal - block.start] += half_points(game.places, seat)
+            own = game.points[seat] if self._on_points else half_points(game.places, seat)
+            taken[game.deal - block.start] += own
             for fault in game.faults:
                 who, cause = game.bots[fault.seat], str(fault)
                 if fault.seat == seat:
@@ -244,10 +261,19 @@ def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
         totals[one.who] = Forfeits(one.who, total.games + one.games, total.first)
 
 
-def paired_gain(tuned: Sequence[float], plain: Sequence[float]) -> Estimate:
-    """The mean difference on each deal, in which the luck of the cards cancels out."""
-    share = score_of((1 + a - b) / 2 for a, b in zip(tuned, plain))
-    return Estimate(*(2 * figure - 1 for figure in msgspec.structs.astuple(share)))
+def _mean_of(deals: Sequence[float]) -> Estimate:
+    least, width = span_of(deals)
+    share = score_of((taken - least) / width for taken in deals)
+    return Estimate(*(least + width * figure for figure in msgspec.structs.astuple(share)))
+
+
+def _in_units(effect: Effect, least: float, width: float) -> Effect:
+    """Turn an effect on the search's scale of 0 to 1 back into points."""
+    levels = [
+        Level(level.value, *(least + width * x for x in (level.score, level.low, level.high)))
+        for level in effect.levels
+    ]
+    return msgspec.structs.replace(effect, at_most=width * effect.at_most, levels=levels)
 
 
 def verdict_on(gain: Estimate) -> str:
