@@ -295,10 +295,10 @@ def wasm(folder):
 
     def pair():
         sides = (run(folder, 2, [entries], deals=10, isolation=i) for i in ("wasm", "sandbox"))
-        return [cost.cpu for cost, _ in sides]
+        return [cost.clock for cost, _ in sides]  # `cpu` lacks the hosts that outlive a worker
 
     slow, quick = median_of(pair)
-    case = "30 drop-ins, smf, 10 deals, wasm against the sandbox"
+    case = "30 drop-ins, smf, 10 deals, wasm against the sandbox, by the clock"
     yield case, f"{slow:.1f} against {quick:.1f} s", slow / quick, "<=", 8
 
 
