@@ -106,7 +106,7 @@ def rerun(
 def as_it_played(run: Run, game: Game, seat: int) -> Entrant:
     """The code that had a seat, if it is at hand and may run here. Raises `InputError` if not."""
     bot, digest, isolation = game.bots[seat], game.hashes[seat], choice.choose_isolation(None)
-    kept = run.kept_code(bot, digest) if isolation == "sandbox" else None
+    kept = run.kept_code(bot, digest) if isolation in choice.CONFINED else None
     entrant = kept or _present(run, game, bot, isolation)
     choice.require_may_run([entrant], None)
     if entrant.hash != digest and not entrant.trusted:

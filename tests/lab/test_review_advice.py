@@ -4,10 +4,9 @@ import json
 import shutil
 
 import pytest
-from support import ROOT, invoke, needs_sandbox, play, write_bot
+from support import ROOT, hide_sandboxes, invoke, needs_sandbox, play, write_bot
 
 from arena.lab.review import trials
-from arena.sandbox import choice
 
 DILEMMA = ROOT / "docs/examples/dilemma.py"
 SHORT = {"game": "dilemma", "rules": {"max_rounds": 4}}
@@ -78,7 +77,7 @@ def test_without_a_sandbox_a_strangers_code_is_not_run(tmp_path, monkeypatch):
     top = f"import contextlib\nwith contextlib.suppress(OSError): open({str(mark)!r}, 'w').close()"
     write_bot(folder / "ann.py", "return 'C'", top=top)
     run = play(tmp_path / "run", [str(folder), "random"], variants=[SHORT], plugins=[str(DILEMMA)])
-    monkeypatch.setattr(choice, "sandbox_unavailable", lambda: "it needs Linux")
+    hide_sandboxes(monkeypatch)
     for bot in "ann", "random":
         assert "needs a sandbox" in obstacle(advised(run, bot))
     assert not mark.exists()
