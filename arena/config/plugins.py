@@ -23,6 +23,7 @@ from arena.bot import Bot
 from arena.errors import ArenaError, InputError
 from arena.formats.base import Format
 from arena.games.core import GameRules, RankBy
+from arena.games.openspiel import OpenSpielRules
 from arena.submissions.files import DropIn, Program, as_path, as_text
 
 hookspec = pluggy.HookspecMarker("arena")
@@ -189,7 +190,7 @@ class Variant(Struct, frozen=True, dict=True):
     @property
     def library(self) -> str:
         """The release of another project that has its rules, if one does."""
-        if (self.game, self.origin) != ("openspiel", SHIPPED):
+        if (self.game, self.origin) != (OpenSpielRules.game, SHIPPED):
             return ""
         return f"OpenSpiel {importlib.import_module('pyspiel').__version__}"
 

@@ -25,6 +25,9 @@ _BOTS = (
     "wheelwright.py",
 )
 
+MOST_PLAYED = SmfRules, StarrRules, MoreWarRules
+"""The games that a host is ready for as soon as it starts."""
+
 FIRST_GAME = SmfRules
 """The game of the contest that `arena init` writes."""
 

@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -108,13 +108,16 @@ class League:
         SQLite's own lock ends before the checkpoint that follows a commit. Before 3.51.3, a
         commit during that checkpoint can corrupt the file: sqlite.org/wal.html#walresetbug.
         """
-        with self._turn:
+        locked = sqlite3.OperationalError("database is locked")
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            raise locked
+        with ExitStack() as held:
+            held.callback(self._turn.release)
             try:
-                held = self._writer.acquire(poll_interval=0.005)
+                held.enter_context(self._writer.acquire(poll_interval=0.005))
             except Timeout:
-                raise sqlite3.OperationalError("database is locked") from None
-            with held:
-                yield
+                raise locked from None
+            yield
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""

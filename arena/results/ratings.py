@@ -134,7 +134,9 @@ def rate(
         here = np.ix_(at, at)
         chance, weight = expected[layer][here], weights[layer][here]
         swept = (1 + 2 / len(at)) * tally.match * tally.game_variance * (chance**2 + chance.T**2)
-        own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
+        own = tally.luck(chance, weight, padded) + laplacian(
+            weight**2 * padding[layer][here] * swept
+        )
         luck[here] += own
         if tally.tables:
             schedule[here] += company(tally.tables, chance, weight, own, not uneven, tally.match)

@@ -363,10 +363,10 @@ class Tally:
         counted = counted[~np.eye(len(playing), dtype=bool)]
         return bool(np.allclose(counted, counted.max(initial=0)))
 
-    def luck(self, expected: Floats, weight: Floats) -> Floats:
-        """The covariance of the bots' points. Both arguments are by bot and opponent."""
+    def luck(self, expected: Floats, weight: Floats, padded: bool = True) -> Floats:
+        """The covariance of the bots' points. `expected` and `weight` are by bot and opponent."""
         # Where one deal is all there is, it is taken for as many games that share nothing.
-        share = 1 / np.maximum(self.pair_deals, 1)
+        share = padded / np.maximum(self.pair_deals, 1)
         if not self.by_pairing:
             seen = self._scatter_of_deals(expected, weight)  # the fit has used up one deal of it
         elif self.tables:

@@ -17,11 +17,9 @@ from msgspec import structs
 
 from arena.compiled import compiled
 from arena.config.plugins import Variant
+from arena.config.shipped import MOST_PLAYED
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
-from arena.games.more_war import MoreWarRules
-from arena.games.smf import SmfRules
-from arena.games.starr import StarrRules
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
 from arena.sandbox.loading import (
     Chooser,
@@ -240,7 +238,7 @@ def _request_decoder(view_type: type[View]) -> Callable[[bytes], Request[View]]:
 
 def warm_up() -> None:
     """Fill, in a fork server, the tables and caches that each of its hosts would fill again."""
-    for game in SmfRules, StarrRules, MoreWarRules:
+    for game in MOST_PLAYED:
         [variant] = _decode_variants(frame([Variant.of(game.game, game())])[HEADER:])
         rules = variant.rules
         _request_decoder(rules.view_type)

@@ -120,4 +120,5 @@ def test_only_the_bots_that_ask_the_rules_play_when_the_lower_card_wins(monkeypa
     names = [path.stem for path in FOLDER.glob("*.py")] + ["nash/bot"]
     games = [mirrored(game)() for game in (SmfRules, StarrRules)]
     playing = {name for name in names for rules in games if takes_part(bot_class(name), rules)}
-    assert playing == {"random", "top", "counter", "mcts"}  # the first two never look at a card
+    # The first two never look at a card.
+    assert playing == {"random", "top", "counter", "mcts", "scout"}

@@ -136,7 +136,7 @@ def test_every_shipped_bot_loads_and_a_checkout_lists_it_once(monkeypatch):
     monkeypatch.chdir(BOTS_FOLDER.parent)
     bots = listed(invoke("bots", "--format", "json"))
     shipped = {name: bot for name, bot in bots.items() if bot["source"] == "shipped"}
-    assert len(shipped) == 15 and not any(f"bots/{name}" in bots for name in shipped)
+    assert len(shipped) == 16 and not any(f"bots/{name}" in bots for name in shipped)
     assert all(bot["about"] and not bot["error"] for bot in shipped.values())
 
 
