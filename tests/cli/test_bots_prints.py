@@ -26,6 +26,7 @@ def unisolated(line, typed):
 @pytest.mark.parametrize(
     "line", [STUDY, PLAY, CHECK, EXPLOIT, "run c.yaml", "run c.yaml --workers 2"]
 )
+@pytest.mark.slow
 def test_prints_go_to_stderr_as_plain_text(line):
     write_bot("loud.py", NOISE, top=NOISE, init=NOISE)
     done = unisolated(line, "9\nhint\n")

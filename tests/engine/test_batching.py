@@ -48,6 +48,7 @@ KEPT = {
 @needs_sandbox
 @pytest.mark.parametrize("one_by_one", [False, True])
 @pytest.mark.parametrize("name", KEPT)
+@pytest.mark.slow
 def test_what_only_many_games_use_up_is_no_fault(tmp_path, name, one_by_one):
     init, deals = KEPT[name]
     greedy = write_bot(tmp_path / "1/a.py", init=init, top="KEPT = []")

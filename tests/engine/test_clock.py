@@ -196,6 +196,7 @@ def test_a_bot_is_timed_however_it_reaches_the_clock(tmp_path, isolation, capsys
 
 @pytest.mark.parametrize("one_by_one", [False, True])
 @pytest.mark.parametrize("chance", [0.4, 1])
+@pytest.mark.slow
 def test_a_bot_that_asks_late_or_seldom_moves_by_the_true_time(tmp_path, chance, one_by_one):
     choose = """
     if self.asks and view.round <= 3:

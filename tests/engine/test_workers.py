@@ -30,6 +30,7 @@ PLUGIN = """
 
 @needs_linux
 @pytest.mark.parametrize("isolation", ["process", "none"])
+@pytest.mark.slow
 def test_a_name_that_is_not_utf_8_plays_wherever_it_is(here, isolation):
     write_bot(f"{ODD}/in/{ODD}/bot.py", "helper.check(self)", top="import helper")
     write(f"{ODD}/in/{ODD}/helper.py", "def check(bot): assert bot.rng.random() > 0.02")

@@ -240,6 +240,7 @@ def test_the_manuals_example_gains():
 
 
 @needs_linux
+@pytest.mark.slow
 def test_a_bot_is_unpacked_once_however_many_params_are_tried(monkeypatch):
     folders, unpack = set(), UnpackedBots.folder
     monkeypatch.setattr(UnpackedBots, "folder", lambda *args: folders.add(f := unpack(*args)) or f)

@@ -1,3 +1,4 @@
+import pytest
 from clubs import Club, bot
 
 SEARCHES = """
@@ -8,6 +9,7 @@ return self.rng.choice(view.legal)
 """
 
 
+@pytest.mark.slow
 def test_a_bot_that_goes_by_the_clock_passes_the_check_and_plays(tmp_path):
     club = Club(tmp_path)
     club.enter("Student A", bot(SEARCHES))

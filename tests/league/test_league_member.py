@@ -160,6 +160,7 @@ def test_output_that_was_stored_with_the_servers_paths_is_shown_without(club):
 
 
 @pytest.mark.parametrize("lost", ["runs/0/1", "runs/0/1/games.jsonl", "entries/2"])
+@pytest.mark.slow
 def test_a_lost_folder_breaks_no_page_and_shows_no_path(tmp_path, lost, monkeypatch):
     monkeypatch.setattr("arena.league.live._TRIALS", (8, 0))
     club = Club(tmp_path, bots=["random"], deals=2, league={"aliases": True})

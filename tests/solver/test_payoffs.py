@@ -16,6 +16,7 @@ from training.build import random_layouts
 from training.guide import war_game
 
 
+@pytest.mark.slow
 def test_the_shipped_scores_are_the_solution(table):
     keys, scores = shipped_table()
     assert (keys == table.keys).all() and abs(scores - table.scores).max() < 1e-7

@@ -105,6 +105,7 @@ def test_no_name_can_stop_the_others(here):
 @needs_linux
 @pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C", "PYTHONUTF8": "0"}])
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_a_name_that_is_not_utf_8_plays_and_is_found_again(here, locale, workers):
     name = os.fsdecode(b"J\xfcrgen")
     save(f"{name}/in", {f"{name}/bot.py": BOT, f"{name}/{name}.txt": b"", "Zoë/bot.py": BOT})
