@@ -25,7 +25,8 @@ def welcome() -> Response:
     found = Welcome(
         chosen.title, entrant.name, here().settings.options.upload_mb, contest=chosen.id
     )
-    if not chosen.final_has_begun and (deadline := entrants.deadline_of(chosen, entrant)):
+    deadline = entrants.deadline_of(chosen, entrant)
+    if deadline is not None and not chosen.final_has_begun:
         found.deadline, found.seconds_left = deadline, deadline - time.time()
     return _json(found)
 
