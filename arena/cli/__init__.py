@@ -1,5 +1,6 @@
 """The `arena` command. Each module parses, calls and prints, and imports what it needs late."""
 
+import atexit
 import functools
 import gc
 import io
@@ -92,6 +93,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Games make no cycles, and by default a twentieth of the time goes on looking for them.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # or Python looks for them in every module as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream on Windows would otherwise be in a code page that lacks most names.
         encoding = None if sys.stdout.isatty() else "utf-8"
