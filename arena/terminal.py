@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
     from arena.engine.tournament import OnProgress
 
 
+def argument(name: str, help: str) -> Any:
+    """Declare a command's argument, as `--help` shows it."""
+    return typer.Argument(metavar=name, help=help)
+
+
+def option(usage: str, help: str, **more: Any) -> Any:
+    """Declare a flag as `--help` shows it: `--seat N`, or `--resume` for a switch."""
+    flag, _, value = usage.partition(" ")
+    return typer.Option(flag, metavar=value or None, help=help, case_sensitive=False, **more)
+
+
 class Isolation(StrEnum):
     SANDBOX = "sandbox"
     WASM = "wasm"
@@ -27,87 +38,59 @@ class Isolation(StrEnum):
 
 
 RunArgument = Annotated[
-    Path,
-    typer.Argument(metavar="RUN", help="The folder of results that a tournament or a duel wrote."),
+    Path, argument("RUN", "The folder of results that a tournament or a duel wrote.")
 ]
 RunOrLeagueArgument = Annotated[
-    Path, typer.Argument(metavar="RUN", help="The folder of a tournament, a duel or a league.")
+    Path, argument("RUN", "The folder of a tournament, a duel or a league.")
 ]
 ContestFlag = Annotated[
-    str | None,
-    typer.Option("--contest", metavar="NAME", help="Which contest, if the league has several."),
+    str | None, option("--contest NAME", "Which contest, if the league has several.")
 ]
 FormatFlag = Annotated[
-    Style,
-    typer.Option(
-        "--format",
-        metavar="FORMAT",
-        case_sensitive=False,
-        help="Print as a table, or as markdown, csv or json.",
-    ),
+    Style, option("--format FORMAT", "Print as a table, or as markdown, csv or json.")
 ]
-VariantFlag = Annotated[
-    str, typer.Option("--variant", metavar="NAME", help="The game, as `arena variants` names it.")
-]
+VariantFlag = Annotated[str, option("--variant NAME", "The game, as `arena variants` names it.")]
 RuleFlag = Annotated[
-    list[str] | None,
-    typer.Option("--rule", metavar="KEY=VALUE", help="Set an option of the game. Repeatable."),
+    list[str] | None, option("--rule KEY=VALUE", "Set an option of the game. Repeatable.")
 ]
 ParamFlag = Annotated[
     list[str] | None,
-    typer.Option(
-        "--param", metavar="NAME=VALUE", help="An argument for the bot's __init__. Repeatable."
-    ),
+    option("--param NAME=VALUE", "An argument for the bot's __init__. Repeatable."),
 ]
 LimitFlag = Annotated[
     list[str] | None,
-    typer.Option(
-        "--limit",
-        metavar="KEY=VALUE",
-        help="Set a limit for every bot, as in move_seconds=0.1. Repeatable.",
-    ),
+    option("--limit KEY=VALUE", "Set a limit for every bot, as in move_seconds=0.1. Repeatable."),
 ]
 PluginFlag = Annotated[
     list[Path] | None,
-    typer.Option(
-        "--plugin",
-        metavar="FILE",
-        help="A .py file that adds games, bots or formats. "
+    option(
+        "--plugin FILE",
+        "A .py file that adds games, bots or formats. "
         "It runs outside the sandbox, so you must trust it. Repeatable.",
     ),
 ]
-SeedFlag = Annotated[
-    str | None, typer.Option("--seed", metavar="N", help="Play the same games every time.")
-]
+SeedFlag = Annotated[str | None, option("--seed N", "Play the same games every time.")]
 OutFlag = Annotated[
     Path | None,
-    typer.Option(
-        "--out", metavar="DIR", help="The folder for the results; by default a new one in results/."
-    ),
+    option("--out DIR", "The folder for the results; by default a new one in results/."),
 ]
 WorkersFlag = Annotated[
     int | None,
-    typer.Option(
-        "--workers",
-        metavar="N",
-        min=1,
-        max=1024,
-        help="How many processes play; by default one for each core.",
+    option(
+        "--workers N", "How many processes play; by default one for each core.", min=1, max=1024
     ),
 ]
 IsolationFlag = Annotated[
     Isolation | None,
-    typer.Option(
-        "--isolation",
-        metavar="KIND",
-        case_sensitive=False,
-        help="How bots are kept apart: sandbox (safe for strangers' code, on Linux), "
+    option(
+        "--isolation KIND",
+        "How bots are kept apart: sandbox (safe for strangers' code, on Linux), "
         "wasm (as safe, on any system), "
         "process (one each, with no sandbox) or none (for a debugger).",
     ),
 ]
 ClusterFlag = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
+    str | None, option("--cluster ADDRESS", "Play on this Dask scheduler's workers.")
 ]
 
 

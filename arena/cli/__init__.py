@@ -26,7 +26,7 @@ from arena.lab.review import review
 from arena.lab.solver import exploit, solve
 from arena.lab.study import study
 from arena.lab.tune import tune
-from arena.terminal import say
+from arena.terminal import option, say
 from arena.version import __version__
 
 _ORGANISER = "To run a class, a contest or a league"
@@ -44,7 +44,7 @@ app = typer.Typer(
 
 @app.callback(invoke_without_command=True)
 def _root(
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+    version: Annotated[bool, option("--version", "Show the version and exit.")] = False,
 ) -> None:
     """Tournaments for bots that play War, Sporadic Missile Fire, Starr and More War.
 

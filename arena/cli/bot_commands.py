@@ -25,6 +25,8 @@ from arena.terminal import (
     SeedFlag,
     VariantFlag,
     WorkersFlag,
+    argument,
+    option,
     playing,
     say,
     showing_progress,
@@ -40,12 +42,10 @@ _LONGEST_PARAMS = 40
 
 
 def new(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="What the bot is called.")],
-    game: Annotated[
-        str, typer.Option("--game", metavar="NAME", help="The game, as `arena variants` names it.")
-    ] = "smf",
+    name: Annotated[str, argument("NAME", "What the bot is called.")],
+    game: Annotated[str, option("--game NAME", "The game, as `arena variants` names it.")] = "smf",
     package: Annotated[
-        bool, typer.Option("--package", help="Write an installable plugin with a test, in ./NAME.")
+        bool, option("--package", "Write an installable plugin with a test, in ./NAME.")
     ] = False,
     rule: RuleFlag = None,
     plugin: PluginFlag = None,
@@ -95,29 +95,23 @@ def new(
 
 MatchFlag = Annotated[
     int | None,
-    typer.Option(
-        "--match",
-        metavar="N",
+    option(
+        "--match N",
+        "Play in matches of N games, through which bots remember.",
         min=1,
         max=MAX_MATCH,
-        help="Play in matches of N games, through which bots remember.",
     ),
 ]
 
 
 def check(
     path: Annotated[
-        str,
-        typer.Argument(
-            metavar="PATH", help="A submission, a folder or download of them, or a bot's name."
-        ),
+        str, argument("PATH", "A submission, a folder or download of them, or a bot's name.")
     ],
     variants: Annotated[
         list[str] | None,
-        typer.Option(
-            "--variant",
-            metavar="NAME",
-            help="A game to try it in; by default each that the bot plays. Repeatable.",
+        option(
+            "--variant NAME", "A game to try it in; by default each that the bot plays. Repeatable."
         ),
     ] = None,
     rules: RuleFlag = None,
@@ -125,15 +119,12 @@ def check(
     plugins: PluginFlag = None,
     param: ParamFlag = None,
     limit: LimitFlag = None,
-    deals: Annotated[
-        int, typer.Option(metavar="N", min=2, max=100_000, help="Deals for each variant.")
-    ] = 20,
+    deals: Annotated[int, option("--deals N", "Deals for each variant.", min=2, max=100_000)] = 20,
     config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Use this contest's variants, limits and plugins."),
+        Path | None, option("--config FILE", "Use this contest's variants, limits and plugins.")
     ] = None,
     milestones: Annotated[
-        bool, typer.Option("--milestones", help="Also try the bot at the milestones of --config.")
+        bool, option("--milestones", "Also try the bot at the milestones of --config.")
     ] = False,
     isolation: IsolationFlag = None,
     style: FormatFlag = Style.TABLE,
@@ -191,8 +182,8 @@ def check(
 
 
 def duel(
-    a: Annotated[str, typer.Argument(metavar="A", help="The bot on trial: a name or a path.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The bot to beat: a name or a path.")],
+    a: Annotated[str, argument("A", "The bot on trial: a name or a path.")],
+    b: Annotated[str, argument("B", "The bot to beat: a name or a path.")],
     variant: VariantFlag = "smf",
     rule: RuleFlag = None,
     match: MatchFlag = None,
@@ -200,27 +191,23 @@ def duel(
     param: ParamFlag = None,
     rival_param: Annotated[
         list[str] | None,
-        typer.Option(
-            "--rival-param", metavar="NAME=VALUE", help="An argument for B's __init__. Repeatable."
-        ),
+        option("--rival-param NAME=VALUE", "An argument for B's __init__. Repeatable."),
     ] = None,
     limit: LimitFlag = None,
     margin: Annotated[
         float | None,
-        typer.Option(
-            "--margin",
-            metavar="ELO",
-            help="Ask if A is better by this many Elo points. Below 0: no worse than that.",
+        option(
+            "--margin ELO",
+            "Ask if A is better by this many Elo points. Below 0: no worse than that.",
         ),
     ] = None,
     budget: Annotated[
         int,
-        typer.Option(
-            "--budget",
-            metavar="DEALS",
+        option(
+            "--budget DEALS",
+            "The most deals to play. Each is played once from each seat.",
             min=1,
             max=MAX_DEALS,
-            help="The most deals to play. Each is played once from each seat.",
         ),
     ] = BUDGET,
     seed: SeedFlag = None,

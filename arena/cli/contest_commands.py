@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from arena.errors import InputError
 from arena.reports.tables import Style, TextTable, render, to_json
 from arena.terminal import (
@@ -21,6 +19,8 @@ from arena.terminal import (
     PluginFlag,
     SeedFlag,
     WorkersFlag,
+    argument,
+    option,
     say,
     showing_progress,
     warn,
@@ -32,9 +32,7 @@ if TYPE_CHECKING:
 
 
 def init(
-    folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Where to put it; by default, here.")
-    ] = Path(),
+    folder: Annotated[Path, argument("FOLDER", "Where to put it; by default, here.")] = Path(),
 ) -> None:
     """Make a contest folder that is ready to run."""
     from arena.cli.scaffold import contest_files, write_new
@@ -56,9 +54,8 @@ def init(
 def run(
     config: Annotated[
         Path,
-        typer.Argument(
-            metavar="CONFIG",
-            help="A YAML file that names the games and the bots. `arena init` writes one.",
+        argument(
+            "CONFIG", "A YAML file that names the games and the bots. `arena init` writes one."
         ),
     ],
     out: OutFlag = None,
@@ -66,14 +63,10 @@ def run(
     workers: WorkersFlag = None,
     isolation: IsolationFlag = None,
     resume: Annotated[
-        bool,
-        typer.Option(
-            "--resume", help="Go on with the run in --out, or else with this config's latest."
-        ),
+        bool, option("--resume", "Go on with the run in --out, or else with this config's latest.")
     ] = False,
     dry_run: Annotated[
-        bool,
-        typer.Option("--dry-run", help="Check everything and estimate the time; play nothing."),
+        bool, option("--dry-run", "Check everything and estimate the time; play nothing.")
     ] = False,
     cluster: ClusterFlag = None,
     style: FormatFlag = Style.TABLE,

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from arena.reports.tables import Style, TextTable, render
 from arena.terminal import (
     FormatFlag,
@@ -12,26 +10,22 @@ from arena.terminal import (
     PluginFlag,
     RuleFlag,
     SeedFlag,
+    argument,
+    option,
     warn,
 )
 
 
 def play(
-    variant: Annotated[
-        str, typer.Argument(metavar="VARIANT", help="The game, as `arena variants` names it.")
-    ],
+    variant: Annotated[str, argument("VARIANT", "The game, as `arena variants` names it.")],
     against: Annotated[
         list[str] | None,
-        typer.Option(
-            "--against",
-            metavar="BOT",
-            help="A name or a path; by default the strongest bot. Repeat it for a larger table.",
+        option(
+            "--against BOT",
+            "A name or a path; by default the strongest bot. Repeat it for a larger table.",
         ),
     ] = None,
-    seat: Annotated[
-        int,
-        typer.Option("--seat", metavar="N", min=0, help="Your place at the table, counted from 0."),
-    ] = 0,
+    seat: Annotated[int, option("--seat N", "Your place at the table, counted from 0.", min=0)] = 0,
     rule: RuleFlag = None,
     plugin: PluginFlag = None,
     seed: SeedFlag = None,

@@ -7,11 +7,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.terminal import ContestFlag, PluginFlag, warn
+from arena.terminal import ContestFlag, PluginFlag, argument, option, warn
 
 
 class Sheet(StrEnum):
@@ -29,37 +27,28 @@ class Sheet(StrEnum):
 
 def grades(
     runs: Annotated[
-        list[Path],
-        typer.Argument(metavar="RUN...", help="A run's folder, one for each week, or a league's."),
+        list[Path], argument("RUN...", "A run's folder, one for each week, or a league's.")
     ],
     roster: Annotated[
         Path | None,
-        typer.Option(
-            "--roster",
-            metavar="FILE",
-            help="A class list, as CSV, to use in place of the runs' own.",
-        ),
+        option("--roster FILE", "A class list, as CSV, to use in place of the runs' own."),
     ] = None,
     points: Annotated[
         float | None,
-        typer.Option(
-            metavar="N",
-            help="What a score of 100% earns, beside any milestones. Without those, 100.",
+        option(
+            "--points N", "What a score of 100% earns, beside any milestones. Without those, 100."
         ),
     ] = None,
     item: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The gradebook's column. By default, the run's name."),
+        str | None, option("--item NAME", "The gradebook's column. By default, the run's name.")
     ] = None,
     contest: ContestFlag = None,
     plugins: PluginFlag = None,
     format: Annotated[
         Sheet,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            case_sensitive=False,
-            help="Print as a table, as markdown, csv or json, or as a file to import into canvas, "
+        option(
+            "--format FORMAT",
+            "Print as a table, as markdown, csv or json, or as a file to import into canvas, "
             "moodle, blackboard or brightspace.",
         ),
     ] = Sheet.TABLE,

@@ -15,35 +15,31 @@ from arena.terminal import (
     ContestFlag,
     FormatFlag,
     WorkersFlag,
+    argument,
+    option,
     say,
     showing_progress,
     warn,
 )
 from arena.text import printable
 
-DataFlag = Annotated[
-    Path, typer.Option("--data", metavar="DIR", help="The folder that keeps the league.")
-]
+DataFlag = Annotated[Path, option("--data DIR", "The folder that keeps the league.")]
 
 _EXTRA = ("django_ace", "flask", "flask_wtf", "limits", "waitress")
 
 
 def serve(
-    config: Annotated[
-        Path, typer.Argument(metavar="CONFIG", help="A YAML file, as for `arena run`.")
-    ],
+    config: Annotated[Path, argument("CONFIG", "A YAML file, as for `arena run`.")],
     data: DataFlag,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
-    ] = "127.0.0.1",
+    host: Annotated[str, option("--host ADDRESS", "The address to listen on.")] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65_535, help="The port; 0 takes any free one.")
+        int, option("--port N", "The port; 0 takes any free one.", min=0, max=65_535)
     ] = 8000,
     proxy: Annotated[
         str | None,
-        typer.Option(
-            metavar="ADDRESS",
-            help="The proxy's IP address. By default, any on this machine or a private network.",
+        option(
+            "--proxy ADDRESS",
+            "The proxy's IP address. By default, any on this machine or a private network.",
         ),
     ] = None,
     workers: WorkersFlag = None,
@@ -73,19 +69,16 @@ def serve(
 
 
 def invite(
-    name: Annotated[
-        str,
-        typer.Argument(metavar="NAME", help="The member's name, as the standings will show it."),
-    ],
+    name: Annotated[str, argument("NAME", "The member's name, as the standings will show it.")],
     data: DataFlag,
     organiser: Annotated[
-        bool, typer.Option("--organiser", help="Make it a link to the organiser's pages.")
+        bool, option("--organiser", "Make it a link to the organiser's pages.")
     ] = False,
     assistant: Annotated[
-        bool, typer.Option("--assistant", help="Make it a link that sees all and changes nothing.")
+        bool, option("--assistant", "Make it a link that sees all and changes nothing.")
     ] = False,
     renew: Annotated[
-        bool, typer.Option("--renew", help="Replace the link that they have, which stops working.")
+        bool, option("--renew", "Replace the link that they have, which stops working.")
     ] = False,
 ) -> None:
     """Add a member, and print their link."""
@@ -130,9 +123,7 @@ def final(
 
 
 def backup(
-    to: Annotated[
-        Path, typer.Argument(metavar="DEST", help="A new folder, or an earlier backup to update.")
-    ],
+    to: Annotated[Path, argument("DEST", "A new folder, or an earlier backup to update.")],
     data: DataFlag,
 ) -> None:
     """Copy a league, also while it is served. To restore it, serve the copy."""
@@ -148,14 +139,13 @@ def backup(
 
 
 def submit(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A .py file, a folder or a zip.")],
+    path: Annotated[Path, argument("PATH", "A .py file, a folder or a zip.")],
     link: Annotated[
         str,
-        typer.Option(
-            "--link",
-            metavar="LINK",
+        option(
+            "--link LINK",
+            "Your personal link. The variable ARENA_LINK can hold it instead.",
             envvar="ARENA_LINK",
-            help="Your personal link. The variable ARENA_LINK can hold it instead.",
         ),
     ],
     contest: ContestFlag = None,

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from arena.errors import InputError
 from arena.lab.review import DEALS, DECISIONS, MOST_DECISIONS, SECONDS
-from arena.terminal import PluginFlag, RunArgument, warn
+from arena.terminal import PluginFlag, RunArgument, option, warn
 from arena.text import printable
 
 if TYPE_CHECKING:
@@ -21,50 +19,43 @@ def report(
     run: RunArgument,
     owner: Annotated[
         str | None,
-        typer.Option(
-            "--for",
-            metavar="BOT",
-            help="Write this entrant's private page. A person's name or id will do too.",
+        option(
+            "--for BOT", "Write this entrant's private page. A person's name or id will do too."
         ),
     ] = None,
     each: Annotated[
-        Path | None,
-        typer.Option("--each", metavar="DIR", help="Write every entrant's private page into DIR."),
+        Path | None, option("--each DIR", "Write every entrant's private page into DIR.")
     ] = None,
     anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Show aliases in place of the entrants' names.")
+        bool, option("--anonymous", "Show aliases in place of the entrants' names.")
     ] = False,
     decisions: Annotated[
         int | None,
-        typer.Option(
-            "--decisions",
-            metavar="N",
+        option(
+            "--decisions N",
+            "The most decisions to judge for a private page's review; 0 leaves it out.",
             min=0,
             max=MOST_DECISIONS,
-            help="The most decisions to judge for a private page's review; 0 leaves it out.",
         ),
     ] = None,
     budget: Annotated[
         int | None,
-        typer.Option(
-            "--budget",
-            metavar="DEALS",
+        option(
+            "--budget DEALS",
+            "About how many deals to try each review's advice on; 0 runs no bot.",
             min=0,
             max=MOST_DECISIONS,
-            help="About how many deals to try each review's advice on; 0 runs no bot.",
         ),
     ] = None,
     games: Annotated[
         list[str] | None,
-        typer.Option(
-            "--game",
-            metavar="ID",
-            help="Embed this game instead of each bot's best win, loss and fault. Repeatable.",
+        option(
+            "--game ID",
+            "Embed this game instead of each bot's best win, loss and fault. Repeatable.",
         ),
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="Where to write; by default RUN/report.html."),
+        Path | None, option("--out FILE", "Where to write; by default RUN/report.html.")
     ] = None,
     plugins: PluginFlag = None,
 ) -> None:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from arena.errors import InputError
 from arena.reports.tables import Style, TextTable, render
 from arena.results.log import GameOutcome
@@ -15,6 +13,8 @@ from arena.terminal import (
     PluginFlag,
     RunArgument,
     RunOrLeagueArgument,
+    argument,
+    option,
     warn,
 )
 from arena.text import count
@@ -23,12 +23,9 @@ from arena.text import count
 def standings(
     run: RunOrLeagueArgument,
     since: Annotated[
-        Path | None,
-        typer.Option(
-            "--since", metavar="EARLIER_RUN", help="Show how each bot has moved since that run."
-        ),
+        Path | None, option("--since EARLIER_RUN", "Show how each bot has moved since that run.")
     ] = None,
-    time: Annotated[bool, typer.Option("--time", help="Show each bot's time for a move.")] = False,
+    time: Annotated[bool, option("--time", "Show each bot's time for a move.")] = False,
     contest: ContestFlag = None,
     plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
@@ -64,43 +61,34 @@ def standings(
 
 def log(
     run: RunArgument,
-    bot: Annotated[
-        str | None, typer.Option("--bot", metavar="NAME", help="Only this bot's games.")
-    ] = None,
+    bot: Annotated[str | None, option("--bot NAME", "Only this bot's games.")] = None,
     opponent: Annotated[
-        str | None, typer.Option("--opponent", metavar="NAME", help="Only games against this bot.")
+        str | None, option("--opponent NAME", "Only games against this bot.")
     ] = None,
-    variant: Annotated[
-        str | None, typer.Option("--variant", metavar="NAME", help="Only games of this variant.")
-    ] = None,
+    variant: Annotated[str | None, option("--variant NAME", "Only games of this variant.")] = None,
     outcome: Annotated[
         GameOutcome | None,
-        typer.Option(
-            "--outcome",
-            metavar="OUTCOME",
-            case_sensitive=False,
-            help=f"Only games that went this way for --bot: {', '.join(GameOutcome)}.",
+        option(
+            "--outcome OUTCOME",
+            f"Only games that went this way for --bot: {', '.join(GameOutcome)}.",
         ),
     ] = None,
     fault: Annotated[
-        bool, typer.Option("--fault", help="Only games with a forfeit; with --bot, its own.")
+        bool, option("--fault", "Only games with a forfeit; with --bot, its own.")
     ] = False,
     fault_kind: Annotated[
-        str | None,
-        typer.Option("--fault-kind", metavar="KIND", help="Like --fault, for one kind of fault."),
+        str | None, option("--fault-kind KIND", "Like --fault, for one kind of fault.")
     ] = None,
     milestone: Annotated[
-        str | None,
-        typer.Option("--milestone", metavar="N", help="List --bot's games for this milestone."),
+        str | None, option("--milestone N", "List --bot's games for this milestone.")
     ] = None,
     limit: Annotated[
         int | None,
-        typer.Option(
-            "--limit",
+        option(
+            "--limit N",
+            "How many to list; 0 is all. By default 50, or all as csv and json.",
             min=0,
             max=10**12,
-            metavar="N",
-            help="How many to list; 0 is all. By default 50, or all as csv and json.",
         ),
     ] = None,
     plugins: PluginFlag = None,
@@ -133,25 +121,17 @@ def log(
 
 def replay(
     run: RunArgument,
-    game_id: Annotated[
-        str, typer.Argument(metavar="GAME_ID", help="An id from `arena log`, or the start of one.")
-    ],
+    game_id: Annotated[str, argument("GAME_ID", "An id from `arena log`, or the start of one.")],
     seat: Annotated[
-        int | None,
-        typer.Option("--seat", metavar="N", help="Show only what this player saw. The first is 0."),
+        int | None, option("--seat N", "Show only what this player saw. The first is 0.")
     ] = None,
     round: Annotated[
-        int | None,
-        typer.Option(
-            "--round", metavar="N", help="Show only this round, with the position at each choice."
-        ),
+        int | None, option("--round N", "Show only this round, with the position at each choice.")
     ] = None,
     bot: Annotated[
         str | None,
-        typer.Option(
-            "--rerun",
-            metavar="BOT",
-            help="Ask this bot for its moves again, and show what it prints beside each.",
+        option(
+            "--rerun BOT", "Ask this bot for its moves again, and show what it prints beside each."
         ),
     ] = None,
     isolation: IsolationFlag = None,
