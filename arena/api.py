@@ -17,10 +17,17 @@ from msgspec import Meta, structs
 from arena.bot import Bot, Limits
 from arena.config.catalog import Catalog, Listing
 from arena.config.entries import find_bots
-from arena.config.flags import entrant_from, named_apart
 from arena.config.keys import BotSpec, VariantSpec
 from arena.config.objects import Objects
-from arena.config.plan import ConfigSource, new_seed, normal_seed, read_plan, read_variant
+from arena.config.plan import (
+    ConfigSource,
+    entrant_from,
+    named_apart,
+    new_seed,
+    normal_seed,
+    read_plan,
+    read_variant,
+)
 from arena.config.plugins import Entrant, Packaged, Variant, bot_name
 from arena.engine.check import DEALS, BotCheck, check_all
 from arena.engine.runner import Runner

@@ -12,7 +12,7 @@ import pytest
 
 import arena
 from arena.config.catalog import Catalog
-from arena.config.flags import entrant_from, variant_from
+from arena.config.plan import entrant_from, variant_from
 from arena.results.replay import set_up, turns
 from arena.sandbox import choice, wasm_runtime
 from arena.sandbox.choice import sandbox_unavailable

@@ -1,4 +1,4 @@
-"""The commands for writing a bot: `new`, `check`, `duel` and `bots`."""
+"""The commands for trying bots and games: `new`, `check`, `duel`, `play`, `bots`, `variants`."""
 
 import os
 import shlex
@@ -53,7 +53,7 @@ def new(
     """Write a working bot to start from, as bots/NAME.py."""
     from arena.cli.scaffold import Names, bot_source, package_files, write_new
     from arena.config.catalog import Catalog
-    from arena.config.flags import variant_from
+    from arena.config.plan import variant_from
 
     names = Names.of(name)
     catalog = Catalog(plugin)
@@ -135,8 +135,7 @@ def check(
     """
     from arena.config.catalog import Catalog
     from arena.config.entries import find_bots
-    from arena.config.flags import limits_from, params_from, variant_from
-    from arena.config.plan import read_plan
+    from arena.config.plan import limits_from, params_from, read_plan, variant_from
     from arena.engine.check import check_all
     from arena.engine.milestones import judge_at_home
     from arena.reports.milestones import own_table, with_verdicts
@@ -221,7 +220,7 @@ def duel(
     The exit code is 0 only if A is the better one. --param goes to A.
     """
     from arena.config.catalog import Catalog
-    from arena.config.flags import entrant_from, limits_from, params_from, plan_from, variant_from
+    from arena.config.plan import entrant_from, limits_from, params_from, plan_from, variant_from
     from arena.engine.tournament import run_plan
     from arena.reports.summaries import duel_result, first_row, render_duel
 
@@ -275,7 +274,7 @@ def _named_with_params(bot: "Entrant", flags: list[str] | None) -> "Entrant":
 def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the bots that you can name, and the games that each plays."""
     from arena.config.catalog import Catalog
-    from arena.config.flags import variant_from
+    from arena.config.plan import variant_from
     from arena.engine.runner import Runner
     from arena.engine.workers import Probed
     from arena.submissions.files import Unusable
@@ -300,3 +299,70 @@ def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
             plays = "" if error else "all" if games is None else ", ".join(games)
             rows.append([name, plays, source, f"Did not load: {error}" if error else about])
     print(render([TextTable(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))
+
+
+def play(
+    variant: Annotated[str, argument("VARIANT", "The game, as `arena variants` names it.")],
+    against: Annotated[
+        list[str] | None,
+        option(
+            "--against BOT",
+            "A name or a path; by default the strongest bot. Repeat it for a larger table.",
+        ),
+    ] = None,
+    seat: Annotated[int, option("--seat N", "Your place at the table, counted from 0.", min=0)] = 0,
+    rule: RuleFlag = None,
+    plugin: PluginFlag = None,
+    seed: SeedFlag = None,
+    isolation: IsolationFlag = None,
+    out: OutFlag = None,
+) -> None:
+    """Play a game against a bot yourself."""
+    from arena.cli.human_player import play_game
+    from arena.config.catalog import Catalog
+    from arena.config.plan import entrant_from, new_seed, normal_seed, variant_from
+    from arena.engine.runner import Runner
+    from arena.lab.line_up import LineUp
+
+    catalog = Catalog(plugin)
+    chosen = variant_from(catalog, variant, rule)
+    opponents = [entrant_from(catalog, name) for name in against or []]
+    with Runner(isolation, warn) as runner:
+        line_up = LineUp(catalog, runner, chosen, normal_seed(seed) or new_seed())
+        play_game(line_up, opponents, seat, out)
+
+
+def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
+    """List the games and their named variants, with their options."""
+    from arena.config.catalog import Catalog
+    from arena.config.plan import variant_from
+    from arena.config.plugins import unset_options
+
+    catalog = Catalog(plugins)
+    for failure in catalog.failures:
+        warn(str(failure))
+    found, rows = [], []
+    for name, named in catalog.variants.items():
+        about = " ".join((named.game.__doc__ or "").split("\n\n")[0].split())
+        source, game = named.origin.label, named.game.game
+        if unset := unset_options(named.game, named.options):
+            seats, rules = None, dict.fromkeys(unset, "?")
+        else:
+            variant = variant_from(catalog, name)
+            seats, rules = variant.rules.seats, variant.options
+        found.append(
+            {"name": name, "game": game, "seats": seats, "source": source}
+            | {"about": about, "rules": rules}
+        )
+        shown = named.options or rules
+        options = ", ".join(f"{key}={_typed(value)}" for key, value in shown.items())
+        text = f"{game} with {options}" if named.options else f"{about} Options: {options}"
+        rows.append([name, source, text])
+    print(render([TextTable(["Variant", "From", "About"], rows, left=range(3))], style, found))
+
+
+def _typed(value: object) -> str:
+    """An option's value as `--rule` takes it."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_typed, value))}]"
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -111,7 +111,7 @@ def run(
 def schema(plugins: PluginFlag = None) -> None:
     """Print a config's JSON Schema, for an editor to check it by."""
     from arena.config.catalog import Catalog
-    from arena.config.schema import config_schema
+    from arena.config.keys import config_schema
 
     print(to_json(config_schema(Catalog(plugins))))
 

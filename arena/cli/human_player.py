@@ -18,8 +18,7 @@ from msgspec import structs
 from rich.cells import cell_len
 
 from arena.bot import Bot
-from arena.config.flags import plan_from
-from arena.config.plan import Plan
+from arena.config.plan import Plan, plan_from
 from arena.config.plugins import Entrant
 from arena.engine.admission import build_manifest
 from arena.engine.probe import ProbeResult

@@ -14,10 +14,9 @@ from arena.config.plugins import Entrant
 from arena.errors import InputError, Warn, ignore_warning, unknown
 from arena.settings import Setting
 from arena.submissions.files import LeftOut, OnDisk, Unusable, as_path, as_text, blame
-from arena.submissions.folders import as_class, as_download, unused_name
+from arena.submissions.folders import as_class, as_download, as_played, spare_entries, unused_name
 from arena.submissions.people import Person, match
 from arena.submissions.submission import Submission
-from arena.submissions.teams import as_played, spare_entries
 from arena.text import printable
 
 Places = dict[tuple[str, str], Setting]

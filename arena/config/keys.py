@@ -1,14 +1,17 @@
-"""The keys of a config. The reader and the JSON Schema are both made from these types."""
+"""The keys of a config, and the JSON Schema that is made from the same types."""
 
 import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
+import msgspec
 from msgspec import Meta, Struct
 
 from arena.bot import Limits
+from arena.config.catalog import Catalog
 from arena.formats.base import MAX_MATCH
+from arena.formats.knockout import SEEDINGS
 
 MAX_BOTS = 1000
 MAX_VARIANTS = 100
@@ -185,3 +188,53 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
         list[MilestoneSpec], Meta(max_length=MAX_MILESTONES, description="What earns marks.")
     ] = []
     league: LeagueSpec = LeagueSpec()
+
+
+Schema = dict[str, Any]
+
+
+def config_schema(catalog: Catalog) -> Schema:
+    """The schema. It only suggests names, since plugins and drop-ins add to them."""
+    games = {named.game.game: named.game for named in catalog.variants.values()}
+    types = [Config, *games.values(), *catalog.formats.values()]
+    _, parts = msgspec.json.schema_components(types, ref_template="#/definitions/{name}")
+    config = parts.pop("Config")
+    keys = config["properties"]
+
+    def suggesting(names: Any) -> Schema:
+        return {"anyOf": [{"enum": list(names)}, {"type": "string"}]}
+
+    def reference(kind: type) -> Schema:
+        return {"$ref": f"#/definitions/{kind.__name__}"}
+
+    def when(key: str, names: list[str], then: Schema) -> Schema:
+        return {"if": {"properties": {key: {"enum": names}}, "required": [key]}, "then": then}
+
+    for kind in catalog.formats.values():
+        parts[kind.__name__].setdefault("properties", {})["use"] = {"const": kind.name}
+    parts["Knockout"]["properties"]["seeding"] = suggesting(SEEDINGS) | {"default": "config"}
+    with_options = {
+        "type": "object",
+        "properties": {"use": suggesting(catalog.formats)},
+        "required": ["use"],
+        "allOf": [when("use", [name], reference(kind)) for name, kind in catalog.formats.items()],
+    }
+    keys["format"]["anyOf"] = [suggesting(catalog.formats), with_options]
+    keys["seed"]["anyOf"].append({"type": "integer"})
+
+    parts["VariantSpec"]["properties"]["game"] |= suggesting(catalog.variants)
+    parts["VariantSpec"]["allOf"] = [
+        when(
+            "game",
+            [name for name, named in catalog.variants.items() if named.game is game],
+            {"properties": {"rules": reference(game)}},
+        )
+        for game in games.values()
+    ]
+    supplied = [name for name, bot in catalog.bots.items() if bot.trusted]
+    for key, names in ("variants", catalog.variants), ("bots", supplied), ("plugins", ()):
+        if names:
+            keys[key]["items"]["anyOf"].insert(0, {"enum": list(names)})
+        about = {"description": keys[key].pop("description")}
+        keys[key] = about | {"anyOf": [keys[key], keys[key]["items"]]}  # one may stand for a list
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **config, "definitions": parts}

@@ -30,6 +30,7 @@ hookspec = pluggy.HookspecMarker("arena")
 hookimpl = pluggy.HookimplMarker("arena")
 
 _CLASSES: WeakValueDictionary[str, type] = WeakValueDictionary()
+"""By token, the classes that the calling program has passed."""
 _unpickled = cache(pickle.loads)
 
 
@@ -76,13 +77,10 @@ class Origin(Struct, frozen=True):
             raise InputError(f"the plugin {path} cannot be read: {error}") from None
 
     @classmethod
-    def of_class(cls, kind: type, digest: str = "", *, copied: bool) -> Self:
+    def of_class(cls, kind: type, digest: str = "", copy: bytes = b"") -> Self:
         """A `Bot` or `Rules` class that has no hook, and perhaps no file."""
-        from arena.config.copying import pickled
-
         _CLASSES[token := uuid4().hex] = kind
-        label = f"class {kind.__name__}"
-        return cls(label, as_text(file_of(kind)), digest, token, pickled(kind) if copied else b"")
+        return cls(f"class {kind.__name__}", as_text(file_of(kind)), digest, token, copy)
 
     def supplied(self, hook: str) -> list[Any]:
         """What the plugin's `hook` returns. Raises whatever the plugin does."""

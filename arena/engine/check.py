@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from arena.clock import BY_THE_CLOCK
 from arena.config.catalog import Catalog, Listing
-from arena.config.flags import variant_from
+from arena.config.plan import variant_from
 from arena.config.plugins import Entrant, Variant, unset_options
 from arena.engine.look_alikes import look_alikes
 from arena.engine.notes import KEEPS_NOTES

@@ -21,10 +21,9 @@ from arena.league.store import Refused, as_json
 from arena.league.uploads import packed
 from arena.league.versions import Version
 from arena.submissions.files import OnDisk, Unusable, blame
-from arena.submissions.folders import as_download, submissions_in
+from arena.submissions.folders import as_download, one_for_each_team, submissions_in
 from arena.submissions.people import MOODLE, Person, match
 from arena.submissions.submission import Submission
-from arena.submissions.teams import one_for_each_team
 from arena.text import alphabetical, listed, some_of
 
 MOST_MB = 200

@@ -25,8 +25,7 @@ from arena.errors import ignore_warning
 from arena.league.drafts import as_upload, code_of
 from arena.league.store import Refused
 from arena.league.uploads import read_upload
-from arena.reports.html.highlights import LONGEST_GAME, EmbeddedGames, Pick
-from arena.reports.html.replay_data import packed, replay_data
+from arena.reports.html.replays import LONGEST_GAME, EmbeddedGames, Pick, packed, replay_data
 from arena.results.log import Fault, Game
 from arena.results.manifest import Finding
 from arena.sandbox.choice import choose_sandbox

@@ -24,7 +24,7 @@ from arena.results.log import FaultOutput, Result
 from arena.results.manifest import DEALING_VERSION, FORMAT_VERSION, Manifest, Timing
 from arena.results.milestones import MILESTONES, VERDICTS
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Store, Unusable, blame
-from arena.submissions.finding import Choice
+from arena.submissions.submission import Choice
 from arena.submissions.zips import unzip
 from arena.text import printable
 

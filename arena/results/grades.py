@@ -15,7 +15,6 @@ from arena.results.log import Result
 from arena.results.milestones import earned, spoilt_remarks
 from arena.results.run import Run
 from arena.stats import score
-from arena.submissions.headings import item_in
 from arena.submissions.people import (
     MOODLE,
     Person,
@@ -25,6 +24,7 @@ from arena.submissions.people import (
     roster_remarks,
     same_by_id,
 )
+from arena.submissions.roster import item_in
 from arena.text import count, listed, some_of
 
 Status = Literal["played", "left out", "unsettled", "missing"]

@@ -94,7 +94,7 @@ class RunPlugins:
             return game.game == entry.game and entry.rules_class in ("", game.__name__)
 
         for game in filter(fits, self._classes if entry.rules_class else ()):
-            return game, Origin.of_class(game, copied=False)
+            return game, Origin.of_class(game)
         for game in filter(fits, () if entry.rules_class else SHIPPED.supplied("arena_games")):
             return game, SHIPPED
         for named in self.catalog.variants.values():

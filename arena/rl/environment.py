@@ -15,7 +15,7 @@ from arena.errors import ArenaError, InputError, unknown
 from arena.games.check import lacks
 from arena.games.core import GameRules, GameState, View
 from arena.games.presentation import in_words, presentation_of
-from arena.rl.encoding import Observation, actions, observe
+from arena.rl import Observation, actions, observe
 from arena.settings import Setting, convert_options
 from arena.stats import score
 

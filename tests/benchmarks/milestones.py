@@ -15,8 +15,8 @@ import numpy as np
 
 import arena
 from arena.config.catalog import Catalog
-from arena.config.flags import entrant_from, variant_from
 from arena.config.keys import MilestoneSpec
+from arena.config.plan import entrant_from, variant_from
 from arena.engine.runner import Runner
 from arena.results.milestones import RETRY_DEALS, looks
 from arena.stats import reaches, score

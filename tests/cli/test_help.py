@@ -13,8 +13,7 @@ from support import games, invoke, needs_sandbox
 from tutorials import serving, typed
 from typer.main import get_command
 
-from arena.cli import app
-from arena.cli.help_pages import EXAMPLES
+from arena.cli import EXAMPLES, app
 
 ROOT = get_command(app)
 COMMANDS = {name: command for name, command in ROOT.commands.items() if name != "league"} | {

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import invoke, read_json, write
 
-from arena.config.flags import params_from
+from arena.config.plan import params_from
 from arena.results.run import Run
 
 QUICK = "--seed", 1, "--workers", 1, "--isolation", "none"

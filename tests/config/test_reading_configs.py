@@ -13,9 +13,8 @@ from support import ROOT, invoke, write, write_bot
 from arena import InputError
 from arena import settings as reader
 from arena.config.catalog import Catalog
-from arena.config.keys import Config
+from arena.config.keys import Config, config_schema
 from arena.config.plan import read_plan
-from arena.config.schema import config_schema
 from arena.settings import convert
 
 CLEAN = """\

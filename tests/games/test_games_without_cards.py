@@ -13,7 +13,7 @@ from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.core import result_points
 from arena.games.presentation import in_words, presentation_of
-from arena.reports.html.replay_data import replay_data
+from arena.reports.html.replays import replay_data
 from arena.results.replay import seed_of
 from arena.stats import score
 

@@ -16,7 +16,7 @@ from arena import InputError, check_game, run
 from arena.cli import app
 from arena.config.catalog import Catalog
 from arena.games.check import lacks
-from arena.reports.html.replay_data import replay_data
+from arena.reports.html.replays import replay_data
 from arena.results.replay import seed_of
 
 FIFTEEN = ROOT / "docs/examples/fifteen.py"

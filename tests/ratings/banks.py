@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from arena.config.catalog import Catalog
-from arena.config.flags import entrant_from, variant_from
+from arena.config.plan import entrant_from, variant_from
 from arena.engine.referee import Batch, Referee, Seating
 from arena.stats import ELO_PER_NAT
 

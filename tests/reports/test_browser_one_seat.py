@@ -8,7 +8,7 @@ from support import ROOT
 from arena.lab.review.coach import review_run
 from arena.lab.review.findings import for_report
 from arena.reports.html.page import Report
-from arena.reports.html.replay_data import packed, replay_data
+from arena.reports.html.replays import packed, replay_data
 from arena.results.log import Fault, Result
 from arena.results.replay import seed_of, set_up, turns
 

@@ -13,12 +13,11 @@ from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
-from arena.reports.html import charts, highlights, page, parts
+from arena.reports.html import charts, page
 from arena.reports.html import page as own
 from arena.reports.html.charts import lay_out
-from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import Report
-from arena.reports.html.replay_data import replay_data
+from arena.reports.html.replays import Highlights, replay_data
 from arena.results.log import Fault, Game, Result
 from arena.results.replay import seed_of
 from arena.results.run import Run
@@ -112,7 +111,7 @@ def test_games_stay_out_once_the_page_is_full(club, monkeypatch):
 
 
 def test_replaying_stops_at_its_budget_of_rounds(club, monkeypatch):
-    monkeypatch.setattr(highlights, "MOST_ROUNDS", 60)
+    monkeypatch.setattr("arena.reports.html.replays.MOST_ROUNDS", 60)
     assert 0 < sum(len(f["held"]) - 1 for f in replays(report_page(club)).values()) <= 60
 
 
@@ -251,7 +250,7 @@ def test_each_kind_of_fault_has_its_own_link_and_is_told_once(tmp_path):
 
 
 def test_remarks_past_the_first_dozen_are_folded_away_and_not_lost(club, monkeypatch):
-    monkeypatch.setattr(parts.words, "remarks", lambda _: [f"Remark {n}." for n in range(14)])
+    monkeypatch.setattr(page.words, "remarks", lambda _: [f"Remark {n}." for n in range(14)])
     html = report_page(club).decode()
     assert "<summary>2 more remarks</summary>" in html and "Remark 13." in html
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from arena import InputError
-from arena.reports.gradebooks import GRADEBOOKS, grade_file
+from arena.reports.grades import GRADEBOOKS, grade_file
 from arena.results.grades import Mark, grade_sheet
 from arena.submissions.roster import parse_roster
 

@@ -9,10 +9,9 @@ from downloads import bot, brightspace, canvas, github, moodle, save
 from support import invoke, play, write
 
 from arena.submissions.files import OnDisk
-from arena.submissions.folders import as_download, submissions_in
+from arena.submissions.folders import as_download, one_for_each_team, submissions_in
 from arena.submissions.people import Person, match, merge_into
 from arena.submissions.roster import parse_roster
-from arena.submissions.teams import one_for_each_team
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -450,7 +450,7 @@ def for_report(reviews: Sequence[Review]) -> "Advice":
 
 @cache
 def _template() -> "Template":
-    from arena.reports.html.parts import templates
+    from arena.reports.html.page import templates
 
     text = (files(__package__) / "review.html").read_text(encoding="utf-8")
     words = scope, summary, sections, table, method, slip

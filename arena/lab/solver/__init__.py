@@ -51,7 +51,7 @@ def solve(
 ) -> None:
     """Show the best play in a position of Sporadic Missile Fire."""
     from arena.config.catalog import Catalog
-    from arena.config.flags import variant_from
+    from arena.config.plan import variant_from
     from arena.lab.solver.solutions import answer, best_reply, smf_rules, solution
 
     chosen = variant_from(Catalog(plugin), variant, rule)
@@ -141,8 +141,7 @@ def exploit(
     This is for Sporadic Missile Fire only.
     """
     from arena.config.catalog import Catalog
-    from arena.config.flags import entrant_from, variant_from
-    from arena.config.plan import new_seed, normal_seed
+    from arena.config.plan import entrant_from, new_seed, normal_seed, variant_from
     from arena.lab.solver import learner
 
     catalog = Catalog(plugin)

@@ -88,8 +88,7 @@ def study(
 ) -> None:
     """Measure how long, how fair and how skilful a game is."""
     from arena.config.catalog import Catalog
-    from arena.config.flags import entrant_from
-    from arena.config.plan import new_seed, normal_seed
+    from arena.config.plan import entrant_from, new_seed, normal_seed
     from arena.lab.line_up import LineUp
     from arena.lab.study.measure import Request, columns, run_study
     from arena.lab.study.output import show

@@ -9,7 +9,7 @@ from math import ceil, comb
 from msgspec import Struct, structs
 
 from arena.config.catalog import Catalog
-from arena.config.flags import variant_from
+from arena.config.plan import variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
 from arena.lab.line_up import LineUp

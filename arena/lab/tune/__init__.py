@@ -86,8 +86,7 @@ def tune(
     A bot's settings, or params, are the arguments of its __init__.
     """
     from arena.config.catalog import Catalog
-    from arena.config.flags import limits_from, variant_from
-    from arena.config.plan import normal_seed
+    from arena.config.plan import limits_from, normal_seed, variant_from
     from arena.engine.runner import Runner
     from arena.engine.tournament import Interrupted
     from arena.lab.figures import check_target

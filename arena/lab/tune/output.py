@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from arena.config.flags import params_from
 from arena.config.keys import MAX_NAME
+from arena.config.plan import params_from
 from arena.games.core import RankBy
 from arena.lab.figures import save
 from arena.reports.tables import Cell, Style, TextTable, render

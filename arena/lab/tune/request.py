@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from arena.bot import Limits
 from arena.config.catalog import Catalog
 from arena.config.entries import find_bots
-from arena.config.flags import entrant_from, named_apart
+from arena.config.plan import entrant_from, named_apart
 from arena.config.plugins import Entrant, Variant, content_hash
 from arena.engine.runner import Runner
 from arena.errors import InputError, Warn

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from arena.config.flags import assignments, params_from
+from arena.config.plan import assignments, params_from
 from arena.errors import InputError, Warn, ignore_warning
 
 MOST_PARAMS, MOST_CHOICES = 16, 20

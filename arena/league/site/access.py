@@ -42,7 +42,7 @@ from arena.league.entrants import Entrant
 from arena.league.live import LiveContest
 from arena.league.members import Member
 from arena.league.store import League, LeagueSettings, Refused
-from arena.reports.html import parts as report
+from arena.reports.html import page as report
 from arena.text import time_left
 
 EXTENSION = "league"

@@ -30,11 +30,11 @@ from arena.league.site.access import (
 )
 from arena.league.site.member import member_page, send_version
 from arena.league.store import Refused
-from arena.reports.gradebooks import GRADEBOOKS, grade_file
+from arena.reports.grades import GRADEBOOKS, grade_file
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
-from arena.submissions.headings import item_in
 from arena.submissions.people import Person
+from arena.submissions.roster import item_in
 from arena.text import alphabetical, listed, shorten
 
 routes = Blueprint("organiser", __name__, url_prefix="/organiser")

@@ -30,8 +30,7 @@ from arena.league.site.access import (
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
 from arena.league.store import Refused
-from arena.reports.html.highlights import LONGEST_GAME, NAMED, EmbeddedGames, Pick
-from arena.reports.html.replay_data import packed, replay_data
+from arena.reports.html.replays import LONGEST_GAME, NAMED, EmbeddedGames, Pick, packed, replay_data
 from arena.results.folder import STANDINGS, read_fault_outputs
 from arena.results.log import Game, add_outputs
 from arena.results.public_run import PublicRun

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from arena.reports.html.replay_data import packed
+from arena.reports.html.replays import packed
 from arena.reports.standings import points_cells, whole_percent
 from arena.results.standings import Analysis, StandingsRow
 from arena.text import printable

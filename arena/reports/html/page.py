@@ -2,16 +2,25 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import cache
 from heapq import nsmallest
+from importlib.resources import files
 from itertools import zip_longest
+from pathlib import PureWindowsPath
 from typing import Any
 
-from markupsafe import Markup
-from msgspec import Struct
+import jinja2
+from markupsafe import Markup, escape
+from msgspec import Struct, structs
 
-from arena.reports.html import charts, parts
-from arena.reports.html.highlights import (
+from arena.games.wording import whose
+from arena.reports import milestones as goals
+from arena.reports import standings as words
+from arena.reports.html import charts
+from arena.reports.html.charts import lay_out
+from arena.reports.html.replays import (
     COSTLY_MOVE,
     LOSS,
     NAMED,
@@ -23,15 +32,17 @@ from arena.reports.html.highlights import (
     embed_named,
     most_common_first,
 )
+from arena.reports.tables import to_json
 from arena.results.folder import file_name
 from arena.results.log import Result
 from arena.results.manifest import BY_HAND, BotEntry, Finding, Manifest, Timing
 from arena.results.milestones import ENTRY, MILESTONES
 from arena.results.public_run import PublicRun, find_game
 from arena.results.run import Run
-from arena.results.standings import Meeting, Standings
+from arena.results.standings import Analysis, Meeting, Standings, groups_of
 from arena.submissions.files import LeftOut
 from arena.submissions.folders import unused_name
+from arena.text import count, duration, printable, short_names, shorten
 
 MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000
@@ -238,8 +249,8 @@ class Report:
         )
 
     def _render(self, template: str, embedded: EmbeddedGames, **values: Any) -> bytes:
-        script, standings = parts.script(), self._public.standings
-        page = parts.templates().get_template(template)
+        code, standings = script(), self._public.standings
+        page = templates().get_template(template)
         return page.render(
             manifest=self._public.manifest,
             standings=standings,
@@ -248,9 +259,9 @@ class Report:
             embedded=embedded,
             milestones=self._public.run.manifest.milestones,
             verdicts={self._public.name(b): v for b, v in self._public.run.milestones.items()},
-            style=Markup(parts.style()),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            style=Markup(style()),
+            script=Markup(code),
+            script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
             **values,
         ).encode()
 
@@ -267,3 +278,77 @@ class Report:
         if message not in self._warned:
             self._warned.add(message)
             self._on_warning(message)
+
+
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT_WORDS = re.compile(
+    rf"{_RIGHT_TO_LEFT}(?:[-_ \d]*{_RIGHT_TO_LEFT})*(?:[-_ ]?\d+\b)?…?"
+)
+
+
+@cache
+def style() -> str:
+    return _read_static(("page.css", "charts.css", "bracket.css", "viewer.css"))
+
+
+@cache
+def script() -> str:
+    viewer = "cards.js", "table.js", "graph.js", "viewer.js"
+    return '"use strict";\n' + _read_static((*viewer, "crosstable.js", "bracket.js", "tabs.js"))
+
+
+def _read_static(names: Sequence[str]) -> str:
+    folder = files(__package__) / "static"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _public_remarks(analysis: Analysis) -> list[str]:
+    """The remarks under a table, but for those on forfeits and the probe, which quote errors."""
+    return words.remarks(structs.replace(analysis, faults={}, retired={}, one_by_one={}))
+
+
+def _as_text(value: Any) -> Any:
+    """Spell out control characters, which escaping leaves alone and which can reverse a line."""
+    return printable(value) if type(value) is str else value
+
+
+def _isolated(text: str) -> Markup:
+    """Mark off the names that read right to left, which would swap with what stands beside them."""
+    return escape(_RIGHT_TO_LEFT_WORDS.sub("\u2068\\g<0>\u2069", printable(text)))
+
+
+@cache
+def templates() -> jinja2.Environment:
+    """The Jinja environment, with the filters and functions that the templates use."""
+    found = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found.globals.update(
+        charts=charts,
+        words=words,
+        goals=goals,
+        groups_of=groups_of,
+        remarks_on=_public_remarks,
+        lay_out=lay_out,
+    )
+    found.filters.update(
+        counted=count,
+        duration=duration,
+        isolated=_isolated,
+        last_part=lambda path: PureWindowsPath(path).name,  # which splits at either slash
+        short_names=short_names,
+        value_in=lambda key, values: values[key],
+        whose=whose,
+        shorten=shorten,
+        number="{:,.0f}".format,
+        figure=words.figure_text,
+        percent="{:.1%}".format,
+        printable=printable,
+        setting=lambda value: value if isinstance(value, str) else to_json(value, indent=0),
+    )
+    return found
