@@ -55,7 +55,7 @@ def classic_update(
     before = [ratings[bot] for bot in bots]
     for one in range(1, len(bots)):
         for other in range(one):
-            scored = score((places[one], places[other]), 0)
+            scored = ((places[one] < places[other]) + (places[one] <= places[other])) / 2
             change = step * (scored - expected_score(before[one] - before[other]))
             ratings[bots[one]] += change
             ratings[bots[other]] -= change
@@ -68,8 +68,6 @@ class HeadToHead(Struct, frozen=True):
     score: float
     low: float
     high: float
-    spread: float
-    """The standard deviation of one deal's score."""
 
     @property
     def elo(self) -> float:
@@ -83,25 +81,19 @@ class HeadToHead(Struct, frozen=True):
     def elo_high(self) -> float:
         return elo_lead(self.high)
 
-    @property
-    def normalised_elo(self) -> float:
-        """The lead in units of the game's own noise, for comparing one game with another."""
-        return (self.score - 0.5) * math.sqrt(2) * ELO_PER_NAT / self.spread if self.spread else 0.0
 
-
-def summarise(scores: Iterable[float] | Mapping[float, int], *, padded: bool = True) -> HeadToHead:
+def summarise(scores: Iterable[float] | Mapping[float, int]) -> HeadToHead:
     """`scores` has one share from 0 to 1 for each deal, or says how many deals had each share.
 
-    Padding widens the interval by one deal swept each way: a few level deals prove little.
+    The interval is widened by one deal swept each way: a few level deals prove little.
     """
     counts = Counter(scores)
-    deals, score, spread = _moments(counts)
-    if padded:
-        counts.update((0.0, 1.0))
+    deals, score, _ = _moments(counts)
+    counts.update((0.0, 1.0))
     size, centre, deviation = _moments(counts)
-    reach = Z * deviation / math.sqrt(size) if size else 0.5
+    reach = Z * deviation / math.sqrt(size)
     low, high = min(centre - reach, score), max(centre + reach, score)
-    return HeadToHead(deals, score, max(low, 0.0), min(high, 1.0), spread)
+    return HeadToHead(deals, score, max(low, 0.0), min(high, 1.0))
 
 
 def _moments(counts: Counter[float]) -> tuple[int, float, float]:

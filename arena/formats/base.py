@@ -109,9 +109,9 @@ class Field:
     def points(self, pairing: Pairing) -> dict[str, float]:
         """What each bot scored: in each game, its share of opponents outplaced, a tie a half."""
         halves = dict.fromkeys(pairing.bots, 0)
-        for seating, places in self.games(pairing):
+        for (seating, places), times in Counter(self.games(pairing)).items():
             for seat, bot in enumerate(seating):
-                halves[bot] += half_points(places, seat)
+                halves[bot] += times * half_points(places, seat)
         return {bot: total / (2 * (self.seats - 1)) for bot, total in halves.items()}
 
 

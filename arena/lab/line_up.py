@@ -10,7 +10,7 @@ from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.runner import Runner
 from arena.errors import InputError
 from arena.games.presentation import presentation_of
-from arena.results.estimates import Estimate, score_of
+from arena.lab.estimates import Estimate, score_of
 from arena.results.log import Game
 from arena.stats import score
 from arena.submissions.files import Unusable

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.results.tally import Floats, TableSums, Tally, chances, laplacian, resistances
+from arena.results.ranges import Floats, chances, laplacian, resistances
+from arena.results.tally import Tables, Tally
 
 _STEPS = 6
 _FIRST_MISFIT = 0.2
@@ -111,7 +112,7 @@ def _misfit(tally: Tally, expected: Floats, free: Floats, weights: Floats) -> Fl
 
 
 def company(
-    tables: TableSums, expected: Floats, weight: Floats, luck: Floats, balanced: bool, match: int
+    tables: Tables, expected: Floats, weight: Floats, luck: Floats, balanced: bool, match: int
 ) -> Floats:
     """The scatter that comes of which tables were played, where there are three seats or more.
 
@@ -122,7 +123,7 @@ def company(
     left_out = 1 - tables.deals.sum() ** 2 / (tables.deals @ tables.deals) / comb(size, seats)
     one, other = np.triu_indices(seats, 1)
     leads = match * seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
-    surprise = tables.totals - tables.deals[:, None] * leads
+    surprise = tables.leads - tables.deals[:, None] * leads
     free = max(1 - (size - 1) / (count * (seats - 1)), 0.1)
     strayed = tables.scatter(surprise[:, :, None] * surprise[:, None], weight) / free
     excess = float(left_out * (strayed.trace() - luck.trace()))

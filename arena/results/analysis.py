@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from itertools import pairwise
 from math import isnan
 
 import numpy as np
 
+from arena.games.core import RankBy
 from arena.results.points import MeanPoints
-from arena.results.ratings import PRIOR_ELO, Ranking, Ratings, cycles, elo_ranges, rank, rate
+from arena.results.ranges import Ranking
+from arena.results.ratings import PRIOR_ELO, Ratings, cycles, rate
 from arena.results.standings import (
     Analysis,
     Meeting,
@@ -42,7 +43,7 @@ def analyse(
     `by_points` only if every game has them.
     """
     everyone = sorted(sources, key=alphabetical)
-    tallies = [tally for tally, _ in counts if tally.book.bots]
+    tallies = [tally for tally, _ in counts if tally.bots]
     if not tallies:
         nobody = Verdict(0, "No bot has entered yet.")
         return [], Analysis(0, 0, [nobody], {}, [], {}, sat_out=everyone)
@@ -54,36 +55,26 @@ def analyse(
     distinct = [tally.distinct for tally in tallies]
     repeats = sorted({table for tally in tallies for table in tally.repeats})
     least = _GAUNTLET_MISFIT if challengers else 0
-    ratings = rate(bots, distinct, broken=broken, uneven=uneven, least_misfit=least)
+    ratings = rate(bots, distinct, broken, uneven, least)
     played = [tally for tally in tallies if tally.total_games]
-    points = MeanPoints.over(bots, played, uneven) if all(t.point_sums for t in played) else None
-    for row, elo in zip(rows, ratings.elo):
-        row.elo = _elo(elo)
-        if row.bot in broken:
-            row.bound = "upper"
-    _fill_in_ranges(rows, ratings, points)
-
+    points = MeanPoints.over(bots, played, uneven) if all(t.has_points for t in played) else None
     ranked_points = points if by_points else None
-    if ranked_points:
-        ranks, by_schedule = ranked_points.rank, ranked_points.by_schedule > _MOSTLY
-        ranks_as_played = ranked_points.as_played().rank
-        for row in rows:
-            row.rank_by = "points"
-    else:
-        ranks, by_schedule = partial(rank, ratings), ratings.by_schedule > _MOSTLY
-        ranks_as_played = partial(
-            rank, rate(bots, distinct, broken=broken) if challengers else ratings
-        )
+    _fill_in(rows, ratings, points, broken, "points" if ranked_points else "wins")
+    merits = ranked_points or ratings
+    by_schedule = merits.by_schedule > _MOSTLY
 
     verdicts = []
     groups = sorted(ratings.groups, key=lambda group: (-len(group), -totals.games[group].sum()))
     for number, group in enumerate(groups, 1):
-        ranking = ranks(group[np.argsort([-rows[i].merit.value for i in group], kind="stable")])
+        ranking = merits.rank(
+            group[np.argsort([-rows[i].merit.value for i in group], kind="stable")]
+        )
         members = [rows[bot] for bot in ranking.bots]
         if challengers:  # they met the same opponents, so only luck stands between them
             alike = np.flatnonzero([row.bot in challengers for row in members])
             pairs = np.ix_(alike, alike)
-            ranking.clearness[pairs] = ranks_as_played(ranking.bots).clearness[pairs]
+            as_played = ranked_points.as_played() if ranked_points else rate(bots, distinct, broken)
+            ranking.clearness[pairs] = as_played.rank(ranking.bots).clearness[pairs]
         _place(members, number, ranking)
         stuck = [] if ranked_points else repeats
         verdicts.append(_verdict(members, ranking, closed, stuck, by_schedule))
@@ -121,12 +112,18 @@ def analyse(
     return rows, analysis
 
 
-def _fill_in_ranges(
-    rows: Sequence[StandingsRow], ratings: Ratings, points: MeanPoints | None
+def _fill_in(
+    rows: Sequence[StandingsRow],
+    ratings: Ratings,
+    points: MeanPoints | None,
+    broken: Collection[str],
+    rank_by: RankBy,
 ) -> None:
-    for group in ratings.groups:
-        for bot, low, high in zip(group, *elo_ranges(ratings, group)):
-            rows[bot].elo_low, rows[bot].elo_high = _elo(low), _elo(high)
+    rated = {bot for group in ratings.groups for bot in group.tolist()}
+    for bot, (row, *figures) in enumerate(zip(rows, ratings.elo, *ratings.ranges())):
+        row.rank_by, row.bound = rank_by, "upper" if row.bot in broken else row.bound
+        if bot in rated:
+            row.elo, row.elo_low, row.elo_high = map(_elo, figures)
     for row, *figures in zip(rows, points.mean, *points.ranges()) if points else ():
         if row.games:
             row.points, row.points_low, row.points_high = map(_points, figures)
@@ -232,18 +229,18 @@ class _Totals:
     """Tallies added up over one list of bots."""
 
     def __init__(self, tallies: Sequence[Tally]) -> None:
-        self.bots = sorted({bot for tally in tallies for bot in tally.book.bots})
+        self.bots = sorted({bot for tally in tallies for bot in tally.bots})
         number = {bot: index for index, bot in enumerate(self.bots)}
         size = len(self.bots)
         self.games, self.wins, self.draws, self.points, self.rated = np.zeros((5, size))
         self.met, self.net, self.net_squares = np.zeros((3, size, size))
         for tally in tallies:
-            at = np.array([number[bot] for bot in tally.book.bots], np.int64)
+            at = np.array([number[bot] for bot in tally.bots], np.int64)
             self.games[at] += tally.games
             self.wins[at] += tally.wins
             self.draws[at] += tally.draws
-            self.points[at] += (tally.met + tally.net).sum(axis=1) / (2 * (tally.book.seats - 1))
-            self.rated[at] += tally.met.sum(axis=1) / (tally.book.seats - 1)
+            self.points[at] += (tally.met + tally.net).sum(axis=1) / (2 * (tally.seats - 1))
+            self.rated[at] += tally.met.sum(axis=1) / (tally.seats - 1)
             here = np.ix_(at, at)
             self.met[here] += tally.met
             self.net[here] += tally.net

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.results.ratings import Ranking, errors_needed, widened
-from arena.results.tally import Floats, Ints, Tally, outer, resistances, sums_by
+from arena.results.ranges import Floats, Ints, Ranking, sure_gaps, widened
+from arena.results.tally import Tally, outer
 from arena.stats import Z
 
 _PADDING = 8  # a bot's steadiness is half believed once it has so many observations
@@ -32,30 +32,27 @@ class MeanPoints(NamedTuple):
     @classmethod
     def of(cls, tally: Tally, uneven: bool) -> "MeanPoints":
         """Unless the schedule may be `uneven`, its tables are all there are, or a fair sample."""
-        assert tally.point_sums
-        tables, size = tally.point_sums, len(tally.games)
+        tables, size, seats, by_bot = tally.tables, len(tally.bots), tally.seats, tally.by_bot
         bots, deals = tables.bots, tables.deals[:, None]
-        seats = bots.shape[1]
-
-        def by_bot(values: Floats) -> Floats:
-            return sums_by(bots, size, np.broadcast_to(values, bots.shape))
+        usual_points = tables.points.sum() / deals.sum() / seats
+        of_a_game = max(tables.point_squares.sum() / tally.games.sum() - usual_points**2, 0)
 
         # A bot that plays itself has every seat, and that table counts no more than another.
         copies = np.where(bots[:, :1] == bots[:, 1:2], seats, 1.0)
         counted = (deals if tally.worth is None else 1) / copies
         weight = counted / by_bot(counted)[bots]
-        means = tables.totals / deals
+        means = tables.points / deals
         mean = by_bot(weight * means)
 
         # One deal cannot show its luck, so it is taken to have as much as any game of the field.
-        squares = tables.products - outer(tables.totals) / deals[:, None]
+        squares = tables.point_products - outer(tables.points) / deals[:, None]
         each = squares / np.maximum(deals - 1, 1)[:, None]
-        each[tables.deals == 1] = tally.point_variance * np.eye(seats)
+        each[tables.deals == 1] = of_a_game * np.eye(seats)
         of_means = each / deals[:, None]
         luck = tables.by_pair(outer(weight) * of_means, size)
         own = np.maximum(of_means.diagonal(axis1=1, axis2=2), 0)
         # Rare mishaps skew points, and a bot that has had none yet would look too certain.
-        usual = float((own * deals).mean()) + _UNSEEN * tally.point_variance
+        usual = float((own * deals).mean()) + _UNSEEN * of_a_game
         for_one_deal = usual * by_bot(weight * (weight * copies / deals) ** 2)
         shortfall = np.maximum(usual * by_bot(copies * weight**2 / deals) - luck.diagonal(), 0)
         luck += np.diag(for_one_deal + shortfall * _PADDING / (_PADDING + tally.observations))
@@ -68,7 +65,7 @@ class MeanPoints(NamedTuple):
         by_chance = np.maximum(by_bot(copies * weight**2) - fair, 0)
         spread = by_bot(weight * (means - mean[bots]) ** 2)
         if uneven:
-            spread = np.maximum(spread, max(means.var(), tally.point_variance / playing))
+            spread = np.maximum(spread, max(means.var(), of_a_game / playing))
             schedule = spread * (by_chance + _IN_COMMON * left_out**2)
         else:
             # A fair sample evens out the opponents far better than it does the tables.
@@ -78,7 +75,7 @@ class MeanPoints(NamedTuple):
             schedule = np.maximum(spread - by_bot(weight * own), 0) * np.maximum(by_chance, 0)
 
         met, won = (tables.by_pair(deals * values, size) for values in (np.ones_like(means), means))
-        alone = (sums_by(bots, size, (copies > 1) * deals * of) for of in (means**0, means))
+        alone = (by_bot((copies > 1) * deals * of) for of in (means**0, means))
         for matrix, diagonal in zip((met, won), alone):
             np.fill_diagonal(matrix, diagonal)
         against = np.divide(won, met, out=np.full_like(met, np.nan), where=met > 0)
@@ -92,7 +89,7 @@ class MeanPoints(NamedTuple):
         luck, against, met = np.zeros((3, size, size))
         freedom = np.full(size, 1000.0)
         for tally in tallies:
-            own, at = cls.of(tally, uneven), np.array([number[bot] for bot in tally.book.bots])
+            own, at = cls.of(tally, uneven), np.array([number[bot] for bot in tally.bots])
             here, has_games = np.ix_(at, at), tally.games > 0
             played[at] += has_games
             mean[at] += own.mean
@@ -125,6 +122,5 @@ class MeanPoints(NamedTuple):
         """Compare the means of every two bots of one group."""
         mean, freedom = self.mean[group], self.freedom[group]
         covariance = self.luck[np.ix_(group, group)] + np.diag(self.schedule[group])
-        error = np.sqrt(np.maximum(resistances(covariance), 1e-12))
-        clearness = (mean[:, None] - mean) / (error * errors_needed(freedom))
+        clearness = (mean[:, None] - mean) / sure_gaps(covariance, freedom)
         return Ranking(group, clearness, self.deals[group])

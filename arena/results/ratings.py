@@ -1,7 +1,6 @@
 """Bradley-Terry ratings, their ranges and rank ranges, and cycles."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
 from itertools import combinations
 from statistics import NormalDist
 from typing import NamedTuple
@@ -10,8 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.results.allowance import Allowance, company
-from arena.results.estimates import student
-from arena.results.tally import Floats, Ints, Tally, chances, laplacian, resistances
+from arena.results.ranges import (
+    Floats,
+    Ints,
+    Ranking,
+    chances,
+    laplacian,
+    resistances,
+    sure_gaps,
+    widened,
+)
+from arena.results.tally import Tally
 from arena.stats import CONFIDENCE, ELO_PER_NAT, Z
 
 PRIOR_ELO = 400.0
@@ -22,9 +30,7 @@ _LEAST_SPREAD = 15 / ELO_PER_NAT  # smaller spreads are mostly noise, and are no
 _WEAKER = 16  # times the prior, for a fit that the padding already keeps finite
 _WEAKER_IF_UNEVEN = 4  # errors add up along a chain of pairings, which the padding cannot stop
 _SPARE = 6  # the padding steadies a variance about as much as this many observations would
-_RANK_CONFIDENCE = 0.97  # on a few deals the widest of many gaps strays more than theory says
 _WILSON = 2 * ELO_PER_NAT  # Wilson's interval, in Elo, grows as the arcsinh of errors over this
-_HOPELESS = 1000  # times the deals played so far
 
 
 class Ratings(NamedTuple):
@@ -41,6 +47,23 @@ class Ratings(NamedTuple):
     """Bots linked by games, directly or through others. A bot with no games is in none."""
     by_schedule: float = 0.0
     """The share of the variance that more of the same pairings would not take away."""
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        """The ends of the 95% ranges."""
+        errors = widened(Z, self.freedom) * np.sqrt(np.maximum(self.covariance.diagonal(), 0))
+        reach = _WILSON * np.arcsinh(errors / _WILSON)
+        low, high = self.centres.min(axis=0) - reach, self.centres.max(axis=0) + reach
+        return np.minimum(low, self.elo), np.maximum(high, self.elo)
+
+    def rank(self, group: Ints) -> Ranking:
+        """Compare every two ratings of one group."""
+        elo, centres = self.elo[group], self.centres[:, group]
+        needed = sure_gaps(self.covariance[np.ix_(group, group)], self.freedom[group])
+        leads = _WILSON * np.sinh((centres[:, :, None] - centres[:, None]) / _WILSON)
+        clearness = np.clip(0, leads.min(axis=0), leads.max(axis=0)) / needed
+        # A lead is no clear one if the ratings themselves disagree about whose it is.
+        clearness[(abs(clearness) > 1) & (clearness * (elo[:, None] - elo) <= 0)] = 0
+        return Ranking(group, clearness, self.deals[group])
 
 
 def bradley_terry(points: Floats, prior: float = PRIOR, stretch: Floats | float = 1.0) -> Floats:
@@ -75,9 +98,6 @@ def bradley_terry(points: Floats, prior: float = PRIOR, stretch: Floats | float 
 def rate(
     bots: Sequence[str],
     tallies: Sequence[Tally],
-    *,
-    prior: float = PRIOR,
-    padded: bool = True,
     broken: Collection[str] = (),
     uneven: bool = False,
     least_misfit: float = 0,
@@ -93,21 +113,21 @@ def rate(
     deals, freedom = np.zeros((2, size))
     if not tallies:
         level = np.zeros(size)
-        return Ratings(level, level[None], np.zeros((size, size)), deals, freedom, [])
-    members = [np.array([number[bot] for bot in tally.book.bots]) for tally in tallies]
+        return Ratings(level, level[None], np.zeros((size, size)), deals, freedom + 1, [])
+    members = [np.array([number[bot] for bot in tally.bots]) for tally in tallies]
     points, weights = np.zeros((2, len(tallies), size, size))
     for layer, (tally, at) in enumerate(zip(tallies, members)):
         points[layer][np.ix_(at, at)] = tally.points
         weights[layer][np.ix_(at, at)] = tally.weights
         deals[at] += tally.deals
         freedom[at] += tally.observations
-    freedom += _SPARE if all(tally.by_pairing for tally in tallies) else 1
+    freedom += 1 if any(tally.shared for tally in tallies) else _SPARE
     games = points + _mirrored(points)
     weights = _alike(weights, games)
     groups = _groups(games.sum(axis=0))
     working = np.array([bot not in broken for bot in bots])
     stretch = _stretches(weights * points, working)[:, None, None]
-    strength = bradley_terry(weights * points, prior, stretch)
+    strength = bradley_terry(weights * points, PRIOR, stretch)
 
     allowances = {}
     for layer, (tally, at) in enumerate(zip(tallies, members)):
@@ -121,8 +141,8 @@ def rate(
     information = _information(weights * games * stretch, chances(strength, stretch))
     inverse = np.linalg.inv(laplacian(information.sum(axis=0)) + PRIOR * np.eye(size))
     in_a_row = np.array([tally.match for tally in tallies])[:, None, None]  # a match is swept whole
-    padding = padded * in_a_row * information * resistances(inverse) / 2
-    weak = prior / (_WEAKER_IF_UNEVEN if allowances else _WEAKER)
+    padding = in_a_row * information * resistances(inverse) / 2
+    weak = PRIOR / (_WEAKER_IF_UNEVEN if allowances else _WEAKER)
     centre = bradley_terry(weights * (points + padding), weak, stretch)
     expected = chances(centre, stretch)
     games = weights * (games + 2 * padding)
@@ -134,12 +154,10 @@ def rate(
         here = np.ix_(at, at)
         chance, weight = expected[layer][here], weights[layer][here]
         swept = (1 + 2 / len(at)) * tally.match * tally.game_variance * (chance**2 + chance.T**2)
-        own = tally.luck(chance, weight, padded) + laplacian(
-            weight**2 * padding[layer][here] * swept
-        )
+        own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
         luck[here] += own
-        if tally.tables:
-            schedule[here] += company(tally.tables, chance, weight, own, not uneven, tally.match)
+        if tally.seats > 2 and tally.met.any():
+            schedule[here] += company(tally.rivals, chance, weight, own, not uneven, tally.match)
         if layer in allowances:
             fitted = stretch[layer, 0] * centre[at]
             to_points = laplacian(information[layer][here] / stretch[layer])
@@ -230,81 +248,6 @@ def _linked(games: Floats) -> Floats:
     for group in _groups(games):
         linked[np.ix_(group, group)] = 1 - np.eye(len(group))
     return linked
-
-
-class Ranking(NamedTuple):
-    """One group of bots. Every array is in the order of `bots`."""
-
-    bots: Ints
-    clearness: Floats
-    """The lead of each bot over each other, where 1 is just enough to be sure of."""
-    deals: Floats
-
-    def places(self) -> tuple[Ints, Ints]:
-        """The best and the worst place that each bot may deserve."""
-        ahead = self.clearness > 1
-        return 1 + ahead.sum(axis=0), len(ahead) - ahead.sum(axis=1)
-
-    def more_deals(self, one: int, other: int) -> int | None:
-        """About how many more deals would settle a race if the gap held. None if it is level."""
-        squared = float(self.clearness[one, other]) ** 2
-        if squared * _HOPELESS < 1:
-            return None
-        needed = min(self.deals[one], self.deals[other]) * (1 / squared - 1)
-        return max(1, round(float(f"{needed:.2g}")))
-
-
-@cache
-def max_t(bots: int, confidence: float = CONFIDENCE) -> float:
-    """The standard errors within which the widest gap among equal bots stays so often.
-
-    This is Tukey and Kramer's value, from the range of normal variables. It needs no
-    simulation, so it cannot depend on the bots' names or order.
-    """
-    grid = np.linspace(-9, 9, 3601)
-    density = np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi)
-    below = np.array(list(map(NormalDist().cdf, grid.tolist())))
-    low, high = 0.0, 12.0
-    for _ in range(30):
-        width = (low + high) / 2
-        within = (np.interp(grid + width, grid, below) - below) ** (bots - 1)
-        covered = bots * (density * within).sum() * (grid[1] - grid[0])
-        low, high = (width, high) if covered < confidence else (low, width)
-    return high / 2**0.5
-
-
-def widened(normal: float, freedom: Floats) -> Floats:
-    """Student's t in place of `normal`, for each bot."""
-    return np.array([student(normal, each) for each in freedom.tolist()])
-
-
-def errors_needed(freedom: Floats) -> Floats:
-    """For each two bots of a table, the standard errors that make a gap between them sure."""
-    size = len(freedom)
-    each = widened(max_t(size, _RANK_CONFIDENCE) if size > 2 else Z, freedom)
-    return np.asarray(np.maximum(each[:, None], each))
-
-
-def elo_ranges(ratings: Ratings, group: Ints) -> tuple[Floats, Floats]:
-    """The ends of one group's 95% ranges."""
-    elo, centres = ratings.elo[group], ratings.centres[:, group]
-    errors = widened(Z, ratings.freedom[group]) * np.sqrt(ratings.covariance.diagonal()[group])
-    reach = _WILSON * np.arcsinh(errors / _WILSON)
-    low, high = centres.min(axis=0) - reach, centres.max(axis=0) + reach
-    return np.minimum(low, elo), np.maximum(high, elo)
-
-
-def rank(ratings: Ratings, group: Ints) -> Ranking:
-    """Compare every two ratings of one group."""
-    elo, centres, freedom = ratings.elo[group], ratings.centres[:, group], ratings.freedom[group]
-    covariance = ratings.covariance[np.ix_(group, group)]
-    error = np.sqrt(np.maximum(resistances(covariance), 1e-12))
-    needed = error * errors_needed(freedom)
-    leads = _WILSON * np.sinh((centres[:, :, None] - centres[:, None]) / _WILSON)
-    clearness = np.clip(0, leads.min(axis=0), leads.max(axis=0)) / needed
-    # A lead is no clear one if the ratings themselves disagree about whose it is.
-    clearness[(abs(clearness) > 1) & (clearness * (elo[:, None] - elo) <= 0)] = 0
-    return Ranking(group, clearness, ratings.deals[group])
 
 
 def cycles(met: Floats, net: Floats, net_squares: Floats, most: int) -> list[tuple[int, int, int]]:

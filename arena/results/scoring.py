@@ -18,15 +18,15 @@ from arena.results.analysis import analyse
 from arena.results.log import Repeats, Result, empty_ledger
 from arena.results.manifest import Finding, Manifest, VariantEntry
 from arena.results.schedule import Walker
+from arena.results.scorebook import LogTally, Scorebook
 from arena.results.standings import (
     Analysis,
     Overall,
-    SeatResult,
     Standings,
     StandingsRow,
     Verdict,
 )
-from arena.results.tally import Counts, Faults, Scorebook, Tally
+from arena.results.tally import Counts, Faults, Tally
 from arena.stats import MEAN
 from arena.submissions.files import LeftOut
 from arena.text import some_of
@@ -173,7 +173,7 @@ class _VariantLog:
 
     def __init__(self, variant: VariantEntry, manifest: Manifest) -> None:
         self._adaptive, no_chance = manifest.adaptive, _has_no_chance(variant)
-        self._by_pairing = manifest.dealing_version > 1 or manifest.adaptive or no_chance
+        self._shared = not (manifest.dealing_version > 1 or manifest.adaptive or no_chance)
         self._book = Scorebook(sorted(variant.bots), variant.seats)
         self._repeats = Repeats(no_chance, variant.match)
         self._match = variant.match
@@ -188,11 +188,15 @@ class _VariantLog:
 
     def count(self, bots: Collection[str]) -> Counts:
         are_among = set(bots).issuperset
-        book = self._book if are_among(self._book.bots) else self._book.among(bots)
-        tally = Tally(book, self._by_pairing, self._match)
+        among = [bot for bot in self._book.bots if bot in bots]
+
+        def tally_of(once: Collection[Seating]) -> Tally:
+            blocks = partial(self._book.blocks, among, once)
+            return LogTally(among, self._book.seats, blocks, self._match, self._shared)
+
+        tally = tally_of(())
         if repeated := list(filter(are_among, self._repeats.seatings())):
-            distinct = Tally(book.once_each(repeated, self._match), self._by_pairing, self._match)
-            tally.count_once(repeated, distinct, keep_weights=not self._adaptive)
+            tally.count_once(repeated, tally_of(repeated), keep_weights=not self._adaptive)
         faults: Faults = defaultdict(Counter)
         for (seating, seat, kind), games in self._forfeits.items():
             if are_among(seating):
@@ -212,7 +216,7 @@ def _has_no_chance(variant: VariantEntry) -> bool:
 def _add_variants_own(analysis: Analysis, variant: VariantGames, tally: Tally) -> None:
     """Fill in what only a single variant's table has."""
     analysis.finished, analysis.outcome = variant.finished, variant.outcome
-    analysis.seats = _seat_results(tally) if tally.has_seats and tally.total_games else []
+    analysis.seats = tally.seat_results()
     if tally.match > 1:
         analysis.notes.append(
             f"Played in matches of {tally.match:,} games, through which a bot can learn. "
@@ -294,17 +298,3 @@ def _range_by_duels(
         if row.bound != "lower":
             row.elo_high = max(round(MEAN + high / 2, 3), row.elo)
         row.rank_best, row.rank_worst = 1 + (high < 0), 2 - (low > 0)
-
-
-def _seat_results(tally: Tally) -> list[SeatResult]:
-    scores, reaches = (figures.tolist() for figures in tally.distinct.seat_scores())
-    return [
-        SeatResult(
-            seat,
-            int(tally.seat_wins[seat]),
-            round(score, 6),
-            round(max(score - reach, 0.0), 6),
-            round(min(score + reach, 1.0), 6),
-        )
-        for seat, (score, reach) in enumerate(zip(scores, reaches))
-    ]

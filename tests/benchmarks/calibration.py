@@ -32,6 +32,7 @@ REAL = {
     "smf": ("smf", ["sniper", "random", "thrifty", "highest", "counter", "tracker"], 600),
     "starr": ("starr", ["gambler", "top", "peek", "random", "coward"], 400),
     "more-war": ("more-war-chaos", ["wheelwright", "random"], 120, FOUR_SEATS),
+    "smf matches": ("smf", ["scout", "sniper", "random", "highest"], 400, (), 5),
 }
 COPIES = {"equal smf": ("smf", 1), "equal starr": ("starr", 3), "equal more-war": ("more-war", 1)}
 DILEMMAS = {"dilemma": (0.05, None), "quiet dilemma": (0.005, None), "equal dilemma": (0.02, [0])}
@@ -41,6 +42,9 @@ MADE_UP = {  # the standard deviation of the ratings, and what else decides a ga
     "circles": (100, {"circles": 300, "stray": 100}),
     "equal sweeps": (0, {"skill": 300}),
     "three seats": (150, {"seats": 3, "circles": 200}),
+    "company": (150, {"seats": 3, "company": 100, "deals": 50}),
+    "matches": (150, {"match": 5, "skill": 200, "circles": 150}),
+    "equal matches": (0, {"match": 5, "skill": 200}),
 }
 
 
@@ -57,7 +61,7 @@ def field(name, size, rng):
     if name in COPIES:
         return Entrants.of(real_bank(COPIES[name][0]), size, [COPIES[name][1]])
     spread, options = MADE_UP[name]
-    kinds = min(size, 8) if "seats" in options else size if spread else 1
+    kinds = min(size, 8) if name == "three seats" else size if spread else 1
     return Entrants.of(banks.made_up(rng.normal(0, spread, kinds), rng, **options), size)
 
 

@@ -8,11 +8,11 @@ from collections import Counter
 
 import numpy as np
 
+from arena.lab.estimates import paired_gain
 from arena.lab.tune.request import split_budget
 from arena.lab.tune.search import Trials, effects, propose, recommend
 from arena.lab.tune.space import space_from
 from arena.lab.tune.tuner import verdict_on
-from arena.results.estimates import paired_gain
 
 SPACE = space_from(["slope=0.0:1.0", "hill=0.0:1.0", "step=1:10", "idle=0:20", "mood=x,y"])
 WORTH = {"slope": 0.086, "hill": 0.06, "step": 0.05, "idle": 0, "mood": 0}

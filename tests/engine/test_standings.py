@@ -5,7 +5,7 @@ import pytest
 from made_up_runs import game, round_robin, standings_of, write_run
 from msgspec.structs import replace
 
-from arena.results import tally
+from arena.results import scorebook
 from arena.results.log import Fault
 from arena.results.manifest import Finding
 from arena.results.run import Run
@@ -47,7 +47,7 @@ def test_the_deals_that_a_race_is_said_to_need_do_settle_it(tmp_path):
 
 @pytest.mark.parametrize("played", ["smf", "starr"])
 def test_neither_line_order_nor_repeated_lines_change_anything(tmp_path, monkeypatch, played):
-    monkeypatch.setattr(tally, "_BLOCK_SEATS", 128)
+    monkeypatch.setattr(scorebook, "_BLOCK_SEATS", 128)
     games = round_robin(FIVE, 40) + round_robin({"ace": 0, "ten": 50}, 40, variant="starr")
     variants = {"smf": list(FIVE), "starr": ["ace", "ten"]}
     shuffled = Random(1).sample(games + games[:99], len(games) + 99)
@@ -159,7 +159,7 @@ def test_a_variant_with_more_games_counts_no_more_overall(tmp_path):
     "format", [{"use": "round-robin"}, {"use": "elo"}], ids=["shared", "fresh"]
 )
 def test_the_overall_ranking_is_that_of_a_run_without_the_other_bots(tmp_path, format, monkeypatch):
-    monkeypatch.setattr(tally, "_BLOCK_SEATS", 128)
+    monkeypatch.setattr(scorebook, "_BLOCK_SEATS", 128)
     games = round_robin(FIVE | {"x": 0}, 20) + round_robin(FIVE | {"y": 0}, 30, variant="other")
     for played in games:
         played.faults = (Fault(0, "timeout", "", 1),) * (played.deal == 3)

@@ -15,12 +15,12 @@ from typer.testing import CliRunner
 from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
+from arena.lab.estimates import Mean, quantile, ratio, share
 from arena.lab.study import ladder
 from arena.lab.study.measure import happenings
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
-from arena.results.estimates import Mean, quantile, ratio, share
-from arena.results.tally import chances
+from arena.results.ranges import chances
 from arena.stats import ELO_PER_NAT, score
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")

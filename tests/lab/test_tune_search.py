@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from arena.config.keys import BotSpec
 from arena.errors import InputError
+from arena.lab.estimates import paired_gain
 from arena.lab.tune.output import config_line
 from arena.lab.tune.request import split_budget
 from arena.lab.tune.search import Trials, effects, propose, recommend
 from arena.lab.tune.space import space_from
-from arena.results.estimates import paired_gain
 from arena.settings import convert, parse
 
 

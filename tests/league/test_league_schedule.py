@@ -11,7 +11,8 @@ from ratings.paper import bookings, player
 
 from arena.league.pairing import FIRST_DEALS, Matchmaker
 from arena.league.standings import ready
-from arena.results.tally import EvenTally, Scorebook, Sums, Tally
+from arena.results.scorebook import LogTally, Scorebook
+from arena.results.tally import EvenTally, Sums
 
 WIN, LOSS, SPLIT = [[1, 2], [1, 2]], [[2, 1], [2, 1]], [[1, 2], [2, 1]]
 
@@ -83,7 +84,8 @@ def test_running_sums_count_what_a_tally_of_the_games_does(seats):
         for number, deal in enumerate(deals, number + 1):  # noqa: B020
             for places in deal:
                 book.add(number, table, places)
-    summed, counted = EvenTally(bots, seats, tables), Tally(book, by_pairing=True)
+    summed = EvenTally(bots, seats, tables)
+    counted = LogTally(bots, seats, lambda: book.blocks(bots))
     for figure in ["games", "wins", "draws", "met", "net", "net_squares", "observations"]:
         assert np.array_equal(getattr(summed, figure), getattr(counted, figure)), figure
 

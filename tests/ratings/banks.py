@@ -3,8 +3,7 @@
 A bank stands for all the deals there are, so what an endless round-robin would show is known.
 """
 
-from itertools import combinations, combinations_with_replacement, permutations
-from typing import NamedTuple
+from itertools import combinations_with_replacement
 
 import numpy as np
 from msgspec import structs
@@ -15,56 +14,46 @@ from arena.engine.referee import Batch, Referee, Seating
 from arena.stats import ELO_PER_NAT
 
 
-class Bank(NamedTuple):
-    """Deals for every table of some kinds of bot. The most points win a game."""
+class Bank:
+    """Deals for every table of some kinds of bot. The most points win a game.
 
-    tables: np.ndarray
-    """For the kinds at a table, in rising order, its row of `points`."""
-    points: np.ndarray
-    """By table, deal, rotation and bot."""
+    With a `match` above 1, so many deals in a row belong together.
+    """
 
-    @classmethod
-    def of(cls, kinds, seats, deals_at):
-        tables = list(combinations_with_replacement(range(kinds), seats))
-        rows = np.zeros((kinds,) * seats, int)
-        rows[tuple(np.transpose(tables))] = range(len(tables))
-        return cls(rows, np.array([deals_at(table) for table in tables], np.float32))
-
-    @property
-    def seats(self):
-        return self.tables.ndim
+    def __init__(self, kinds, seats, deals_at, match=1):
+        self.seats, self.match = seats, match
+        tables = np.array(list(combinations_with_replacement(range(kinds), seats)))
+        self.tables = np.zeros((kinds,) * seats, int)
+        """For the kinds at a table, in rising order, its row of `points`."""
+        self.tables[tuple(tables.T)] = range(len(tables))
+        self.points = np.array([deals_at(table) for table in tables.tolist()], np.float32)
+        """By table, deal, rotation and bot."""
+        alike = tables[:, :, None] == tables[:, None]
+        mixed = alike / alike.sum(axis=2, keepdims=True)  # bots of one kind change places
+        leads = [np.sign(own[..., None] - own[..., None, :]).mean((0, 1)) for own in self.points]
+        self._scores = (1 + mixed @ np.array(leads, float) @ mixed) / 2 * (1 - np.eye(seats))
+        self._means = (mixed @ self.points.mean(axis=(1, 2), dtype=float)[..., None])[..., 0]
 
     def draw(self, kinds, rng, deals=None):
         """A deal for each row of `kinds`. Bots of one kind change places, so they are equal."""
-        order = np.argsort(kinds + rng.random(kinds.shape))
-        deals = rng.integers(self.points.shape[1], size=len(kinds)) if deals is None else deals
+        matches = len(kinds) // self.match
+        order = np.argsort(kinds + rng.random((matches, self.seats)).repeat(self.match, axis=0))
+        if deals is None:
+            first = rng.integers(self.points.shape[1] // self.match, size=(matches, 1))
+            deals = (first * self.match + np.arange(self.match)).ravel()
         points = self.points[self.tables[tuple(np.sort(kinds).T)], deals]
         return np.take_along_axis(points, np.argsort(order)[:, None], axis=2)
 
-    def round_robin(self, kinds):
-        """What each of these bots would take from each, if every table played for ever."""
-        tables = np.array(list(combinations(np.argsort(kinds), self.seats)))
-        rows = self.tables[tuple(kinds[tables].T)]
-        count = len(self.tables)
-        took, met = np.zeros((2, count, count))
-        for one, other in permutations(range(self.seats), 2):
-            leads = np.sign(self.points[..., one] - self.points[..., other]).mean(axis=(1, 2))
-            at = kinds[tables[:, one]], kinds[tables[:, other]]
-            np.add.at(took, at, (1 + leads[rows]) / 2)
-            np.add.at(met, at, 1)
-        return (took / np.maximum(met, 1))[np.ix_(kinds, kinds)] * (1 - np.eye(len(kinds)))
-
-    def mean_points(self, kinds, self_play=False):
-        """Each of these bots' mean points, if every table played for ever."""
-        tables = list(combinations(np.argsort(kinds), self.seats))
-        tables = np.array(tables + [(bot,) * self.seats for bot in range(len(kinds))] * self_play)
-        at = kinds[tables]
-        means = self.points.mean(axis=(1, 2), dtype=float)[self.tables[tuple(at.T)]]
-        alike = at[:, :, None] == at[:, None]  # bots of one kind change places
-        means = (alike * means[:, None]).sum(axis=2) / alike.sum(axis=2)
+    def for_ever(self, kinds, tables):
+        """If `tables` played for ever: what each bot would take from each, and its mean points."""
+        tables = np.take_along_axis(tables, np.argsort(kinds[tables]), axis=1)
+        rows, took = self.tables[tuple(kinds[tables].T)], np.zeros((len(kinds), len(kinds)))
+        np.add.at(took, (tables[:, :, None], tables[:, None]), self._scores[rows])
         weight = 1 / (tables[:, :, None] == tables[:, None]).sum(axis=2)
-        total, count = (np.bincount(tables.ravel(), (weight * of).ravel()) for of in (means, 1))
-        return total / count
+        total, count = (
+            np.bincount(tables.ravel(), (weight * of).ravel()) for of in (self._means[rows], 1)
+        )
+        return took * (1 - np.eye(len(kinds))), total / count
 
 
 def dilemma(noise, rng, rounds=20, deals=2000):
@@ -88,13 +77,13 @@ def dilemma(noise, rng, rounds=20, deals=2000):
             points += np.array([0, 3, 0, 5, 1])[last]
         return points
 
-    return Bank.of(len(kinds), 2, deals_at)
+    return Bank(len(kinds), 2, deals_at)
 
 
-def real(variant, bots, deals, rules=()):
+def real(variant, bots, deals, rules=(), match=1):
     """Games between shipped bots. Every table has the same cards on the same deal."""
     catalog = Catalog()
-    variant = variant_from(catalog, variant, rules)
+    variant = variant_from(catalog, variant, rules, match=match)
     seats = variant.rules.seats
 
     def deals_at(table):
@@ -111,27 +100,41 @@ def real(variant, bots, deals, rules=()):
         return np.swapaxes(rotations, 0, 1)
 
     with Referee("none") as referee:
-        return Bank.of(len(bots), seats, deals_at)
+        return Bank(len(bots), seats, deals_at, match)
 
 
-def made_up(elos, rng, *, seats=2, circles=0, stray=0, cards=0, skill=0, draws=0, deals=1000):
+def made_up(
+    elos,
+    rng,
+    *,
+    seats=2,
+    circles=0,
+    stray=0,
+    company=0,
+    cards=0,
+    skill=0,
+    draws=0,
+    deals=1000,
+    match=1,
+):
     """Games between kinds of bot with these ratings, which they need not follow.
 
     In Elo: `circles` is how much a bot's style helps against the next style round a ring, and
-    `stray` is each pair's own edge. A seat's `cards` count in each rotation of a deal, so deals
-    split; a deal's `skill` goes with the bot, so deals are swept. `draws` makes results coarse.
+    `stray` is each pair's own edge, and `company` a bot's edge at one table. A seat's `cards` count
+    in each rotation of a deal, so deals split. A deal's `skill` goes with the bot, and lasts a
+    whole `match`, so those are swept. `draws` makes results coarse.
     """
     styles = rng.uniform(0, 2 * np.pi, len(elos))
     own = rng.normal(0, stray / 2**0.5, (len(elos), len(elos)))
     edges = circles * np.sin(styles[:, None] - styles) + own - own.T
 
     def deals_at(table):
-        table = list(table)
         form = np.take(elos, table) + edges[np.ix_(table, table)].sum(axis=1) / 2
+        form += rng.normal(0, company, seats)
         held = rng.normal(0, cards, (deals, seats))
         form = form + np.stack([np.roll(held, turn, axis=1) for turn in range(seats)], axis=1)
-        form += rng.normal(0, skill, (deals, 1, seats))
+        form += rng.normal(0, skill, (deals // match, 1, seats)).repeat(match, axis=0)
         form += rng.gumbel(0, ELO_PER_NAT, form.shape)
         return np.round(form / draws) if draws else form
 
-    return Bank.of(len(elos), seats, deals_at)
+    return Bank(len(elos), seats, deals_at, match)

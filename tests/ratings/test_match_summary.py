@@ -16,7 +16,7 @@ def test_a_one_sided_match_has_finite_figures(scores):
     match = summarise(scores)
     assert 0 <= match.low <= match.score <= match.high <= 1
     assert match.low < match.high
-    assert all(map(math.isfinite, (match.elo, match.elo_low, match.elo_high, match.normalised_elo)))
+    assert all(map(math.isfinite, (match.elo, match.elo_low, match.elo_high)))
 
 
 def test_a_bet_on_a_fair_match_is_worth_its_stake():

@@ -7,13 +7,23 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from arena.results.estimates import student
-from arena.results.ratings import PRIOR, bradley_terry, chances, max_t, rate
-from arena.results.tally import Scorebook, Tally
-from arena.stats import CONFIDENCE, ELO_PER_NAT, Z, classic_update, gsprt_evidence, summarise
+from arena.results.ranges import chances, max_t, student
+from arena.results.ratings import PRIOR, bradley_terry, rate
+from arena.results.scorebook import LogTally, Scorebook
+from arena.results.tally import Tables, Tally
+from arena.stats import (
+    CONFIDENCE,
+    ELO_PER_NAT,
+    Z,
+    classic_update,
+    elo_lead,
+    gsprt_evidence,
+    summarise,
+)
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "ratings.json"
 PLACES = {0: (2, 1), 0.5: (1, 1), 1: (1, 2)}
+MANY = 10**8  # the references have no padding and no prior, which so many copies of a deal drown
 
 
 def shares(counts):
@@ -21,14 +31,15 @@ def shares(counts):
 
 
 def match_summary(counts):
-    match = summarise(shares(counts), padded=False)
-    error = (match.high - match.low) / 2
+    match = summarise({share: deals * MANY for share, deals in shares(counts).items()})
+    error = (match.high - match.low) / 2 * MANY**0.5
+    per_spread = 2**0.5 * ELO_PER_NAT * Z / error / sum(counts) ** 0.5
     return {
         "score": match.score,
         "elo": match.elo,
-        "elo_err95": (match.elo_high - match.elo_low) / 2,
-        "nelo": match.normalised_elo,
-        "nelo_err95": match.normalised_elo * error / (match.score - 0.5),
+        "elo_err95": (elo_lead(match.score + error) - elo_lead(match.score - error)) / 2,
+        "nelo": (match.score - 0.5) * per_spread,
+        "nelo_err95": error * per_spread,
         "los_percent": 100 * NormalDist(0.5, error / Z).cdf(match.score),
     }
 
@@ -57,16 +68,18 @@ def cluster_sandwich(pentanomial_for_first_bot, anchor, **_):
                 for score in (min(halves / 2, 1), max(halves / 2 - 1, 0)):
                     book.add(deal, pair.split("-"), PLACES[score])
                 deal += 1
-    tally = Tally(book)
-    ratings = rate("012", [tally], prior=0, padded=False)
+    once = LogTally("012", 2, lambda: book.blocks("012"), shared=True)
+    tally = Tally("012", Tables(once.tables.bots, *(MANY * of for of in once.tables[1:])))
+    tally.scatter = lambda expected, weight: (MANY * once.scatter(expected, weight)[0], 0)
+    ratings = rate("012", [tally])
     contrast = np.delete(np.eye(3) - np.eye(3)[anchor], anchor, axis=0)
     # The arena never shows the naive error. It is here to check the fitted chances.
     expected = chances(ratings.elo / ELO_PER_NAT)
-    weights = tally.met * expected * expected.T
+    weights = once.met * expected * expected.T
     naive = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, 1e-9) * ELO_PER_NAT**2
     return {
         "elo": contrast @ ratings.elo,
-        "se_cluster": np.sqrt(np.diag(contrast @ ratings.covariance @ contrast.T)),
+        "se_cluster": np.sqrt(np.diag(contrast @ ratings.covariance @ contrast.T) * MANY),
         "se_naive": np.sqrt(np.diag(contrast @ naive @ contrast.T)),
     }
 

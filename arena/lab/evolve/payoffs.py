@@ -12,8 +12,8 @@ from arena.errors import InputError
 from arena.results.folder import STANDINGS
 from arena.results.log import RawGame, Repeats, Result
 from arena.results.manifest import VariantEntry
+from arena.results.ranges import Floats
 from arena.results.run import GameFilter, Run
-from arena.results.tally import Floats
 from arena.stats import score
 from arena.text import alphabetical, count, some_of
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from arena.lab.evolve.payoffs import Payoffs
 from arena.lab.solver.matrix import equilibrium
-from arena.results.tally import Floats
+from arena.results.ranges import Floats
 from arena.stats import CONFIDENCE
 
 _MOST_MARKS = 200  # of the generations that are kept

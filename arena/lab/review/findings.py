@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
 from arena.games.core import RankBy
+from arena.lab.estimates import Estimate
 from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
-from arena.results.estimates import Estimate
 from arena.text import count, printable
 
 if TYPE_CHECKING:

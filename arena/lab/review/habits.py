@@ -15,7 +15,7 @@ from arena.games.core import GameRules, View
 from arena.games.presentation import presentation_of
 from arena.lab.review.choices import Choice
 from arena.lab.review.findings import Habit, Kind
-from arena.results.estimates import student
+from arena.results.ranges import student
 
 Habits = Mapping[str, Collection[str]]
 

@@ -24,9 +24,9 @@ from arena.errors import ArenaError
 from arena.games.chance import derive
 from arena.games.core import View
 from arena.games.presentation import presentation_of
+from arena.lab.estimates import paired_gain
 from arena.lab.review.choices import Choice
 from arena.lab.review.findings import Change, Trials, Tried
-from arena.results.estimates import paired_gain
 from arena.results.manifest import Finding
 from arena.stats import score
 

@@ -7,11 +7,11 @@ from math import hypot
 import numpy as np
 from msgspec import Struct
 
+from arena.lab.estimates import Estimate
 from arena.lab.line_up import LineUp
-from arena.results.estimates import Estimate
 from arena.results.manifest import Finding
+from arena.results.ranges import Floats, chances, laplacian
 from arena.results.ratings import PRIOR, bradley_terry
-from arena.results.tally import Floats, chances, laplacian
 from arena.stats import ELO_PER_NAT, Z
 
 FOOT = 8

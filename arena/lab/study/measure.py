@@ -12,12 +12,13 @@ from arena.config.catalog import Catalog
 from arena.config.plan import variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
+from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share
 from arena.lab.line_up import LineUp
 from arena.lab.study.ladder import FOOT, Rung, climb, difference
 from arena.lab.study.output import Findings, SkillScore, Study, bin_edges, binned
 from arena.reports.commentary import Round, Story, with_new_leaders
-from arena.results.estimates import Estimate, Mean, quantile, ratio, score_of, share, student
 from arena.results.log import Game
+from arena.results.ranges import student
 from arena.results.replay import pairing_seed
 from arena.stats import Z, score
 from arena.text import count, keyword

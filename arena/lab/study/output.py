@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from arena.lab.estimates import Estimate
 from arena.lab.study.ladder import Rung
 from arena.reports.tables import Cell, Style, TextTable, render
-from arena.results.estimates import Estimate
 from arena.text import shorten
 
 MAX_BINS = 16

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 from msgspec.structs import astuple
 
+from arena.lab.estimates import Estimate
 from arena.lab.figures import COLOURS, save
 from arena.lab.study.output import Findings, SkillScore, Study, end_label, rules_set
-from arena.results.estimates import Estimate
 from arena.text import printable
 
 _MARKERS = "osD^v<>P"

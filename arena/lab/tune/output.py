@@ -16,9 +16,9 @@ from msgspec.structs import astuple
 from arena.config.keys import MAX_NAME
 from arena.config.plan import params_from
 from arena.games.core import RankBy
+from arena.lab.estimates import Estimate
 from arena.lab.figures import save
 from arena.reports.tables import Cell, Style, TextTable, render
-from arena.results.estimates import Estimate
 from arena.text import count, listed, printable, shorten
 
 _SUFFIX = "-tuned"

@@ -16,10 +16,10 @@ from arena.engine.tournament import RESULTS, resumable
 from arena.engine.workers import Chunk
 from arena.errors import InputError, Warn
 from arena.games.chance import derive
+from arena.lab.estimates import Estimate, paired_gain, score_of, span_of
 from arena.lab.tune.output import Effect, Forfeits, Level, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.results.estimates import Estimate, paired_gain, score_of, span_of
 from arena.results.folder import is_unused, locked, new_folder, runs_named, write_json, write_whole
 from arena.results.log import Game, Repeats
 from arena.results.manifest import Finding

@@ -1,29 +1,14 @@
-"""Means, shares and percentiles with 95% ranges, and Student's t for few observations."""
+"""Means, shares and percentiles with 95% ranges."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from statistics import NormalDist, fmean
+from statistics import fmean
 
-import numpy as np
 from msgspec import Struct
 
+from arena.results.ranges import student
 from arena.stats import Z, summarise
-
-_STEPS = 4000
-
-
-@lru_cache(4096)
-def student(normal: float, freedom: float) -> float:
-    """The t that leaves as much in its upper tail as `normal` does in a normal distribution's.
-
-    With t = sqrt(freedom) * tan(angle), the density of the angle is cos(angle) ** (freedom - 1).
-    """
-    edges = np.linspace(min(np.pi / 2, 9 / freedom**0.5), 0, _STEPS + 1)
-    tails = np.append(0, np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)).cumsum()
-    angle = np.interp(2 * NormalDist().cdf(-normal), tails / tails[-1], edges)
-    return float(freedom**0.5 * np.tan(angle))
 
 
 class Estimate(Struct, frozen=True):
