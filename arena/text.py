@@ -65,6 +65,13 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def clipped(text: str, width: int) -> str:
+    """`shorten` by a terminal's columns, where a wide character takes two."""
+    from wcwidth import clip, wcswidth
+
+    return text if wcswidth(text) <= width else clip(text, 0, width - 1).rstrip() + "…"
+
+
 def keyword(text: str) -> str:
     """The one spelling of a word typed freely: `Round Robin` is `round-robin`."""
     return re.sub(r"[\s_-]+", "-", text.strip().lower())
@@ -132,15 +139,12 @@ def _shared_start(one: str, other: str) -> int:
 
 def _shortened(text: str, alike: int, width: int) -> str:
     """`text` in `width` columns. Another name has its first `alike` characters too."""
-    from rich.cells import cell_len, set_cell_size
+    from wcwidth import wcswidth
 
-    def cut(part: str, room: int) -> str:
-        return part if cell_len(part) <= room else set_cell_size(part, room - 1).rstrip() + "…"
-
-    if cell_len(text) <= width or cell_len(text[: alike + 1]) < width:
-        return cut(text, width)
+    if wcswidth(text) <= width or wcswidth(text[: alike + 1]) < width:
+        return clipped(text, width)
     # Go on from the start of the word or number that differs, if that is near.
     word = re.search(r"(\d{0,4}|[^\W\d_]{0,4})$", text[:alike])
     start = word.start() if word else alike
-    rest = cut(text[start:], width * 2 // 3)
-    return cut(text[:start], width - cell_len(rest)) + rest
+    rest = clipped(text[start:], width * 2 // 3)
+    return clipped(text[:start], width - wcswidth(rest)) + rest

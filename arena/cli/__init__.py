@@ -4,7 +4,6 @@ Each command parses, calls and prints, and imports what it needs late.
 """
 
 import atexit
-import functools
 import gc
 import io
 import os
@@ -31,6 +30,14 @@ from arena.lab.tune import tune
 from arena.terminal import option, say
 from arena.text import listed, shorten
 from arena.version import __version__
+
+_ORGANISER = "To run a class, a contest or a league"
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "To begin": [demo, play],
+    "To write a bot": [new, check, duel, review, tune, exploit, bots, submit],
+    _ORGANISER: [init, run, standings, log, replay, verify, report, grades, evolve, schema],
+    "To design a game": [variants, study, solve],
+}
 
 # A line is never wrapped, so that it can be copied. In this order, they can be typed one by one.
 EXAMPLES = {
@@ -68,6 +75,24 @@ EXAMPLES = {
 
 
 class Command(TyperCommand):
+    """A command that reports errors in a sentence, and has a plain help page.
+
+    Typer's boxed help gives every switch a type, as if it took a value, and at 80 columns it leaves
+    little room for the words.
+    """
+
+    def invoke(self, ctx: Any) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as in `arena log RUN | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (ArenaError, OSError) as error:
+            say(f"error: {error}")
+            raise typer.Exit(error.exit_code if isinstance(error, ArenaError) else 1) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(130) from None
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a wrong choice or number in a plain sentence, in place of Typer's own."""
         typed = list(args)
@@ -91,11 +116,14 @@ class Command(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         name = ctx.command_path.removeprefix(ctx.find_root().command_path).strip()
-        _write_examples(formatter, EXAMPLES[name])
+        with formatter.section("Examples" if len(EXAMPLES[name]) > 1 else "Example"):
+            formatter.write("".join(f"  {line}\n" for line in EXAMPLES[name]))
         _write_params(formatter, self.get_params(ctx))
 
 
-class Group(TyperGroup):
+class CommandList(TyperGroup):
+    """Commands whose help page lists them under headings."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["COMMAND", "..."]
 
@@ -134,11 +162,6 @@ def _options(params: list[Any]) -> list[Any]:
     return [param for param in params if param.param_type_name == "option"]
 
 
-def _write_examples(formatter: Any, lines: list[str]) -> None:
-    with formatter.section("Examples" if len(lines) > 1 else "Example"):
-        formatter.write("".join(f"  {line}\n" for line in lines))
-
-
 def _write_params(formatter: Any, params: list[Any]) -> None:
     # Typer 0.18 on click 8.5 loses the help of its arguments.
     arguments = [(param.metavar, param.help or "") for param in _arguments(params)]
@@ -161,16 +184,8 @@ def _about(option: Any) -> str:
     return f"{option.help} Default: {option.default}."
 
 
-_ORGANISER = "To run a class, a contest or a league"
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "To begin": [demo, play],
-    "To write a bot": [new, check, duel, review, tune, exploit, bots, submit],
-    _ORGANISER: [init, run, standings, log, replay, verify, report, grades, evolve, schema],
-    "To design a game": [variants, study, solve],
-}
-
 app = typer.Typer(
-    cls=Group, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=CommandList, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
 
@@ -188,30 +203,13 @@ def _root(
         raise typer.Exit
 
 
-def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def guarded(**options: Any) -> None:
-        try:
-            command(**options)
-            sys.stdout.flush()
-        except BrokenPipeError:  # as in `arena log RUN | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (ArenaError, OSError) as error:
-            say(f"error: {error}")
-            raise typer.Exit(error.exit_code if isinstance(error, ArenaError) else 1) from None
-        except KeyboardInterrupt:
-            raise typer.Exit(130) from None
-
-    return guarded
-
-
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(cls=Command, rich_help_panel=_panel)(_with_exit_codes(_command))
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 
-_league = typer.Typer(cls=Group, no_args_is_help=True, rich_markup_mode=None)
+_league = typer.Typer(cls=CommandList, no_args_is_help=True, rich_markup_mode=None)
 for _command in serve, invite, final, backup:
-    _league.command(cls=Command, rich_help_panel="Commands")(_with_exit_codes(_command))
+    _league.command(cls=Command, rich_help_panel="Commands")(_command)
 app.add_typer(
     _league,
     name="league",

@@ -40,6 +40,16 @@ if TYPE_CHECKING:
 
 _LONGEST_PARAMS = 40
 
+MatchFlag = Annotated[
+    int | None,
+    option(
+        "--match N",
+        "Play in matches of N games, through which bots remember.",
+        min=1,
+        max=MAX_MATCH,
+    ),
+]
+
 
 def new(
     name: Annotated[str, argument("NAME", "What the bot is called.")],
@@ -91,17 +101,6 @@ def new(
     if not (rules.has_choices or any(other.has_choices for other in others)):
         warn(f"nobody has a choice in {rules.game}, so a bot is never asked for a move")
     say(f"Next: {next_step}")
-
-
-MatchFlag = Annotated[
-    int | None,
-    option(
-        "--match N",
-        "Play in matches of N games, through which bots remember.",
-        min=1,
-        max=MAX_MATCH,
-    ),
-]
 
 
 def check(
@@ -271,36 +270,6 @@ def _named_with_params(bot: "Entrant", flags: list[str] | None) -> "Entrant":
     return structs.replace(bot, name=f"{bot.name}({shown})") if flags else bot
 
 
-def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
-    """List the bots that you can name, and the games that each plays."""
-    from arena.config.catalog import Catalog
-    from arena.config.plan import variant_from
-    from arena.engine.runner import Runner
-    from arena.engine.workers import Probed
-    from arena.submissions.files import Unusable
-
-    catalog = Catalog(plugins)
-    for failure in catalog.failures:
-        warn(str(failure))
-    any_variant = [variant_from(catalog, next(iter(catalog.variants)))]
-    found, rows = [], []
-    with Runner(None, warn) as runner:
-        for name, listing in catalog.bots.items():
-            try:
-                bot = runner.describe(listing.enter(), any_variant)
-            except Unusable as cause:
-                bot = Probed(name, cause=str(cause))
-            except InputError:
-                bot = Probed(name, cause="it may be someone else's, and there is no sandbox")
-            games, about, error, source = bot.games, bot.about, bot.cause or None, listing.source
-            found.append(
-                {"name": name, "games": games, "source": source, "about": about, "error": error}
-            )
-            plays = "" if error else "all" if games is None else ", ".join(games)
-            rows.append([name, plays, source, f"Did not load: {error}" if error else about])
-    print(render([TextTable(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))
-
-
 def play(
     variant: Annotated[str, argument("VARIANT", "The game, as `arena variants` names it.")],
     against: Annotated[
@@ -332,6 +301,36 @@ def play(
         play_game(line_up, opponents, seat, out)
 
 
+def bots(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
+    """List the bots that you can name, and the games that each plays."""
+    from arena.config.catalog import Catalog
+    from arena.config.plan import variant_from
+    from arena.engine.runner import Runner
+    from arena.engine.workers import Probed
+    from arena.submissions.files import Unusable
+
+    catalog = Catalog(plugins)
+    for failure in catalog.failures:
+        warn(failure)
+    any_variant = [variant_from(catalog, next(iter(catalog.variants)))]
+    found, rows = [], []
+    with Runner(None, warn) as runner:
+        for name, listing in catalog.bots.items():
+            try:
+                bot = runner.describe(listing.enter(), any_variant)
+            except Unusable as cause:
+                bot = Probed(name, cause=str(cause))
+            except InputError:
+                bot = Probed(name, cause="it may be someone else's, and there is no sandbox")
+            games, about, error, source = bot.games, bot.about, bot.cause or None, listing.source
+            found.append(
+                {"name": name, "games": games, "source": source, "about": about, "error": error}
+            )
+            plays = "" if error else "all" if games is None else ", ".join(games)
+            rows.append([name, plays, source, f"Did not load: {error}" if error else about])
+    print(render([TextTable(["Bot", "Games", "From", "About"], rows, left=range(4))], style, found))
+
+
 def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> None:
     """List the games and their named variants, with their options."""
     from arena.config.catalog import Catalog
@@ -340,7 +339,7 @@ def variants(plugins: PluginFlag = None, style: FormatFlag = Style.TABLE) -> Non
 
     catalog = Catalog(plugins)
     for failure in catalog.failures:
-        warn(str(failure))
+        warn(failure)
     found, rows = [], []
     for name, named in catalog.variants.items():
         about = " ".join((named.game.__doc__ or "").split("\n\n")[0].split())

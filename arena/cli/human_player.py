@@ -6,7 +6,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, redirect_stdout, suppress
 from functools import cache
 from itertools import cycle, groupby, islice
@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import structs
-from rich.cells import cell_len
 
 from arena.bot import Bot
 from arena.config.plan import Plan, plan_from
@@ -42,6 +41,7 @@ from arena.reports.commentary import (
     forfeit,
 )
 from arena.reports.tables import WIDTH, wrap
+from arena.reports.transcript import position_lines
 from arena.results.folder import RunWriter, is_unused
 from arena.results.log import Game
 from arena.results.manifest import BY_HAND, BotEntry, Finding
@@ -201,7 +201,7 @@ class _Conversation:
 
     def ask(self, view: View) -> str:
         self._views.append(view)
-        self._tell_all(_narrate(self._presentation, view.events, self.names))
+        _tell(*_narrate(self._presentation, view.events, self.names))
         self._show(view)
         while True:
             typed = self._read(view)
@@ -230,40 +230,24 @@ class _Conversation:
         seen = [event for played in rounds for event in played.events]
         closed = {played.number: played for played in rounds}
         told = sum(len(view.events) for view in self._views)
-        self._tell_all(_narrate(self._presentation, seen[told:], self.names, closed))
+        _tell(*_narrate(self._presentation, seen[told:], self.names, closed))
         if drawings := story.last_drawings(self.seat):
-            self._tabulate(drawings)
-        _tell()
+            _tabulate(drawings)
+        _tell("")
         for fault in game.faults:
             if fault.kind != "resigned":
-                self._tell_all(forfeit(as_seen(fault, self.seat), self.names))
+                _tell(*forfeit(as_seen(fault, self.seat), self.names))
         _tell(ending(structs.replace(game, bots=tuple(self.names)), story.final_points))
-
-    def _tell_all(self, paragraphs: Iterable[str]) -> None:
-        for paragraph in paragraphs:
-            _tell(paragraph)
 
     def _list(self, legal: Sequence[str]) -> None:
         if len(legal) > _MOVES_LISTED and any("-" in move for move in legal):
             _tell("Join a word from a row to the row's ending, with a hyphen or a space.")
-            self._tabulate(families(legal))
+            _tabulate(families(legal))
         else:
             _tell(" ".join(map(self._presentation.show_move, legal)))
 
     def _show(self, view: View) -> None:
-        self._tabulate(list(self._presentation.facts(view, self.names)))
-
-    def _tabulate(self, lines: Sequence[tuple[str, str]]) -> None:
-        widest = max([cell_len(label) for label, _ in lines], default=0)
-        _tell()
-        for label, text in lines:
-            lead = f"  {label}{' ' * (widest - cell_len(label))}  "
-            if "\n" not in text:
-                _tell(text, lead)
-                continue
-            for line in text.expandtabs().split("\n"):  # a drawing
-                print(printable(lead + line).rstrip(), flush=True)
-                lead = " " * cell_len(lead)
+        _tabulate(list(self._presentation.facts(view, self.names)))
 
     def _read(self, view: View) -> str:
         few = len(view.legal) <= _MOVES_LISTED
@@ -274,7 +258,7 @@ class _Conversation:
         except UnicodeDecodeError:
             return "\ufffd"
         except (EOFError, RuntimeError):  # the second is for a stdin that is closed
-            _tell()
+            _tell("")
             raise Resign("quit the game") from None
         if not sys.stdin.isatty():
             _tell(typed)  # a terminal would have echoed it
@@ -292,12 +276,18 @@ class _HumanPlayer(Bot):
             return self._conversation.ask(view)
 
 
-def _tell(text: str = "", lead: str = "") -> None:
-    """Print a paragraph, wrapped to the terminal under its `lead`."""
-    width = max(min(shutil.get_terminal_size((WIDTH, 24)).columns - 1, WIDTH), 20)
-    indent = min(cell_len(printable(lead)), width // 2)
-    lines = wrap(printable(text), width - indent)
-    print(printable(lead) + f"\n{' ' * indent}".join(lines), flush=True)
+def _tell(*paragraphs: str) -> None:
+    """Print each paragraph, wrapped to the terminal."""
+    for paragraph in paragraphs:
+        print(*wrap(printable(paragraph), _width()), sep="\n", flush=True)
+
+
+def _tabulate(facts: Sequence[tuple[str, str]]) -> None:
+    print("", *position_lines(facts, 2, _width()), sep="\n", flush=True)
+
+
+def _width() -> int:
+    return max(min(shutil.get_terminal_size((WIDTH, 24)).columns - 1, WIDTH), 20)
 
 
 def _narrate(

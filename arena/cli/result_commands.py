@@ -144,10 +144,8 @@ def replay(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show one game, round by round."""
-    from arena.reports.commentary import as_seen, ending, forfeit
-    from arena.reports.transcript import Transcript, one_round
+    from arena.reports.transcript import Transcript
     from arena.results.public_run import find_game
-    from arena.results.replay import seed_of
     from arena.results.run import Run
 
     if isolation and bot is None:
@@ -156,14 +154,7 @@ def replay(
     game = find_game(opened, game_id)
     if not opened.counts(game):
         warn(f"game {game.id} is not in the standings: a bot in it was changed or withdrawn")
-    rules, seed = opened.rules(game.variant), seed_of(opened.manifest, game)
-    try:
-        transcript = Transcript(rules, seed, game, seat, opened.variant(game.variant).match)
-    except InputError as error:
-        if game.moves is not None:
-            raise
-        known = [line for f in game.faults for line in forfeit(as_seen(f, seat), game.bots)]
-        raise InputError("\n".join([str(error), ending(game), *known])) from None
+    transcript = Transcript(opened, game, seat)
     turns = None
     traces: list[str] = []  # a table's column for prints is too narrow for one
     if bot is not None:
@@ -173,7 +164,7 @@ def replay(
             opened, game, bot, isolation, warn, traces.append if style is Style.TABLE else None
         )
     if round is not None:
-        print(one_round(transcript, rules, seed, round, style, turns))
+        print(transcript.one_round(round, style, turns))
     else:
         for line in transcript.lines(style, turns):
             print(line, flush=turns is not None)

@@ -49,11 +49,6 @@ class Listing(Struct, frozen=True):
     store: Store = field(default_factory=Store)
     own: bool = False
 
-    @classmethod
-    def supplied_file(cls, path: Path, origin: Origin) -> "Listing":
-        submission = Submission.of(OnDisk(path.resolve()))
-        return cls(Submission.of(OnDisk(path)).name, origin.label, submission, trusted=True)
-
     @property
     def people(self) -> list[Person]:
         return self.code.people if isinstance(self.code, Submission) else []
@@ -142,16 +137,6 @@ class NamedVariant(Struct, frozen=True):
     origin: Origin
 
 
-class Failure(Struct, frozen=True):
-    """A plugin that did not load."""
-
-    plugin: str
-    cause: str
-
-    def __str__(self) -> str:
-        return f"the plugin {self.plugin} did not load: {self.cause}"
-
-
 class Catalog:
     """All that the shipped, installed and named plugins supply, and the bots in `drop_ins`."""
 
@@ -162,7 +147,8 @@ class Catalog:
         self.bots: dict[str, Listing] = {}
         self.variants: dict[str, NamedVariant] = {}
         self.formats: dict[str, type[Format]] = {}
-        self.failures: list[Failure] = []
+        self.failures: list[str] = []
+        """A sentence for each plugin that did not load."""
         self.plugins = [Path(path).resolve() for path in plugins or ()]
 
         self._add(SHIPPED)
@@ -177,7 +163,7 @@ class Catalog:
             except OSError as error:
                 raise InputError(f"the plugin {path} cannot be read: {error.strerror}") from None
             if failure := self._try(Origin.of_file(path, source)):
-                raise InputError(str(failure))
+                raise InputError(failure)
             trust.remember_plugin(path, source)
 
         self.drop_ins = DropIns(self.bots.values())
@@ -208,19 +194,21 @@ class Catalog:
             raise InputError(f"{error}{causes}") from None
         return name, known[name]
 
-    def _try(self, origin: Origin) -> Failure | None:
+    def _try(self, origin: Origin) -> str:
+        """Add a plugin, or else say why it did not load."""
         try:
             self._add(origin)
         except (Exception, SystemExit) as error:
-            return Failure(f"{origin.label} ({origin.target})", _cause(error))
-        return None
+            return f"the plugin {origin.label} ({origin.target}) did not load: {_cause(error)}"
+        return ""
 
     def _add(self, origin: Origin) -> None:
         """Add all that a plugin supplies, or none of it."""
         bots, variants, formats = dict(self.bots), dict(self.variants), dict(self.formats)
         for bot in origin.supplied("arena_bots"):
             if isinstance(bot, Path):
-                listing = Listing.supplied_file(bot, origin)
+                name, code = Submission.of(OnDisk(bot)).name, Submission.of(OnDisk(bot.resolve()))
+                listing = Listing(name, origin.label, code, trusted=True)
             else:
                 name = bot_name(_subclass(bot, Bot, "arena_bots"))
                 listing = Listing(name, origin.label, Packaged(origin, name), trusted=True)

@@ -139,7 +139,7 @@ def _plan_of(
 
     with root.get("seed").blamed():
         own_seed = normal_seed(config.seed)
-    said = list(map(str, catalog.failures))
+    said = list(catalog.failures)
     with root.get("roster").blamed():
         roster = read_roster(locate(config.roster, base), said.append) if config.roster else []
     variants, places = _read_variants(catalog, config.variants, root.get("variants"))
@@ -193,7 +193,7 @@ def new_seed() -> str:
     return str(secrets.randbits(128))
 
 
-def make_variant(catalog: Catalog, game: str, options: Setting, name: str | None) -> Variant:
+def _make_variant(catalog: Catalog, game: str, options: Setting, name: str | None) -> Variant:
     """The game or named variant `game`, with `options` set."""
     known_as, named = catalog.variant(game)
     rules = convert_options(named.game, named.options, options)
@@ -205,7 +205,7 @@ def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) ->
     game, name = (spec, None) if isinstance(spec, str) else (spec.game, spec.name)
     with (setting if isinstance(spec, str) else setting.get("game")).blamed():
         catalog.variant(game)
-    variant = make_variant(catalog, game, setting.get("rules"), name)
+    variant = _make_variant(catalog, game, setting.get("rules"), name)
     if isinstance(spec, str):
         return variant
     return structs.replace(variant, rank_by=spec.rank_by or variant.rank_by, match=spec.match)
@@ -317,7 +317,7 @@ def variant_from(
             if options.setdefault(key, setting) is not setting:
                 raise InputError(f"{flag}: {key} is given twice")
     place = " with ".join(flag for flag in given if given[flag]) or "--rule"
-    return structs.replace(make_variant(catalog, name, Setting(options, place), None), match=match)
+    return structs.replace(_make_variant(catalog, name, Setting(options, place), None), match=match)
 
 
 def entrant_from(

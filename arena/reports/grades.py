@@ -13,7 +13,22 @@ from arena.submissions.people import Person
 from arena.submissions.roster import item_in
 from arena.text import listed, shorten, some_of
 
+GRADEBOOKS = {
+    "canvas": {"id": "ID"},
+    "moodle": {"email": "Email address", "idnumber": "ID number", "username": "Username"},
+    "blackboard": {"username": "Username"},
+    "brightspace": {"orgdefinedid": "OrgDefinedId", "username": "Username"},
+}
+"""The kinds of column by which each knows a person, with their English headings. One will do."""
+
 _MOST_RUN_COLUMNS = 4
+_MOODLES_MOST = 100
+# Canvas takes a column with such a heading for one of its own, and imports nothing from it.
+_CANVAS_KEEPS = re.compile(
+    r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade)|^(Student|ID|Section)$"
+)
+
+_Table = list[list[str]]
 
 
 def render_grades(grades: Sequence[Grade], style: Style) -> str:
@@ -106,23 +121,6 @@ def _is_late(grade: Grade) -> bool:
 def _met(grade: Grade) -> list[str]:
     several = len(grade.runs) > 1
     return [f"{mark.run}: " * several + name for mark in grade.runs for name in mark.met]
-
-
-GRADEBOOKS = {
-    "canvas": {"id": "ID"},
-    "moodle": {"email": "Email address", "idnumber": "ID number", "username": "Username"},
-    "blackboard": {"username": "Username"},
-    "brightspace": {"orgdefinedid": "OrgDefinedId", "username": "Username"},
-}
-"""The kinds of column by which each knows a person, with their English headings. One will do."""
-
-_MOODLES_MOST = 100
-# Canvas takes a column with such a heading for one of its own, and imports nothing from it.
-_CANVAS_KEEPS = re.compile(
-    r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade)|^(Student|ID|Section)$"
-)
-
-_Table = list[list[str]]
 
 
 def grade_file(

@@ -1,8 +1,7 @@
 """The standings as text, with a knockout's bracket."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -24,7 +23,7 @@ from arena.results.standings import (
     groups_of,
     with_times,
 )
-from arena.text import count, duration, short_names, shorten, some_of
+from arena.text import clipped, count, duration, short_names, shorten, some_of
 
 _Stage = dict[str, Any]
 
@@ -276,26 +275,37 @@ def _standings_table(
     return table(names | own | ratings | record)
 
 
+def crosstable_sides(
+    rows: Sequence[StandingsRow], analyses: Iterable[Analysis]
+) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+    """The bots down the side of a crosstable and those across its top, each with its number.
+
+    A gauntlet's challengers never meet, so they take one side and the field takes the other. The
+    longer side goes down the page.
+    """
+    bots = list(enumerate((row.bot for row in rows), 1))
+    named = {bot for found in analyses for bot in found.outcome.details.get("challengers", ())}
+    challengers = [(number, bot) for number, bot in bots if bot in named]
+    field = [(number, bot) for number, bot in bots if bot not in named]
+    if not (challengers and field):
+        return bots, bots
+    return (challengers, field) if len(challengers) >= len(field) else (field, challengers)
+
+
 def _render_crosstable(
     name: str, rows: Sequence[StandingsRow], analysis: Analysis, style: Style
 ) -> str:
-    """Every bot against every other; but in a gauntlet, the larger side against the smaller."""
-
     points = points_cells(analysis.points_against)
 
-    def score(row: StandingsRow, other: StandingsRow) -> str:
-        if points and other.bot in points[row.bot]:
-            return points[row.bot][other.bot]
-        meeting = analysis.crosstable[row.bot].get(other.bot)
-        return str(whole_percent(meeting.score)) if meeting else "·" if other is row else ""
+    def score(bot: str, other: str) -> str:
+        if points and other in points[bot]:
+            return points[bot][other]
+        meeting = analysis.crosstable[bot].get(other)
+        return str(whole_percent(meeting.score)) if meeting else "·" if other == bot else ""
 
-    down = across = list(enumerate(rows, 1))
-    notes = []
-    if challengers := set(analysis.outcome.details.get("challengers", ())):
-        field = [entry for entry in down if entry[1].bot not in challengers]
-        # At a larger table the field meets itself too, but the challengers are what is asked.
-        across, down = sorted([field, [e for e in down if e[1].bot in challengers]], key=len)
-        notes = [f"Columns: {some_of([f'{number} is {row.bot}' for number, row in across])}."]
+    down, across = crosstable_sides(rows, [analysis])
+    key = some_of([f"{number} is {bot}" for number, bot in across])
+    notes = [] if across == down else [f"Columns: {key}."]
     if style is Style.TABLE and len(across) > _MOST_COLUMNS:
         note = (
             f"{name}: the crosstable of {len(rows):,} bots is too wide for a terminal. "
@@ -306,23 +316,36 @@ def _render_crosstable(
     if points:
         title = f"{name}: each row's mean points against each column"
     headers = ["#", "Bot", *(str(number) for number, _ in across)]
-    lines = [[str(n), row.bot, *(score(row, other) for _, other in across)] for n, row in down]
+    lines = [[str(n), bot, *(score(bot, other) for _, other in across)] for n, bot in down]
     return _render_grid(TextTable(headers, lines, title, notes, left=(1,), labels=2), style)
+
+
+def swiss_results(
+    rounds: Sequence[Mapping[str, Any]],
+) -> list[dict[str, tuple[str, str, list[float]]]]:
+    """For each round and bot: W, D or L, its opponent, and their points. A bye has no entry."""
+    return [
+        {
+            bot: ({bot: "W", other: "L"}.get(match["winner"], "D"), other, match["points"][::step])
+            for match in played["matches"]
+            for step in (1, -1)
+            for bot, other in [match["bots"][::step]]
+        }
+        for played in rounds
+    ]
 
 
 def _swiss_rounds(
     name: str, rows: Sequence[StandingsRow], rounds: Sequence[dict[str, Any]]
 ) -> TextTable:
     numbers = {row.bot: number for number, row in enumerate(rows, 1)}
-    results: dict[str, list[str]] = {row.bot: ["bye"] * len(rounds) for row in rows}
-    for index, played in enumerate(rounds):
-        for match in played["matches"]:
-            for bot, other in permutations(match["bots"]):
-                result = {bot: "W", other: "L"}.get(match["winner"], "D")
-                results[bot][index] = f"{result}{numbers[other]}"
+    cells = [
+        {bot: f"{result}{numbers[other]}" for bot, (result, other, _) in played.items()}
+        for played in swiss_results(rounds)
+    ]
     title = f"{name}: round by round; W3 is a win over number 3, L a loss and D a level match"
     headers = [f"R{number}" for number in range(1, len(rounds) + 1)]
-    lines = [[str(numbers[bot]), bot, *own] for bot, own in results.items()]
+    lines = [[str(n), bot, *(own.get(bot, "bye") for own in cells)] for bot, n in numbers.items()]
     return TextTable(["#", "Bot", *headers], lines, title, left=(1,), labels=2)
 
 
@@ -389,7 +412,7 @@ def _winner(match: Match, names: Mapping[str, str]) -> str:
 
 def _tree(stages: Sequence[_Stage]) -> str:
     """Some rounds side by side, and then who came through the last of them."""
-    from rich.cells import cell_len, set_cell_size
+    from wcwidth import ljust, wcswidth
 
     room = WIDTH // (len(stages) + 1) - 4
     matches = [match for stage in stages for match in stage["matches"]]
@@ -407,15 +430,14 @@ def _tree(stages: Sequence[_Stage]) -> str:
     lines = [""] * (2 * len(columns[0]) - 1)
     top = ""
     for depth, (heading, entries) in enumerate(zip(headings, [*columns, winners])):
-        width = min(room, max(len(heading), *(cell_len(name + tail) for name, tail in entries)))
+        width = min(room, max(len(heading), *(wcswidth(name + tail) for name, tail in entries)))
         top += heading.ljust(width + 4)
         cells = [" " * (width + 4)] * len(lines)
         for index, (name, tail) in enumerate(entries):
             line = (2 * index + 1) * 2**depth - 1
             space = width - len(tail)
-            fitted = name if cell_len(name) <= space else set_cell_size(name, space - 1) + "…"
             corner = "" if entries is winners else " ┘  " if index % 2 else " ┐  "
-            cells[line] = set_cell_size(fitted, space) + tail + corner
+            cells[line] = ljust(clipped(name, space), space) + tail + corner
             if index % 2 and corner:
                 for between in range(line - 2 ** (depth + 1) + 1, line):
                     cells[between] = " " * width + (

@@ -8,10 +8,11 @@ from itertools import chain, compress, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, structs
+from wcwidth import ljust, wcswidth
 
 from arena.errors import InputError
 from arena.games.cards import UNSEEN
-from arena.games.core import Event, GameRules
+from arena.games.core import Event
 from arena.games.wording import show_cards
 from arena.reports.commentary import (
     Round,
@@ -26,7 +27,8 @@ from arena.reports.commentary import (
 )
 from arena.reports.tables import WIDTH, Cell, Style, TextTable, render, to_json, wrap
 from arena.results.log import Game
-from arena.results.replay import ReplayError, set_up, turns
+from arena.results.replay import ReplayError, seed_of, set_up, turns
+from arena.results.run import Run
 from arena.text import count, printable, quoted
 
 if TYPE_CHECKING:  # a plain replay has no use for the engine
@@ -54,19 +56,25 @@ class _Choice(Struct, omit_defaults=True):
 class Transcript:
     """A game with nothing hidden, or as `seat` saw it."""
 
-    def __init__(
-        self, rules: GameRules, seed: str, game: Game, seat: int | None = None, match: int = 1
-    ) -> None:
+    def __init__(self, run: Run, game: Game, seat: int | None = None) -> None:
+        rules, seed = run.rules(game.variant), seed_of(run.manifest, game)
         if seat is not None and not 0 <= seat < len(game.bots):
             seats = ", ".join(f"{number} is {bot}" for number, bot in enumerate(game.bots))
             raise InputError(f"game {game.id} has no seat {seat}: {seats}")
-        self.game, self.seat, self._match = game, seat, match
+        self.game, self.seat, self._match = game, seat, run.variant(game.variant).match
+        self._rules, self._seed = rules, seed
+        self._whose = "" if seat is None else f", as {game.bots[seat]} saw it"
+        self.faults = [as_seen(fault, seat) for fault in game.faults]
         try:
             self.story = Story(rules, seed, game)
         except ReplayError as error:
             raise ReplayError(f"game {game.id} does not replay: {error}") from None
+        except InputError as error:
+            if game.moves is not None:
+                raise
+            known = [line for fault in self.faults for line in forfeit(fault, game.bots)]
+            raise InputError("\n".join([str(error), ending(game), *known])) from None
         self.rounds = self.story.rounds(seat)
-        self.faults = [as_seen(fault, seat) for fault in game.faults]
         self.start = [
             list(cards)
             if seat is None or (seat == own and not rules.blind)
@@ -99,6 +107,49 @@ class Transcript:
             tables.insert(0, TextTable([], [], self._title(), self._opening()))
         yield render(tables, style)
 
+    def one_round(self, number: int, style: Style, rerun: Iterable[Turn] | None = None) -> str:
+        """Render round `number`: each seat's position and move, and then what happened."""
+        game, seat, presentation = self.game, self.seat, self.story.presentation
+        played = next((found for found in self.rounds if found.number == number), None)
+        if played is None:
+            raise InputError(
+                f"game {game.id} has no round {number:,}: it lasted {count(game.rounds, 'round')}"
+            )
+        choices = []
+        for view, move in turns(set_up(self._rules, self._seed, game.variant, game.deal)[1], game):
+            if view.round > number:
+                break
+            if view.round == number and seat in (None, view.seat):
+                position = list(presentation.facts(view, game.bots))
+                choices.append(_Choice(view.seat, view.decision, view.legal, move, position))
+        if rerun is not None:
+            _add_rerun(choices, rerun, number)
+        told = [self._describe(event) for event in played.events]
+        faults = (fault for fault in self.faults if fault.round == number)
+        told += [line for fault in faults for line in forfeit(fault, game.bots)]
+        is_last = played is self.rounds[-1]
+        if is_last:
+            told.append(ending(game, self.story.final_points))
+
+        if style is Style.JSON:
+            data: dict[str, Any] = {"id": game.id, "variant": game.variant, "bots": game.bots}
+            return to_json(data | {"seat": seat, "round": number, "choices": choices, "told": told})
+        title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{self._whose}"
+        show = presentation.show_move
+        parts = [
+            (choice.position, list(_move_lines(choice, game.bots, show))) for choice in choices
+        ]
+        parts.append((self.story.last_drawings(seat) if is_last else [], told))
+        if style is not Style.TABLE:
+            texts = [
+                row for facts, said in parts for row in (*facts, *(("", line) for line in said))
+            ]
+            rows = [(label, line) for label, text in texts for line in text.split("\n")]
+            return render([TextTable(["what", "text"], rows, title, left=(0, 1))], style)
+        blocks = [[_wrapped(title)]]
+        blocks += [[*position_lines(facts, 2), *map(_wrapped, said)] for facts, said in parts]
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
     def _allowed(self, turn: Turn) -> Turn:
         if self.seat not in (None, turn.view.seat):
             raise InputError(
@@ -109,9 +160,8 @@ class Transcript:
 
     def _title(self) -> str:
         game = self.game
-        view = "" if self.seat is None else f", as {game.bots[self.seat]} saw it"
         place = f" ({place_in_match(game, self._match)})" if self._match > 1 else ""
-        return f"Game {game.id}: {game.variant}, deal {game.deal}{place}{view}"
+        return f"Game {game.id}: {game.variant}, deal {game.deal}{place}{self._whose}"
 
     def _opening(self) -> list[str]:
         seats = [f"Seat {seat}, {bot}" for seat, bot in enumerate(self.game.bots)]
@@ -172,8 +222,7 @@ class Transcript:
         yield from untold
 
     def _plain(self, rows: Iterable[_Line], rerun: bool) -> Iterator[str]:
-        for text in self._title(), *self._opening():
-            yield "\n    ".join(wrap(printable(text), WIDTH - 4))
+        yield from map(_wrapped, [self._title(), *self._opening()])
         yield ""
         numbers = max(len("round"), len(f"{self.game.rounds:,}"))
         cards = max(map(len, [self._measure, *map(self._standing, self.rounds)]))
@@ -192,7 +241,7 @@ class Transcript:
             yield from position_lines(drawings, 2)
             yield ""
         for text in self._closing(rerun):
-            yield text if text.startswith("|") else "\n    ".join(wrap(text, WIDTH - 4))
+            yield text if text.startswith("|") else _wrapped(text)
 
     def _data(self, rerun: Iterable[Turn] | None) -> dict[str, Any]:
         game = self.game
@@ -248,64 +297,18 @@ def _beside(text: str, printed: str, room: int) -> list[str]:
     return lines + [f"{'' if i else first:<{_MOVE_WIDTH}}{line}" for i, line in enumerate(said)]
 
 
-def position_lines(position: Sequence[tuple[str, str]], indent: int) -> Iterator[str]:
+def position_lines(
+    position: Sequence[tuple[str, str]], indent: int, width: int = WIDTH
+) -> Iterator[str]:
     """A presentation's facts, in two columns."""
     labels = [printable(label) for label, _ in position]
-    width = min(max(map(len, labels), default=0), WIDTH // 2)
+    widest = min(max(map(wcswidth, labels), default=0), width // 2)
     for label, (_, text) in zip(labels, position):
         lines = [printable(line) for line in text.expandtabs().split("\n")]
         if len(lines) == 1:  # and so no drawing
-            lines = wrap(lines[0], WIDTH - indent - width - 2) or [""]
+            lines = wrap(lines[0], width - indent - widest - 2) or [""]
         for number, line in enumerate(lines):
-            yield f"{'':{indent}}{'' if number else label:<{width}}  {line}".rstrip()
-
-
-def one_round(
-    transcript: Transcript,
-    rules: GameRules,
-    seed: str,
-    number: int,
-    style: Style,
-    rerun: Iterable[Turn] | None = None,
-) -> str:
-    """Render round `number`: each seat's position and move, and then what happened."""
-    game, seat, presentation = transcript.game, transcript.seat, transcript.story.presentation
-    played = next((found for found in transcript.rounds if found.number == number), None)
-    if played is None:
-        raise InputError(
-            f"game {game.id} has no round {number:,}: it lasted {count(game.rounds, 'round')}"
-        )
-    choices = []
-    for view, move in turns(set_up(rules, seed, game.variant, game.deal)[1], game):
-        if view.round > number:
-            break
-        if view.round == number and seat in (None, view.seat):
-            position = list(presentation.facts(view, game.bots))
-            choices.append(_Choice(view.seat, view.decision, view.legal, move, position))
-    if rerun is not None:
-        _add_rerun(choices, rerun, number)
-    told = [describe(presentation, event, game.bots) for event in played.events]
-    faults = (as_seen(fault, seat) for fault in game.faults if fault.round == number)
-    told += [line for fault in faults for line in forfeit(fault, game.bots)]
-    is_last = played is transcript.rounds[-1]
-    if is_last:
-        told.append(ending(game, transcript.story.final_points))
-
-    if style is Style.JSON:
-        data: dict[str, Any] = {"id": game.id, "variant": game.variant, "bots": game.bots}
-        return to_json(data | {"seat": seat, "round": number, "choices": choices, "told": told})
-    whose = "" if seat is None else f", as {game.bots[seat]} saw it"
-    title = f"Game {game.id}: {game.variant}, round {number:,} of {game.rounds:,}{whose}"
-    show = presentation.show_move
-    parts = [(choice.position, list(_move_lines(choice, game.bots, show))) for choice in choices]
-    parts.append((transcript.story.last_drawings(seat) if is_last else [], told))
-    if style is not Style.TABLE:
-        texts = [row for facts, said in parts for row in (*facts, *(("", line) for line in said))]
-        rows = [(label, line) for label, text in texts for line in text.split("\n")]
-        return render([TextTable(["what", "text"], rows, title, left=(0, 1))], style)
-    blocks = [_wrapped([title])]
-    blocks += [[*position_lines(facts, 2), *_wrapped(said)] for facts, said in parts]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+            yield f"{'':{indent}}{ljust('' if number else label, widest)}  {line}".rstrip()
 
 
 def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> None:
@@ -331,5 +334,5 @@ def _move_lines(choice: _Choice, names: Sequence[str], show: Callable[[str], str
         yield from (f"  | {line}" for line in (again["printed"] or "").expandtabs(4).splitlines())
 
 
-def _wrapped(lines: Iterable[str]) -> list[str]:
-    return ["\n    ".join(wrap(printable(line), WIDTH - 4)) for line in lines]
+def _wrapped(text: str) -> str:
+    return "\n    ".join(wrap(printable(text), WIDTH - 4))

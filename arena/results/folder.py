@@ -24,7 +24,7 @@ from arena.results.log import FaultOutput, Result
 from arena.results.manifest import DEALING_VERSION, FORMAT_VERSION, Manifest, Timing
 from arena.results.milestones import MILESTONES, VERDICTS
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Store, Unusable, blame
-from arena.submissions.submission import Choice
+from arena.submissions.submission import BotFiles
 from arena.submissions.zips import unzip
 from arena.text import printable
 
@@ -334,7 +334,7 @@ def kept_code(run: Path, bot: str, digest: str) -> Entrant | None:
             files = {_ESCAPE.sub(lambda m: unquote(m[0]), name): f for name, f in files.items()}
             if about.entry not in files:
                 raise Unusable(f"it has no {about.entry}")
-            code = Choice(files, about.entry).snapshot(Store())
+            code = BotFiles(files, about.entry).snapshot(Store())
     except (Unusable, ValueError, RecursionError) as cause:
         raise InputError(f"{archive} is damaged: {cause}") from None
     if content_hash(code.files, about.params) != digest:

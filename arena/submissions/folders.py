@@ -360,6 +360,6 @@ def as_played(roster: Sequence[Person], matched: Matched, names: Mapping[str, st
 def _code(entry: Submission) -> bytes:
     """The start of its bot's main file; empty if it has no bot."""
     with suppress(Unusable), blame():
-        choice = entry.choice(None, ignore_warning)
-        return choice.files[choice.entry].head()
+        found = entry.find_bot(None, ignore_warning)
+        return found.files[found.entry].head()
     return b""

@@ -57,7 +57,7 @@ _HEADINGS = {
     "section": "Section",
 }
 _KINDS = {squashed(word): kind for kind, words in _HEADINGS.items() for word in words.split(",")}
-ID_KINDS = tuple(_HEADINGS)[: list(_HEADINGS).index("name")]
+_ID_KINDS = tuple(_HEADINGS)[: list(_HEADINGS).index("name")]
 
 _NUMBER = r"(?P<points>\d+(?:[.,]\d+)?)"
 _ITEMS = (
@@ -65,20 +65,6 @@ _ITEMS = (
     re.compile(rf"(?P<name>.+?)(?: \[[^\[\d]*{_NUMBER}?[^\[]*\])? ?\|\d+"),  # Blackboard
     re.compile(rf"(?P<name>.+) Points Grade(?: <\D*{_NUMBER}.*>)?"),  # Brightspace
 )
-
-
-def kind_of(heading: str) -> str:
-    """What a column holds, such as `email`; empty if its heading is not known."""
-    return _KINDS.get(squashed(heading), "")
-
-
-def item_in(heading: str) -> tuple[str, float] | None:
-    """The name of a gradebook's column of marks, and its points possible if the heading says."""
-    plain = unicodedata.normalize("NFKC", heading)  # as without full-width brackets
-    for pattern in _ITEMS if len(heading) < 500 else ():
-        if found := pattern.fullmatch(heading) or pattern.fullmatch(plain):
-            return found["name"], float((found.groupdict().get("points") or "0").replace(",", "."))
-    return None
 
 
 MAX_BYTES = 5_000_000
@@ -127,13 +113,13 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
         raise InputError(f"{file}: this is not CSV in UTF-8, UTF-16 or Windows-1252; {_SAVE}")
     header, rows = _table(str(text), file)
     items = _items(header, rows)
-    kinds = [kind_of(heading) for heading in header]
+    kinds = [_kind_of(heading) for heading in header]
     if "sisuserid" in kinds or "section" in kinds:
         rows = [row for row in rows if not _is_canvass_own(kinds, row[1])]
     while rows and _is_footer(rows[-1][1], rows[0][1]):
         rows.pop()
     kinds = _by_structure(header, kinds, rows)
-    own = [column for column, kind in enumerate(kinds) if kind in (*ID_KINDS, *_NAME_KINDS)]
+    own = [column for column, kind in enumerate(kinds) if kind in (*_ID_KINDS, *_NAME_KINDS)]
     if not own:
         raise InputError(
             f"{file}:1: a roster needs a line of headings, such as: id,name,email. None of "
@@ -150,6 +136,20 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
         _check_encoding([one.name for one in people if not one.name.isascii()], file, warn)
     teams = {} if "team" in kinds else _teams_among_groups(people)
     return [structs.replace(one, items=items, team=teams.get(one.id, one.team)) for one in people]
+
+
+def _kind_of(heading: str) -> str:
+    """What a column holds, such as `email`; empty if its heading is not known."""
+    return _KINDS.get(squashed(heading), "")
+
+
+def item_in(heading: str) -> tuple[str, float] | None:
+    """The name of a gradebook's column of marks, and its points possible if the heading says."""
+    plain = unicodedata.normalize("NFKC", heading)  # as without full-width brackets
+    for pattern in _ITEMS if len(heading) < 500 else ():
+        if found := pattern.fullmatch(heading) or pattern.fullmatch(plain):
+            return found["name"], float((found.groupdict().get("points") or "0").replace(",", "."))
+    return None
 
 
 def _check_encoding(names: list[str], file: str, warn: Warn) -> None:
@@ -171,7 +171,7 @@ class _Columns:
 
     def __init__(self, header: list[str], kinds: list[str], rows: list[_Line], file: str) -> None:
         self.header, self._kinds, self._file = header, kinds, file
-        self._ids = [i for kind in ID_KINDS for i, own in enumerate(kinds) if own == kind]
+        self._ids = [i for kind in _ID_KINDS for i, own in enumerate(kinds) if own == kind]
         self.main = _id_column(rows, self._ids, file)
         words = set(map(str.lower, header))
         self._is_canvas = {"id", "section"} <= words and bool(words & {"student", "lastname"})
@@ -323,7 +323,7 @@ def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
 
     def likeness_to_a_header(at: tuple[int, str]) -> tuple[int, int]:
         cells = lines[at[0]][:20_000].split(at[1])
-        known = {squashed(cell) for cell in cells if kind_of(cell)}
+        known = {squashed(cell) for cell in cells if _kind_of(cell)}
         return len(known), 0 if known else len(cells)
 
     tries = [(start, sep) for start in range(len(lines[:_HEADER_WITHIN])) for sep in _SEPARATORS]
@@ -332,7 +332,7 @@ def _table(text: str, file: str) -> tuple[list[str], list[_Line]]:
     rows: list[_Line] = []
     try:
         header = [heading.strip() for heading in next(reader, None) or [""]]
-        width = max((i for i, heading in enumerate(header, 1) if kind_of(heading)), default=1)
+        width = max((i for i, heading in enumerate(header, 1) if _kind_of(heading)), default=1)
         for cells in reader:
             line = start + reader.line_num
             if not any(cells):  # a spreadsheet can add a million such rows

@@ -39,19 +39,15 @@ from arena.submissions.systems import Upload, tidy
 from arena.submissions.zips import open_zip, unzip
 from arena.text import keyword, shorten, some_of
 
+MAX_COMMAND = 4_000
+MAX_ZIPS = MAX_NOTEBOOKS = 10
+"""The most of each in one entry that are looked into."""
 LONE = (".py", ".ipynb")
 """The files that are an entry by themselves."""
 
 _BROWSER_COPY = re.compile(r"(.+?) ?\((\d{1,3})\)(\.\w+)")
 _CANVAS_COPY = re.compile(r"(.+)-(\d{1,3})(\.\w+)")
 _MOODLE_FILES = re.compile(r"(.+)_assignsubmission_file_?(.*)")
-
-
-MAX_COMMAND = 4_000
-MAX_ZIPS = MAX_NOTEBOOKS = 10
-"""The most of each in one entry that are looked into."""
-
-
 _BOT_CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?class [A-Za-z]\w*\((?:\w+\.)?Bot\)", re.M)
 _CHOOSE = re.compile(rb"^[ \t]+def choose\(", re.M)
 _IMPORT = re.compile(rb"\b(?:import|from)\b(.*)")
@@ -68,13 +64,13 @@ _CURES = {
 }
 
 
-class _BotFile(Struct, forbid_unknown_fields=True):
+class _BotYaml(Struct, forbid_unknown_fields=True):
     command: str | list[str]
     games: list[str] | None = None
     about: str = ""
 
 
-class Choice(Struct, frozen=True):
+class BotFiles(Struct, frozen=True):
     """A bot's files, and the one that it starts from."""
 
     files: Files
@@ -122,9 +118,9 @@ class Submission(Struct, frozen=True, kw_only=True):
     def read(self, store: Store, without: Path | None, warn: Warn) -> DropIn | Program:
         """Take a snapshot, `without` a config that lies among its files. Nothing is imported."""
         with blame():
-            return self.choice(without, warn).snapshot(store)
+            return self.find_bot(without, warn).snapshot(store)
 
-    def choice(self, without: Path | None, warn: Warn) -> Choice:
+    def find_bot(self, without: Path | None, warn: Warn) -> BotFiles:
         """Find its bot. Raises `Unusable`, or OSError."""
         if self.refusal:
             raise Unusable(self.refusal)
@@ -139,9 +135,9 @@ class Submission(Struct, frozen=True, kw_only=True):
             return self._lone_file()
         config = without and Path(os.path.realpath(without))
         files = {name: f for name, f in files.items() if not config or f.path != config}
-        return choose(check_limits(files), home and Path(os.path.realpath(home)), warn)
+        return find_bot(check_limits(files), home and Path(os.path.realpath(home)), warn)
 
-    def _lone_file(self) -> Choice:
+    def _lone_file(self) -> BotFiles:
         """The script, with only the data of its own name, since its folder is shared."""
         item, data = followed(self.item), self.data
         if item.path and (data is None or item is not self.item):
@@ -272,7 +268,7 @@ def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -
     return files
 
 
-def choose(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> Choice:
+def find_bot(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> BotFiles:
     """Find the bot on top of `files`, or else in a folder, or else in a zip. Raises `Unusable`."""
     files = _with_notebooks(files, warn)
     while code := _sources(files):
@@ -292,19 +288,19 @@ def choose(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> C
         raise Unusable(_nothing_to_play(files))
     name = _latest(files, zips, "zips of code", "hand in one")
     _report(name, zips, warn)
-    found = choose(unzip(name, files[name]), None, warn, unzips=unzips - 1)
-    return Choice(_opened_by(found.files, files) | found.files, found.entry)
+    found = find_bot(unzip(name, files[name]), None, warn, unzips=unzips - 1)
+    return BotFiles(_opened_by(found.files, files) | found.files, found.entry)
 
 
-def as_script(files: Files, entry: str, home: Path | None) -> Choice:
+def as_script(files: Files, entry: str, home: Path | None) -> BotFiles:
     """The bot that starts from `entry`. A notebook or its export is made plain Python first."""
     is_notebook = suffix(entry) == ".ipynb"
     if not (is_notebook or (suffix(entry) == ".py" and files[entry].size <= MAX_CODE)):
-        return Choice(files, entry, home)
+        return BotFiles(files, entry, home)
     data = b"".join(files[entry].chunks())
     script, written = read_notebook(entry, data)
     if script == data and not written:
-        return Choice(files, entry, home)
+        return BotFiles(files, entry, home)
     folder = entry[: entry.rfind("/") + 1]
     made = {folder + name: content for name, content in written.items()}
     bots = [name for name in made if suffix(name) == ".py" and _BOT_CLASS.search(made[name])]
@@ -316,7 +312,7 @@ def as_script(files: Files, entry: str, home: Path | None) -> Choice:
     upload = files[entry].upload
     files = {other: file for other, file in files.items() if other != entry}
     files |= {n: File(len(text), partial(iter, [text]), upload=upload) for n, text in made.items()}
-    return Choice(check_limits(files), name)  # with no home, as its lines are in no file there
+    return BotFiles(check_limits(files), name)  # with no home, as its lines are in no file there
 
 
 def _with_notebooks(files: Files, warn: Warn) -> Files:
@@ -514,7 +510,7 @@ def _nothing_to_play(files: Files) -> str:
 
 def _program(files: Snapshot, entry: str) -> Program:
     try:
-        spec = convert(parse(files[entry], entry), _BotFile)
+        spec = convert(parse(files[entry], entry), _BotYaml)
         command = shlex.split(spec.command) if isinstance(spec.command, str) else spec.command
         length = len(" ".join(command).encode())
     except InputError as error:

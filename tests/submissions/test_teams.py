@@ -138,7 +138,7 @@ def test_brightspaces_hash_is_not_data(here):
 def test_the_latest_of_brightspaces_attempts_plays(here, earlier, later, joint):
     files = {f"15271-35176 - Ann Lee - {t}{joint}bot.py": bot(t) for t in (earlier, later)}
     [entry] = entries(files | {"index.html": b""})
-    choice = entry.choice(None, print)
+    choice = entry.find_bot(None, print)
     assert (entry.name, choice.files[choice.entry].head()) == ("Ann Lee", bot(later))
 
 
@@ -146,7 +146,7 @@ def test_a_second_repository_is_its_owners_unless_it_is_another_login(here):
     files = github({"annl": {}, "bray": {"bot.py": bot()}})
     files["war-1-submissions/war-1-annl-1/bot.py"] = bot("again")
     ann = entries(files)[0]
-    assert (ann.name, ann.choice(None, print).files["bot.py"].head()) == ("annl", bot("again"))
+    assert (ann.name, ann.find_bot(None, print).files["bot.py"].head()) == ("annl", bot("again"))
     assert owners("login\nannl\n", files) == {"annl": ["annl"]}
     assert owners("login\nannl\nannl-1\n", files) == {}
     del (

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, permutations
 from typing import Any
 
@@ -154,23 +154,6 @@ def own_cells(analysis: Analysis, bot: str) -> dict[str, tuple[int, str]]:
     return {other: (shade(m.score), f"{whole_percent(m.score)}%") for other, m in met.items()}
 
 
-def crosstable_sides(
-    rows: Sequence[StandingsRow], analyses: Iterable[Analysis]
-) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
-    """The bots down the side of a crosstable and those across its top, each with its number.
-
-    A gauntlet's challengers never meet, so they take one side and the field takes the other. The
-    longer side goes down the page.
-    """
-    bots = list(enumerate((row.bot for row in rows), 1))
-    named = {bot for found in analyses for bot in found.outcome.details.get("challengers", ())}
-    challengers = [(number, bot) for number, bot in bots if bot in named]
-    field = [(number, bot) for number, bot in bots if bot not in named]
-    if not (challengers and field):
-        return bots, bots
-    return (challengers, field) if len(challengers) >= len(field) else (field, challengers)
-
-
 def repeating_pairs(analysis: Analysis) -> set[tuple[str, str]]:
     """The pairs of bots, both ways round, that sat at a table whose games were all repeats."""
     return {pair for table in analysis.repeats for pair in permutations(table, 2)}
@@ -199,21 +182,6 @@ def packed_crosstable(rows: Sequence[StandingsRow], analysis: Analysis) -> str:
             "shades": [shade(percent / 100) for percent in range(101)],
         }
     )
-
-
-def swiss_results(
-    rounds: Sequence[Mapping[str, Any]],
-) -> list[dict[str, tuple[str, str, list[float]]]]:
-    """For each round and bot: W, D or L, its opponent, and their points. A bye has no entry."""
-    return [
-        {
-            bot: ({bot: "W", other: "L"}.get(match["winner"], "D"), other, match["points"][::step])
-            for match in played["matches"]
-            for step in (1, -1)
-            for bot, other in [match["bots"][::step]]
-        }
-        for played in rounds
-    ]
 
 
 class PlacedMatch(Struct):

@@ -15,11 +15,11 @@ import jinja2
 from markupsafe import Markup, escape
 from msgspec import Struct, structs
 
+from arena.errors import Warn, ignore_warning
 from arena.games.wording import whose
 from arena.reports import milestones as goals
 from arena.reports import standings as words
 from arena.reports.html import charts
-from arena.reports.html.charts import lay_out
 from arena.reports.html.replays import (
     COSTLY_MOVE,
     LOSS,
@@ -51,6 +51,11 @@ _ROOM_FOR_OWN_GAMES = 1_000_000
 
 _FEWEST_LOSSES, _MOST_LOSSES = 8, 40
 """A page has a loss to each opponent that its bot loses to overall, within these numbers."""
+
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT_WORDS = re.compile(
+    rf"{_RIGHT_TO_LEFT}(?:[-_ \d]*{_RIGHT_TO_LEFT})*(?:[-_ ]?\d+\b)?…?"
+)
 
 
 class Advice(Struct, frozen=True):
@@ -136,7 +141,7 @@ def _losses(
     return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
 
 
-def attempt_losses(attempt: Run, bot: str, most: int, warn: Callable[[str], None]) -> EmbeddedGames:
+def attempt_losses(attempt: Run, bot: str, most: int, warn: Warn) -> EmbeddedGames:
     """Pack the first games that `bot` lost in its attempt at a milestone, its forfeits first."""
 
     def order(line: tuple[int, Result]) -> tuple[bool, int, int]:
@@ -182,14 +187,14 @@ class Report:
         self,
         run: Run,
         games: Sequence[str] = (),
-        warn: Callable[[str], None] = lambda message: None,
+        warn: Warn = ignore_warning,
         anonymous: bool = False,
         owners: Sequence[str] = (),
     ) -> None:
         """Pages embed the `games` with these ids, or else a choice. `owners` may have a page."""
         self._named = [find_game(run, game) for game in games]
         self._public = public = PublicRun(run, run.manifest.aliases() if anonymous else {})
-        self._on_warning, self._warned = warn, set[str]()
+        self._warn = cache(warn)  # so that all the pages together give each warning once
         tables = public.standings.variants
         ratings = {name: {row.bot: row.elo for row in rows} for name, rows in tables.items()}
         self._highlights = Highlights(public.games(), ratings, list(map(public.name, owners)))
@@ -200,16 +205,14 @@ class Report:
         """Render the page that holds nothing private."""
         public, standings = self._public, self._public.standings
         if self._named:
-            return self._render_and_warn(
-                embed_named(public, self._named), self._render_for_everyone
-            )
+            return self._checked(self._render_for_everyone(embed_named(public, self._named)))
         spare = MOST_BYTES - 200_000 - len(self._render_for_everyone(EmbeddedGames()))
         bots = [row.bot for row in standings.overall]
         wanted = self._highlights.picks(bots, list(standings.variants))
         if standings.format == BY_HAND:  # one game is nobody's best or worst
             wanted = iter({p.offset: Pick(p.offset, p.game, "", NAMED) for p in wanted}.values())
         embedded = embed_chosen(public, wanted, min(spare, _ROOM_FOR_GAMES), self._warn)
-        return self._render_and_warn(embedded, self._render_for_everyone)
+        return self._checked(self._render_for_everyone(embedded))
 
     def for_entrant(self, name: str, advice: Advice | None = None) -> bytes:
         """Render one entrant's private page. `name` must be among the `owners`."""
@@ -227,13 +230,10 @@ class Report:
                 lost.update((verdict.attempt, pick) for pick in found.picks)
                 embedded.picks += found.picks
                 embedded.data |= found.data
-
-        def render(games: EmbeddedGames) -> bytes:
-            several = len(public.standings.variants) > 1
-            review = advice and advice.render(own.costly, games.data, several)
-            return self._render("entrant.html", games, own=own, review=review, lost=lost)
-
-        return self._render_and_warn(embedded, render)
+        several = len(public.standings.variants) > 1
+        review = advice and advice.render(own.costly, embedded.data, several)
+        page = self._render("entrant.html", embedded, own=own, review=review, lost=lost)
+        return self._checked(page)
 
     def _render_for_everyone(self, embedded: EmbeddedGames) -> bytes:
         public, highlights = self._public, self._highlights
@@ -265,25 +265,11 @@ class Report:
             **values,
         ).encode()
 
-    def _render_and_warn(
-        self, embedded: EmbeddedGames, render: Callable[[EmbeddedGames], bytes]
-    ) -> bytes:
-        """Render a page, and warn if it is too large to mail."""
-        page = render(embedded)
+    def _checked(self, page: bytes) -> bytes:
+        """Warn if a page is too large to mail."""
         if len(page) > MOST_BYTES:
             self._warn(f"the report takes {len(page) / 1e6:.1f} MB, which may be too much to mail")
         return page
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self._on_warning(message)
-
-
-_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-_RIGHT_TO_LEFT_WORDS = re.compile(
-    rf"{_RIGHT_TO_LEFT}(?:[-_ \d]*{_RIGHT_TO_LEFT})*(?:[-_ ]?\d+\b)?…?"
-)
 
 
 @cache
@@ -334,7 +320,6 @@ def templates() -> jinja2.Environment:
         goals=goals,
         groups_of=groups_of,
         remarks_on=_public_remarks,
-        lay_out=lay_out,
     )
     found.filters.update(
         counted=count,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, Warn
 from arena.games.core import Event, GameRules, GameState, Scene
 from arena.games.presentation import Group, has_views, presentation_of
 from arena.reports.commentary import Story, as_seen, describe, forfeit, place_in_match, without_text
@@ -32,6 +32,9 @@ LONGEST_GAME = 100_000
 """A game is held whole while it is packed, so its length decides the memory needed."""
 _MARKUP_BYTES = 500
 _MOST_NOTES = 5
+
+LAYING = ("flip", "stake", "play", "lead", "follow")
+"""The kinds of event whose cards the viewer lays on the table."""
 
 _Candidate = tuple[tuple[float, ...], str, int, Result]
 """Its merit, id, offset and game. Neither the log's order nor the seating breaks a tie, as both
@@ -197,12 +200,11 @@ def embed_named(
     public: PublicRun, games: Sequence[Game], faults_of: Collection[str] = ()
 ) -> EmbeddedGames:
     """Pack the games that the user asked for. Raises if one of them does not replay."""
-    run, embedded = public.run, EmbeddedGames()
+    embedded = EmbeddedGames()
     for real in {game.id: game for game in games}.values():
-        game, seed = public.renamed(real), seed_of(run.manifest, real)
-        rules, match = run.rules(game.variant), run.variant(game.variant).match
+        game = public.renamed(real)
         try:
-            embedded.data[game.id] = packed(replay_data(rules, seed, game, faults_of, match))
+            embedded.data[game.id] = _packed_game(public, real, faults_of)
         except InputError:
             raise
         except ArenaError as error:
@@ -215,7 +217,7 @@ def embed_chosen(
     public: PublicRun,
     wanted: Iterable[Pick],
     room: int,
-    warn: Callable[[str], None],
+    warn: Warn,
     faults_of: Collection[str] = (),
 ) -> EmbeddedGames:
     """Pack as many of `wanted` as fit in `room` bytes, skipping any that does not replay."""
@@ -227,8 +229,8 @@ def embed_chosen(
             embedded.notes.append(f"{what}.")
             warn(f"{what}: {cause}")
 
-    rules = _replayable_rules(run, {pick.game.variant for pick in picks}, note)
-    picks = [pick for pick in picks if pick.game.variant in rules]
+    variants = _replayable(run, {pick.game.variant for pick in picks}, note)
+    picks = [pick for pick in picks if pick.game.variant in variants]
     rounds_left, broken = MOST_ROUNDS, set()
     for pick in picks[:MOST_PICKS]:
         result = pick.game
@@ -239,10 +241,7 @@ def embed_chosen(
                 continue
             rounds_left -= result.rounds
             try:
-                real = run.line_at(pick.offset)
-                game, seed = public.renamed(real), seed_of(run.manifest, real)
-                match = run.variant(game.variant).match
-                text = packed(replay_data(rules[game.variant], seed, game, faults_of, match))
+                text = _packed_game(public, run.line_at(pick.offset), faults_of)
             except ArenaError as error:
                 broken.add(result.id)
                 note(f"Game {result.id} does not replay", error)
@@ -256,7 +255,7 @@ def embed_chosen(
     if len(broken) > _MOST_NOTES:
         embedded.notes.append(f"In all, {len(broken):,} games do not replay.")
         warn(embedded.notes[-1])
-    if run.manifest.config.log == "results" and len(rules) < len(run.manifest.variants):
+    if run.manifest.config.log == "results" and len(variants) < len(run.manifest.variants):
         embedded.notes.append(
             "This run kept no moves (log: results), so games with choices cannot be replayed."
         )
@@ -268,11 +267,16 @@ def embed_chosen(
     return embedded
 
 
-def _replayable_rules(
-    run: Run, variants: set[str], note: Callable[[str, ArenaError], None]
-) -> dict[str, GameRules]:
-    """Load the rules of those `variants` whose games can be replayed."""
-    found = {}
+def _packed_game(public: PublicRun, real: Game, faults_of: Collection[str]) -> str:
+    run = public.run
+    rules, match = run.rules(real.variant), run.variant(real.variant).match
+    seed = seed_of(run.manifest, real)
+    return packed(replay_data(rules, seed, public.renamed(real), faults_of, match))
+
+
+def _replayable(run: Run, variants: set[str], note: Callable[[str, ArenaError], None]) -> set[str]:
+    """Those of `variants` whose games can be replayed."""
+    found = set()
     for variant in sorted(variants):
         try:
             rules = run.rules(variant)
@@ -280,12 +284,8 @@ def _replayable_rules(
             note(f"No replays of {variant}", error)
             continue
         if run.manifest.config.log != "results" or not rules.has_choices:
-            found[variant] = rules
+            found.add(variant)
     return found
-
-
-LAYING = ("flip", "stake", "play", "lead", "follow")
-"""The kinds of event whose cards the viewer lays on the table."""
 
 
 class _TableAtStep(NamedTuple):
