@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -108,7 +109,9 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
     import charset_normalizer  # late, as most runs have no roster
 
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    # The first that fits, however odd its text: rare characters are common in names.
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{file}: this is not CSV in UTF-8, UTF-16 or Windows-1252; {_SAVE}")
     header, rows = _table(str(text), file)

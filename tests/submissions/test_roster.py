@@ -153,6 +153,17 @@ def test_names_that_an_old_encoding_garbles_are_refused(name, encoding):
         read(f"id,name\n1,{name}\n", encoding)
 
 
+def test_utf_8_is_read_as_that_however_rare_the_characters_of_a_name():
+    name = "绊脖沽躇绊脖沽躇绊脖沽躇绊脖"
+    text = f"""ID,Name,Email,Team,Deadline,Role
+1001,{name},jm@example.org,Owls,2031-05-17 23:59,
+1002,Ann Lee,ann@example.org,Owls,,
+1003,Zoë Smith,zoe@example.org,Larks,2031-05-18,
+1004,Tom Ray,tom@example.org,,,assistant
+"""
+    assert [person.name for person in read(text)] == [name, "Ann Lee", "Zoë Smith", "Tom Ray"]
+
+
 def test_an_encoding_that_cannot_be_told_from_windows_1252_is_named():
     said = []
     parse_roster("id,name\n1,Petr Dvořák\n".encode("cp1250"), "r.csv", said.append)
