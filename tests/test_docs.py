@@ -27,7 +27,7 @@ PAGES = [
     path.relative_to(ROOT).as_posix()
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
 ]
-QUICK = "README", "write-a-bot", "run-a-contest", "plugins", "python", "grades", "write-a-game"
+QUICK = "README", "write-a-bot", "plugins", "python", "grades", "write-a-game"
 EXTRAS = {"training": "pettingzoo", "solver": "numba"}
 
 

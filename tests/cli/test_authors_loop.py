@@ -19,7 +19,8 @@ def test_check_tells_each_kind_of_bad_bot_from_a_good_one(here):
     write_bot("in/typo.py", top="MyBot.games = ['smff']")
     write("in/broken.py", "def (")
 
-    result = invoke("check", "in", "--variant", "smf", "--deals", 4, "--format", "json")
+    short = "--variant", "smf", "--rule", "max_rounds=12"
+    result = invoke("check", "in", *short, "--deals", 4, "--format", "json")
 
     assert result.exit_code == 1
     checks = {check["bot"]: check for check in json.loads(result.stdout)["bots"]}
@@ -52,7 +53,7 @@ def test_the_check_can_be_called_from_a_test(here):
     [check] = arena.check_bot(write_bot("good.py"), deals=2)
     assert [v.variant for v in check.variants] == ["smf", "starr", "more-war-chaos"]
     with pytest.raises(AssertionError, match="returned None"):
-        arena.check_bot(write_bot("bad.py", "return"), variants=["smf"])
+        arena.check_bot(write_bot("bad.py", "return"), variants=["smf"], deals=2)
 
 
 def test_a_dry_run_counts_the_games_names_the_slowest_bot_and_writes_nothing(here):

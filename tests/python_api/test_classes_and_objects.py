@@ -133,7 +133,7 @@ def test_a_stored_run_has_the_filters_of_the_log(tmp_path):
 
 def test_games_decisions_and_standings_each_reach_pandas_in_one_line(tmp_path):
     pandas = pytest.importorskip("pandas")
-    run = play(tmp_path / "run", ["random", "highest"])
+    run = play(tmp_path / "run", ["random", "highest"], isolation="none")
     game = next(run.games())
     table = pandas.DataFrame(run.games()).rename(columns={"seat_points": "points"})
     assert sorted(table.columns) == sorted(games(run)[0])
@@ -150,10 +150,12 @@ def test_a_changed_class_is_a_changed_bot_on_resume(tmp_path):
 
         return Mine
 
-    play(tmp_path / "run", [made(0), "random"])
-    assert len(lines(play(tmp_path / "run", [made(0), "random"], resume=True))) == 6
+    def played(index, **flags):
+        return len(lines(play(tmp_path / "run", [made(index), Last], **flags)))
+
+    assert played(0) == played(0, resume=True) == 6
     with pytest.warns(UserWarning, match="mine has changed"):
-        assert len(lines(play(tmp_path / "run", [made(-1), "random"], resume=True))) == 12
+        assert played(-1, resume=True) == 12
 
 
 @pytest.mark.parametrize(
