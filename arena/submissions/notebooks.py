@@ -20,6 +20,7 @@ _EXPORT = re.compile(
 _MAGIC = re.compile(
     r"([ \t]*)(?:(?:(?:\w+[ \t]*=[ \t]*)?[%!?]|pip install )(?:\\\n|.)*|[\w.]+\?\??[ \t]*$)", re.M
 )
+_MAGIC_LINE = re.compile(f"^{_MAGIC.pattern}", re.M)
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.M)
 _TOKEN = re.compile(
     r"""\#[^\n]* | ("{3}|'{3})(?:\\.|[^\\])*?(?:\1|\\?\Z) | (["'])(?:\\.|(?!\2)[^\\\n])*\2?
@@ -111,6 +112,8 @@ def _written(cells: Sequence[str]) -> dict[str, bytes]:
 
 def _without_magics(text: str) -> str:
     """Put `pass` for each `%` or `!` line that is in no string or bracket. No line moves."""
+    if not _MAGIC_LINE.search(text):  # as in nearly every script, and far quicker to see
+        return text
     parts, copied, at, depth, starts_line = [], 0, 0, 0, True
     while True:
         if starts_line and (magic := _MAGIC.match(text, at)):
