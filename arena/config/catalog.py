@@ -14,6 +14,7 @@ from arena.bot import Bot
 from arena.config import trust
 from arena.config.plugins import (
     SHIPPED,
+    Code,
     Entrant,
     Origin,
     Packaged,
@@ -48,6 +49,7 @@ class Listing(Struct, frozen=True):
     """The folder or zip of many that it was found in."""
     store: Store = field(default_factory=Store)
     own: bool = False
+    in_process: bool = False
 
     @property
     def people(self) -> list[Person]:
@@ -62,14 +64,19 @@ class Listing(Struct, frozen=True):
     ) -> Entrant:
         """Snapshot and hash it, `without` a config that lies among its files. Raises `Unusable`."""
         name, params = name or self.name, dict(params or {})
+        code: Code
         if isinstance(self.code, Packaged):
-            digest = content_hash(_plugin_files(self.code.origin), params)
-            return Entrant(name, self.source, self.name, digest, self.code, params, self.trusted)
-        with blame():
-            code = self.code.read(self.store, without, lambda m: warn(printable(f"{name}: {m}")))
-            digest = content_hash(code.files, params)
-        use = self.name if self.trusted else self._use(self.code)
-        return Entrant(name, self.source, use, digest, code, params, self.trusted, self.own)
+            code, digest = self.code, content_hash(_plugin_files(self.code.origin), params)
+            use = "" if self.code.origin.token else self.name  # a class cannot be found again
+        else:
+            with blame():
+                found = self.code.find_bot(without, lambda m: warn(printable(f"{name}: {m}")))
+                code = found.snapshot(self.store)
+                digest = content_hash(code.files, params)
+            use = self.name if self.trusted else self._use(self.code)
+        return Entrant(
+            name, self.source, use, digest, code, params, self.trusted, self.own, self.in_process
+        )
 
     def _use(self, submission: Submission) -> str:
         """How to find it again: by its path, or else by its name within its folder."""

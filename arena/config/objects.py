@@ -22,7 +22,7 @@ from msgspec import NODEFAULT, Struct, structs
 from arena.bot import Bot, Limits
 from arena.config.catalog import Catalog, Listing, NamedVariant
 from arena.config.keys import MAX_NAME
-from arena.config.plugins import Entrant, Origin, Packaged, bot_name, kebab_case, options_of
+from arena.config.plugins import Origin, Packaged, bot_name, kebab_case, options_of
 from arena.errors import InputError
 from arena.games.core import GameRules
 from arena.text import keyword, shorten
@@ -32,14 +32,6 @@ _STRUCT_OPTIONS = (
     *("tag", "tag_field", "dict", "weakref"),
 )
 _registering = threading.Lock()
-
-
-class _ClassListing(Listing, frozen=True):
-    in_process: bool = False
-
-    def enter(self, *arguments: Any, **keywords: Any) -> Entrant:
-        entrant = super().enter(*arguments, **keywords)
-        return structs.replace(entrant, use="", in_process=self.in_process)
 
 
 class Objects:
@@ -83,7 +75,7 @@ class Objects:
         copy = _pickled(given) if self._copied and not self._in_process else b""
         origin = Origin.of_class(given, _fingerprint(given), copy)
         key, name = f"{origin.label} {origin.token}", bot_name(given)
-        self._catalog.bots[key] = _ClassListing(
+        self._catalog.bots[key] = Listing(
             name, origin.label, Packaged(origin, name), trusted=True, in_process=self._in_process
         )
         return key

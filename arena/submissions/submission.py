@@ -26,7 +26,6 @@ from arena.submissions.files import (
     Snapshot,
     Store,
     Unusable,
-    blame,
     check_limits,
     followed,
     is_code,
@@ -115,13 +114,8 @@ class Submission(Struct, frozen=True, kw_only=True):
         """Larger for a later one, where the course system tells."""
         return max((upload.order for upload in self.uploads), default=0)
 
-    def read(self, store: Store, without: Path | None, warn: Warn) -> DropIn | Program:
-        """Take a snapshot, `without` a config that lies among its files. Nothing is imported."""
-        with blame():
-            return self.find_bot(without, warn).snapshot(store)
-
     def find_bot(self, without: Path | None, warn: Warn) -> BotFiles:
-        """Find its bot. Raises `Unusable`, or OSError."""
+        """Find its bot, `without` a config among its files. Raises `Unusable`, or OSError."""
         if self.refusal:
             raise Unusable(self.refusal)
         if self.uploads:

@@ -39,7 +39,11 @@ def as_python(name, data):
 
 
 def read(name, data):
-    return Submission.of(OnDisk(save("in", {name: data}) / name)).read(Store(), None, print)
+    return (
+        Submission.of(OnDisk(save("in", {name: data}) / name))
+        .find_bot(None, print)
+        .snapshot(Store())
+    )
 
 
 @pytest.mark.parametrize("exported", [False, True])
