@@ -51,7 +51,7 @@ class MilestoneSpec(Struct, frozen=True, forbid_unknown_fields=True):
     """Points for scoring at least this much against one bot."""
 
     beat: Annotated[str | BotSpec, Meta(description="The bot to beat. It need not be in bots.")]
-    score: Annotated[float | str, Meta(description="The score to reach, as 0.6 or 60%.")]
+    score: Annotated[float | str, Meta(description="The score to reach, as 60% or 550 points.")]
     points: Annotated[float, Meta(ge=0, le=1_000_000, description="What it earns.")] = 1.0
     variant: Annotated[str | None, Meta(description="Needed if there are several.")] = None
     name: Annotated[str | None, Meta(description="What the tables call it.")] = None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from arena.config.catalog import Catalog
 from arena.config.entries import Places, claim_name, find_bots
@@ -32,8 +32,15 @@ class Milestone(Struct, frozen=True):
     hash: str
     params: str
     """Those of the bot to beat, as JSON."""
+    by_points: bool = False
+    """Whether `score` is the mean of the game's own points, and not a share of the games."""
     game_has_points: bool = False
-    """Whether its variant is ranked by points, though its own score is of games won."""
+    """Whether its variant is ranked by points."""
+
+    @property
+    def goal(self) -> str:
+        least = f"{self.score:g} points a game" if self.by_points else f"{100 * self.score:g}%"
+        return f"{least} against {self.beat}"
 
 
 Milestones = dict[Milestone, Entrant]
@@ -55,22 +62,22 @@ def read_milestones(
     for spec, setting in zip(specs, written.items()):
         with setting.get("beat").blamed():
             target = _target(catalog, spec.beat, named, base, file)
-        with setting.get("score").blamed():
-            score = _share(str(spec.score))
         with setting.get("variant").blamed():
             variant = _variant(spec.variant, [variant.name for variant in variants])
         match, rank_by = next((v.match, v.rank_by) for v in variants if v.name == variant)
+        with setting.get("score").blamed():
+            score, by_points = _score(str(spec.score), rank_by == "points")
         if spec.deals < (least := FEWEST_FOR_A_VERDICT * match):
             raise setting.error(
                 f"a verdict may need {FEWEST_FOR_A_VERDICT} matches, and those of {variant} have "
                 f"{match} deals. Give this milestone `deals: {least}`, or shorten the matches"
             )
-        where = f" in {variant}" if len(variants) > 1 else ""
-        name = spec.name or f"{100 * score:g}% against {target.name}{where}"
-        claim_name(places, "milestone", name, setting, limited=bool(spec.name))
         terms = variant, score, spec.points, spec.deals
         code = target.use, target.hash, json.encode(target.params, order="sorted").decode()
-        milestones[Milestone(name, target.name, *terms, *code, rank_by == "points")] = target
+        unnamed = Milestone("", target.name, *terms, *code, by_points, rank_by == "points")
+        name = spec.name or unnamed.goal + f" in {variant}" * (len(variants) > 1)
+        claim_name(places, "milestone", name, setting, limited=bool(spec.name))
+        milestones[structs.replace(unnamed, name=name)] = target
     return milestones, places
 
 
@@ -88,6 +95,24 @@ def _target(
         return listings[0].enter(bot.name, bot.params, file)
     except Unusable as cause:
         raise InputError(f"{listings[0].source} did not load: {cause}") from None
+
+
+def _score(text: str, game_has_points: bool) -> tuple[float, bool]:
+    """The score to reach, and whether it is in the game's own points."""
+    found = re.fullmatch(
+        r"(-?\d{1,9}(?:(?:\.|,(?!\d{3}\b))\d{1,9})?)\s*(points?)?", text.strip(), re.I
+    )
+    number = float(found[1].replace(",", ".")) if found else 0
+    if found and found[2]:
+        if not game_has_points:
+            raise InputError("this variant is ranked by wins, so give a score such as 60%")
+        return number, True
+    if game_has_points and not (0 < number <= 1 or "%" in text):
+        raise InputError(
+            f"{text[:40]} is unclear, as this variant is ranked by points. Write a mean for a game "
+            "as in `1250 points`, or a share of games won as in `60%`"
+        )
+    return _share(text), False
 
 
 def _share(text: str) -> float:

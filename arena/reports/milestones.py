@@ -58,7 +58,7 @@ def milestone_table(
     """A row for each bot, the most points first, and a numbered column for each milestone."""
     order = sorted(verdicts, key=lambda bot: (-earned(verdicts[bot]), alphabetical(bot)))
     rows: list[list[Cell]] = [
-        [bot, f"{earned(verdicts[bot]):g}", *map(brief, verdicts[bot])] for bot in order
+        [bot, f"{earned(verdicts[bot]):g}", *map(brief, milestones, verdicts[bot])] for bot in order
     ]
     numbers = [str(number) for number in range(1, len(milestones) + 1)]
     notes = [f"{number}: {terms(milestone)}." for number, milestone in zip(numbers, milestones)]
@@ -70,11 +70,11 @@ def milestone_table(
 
 def terms(milestone: Milestone) -> str:
     """As in `Warm-up (60% against random), 4 points`."""
-    goal = f"{100 * milestone.score:g}% against {milestone.beat}"
     name = milestone.name
-    if not name.startswith(goal):
-        name += f" ({goal} in {milestone.variant})"
-    name += ", by games won and not by the game's points" * milestone.game_has_points
+    if not name.startswith(milestone.goal):
+        name += f" ({milestone.goal} in {milestone.variant})"
+    if milestone.game_has_points and not milestone.by_points:
+        name += ", by games won and not by the game's points"
     return f"{name}, {milestone.points:g} point{'s' * (milestone.points != 1)}"
 
 
@@ -84,32 +84,48 @@ def points_text(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) ->
 
 def next_of(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> Milestone | None:
     """The milestone that a bot misses by least."""
-    gaps = {m: m.score - v.score for m, v in zip(milestones, verdicts) if v.status is Status.MISSED}
+    gaps = {
+        m: (m.score - v.score) / (abs(m.score) or 1 if m.by_points else 1)
+        for m, v in zip(milestones, verdicts)
+        if v.status is Status.MISSED
+    }
     return min(gaps, key=gaps.__getitem__, default=None)
 
 
-def brief(verdict: Verdict) -> str:
+def brief(milestone: Milestone, verdict: Verdict) -> str:
     """As in `met 64%`."""
     if verdict.status in _WITHOUT_SCORE:
         return _WITHOUT_SCORE[verdict.status]
-    return f"{_WORDS[verdict.status]} {whole_percent(verdict.score)}%"
+    return f"{_WORDS[verdict.status]} {_figure(milestone, verdict.score)}"
+
+
+def _figure(milestone: Milestone, score: float, digits: int = 3) -> str:
+    """With few digits, so that it tells little of single deals."""
+    if milestone.by_points:
+        return f"{float(f'{score:.{digits}g}'):z,.15g}"
+    return f"{whole_percent(score)}%"
 
 
 def explained(milestone: Milestone, verdict: Verdict) -> str:
-    """What a bot's author is told. Figures are whole, so that they tell little of single deals."""
+    """What a bot's author is told."""
     if verdict.status is Status.ABSENT:
         return f"Not met: the bot does not play {milestone.variant}."
     if verdict.status is Status.SPOILT:
         return f"No verdict: {milestone.beat} forfeits too often. The organiser has to mend it."
     if verdict.status is Status.WAITING:
         return "Its games are being played."
-    scored = whole_percent(verdict.score)
-    figures = f"it scored {scored}% (95% range {verdict.low:.0%} to {verdict.high:.0%})"
+    scored, low, high = (_figure(milestone, f) for f in (verdict.score, verdict.low, verdict.high))
+    if milestone.by_points:
+        figures = f"it took {scored} points a game" + f" (range {low} to {high})" * (low != high)
+        gap = _figure(milestone, milestone.score - verdict.score, 2)
+    else:
+        figures = f"it scored {scored} (95% range {verdict.low:.0%} to {verdict.high:.0%})"
+        short = round(100 * milestone.score - whole_percent(verdict.score))
+        gap = count(max(1, short), "percentage point")
     if verdict.status is Status.MET:
         text = f"Met: {figures}."
     elif verdict.status is Status.CLOSE:
         text = f"Met, with the benefit of the doubt: {figures}."
     else:
-        gap = count(max(1, round(100 * milestone.score - scored)), "percentage point")
         text = f"Not met: {figures}, about {gap} short."
     return text + " It forfeited games, which score nothing." * bool(verdict.forfeits)

@@ -4,15 +4,18 @@ An attempt is one bot's games against one target in one variant. It is a run fol
 and serves every milestone with that target.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
+from arena.config.keys import FEWEST_FOR_A_VERDICT
 from arena.config.milestones import Milestone
 from arena.errors import InputError
 from arena.formats.base import in_whole_matches
@@ -30,6 +33,8 @@ RETRY_DEALS = 3
 _FIRST_LOOK, _LONGEST_STEP = 50, 1000
 _MOST_SPOILT = 0.01
 """The share of deals that a target may forfeit. Leaving them out moves a score by at most this."""
+_ERRORS, _NEAR = 3.3, 0.05
+"""For points: the standard errors that a verdict takes, and the deviations that count as near."""
 _UNPLAYED, _SPOILT, _FORFEITED = 255, 254, 253
 
 
@@ -53,6 +58,7 @@ class Verdict(Struct, frozen=True):
     points: float = 0.0
     """What it earned."""
     score: float = 0.0
+    """A share of the games, or mean points if the milestone is `by_points`."""
     low: float = 0.0
     high: float = 1.0
     """With `low`, the 95% range of the score."""
@@ -101,6 +107,26 @@ def looks(most: int) -> Iterator[int]:
         yield deals
 
 
+def mean_range(means: Sequence[float]) -> tuple[float, float, float]:
+    """The mean of deals' points, and a range that is wide enough to look at again and again."""
+    mean = fmean(means or [0])
+    reach = _ERRORS * _deviation(means) / math.sqrt(len(means) or 1)
+    return mean, mean - reach, mean + reach
+
+
+def _deviation(means: Sequence[float]) -> float:
+    mean = fmean(means or [0])
+    return math.sqrt(fmean([(each - mean) ** 2 for each in means] or [0]))
+
+
+def mean_reaches(means: Sequence[float], threshold: float) -> bool | None:
+    """Like `stats.reaches`, for points. They have no known bounds, so it goes by their spread."""
+    _, low, high = (round(figure, 9) for figure in mean_range(means))
+    if high < threshold:
+        return False
+    return True if low >= threshold - _NEAR * _deviation(means) else None
+
+
 class Scores:
     """What the entry scored in each game of an attempt, in whatever order they came."""
 
@@ -108,6 +134,8 @@ class Scores:
         self._seats, self._match = seats, match
         self._codes = bytearray()
         """By deal and then rotation: half points, or one of the three codes."""
+        self._points: dict[int, float] = {}
+        """By the same index, the game's own points."""
         self.add(games)
 
     def add(self, games: Iterable[Result]) -> None:
@@ -117,7 +145,7 @@ class Scores:
             if game.faults:
                 code = _FORFEITED if any(f.seat == seat for f in game.faults) else _SPOILT
             self._codes = self._codes.ljust(at + 1, bytes([_UNPLAYED]))
-            self._codes[at] = code
+            self._codes[at], self._points[at] = code, game.points[seat]
 
     def missing(self, deals: range) -> list[list[int]]:
         """For each rotation, which of `deals` it lacks."""
@@ -137,22 +165,16 @@ class Scores:
         deals = max(0 if status is Status.WAITING else deals for status, deals in tests)
         counts = self._counts(deals)
         score = sum(share * times for share, times in counts.items()) / max(counts.total(), 1)
-        low, high = score_range(counts)
-        return [
-            Verdict(
-                milestone.name,
-                status,
-                milestone.points if status in (Status.MET, Status.CLOSE) else 0.0,
-                score=round(score, 6),
-                low=round(low, 6),
-                high=round(high, 6),
-                deals=deals,
-                forfeits=self._first(deals).count(_FORFEITED),
-                spoilt=deals - counts.total() * self._match,
-                attempt=attempt,
+        figures = {False: (score, *score_range(counts)), True: mean_range(self._means(deals))}
+        found = []
+        for milestone, (status, _) in zip(milestones, tests):
+            mean, low, high = (round(figure, 6) for figure in figures[milestone.by_points])
+            points = milestone.points if status in (Status.MET, Status.CLOSE) else 0.0
+            lost = self._first(deals).count(_FORFEITED), deals - counts.total() * self._match
+            found.append(
+                Verdict(milestone.name, status, points, mean, low, high, deals, *lost, attempt)
             )
-            for milestone, (status, _) in zip(milestones, tests)
-        ]
+        return found
 
     def _test(self, milestone: Milestone) -> tuple[Status, int]:
         """The status, and the number of deals that gives it or that it waits for."""
@@ -164,7 +186,12 @@ class Scores:
             spoilt = deals - counts.total() * self._match
             if spoilt > _MOST_SPOILT * milestone.deals:
                 return Status.SPOILT, deals
-            found = reaches(counts, milestone.score)
+            if not milestone.by_points:
+                found = reaches(counts, milestone.score)
+            elif deals >= FEWEST_FOR_A_VERDICT * self._match:  # fewer say little of the spread
+                found = mean_reaches(self._means(deals), milestone.score)
+            else:
+                continue
             if found is not None and spoilt <= _MOST_SPOILT * deals:
                 return Status.MET if found else Status.MISSED, deals
         return Status.CLOSE, deals
@@ -185,6 +212,12 @@ class Scores:
                 halves = sum(code for code in deal if code != _FORFEITED)
                 counts[halves / (2 * (self._seats - 1) * games)] += times
         return counts
+
+    def _means(self, deals: int) -> list[float]:
+        """The mean points of each that `_counts` counts."""
+        codes, games = self._first(deals), self._seats * self._match
+        whole = (at for at in range(0, len(codes), games) if _SPOILT not in codes[at : at + games])
+        return [fmean(self._points[at + game] for game in range(games)) for at in whole]
 
 
 def read_verdicts(folder: Path) -> Verdicts:

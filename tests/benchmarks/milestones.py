@@ -2,7 +2,7 @@
 
     python tests/benchmarks/milestones.py [PART...]
 
-The parts are simulated, real, uploads and cost. The exit code is 1 if a target is missed.
+The parts are simulated, points, real, uploads and cost. The exit code is 1 if a target is missed.
 """
 
 import sys
@@ -15,10 +15,10 @@ import numpy as np
 
 import arena
 from arena.config.catalog import Catalog
-from arena.config.keys import MilestoneSpec
+from arena.config.keys import FEWEST_FOR_A_VERDICT, MilestoneSpec
 from arena.config.plan import entrant_from, variant_from
 from arena.engine.runner import Runner
-from arena.results.milestones import RETRY_DEALS, looks
+from arena.results.milestones import RETRY_DEALS, looks, mean_reaches
 from arena.stats import reaches, score
 
 GAPS = (10, 5, 2, 0, -1, -2, -3, -4, -5, -10)
@@ -69,6 +69,28 @@ def simulated():
 
     cases = [two_coins(0.6 + gap / 100) for gap in GAPS]
     return rates("Each game a coin toss, threshold 60%", cases, 4000)
+
+
+def points():
+    """Deals' points with a mean of 0 and a standard deviation of 1, in three shapes."""
+    rng, ok = np.random.default_rng(1), True
+
+    def prize(chance):
+        return lambda size: ((rng.random(size) < chance) - chance) / (chance * (1 - chance)) ** 0.5
+
+    def passes(draw, threshold):
+        means = draw(MOST_DEALS).tolist()
+        asked = (deals for deals in looks(MOST_DEALS) if deals >= FEWEST_FOR_A_VERDICT)
+        found = (mean_reaches(means[:deals], threshold) for deals in asked)
+        return next((verdict for verdict in found if verdict is not None), True)
+
+    shapes = {"a bell": rng.standard_normal, "1 in 10": prize(0.1), "1 in 100": prize(0.01)}
+    print("\nPoints: the share that passes, at 0, 0.05, 0.1 and 0.2 deviations short")
+    for shape, draw in shapes.items():
+        found = [np.mean([passes(draw, gap) for _ in range(1000)]) for gap in (0, 0.05, 0.1, 0.2)]
+        print(f"{shape:10}" + "".join(f"{share:8.1%}" for share in found))
+        ok &= shape == "1 in 100" or (found[0] >= 0.98 and found[2] <= 0.01)
+    return ok
 
 
 def real():
@@ -125,6 +147,6 @@ def cost():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulated, real, uploads, cost)}
+    parts = {part.__name__: part for part in (simulated, points, real, uploads, cost)}
     results = [parts[name]() for name in sys.argv[1:] or parts]
     sys.exit(not all(results))

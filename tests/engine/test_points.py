@@ -201,6 +201,29 @@ def test_a_run_prints_its_milestones_and_says_that_they_go_by_wins(tmp_path):
     assert "1: 20% against random, by games won and not by the game's points, 1 point." in printed
 
 
+@pytest.mark.parametrize("match", [1, 2])
+def test_a_milestone_in_points_goes_by_the_mean_and_not_by_who_won(tmp_path, match):
+    beat = str(EXAMPLES / "dilemma-bots" / "grudger.py")
+    milestones = [{"beat": beat, "score": score} for score in ("9 points", "9,01 points", "60%")]
+    short = {"game": "dilemma", "rules": {"max_rounds": 3}, "match": match}
+    bots = ["defector", "tit-for-tat"]
+    run = play(tmp_path / "run", bots=bots, variants=[short], milestones=milestones)
+    assert {bot: [(v.status, v.score) for v in run.milestones[bot]] for bot in bots} == {
+        "defector": [("missed", 7), ("missed", 7), ("met", 1)],
+        "tit-for-tat": [("met", 9), ("missed", 9), ("missed", 0.5)],
+    }
+    printed = " ".join(invoke("standings", run.path).stdout.split())
+    assert "tit-for-tat 1 met 9 not met 9 not met 50%" in printed
+    assert "1: 9 points a game against grudger, 1 point." in printed
+    assert invoke("verify", run.path).exit_code == 0
+
+
+@pytest.mark.parametrize("score", [60, "1,250 points", "many"])
+def test_a_milestones_score_must_say_whether_it_is_in_points(tmp_path, score):
+    with pytest.raises(arena.InputError, match="is unclear, as this variant is ranked by points"):
+        play(tmp_path / "run", milestones=[{"beat": "random", "score": score}])
+
+
 def test_a_replay_says_that_chance_played_on_for_a_bot_that_forfeited(tmp_path):
     quitter = write_bot(tmp_path / "quitter.py", "return 'C' if view.round < 3 else 'no'")
     with pytest.warns(UserWarning, match="retired"):

@@ -46,6 +46,7 @@ def test_a_score_is_read_as_people_type_it(here, typed):
         ("score: 101", "c.yaml:5: score: give a score above 0"),
         ("score: most", "c.yaml:5: score: give a score above 0"),
         ("score: 1.5", "c.yaml:5: score: 1.5 is unclear"),
+        ("score: 9 points", "c.yaml:5: score: this variant is ranked by wins"),
         ("points: 4", "c.yaml:4: milestones: the key 'score' is missing"),
         ("score: 0.6\n    points: -1", "c.yaml:6: points: -1 is out of range"),
         ("score: 0.6\n    variant: starr", "c.yaml:6: variant: unknown variant 'starr'"),
