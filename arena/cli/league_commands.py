@@ -1,7 +1,6 @@
 """`arena league` and `arena submit`."""
 
 import signal
-from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
@@ -101,20 +100,16 @@ def final(
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Close the entries, and play a final in which everyone meets everyone."""
-    from arena.engine.runner import Runner
     from arena.league import milestones
     from arena.league.final import final_to_play, play_final
     from arena.league.store import opened
     from arena.reports.standings import render_standings
-    from arena.sandbox.choice import choose_sandbox
 
     with opened(data) as league, showing_progress("sandbox") as progress:
         try:
             chosen, plan = final_to_play(league, contest)
-            run = play_final(chosen, plan, workers, cluster, progress, warn)
-            isolation = choose_sandbox(plan.isolation)
-            runner = partial(Runner, isolation, warn, plan.limits, workers=workers, cluster=cluster)
-            milestones.settle(chosen, plan, runner, warn)
+            run = play_final(chosen, plan, progress, warn, workers=workers, cluster=cluster)
+            milestones.settle(chosen, plan, warn, workers=workers, cluster=cluster)
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise

@@ -15,7 +15,7 @@ from arena.text import listed as in_words
 FINAL = "final"
 
 
-class Terms(Struct, frozen=True):
+class ContestSettings(Struct, frozen=True):
     """What the config said of a contest at the latest start."""
 
     deals: int
@@ -33,9 +33,11 @@ class Contest:
 
     def __init__(self, league: League, id: int, name: str, terms: str) -> None:
         self.league, self.id, self.name = league, id, name
-        self.terms = msgspec.json.decode(terms, type=Terms)
+        self.terms = msgspec.json.decode(terms, type=ContestSettings)
         self.deals, self.variants = self.terms.deals, self.terms.variants
         self.limits = self.terms.limits
+        self.seats = {name: variant["seats"] for name, variant in self.variants.items()}
+        self.in_a_row = {name: variant.get("match", 1) for name, variant in self.variants.items()}
         self.final_folder: Path = league.path / (FINAL if id == 1 else f"{FINAL}-{id}")
 
     @property

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from arena.config.plugins import Entrant
 from arena.league.store import League, Refused, as_json
-from arena.league.uploads import packed, read_upload
-from arena.submissions.files import DropIn, Program, Unusable
+from arena.league.uploads import code_of, packed, read_upload
+from arena.submissions.files import DropIn, Unusable
 
 MOST_DRAFTS = 20
 """For each member and contest. The one that was changed longest ago makes way."""
@@ -122,11 +122,6 @@ def _read(path: Path) -> Entrant:
         return read_upload(path, "")
     except Unusable as cause:
         raise Refused(f"That version cannot be opened: {cause}.", 422) from None
-
-
-def code_of(entrant: Entrant) -> DropIn | Program:
-    assert isinstance(entrant.code, DropIn | Program)
-    return entrant.code
 
 
 def _text(data: bytes) -> str | None:

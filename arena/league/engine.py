@@ -20,9 +20,8 @@ from arena.league.final import finished_final, play_final, want_final_if_due
 from arena.league.live import LiveContest
 from arena.league.store import Failures, League
 from arena.league.tries import Tries
-from arena.league.uploads import check
+from arena.league.uploads import check, sandboxed_runner
 from arena.league.versions import Version
-from arena.sandbox.choice import choose_sandbox
 
 CHECKERS, QUICK_CHECKERS, _QUICK_SECONDS = 10, 2, 5.0
 """A check that is no longer quick makes room for another, so a slow bot holds nobody up."""
@@ -56,7 +55,7 @@ class Engine:
             for contest, plan in zip(contests.listed(league), plans, strict=True)
         }
         self.tries = Tries(self.failures)
-        self._workers, self._cluster = workers, cluster
+        self._where: dict[str, Any] = {"workers": workers, "cluster": cluster}
         self._catalog = Catalog(plans[0].plugins, drop_ins=None)
         self._lock = threading.Lock()
         self._checking: dict[int, float] = {}
@@ -68,7 +67,7 @@ class Engine:
         self._steady_until = 0.0
 
     def new_runner(self, plan: Plan, **options: Any) -> Runner:
-        return Runner(choose_sandbox(plan.isolation), self._warned, plan.limits, **options)
+        return sandboxed_runner(plan, partial(self.failures.note, "playing games"), **options)
 
     def start(self) -> None:
         jobs = [("checking an upload", self.check_uploads)] * CHECKERS
@@ -94,9 +93,6 @@ class Engine:
     def wake(self) -> None:
         with self._news:
             self._news.notify_all()
-
-    def _warned(self, message: str) -> None:
-        self.failures.note("playing games", message)
 
     def _repeat(self, doing: str, job: Callable[[], None]) -> None:
         while not self._stopping.is_set():
@@ -163,10 +159,9 @@ class Engine:
     def judge(self, live: LiveContest) -> None:
         """Play the games for a contest's milestones."""
         go_on = partial(self._may_play, time.monotonic() + _RUNNER_SECONDS)
-        runner = partial(self.new_runner, live.plan, workers=self._workers, cluster=self._cluster)
         if go_on():
             warn = partial(self.failures.note, "judging milestones")
-            milestones.settle(live.contest, live.plan, runner, warn, go_on)
+            milestones.settle(live.contest, live.plan, warn, go_on, **self._where)
 
     def _play_turn(self, live: LiveContest) -> None:
         """Workers remember every bot, so even a contest that is alone gets new ones at times."""
@@ -177,7 +172,7 @@ class Engine:
                 return False
             return self._may_play(began + _RUNNER_SECONDS, giving_way=giving_way)
 
-        with self.new_runner(live.plan, workers=self._workers, cluster=self._cluster) as runner:
+        with self.new_runner(live.plan, **self._where) as runner:
             began = time.monotonic()
             while live.games.has_work() and go_on():
                 self._give_way()
@@ -194,7 +189,7 @@ class Engine:
 
         for live in self.contests.values():
             if go_on() and live.games.has_work(overtaking=True):
-                with self.new_runner(live.plan, cluster=self._cluster) as runner:
+                with self.new_runner(live.plan, cluster=self._where["cluster"]) as runner:
                     live.games.play(runner, go_on, overtaking=True)
 
     def _may_play(self, until: float, *, giving_way: bool = False) -> bool:
@@ -262,14 +257,7 @@ class Engine:
                 continue
             try:
                 if not finished_final(contest):
-                    play_final(
-                        contest,
-                        live.plan,
-                        self._workers,
-                        self._cluster,
-                        self._go_on,
-                        ignore_warning,
-                    )
+                    play_final(contest, live.plan, self._go_on, ignore_warning, **self._where)
             except ArenaError as error:
                 if not self._stopping.is_set():
                     self.failures.note(f"playing the final of {contest.title}", error)

@@ -1,5 +1,6 @@
 """Adding members, by name or from a roster, and removing, restoring and merging them."""
 
+import re
 import secrets
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,11 @@ from arena.league.store import League, Refused, as_json
 from arena.league.teams import regroup
 from arena.submissions.people import Person, look_the_same, merge_into, merged
 from arena.text import listed, printable, shorten, some_of
+
+_LOCAL_DATE = re.compile(
+    r"(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?: (\d\d?)((?::\d\d){1,2})(?:\s?([AP]M)\b)?)?",
+    re.I,
+)
 
 
 def add(league: League, name: str, role: Role = "member", person: Person | None = None) -> Member:
@@ -220,7 +226,7 @@ def _extend(
     """A roster's deadline is for the contest whose own deadline comes last before it."""
     zone = next(filter(None, (split_zone(c.terms.deadline or "")[1] for c in found)), "")
     try:
-        old, new = (read_deadline(one.deadline, usual_zone=zone) for one in (was, person))
+        old, new = (read_deadline(_as_iso(one.deadline), usual_zone=zone) for one in (was, person))
     except ValueError as error:
         typed = shorten(person.deadline, 50)
         raise InputError(f"the roster gives {person.label} the deadline {typed}: {error}") from None
@@ -234,6 +240,22 @@ def _extend(
             warn(f"the deadline of {person.name} comes too late for the final of {contest.title}")
         else:
             set_deadline(contest, member, new)
+
+
+def _as_iso(typed: str) -> str:
+    """A spreadsheet rewrites a date in its country's way. Raises `ValueError` if it is unclear."""
+    if not (found := _LOCAL_DATE.match(typed)):
+        return typed
+    first, mark, second, last, hour, rest, half = found.groups()
+    year, month, day = (first, second, last) if len(first) == 4 else (last, second, first)
+    if year == last and mark != "." and int(day) <= 12 and int(day) != int(month):
+        if int(month) <= 12:
+            raise ValueError("day and month could be either way round; save it as in 2031-05-17")
+        month, day = day, month
+    if half:
+        hour = int(hour) % 12 + 12 * (half.upper() == "PM")
+    time = f" {int(hour):02}{rest}" if rest else ""
+    return f"{year}-{month:0>2}-{day:0>2}{time}{typed[found.end() :]}"
 
 
 def set_removed(league: League, member: Member, removed: bool, warn: Warn) -> None:
@@ -288,7 +310,7 @@ def _merge_places(contest: Contest, kept: Member, gone: Member) -> None:
             )
         query = "UPDATE places SET entrant = ? WHERE (member, contest) = (?, ?)"
         league.sql(query, other.id, kept.id, contest.id)
-    elif has_more and entrants.members_of(league, other) == [gone]:
+    elif has_more and entrants.members_of(league, other.id) == [gone]:
         versions.move_all(league, other, own)
     league.sql(
         "UPDATE places SET (team, deadline, extends) = (SELECT iif(places.team = '', max(team), "

@@ -34,6 +34,9 @@ class Entrant(Struct, frozen=True):
     def is_team(self) -> bool:
         return self.key.startswith("team ")
 
+    def public_name(self, league: League) -> str:
+        return self.alias if league.settings.options.aliases else self.name
+
 
 def with_id(league: League, id: int) -> Entrant:
     return league.read(Entrant, "SELECT * FROM entrants WHERE id = ?", id)[0]
@@ -51,13 +54,13 @@ def house_bots(contest: Contest) -> list[Entrant]:
 
 def of_member(contest: Contest, member: Member) -> Entrant:
     """Everyone whose role is `member` has one in every contest."""
-    query = "SELECT entrant FROM places WHERE (member, contest) = (?, ?)"
-    return with_id(contest.league, contest.league.value(query, member.id, contest.id))
+    query = "SELECT e.* FROM places JOIN entrants e ON id = entrant WHERE (member, places.contest)"
+    return contest.league.read(Entrant, f"{query} = (?, ?)", member.id, contest.id)[0]
 
 
-def members_of(league: League, entrant: Entrant) -> list[Member]:
+def members_of(league: League, entrant: int) -> list[Member]:
     query = "SELECT members.* FROM taking_part JOIN members ON id = member WHERE entrant = ?"
-    return league.read(Member, f"{query} ORDER BY id", entrant.id)
+    return league.read(Member, f"{query} ORDER BY id", entrant)
 
 
 def teams(contest: Contest) -> dict[int, list[Member]]:
@@ -73,8 +76,7 @@ def teams(contest: Contest) -> dict[int, list[Member]]:
 
 def public_names(contest: Contest) -> dict[int, str]:
     """What spectators see, by entrant's id."""
-    aliases = contest.league.settings.options.aliases
-    return {e.id: e.alias if aliases else e.name for e in of_contest(contest)}
+    return {entrant.id: entrant.public_name(contest.league) for entrant in of_contest(contest)}
 
 
 def deadline_of(contest: Contest, entrant: Entrant | None) -> float | None:

@@ -1,15 +1,16 @@
 """The final, a round-robin of the entries as they stand on a new secret seed."""
 
 import time
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
 from arena.config.catalog import Catalog, Listing
 from arena.config.plan import Plan, read_contests
 from arena.engine.resume import require_resumable
-from arena.engine.runner import Runner
 from arena.engine.tournament import OnProgress, run_plan
 from arena.errors import ArenaError, InputError, Warn
 from arena.formats.round_robin import RoundRobin
@@ -19,7 +20,7 @@ from arena.league.entrants import Entrant
 from arena.league.opening import require_same_game, require_sandbox, terms_of
 from arena.league.store import League, Refused, as_json
 from arena.league.teams import regroup
-from arena.league.uploads import check, read_entry
+from arena.league.uploads import check, read_entry, sandboxed_runner
 from arena.results.folder import MANIFEST, STANDINGS, read_manifest
 from arena.results.manifest import Manifest
 from arena.results.public_run import PublicRun
@@ -58,14 +59,7 @@ def _require_resumable(contest: Contest) -> None:
         require_resumable(Run(contest.final_folder), advice)
 
 
-def play_final(
-    contest: Contest,
-    plan: Plan,
-    workers: int | None,
-    cluster: str | None,
-    progress: OnProgress,
-    tell: Warn,
-) -> Run:
+def play_final(contest: Contest, plan: Plan, progress: OnProgress, tell: Warn, **where: Any) -> Run:
     """Close the entries and play the final. Called again, it goes on where it stopped."""
     league, folder = contest.league, contest.final_folder
     remarks = contest.final_remarks if contest.final_has_begun else []
@@ -92,15 +86,8 @@ def play_final(
             folder.mkdir(exist_ok=True)
         try:
             _check_the_last(contest, plan, warn)
-            return run_plan(
-                _plan(contest, plan),
-                out=folder,
-                workers=workers,
-                resume=(folder / MANIFEST).exists(),
-                cluster=cluster,
-                progress=progress,
-                warn=warn,
-            )
+            final, resume = _plan(contest, plan), (folder / MANIFEST).exists()
+            return run_plan(final, out=folder, resume=resume, progress=progress, warn=warn, **where)
         except InputError:
             if not any(folder.iterdir()):  # it could not begin, so entries stay open
                 folder.rmdir()
@@ -160,9 +147,9 @@ def finished_final(contest: Contest) -> Run | None:
     return Run(folder, manifest=structs.replace(read_manifest(folder), closed=True))
 
 
-def public_final(contest: Contest, final: Run) -> PublicRun:
-    """Put the final under the names that spectators see today."""
-    public, found = entrants.public_names(contest), entrants_in(contest, final.manifest)
+def public_final(contest: Contest, final: Run, public: Mapping[int, str]) -> PublicRun:
+    """Put the final under the `public` names, which are by entrant."""
+    found = entrants_in(contest, final.manifest)
     names = {bot: public[entrant.id] for bot, entrant in found.items()}
     if len(found) < len(final.manifest.ids):  # so that no real name shows for want of an entrant
         names = final.manifest.aliases() | names
@@ -174,7 +161,7 @@ def _check_the_last(contest: Contest, plan: Plan, warn: Warn) -> None:
     league, names = contest.league, {e.id: e.name for e in entrants.of_contest(contest)}
     if waiting := [version for version in versions.waiting(league) if version.entrant in names]:
         catalog = Catalog(plan.plugins, drop_ins=None)
-        with Runner(choose_sandbox(plan.isolation), warn, plan.limits) as runner:
+        with sandboxed_runner(plan, warn) as runner:
             for version in waiting:
                 try:
                     check(league, plan, catalog, runner, version)

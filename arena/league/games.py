@@ -18,13 +18,12 @@ from arena.errors import ArenaError, InputError
 from arena.formats.base import seated
 from arena.league import matches, versions
 from arena.league.contests import Contest
-from arena.league.matches import Match
-from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Matchmaker
+from arena.league.matches import BookedMatch
+from arena.league.pairing import FIRST_DEALS, MATCH_SECONDS, Booking, Matchmaker, matchmaker_of
 from arena.league.store import Failures
-from arena.league.uploads import read_entry
+from arena.league.uploads import code_of, read_entry
 from arena.league.versions import Player
 from arena.results.schedule import seating_secret
-from arena.submissions.files import DropIn, Program
 
 _ASIDE_SECONDS, _LONGEST_ASIDE_SECONDS = 60, 3_600
 _HELD_UP_SECONDS = 2 * MATCH_SECONDS
@@ -45,7 +44,6 @@ class MatchQueue:
     def __init__(self, contest: Contest, plan: Plan, failures: Failures) -> None:
         self._contest, self._plan, self._failures = contest, plan, failures
         self._variants = {variant.name: variant for variant in plan.variants}
-        self._seats = {variant.name: variant.rules.seats for variant in plan.variants}
         self._house = {entrant.name: entrant for entrant in plan.entrants}
         self._lock = threading.Lock()
         self._loaded: dict[Player, Entrant] = {}
@@ -53,7 +51,7 @@ class MatchQueue:
         """When the thread that plays last booked a match, while it is playing."""
         self._field: tuple[object, ...] | None = None
         self._matchmaker = Matchmaker([], {}, plan.deals, ())
-        self._under_way: dict[_Key, tuple[Match, Booking]] = {}
+        self._under_way: dict[_Key, tuple[BookedMatch, Booking]] = {}
         self._aside: dict[tuple[str, tuple[int, ...]], float] = {}
         """Tables that the arena failed to play, and when to try them again."""
         self._unreadable: dict[int, float] = {}
@@ -105,7 +103,7 @@ class MatchQueue:
             if not overtaking:
                 self._moved = None
 
-    def _next(self, workers: int, overtaking: bool) -> Match | None:
+    def _next(self, workers: int, overtaking: bool) -> BookedMatch | None:
         with self._lock:
             while True:
                 try:
@@ -119,15 +117,14 @@ class MatchQueue:
         now, league = time.monotonic(), self._contest.league
         self._aside = {table: until for table, until in self._aside.items() if until > now}
         self._unreadable = {v: until for v, until in self._unreadable.items() if until > now}
+        versions.update_house_bots(self._contest)  # in case a final was set aside
         query = "SELECT group_concat(playing || name) FROM entrants WHERE contest = ?"
         field = league.value(query, self._contest.id), *self._unreadable
         if field == self._field:
             return
         players = [p for p in versions.playing(self._contest) if p.version not in self._unreadable]
         tables = matches.tables_among(league, (player.id for player in players))
-        in_a_row = {name: variant.match for name, variant in self._variants.items()}
-        played = ((v, table, totals.sums.deals * in_a_row[v]) for v, table, totals in tables)
-        self._matchmaker = Matchmaker(players, self._seats, self._plan.deals, played, in_a_row)
+        self._matchmaker = matchmaker_of(self._contest, players, tables)
         for _, booking in self._under_way.values():
             self._matchmaker.count(booking.variant, _ids(booking.players), booking.deals)
         for player, seconds in self._seconds.items():
@@ -139,7 +136,7 @@ class MatchQueue:
         bookings = (booking for _, booking in self._under_way.values())
         return [*self._aside, *((booking.variant, _ids(booking.players)) for booking in bookings)]
 
-    def _next_match(self, workers: int, overtaking: bool) -> Match | None:
+    def _next_match(self, workers: int, overtaking: bool) -> BookedMatch | None:
         """Book a match. Slow bots get half of the workers and of the time, or what is spare."""
         if self._contest.final_has_begun:
             return None
@@ -159,14 +156,14 @@ class MatchQueue:
         self._credit = max(-_ASIDE_SECONDS, min(credit, MATCH_SECONDS))
         return match
 
-    def _begin(self, booking: Booking) -> Match:
+    def _begin(self, booking: Booking) -> BookedMatch:
         """Seat a booking on a new seed, so that no deal that anyone has seen is played again."""
         named = {player.name: player for player in booking.players}
         seed = new_seed()
         names = seated(tuple(named), seating_secret(seed))
         entrants = [structs.replace(self._entrant(named[name]), name=name) for name in names]
         players, variant = [named[name] for name in names], self._variants[booking.variant]
-        match = Match(variant, players, entrants, seed, booking.deals)
+        match = BookedMatch(variant, players, entrants, seed, booking.deals)
         self._under_way[_key(match)] = match, booking
         return match
 
@@ -214,13 +211,12 @@ class MatchQueue:
             self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
 
 
-def _key(match: Match) -> _Key:
+def _key(match: BookedMatch) -> _Key:
     return match.variant.name, frozenset((bot.name, bot.hash) for bot in match.entrants)
 
 
 def _size(entrant: Entrant) -> int:
-    assert isinstance(entrant.code, DropIn | Program)
-    return sum(map(len, entrant.code.files.values()))
+    return sum(map(len, code_of(entrant).files.values()))
 
 
 def _ids(players: Sequence[Player]) -> tuple[int, ...]:

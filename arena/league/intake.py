@@ -15,7 +15,7 @@ from arena.engine.check import BotCheck
 from arena.errors import InputError, Warn
 from arena.league import contests, enrolment, entrants, members, versions
 from arena.league.contests import Contest
-from arena.league.final import refuse_after_final
+from arena.league.final import refuse_after_final, reopen
 from arena.league.members import Member
 from arena.league.store import Refused, as_json
 from arena.league.uploads import packed
@@ -31,7 +31,7 @@ _CAUSE = "cause.txt"
 """Stands in for an entry that did not load, so that its owner and the grades can tell why."""
 
 
-class Outcome(Struct, frozen=True):
+class TakenIn(Struct, frozen=True):
     """Which version an entry became, or already was."""
 
     entry: str
@@ -42,7 +42,7 @@ class Outcome(Struct, frozen=True):
 class Intake(Struct):
     """What became of a download."""
 
-    outcomes: list[Outcome] = []
+    outcomes: list[TakenIn] = []
     remarks: list[str] = []
 
 
@@ -72,8 +72,7 @@ class Leftover(Struct, frozen=True):
 
 
 def leftovers(contest: Contest) -> list[Leftover]:
-    query = f"SELECT {', '.join(Leftover.__struct_fields__)} FROM leftovers WHERE contest = ?"
-    found = contest.league.read(Leftover, query, contest.id)
+    found = contest.league.read(Leftover, "SELECT * FROM leftovers WHERE contest = ?", contest.id)
     return sorted(found, key=lambda leftover: alphabetical(leftover.name))
 
 
@@ -88,16 +87,24 @@ def latest(contest: Contest) -> Intake:
     known = {outcome.version for outcome in intake.outcomes}
     for leftover in leftovers(contest):
         if leftover.version and leftover.version not in known:
-            intake.outcomes.append(Outcome(leftover.name, leftover.version, is_new=True))
+            intake.outcomes.append(TakenIn(leftover.name, leftover.version, is_new=True))
     return intake
 
 
-def take_in(contest: Contest, download: Path) -> None:
-    """Without a roster, whoever is not yet a member becomes one."""
-    refuse_after_final(contest, "take in a download")
+def take_in(contest: Contest, download: Path, *, reopening: bool = False) -> None:
+    """Without a roster, whoever is not yet a member becomes one.
+
+    With `reopening`, a final is set aside, and `auto_final` plays another.
+    """
+    if not reopening:
+        refuse_after_final(contest, "take in a download")
     league, intake = contest.league, Intake()
     warn = intake.remarks.append
     found = _read(download, warn)
+    if reopening := reopening and contest.final_has_begun:
+        reopen(contest)
+        again = "The next plays itself" if league.settings.options.auto_final else "Play it again"
+        warn(f"The final is set aside. {again} once every entry has its owner.")
     known = {m.on_roster.id: m for m in members.everyone(league) if m.role == "member"}
     query = "SELECT key, id, member FROM leftovers WHERE member ORDER BY id"
     said = {key: (id, member) for key, id, member in league.sql(query)}
@@ -131,10 +138,12 @@ def take_in(contest: Contest, download: Path) -> None:
             leftover, _ = settled[entry.name]
             for member in _one_of_each_entrant(contest, own, entry, warn):
                 version, is_new = _enter(contest, member, file, data, _sender(entry), leftover)
-                intake.outcomes.append(Outcome(entry.name, version.id, is_new))
+                intake.outcomes.append(TakenIn(entry.name, version.id, is_new))
         if names := sorted(uploads - _uploaded_here(contest), key=alphabetical):
             warn(f"This download takes the place of what was uploaded here by {some_of(names)}.")
         contest.set(intake=as_json(intake), downloaded=time.time())
+        if reopening:
+            contest.set(final_wanted_after=None)
 
 
 def _uploaded_here(contest: Contest) -> set[str]:

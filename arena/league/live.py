@@ -20,11 +20,12 @@ from arena.league import entrants, matches, versions
 from arena.league.contests import Contest
 from arena.league.final import finished_final, public_final
 from arena.league.games import MatchQueue
-from arena.league.standings import LiveStandings, live_standings
+from arena.league.standings import live_standings
 from arena.league.store import Failures, as_json
 from arena.league.uploads import read_entry
 from arena.results.folder import STANDINGS
 from arena.results.log import Game
+from arena.results.public_run import PublicRun
 from arena.results.replay import seed_of
 from arena.results.run import Run
 from arena.results.standings import Standings
@@ -36,10 +37,13 @@ _TRIALS = DEALS, SECONDS / 2, _REVIEW_SECONDS * 2 / 3
 _SEATS = "FROM seats JOIN matches ON id = match WHERE (player, variant) = (?, ?) AND size IS NOT 0"
 
 
-class PublicStandings(Struct, frozen=True):
-    """The standings under the names that spectators see, and the HTML made from them."""
+class ShownFinal(Struct, frozen=True, eq=False):
+    """A finished final, under the names that spectators see."""
 
-    live: LiveStandings
+    public: PublicRun
+    standings: Standings
+    entrants: dict[str, int]
+    """Their ids, by those names."""
     rendered: dict[str, str] = {}
 
 
@@ -50,9 +54,8 @@ class LiveContest:
         self.contest, self.plan = contest, plan
         self.games = MatchQueue(contest, plan, failures)
         self.reviews = Reviews(contest, plan)
-        self.shown = PublicStandings(live_standings(contest, entrants.public_names(contest)))
-        self.final: tuple[Standings, dict[str, str]] | None = None
-        """Its standings under the names that spectators see, and what has been rendered."""
+        self.shown = live_standings(contest, entrants.public_names(contest))
+        self.final: ShownFinal | None = None
         self._scored: object = None
         self._final_read: object = None
 
@@ -66,7 +69,7 @@ class LiveContest:
         ).fetchall()
         if state == self._scored:
             return
-        self.shown = PublicStandings(now := live_standings(contest, entrants.public_names(contest)))
+        self.shown = now = live_standings(contest, entrants.public_names(contest))
         with league.transaction():
             for variant, rows in now.standings.variants.items():
                 for row in rows:
@@ -81,14 +84,16 @@ class LiveContest:
 
     def read_final(self) -> None:
         """Load the final, which another process may play, and again whenever a name changes."""
-        run = finished_final(self.contest)
-        if run is None:
+        written = self.contest.final_folder / STANDINGS
+        if not written.exists():
             self.final = self._final_read = None
             return
-        public = public_final(self.contest, run)
-        state = (run.path / STANDINGS).stat().st_mtime, public.aliases
-        if state != self._final_read:
-            self.final, self._final_read = (public.standings, {}), state
+        names = entrants.public_names(self.contest)
+        state = written.stat().st_mtime, names
+        if state != self._final_read and (run := finished_final(self.contest)):
+            public = public_final(self.contest, run, names)
+            ids = {name: id for id, name in names.items()}
+            self.final, self._final_read = ShownFinal(public, public.standings, ids), state
 
 
 class _StoredReview(NamedTuple):

@@ -46,7 +46,7 @@ PlayerIds = tuple[int, ...]
 """Players' ids, in rising order."""
 
 
-class Match(Struct, frozen=True):
+class BookedMatch(Struct, frozen=True):
     """A match that is booked, and not yet stored."""
 
     variant: Variant
@@ -182,7 +182,7 @@ def all_tables(league: League) -> dict[tuple[str, PlayerIds], Totals]:
     return {(variant, _decode_table(table)): decode_totals(sums) for variant, table, sums in rows}
 
 
-def keep(contest: Contest, plan: Plan, match: Match, played: PlayedChunk) -> int:
+def keep(contest: Contest, plan: Plan, match: BookedMatch, played: PlayedChunk) -> int:
     """Write the run, and count it, in one transaction."""
     league, games, variant = contest.league, played.games(), match.variant.name
     by_deal = list(map(leads, deals_of(games, range(len(match.players)), match.variant.match)))
@@ -243,7 +243,7 @@ def _delete_freed(league: League) -> None:
         shutil.rmtree(league.run_folder(number), ignore_errors=True)
 
 
-def _manifest(plan: Plan, match: Match) -> bytes:
+def _manifest(plan: Plan, match: BookedMatch) -> bytes:
     name = match.variant.name
     probed = {
         entrant.name: Probed(entrant.name, results={name: ProbeResult(player.variants[name])})
@@ -314,7 +314,7 @@ def _stored_digests(league: League, variant: str, table: PlayerIds) -> Iterator[
 def _keep_seat(
     league: League,
     number: int,
-    match: Match,
+    match: BookedMatch,
     position: int,
     games: Sequence[Game],
     played: PlayedChunk,

@@ -63,8 +63,7 @@ def competing(league: League) -> list[Member]:
 def find(league: League, **where: object) -> Member | None:
     """The member with this value in one column."""
     [(column, value)] = where.items()
-    found = league.read(Member, f"SELECT * FROM members WHERE {column} = ?", value)
-    return found[0] if found else None
+    return league.first(Member, f"SELECT * FROM members WHERE {column} = ?", value)
 
 
 def named(league: League, name: str) -> Member | None:
@@ -99,7 +98,7 @@ def sign_in(league: League, member: Member) -> str:
 
 def signed_in(league: League, token: str) -> Member | None:
     query = "SELECT members.* FROM sessions JOIN members ON id = member WHERE token = ?"
-    return next(iter(league.read(Member, f"{query} AND NOT removed", digest(token))), None)
+    return league.first(Member, f"{query} AND NOT removed", digest(token))
 
 
 def sign_out(league: League, token: str) -> None:

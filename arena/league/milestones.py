@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from filelock import FileLock
@@ -20,7 +21,7 @@ from arena.errors import ArenaError, InputError, Warn
 from arena.league import versions
 from arena.league.contests import Contest
 from arena.league.store import DATABASE, League, as_json
-from arena.league.uploads import read_entry
+from arena.league.uploads import read_entry, sandboxed_runner
 from arena.league.versions import Player
 from arena.results.milestones import ENTRY, MILESTONES, RETRY_DEALS, Status, Verdict, spoilt_remarks
 from arena.results.run import Plugin, Run
@@ -102,13 +103,9 @@ def folder_of(league: League, player: int) -> Path:
 
 
 def settle(
-    contest: Contest,
-    plan: Plan,
-    new_runner: Callable[[], Runner],
-    warn: Warn,
-    go_on: Callable[[], bool] = lambda: True,
+    contest: Contest, plan: Plan, warn: Warn, go_on: Callable[[], bool] = lambda: True, **where: Any
 ) -> None:
-    """Play until every entry has its verdicts, or no longer `go_on()`."""
+    """Play until every entry has its verdicts, or no longer `go_on()`. `where` is a `Runner`'s."""
     if not _waiting(contest):
         return
     milestones = of_contest(contest)
@@ -116,7 +113,8 @@ def settle(
         raise InputError(f"the milestones in {plan.file} have changed; serve it again first")
     plan = replace(plan, log="moves", milestones=dict(zip(milestones, plan.milestones.values())))
     # The server and `arena league final` may both get here. The second waits for the first.
-    with FileLock(contest.league.path / f".milestones-{contest.id}.lock"), new_runner() as runner:
+    lock = FileLock(contest.league.path / f".milestones-{contest.id}.lock")
+    with lock, sandboxed_runner(plan, warn, **where) as runner:
         judging = _Judging(contest, plan, runner)
         while go_on() and judging.step():
             pass
@@ -131,12 +129,8 @@ class _Judging:
     """The entries that are being judged. Each step is for those that have had the least time."""
 
     def __init__(self, contest: Contest, plan: Plan, runner: Runner) -> None:
-        self._contest, self._league, self._plan, self._runner = (
-            contest,
-            contest.league,
-            plan,
-            runner,
-        )
+        self._contest, self._league = contest, contest.league
+        self._plan, self._runner = plan, runner
         self._begun: dict[int, tuple[Judge, Record]] = {}
         self._seconds = defaultdict[int, float](float)
         """By entrant, so that uploading again does not jump the queue."""

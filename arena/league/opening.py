@@ -11,14 +11,14 @@ from msgspec import structs
 from arena.config.keys import read_deadline
 from arena.config.plan import Plan
 from arena.engine.milestones import probe_targets
-from arena.engine.runner import Runner
 from arena.engine.workers import Probed
 from arena.errors import InputError, Warn
 from arena.formats.round_robin import RoundRobin
 from arena.league import contests, enrolment, entrants, members, milestones, teams, versions
-from arena.league.contests import Contest, Terms
+from arena.league.contests import Contest, ContestSettings
 from arena.league.store import BACKUP, League, LeagueSettings, as_json
-from arena.sandbox.choice import CONFINED, SANDBOX_ADVICE, choose_isolation, choose_sandbox
+from arena.league.uploads import sandboxed_runner
+from arena.sandbox.choice import CONFINED, SANDBOX_ADVICE, choose_isolation
 from arena.sandbox.readable import is_exposed
 
 
@@ -41,7 +41,7 @@ def require_sandbox(plan: Plan, data: Path) -> None:
         )
 
 
-def terms_of(plan: Plan) -> Terms:
+def terms_of(plan: Plan) -> ContestSettings:
     variants = {
         v.name: {
             "game": v.game,
@@ -56,11 +56,11 @@ def terms_of(plan: Plan) -> Terms:
     limits, own = structs.asdict(plan.limits), plan.contest
     opens = read_deadline(own.opens, first=True)
     in_teams = plan.league.teams if own.teams is None else own.teams
-    terms = Terms(plan.deals, variants, limits, own.deadline, opens, in_teams)
-    return msgspec.json.decode(msgspec.json.encode(terms), type=Terms)
+    terms = ContestSettings(plan.deals, variants, limits, own.deadline, opens, in_teams)
+    return msgspec.json.decode(msgspec.json.encode(terms), type=ContestSettings)
 
 
-def require_same_game(contest: Contest, new: Terms) -> None:
+def require_same_game(contest: Contest, new: ContestSettings) -> None:
     """Refuse terms under which old and new games could not be compared.
 
     A later release may add options, with defaults.
@@ -96,7 +96,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         warn(message)
     probed = []
     for plan in plans:
-        with Runner(choose_sandbox(plan.isolation), warn, plan.limits, cluster=cluster) as runner:
+        with sandboxed_runner(plan, warn, cluster=cluster) as runner:
             probed.append(runner.probe(plan.entrants, plan.variants))
             probe_targets(plan, runner)
 
@@ -114,8 +114,8 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         if league.get("terms", LeagueSettings) is None:
             league.set("secret", secrets.token_hex(32))
         league.set("terms", settings)
+        league.settings = settings
         league.sql("UPDATE contests SET position = NULL")
-        league.sql("UPDATE entrants SET playing = NULL WHERE key = ?", entrants.HOUSE)
         for position, (plan, earlier, found) in enumerate(zip(plans, known, probed)):
             contest = _store_contest(league, plan, earlier, position)
             _enter_house_bots(contest, plan, found, warn)
@@ -200,7 +200,7 @@ def _enter_house_bots(
     contest: Contest, plan: Plan, probed: Mapping[str, Probed], warn: Warn
 ) -> None:
     league = contest.league
-    known = {entrant.name: entrant.id for entrant in entrants.of_contest(contest) if entrant.house}
+    known = {entrant.name: entrant for entrant in entrants.of_contest(contest) if entrant.house}
     for bot in plan.entrants:
         found, place = probed[bot.name], plan.place_of("bot", bot.name)
         if found.cause and bot.name not in plan.from_folders:
@@ -210,12 +210,16 @@ def _enter_house_bots(
             continue
         if members.find(league, name=bot.name):
             raise place.error(f"{bot.name} is a member's name; give the house bot another")
-        id = known.get(bot.name) or league.insert(
-            "entrants", contest=contest.id, key=entrants.HOUSE, name=bot.name, alias=bot.name
-        )
+        own = known.pop(bot.name, None)
+        names = {"key": entrants.HOUSE, "name": bot.name, "alias": bot.name}
+        id = own.id if own else league.insert("entrants", contest=contest.id, **names)
         same = members.digest(f"{bot.hash} {contest.get('game')}")
-        latest = versions.versions_of(league, id, 1)
-        if not (latest and latest[0].digest == same):
-            latest = [versions.add(league, id, "", same, 0)]
-            versions.admit(league, latest[0], bot.hash, same, found.results)
-        league.update("entrants", id, playing=latest[0].id)
+        latest = next(iter(versions.versions_of(league, id, 1)), None)
+        if not (latest and latest.digest == same):
+            latest = versions.add(league, id, file="", digest=same, size=0)
+            versions.admit(league, latest, bot.hash, same, found.results)
+        if not (own and own.playing):
+            league.update("entrants", id, playing=latest.id)
+    for gone in known.values():
+        league.update("entrants", gone.id, playing=None)
+    versions.update_house_bots(contest)

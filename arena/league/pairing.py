@@ -13,6 +13,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from arena.formats.base import in_whole_matches
+from arena.league.contests import Contest
+from arena.league.matches import PlayerIds, Totals
 from arena.league.versions import Player
 
 FIRST_DEALS, MOST_DEALS, MOST_DEALS_AT_A_LARGE_TABLE = 5, 100, 10
@@ -131,3 +133,11 @@ class Matchmaker:
         players = tuple(self.players[index] for index in table)
         seconds = max(number * deal_seconds, _SEAT_SECONDS * seats)
         return Booking(variant, players, number, seconds + starting * (starting > MATCH_SECONDS))
+
+
+def matchmaker_of(
+    contest: Contest, players: Sequence[Player], tables: Iterable[tuple[str, PlayerIds, Totals]]
+) -> Matchmaker:
+    """One that has counted the games of these tables."""
+    played = ((v, table, totals.sums.deals * contest.in_a_row[v]) for v, table, totals in tables)
+    return Matchmaker(players, contest.seats, contest.deals, played, contest.in_a_row)

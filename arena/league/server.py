@@ -15,6 +15,7 @@ from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from arena.config.plan import Plan
 from arena.errors import InputError, Warn
@@ -25,6 +26,8 @@ from arena.league.site import create_site, largest_body
 from arena.league.store import opened
 
 _THREADS = 8
+_LANES = "/me/editor/draft", "/me/editor/tries"
+"""A whole class sends these at one moment. Each kind has a thread, so no page waits behind it."""
 _CONNECTIONS = 600
 _IDLE_SECONDS = 30
 _PROXY_IDLE_SECONDS = 150
@@ -140,7 +143,16 @@ def http_server(
         ident="war-arena",
         clear_untrusted_proxy_headers=False,
     )
-    server.channel_class = Channel
+    lanes = {path: ThreadedTaskDispatcher() for path in _LANES}
+    for lane in lanes.values():
+        lane.set_thread_count(1)
+
+    def add_task(channel: Any) -> None:
+        path = getattr(channel.requests[0], "path", "")  # a malformed request has none
+        own = (lanes[known] for known in lanes if known in path)
+        next(own, server.task_dispatcher).add_task(channel)
+
+    server.channel_class, server.add_task = Channel, add_task
     return server
 
 

@@ -14,7 +14,7 @@ from arena.formats.base import Outcome
 from arena.league import contests, entrants, matches, milestones, versions
 from arena.league.contests import Contest
 from arena.league.matches import PlayerIds, Totals
-from arena.league.pairing import Matchmaker
+from arena.league.pairing import matchmaker_of
 from arena.league.store import opened
 from arena.league.versions import Player
 from arena.reports.milestones import milestone_table, with_verdicts
@@ -45,6 +45,8 @@ class LiveStandings(Struct, frozen=True):
     deals: int
     wanted: int
     """Deals played by the present pairs, and how many they are to play."""
+    rendered: dict[str, str] = {}
+    """The HTML that the site has made of it."""
 
 
 def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStandings:
@@ -53,10 +55,8 @@ def live_standings(contest: Contest, names: Mapping[int, str] = {}) -> LiveStand
     with league.transaction(writes=False):
         players = versions.playing(contest)
         found = list(matches.tables_among(league, (player.id for player in players)))
-    seats = {name: variant["seats"] for name, variant in contest.variants.items()}
-    in_a_row = {name: variant.get("match", 1) for name, variant in contest.variants.items()}
-    played = ((name, table, totals.sums.deals * in_a_row[name]) for name, table, totals in found)
-    deals, wanted = Matchmaker(players, seats, contest.deals, played).progress()
+    seats, in_a_row = contest.seats, contest.in_a_row
+    deals, wanted = matchmaker_of(contest, players, found).progress()
     named = {names.get(player.entrant, player.name): player for player in players}
     name_of = {player.id: name for name, player in named.items()}
     tables: dict[str, dict[PlayerIds, Totals]] = {variant: {} for variant in seats}

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -125,9 +126,16 @@ class League:
         return rows[0][0] if rows else None
 
     def read(self, kind: type[T], query: str, *values: object) -> list[T]:
-        """Run a query, and make a `kind` of each row."""
-        rows = self.sql(query, *values)
-        return msgspec.convert(list(map(dict, rows)), list[kind], strict=False)  # type: ignore[valid-type]
+        """Run a query, and make a `kind` of each row.
+
+        The rows come as one value: between any two, a busy thread could take Python's lock.
+        """
+        row = ", ".join(f"'{name}', [{name}]" for name in kind.__struct_fields__)  # type: ignore[attr-defined]
+        rows = self.value(f"SELECT json_group_array(json_object({row})) FROM ({query})", *values)
+        return msgspec.json.decode(rows, type=list[kind], strict=False)  # type: ignore[valid-type]
+
+    def first(self, kind: type[T], query: str, *values: object) -> T | None:
+        return next(iter(self.read(kind, query, *values)), None)
 
     def insert(self, table: str, **row: object) -> int:
         marks = ", ".join("?" * len(row))
@@ -175,7 +183,7 @@ class League:
     def set(self, key: str, value: object) -> None:
         self.sql("REPLACE INTO settings VALUES (?, ?)", key, as_json(value))
 
-    @property
+    @cached_property
     def settings(self) -> LeagueSettings:
         if settings := self.get("terms", LeagueSettings):
             return settings

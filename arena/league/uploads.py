@@ -4,22 +4,28 @@ import io
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from arena.config.catalog import Catalog, Listing
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant
 from arena.engine.check import DEALS, BotCheck, check_all
 from arena.engine.runner import Runner
-from arena.errors import InputError
+from arena.errors import InputError, Warn
 from arena.league import versions
 from arena.league.store import League
 from arena.league.versions import Player, Version, path_of
+from arena.sandbox.choice import choose_sandbox
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Program, Unusable, blame
 from arena.submissions.likeness import fingerprint
 from arena.submissions.submission import Submission
 
 _CHECK_SECONDS = 5.0
 """A slow bot is checked on fewer deals, so that its answer comes in about this time."""
+
+
+def sandboxed_runner(plan: Plan, warn: Warn, **options: Any) -> Runner:
+    return Runner(choose_sandbox(plan.isolation), warn, plan.limits, **options)
 
 
 def read_upload(path: Path, name: str) -> Entrant:
@@ -43,8 +49,7 @@ def read_entry(league: League, player: Player) -> Entrant:
 
 def packed(entrant: Entrant) -> tuple[str, bytes]:
     """Pack a bot as one file: its name and content. The same code gives the same bytes."""
-    code = entrant.code
-    assert isinstance(code, DropIn | Program)
+    code = code_of(entrant)
     entry = code.entry if isinstance(code, DropIn) else ENTRIES[0]
     if list(code.files) == [entry] and entry.endswith(".py"):
         return entry, code.files[entry]
@@ -59,9 +64,10 @@ def packed(entrant: Entrant) -> tuple[str, bytes]:
     return "bot.zip", buffer.getvalue()
 
 
-def _fingerprint_of(entrant: Entrant) -> str:
+def code_of(entrant: Entrant) -> DropIn | Program:
+    """An upload is never a plugin's bot."""
     assert isinstance(entrant.code, DropIn | Program)
-    return fingerprint(entrant.code)
+    return entrant.code
 
 
 def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version: Version) -> None:
@@ -85,9 +91,8 @@ def check(league: League, plan: Plan, catalog: Catalog, runner: Runner, version:
     if not report.passed:
         return versions.fail(league, version, report)
     _fill_fingerprints(league, version.entrant)
-    return versions.admit(
-        league, version, entrant.hash, _fingerprint_of(entrant), probed.results, report
-    )
+    code = entrant.hash, fingerprint(code_of(entrant))
+    return versions.admit(league, version, *code, probed.results, report)
 
 
 def _fill_fingerprints(league: League, entrant: int) -> None:
@@ -95,5 +100,5 @@ def _fill_fingerprints(league: League, entrant: int) -> None:
     query = "SELECT id, file FROM versions WHERE entrant = ? AND player AND fingerprint = ''"
     for id, file in league.sql(query, entrant).fetchall():
         with suppress(Unusable):
-            found = _fingerprint_of(read_upload(versions.path_of(league, id, file), ""))
+            found = fingerprint(code_of(read_upload(path_of(league, id, file), "")))
             league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)

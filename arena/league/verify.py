@@ -44,14 +44,10 @@ def verify_league(league: League, plugins: Sequence[Plugin] = ()) -> Verified:
                 f"{league.path / DATABASE}: the totals of {names} in {variant} are not those of "
                 "their games"
             )
-    for final in filter(None, map(finished_final, every_contest)):
-        found = verify(Run(final.path, plugins))
-        whole.games += found.games
-        whole.replayed += found.replayed
-    for contest in every_contest:
-        for found in milestones.verify_verdicts(contest, plugins):
-            whole.games += found.games
-            whole.replayed += found.replayed
+    others = [verify(Run(f.path, plugins)) for f in map(finished_final, every_contest) if f]
+    others += (found for own in every_contest for found in milestones.verify_verdicts(own, plugins))
+    whole.games += sum(found.games for found in others)
+    whole.replayed += sum(found.replayed for found in others)
     return whole
 
 

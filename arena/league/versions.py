@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -119,7 +119,7 @@ def latest_of_each(contest: Contest) -> dict[int, Version]:
 
 def numbered(league: League, entrant: int, number: int) -> Version | None:
     query = "SELECT * FROM versions WHERE entrant = ? AND number = ?"
-    return next(iter(league.read(Version, query, entrant, number)), None)
+    return league.first(Version, query, entrant, number)
 
 
 def left_behind(contest: Contest, member: Member) -> list[Version]:
@@ -202,7 +202,8 @@ def upload(contest: Contest, member: Member, file: str, data: bytes) -> tuple[Ve
                 "Send a smaller one, or ask the organiser to raise upload_mb.",
                 413,
             )
-        return _keep(league, entrant, file, data, uploader=member.id, by_organiser=False), True
+        about = {"uploader": member.id, "by_organiser": False, "charged": True}
+        return _keep(league, entrant.id, file, data, (), **about), True
 
 
 def stored_file(league: League, version: Version) -> bytes:
@@ -213,7 +214,7 @@ def stored_file(league: League, version: Version) -> bytes:
 
 
 def hand_in(
-    contest: Contest, member: Member, file: str, data: bytes, **columns: object
+    contest: Contest, member: Member, file: str, data: bytes, **about: Any
 ) -> tuple[Version, bool]:
     """As `upload`, but by the organiser, whom no deadline or quota binds.
 
@@ -228,49 +229,34 @@ def hand_in(
         for latest in league.read(Version, f"{query} LIMIT 1", entrant.id):
             if latest.digest == digest:
                 return latest, False
-        return _keep(league, entrant, safe_name(file), data, uploader=member.id, **columns), True
+        return _keep(league, entrant.id, safe_name(file), data, uploader=member.id, **about), True
 
 
 def copy(league: League, old: Version, entrant: int, authors: Iterable[int]) -> None:
     """Make a version's file the next version of another entrant too."""
     kept = "uploaded", "uploader", "late", "by_organiser", "leftover"
-    about, data = {column: getattr(old, column) for column in kept}, stored_file(league, old)
-    version = add(league, entrant, old.file, old.digest, len(data), **about, charged=False)
-    _store(league, version, data, authors)
+    about = {column: getattr(old, column) for column in kept}
+    _keep(league, entrant, old.file, stored_file(league, old), authors, **about)
 
 
-def _keep(league: League, entrant: Entrant, file: str, data: bytes, **columns: object) -> Version:
-    version = add(league, entrant.id, file, sha256(data).hexdigest(), len(data), **columns)
-    _store(league, version, data, (member.id for member in entrants.members_of(league, entrant)))
+def _keep(
+    league: League, entrant: int, file: str, data: bytes, authors: Iterable[int] = (), **about: Any
+) -> Version:
+    """Store a version. Its `authors` are by default the entrant's members."""
+    digest = sha256(data).hexdigest()
+    version = add(league, entrant, file=file, digest=digest, size=len(data), **about)
+    league.sql("DELETE FROM authors WHERE entrant = ?", entrant)
+    for member in authors or [member.id for member in entrants.members_of(league, entrant)]:
+        league.insert("authors", entrant=entrant, member=member)
+    league.write_folder(league.entry_folder(version.id), {file: data})
     return version
 
 
-def _store(league: League, version: Version, data: bytes, authors: Iterable[int]) -> None:
-    league.sql("DELETE FROM authors WHERE entrant = ?", version.entrant)
-    for member in authors:
-        league.insert("authors", entrant=version.entrant, member=member)
-    league.write_folder(league.entry_folder(version.id), {version.file: data})
-
-
-def add(
-    league: League, entrant: int, file: str, digest: str, size: int, **columns: object
-) -> Version:
-    """Add a waiting version. It is by the organiser unless `columns` say otherwise."""
+def add(league: League, entrant: int, **columns: object) -> Version:
+    """Add a waiting version. It is by the organiser, and free, unless `columns` say otherwise."""
     last = league.value("SELECT max(number) FROM versions WHERE entrant = ?", entrant) or 0
-    by_organiser = columns.pop("by_organiser", True)
-    id = league.insert(
-        "versions",
-        entrant=entrant,
-        number=last + 1,
-        uploaded=columns.pop("uploaded", time.time()),
-        file=file,
-        digest=digest,
-        size=size,
-        status="waiting",
-        by_organiser=by_organiser,
-        charged=columns.pop("charged", not by_organiser),
-        **columns,
-    )
+    row = {"uploaded": time.time(), "by_organiser": True, "charged": False, **columns}
+    id = league.insert("versions", entrant=entrant, number=last + 1, status="waiting", **row)
     return with_id(league, id)
 
 
@@ -365,6 +351,14 @@ def choose_playing(league: League, where: str, *values: object) -> None:
     )"""
     query = f"UPDATE entrants SET playing = {latest} WHERE key != 'house' AND {where}"
     league.sql(f"{query} AND playing IS NOT {latest}", *values)
+
+
+def update_house_bots(contest: Contest) -> None:
+    """Let their latest editions play, unless the final has begun and so no new game can be."""
+    latest = "(SELECT max(id) FROM versions WHERE entrant = entrants.id)"
+    behind = f"WHERE key = 'house' AND contest = {contest.id} AND playing < {latest}"
+    if not contest.final_has_begun and contest.league.value(f"SELECT 1 FROM entrants {behind}"):
+        contest.league.sql(f"UPDATE entrants SET playing = {latest} {behind}")
 
 
 def remove_entry(league: League, entrant: Entrant) -> None:

@@ -25,7 +25,7 @@ from support import wait_for
 
 from arena.engine.probe import ProbeResult
 from arena.league import matches, members, store, versions
-from arena.league.matches import Match
+from arena.league.matches import BookedMatch
 from arena.league.uploads import read_upload
 from arena.results.manifest import Finding
 
@@ -54,13 +54,13 @@ def fill(folder, members_wanted, games, **config):
     for number in range(members_wanted):
         enter_unchecked(club, number)
     players, plan = versions.playing(club.contest), club.live.plan
-    match = Match(plan.variants[0], players[:2], plan.entrants, "1", DEALS)
+    match = BookedMatch(plan.variants[0], players[:2], plan.entrants, "1", DEALS)
     with club.engine.new_runner(club.live.plan) as runner:
         [played] = runner.play([match.chunk()])
     pairs = list(combinations(players, 2))
     Random(1).shuffle(pairs)
     for number, pair in enumerate(pairs[: games // (2 * DEALS)]):
-        copy = Match(match.variant, pair, match.entrants, str(number), DEALS)
+        copy = BookedMatch(match.variant, pair, match.entrants, str(number), DEALS)
         matches.keep(club.contest, plan, copy, played)
     return club
 

@@ -3,9 +3,6 @@
 The league plays its own games all the while. Spells with and without tries take turns.
 """
 
-import http.client
-import json
-import re
 import sys
 import tempfile
 import time
@@ -13,46 +10,17 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
-from types import SimpleNamespace
-from urllib.parse import urlencode
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 sys.path.insert(0, str(Path(__file__).parents[1] / "league"))
 
 from clubs import served
-from desks import Tab
+from desks import Browser, Tab
 from league_load import fill
 
 MEMBERS, ROUNDS, QUIET_SECONDS = 40, 3, 4
 PAGES = "/", "/me", "/me/editor", "/rules", "/matches"
 TARGET_MS = 100
-
-
-class Browser:
-    """Enough of Flask's test client for `Tab`, over a real connection."""
-
-    def __init__(self, server, name):
-        self.connection = http.client.HTTPConnection("127.0.0.1", int(server.port), timeout=60)
-        self.cookie = ""
-        token = re.search(r'name="csrf_token" value="(.*?)"', self.get("/join/").text)[1]
-        form = urlencode({"csrf_token": token, "link": server.invite(name)})
-        self.open("POST", "/join", form, {"Content-Type": "application/x-www-form-urlencoded"})
-
-    def open(self, method, path, body, headers):
-        self.connection.request(method, path, body, {"Cookie": self.cookie, **headers})
-        response = self.connection.getresponse()
-        self.cookie = response.getheader("Set-Cookie", self.cookie).partition(";")[0]
-        text, is_json = response.read().decode(), "json" in response.getheader("Content-Type", "")
-        return SimpleNamespace(
-            status_code=response.status, text=text, json=is_json and json.loads(text)
-        )
-
-    def get(self, path):
-        return self.open("GET", path, None, {})
-
-    def post(self, path, **request):
-        headers = {"Content-Type": "application/json", **request["headers"]}
-        return self.open("POST", path, json.dumps(request["json"]), headers)
 
 
 def try_once(tab):

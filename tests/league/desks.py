@@ -1,8 +1,11 @@
 """The editor's script, played by hand: for tests and for the benchmark."""
 
+import http.client
 import json
 import re
 import time
+from types import SimpleNamespace
+from urllib.parse import urlencode
 
 
 class Tab:
@@ -45,3 +48,30 @@ class Tab:
 
     def play(self, *against):
         return self.wait(self.ask(*against))
+
+
+class Browser:
+    """Enough of Flask's test client for `Tab`, over a real connection."""
+
+    def __init__(self, server, name):
+        self.connection = http.client.HTTPConnection("127.0.0.1", int(server.port), timeout=60)
+        self.cookie = ""
+        token = re.search(r'name="csrf_token" value="(.*?)"', self.get("/join/").text)[1]
+        form = urlencode({"csrf_token": token, "link": server.invite(name)})
+        self.open("POST", "/join", form, {"Content-Type": "application/x-www-form-urlencoded"})
+
+    def open(self, method, path, body, headers):
+        self.connection.request(method, path, body, {"Cookie": self.cookie, **headers})
+        response = self.connection.getresponse()
+        self.cookie = response.getheader("Set-Cookie", self.cookie).partition(";")[0]
+        text, is_json = response.read().decode(), "json" in response.getheader("Content-Type", "")
+        return SimpleNamespace(
+            status_code=response.status, text=text, json=is_json and json.loads(text)
+        )
+
+    def get(self, path):
+        return self.open("GET", path, None, {})
+
+    def post(self, path, **request):
+        headers = {"Content-Type": "application/json", **request["headers"]}
+        return self.open("POST", path, json.dumps(request["json"]), headers)

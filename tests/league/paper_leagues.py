@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from random import Random
 
-from arena.league.site import member
+from arena.league.comparison import compare
 from arena.results.analysis import analyse
 from arena.results.tally import Counts, EvenTally
 
@@ -26,6 +26,6 @@ def verdicts(gain, trials, opponents=12, deals=100, looks=10):
             for more in (0, gain)
         )
         so_far = ({o: s[: deals * n // looks] for o, s in new.items()} for n in range(1, looks + 1))
-        found = (member.compare(old, part, trial).better for part in so_far)
+        found = (compare(old, part, trial).better for part in so_far)
         said[next((better for better in found if better is not None), None)] += 1
     return said

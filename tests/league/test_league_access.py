@@ -17,7 +17,7 @@ from arena.league.site import access
 PRIVATE = "private output", "private message", "raise ValueError", "ZeroDivision", "bot.py:"
 
 ANYONE = {
-    *("GET /site.css", "GET /me/editor/editor.css"),
+    "GET /site.css",
     *("POST /leave", "GET /join/", "GET /join/wrong", "POST /join"),
 }
 FINAL = {"GET /final", "GET /final/matches", "GET /final/matches/1"}
@@ -55,7 +55,7 @@ def club(clubs):
 
 def every_route(club):
     values = {"id": club.member("Student A").id, "number": 1, "kind": "css", "secret": "wrong"}
-    values["ticket"] = "a"
+    values |= {"ticket": "a", "name": "site"}
     for rule in club.site.url_map.iter_rules():
         path = re.sub(r"<(?:.*?:)?(\w+)>", lambda part: str(values[part[1]]), rule.rule)
         yield from (f"{method} {path}" for method in rule.methods - {"HEAD", "OPTIONS"})

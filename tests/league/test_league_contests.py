@@ -130,6 +130,12 @@ def test_a_rosters_deadline_is_for_the_contest_before_it_and_in_its_zone(tmp_pat
     assert load("2101-05-19 23:59")[1] == [0, 2]
     enrolment.set_deadline(club.at("Two").contest, club.member("Ann"), None)
     assert load("2101-05-19 23:59")[1] == [0, 0]
+    for saved in "19.05.2101", "19/5/2101 23:59", "5/19/2101 11:59 PM", "2101/5/19 21:59 UTC":
+        assert load("2001-05-20")[1] == [3, 0]
+        assert load(saved)[1] == [0, 2], saved
+    assert load("1.6.2101 0:00")[1][1] == load("2101-06-01 00:00")[1][1] > 14
+    assert "either way round" in load("1/6/2101")[0].text
+    assert load("19/05/31")[0].status_code == 400
     refused, _ = load("next Friday")
     assert (refused.status_code, "Ann (1) the deadline next Friday" in refused.text) == (400, True)
 

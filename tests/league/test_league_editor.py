@@ -17,7 +17,7 @@ from desks import Tab
 from support import ROOT, wait_for
 
 from arena.league import drafts, tries, versions
-from arena.league.site.editor_guide import view_fields
+from arena.league.site.editor import view_fields
 
 NAMES = map("Student {}".format, count())
 WITH_HELPER = {
@@ -316,7 +316,7 @@ def test_an_assistant_can_neither_save_nor_try_nor_enter(club, ann):
 @pytest.mark.slow
 def test_a_try_is_played_at_a_lower_priority_than_the_site(ann):
     Tab(ann).play()
-    workers = [p for p in psutil.Process().children() if "try_worker" in " ".join(p.cmdline())]
+    workers = [p for p in psutil.Process().children() if "league.tries" in " ".join(p.cmdline())]
     family = [one for worker in workers for one in (worker, *worker.children(recursive=True))]
     assert len(family) > 1
     assert {one.nice() for one in family} == {min(19, psutil.Process().nice() + 5)}

@@ -16,8 +16,7 @@ import pytest
 from clubs import BROKEN, HIGH, LOW, RANDOM, RARELY_BROKEN, Club, bot
 from support import ROOT, invoke
 
-from arena.league import store
-from arena.league.site import member
+from arena.league import comparison, store
 from arena.league.standings import live_standings
 
 BEATS_HIGHEST = bot("return view.legal[0 if view.round < 3 else -1]")
@@ -96,14 +95,14 @@ def test_two_versions_get_one_verdict_whichever_plays(monkeypatch):
             return None
 
     rng, verdicts = Random(1), set()
-    monkeypatch.setattr(member, "scores", lambda _, player, __: deals[player])
+    monkeypatch.setattr(comparison, "scores", lambda _, player, __: deals[player])
     for _ in range(100):  # near the edge of what the games can tell
         deals = {
             player: {other: [float(rng.random() < p) for _ in range(40)] for other in range(8)}
             for player, p in ((1, 0.44), (2, 0.56))
         }
-        forth = member.compare_players(Paper(), 1, 2, "smf").better
-        back = member.compare_players(Paper(), 2, 1, "smf").better
+        forth = comparison.compare_players(Paper(), 1, 2, "smf").better
+        back = comparison.compare_players(Paper(), 2, 1, "smf").better
         verdicts.add((forth, back))
     assert verdicts == {(None, None), (True, False)}
 
@@ -204,16 +203,6 @@ def test_old_games_are_freed_and_nothing_that_counts_is_lost(tmp_path):
     assert "Version 5 passed" in words(ann)
     club.league.sql("UPDATE tables SET sums = json_set(sums, '$[0][3][0]', 99)")
     assert invoke("verify", club.data).exit_code == 1
-
-
-def test_what_an_earlier_release_stored_is_never_freed(tmp_path):
-    shutil.copytree(ROOT / "tests/league/schema-1", tmp_path / "league")
-    club = Club(tmp_path, bots=["highest"], deals=2, league={"old_games_mb": 0})
-    club.engine.tidy()
-    logs = club.data.glob("runs/*/*/games.jsonl")
-    assert sum(len(log.read_text().splitlines()) for log in logs) == 40
-    found = verified(club)
-    assert found["games"] + found["superseded"] == 40
 
 
 def test_nobody_else_writes_until_a_commit_and_its_checkpoint_are_over(tmp_path, monkeypatch):

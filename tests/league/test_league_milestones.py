@@ -4,7 +4,7 @@ import json
 
 import pytest
 from clubs import HIGH, LOW, RANDOM, Club, bot
-from support import invoke, write_bot
+from support import ROOT, invoke, write_bot
 
 from arena.errors import InputError
 from arena.league import milestones
@@ -46,6 +46,22 @@ def test_a_member_sees_what_she_has_met_and_how_far_the_next_is(tmp_path):
     assert f"about {round(90 - round(100 * missed.score))} percentage points short" in page
     assert not club.rows("smf-small")["Ada"].games
     assert f"not met {round(100 * missed.score)}%" in invoke("standings", club.data).stdout
+    assert invoke("verify", club.data).exit_code == 0
+
+
+def test_a_milestone_in_points_and_in_matches_is_judged_shown_and_marked(tmp_path):
+    examples = ROOT / "docs" / "examples"
+    bots = examples / "dilemma-bots"
+    goal = {"beat": str(bots / "grudger.py"), "score": "12 points", "points": 4, "deals": 400}
+    variant = {"game": "dilemma", "rules": {"max_rounds": 4}, "match": 2}
+    plugins = [str(examples / "dilemma.py")]
+    club = Club(tmp_path, plugins=plugins, variants=[variant], bots=["random"], milestones=[goal])
+    for name, file in ("Ada", "tit-for-tat.py"), ("Bo", "defector.py"):
+        judged(club, name, (bots / file).read_bytes())
+    assert "Met: it took 12 points a game." in club.visitor("Ada").text("/me")
+    assert "Not met: it took 8 points a game, about 4 short." in club.visitor("Bo").text("/me")
+    grades = json.loads(invoke("grades", club.data, "--format", "json").stdout)
+    assert {grade["name"]: grade["points"] for grade in grades} == {"Ada": 4, "Bo": 0}
     assert invoke("verify", club.data).exit_code == 0
 
 

@@ -85,7 +85,7 @@ def test_no_error_ends_one_of_the_engines_threads(club, monkeypatch):
     assert len(club.engine.failures.latest_first()) == 2
 
 
-@pytest.mark.parametrize("step", [(matches, "keep"), (matches.Match, "chunk")])
+@pytest.mark.parametrize("step", [(matches, "keep"), (matches.BookedMatch, "chunk")])
 def test_a_table_that_the_arena_always_fails_at_stops_no_other(club, monkeypatch, step):
     club.enter("Student A", LOW)
     club.enter("Student B", HIGH)  # the newest, so its tables come first

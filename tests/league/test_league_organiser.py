@@ -245,7 +245,7 @@ def test_members_keep_their_games_and_grades_when_names_change_during_the_final(
     club.play_final()
     assert grades() == [("Cy", first), ("Ann", second)]
     assert (club.data / "final" / "games.jsonl").read_bytes() == log
-    shown = {row.bot: row.score for row in club.live.final[0].overall}
+    shown = {row.bot: row.score for row in club.live.final.standings.overall}
     assert round(shown["Cy"], 6) == first[0]["score"]
     assert round(shown["Ann"], 6) == second[0]["score"]
 

@@ -8,8 +8,8 @@ from clubs import Club
 from desks import Tab
 from support import ROOT, invoke
 
+from arena.league.comparison import compare_points
 from arena.league.matches import Totals
-from arena.league.site.member import compare_points
 from arena.results.tally import Sums
 
 EXAMPLES = ROOT / "docs" / "examples"

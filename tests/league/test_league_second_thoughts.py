@@ -4,7 +4,7 @@ import time
 from itertools import permutations
 
 import pytest
-from clubs import HIGH, LOW, RANDOM, Visitor, rows_of, words_of
+from clubs import HIGH, LOW, RANDOM, Visitor, rows_of, words_of, zipped
 from desks import Tab
 from support import invoke
 from test_league_people import NAMESAKES, Course, from_moodle
@@ -176,6 +176,34 @@ def test_a_final_that_plays_itself_waits_for_a_download_from_after_the_deadline(
     assert not is_due(course)
     course.take_in({"Ann.py": HIGH, "Bo.py": HIGH})
     assert is_due(course)
+
+
+@pytest.mark.slow
+def test_a_first_download_after_a_final_that_played_itself_gives_a_new_final(tmp_path):
+    course = Course(tmp_path, auto_final=True)
+    course.load(in_teams("   "))
+    for name in "Ann", "Cy":
+        course.enter(name, LOW)
+    course.contest.set(deadline=time.time())
+    course.engine.play_finals()
+    assert course.marks("status") == {"Ann": "played", "Bo": "missing", "Cy": "played"}
+    assert "Take it in, for a new final" in course.page()
+
+    download = zipped({"Bo.py": HIGH, "Stranger.py": RANDOM})
+    for data, form, status in (download, {}, 409), (b"no zip", {"reopen": ""}, 400):
+        assert (
+            course.organiser.post("/organiser/download", data, "a.zip", **form).status_code
+            == status
+        )
+        assert finished_final(course.contest)
+    course.post("/download", download, "class.zip", reopen="")
+    assert "The final is set aside. The next plays itself" in course.page("/download")
+    course.engine.play_finals()
+    assert not course.contest.final_has_begun
+    course.post(f"/leftovers/{intake.leftovers(course.contest)[0].id}", owner="nobody")
+    course.engine.play_finals()
+    assert course.marks("status") == dict.fromkeys(NAMES[:3], "played")
+    assert (course.data / "final-earlier-1" / "standings.json").exists()
 
 
 def test_a_backup_that_is_restored_after_the_deadline_plays_no_final_by_itself(tmp_path):

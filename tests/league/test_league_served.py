@@ -16,6 +16,7 @@ from random import Random
 import psutil
 import pytest
 from clubs import BROKEN, HIGH, LOW, Served, assert_whole, bot, free_port, served, write_config
+from desks import Browser, Tab
 from support import ROOT, command, invoke, is_alive, wait_for, write
 
 from arena.league import versions
@@ -31,6 +32,19 @@ def config(tmp_path):
 
 def variation(number):
     return bot(f"return view.legal[{number} % len(view.legal)]")
+
+
+def test_pages_are_served_while_a_whole_class_waits_to_save(config, here):
+    with served(config, "league") as server:
+        tabs = [Tab(Browser(server, f"Student {n}"), name=f"tab{n}") for n in range(12)]
+        with ThreadPoolExecutor(len(tabs)) as pool:
+            with server.league.transaction():  # so that every save has to wait
+                saves = [pool.submit(tab.type(LOW).save) for tab in tabs]
+                for _ in range(20):
+                    assert b"Standings" in server.fetch("/")
+                assert not any(save.done() for save in saves)
+            assert all(save.result().was for save in saves)
+        assert server.league.value("SELECT count(*) FROM drafts") == len(tabs)
 
 
 def test_submit_exits_with_0_1_or_2(config, here):

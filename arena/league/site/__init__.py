@@ -46,9 +46,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         WTF_CSRF_CHECK_DEFAULT=False,  # `access` does it, once it knows who is asking
         WTF_CSRF_TIME_LIMIT=None,
     )
-    site.extensions[EXTENSION] = Context(
-        league, engine, league.settings, starters, CSRFProtect(site)
-    )
+    site.extensions[EXTENSION] = Context(league, engine, starters, CSRFProtect(site))
     for part in access, public, replays, member, editor, milestones, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
@@ -80,7 +78,7 @@ def _within(root: str, path: str) -> str:
 def largest_body(site: Flask, path: str, cookies: str) -> int:
     """Only the organiser can make the server take in more than one upload's worth."""
     context: Context = site.extensions[EXTENSION]
-    upload = context.settings.options.upload_mb * 10**6 + _FORM_BYTES
+    upload = context.league.settings.options.upload_mb * 10**6 + _FORM_BYTES
     path = _within(site.config["APPLICATION_ROOT"].rstrip("/"), path)
     if path in ("/organiser/download", "/organiser/roster"):
         session = site.session_interface.open_session(site, Request({"HTTP_COOKIE": cookies}))

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import cache
-from importlib.resources import files
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -41,7 +40,7 @@ from arena.league.engine import Engine
 from arena.league.entrants import Entrant
 from arena.league.live import LiveContest
 from arena.league.members import Member
-from arena.league.store import League, LeagueSettings, Refused
+from arena.league.store import League, Refused
 from arena.reports.html import page as report
 from arena.text import time_left
 
@@ -55,13 +54,11 @@ RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30,
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
-_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets", "editor.assets")
+_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets")
 _ASSISTANTS_MAY = ("access.sign_in", "access.leave", "access.replace_own_link")
 """The only forms that an assistant may send. They are about their own link and nothing else."""
 
 View = TypeVar("View", bound=Callable[..., Any])
-
-routes = Blueprint("access", __name__)
 
 
 class Who(Enum):
@@ -76,7 +73,18 @@ class Who(Enum):
     """An assistant too, but only to look."""
 
 
-class Answer(Struct, frozen=True):
+class Routes(Blueprint):
+    """Some routes, and who may use them. `only` makes an exception. Any other route is closed."""
+
+    def __init__(self, name: str, who: Who, prefix: str | None = None) -> None:
+        super().__init__(name, __name__, url_prefix=prefix)
+        self.who = who
+
+
+routes = Routes("access", Who.SIGNED_IN)
+
+
+class FormResult(Struct, frozen=True):
     """A page that tells what a form did. It may have a link on it, so it is never stored."""
 
     id: str
@@ -92,13 +100,12 @@ class Context(Struct, frozen=True):
 
     league: League
     engine: Engine
-    settings: LeagueSettings
     starters: Mapping[str, str]
     csrf: CSRFProtect
     limiter: FixedWindowRateLimiter = field(
         default_factory=lambda: FixedWindowRateLimiter(MemoryStorage())
     )
-    answers: dict[int, Answer] = {}
+    answers: dict[int, FormResult] = {}
     """The latest of each member."""
 
 
@@ -150,7 +157,7 @@ def contest() -> Contest:
         found, asker = visible_contests(), visitor()
         if len(found) > 1 and asker and not is_staff():
             found = open_to(asker)[:1] or found
-        g.contest = contests.current(found)
+        g.contest = contests.current(found) if len(found) > 1 else found[0]
     chosen: Contest = g.contest
     return chosen
 
@@ -190,14 +197,14 @@ def page(template: str, **values: Any) -> str:
         closed = Markup("Entries closed on {}.").format(_moment(deadline))
     return fragment(
         template,
-        settings=here().settings,
+        settings=here().league.settings,
         contest=shown,
         contests=visible_contests(),
         visitor=visitor(),
         is_staff=is_staff(),
         endpoint=request.endpoint,
         messages=get_flashed_messages(),
-        score=live().shown.live,
+        score=live().shown,
         deadline=deadline,
         time_left=deadline and time_left(max(0, deadline - time.time())),
         closed=closed,
@@ -232,13 +239,6 @@ def attachment(name: str, data: bytes, kind: str = "application/octet-stream") -
 
 
 @cache
-def asset(kind: str) -> str:
-    """The report's styles or scripts, and then the league's own."""
-    own = (files(__package__) / "static" / f"league.{kind}").read_text(encoding="utf-8")
-    return f"{report.style() if kind == 'css' else report.script()}\n{own}"
-
-
-@cache
 def _templates() -> jinja2.Environment:
     shared = report.templates()
     own = jinja2.PackageLoader(__package__)
@@ -254,7 +254,7 @@ def _templates() -> jinja2.Environment:
 
 
 def only(who: Who) -> Callable[[View], View]:
-    """Mark a route with who may use it. One with no mark is refused to all."""
+    """Mark a route with who may use it, in place of those who may use its neighbours."""
 
     def mark(view: View) -> View:
         view.who = who  # type: ignore[attr-defined]
@@ -288,8 +288,9 @@ def admit() -> None:
     if request.endpoint is None:
         return
 
-    who = getattr(current_app.view_functions[request.endpoint], "who", None)
-    if who is Who.SPECTATOR and (asker or context.settings.options.spectators == "anyone"):
+    usual = getattr(current_app.blueprints.get(request.blueprint or ""), "who", None)
+    who = getattr(current_app.view_functions[request.endpoint], "who", usual)
+    if who is Who.SPECTATOR and (asker or context.league.settings.options.spectators == "anyone"):
         who = Who.ANYONE
     if who is not Who.ANYONE:
         if asker is None and secret:
@@ -373,13 +374,11 @@ def _end_session() -> None:
 
 
 @routes.get("/link")
-@only(Who.SIGNED_IN)
 def own_link() -> str:
     return page("own_link.html")
 
 
 @routes.post("/link")
-@only(Who.SIGNED_IN)
 def replace_own_link() -> ResponseReturnValue:
     return replace_link(me())
 
@@ -400,13 +399,12 @@ def replace_link(member: Member) -> ResponseReturnValue:
 
 def answer(template: str, **values: Any) -> ResponseReturnValue:
     """Lead on to a page that tells what a form did, so that reloading it does nothing twice."""
-    made = Answer(secrets.token_hex(8), session[TOKEN], time.time(), template, values)
+    made = FormResult(secrets.token_hex(8), session[TOKEN], time.time(), template, values)
     here().answers[me().id] = made
     return redirect(url_for("access.show_answer", id=made.id), 303)
 
 
 @routes.get("/answer")
-@only(Who.SIGNED_IN)
 def show_answer() -> str:
     found = here().answers.get(me().id)
     is_asked_for = found and (found.id, found.token) == (request.args.get("id"), session[TOKEN])

@@ -3,28 +3,25 @@
 import time
 
 import msgspec
-from flask import Blueprint, Response, abort, request
+from flask import Response, abort, request
 
 from arena.errors import InputError
 from arena.league import contests, entrants, versions
 from arena.league.client import Receipt, Welcome
 from arena.league.site import access
-from arena.league.site.access import Who, contest, here, me, my_entrant, only
+from arena.league.site.access import Routes, Who, contest, here, me, my_entrant
 from arena.league.store import Refused
 from arena.league.versions import Version
 from arena.text import listed
 
-routes = Blueprint("api", __name__, url_prefix="/api")
+routes = Routes("api", Who.MEMBER, "/api")
 
 
 @routes.get("/me")
-@only(Who.MEMBER)
 def welcome() -> Response:
     _require_one_contest()
-    chosen, entrant = contest(), my_entrant()
-    found = Welcome(
-        chosen.title, entrant.name, here().settings.options.upload_mb, contest=chosen.id
-    )
+    chosen, entrant, most = contest(), my_entrant(), here().league.settings.options.upload_mb
+    found = Welcome(chosen.title, entrant.name, most, contest=chosen.id)
     deadline = entrants.deadline_of(chosen, entrant)
     if deadline is not None and not chosen.final_has_begun:
         found.deadline, found.seconds_left = deadline, deadline - time.time()
@@ -44,7 +41,6 @@ def _require_one_contest() -> None:
 
 
 @routes.post("/versions")
-@only(Who.MEMBER)
 def upload() -> Response:
     _require_one_contest()
     file = request.args.get("file", "bot.py")
@@ -54,7 +50,6 @@ def upload() -> Response:
 
 
 @routes.get("/versions/<int(max=999999999):number>")
-@only(Who.MEMBER)
 def version(number: int) -> Response:
     return _json(_receipt(versions.numbered(here().league, my_entrant().id, number) or abort(404)))
 

@@ -1,35 +1,50 @@
 """Writing a bot in the browser: the page, and what its script asks for."""
 
+import ast
 import hmac
+import inspect
 import os
+import textwrap
+from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.metadata import distribution
-from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from random import Random
+from typing import Annotated, NamedTuple
 
 import msgspec
-from flask import Blueprint, Response, abort, current_app, request, url_for
+from flask import abort, current_app, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 from msgspec import Meta, Struct
 
 from arena.config.plugins import Entrant, Variant, options_of
+from arena.games.core import GameRules, View
 from arena.league import drafts, entrants, tries, versions
 from arena.league.drafts import Draft
 from arena.league.live import LiveContest
-from arena.league.site.access import Who, contest, fragment, here, live, me, my_entrant, only, page
-from arena.league.site.editor_guide import view_fields
+from arena.league.site.access import (
+    Routes,
+    Who,
+    contest,
+    fragment,
+    here,
+    live,
+    me,
+    my_entrant,
+    page,
+)
 from arena.league.site.member import contest_starters, without_server_paths
-from arena.league.site.public import ASSET_TYPES, rule_texts, unless_unchanged
+from arena.league.site.public import rule_texts
 from arena.league.store import Refused
-from arena.league.try_worker import Task
+from arena.league.tries import Task
 from arena.league.versions import Version
 from arena.results.manifest import Finding
+from arena.text import shorten
 
-routes = Blueprint("editor", __name__, url_prefix="/me/editor")
+routes = Routes("editor", Who.MEMBER, "/me/editor")
 
-_ACE = "ace", "mode-python", "theme-cloud_editor", "theme-cloud_editor_dark", "ext-searchbox"
+_STEPS, _LONGEST_EXAMPLE = 3, 160
 _SCRIPT_ASKS = "home", "session", "save", "try_draft", "enter"
 
 
@@ -51,12 +66,11 @@ class _Sent(Struct):
 @routes.before_request
 def _wait_for_the_opening() -> None:
     """Until a contest opens, its rules and house bots are not to be seen."""
-    if request.endpoint != "editor.assets" and not contest().has_opened:
+    if not contest().has_opened:
         raise Refused(versions.why_closed(contest()), 403)
 
 
 @routes.get("")
-@only(Who.MEMBER)
 def home() -> str:
     """Open what the address names; or else the latest draft, the latest version or the starter."""
     league, starters, variants = here().league, contest_starters(), live().plan.variants
@@ -110,14 +124,15 @@ def _path(version: Version) -> Path:
 
 def _base(id: int | None) -> Version | None:
     """The version that a draft began as. It stays its author's if she has changed teams since."""
+    if id is None:
+        return None
     query = (
         "SELECT * FROM versions WHERE id = ?1 AND (entrant = ?2 OR EXISTS "
         "(SELECT 1 FROM drafts WHERE (member, contest, base) = (?3, ?4, ?1)))"
     )
-    found = here().league.read(Version, query, id, my_entrant().id, me().id, contest().id)
-    if id is not None and not found:
-        raise Refused("The version that this draft began as is not yours. Copy your code.", 422)
-    return next(iter(found), None)
+    if found := here().league.first(Version, query, id, my_entrant().id, me().id, contest().id):
+        return found
+    raise Refused("The version that this draft began as is not yours. Copy your code.", 422)
 
 
 def _base_file(sent: _Sent) -> Path | None:
@@ -152,14 +167,12 @@ def _sent() -> _Sent:
 
 
 @routes.get("/session")
-@only(Who.MEMBER)
 def session() -> ResponseReturnValue:
     """Who is signed in now, and a form token in place of one that is out of date."""
     return {"owner": _mark("owner"), "token": generate_csrf()}
 
 
 @routes.post("/draft")
-@only(Who.MEMBER)
 def save() -> ResponseReturnValue:
     sent = _sent()
     base = _base(sent.base)
@@ -168,7 +181,6 @@ def save() -> ResponseReturnValue:
 
 
 @routes.post("/tries")
-@only(Who.MEMBER)
 def try_draft() -> ResponseReturnValue:
     sent = _sent()
     if (offer := _offers(live()).get((sent.house, sent.variant))) is None:
@@ -183,7 +195,6 @@ def try_draft() -> ResponseReturnValue:
 
 
 @routes.get("/tries/<ticket>")
-@only(Who.MEMBER)
 def outcome(ticket: str) -> ResponseReturnValue:
     queue = here().engine.tries
     asked = queue.latest(me().id)
@@ -206,7 +217,6 @@ def outcome(ticket: str) -> ResponseReturnValue:
 
 
 @routes.post("/versions")
-@only(Who.MEMBER)
 def enter() -> ResponseReturnValue:
     """Upload the draft, as any file would be."""
     sent = _sent()
@@ -217,7 +227,6 @@ def enter() -> ResponseReturnValue:
 
 
 @routes.get("/versions/<int(max=999999999):number>")
-@only(Who.MEMBER)
 def check(number: int) -> ResponseReturnValue:
     version = versions.numbered(here().league, my_entrant().id, number) or abort(404)
     again = request.args.get("again")
@@ -234,16 +243,47 @@ def check(number: int) -> ResponseReturnValue:
     return {"html": html, "errors": list(map(without_server_paths, problems))}
 
 
-@routes.get("/editor.<any(css, js):kind>")
-@only(Who.ANYONE)
-def assets(kind: str) -> Response:
-    return unless_unchanged(Response(_asset(kind), mimetype=ASSET_TYPES[kind]))
+class ViewField(NamedTuple):
+    """A field of a game's view, as the editor lists it."""
+
+    name: str
+    about: str
+    example: str
+
+
+def view_fields(rules: GameRules) -> list[ViewField]:
+    """Each field, with its docstring and its value a few moves into a game."""
+    view, about = _example(rules), _docstrings(rules.view_type)
+    return [
+        ViewField(
+            name,
+            about.get(name, ""),
+            shorten(repr(getattr(view, name)), _LONGEST_EXAMPLE) if view else "",
+        )
+        for name in rules.view_type.__struct_fields__
+    ]
+
+
+def _example(rules: GameRules) -> View | None:
+    rng, view = Random(0), None
+    state = rules.new_game(rng) if rules.has_choices else None
+    for _ in range(_STEPS):
+        if state is None or state.places is not None:
+            break
+        view = state.view(next(s for s, legal in enumerate(state.choices) if len(legal) > 1))
+        state.step([rng.choice(legal) if legal else None for legal in state.choices])
+    return view
 
 
 @cache
-def _asset(kind: str) -> bytes:
-    """The script begins with Ace, from the package that ships it. That is never imported."""
-    folder = distribution("django-ace").locate_file("django_ace/static/django_ace/ace")
-    parts = [Path(str(folder), f"{name}.js").read_bytes() for name in _ACE if kind == "js"]
-    own = ["editor_draft.js", "editor.js"] if kind == "js" else ["editor.css"]
-    return b"\n".join(parts + [(files(__package__) / "static" / name).read_bytes() for name in own])
+def _docstrings(view_type: type[View]) -> dict[str, str]:
+    """The text under each field. Python does not keep it, so it is read from the source."""
+    found = {}
+    for kind in reversed(view_type.__mro__):
+        with suppress(OSError, TypeError):  # it has no source
+            [defined] = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
+            for pair in pairwise(ast.iter_child_nodes(defined)):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[name] = inspect.cleandoc(text)
+    return found

@@ -1,16 +1,11 @@
 """A member's own page. Its routes name no member, so none can lead to another's."""
 
 import re
-from collections import Counter, defaultdict
 from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import combinations
-from random import Random
-from statistics import fmean
+from functools import partial
 
 import msgspec
-import numpy as np
-from flask import Blueprint, Response, abort, flash, redirect, request, url_for
+from flask import Response, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,10 +13,12 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.findings import Moment, Review, as_html
 from arena.league import entrants, versions
-from arena.league.matches import COUNTS, PlayerIds, Totals, totals_of
+from arena.league.comparison import Comparison, compare_players
+from arena.league.matches import COUNTS
 from arena.league.members import Member
 from arena.league.site import milestones
 from arena.league.site.access import (
+    Routes,
     Who,
     attachment,
     contest,
@@ -29,43 +26,20 @@ from arena.league.site.access import (
     live,
     me,
     my_entrant,
-    only,
     page,
 )
 from arena.league.store import League, Refused
 from arena.league.versions import Version
 from arena.results.log import Fault
-from arena.results.points import MeanPoints
 from arena.results.public_run import masked_id
 from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, StandingsRow
-from arena.results.tally import EvenTally
-from arena.stats import ENOUGH, betting_evidence
 
-routes = Blueprint("member", __name__, url_prefix="/me")
+routes = Routes("member", Who.MEMBER, "/me")
 
 _BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
 _ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
 _OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\.py:)|…\Z)', re.M)
-
-Scores = dict[int, list[float]]
-"""By opponent: a player's share of each deal, in the order of playing."""
-Tables = dict[PlayerIds, tuple[int, Totals]]
-"""By the others at a table: a player's index there, and the table's sums."""
-_WIDER = 1.5
-
-
-class Comparison(Struct, frozen=True):
-    """Two versions, against the opponents that both have met."""
-
-    opponents: int
-    once: int
-    """How many of them a version has only one deal against, as when its games repeat."""
-    old: float
-    new: float
-    better: bool | None
-    """None until the games can tell."""
-    by_points: bool = False
 
 
 class _FaultKind(Struct, frozen=True):
@@ -135,106 +109,6 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
 
 
-def scores(league: League, player: int, variant: str) -> Scores:
-    """No deal counts twice: a table's repeats are left out, and each deal goes to one opponent."""
-    rows = league.sql(
-        "SELECT own.position, leads, deals, (SELECT json_group_object(position, player) FROM seats "
-        "WHERE match = own.match) FROM seats own JOIN matches ON matches.id = own.match "
-        "WHERE own.player = ? AND variant = ? AND NOT practice ORDER BY own.match",
-        player,
-        variant,
-    )
-    found: Scores = defaultdict(list)
-    repeated: set[PlayerIds] = set()
-    for own, leads, dealt, seats in rows.fetchall():
-        seated, deals = msgspec.json.decode(seats, type=dict[int, int]), msgspec.json.decode(leads)
-        games = len(seated) * dealt // len(deals)  # in one observation
-        if (table := tuple(sorted(seated.values()))) in repeated:
-            continue
-        if (totals := totals_of(league, variant, table)) and totals.repeats:
-            repeated.add(table)
-            deals = deals[:1]
-        pairs = enumerate(combinations(range(len(seated)), 2))
-        meetings = [(i, a + b - own, 1 if a == own else -1) for i, (a, b) in pairs if own in (a, b)]
-        for number, deal in enumerate(deals):
-            pair, other, sign = meetings[number % len(meetings)]
-            found[seated[other]].append(0.5 + sign * deal[pair] / (2 * games))
-    return found
-
-
-def compare_players(
-    league: League, old: int, new: int, variant: str, by_points: bool = False
-) -> Comparison | None:
-    latest = "SELECT max(match) FROM seats WHERE player = ?"
-    played = league.value(latest, old), league.value(latest, new)
-    return _compared(league, old, new, variant, by_points, played)
-
-
-@lru_cache(1000)
-def _compared(
-    league: League, old: int, new: int, variant: str, by_points: bool, _: object
-) -> Comparison | None:
-    """A page that is open asks every few seconds, mostly with nothing new."""
-    if by_points:
-        return compare_points(tables_of(league, old, variant), tables_of(league, new, variant))
-    return compare(scores(league, old, variant), scores(league, new, variant), old + new)
-
-
-def compare(old: Scores, new: Scores, seed: int) -> Comparison | None:
-    """By a betting test, which stays valid however often the page is looked at.
-
-    Each bet is on one deal of each version against an opponent drawn by lot. That weighs every
-    opponent alike, and more games only ever add bets at the end. An opponent with only one deal
-    gets one bet. `seed` must not depend on which version is new, or going back would draw again.
-    """
-    opponents = sorted(old.keys() & new.keys())
-    if not opponents:
-        return None
-    once = [other for other in opponents if min(len(old[other]), len(new[other])) == 1]
-    gains = [fmean(new[other]) - fmean(old[other]) for other in once]
-    rng, pairs = Random(seed), [zip(old[o], new[o]) for o in opponents if o not in once]
-    while pairs and (pair := next(pairs[int(rng.random() * len(pairs))], None)):
-        gains.append(pair[1] - pair[0])
-    bets = Counter((1 + gain) / 2 for gain in gains)
-    before, after = (fmean(fmean(version[other]) for other in opponents) for version in (old, new))
-    is_clear = after != before and betting_evidence(bets, 1 if after > before else -1) >= ENOUGH
-    better = after > before if is_clear else None
-    return Comparison(len(opponents), len(once), before, after, better)
-
-
-def tables_of(league: League, player: int, variant: str) -> Tables:
-    rows = league.sql(
-        "SELECT DISTINCT (SELECT json_group_array(player) FROM seats WHERE match = own.match) "
-        "FROM seats own WHERE own.player = ?",
-        player,
-    )
-    found: Tables = {}
-    for table in {tuple(sorted(msgspec.json.decode(seated))) for (seated,) in rows.fetchall()}:
-        if (totals := totals_of(league, variant, table)) and totals.sums.points:
-            found[tuple(other for other in table if other != player)] = table.index(player), totals
-    return found
-
-
-def compare_points(old: Tables, new: Tables) -> Comparison | None:
-    """By mean points at the tables that both have had, with the errors of the standings.
-
-    Points have no known bounds to bet within, so a wider gap allows for looking again and again.
-    """
-    if not (shared := sorted(old.keys() & new.keys())):
-        return None
-    sums = {}
-    for name, tables in ("old", old), ("new", new):
-        for others in shared:
-            (at, totals), names = tables[others], list(map(str, others))
-            sums[*names[:at], name, *names[at:]] = totals.sums
-    opponents = {str(other) for others in shared for other in others}
-    tally = EvenTally(["old", "new", *sorted(opponents)], len(shared[0]) + 1, sums)
-    points = MeanPoints.of(tally, uneven=False).as_played()
-    before, after = points.mean[:2].tolist()
-    is_clear = abs(points.rank(np.arange(2)).clearness[0, 1]) > _WIDER
-    return Comparison(len(opponents), 0, before, after, after > before if is_clear else None, True)
-
-
 def without_server_paths(text: str) -> str:
     """A bot's output or error as its author may see it. Version 0.2.0 stored these with paths."""
     text = _BOTS_FOLDER.sub("", text)
@@ -242,7 +116,6 @@ def without_server_paths(text: str) -> str:
 
 
 @routes.get("")
-@only(Who.MEMBER)
 def home() -> str:
     return member_page(me())
 
@@ -253,23 +126,24 @@ def member_page(member: Member, **for_staff: object) -> str:
     playing = next((version for version in own if version.id == entrant.playing), None)
     number = request.args.get("version", type=int)
     chosen = next((v for v in own if v.number == number), playing)
-    names = entrants.public_names(contest())
+    name = entrant.public_name(league)
     player = chosen.player if chosen else None
     output = "SELECT output FROM seats WHERE player = ? AND output != '' LIMIT 1"
+    uploaders = "SELECT members.id, name FROM versions JOIN members ON members.id = uploader"
     return page(
         "member.html",
         member=member,
         entrant=entrant,
-        team=entrants.members_of(league, entrant),
+        team=entrants.members_of(league, entrant.id),
         own_deadline=entrants.deadline_of(contest(), entrant),
-        uploaders=dict(league.sql("SELECT id, name FROM members")),
+        uploaders=dict(league.sql(f"{uploaders} WHERE entrant = ? GROUP BY 1", entrant.id)),
         left_behind=versions.left_behind(contest(), member),
-        public_name=names[entrant.id],
+        public_name=name,
         versions=own,
         numbers={version.id: version.number for version in own},
         playing=playing,
         chosen=chosen,
-        records=[_progress(own, playing, names[entrant.id], v) for v in contest().variants],
+        records=[_progress(own, playing, name, v) for v in contest().variants],
         move_seconds={p: _move_seconds(league, p) for p in {v.player for v in own} if p},
         reviews=_reviews(chosen),
         review_panels=partial(as_html, where=_where_to_watch),
@@ -280,7 +154,7 @@ def member_page(member: Member, **for_staff: object) -> str:
         left=versions.uploads_left(league, entrant.id),
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=contest_starters(),
-        final=_in_the_final(names[entrant.id]),
+        final=_in_the_final(name),
         judging=milestones.panel(entrant),
         **for_staff,
     )
@@ -316,14 +190,14 @@ def _as_shown(review: Review) -> Review:
 def _in_the_final(name: str) -> list[tuple[str, StandingsRow, int]]:
     """Each variant with the member's row, and the size of the field."""
     final = live().final
-    tables = final[0].variants.items() if final else ()
+    tables = final.standings.variants.items() if final else ()
     return [(v, row, len(rows)) for v, rows in tables for row in rows if row.bot == name]
 
 
 def _progress(
     own: list[Version], playing: Version | None, name: str, variant: str
 ) -> _VariantProgress:
-    league, now = here().league, live().shown.live
+    league, now = here().league, live().shown
     rows = {row.bot: row for row in now.standings.variants[variant] if row.games}
     is_current = playing and name in now.players and now.players[name].id == playing.player
     row = rows.get(name) if is_current else None
@@ -345,7 +219,6 @@ def _progress(
 
 
 @routes.post("/versions")
-@only(Who.MEMBER)
 def upload() -> ResponseReturnValue:
     """A new file, or that of the version to go `back` to."""
     league = here().league
@@ -365,7 +238,6 @@ def upload() -> ResponseReturnValue:
 
 
 @routes.get("/versions/<int(max=999999999):number>")
-@only(Who.MEMBER)
 def version(number: int) -> Response:
     return send_version(me(), number)
 
@@ -382,7 +254,6 @@ def send_version(member: Member, number: int) -> Response:
 
 
 @routes.get("/starter")
-@only(Who.MEMBER)
 def starter() -> Response:
     starters = contest_starters()
     source = starters.get(request.args.get("game", next(iter(starters), ""))) or abort(404)

@@ -1,18 +1,18 @@
 """The milestones' page: a member's own verdicts, everyone's for the staff, and lost games."""
 
-from flask import Blueprint, abort
+from flask import abort
 
 from arena.errors import ignore_warning
 from arena.league import entrants, milestones, versions
 from arena.league.entrants import Entrant
 from arena.league.site import access
-from arena.league.site.access import Who, contest, here, is_staff, live, only, page, visitor
+from arena.league.site.access import Routes, Who, contest, here, is_staff, live, only, page, visitor
 from arena.league.store import Refused
 from arena.reports.html.page import attempt_losses
 from arena.results.milestones import earned
 from arena.results.run import Run
 
-routes = Blueprint("milestones", __name__, url_prefix="/milestones")
+routes = Routes("milestones", Who.ORGANISER, "/milestones")
 
 _LOSSES = 10
 
@@ -34,7 +34,6 @@ def panel(entrant: Entrant) -> dict[str, object]:
 
 
 @routes.get("")
-@only(Who.ORGANISER)
 def everyone() -> str:
     goals, verdicts = milestones.marks(contest())
     names = {e.id: e.name for e in entrants.of_contest(contest()) if e.id in verdicts}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, abort, flash, g, redirect, request, url_for
+from flask import Response, abort, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
@@ -18,13 +18,13 @@ from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
 from arena.league.members import Member, Role
 from arena.league.site.access import (
+    Routes,
     Who,
     answer,
     attachment,
     contest,
     here,
     live,
-    only,
     page,
     replace_link,
 )
@@ -37,7 +37,7 @@ from arena.submissions.people import Person
 from arena.submissions.roster import item_in
 from arena.text import alphabetical, listed, shorten
 
-routes = Blueprint("organiser", __name__, url_prefix="/organiser")
+routes = Routes("organiser", Who.ORGANISER, "/organiser")
 
 _MEMBER = "/members/<int(max=999999999):id>"
 _LEFTOVER = "/leftovers/<int(max=999999999):id>"
@@ -46,7 +46,6 @@ _MOST_POINTS = 1_000_000
 
 
 @routes.get("")
-@only(Who.ORGANISER)
 def home() -> str:
     league, shown = here().league, contest()
     everyone = sorted(members.everyone(league), key=lambda member: alphabetical(member.name))
@@ -134,7 +133,6 @@ def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnVal
 
 
 @routes.post("/roster")
-@only(Who.ORGANISER)
 def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
     data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
@@ -145,13 +143,11 @@ def load_roster() -> ResponseReturnValue:
 
 
 @routes.post("/links")
-@only(Who.ORGANISER)
 def links() -> ResponseReturnValue:
     return _links(members.hand_out_links(here().league, renew_all="all" in request.form))
 
 
 @routes.post("/members")
-@only(Who.ORGANISER)
 def invite() -> ResponseReturnValue:
     league, name = here().league, " ".join(request.form.get("name", "").split())
     with _input_errors(), league.transaction():
@@ -163,14 +159,12 @@ def invite() -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/renew")
-@only(Who.ORGANISER)
 def renew(id: int) -> ResponseReturnValue:
     member = _person(id)
     return replace_link(member) if member.role != "organiser" or member.student else abort(404)
 
 
 @routes.post(f"{_MEMBER}/revoke")
-@only(Who.ORGANISER)
 def revoke(id: int) -> ResponseReturnValue:
     member = _person(id)
     members.revoke(here().league, member)
@@ -183,7 +177,6 @@ def revoke(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/remove")
-@only(Who.ORGANISER)
 def remove_entry(id: int) -> ResponseReturnValue:
     entrant, league = entrants.of_member(contest(), _member(id)), here().league
     with league.transaction():
@@ -194,7 +187,6 @@ def remove_entry(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/restore")
-@only(Who.ORGANISER)
 def restore_entry(id: int) -> ResponseReturnValue:
     entrant, league = entrants.of_member(contest(), _member(id)), here().league
     with league.transaction():
@@ -204,7 +196,6 @@ def restore_entry(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/removed")
-@only(Who.ORGANISER)
 def set_removed(id: int) -> ResponseReturnValue:
     member, removed = _member(id), "restore" not in request.form
     enrolment.set_removed(here().league, member, removed, _tell)
@@ -214,7 +205,6 @@ def set_removed(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/merge")
-@only(Who.ORGANISER)
 def merge(id: int) -> ResponseReturnValue:
     with here().league.transaction():
         kept, gone = _member(id), _member(request.form.get("other", type=int))
@@ -226,7 +216,6 @@ def merge(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/team")
-@only(Who.ORGANISER)
 def team(id: int) -> ResponseReturnValue:
     name = " ".join(request.form.get("team", "").split())[:MAX_NAME]
     with here().league.transaction():
@@ -236,7 +225,6 @@ def team(id: int) -> ResponseReturnValue:
 
 
 @routes.post(f"{_MEMBER}/deadline")
-@only(Who.ORGANISER)
 def personal_deadline(id: int) -> ResponseReturnValue:
     member, when = _member(id), _typed_deadline()
     enrolment.set_deadline(contest(), member, when)
@@ -247,7 +235,6 @@ def personal_deadline(id: int) -> ResponseReturnValue:
 
 
 @routes.get(_MEMBER)
-@only(Who.ORGANISER)
 def member(id: int) -> str:
     league, shown = here().league, _member(id)
     query = "SELECT team, deadline FROM places WHERE (member, contest) = (?, ?)"
@@ -260,24 +247,22 @@ def member(id: int) -> str:
 
 
 @routes.get(f"{_MEMBER}/versions/<int(max=999999999):number>")
-@only(Who.ORGANISER)
 def version(id: int, number: int) -> Response:
     return send_version(_member(id), number)
 
 
 @routes.post("/download")
-@only(Who.ORGANISER)
 def download() -> ResponseReturnValue:
     file = _file()
     with _input_errors(), tempfile.TemporaryDirectory() as folder:
         file.save(path := Path(folder, versions.safe_name(file.filename or "")))
-        intake.take_in(contest(), path)
+        intake.take_in(contest(), path, reopening="reopen" in request.form)
+    live().read_final()
     here().engine.wake()
     return redirect(url_for(".taken_in"), 303)
 
 
 @routes.get("/download")
-@only(Who.ORGANISER)
 def taken_in() -> str:
     league, taken = here().league, intake.latest(contest())
     names = {entrant.id: entrant.name for entrant in entrants.of_contest(contest())}
@@ -301,14 +286,12 @@ def _leftover(id: int) -> Leftover:
 
 
 @routes.get(_LEFTOVER)
-@only(Who.ORGANISER)
 def leftover_file(id: int) -> Response:
     leftover = _leftover(id)
     return attachment(versions.safe_name(leftover.file), intake.data_of(contest(), leftover))
 
 
 @routes.post(_LEFTOVER)
-@only(Who.ORGANISER)
 def settle(id: int) -> ResponseReturnValue:
     """`owner` is a member's id, `new`, `nobody` or `undo`."""
     league, said, owner = here().league, request.form.get("owner"), None
@@ -336,14 +319,12 @@ def _typed_deadline() -> float | None:
 
 
 @routes.post("/deadline")
-@only(Who.ORGANISER)
 def deadline() -> ResponseReturnValue:
     contest().set(deadline=(when := _typed_deadline()))
     return _back("The deadline is set." if when else "There is no deadline.")
 
 
 @routes.post("/final")
-@only(Who.ORGANISER)
 def play_final() -> ResponseReturnValue:
     if live().final:
         refuse_after_final(contest(), "begin it")
@@ -352,7 +333,6 @@ def play_final() -> ResponseReturnValue:
 
 
 @routes.post("/reopen")
-@only(Who.ORGANISER)
 def reopen_entries() -> ResponseReturnValue:
     with _input_errors():
         reopen(contest())
@@ -361,14 +341,12 @@ def reopen_entries() -> ResponseReturnValue:
 
 
 @routes.post("/failures")
-@only(Who.ORGANISER)
 def clear_failures() -> ResponseReturnValue:
     here().engine.failures.clear()
     return _back("The list of failures is cleared.")
 
 
 @routes.get("/grades.csv")
-@only(Who.ORGANISER)
 def grades() -> Response:
     """Takes the options of `arena grades`, and gives the same file. `of` names a contest."""
     league, asked = here().league, request.args

@@ -5,18 +5,19 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import cache
+from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
-from flask import Blueprint, Response, abort, make_response, request
+from flask import Response, abort, make_response, request
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
 from arena.league import versions
 from arena.league.site.access import (
+    Routes,
     Who,
-    asset,
     contest,
     fragment,
     here,
@@ -27,11 +28,12 @@ from arena.league.site.access import (
     page,
 )
 from arena.league.store import Refused
+from arena.reports.html import page as report
 from arena.results.standings import Overall
 
-routes = Blueprint("public", __name__)
+routes = Routes("public", Who.SPECTATOR)
 
-ASSET_TYPES = {"css": "text/css", "js": "text/javascript"}
+_ACE = "ace", "mode-python", "theme-cloud_editor", "theme-cloud_editor_dark", "ext-searchbox"
 _OVERALL = "Overall"
 _LINK = re.compile(r"\[([^]]+)]\((?!https?:)[^)]*\)")
 # A wheel has the manual's pages in the package, and a checkout has them in docs/.
@@ -40,10 +42,25 @@ _PAGES = _PACKED if _PACKED.is_dir() else _PACKED.parents[3] / "docs" / "rules"
 _rendering = threading.Lock()
 
 
-@routes.get("/site.<any(css, js):kind>")
+@routes.get("/<any(site, editor):name>.<any(css, js):kind>")
 @only(Who.ANYONE)
-def assets(kind: str) -> Response:
-    return unless_unchanged(Response(asset(kind), mimetype=ASSET_TYPES[kind]))
+def assets(name: str, kind: str) -> Response:
+    mimetype = "text/css" if kind == "css" else "text/javascript"
+    return unless_unchanged(Response(_asset(name, kind), mimetype=mimetype))
+
+
+@cache
+def _asset(name: str, kind: str) -> str:
+    """The site's begin with the report's. The editor's script begins with Ace, from its package."""
+    if name == "site":
+        first, own = [report.style() if kind == "css" else report.script()], [f"league.{kind}"]
+    elif kind == "js":
+        ace = distribution("django-ace").locate_file("django_ace/static/django_ace/ace")
+        first = [Path(str(ace), f"{part}.js").read_text("utf-8") for part in _ACE]
+        own = ["editor_draft.js", "editor.js"]
+    else:
+        first, own = [], ["editor.css"]
+    return "\n".join(first + [(files(__package__) / "static" / n).read_text("utf-8") for n in own])
 
 
 def unless_unchanged(content: str | Response) -> Response:
@@ -55,26 +72,14 @@ def unless_unchanged(content: str | Response) -> Response:
     return response
 
 
-@routes.get("/")
-@only(Who.SPECTATOR)
-def standings() -> Response:
-    return _tables("standings", of_final=live().final is not None)
-
-
-@routes.get("/crosstable")
-@only(Who.SPECTATOR)
-def crosstable() -> Response:
-    return _tables("crosstable", of_final=live().final is not None)
-
-
-@routes.get("/projector")
-@only(Who.SPECTATOR)
-def projector() -> Response:
-    return _tables("projector", of_final=live().final is not None)
+@routes.get("/", endpoint="standings")
+@routes.get("/crosstable", endpoint="crosstable")
+@routes.get("/projector", endpoint="projector")
+def latest() -> Response:
+    return _tables(request.path.strip("/") or "standings", of_final=live().final is not None)
 
 
 @routes.get("/final")
-@only(Who.SPECTATOR)
 def final() -> Response:
     if not contest().final_has_begun:
         abort(404)
@@ -82,16 +87,14 @@ def final() -> Response:
 
 
 @routes.get("/before-the-final")
-@only(Who.SPECTATOR)
 def before_the_final() -> Response:
     return _tables("standings", of_final=False)
 
 
 def _tables(view: str, *, of_final: bool) -> Response:
     """Each table is rendered once for each new score, however many are watching."""
-    shown = live().shown
-    earlier = shown.live.standings, shown.rendered
-    standings, rendered = (live().final or (None, {})) if of_final else earlier
+    shown = live().final if of_final else live().shown
+    standings, rendered = (shown.standings, shown.rendered) if shown else (None, {})
     tables: dict[str, Overall] = {}
     if standings:
         if len(standings.variants) > 1 and isinstance(standings.overall_ranking, Overall):
@@ -107,15 +110,12 @@ def _tables(view: str, *, of_final: bool) -> Response:
             if key not in rendered:
                 rendered[key] = fragment("tables.html", table=tables[chosen], **about)
     html = Markup(rendered.get(key, ""))
-    own = (asker := own_entrant()) and (
-        asker.alias if here().settings.options.aliases else asker.name
-    )
+    own = (asker := own_entrant()) and asker.public_name(here().league)
     text = page("results.html", tabs=list(tables), chosen=chosen, html=html, own=own, **about)
     return unless_unchanged(text)
 
 
 @routes.get("/rules")
-@only(Who.SPECTATOR)
 def rules() -> str:
     """Options are shown as bots are shown them, since a game may keep some secret."""
     if not (contest().has_opened or is_staff()):

@@ -1,37 +1,38 @@
 """The lists of matches, the league's and the final's, and a match in the viewer."""
 
+import json
 import threading
 from array import array
 from collections.abc import Iterable, Iterator, MutableSequence
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
+from typing import NamedTuple
 
-from flask import Blueprint, Response, abort, request
-from msgspec import Struct, field
+from flask import Response, abort, request
+from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
 from arena.league import entrants
-from arena.league.final import finished_final, public_final
+from arena.league.live import ShownFinal
 from arena.league.pairing import MOST_DEALS
 from arena.league.site import access
 from arena.league.site.access import (
+    Routes,
     Who,
     contest,
     here,
     is_staff,
     live,
-    only,
     own_entrant,
     page,
     visitor,
 )
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
-from arena.league.store import Refused
+from arena.league.store import Refused, as_json
 from arena.reports.html.replays import LONGEST_GAME, NAMED, EmbeddedGames, Pick, packed, replay_data
-from arena.results.folder import STANDINGS, read_fault_outputs
+from arena.results.folder import read_fault_outputs
 from arena.results.log import Game, add_outputs
 from arena.results.public_run import PublicRun
 from arena.results.replay import seed_of
@@ -40,7 +41,7 @@ from arena.stats import score
 from arena.submissions.folders import unused_name
 from arena.text import alphabetical
 
-routes = Blueprint("replays", __name__)
+routes = Routes("replays", Who.SPECTATOR)
 
 _MATCHES = 30
 _LARGEST = 2**62
@@ -62,24 +63,27 @@ class _Seat(Struct):
     """Only the final shows them."""
     output: str = ""
     position: int = 0
+    match: int = 0
 
 
-class _FinalMatch(Struct):
-    """Up to a league match's worth of the final's games at one table."""
+class _Match(Struct):
+    """One of the league's, or as many of the final's games at one table."""
 
     variant: str
-    seats: list[_Seat]
-    offsets: MutableSequence[int] = field(default_factory=lambda: array("q"))
-    """Where its games are in the log."""
     id: int = 0
+    deals: int = 0
+    contest: int = 0
+    played: float | None = None
+    """None in the final."""
+    practice: bool = False
+    size: int | None = None
 
-    @property
-    def deals(self) -> int:
-        return len(self.offsets) // len(self.seats)
 
-    @property
-    def names(self) -> list[str]:
-        return [seat.name for seat in self.seats]
+class _FinalMatch(NamedTuple):
+    match: _Match
+    seats: list[_Seat]
+    offsets: MutableSequence[int]
+    """Where its games are in the log."""
 
 
 @contextmanager
@@ -95,140 +99,124 @@ def _reading_runs() -> Iterator[None]:
 
 
 @routes.get("/matches")
-@only(Who.SPECTATOR)
 def matches() -> Response:
     """Bots go by their public names here too, since entrants' ids follow the roster's order."""
-    league = here().league
-    names = entrants.public_names(contest())
+    league, names, (asked, before) = here().league, entrants.public_names(contest()), _asked()
     ids = {name: entrant for entrant, name in names.items()}
-    asked = [request.args.get(key, "") for key in ("bot", "opponent")]
-    wanted = [ids.get(name, 0) for name in asked if name]
-    before = max(0, min(request.args.get("before", _LARGEST, type=int), _LARGEST))
     values: list[object] = [contest().id]
-    if wanted:
+    query = "SELECT * FROM matches WHERE contest = ?2 AND id < ?1 AND NOT practice ORDER BY id"
+    if wanted := [ids.get(name, 0) for name in asked if name]:
         values = [wanted[0], wanted[-1], _is_own(wanted[0])]
         query = (
             "SELECT matches.* FROM seats JOIN matches ON id = match "
-            "WHERE entrant = ?3 AND match < ?1 AND (NOT practice OR ?5) AND EXISTS "
-            "(SELECT 1 FROM seats other WHERE other.match = id AND other.entrant = ?4) "
-            "ORDER BY match DESC LIMIT ?2"
+            "WHERE entrant = ?2 AND match < ?1 AND (NOT practice OR ?4) AND EXISTS "
+            "(SELECT 1 FROM seats other WHERE other.match = id AND other.entrant = ?3) "
+            "ORDER BY match"
         )
-    else:
-        query = (
-            "SELECT * FROM matches WHERE contest = ?3 AND id < ?1 AND NOT practice "
-            "ORDER BY id DESC LIMIT ?2"
-        )
-    found = league.sql(query, before, _MATCHES + 1, *values).fetchall()
-    entered = league.sql("SELECT DISTINCT entrant FROM versions WHERE player")
+    found = league.read(_Match, f"{query} DESC LIMIT {_MATCHES + 1}", before, *values)
+    entered = league.value("SELECT json_group_array(DISTINCT entrant) FROM versions WHERE player")
+    bots = {names[id] for id in json.loads(entered) if id in names}
+    return _list(list(zip(found, _seats(found, names))), bots, of_final=False)
+
+
+@routes.get("/final/matches")
+@_reading_runs()
+def final_matches() -> Response:
+    access.limit("replays", visitor())
+    (asked, before), (_, found) = _asked(), _final()
+    chosen = [
+        (match, seats)
+        for match, seats, _ in reversed(found)
+        if match.id < before and set(asked) <= {"", *(seat.name for seat in seats)}
+    ]
+    return _list(chosen, {seat.name for each in found for seat in each.seats}, of_final=True)
+
+
+def _asked() -> tuple[list[str], int]:
+    """The two bots whose matches a list is to have, and the number that they come before."""
+    before = max(0, min(request.args.get("before", _LARGEST, type=int), _LARGEST))
+    return [request.args.get(key, "") for key in ("bot", "opponent")], before
+
+
+def _list(found: list[tuple[_Match, list[_Seat]]], bots: set[str], *, of_final: bool) -> Response:
     text = page(
         "matches.html",
-        of_final=False,
-        matches=[(match, _seats(match["id"], names)) for match in found[:_MATCHES]],
-        older=found[_MATCHES - 1]["id"] if found[_MATCHES:] else None,
-        bots=sorted({names[id] for (id,) in entered if id in names}, key=alphabetical),
-        asked=asked,
+        of_final=of_final,
+        matches=found[:_MATCHES],
+        older=found[_MATCHES - 1][0].id if found[_MATCHES:] else None,
+        bots=sorted(bots, key=alphabetical),
+        asked=_asked()[0],
     )
     return unless_unchanged(text)
 
 
-def _seats(match: int, names: dict[int, str]) -> list[_Seat]:
-    """Read a match's seats, sorted by public name: their positions could tell the real ones."""
+def _seats(found: list[_Match], names: dict[int, str]) -> list[list[_Seat]]:
+    """Read each match's seats, sorted by public name: their positions could tell the real ones."""
     query = (
-        "SELECT '' AS name, position, seats.entrant, number, score, output FROM seats "
-        "JOIN versions ON id = version WHERE match = ?"
+        "SELECT '' AS name, 0 AS forfeits, seats.*, number FROM seats JOIN versions "
+        "ON id = version WHERE match IN (SELECT value FROM json_each(?)) ORDER BY position"
     )
-    seats = here().league.read(_Seat, query, match)
-    for seat in seats:  # in practice, one house bot may have several seats
-        seat.name = unused_name(names[seat.entrant], [other.name for other in seats])
-    return sorted(seats, key=lambda seat: seat.name)
+    seats: dict[int, list[_Seat]] = {match.id: [] for match in found}
+    for seat in here().league.read(_Seat, query, as_json(list(seats))):
+        # In practice, one house bot may have several seats.
+        seat.name = unused_name(names[seat.entrant], [other.name for other in seats[seat.match]])
+        seats[seat.match].append(seat)
+    return [sorted(own, key=lambda seat: seat.name) for own in seats.values()]
 
 
 @routes.get(f"/matches/{_NUMBER}")
-@only(Who.SPECTATOR)
 @_reading_runs()
 def match(number: int) -> str:
     access.limit("replays", visitor())
     league = here().league
-    found = league.sql("SELECT * FROM matches WHERE id = ?", number).fetchall() or abort(404)
-    access.choose_contest(found[0]["contest"])
-    seats = _seats(number, entrants.public_names(contest()))
-    if found[0]["practice"] and not any(_is_own(seat.entrant) for seat in seats):
+    found = league.first(_Match, "SELECT * FROM matches WHERE id = ?", number) or abort(404)
+    access.choose_contest(found.contest)
+    [seats] = _seats([found], entrants.public_names(contest()))
+    if found.practice and not any(_is_own(seat.entrant) for seat in seats):
         abort(404)
-    if found[0]["size"] == 0:
+    if found.size == 0:
         raise Refused("This match is too old to watch. The league has kept only its result.", 410)
     run = Run(league.run_folder(number))
     public = PublicRun(run, {run.manifest.bots[seat.position].name: seat.name for seat in seats})
-    return _watch(public, found[0], seats, (game for _, game in run.lines(Game)))
-
-
-@routes.get("/final/matches")
-@only(Who.SPECTATOR)
-@_reading_runs()
-def final_matches() -> str:
-    access.limit("replays", visitor())
-    _, found = _final()
-    asked = [request.args.get(key, "") for key in ("bot", "opponent")]
-    wanted, before = set(asked) - {""}, request.args.get("before", _LARGEST, type=int)
-    chosen = [m for m in reversed(found) if m.id < before and wanted.issubset(m.names)]
-    return page(
-        "matches.html",
-        of_final=True,
-        matches=[(match, match.seats) for match in chosen[:_MATCHES]],
-        older=chosen[_MATCHES - 1].id if chosen[_MATCHES:] else None,
-        bots=sorted({name for match in found for name in match.names}, key=alphabetical),
-        asked=asked,
-    )
+    return _watch(public, found, seats, (game for _, game in run.lines(Game)))
 
 
 @routes.get(f"/final/matches/{_NUMBER}")
-@only(Who.SPECTATOR)
 @_reading_runs()
 def final_match(number: int) -> str:
     access.limit("replays", visitor())
     public, found = _final()
-    match = found[number - 1] if 0 < number <= len(found) else abort(404)
+    match, seats, offsets = found[number - 1] if 0 < number <= len(found) else abort(404)
     run, bots = public.run, {name: bot for bot, name in public.aliases.items()}
-    seats = [
-        replace(seat, output=run.printed(bots.get(seat.name, seat.name))) for seat in match.seats
-    ]
-    return _watch(public, match, seats, map(run.line_at, match.offsets))
+    seats = [replace(seat, output=run.printed(bots.get(seat.name, seat.name))) for seat in seats]
+    return _watch(public, match, seats, map(run.line_at, offsets))
 
 
 def _final() -> tuple[PublicRun, list[_FinalMatch]]:
-    public = public_final(contest(), finished_final(contest()) or abort(404))
-    path, names = public.run.path, entrants.public_names(contest())
+    final = live().final or abort(404)
     with _reading:
-        written = (path / STANDINGS).stat().st_mtime
-        found = _final_matches(path, written, tuple(public.aliases.items()), tuple(names.items()))
-    return public, found
+        return final.public, _final_matches(final)
 
 
 @lru_cache(4)
-def _final_matches(
-    path: Path,
-    _written: float,
-    aliases: tuple[tuple[str, str], ...],
-    names: tuple[tuple[int, str], ...],
-) -> list[_FinalMatch]:
+def _final_matches(final: ShownFinal) -> list[_FinalMatch]:
     """Cut the final into matches, numbered by public names: the order of play tells real ones."""
-    entrant_called = {name: entrant for entrant, name in names}
     found: dict[tuple[tuple[str, ...], str, int], _FinalMatch] = {}
-    for offset, game in PublicRun(Run(path), dict(aliases)).games():
+    for offset, game in final.public.games():
         bots = tuple(sorted(game.bots))
         if (key := (bots, game.variant, game.deal // MOST_DEALS)) not in found:
-            found[key] = _FinalMatch(
-                game.variant, [_Seat(b, entrant_called.get(b, 0)) for b in bots]
-            )
+            seats = [_Seat(bot, final.entrants.get(bot, 0)) for bot in bots]
+            found[key] = _FinalMatch(_Match(game.variant), seats, array("q"))
         found[key].offsets.append(offset)
         for seat in found[key].seats:
             at = game.bots.index(seat.name)
             seat.score += score(game.places, at)
             seat.forfeits += any(fault.seat == at for fault in game.faults)
     matches = [found[key] for key in sorted(found, reverse=True)]
-    for number, match in enumerate(matches, 1):
-        match.id = number
-        for seat in match.seats:
-            seat.score /= len(match.offsets)
+    for number, (match, seats, offsets) in enumerate(matches, 1):
+        match.id, match.deals = number, len(offsets) // len(seats)
+        for seat in seats:
+            seat.score /= len(offsets)
     return matches
 
 
@@ -242,7 +230,7 @@ def _as_shown(public: PublicRun, game: Game) -> Game:
     return replace(public.renamed(game), faults=tuple(faults))
 
 
-def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterable[Game]) -> str:
+def _watch(public: PublicRun, match: _Match, seats: list[_Seat], played: Iterable[Game]) -> str:
     """Render a match's page. The viewer has one deal's games, and the rest are links."""
     run, own, plan = public.run, [seat for seat in seats if _is_own(seat.entrant)], live().plan
     bot, at = request.args.get("bot"), request.args.get("seat", type=int)
@@ -278,7 +266,7 @@ def _watch(public: PublicRun, match: object, seats: list[_Seat], played: Iterabl
         embedded.picks.append(Pick(0, game, "", NAMED))
     return page(
         "match.html",
-        of_final=isinstance(match, _FinalMatch),
+        of_final=match.played is None,
         match=match,
         seats=seats,
         printed=[(seat.name, without_server_paths(seat.output)) for seat in own],
