@@ -307,6 +307,8 @@ def position_lines(
         lines = [printable(line) for line in text.expandtabs().split("\n")]
         if len(lines) == 1:  # and so no drawing
             lines = wrap(lines[0], width - indent - widest - 2) or [""]
+        if wcswidth(label) > widest:  # it gets a line of its own
+            lines.insert(0, "")
         for number, line in enumerate(lines):
             yield f"{'':{indent}}{ljust('' if number else label, widest)}  {line}".rstrip()
 

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from arena.reports.tables import WIDTH, Style, TextTable, csv_cell, csv_line, render, wrap
+from arena.reports.transcript import position_lines
 from arena.text import short_names
 
 CONTROLS = "a\x1b[31m\x07\r\n\x9b\u202e\u2028b"
@@ -137,3 +138,12 @@ def test_a_name_like_a_number_is_quoted_and_a_number_is_not():
 def test_wide_characters_fill_their_lines():
     assert wrap("戦争 " * 5, 14) == ["戦争 戦争 戦争", "戦争 戦争"]
     assert wrap("ab " + "戦" * 9 + " cd", 10) == ["ab 戦戦戦", "戦戦戦戦戦", "戦 cd"]
+
+
+def test_a_position_keeps_its_column_beside_wide_and_long_labels():
+    facts = [("王's hand", "9 10"), ("a label that takes most of a line", "J Q")]
+    assert list(position_lines(facts, 2, 30)) == [
+        "  王's hand        9 10",
+        "  a label that takes most of a line",
+        "                   J Q",
+    ]
