@@ -1,5 +1,5 @@
 from arena import Bot, GameRules, View
-from arena.games.search import Search
+from arena.games.search import search_for
 
 FULL_MOVES = 20
 """After so many moves it spends less and less on each, so that a long game fits the limits."""
@@ -22,7 +22,7 @@ class Mcts(Bot):
     def choose(self, view: View) -> str:
         self.moves += 1
         self.steps_left += self.steps * min(1, FULL_MOVES / self.moves)
-        search = Search(self.rules, view, for_points=self.rules.rank_by == "points")
+        search = search_for(self.rules, view)
         move = search.best_move(self.steps_left, self.rng)
         self.steps_left -= search.steps
         return move

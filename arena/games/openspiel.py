@@ -74,9 +74,7 @@ class OpenSpielRules(GameRules, frozen=True, kw_only=True):
 
     @property
     def rank_by(self) -> Literal["wins", "points"]:
-        game = self.spiel
-        is_won_or_lost = (game.min_utility(), game.max_utility()) == (-1, 1)
-        return "wins" if is_won_or_lost and _kind(self.load, "utility") == "ZERO_SUM" else "points"
+        return "wins" if _is_won_or_lost(self.load) else "points"
 
     def require_playable(self) -> None:
         if reason := _refusal(self.load):
@@ -139,8 +137,8 @@ class OpenSpielState(GameState[OpenSpielRules]):
 
     def _named(self, seat: int) -> dict[str, int]:
         """The seat's actions by their text. One with no text of its own also gets its number."""
-        actions = self.spiel.legal_actions(seat)
-        texts = [" ".join(self.spiel.action_to_string(seat, action).split()) for action in actions]
+        actions, to_text = self.spiel.legal_actions(seat), self.spiel.action_to_string
+        texts = [" ".join(to_text(seat, action).split()) for action in actions]
         if len({"", *texts}) <= len(texts):
             texts = [
                 text if text and texts.count(text) == 1 else f"{text} #{action}".lstrip()
@@ -171,16 +169,16 @@ class OpenSpielState(GameState[OpenSpielRules]):
     def play_at_random(self, draws: Iterator[float], most_steps: int) -> int:
         """Play on for a search, with no moves put in words. Returns how many steps that took."""
         spiel, seats = self.spiel, range(len(self.seen))
+        mover, legal_actions, play = spiel.current_player, spiel.legal_actions, spiel.apply_action
         for step, draw in zip(range(most_steps), draws):
-            mover = spiel.current_player()
-            if mover >= 0:
-                actions = spiel.legal_actions()
-                spiel.apply_action(actions[int(draw * len(actions))])
+            if mover() >= 0:
+                actions = legal_actions()
+                play(actions[int(draw * len(actions))])
             elif spiel.is_terminal():
                 self.finish("game_over")
                 return step
             elif spiel.is_chance_node():
-                spiel.apply_action(_outcome(spiel, draw))
+                play(_outcome(spiel, draw))
             else:
                 options = [spiel.legal_actions(seat) or [0] for seat in seats]
                 spiel.apply_actions([own[int(d * len(own))] for own, d in zip(options, draws)])
@@ -258,6 +256,13 @@ def _loaded(load: str) -> Any:
 def _kind(load: str, trait: str) -> str:
     """The name of one of the game's traits. OpenSpiel takes longer over that than over a move."""
     return str(getattr(_loaded(load).get_type(), trait).name)
+
+
+@cache
+def _is_won_or_lost(load: str) -> bool:
+    game = _loaded(load)
+    bounds = game.min_utility(), game.max_utility()
+    return bounds == (-1, 1) and _kind(load, "utility") == "ZERO_SUM"
 
 
 @cache

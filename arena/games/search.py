@@ -2,14 +2,16 @@
 
 Each seat learns a move for each view that it meets (UCB), so hidden cards, moves made at once and
 any number of seats need no code of their own. The moves being compared meet the same hidden cards
-and the same luck, so that most of the noise cancels.
+and the same luck, so that most of the noise cancels. A game of turns with no luck and no secret
+gets a tree of its positions instead, which replays no move and proves wins and losses.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import lru_cache
-from itertools import tee
+from itertools import pairwise, tee
 from math import ceil, inf, log, log2, sqrt
+from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -19,13 +21,13 @@ from arena.games.cards import Rules
 from arena.games.core import GameRules, GameState, View, result_points
 from arena.games.presentation import presentation_of
 
-_EXPLORATION = 0.3
+_EXPLORATION, _OPEN_EXPLORATION = 0.3, 0.4
 _HALF_WEIGHT_STEPS = 3
 """A win or loss after so many steps counts half. A long random game says little of its start."""
 _SCORED_ROUNDS = 20
 """How far a playout goes in a game that keeps a score as it goes."""
 _LONGEST_PLAYOUT = 1000
-_TRIAL_GAMES = 3
+_TRIAL_GAMES, _OPENING_STEPS = 3, 40
 _STEPS_IN_A_COPY = 2
 _QUICK_STEPS_IN_A_STEP = 4
 _MOVES_IN_A_STEP = 10
@@ -111,10 +113,13 @@ class Search:
         draws: Iterator[float],
         points: tuple[float, ...],
     ) -> tuple[_Path, Sequence[float]]:
-        """Play down the tree and on at random, from a state in which the seats have `points`."""
+        """Play down the tree and on at random, or with no `opening` at random from the start.
+
+        `points` are those that the seats had when the search began.
+        """
         path: _Path = []
-        in_tree, by_capture = True, self._by_capture
-        horizon = inf if by_capture else state.round + _SCORED_ROUNDS + self.further
+        in_tree, by_capture = bool(opening), self._by_capture
+        horizon = inf if by_capture else self.view.round + _SCORED_ROUNDS + self.further
         quicker = getattr(state, "play_at_random", None)
         for steps in range(1, _LONGEST_PLAYOUT + 1):
             if quicker and not in_tree:
@@ -169,6 +174,99 @@ class Search:
         return _points(state) if self.for_points else _outplaced(_points(state))
 
 
+class _Position:
+    """A state in the tree of an open game, and how it has done for the seat that led to it."""
+
+    def __init__(self, state: GameState[Any], move: str = "") -> None:
+        self.state, self.move = state, move
+        self.visits, self.total = 0, 0.0
+        self.seat = state.choices.index(max(state.choices, key=len))
+        self.untried = list(state.choices[self.seat])
+        self.tried: list[_Position] = []
+        self.proven: Sequence[float] | None = None
+        """Each seat's result if all play perfectly, once that is known."""
+
+
+class _OpenSearch(Search):
+    """The search for one decision in an open game: UCT, with proofs."""
+
+    def best_move(self, steps: float, rng: Random) -> str:
+        root = _Position(self.rules.sample(self.view, rng))
+        draws, points = iter(rng.random, None), _points(root.state)
+        self._winners: list[str] = [""] * len(points)
+        while self.steps < steps and not root.proven:
+            self._grow(root, draws, points)
+
+        def merit(after: _Position) -> tuple[float, int]:
+            """A move that was seldom tried is doubted. If all lose, the longest fight is best."""
+            mean = (after.total + self._worst) / (after.visits + 1)
+            return after.proven[root.seat] if after.proven else mean, after.visits
+
+        best = max(root.tried, key=merit, default=None)
+        is_any_good = best and (merit(best)[0] > 0 or self.for_points or not root.untried)
+        return best.move if best and is_any_good else rng.choice(root.untried)
+
+    def _grow(self, root: _Position, draws: Iterator[float], points: tuple[float, ...]) -> None:
+        """Add one position, play it out, and tell those that led to it."""
+        path = [root]
+        while not (path[-1].untried or path[-1].proven):
+            path.append(self._most_hopeful(path[-1]))
+        if not path[-1].proven:
+            path.append(self._try_a_move(path[-1], next(draws)))
+        self.steps += 1 + len(path) // _QUICK_STEPS_IN_A_STEP
+        results = path[-1].proven or self._play_out(path[-1].state.copy(), {}, draws, points)[1]
+        self._worst, self._best = min(self._worst, *results), max(self._best, *results)
+        root.visits += 1
+        for after, before in pairwise(reversed(path)):
+            after.visits += 1
+            after.total += results[before.seat]
+            if after.proven:
+                self._prove(before)
+
+    def _most_hopeful(self, position: _Position) -> _Position:
+        reach = _OPEN_EXPLORATION * (self._best - self._worst) * sqrt(log(position.visits))
+        hopes = [
+            after.proven[position.seat]
+            if after.proven
+            else after.total / after.visits + reach / sqrt(after.visits)
+            for after in position.tried
+        ]
+        return position.tried[hopes.index(max(hopes))]
+
+    def _try_a_move(self, position: _Position, draw: float) -> _Position:
+        """The seat's last winning move comes first, as a threat mostly outlasts a move or two."""
+        seat, untried, state = position.seat, position.untried, position.state.copy()
+        move = self._winners[seat]
+        if move not in untried:
+            move = untried[int(draw * len(untried))]
+        untried.remove(move)
+        moves = [own[0] if own else "" for own in state.choices]
+        moves[seat] = move
+        state.advance(moves)
+        self.steps += _STEPS_IN_A_COPY + sum(map(len, state.choices)) // _MOVES_IN_A_STEP
+        position.tried.append(after := _Position(state, move))
+        if state.places is not None:
+            after.proven = self._results(state)
+            if state.places[seat] == 1:
+                self._winners[seat] = move
+        return after
+
+    def _prove(self, position: _Position) -> None:
+        """A position is proven once one of its moves is a proven win, or all are proven."""
+        proofs = [after.proven for after in position.tried if after.proven]
+        best = max(proofs, key=itemgetter(position.seat))
+        is_won = best[position.seat] == 1 and not self.for_points
+        if is_won or len(proofs) == len(position.state.choices[position.seat]):
+            position.proven = best
+
+
+def search_for(rules: GameRules, view: View) -> Search:
+    """The search that suits a game, for what its seats play for."""
+    is_open = not rules.shuffles and _is_open(type(rules), encode(rules))
+    kind = _OpenSearch if is_open and not is_won_by_capture(rules) else Search
+    return kind(rules, view, for_points=rules.rank_by == "points")
+
+
 def _outplaced(points: Sequence[float]) -> list[float]:
     """The share of its opponents that each seat is ahead of, a tie counting half."""
     halves = [sum([(own > other) + (own >= other) for other in points]) - 1 for own in points]
@@ -195,10 +293,7 @@ def _holding_wins(kind: type[Rules], options: bytes) -> bool:
     """The rules come encoded, as an option may be a list, which a cache cannot take."""
     rules, rng = decode(options, type=kind), Random(0)
     for _ in range(_TRIAL_GAMES):
-        state = rules.new_game(rng)
-        for _ in range(_LONGEST_PLAYOUT):
-            if state.places is None:
-                state.play([rng.choice(legal) if legal else "" for legal in state.choices])
+        *_, state = random_game(rules, rng, _LONGEST_PLAYOUT)
         if state.final_points or state.points_so_far():
             return False
         if state.places and state.places.count(1) == 1:
@@ -206,3 +301,30 @@ def _holding_wins(kind: type[Rules], options: bytes) -> bool:
             if others.pop(state.places.index(1)) <= max(others):
                 return False
     return True
+
+
+@lru_cache(64)
+def _is_open(kind: type[GameRules], options: bytes) -> bool:
+    """Whether seats choose in turn, and `sample` has nothing to guess, in a few random openings."""
+    rules, rng = decode(options, type=kind), Random(0)
+    for _ in range(_TRIAL_GAMES):
+        for state in random_game(rules, rng, _OPENING_STEPS):
+            choosing = [seat for seat, legal in enumerate(state.choices) if len(legal) > 1]
+            if len(choosing) > 1:
+                return False
+            for seat in choosing:
+                one, other = (rules.sample(state.view(seat), rng) for _ in range(2))
+                if any(one.view(each) != other.view(each) for each in range(rules.seats)):
+                    return False
+    return True
+
+
+def random_game(rules: GameRules, rng: Random, most_steps: int) -> Iterator[GameState[Any]]:
+    """Play a new game at random, and yield its one state at the start and after each step."""
+    state = rules.new_game(rng)
+    yield state
+    for _ in range(most_steps):
+        if state.places is not None:
+            return
+        state.advance([rng.choice(legal) if legal else "" for legal in state.choices])
+        yield state

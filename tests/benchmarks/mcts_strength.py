@@ -68,10 +68,10 @@ ROWS = {
     "smf-mirrored": (mirrored(SmfRules)(), AtRandom, 100),
     "starr": (StarrRules(), AtRandom, 20),
     "starr-mirrored": (mirrored(StarrRules)(), AtRandom, 20),
-    "connect-four": (CONNECT_FOUR(), AtRandom, 100),
+    "connect-four": (CONNECT_FOUR(), AtRandom, 50),
     # 2 is the `uct_c` of OpenSpiel's examples. The others suit the game's payoffs better.
-    "MCTS-2": against_openspiel("connect_four", 2, 35),
-    "MCTS-1": against_openspiel("connect_four", 1, 75),
+    "MCTS-2": against_openspiel("connect_four", 2, 50),
+    "MCTS-1": against_openspiel("connect_four", 1, 150),
     "ISMCTS-2": against_openspiel("leduc_poker", 2, 250),
     "ISMCTS-13": against_openspiel("leduc_poker", 13, 250),
 }

@@ -4,7 +4,7 @@ from random import Random
 from runpy import run_path
 
 import pytest
-from shipped_bots import FOLDER, bot_class, mirrored, score, seated
+from shipped_bots import FOLDER, bot_class, mirrored, play_game, score, seated
 from support import ROOT
 
 import arena
@@ -31,6 +31,39 @@ def test_it_wins_at_once_or_else_blocks(dropped, wanted):
     for turn, column in enumerate(dropped):
         state.step({turn % 2: column})
     assert moves_of(state, len(dropped) % 2) == {wanted}
+
+
+def test_it_stops_thinking_once_it_has_proved_a_win():
+    state = ConnectFour().new_game(Random(0))
+    for turn, column in enumerate("3344"):  # a third in the row leaves two ends to block
+        state.step({turn % 2: column})
+    found = search.search_for(state.rules, state.view(0))
+    assert found.best_move(100_000, Random(0)) in "25" and found.steps < 50_000
+
+
+class Foggy(ConnectFour, frozen=True):
+    """The bottom row has to be guessed."""
+
+    def sample(self, view, rng):
+        state = super().sample(view, rng)
+        state.board = (*view.board[:5], rng.choice(["X......", "......X"]))
+        return state
+
+
+def test_only_a_game_of_turns_with_no_luck_and_no_secret_is_searched_for_proofs():
+    def kind(rules):
+        return type(search.search_for(rules, rules.new_game(Random(0)).view(0)))
+
+    others = Foggy(), Dilemma(), Fifteen(), SmfRules(), StarrRules()
+    assert kind(ConnectFour()) is not search.Search
+    assert set(map(kind, others)) == {search.Search}
+
+
+@pytest.mark.parametrize("steps", [1, 8, 40])
+def test_a_game_with_proofs_repeats_at_any_strength(steps, monkeypatch):
+    monkeypatch.setattr("shipped_bots.MCTS_STEPS", steps)
+    first, again = (play_game(ConnectFour(), ["mcts", "mcts"], 1) for _ in range(2))
+    assert first.board == again.board
 
 
 def test_the_card_that_it_picks_follows_the_rules():
