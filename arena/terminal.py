@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from arena.formats.base import MAX_MATCH
 from arena.reports.tables import Style
 from arena.text import printable, prints_aside
 
@@ -56,6 +57,15 @@ RuleFlag = Annotated[
 ParamFlag = Annotated[
     list[str] | None,
     option("--param NAME=VALUE", "An argument for the bot's __init__. Repeatable."),
+]
+MatchFlag = Annotated[
+    int | None,
+    option(
+        "--match N",
+        "Play in matches of N games, through which bots remember.",
+        min=1,
+        max=MAX_MATCH,
+    ),
 ]
 LimitFlag = Annotated[
     list[str] | None,

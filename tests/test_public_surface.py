@@ -82,13 +82,13 @@ FLAGS = {
     "--format --param --rival-param --limit --match",
     "review": "--bot --variant --decisions --budget --plugin --format",
     "tune": "--param --against --variant --budget --rule --plugin --limit --plot --seed --out "
-    "--resume --workers --cluster --isolation --format",
+    "--match --resume --workers --cluster --isolation --format",
     "exploit": "--variant --games --steps --test-games --rule --plugin --seed --isolation --format",
     "bots": "--plugin --format",
     "variants": "--plugin --format",
     "evolve": "--variant --generations --population --invader --plot --format",
     "study": "--sweep --bots --best --simple --deals --skill-deals --rungs --plot --rule --plugin "
-    "--seed --isolation --format",
+    "--seed --workers --isolation --format --match",
     "play": "--against --seat --rule --plugin --seed --isolation --out",
     "solve": "--position --check --rule --plugin --format",
     "submit": "--link --contest --format",

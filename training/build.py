@@ -12,27 +12,26 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from arena.lab.solver.bags import FULL, SMALL
 from arena.lab.solver.network import INPUTS, Network, Optimiser, estimate, learn
 from arena.lab.solver.payoffs import SMALL_SCORES, UNIT
 from arena.lab.solver.positions import (
+    FULL,
     HAND,
     OTHER_HAND,
     SHIFTS,
+    SMALL,
     STAGE,
     Law,
     Positions,
     between_rounds,
     counts,
     draw_moves,
-    equilibria,
     mirrored,
     opening,
-    step,
-    successors,
     uniform,
 )
 from arena.lab.solver.solutions import Solution, solution
+from arena.lab.solver.steps import equilibria, step, successors
 
 STEPS = 16_000
 WIDTHS = (INPUTS, 192, 128, 64, 1)
@@ -117,7 +116,7 @@ def build(
         network = train(
             Law.of(FULL), steps, seed, progress=lambda done: bar.update(task, completed=done)
         )
-    network.save(folder / "network.npz")
+    np.savez_compressed(folder / "network.npz", *network.layers)
 
 
 if __name__ == "__main__":

@@ -11,32 +11,30 @@ from tabulate import tabulate
 
 from arena.games.cards import show_card
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.bags import FULL, ONE, SMALL, cards_in
 from arena.lab.solver.matrix import equilibrium
 from arena.lab.solver.network import Network, estimate, nash_network
 from arena.lab.solver.positions import (
     COLUMNS,
+    FULL,
     HAND,
+    ONE,
     OTHER_HAND,
     OTHER_RESERVE,
     RESERVE,
+    SMALL,
     STAGE,
-    F,
     Floats,
     Indexes,
     Law,
     Positions,
+    cards_in,
     counts,
     draw_moves,
-    equilibria,
     mirrored,
     opening,
-    pick_up,
-    settle,
-    step,
-    successors,
 )
 from arena.lab.solver.solutions import answer, exact_scores, solution
+from arena.lab.solver.steps import F, equilibria, pick_up, settle, step, successors
 
 CARDS = [show_card(rank) for rank in RANKS]
 GAMES = 4000

@@ -10,7 +10,6 @@ import typer
 from msgspec import structs
 
 from arena.errors import InputError
-from arena.formats.base import MAX_MATCH
 from arena.formats.duel import BUDGET, MAX_MARGIN, Duel
 from arena.reports.tables import Style, TextTable, render
 from arena.results.log import MAX_DEALS
@@ -18,6 +17,7 @@ from arena.terminal import (
     FormatFlag,
     IsolationFlag,
     LimitFlag,
+    MatchFlag,
     OutFlag,
     ParamFlag,
     PluginFlag,
@@ -39,16 +39,6 @@ if TYPE_CHECKING:
 
 
 _LONGEST_PARAMS = 40
-
-MatchFlag = Annotated[
-    int | None,
-    option(
-        "--match N",
-        "Play in matches of N games, through which bots remember.",
-        min=1,
-        max=MAX_MATCH,
-    ),
-]
 
 
 def new(

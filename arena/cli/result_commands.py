@@ -5,10 +5,10 @@ import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from arena.errors import InputError
-from arena.lab.review import DEALS, DECISIONS, MOST_DECISIONS, SECONDS
+from arena.lab.review import MOST_DECISIONS
 from arena.reports.tables import Style, TextTable, render
 from arena.results.log import GameOutcome
 from arena.terminal import (
@@ -285,13 +285,6 @@ def grades(
         sys.stdout.buffer.write(grade_file(found, people, format.value, item, warn))
 
 
-if TYPE_CHECKING:
-    from arena.lab.review.findings import Review
-    from arena.results.run import Run
-
-_DECISIONS_FOR_A_CLASS, _FEWEST_DECISIONS = 8000, 200
-
-
 def report(
     run: RunArgument,
     owner: Annotated[
@@ -337,7 +330,8 @@ def report(
     plugins: PluginFlag = None,
 ) -> None:
     """Write a web page of a run's standings, charts and replays."""
-    from arena.lab.review.findings import for_report
+    from arena.lab.review.jobs import review_run
+    from arena.lab.review.output import for_report
     from arena.reports.html.page import Report, every_entrant, page_names
     from arena.results.run import Run
 
@@ -358,29 +352,13 @@ def report(
     _refuse_links(each or out, opened.path)
     owners = [bot for bot in paths if bot is not None]
     pages = Report(opened, games or (), warn, anonymous, owners)
-    reviews = _reviews(opened, owners, decisions, budget) if owners and decisions != 0 else {}
+    reviews = review_run(opened, owners, decisions, budget) if owners and decisions != 0 else {}
     for whose, path in paths.items():
         if whose is None:
             page = pages.for_everyone()
         else:
             page = pages.for_entrant(whose, for_report(reviews.get(whose, ())))
         _write(path, page, "--each" if each else "--out")
-
-
-def _reviews(
-    run: "Run", owners: list[str], decisions: int | None, deals: int | None
-) -> dict[str, list["Review"]]:
-    """Review each owner's bot. By default a larger class gets fewer decisions and deals each."""
-    from arena.engine.runner import cores
-    from arena.lab.review.coach import review_run
-    from arena.terminal import progress_bar
-
-    shared = max(_FEWEST_DECISIONS, min(DECISIONS, _DECISIONS_FOR_A_CLASS // len(owners)))
-    variants = [variant.name for variant in run.manifest.variants]
-    deals = DEALS * shared // DECISIONS if deals is None else deals
-    budget = deals, SECONDS * max(shared / DECISIONS, deals / DEALS)
-    with progress_bar("Reviewing") as progress:
-        return review_run(run, owners, variants, decisions or shared, budget, cores(), progress)
 
 
 def _output_file(path: Path, usual_name: str) -> Path:

@@ -18,14 +18,21 @@ class Estimate(Struct, frozen=True):
     low: float | None
     high: float | None
 
+    def is_above(self, level: float) -> bool:
+        """Whether the whole range is."""
+        return self.low is not None and self.low > level
+
+    def is_below(self, level: float) -> bool:
+        return self.high is not None and self.high < level
+
 
 class Mean:
     """A running mean of one number for each deal."""
 
-    def __init__(self) -> None:
-        self.deals = 0
-        self.total = 0.0
-        self.squares = 0.0
+    def __init__(self, values: Sequence[float] = ()) -> None:
+        self.deals = len(values)
+        self.total: float = sum(values)
+        self.squares: float = sum(value * value for value in values)
 
     def add(self, value: float) -> None:
         self.deals += 1
@@ -40,6 +47,10 @@ class Mean:
     def variance(self) -> float:
         """Of the mean, which needs two deals."""
         return max(self.squares - self.total * self.value, 0) / (self.deals - 1) / self.deals
+
+    def margin(self, errors: float = Z) -> float:
+        """How far off the mean may be, at so many standard `errors`. It needs two deals."""
+        return student(errors, self.deals - 1) * math.sqrt(self.variance)
 
     def estimate(self) -> Estimate:
         """For amounts that cannot be negative and have a long upper tail, as lengths do."""

@@ -1,13 +1,15 @@
 """Seats bots at one variant, and knows which of them is the strongest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import permutations
+from itertools import count, islice, permutations
+from statistics import fmean
 
 from arena.config.catalog import Catalog
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.runner import Runner
+from arena.engine.workers import Chunk
 from arena.errors import InputError
 from arena.games.presentation import presentation_of
 from arena.lab.estimates import Estimate, score_of
@@ -15,7 +17,9 @@ from arena.results.log import Game
 from arena.stats import score
 from arena.submissions.files import Unusable
 
-QUALIFYING_DEALS = 20
+_QUALIFYING_DEALS = 20
+_CHUNK_DEALS = 10
+"""Few, so that the games of a bot that searches are spread over the workers."""
 
 
 class LineUp:
@@ -34,22 +38,40 @@ class LineUp:
         """Each deal's games: one for each rotation, or one alone if a bot is playing itself."""
         rotations = None if len({(bot.name, bot.hash) for bot in bots}) > 1 else [0]
         for games in self.runner.deals(self.variant, bots, self.seed, deals, rotations):
-            for game in games:
-                for fault in game.faults:
-                    self.forfeits[game.bots[fault.seat]] += 1
-                    self.first_fault.setdefault(game.bots[fault.seat], str(fault))
+            self._count_faults(games)
             yield games
 
-    def match(
-        self, bot: Entrant, rival: Entrant, deals: range, tick: Callable[[], None] = lambda: None
-    ) -> Estimate:
-        """What `bot` scores when `rival` has every other seat."""
-        seats = self.variant.rules.seats
-        scores: Counter[float] = Counter()
-        for games in self.play([bot, *[rival] * (seats - 1)], deals):
-            scores[sum(score(g.places, -g.rotation % seats) for g in games) / len(games)] += 1
-            tick()
-        return score_of(scores)
+    def scores(
+        self,
+        pairs: Sequence[tuple[Entrant, Entrant]],
+        deals: int,
+        first_deal: int = 0,
+        tick: Callable[[], None] = lambda: None,
+    ) -> list[Estimate]:
+        """What each bot scores when its rival has every other seat. No two pairs share a deal."""
+        seats, numbers = self.variant.rules.seats, count(first_deal)
+        chunks = (
+            Chunk(self.variant, [bot, *[rival] * (seats - 1)], self.seed, [block] * seats, False)
+            for bot, rival in pairs
+            for start in range(0, deals, _CHUNK_DEALS)
+            for block in [list(islice(numbers, min(_CHUNK_DEALS, deals - start)))]
+        )
+        scores = [Counter[float]() for _ in pairs]
+        for played in self.runner.play(chunks):
+            games, by_deal = played.games(), defaultdict[int, list[float]](list)
+            self._count_faults(games)
+            for game in games:
+                by_deal[game.deal].append(score(game.places, -game.rotation % seats))
+            for deal, own in by_deal.items():
+                scores[(deal - first_deal) // deals][fmean(own)] += 1
+                tick()
+        return list(map(score_of, scores))
+
+    def _count_faults(self, games: Sequence[Game]) -> None:
+        for game in games:
+            for fault in game.faults:
+                self.forfeits[game.bots[fault.seat]] += 1
+                self.first_fault.setdefault(game.bots[fault.seat], str(fault))
 
     def simplest(self) -> Entrant | None:
         return self._first(presentation_of(self.variant.rules).simple_bots)
@@ -65,10 +87,9 @@ class LineUp:
                 with suppress(InputError, Unusable):  # nobody asked for this bot
                     if self.admits(bot := listing.enter()):
                         field.setdefault(bot.name, bot)
-        points = dict.fromkeys(field, 0.0)
-        deals = range(first_deal, first_deal + QUALIFYING_DEALS)
-        for name, rival in permutations(field, 2):
-            points[name] += self.match(field[name], field[rival], deals).value
+        pairs, points = list(permutations(field.values(), 2)), dict.fromkeys(field, 0.0)
+        for (bot, _), found in zip(pairs, self.scores(pairs, _QUALIFYING_DEALS, first_deal)):
+            points[bot.name] += found.value
         return field[max(points, key=points.__getitem__)] if field else None
 
     def _first(self, names: Sequence[str]) -> Entrant | None:

@@ -13,9 +13,9 @@ from arena.engine.workers import with_files
 from arena.errors import InputError
 from arena.lab.review import DEALS, DECISIONS, SECONDS
 from arena.lab.review.choices import SeatedGame, most_games
-from arena.lab.review.coach import Job, review_in_subprocess
-from arena.lab.review.findings import Review
-from arena.lab.review.trials import MOST_OPPONENTS, Request
+from arena.lab.review.coach import Review
+from arena.lab.review.jobs import Job, review_in_subprocess
+from arena.lab.review.trials import MOST_OPPONENTS, TrialPlan
 from arena.league import entrants, matches, versions
 from arena.league.contests import Contest
 from arena.league.final import finished_final, public_final
@@ -140,7 +140,7 @@ class Reviews:
                 del self._wanted[key]
         return True
 
-    def _trials(self, player: int, variant: str) -> Request | str:
+    def _trials(self, player: int, variant: str) -> TrialPlan | str:
         """Seat the bot with some that now play, the quick ones for choice."""
         version = self._league.value("SELECT max(id) FROM versions WHERE player = ?", player)
         own, field = versions.as_player(self._league, version), versions.playing(self._contest)
@@ -156,7 +156,7 @@ class Reviews:
         if not field:
             return "no opponent is playing now"
         findings = {bot.name: p.variants[variant] for bot, p in zip(bots, players)}
-        return Request(list(map(with_files, bots)), findings, self._plan.limits, *_TRIALS)
+        return TrialPlan(list(map(with_files, bots)), findings, self._plan.limits, *_TRIALS)
 
     def _games(self, player: int, variant: str) -> list[SeatedGame]:
         """Some from each of its latest matches, mixed, as a review may use only the first few."""

@@ -83,7 +83,9 @@ def test_without_a_sandbox_a_strangers_code_is_not_run(tmp_path, monkeypatch):
     assert not mark.exists()
 
 
-@pytest.mark.parametrize("limit", ["arena.lab.review.SECONDS", "arena.lab.review.trials._OVERRUN"])
+@pytest.mark.parametrize(
+    "limit", ["arena.lab.review.jobs.SECONDS", "arena.lab.review.trials._OVERRUN"]
+)
 def test_games_too_slow_to_try_give_no_advice(limit, tmp_path, monkeypatch):
     run = dilemma(tmp_path, meek="return 'C'", mild="return 'C'")
     monkeypatch.setattr(limit, 0)

@@ -47,13 +47,6 @@ def write_bot(name, move):
     Path(name).write_text(source)
 
 
-def mean_of(values):
-    mean = Mean()
-    for value in values:
-        mean.add(value)
-    return mean
-
-
 def test_a_game_worked_by_hand_gives_every_figure():
     # A beats 2; then 3 ties with 3, and the same A beats 4 to take the last card.
     (found,) = study(
@@ -98,11 +91,11 @@ def test_intervals_cover_the_truth_nineteen_times_in_twenty():
     for _ in range(trials):
         lengths, others = [[int(rng.expovariate(0.01)) + 1 for _ in range(deals)] for _ in "ab"]
         for name, estimate, truth in [
-            ("mean", mean_of(lengths).estimate(), 100.5),
+            ("mean", Mean(lengths).estimate(), 100.5),
             ("median", quantile(Counter(lengths), 0.5, deals), 70),
             ("p95", quantile(Counter(lengths), 0.95, deals), 300),
             ("share", share(sum(n > 200 for n in lengths) / deals, deals), math.exp(-2)),
-            ("ratio", ratio(mean_of(lengths), mean_of(others)), 1),
+            ("ratio", ratio(Mean(lengths), Mean(others)), 1),
         ]:
             covered[name] += estimate.low <= truth <= estimate.high
     assert all(0.925 <= hits / trials <= 0.99 for hits in covered.values()), covered
@@ -199,6 +192,13 @@ def test_one_seed_gives_one_answer_in_any_isolation():
     assert confined == run(*line, *QUICK).stdout != run(*line, "--isolation", "none").stdout
 
 
+@pytest.mark.slow
+def test_one_seed_gives_one_answer_on_any_number_of_workers():
+    line = "smf-small --best mcts --deals 260 --skill-deals 1 --rungs 3 --seed 1 --workers"
+    alone, shared = (run(*line.split(), workers).stdout for workers in "12")
+    assert "What thinking buys" in alone and alone == shared
+
+
 def test_long_games_get_fewer_deals_by_default(monkeypatch):
     monkeypatch.setattr("arena.lab.study.measure._ROUNDS", 2000)
     monkeypatch.setattr("arena.lab.study.measure._LEAST_GAMES", 1)
@@ -266,6 +266,7 @@ def test_the_plot_names_every_variant():
         ("smf --best seer", "seer does not play smf"),
         ("smf --bots random,highest,sniper", "has 2 seats"),
         ("smf --bots bad.py", "bad.py did not load"),
+        ("smf --match 10", "a study measures single games"),
         ("smf --plot out.txt", "must end in"),
         ("smf --plot nowhere/out.png", "no folder"),
     ],

@@ -52,7 +52,7 @@ def planted(here):
 
 @pytest.fixture
 def no_plot(monkeypatch):
-    monkeypatch.setattr("arena.lab.tune.output.draw", lambda *_: None)
+    monkeypatch.setattr("arena.lab.tune.save", lambda *_: None)
 
 
 def tune(*words):
@@ -289,3 +289,31 @@ def test_a_game_that_is_ranked_by_points_is_tuned_for_points_and_not_for_wins():
     [effect] = found["effects"]
     assert effect["levels"][-1]["score"] == pytest.approx(14, abs=2)
     assert "Points (95% range)" in done.stdout and "warning" not in done.stderr
+
+
+LEARNER = """
+import arena
+
+class Learner(arena.Bot):
+    def __init__(self, later="C"):
+        self.later = later
+
+    def choose(self, view):
+        return self.later if self.match_memory else "C"
+
+    def on_game_end(self, view):
+        self.match_memory["played"] = True
+"""
+
+
+def test_a_bot_is_tuned_for_what_it_does_later_in_a_match(no_plot):
+    write("learner.py", LEARNER)
+    game = "--plugin", ROOT / "docs/examples/dilemma.py", "--variant", "dilemma"
+    words = "learner.py", *game, "--rule", "max_rounds=1", "--param", "later=C,D", "--seed", 1
+    words += "--isolation", "none", "--out", "out", "--budget", 400
+    found = tune(*words, "--match", 4)
+    # It takes 3 points from the first game of four, and 5 from each of the others.
+    assert (found["candidate"], found["candidate_score"]["value"]) == ({"later": "D"}, 4.5)
+    assert (found["defaults"]["value"], found["deals"], found["fresh_deals"]) == (3, 400, 60)
+    assert "--match changed" in invoke("tune", *words, "--resume").stderr
+    assert "20 matches for each opponent" in invoke("tune", *words, "--match", 21).stderr

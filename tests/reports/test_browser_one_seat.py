@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from report_runs import crowd, play
 from support import ROOT
 
-from arena.lab.review.coach import review_run
-from arena.lab.review.findings import for_report
+from arena.lab.review.jobs import review_run
+from arena.lab.review.output import for_report
 from arena.reports.html.page import Report
 from arena.reports.html.replays import packed, replay_data
 from arena.results.log import Fault, Result
@@ -125,7 +125,7 @@ def test_a_garbled_address_shows_no_more_than_one_seat_saw(show, run, long_games
 
 
 def test_after_watch_it_a_loss_from_the_other_seat_opens_as_her_own(tab, run, tmp_path):
-    reviews = review_run(run, ["highest"], ["smf"], 100)["highest"]
+    reviews = review_run(run, ["highest"], 100, 0)["highest"]
     path = tmp_path / "page.html"
     path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", for_report(reviews)))
     tab.goto(path.as_uri())

@@ -6,8 +6,8 @@ from report_runs import crowd, play
 from support import ROOT, story
 
 import arena
-from arena.lab.review.coach import review_run
-from arena.lab.review.findings import for_report
+from arena.lab.review.jobs import review_run
+from arena.lab.review.output import for_report
 from arena.reports.commentary import Story, ending, rounds_of
 from arena.reports.html.page import Report
 from arena.results.replay import seed_of
@@ -337,7 +337,7 @@ def test_a_turn_based_game_is_drawn_with_hands_cards_and_points(
 def test_a_costly_moment_opens_the_viewer_just_before_the_move(tab, tmp_path):
     config = {"variants": ["smf"], "bots": ["highest", "thrifty", "random"], "isolation": "none"}
     run = arena.run(config | {"seed": 1, "deals": 10}, out=tmp_path / "run", workers=1)
-    reviews = review_run(run, ["highest"], ["smf"], 100)["highest"]
+    reviews = review_run(run, ["highest"], 100, 0)["highest"]
     path = tmp_path / "page.html"
     path.write_bytes(Report(run, owners=["highest"]).for_entrant("highest", for_report(reviews)))
     tab.set_viewport_size({"width": 360, "height": 800})

@@ -6,8 +6,7 @@ import numpy as np
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.lab.solver.bags import bag
-from arena.lab.solver.positions import LOST, between_rounds
+from arena.lab.solver.positions import LOST, bag, between_rounds
 
 FULL = SmfRules()
 SMALL = SmfRules(copies=1, open_wars=True)

@@ -6,9 +6,9 @@ from smf_tables import FULL, SMALL, position_of, random_states, row_of
 
 from arena import SmfRules
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.bags import bag, ranks_in
 from arena.lab.solver.learner import as_seen
-from arena.lab.solver.positions import HAND, OTHER_HAND, STAGE, Law, opening, step, successors
+from arena.lab.solver.positions import HAND, OTHER_HAND, STAGE, Law, bag, opening, ranks_in
+from arena.lab.solver.steps import step, successors
 from training.guide import war_endings, war_plans
 
 RULES = [

@@ -9,7 +9,6 @@ from arena.lab.solver.solutions import (
     Graph,
     Solution,
     answer,
-    best_reply,
     every_layout,
     read_position,
     smf_rules,
@@ -25,7 +24,7 @@ def test_the_small_game_has_456070_positions(table):
 
 
 def test_the_best_reply_to_the_solved_strategy_scores_a_half():
-    assert best_reply(SMALL) == pytest.approx(0.5, abs=1e-6)
+    assert answer(SMALL, check=True).best_reply == pytest.approx(0.5, abs=1e-6)
 
 
 def test_the_best_reply_to_a_bot_that_plays_its_highest_card_always_wins():

@@ -6,7 +6,7 @@ from smf_tables import FULL, SMALL, AnyCard, play, position_of, random_states, r
 
 from arena import Bot, Limits, SmfRules
 from arena.bot import new_bot
-from arena.lab.solver.learner import BotModel, Learner, Reply, choices
+from arena.lab.solver.learner import BotModel, LearnedReply, Learner, choices
 from arena.lab.solver.network import INPUTS, Network, estimate, nash_network
 from arena.lab.solver.positions import Law, opening
 from arena.lab.solver.solutions import exact_scores
@@ -84,7 +84,9 @@ def test_the_reply_never_loses_track_of_the_true_position(rules):
     rng, doubts = Random(0), 0
     for game in range(10):
         state, seat = rules.new_game(rng), game % 2
-        reply = new_bot(Reply, {"learner": learner, "explore": 0.9}, rules, seat, Limits(), rng)
+        reply = new_bot(
+            LearnedReply, {"learner": learner, "explore": 0.9}, rules, seat, Limits(), rng
+        )
         while state.places is None:
             moves = {1 - seat: rng.choice(state.legal(1 - seat))}
             if len(state.legal(seat)) > 1:

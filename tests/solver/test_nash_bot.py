@@ -10,7 +10,8 @@ from arena.bot import new_bot, takes_part
 from arena.games.smf.sides import RANKS
 from arena.lab.solver.matrix import equilibrium
 from arena.lab.solver.network import estimate, nash_network
-from arena.lab.solver.positions import Law, successors
+from arena.lab.solver.positions import Law
+from arena.lab.solver.steps import successors
 from training.build import save_mixes
 from training.guide import war_game
 

@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 import arena
-from arena.lab.solver.bags import FULL, SMALL, bag
 from arena.lab.solver.matrix import against, equilibrium, sound_replies, value
 from arena.lab.solver.network import estimate, nash_network
-from arena.lab.solver.payoffs import network_scores, shipped_table, solved
-from arena.lab.solver.positions import STAGE, Law, between_rounds
+from arena.lab.solver.payoffs import shipped_table, solved
+from arena.lab.solver.positions import FULL, SMALL, Law, bag, between_rounds
 from arena.lab.solver.solutions import answer
-from training.build import random_layouts
 from training.guide import war_game
 
 
@@ -22,22 +20,13 @@ def test_the_shipped_scores_are_the_solution(table):
     assert (keys == table.keys).all() and abs(scores - table.scores).max() < 1e-7
 
 
-def test_the_network_is_read_as_it_was_trained():
-    rng = np.random.default_rng(0)
-    positions = random_layouts(Law.of(FULL), 300, rng)
-    positions[:, STAGE] = rng.integers(0, 3, 300)
-    wanted = estimate(nash_network(), positions, both_ways=True)
-    assert network_scores(positions[:, : STAGE + 1].astype(np.int64)) == pytest.approx(
-        wanted, abs=1e-5
-    )
-
-
 def scored(state, seat):
     if state.places:
         return (1 + state.places[1 - seat] - state.places[seat]) / 2
     own, other = state.view(seat), state.view(1 - seat)
     piles = own.hand, own.reserve, other.hand, other.reserve
-    return network_scores(np.array([[*map(bag, piles), -len(own.table) % 3]]))[0]
+    position = np.array([[*map(bag, piles), -len(own.table) % 3]])
+    return estimate(nash_network(), position, both_ways=True)[0]
 
 
 def test_each_pair_of_moves_leads_where_the_rules_say():

@@ -1,62 +1,44 @@
 """`arena evolve`: which bots of a round-robin would take over a population."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from arena.errors import InputError
+from arena.lab.figures import check_target, save
 from arena.reports.tables import Style
-from arena.terminal import FormatFlag, RunArgument, progress_bar, say, warn
+from arena.terminal import FormatFlag, RunArgument, option, progress_bar, say, warn
 
 
 def evolve(
     run: RunArgument,
     variant: Annotated[
-        str | None,
-        typer.Option(
-            "--variant", metavar="NAME", help="Which of the run's variants; by default its first."
-        ),
+        str | None, option("--variant NAME", "Which of the run's variants; by default its first.")
     ] = None,
     generations: Annotated[
-        int,
-        typer.Option(
-            "--generations", metavar="N", min=1, max=10_000, help="How long to follow the shares."
-        ),
+        int, option("--generations N", "How long to follow the shares.", min=1, max=10_000)
     ] = 200,
     population: Annotated[
         int,
-        typer.Option(
-            "--population",
-            metavar="N",
-            min=2,
-            max=1000,
-            help="The size of the population that one invader enters.",
+        option(
+            "--population N", "The size of the population that one invader enters.", min=2, max=1000
         ),
     ] = 100,
     invader: Annotated[
-        str | None,
-        typer.Option(
-            "--invader", metavar="BOT", help="Show this bot's chances, not the likeliest invader's."
-        ),
+        str | None, option("--invader BOT", "Show this bot's chances, not the likeliest invader's.")
     ] = None,
     plot: Annotated[
-        Path | None,
-        typer.Option("--plot", metavar="FILE", help="Draw the shares as .png, .svg or .pdf."),
+        Path | None, option("--plot FILE", "Draw the shares as .png, .svg or .pdf.")
     ] = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Show which bots of a round-robin would take over a population."""
-    from arena.errors import InputError
-    from arena.lab.evolve.output import show
+    from arena.lab.evolve.output import draw, show
     from arena.lab.evolve.payoffs import read_payoffs
     from arena.lab.evolve.populations import evolution_of
     from arena.results.run import Run
 
-    if plot is not None:
-        from arena.lab.evolve.plot import draw
-        from arena.lab.figures import check_target
-
-        check_target(plot)
+    check_target(plot)
     opened = Run(run)
     if invader is not None:
         invader = opened.manifest.entrant_called(invader)
@@ -69,5 +51,5 @@ def evolve(
     for note in found.notes if style is Style.CSV else ():
         warn(note)
     if plot is not None:
-        draw(found, plot)
+        save(partial(draw, found), plot)
         say(f"wrote {plot}")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from msgspec import Struct
 
+from arena.lab.estimates import Estimate
 from arena.lab.evolve.payoffs import Payoffs
 from arena.lab.solver.matrix import equilibrium
 from arena.results.ranges import Floats
@@ -17,14 +18,6 @@ _MOST_MARKS = 200  # of the generations that are kept
 _LEAST_FITNESS = 1e-12  # so that bots which all earn nothing drift
 _TIE = 1e-6
 _TOLERANCE = 1e-9
-
-
-class Figure(Struct, frozen=True):
-    """A share or a chance, with the range that holds 95% of its resamples."""
-
-    value: float
-    low: float
-    high: float
 
 
 class Evolution(Struct, frozen=True):
@@ -40,11 +33,11 @@ class Evolution(Struct, frozen=True):
     largest: dict[str, float]
     """In what part of the resamples no bot ends with a larger share."""
     generations: list[int]
-    history: dict[str, list[Figure]]
+    history: dict[str, list[Estimate]]
     """The share in each of `generations`."""
-    fixation: dict[str, dict[str, Figure]]
+    fixation: dict[str, dict[str, Estimate]]
     """By invader, and then by the bot that it invades."""
-    mixture: dict[str, Figure]
+    mixture: dict[str, Estimate]
     in_mixture: dict[str, float]
     """In what part of the resamples the mixture has the bot."""
     notes: list[str]
@@ -136,12 +129,14 @@ def evolution_of(
         shares={bot: shares.item(0, i) for bot, i in order.items()},
         largest={bot: largest.item(i) for bot, i in order.items()},
         generations=marks,
-        history={bot: [Figure(*at[i].tolist()) for at in history] for bot, i in order.items()},
+        history={bot: [Estimate(*at[i].tolist()) for at in history] for bot, i in order.items()},
         fixation={
-            bot: {other: Figure(*invasions[i, j].tolist()) for other, j in order.items() if i != j}
+            bot: {
+                other: Estimate(*invasions[i, j].tolist()) for other, j in order.items() if i != j
+            }
             for bot, i in order.items()
         },
-        mixture={bot: Figure(*mixture[i].tolist()) for bot, i in order.items()},
+        mixture={bot: Estimate(*mixture[i].tolist()) for bot, i in order.items()},
         in_mixture={bot: float(np.mean(mixtures[1:, i] > 100 * _TIE)) for bot, i in order.items()},
         notes=payoffs.notes,
     )

@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-import typer
-
 from arena.errors import InputError
 from arena.reports.tables import Style
-from arena.terminal import FormatFlag, PluginFlag, RunArgument, progress_bar, warn
+from arena.terminal import FormatFlag, PluginFlag, RunArgument, option, warn
 
 DECISIONS = 600
 """How many of a bot's decisions in each variant are judged, unless more are asked for."""
@@ -18,51 +16,42 @@ DEALS, SECONDS = 4000, 30
 def review(
     run: RunArgument,
     bot: Annotated[
-        str,
-        typer.Option(
-            "--bot", metavar="BOT", help="The bot to review. A person's name or id will do too."
-        ),
+        str, option("--bot BOT", "The bot to review. A person's name or id will do too.")
     ],
     variant: Annotated[
-        str | None,
-        typer.Option("--variant", metavar="NAME", help="Only this one of the run's variants."),
+        str | None, option("--variant NAME", "Only this one of the run's variants.")
     ] = None,
     decisions: Annotated[
         int,
-        typer.Option(
-            "--decisions",
-            metavar="N",
+        option(
+            "--decisions N",
+            "The most decisions to judge in each variant. More take longer, and find more.",
             min=1,
             max=MOST_DECISIONS,
-            help="The most decisions to judge in each variant. More take longer, and find more.",
         ),
     ] = DECISIONS,
     budget: Annotated[
         int,
-        typer.Option(
-            "--budget",
-            metavar="DEALS",
+        option(
+            "--budget DEALS",
+            "About how many deals to try advice on, in each variant. 0 runs no bot.",
             min=0,
             max=MOST_DECISIONS,
-            help="About how many deals to try advice on, in each variant. 0 runs no bot.",
         ),
     ] = DEALS,
     plugins: PluginFlag = None,
     style: FormatFlag = Style.TABLE,
 ) -> None:
     """Find changes that gain for a bot, and the moves that cost it most."""
-    from arena.lab.review.coach import UNREAD, review_run
-    from arena.lab.review.findings import show, summary
+    from arena.lab.review.jobs import UNREAD, review_run
+    from arena.lab.review.output import show, summary
     from arena.results.run import GameFilter, Run, name_of_bot
 
     opened = Run(run, plugins or ())
     manifest = opened.manifest
     name = manifest.entrant_called(name_of_bot(manifest, bot) or "")
     wanted = GameFilter(bot=name, variant=variant).checked(manifest).variant
-    variants = [entry.name for entry in manifest.variants if wanted in (None, entry.name)]
-    trials = budget, SECONDS * max(1, budget / DEALS)
-    with progress_bar("Reviewing") as progress:
-        reviews = review_run(opened, [name], variants, decisions, trials, progress=progress)[name]
+    reviews = review_run(opened, [name], decisions, budget, wanted)[name]
     for variant in (found.variant for found in reviews if found.obstacle == UNREAD):
         try:
             opened.variant(variant)

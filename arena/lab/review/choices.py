@@ -1,17 +1,15 @@
 """From a bot's logged games to the choices that it made in them."""
 
-import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from arena.games.core import GameRules, GameState, View
-from arena.results.log import Game, Result
+from arena.results.log import Game
 from arena.results.replay import set_up, turns
-from arena.results.run import Run
 
 _STEPS_FOR_A_DECISION = 40
 _FEWEST_GAMES = 6
@@ -50,24 +48,6 @@ class Choices(NamedTuple):
 def most_games(decisions: int) -> int:
     """How many games a review of so many decisions may need."""
     return max(_FEWEST_GAMES, decisions // 2)
-
-
-def games_of(
-    run: Run, bots: Collection[str], most: int
-) -> dict[tuple[str, str], list[tuple[int, int]]]:
-    """By bot and variant, the offset and seat of up to `most` games, in one pass over the log.
-
-    They are those with the highest ids. An id is a digest, so this is a fair sample that does not
-    depend on the order of the log.
-    """
-    kept: dict[tuple[str, str], list[tuple[str, int, int]]] = defaultdict(list)
-    for offset, game in run.counted(Result):
-        for seat, bot in enumerate(game.bots):
-            if bot in bots:
-                heap = kept[bot, game.variant]
-                add = heapq.heappush if len(heap) < most else heapq.heappushpop
-                add(heap, (game.id, offset, seat))
-    return {key: [entry[1:] for entry in sorted(heap)] for key, heap in kept.items()}
 
 
 def rival_of(state: GameState[GameRules], seat: int) -> int | None:

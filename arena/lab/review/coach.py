@@ -1,38 +1,32 @@
-"""Reviewing the bots of a run from their logged games, here or in other processes."""
+"""One review: a bot's choices are judged, and summed up as habits and costly moments."""
 
-import os
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
-from math import inf
 from operator import mul
 from random import Random
 from statistics import fmean
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from arena.bot import Limits
-from arena.config.plugins import Variant
-from arena.engine.rerun import as_it_played
-from arena.engine.workers import Failed, Processes, serve, with_files
-from arena.errors import InputError
-from arena.games.chance import derive
 from arena.games.core import GameRules
 from arena.games.presentation import presentation_of
-from arena.lab.review.choices import Choice, Choices, SeatedGame, games_of, most_games, replayed
-from arena.lab.review.findings import NO_BUDGET, Kind, Moment, Reading, Review, Trials
-from arena.lab.review.habits import Observer, Verdict, habits_of, is_real, is_seen, margin
-from arena.lab.review.judges import Judge, MoveValues, judge_of
-from arena.lab.review.trials import MOST_OPPONENTS, Request, try_changes
-from arena.results.manifest import Finding
-from arena.results.replay import ReplayError, seed_of
-from arena.results.run import Run
-from arena.text import prints_aside
+from arena.lab.estimates import Mean
+from arena.lab.review.choices import Choice, Choices, SeatedGame, replayed
+from arena.lab.review.habits import (
+    Habit,
+    JudgedChoice,
+    Kind,
+    Observer,
+    Predictability,
+    habits_of,
+    is_real,
+    is_seen,
+)
+from arena.lab.review.judges import Method, MoveValues, judge_of
+from arena.lab.review.trials import NO_BUDGET, Trials
+from arena.results.replay import ReplayError
 
 _MOST_MOMENTS = 5
 _CANDIDATES = 10
@@ -41,14 +35,53 @@ _STEPS_FOR_A_DECISION = 200
 _SEEN_FOR_A_DECISION = 2
 _ROUNDING = 1e-5
 _LEAST_READING_COST, _LEAST_ESTIMATED_MOMENT = 0.002, 0.02
-UNREAD = "its rules could not be loaded"
-_NOT_AT_HAND = "not in the run's folder or where it was, or needs a sandbox that this machine lacks"
-_CHOICES_SEEN = 300
-_SLOW_MOVE = 0.002
-"""In seconds. A slower opponent is left out of the trials, unless all are."""
-_GIVE_WAY = "--give-way"
-_FEW_REVIEWS = 5
-"""So many reviews are not worth starting processes for."""
+
+
+class Moment(Struct, frozen=True):
+    """One costly move, and where to find it."""
+
+    game: str
+    variant: str
+    deal: int
+    seat: int
+    round: int
+    decision: str
+    move: str
+    better: str
+    loss: float
+    position: list[tuple[str, str]]
+    """Labelled lines of what the seat could see. They name no bot."""
+    source: int
+    """Where the game is kept: the offset of its line, or the number of a league's match."""
+    step: int
+    """How many events of the round came before the move."""
+    shown: list[str]
+    """`move` and `better` as people read them."""
+
+
+class Review(Struct, frozen=True):
+    """What was found of one bot in one variant."""
+
+    variant: str
+    obstacle: str = ""
+    """Why nothing could be judged. It names no file."""
+    method: Method | None = None
+    games: int = 0
+    """Those that were played through again."""
+    forfeits: int = 0
+    """How many of those the bot forfeited."""
+    kinds: list[Kind] = []
+    habits: list[Habit] = []
+    worst: list[Moment] = []
+    trials: Trials = Trials(NO_BUDGET)
+
+    @property
+    def exact(self) -> bool:
+        return self.method == "table"
+
+    @property
+    def judged(self) -> int:
+        return sum(kind.judged for kind in self.kinds)
 
 
 class _Guess(NamedTuple):
@@ -90,7 +123,7 @@ class _Coach:
     ) -> None:
         self._variant, self._rules, self._games, self._decisions = variant, rules, games, decisions
         self._presentation = presentation_of(rules)
-        self._judge: Judge = judge_of(rules)
+        self._judge = judge_of(rules)
         self._rng = Random(0)
 
     def review(self) -> Review:
@@ -101,7 +134,7 @@ class _Coach:
         }
         observers = {kind: self._observer(choices, found.games) for kind, choices in seen.items()}
 
-        verdicts: dict[str, list[Verdict]] = defaultdict(list)
+        verdicts: dict[str, list[JudgedChoice]] = defaultdict(list)
         guesses: dict[str, list[_Guess]] = defaultdict(list)
         # The kinds take turns, so that a rare one is judged as well as a common one.
         in_turn = filter(None, chain.from_iterable(zip_longest(*seen.values())))
@@ -120,7 +153,7 @@ class _Coach:
                 len(found.by_kind[name]) / found.games,
                 len(judged),
                 max(fmean(losses), 0.0),
-                margin(losses),
+                Mean(losses).margin() if len(losses) > 1 else 1.0,
                 is_real(losses, judge.doubt),
                 self._reading(guesses[name]),
             )
@@ -146,7 +179,9 @@ class _Coach:
             return Observer(self._rules, at_once, self._rng)
         return None
 
-    def _weigh(self, choice: Choice, observer: Observer | None) -> tuple[Verdict, _Guess | None]:
+    def _weigh(
+        self, choice: Choice, observer: Observer | None
+    ) -> tuple[JudgedChoice, _Guess | None]:
         """Judge one choice, and what guessing it would gain.
 
         The best of several noisy scores flatters, so one estimate picks and another measures.
@@ -158,20 +193,20 @@ class _Coach:
         watched = observer if choice.rival_view else None
         second = self._judge.estimate(view, self._rng, 1) if best != made or watched else first
         loss = second.scores[best] - second.scores[made]
-        verdict = Verdict(choice, self._presentation.habits(view), view.legal[best], loss)
+        verdict = JudgedChoice(choice, self._presentation.habits(view), view.legal[best], loss)
         if not watched:
             return verdict, None
         return verdict, _reply_to_guess(choice, watched.guess(choice), first, second)
 
-    def _reading(self, guesses: Sequence[_Guess]) -> Reading | None:
+    def _reading(self, guesses: Sequence[_Guess]) -> Predictability | None:
         if not guesses:
             return None
         right, by_chance, cost = map(fmean, zip(*guesses))
         costly = is_real([g.cost for g in guesses], max(self._judge.doubt, _LEAST_READING_COST))
         costly &= is_real([guess.is_right - guess.by_chance for guess in guesses], 0)
-        return Reading(len(guesses), right, by_chance, max(cost, 0.0), costly)
+        return Predictability(len(guesses), right, by_chance, max(cost, 0.0), costly)
 
-    def _worst(self, verdicts: Sequence[Verdict]) -> list[Moment]:
+    def _worst(self, verdicts: Sequence[JudgedChoice]) -> list[Moment]:
         """The costliest moments. The highest losses are partly luck, so each is measured again."""
         moments = []
         least = self._judge.doubt if self._judge.method == "table" else _LEAST_ESTIMATED_MOMENT
@@ -180,7 +215,7 @@ class _Coach:
             made, better = map(view.legal.index, (choice.move, verdict.better))
             looks = (self._judge.estimate(view, self._rng, n % 2) for n in range(_SECOND_LOOKS))
             losses = [look.scores[better] - look.scores[made] for look in looks]
-            if fmean(losses) - margin(losses, _SURE_OF_A_MOMENT) > least:
+            if fmean(losses) - Mean(losses).margin(_SURE_OF_A_MOMENT) > least:
                 seated = self._games[choice.game]
                 game = seated.game
                 where = game.id, self._variant, game.deal, seated.seat, view.round, view.decision
@@ -192,8 +227,8 @@ class _Coach:
         return sorted(moments, key=lambda moment: -moment.loss)
 
     def _distinct(
-        self, verdicts: Sequence[Verdict]
-    ) -> Iterator[tuple[Verdict, list[tuple[str, str]]]]:
+        self, verdicts: Sequence[JudgedChoice]
+    ) -> Iterator[tuple[JudgedChoice, list[tuple[str, str]]]]:
         """The costliest first. A bot that repeats a game would otherwise fill the list with it."""
         met: set[object] = set()
         for verdict in sorted(verdicts, key=lambda verdict: -verdict.loss):
@@ -221,115 +256,3 @@ def _reply_to_guess(
         answered = second.payoffs[replies][made][expected.index(min(expected))]
         cost += second.shares[replies] * (second.by_replies[replies][made] - answered)
     return _Guess(max(chances, key=chances.__getitem__) == choice.move, 1 / len(legal), cost)
-
-
-class Job(Struct, frozen=True):
-    """One review to be made, in a form that can be sent to another process."""
-
-    variant: Variant
-    games: list[SeatedGame]
-    decisions: int
-    trials: Request | str
-    """Or else why advice cannot be tried."""
-
-    def perform(self) -> Review:
-        variant, games = self.variant, self.games
-        with prints_aside():
-            found = review(variant.name, variant.rules, games, self.decisions)
-            if not found.kinds:
-                return found
-            if isinstance(self.trials, str):
-                return replace(found, trials=Trials(self.trials))
-            made = replayed(variant.rules, games, _CHOICES_SEEN, variant.rules.max_rounds).by_kind
-            choices = (choice for some in made.values() for choice in some[:_CHOICES_SEEN])
-            seed = derive(games[0].seed, "advice").hex()
-            return replace(found, trials=try_changes(variant, self.trials, choices, seed))
-
-
-def _request(run: Run, games: Sequence[SeatedGame], deals: int, seconds: float) -> Request | str:
-    """Gather the code of the bot, and of the first few opponents whose code is at hand."""
-    if not deals:
-        return NO_BUDGET
-    first = games[0].game
-    try:
-        players = [as_it_played(run, first, games[0].seat)]
-    except InputError:  # its message may name a file, and a review may go on a page
-        return f"the code that played is {_NOT_AT_HAND}"
-    met = {bot: (one.game, seat) for one in games for seat, bot in enumerate(one.game.bots)}
-    del met[players[0].name]
-    slow = {one.bot for one in run.timings() if one.seconds > _SLOW_MOVE * one.moves}
-    for bot in [bot for bot in met if bot not in slow] or met:
-        with suppress(InputError):
-            players += [as_it_played(run, *met[bot])] if len(players) <= MOST_OPPONENTS else []
-    if len(players) == 1:
-        return f"its opponents' code is {_NOT_AT_HAND}"
-    probe = run.manifest.variant(first.variant).probe
-    findings = {bot.name: probe.get(bot.name, Finding()) for bot in players}
-    limits = msgspec.convert(run.manifest.config.limits, Limits)
-    return Request(list(map(with_files, players)), findings, limits, deals, seconds)
-
-
-def review_run(
-    run: Run,
-    bots: Sequence[str],
-    variants: Sequence[str],
-    decisions: int,
-    budget: tuple[int, float] = (0, 0),
-    workers: int = 1,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, list[Review]]:
-    """For each bot, a review in each of `variants` that it has played.
-
-    `budget` is the deals and the seconds for trying one review's advice.
-    """
-    kept = games_of(run, set(bots), most_games(decisions))
-    found: dict[str, list[Review]] = {bot: [] for bot in bots}
-    wanted = []
-    for bot, name in ((bot, name) for bot in bots for name in variants if (bot, name) in kept):
-        try:
-            wanted.append((bot, run.variant(name)))
-        except InputError:  # its message may name a file, and a review may go on a page
-            found[bot].append(Review(name, UNREAD))
-
-    def job(bot: str, variant: Variant) -> Job:
-        lines = ((run.line_at(at), seat, at) for at, seat in kept[bot, variant.name])
-        games = [SeatedGame(game, seed_of(run.manifest, game), s, at) for game, s, at in lines]
-        return Job(variant, games, decisions, _request(run, games, *budget))
-
-    progress(0, len(wanted))
-    jobs = (job(*one) for one in wanted)
-    here = workers == 1 or len(wanted) <= _FEW_REVIEWS
-    made: dict[int, Review] = {}
-    for number, one in enumerate(map(Job.perform, jobs)) if here else _in_processes(jobs, workers):
-        made[number] = one
-        progress(len(made), len(wanted))
-    for number, (bot, _) in enumerate(wanted):
-        found[bot].append(made[number])
-    return found
-
-
-def review_in_subprocess(jobs: Sequence[Job], seconds: float) -> list[Review]:
-    """Review in a process that gives way to others, and is ended if a job takes over `seconds`."""
-    return [made for _, made in _in_processes(jobs, 1, seconds, _GIVE_WAY)]
-
-
-def _in_processes(
-    jobs: Iterable[Job], workers: int, seconds: float = inf, *flags: str
-) -> Iterator[tuple[int, Review]]:
-    """Each review as it is finished, with the number of its job."""
-    decode = msgspec.msgpack.Decoder(tuple[int, Review] | Failed).decode
-    pool = Processes[tuple[int, Job], tuple[int, Review]](workers, decode, __name__, *flags)
-    with closing(pool):
-        yield from pool.run(enumerate(jobs), seconds)
-
-
-def _answer(message: bytes) -> tuple[int, Review]:
-    number, job = msgspec.msgpack.decode(message, type=tuple[int, Job])
-    return number, job.perform()
-
-
-if __name__ == "__main__":
-    if _GIVE_WAY in sys.argv and hasattr(os, "nice"):
-        os.nice(5)
-    serve(_answer)
-    os._exit(0)  # Python's own exit would wait for the thread that reads stdin

@@ -8,27 +8,72 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from arena.games.core import GameRules, View
 from arena.games.presentation import presentation_of
+from arena.lab.estimates import Mean
 from arena.lab.review.choices import Choice
-from arena.lab.review.findings import Habit, Kind
-from arena.results.ranges import student
 
 Habits = Mapping[str, Collection[str]]
 
 _SURE = 3.1
 """In standard errors. A review tries some dozens of habits, so each must be far beyond chance."""
 _FEWEST = 5
+_NEARLY_ALWAYS = 0.9
 _MOST_HABITS = 2
 _WORLDS = 3
 _TRIALS = 20
 _STEPS, _RATE, _SHRINK = 60, 1.0, 0.5
 
 
-class Verdict(NamedTuple):
+class Predictability(Struct, frozen=True):
+    """How well an opponent could guess one kind of move, in games that it had not learned from."""
+
+    guesses: int
+    right: float
+    by_chance: float
+    cost: float
+    """What answering the guess gains for each decision, beyond what sound play gains."""
+    is_costly: bool
+    """Whether the cost is both large and more than noise."""
+
+
+class Kind(Struct, frozen=True):
+    """One kind of decision."""
+
+    decision: str
+    per_game: float
+    judged: int
+    loss: float
+    margin: float
+    """Half the width of the loss's 95% interval."""
+    is_costly: bool
+    reading: Predictability | None
+    """None if no opponent chooses at the same time, or if it does not see the move."""
+
+
+class Habit(Struct, frozen=True):
+    """Something that the bot does, and pays for."""
+
+    decision: str
+    habit: str
+    """As in `stakes Aces`; empty for a loss that follows no known pattern."""
+    times: int
+    chances: int
+    loss: float
+    """For each time. It is 0 if the habit costs only by being predictable."""
+    per_game: float
+    reading: Predictability | None = None
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(self.habit) and self.times >= _NEARLY_ALWAYS * self.chances
+
+
+class JudgedChoice(NamedTuple):
     """One choice, judged."""
 
     choice: Choice
@@ -39,21 +84,12 @@ class Verdict(NamedTuple):
     """What that gained in another estimate. Noise can make it negative."""
 
 
-def margin(values: Sequence[float], errors: float = 1.96) -> float:
-    """How far below the mean of `values` its true mean may be."""
-    if len(values) < 2:
-        return 1.0
-    mean, size = fmean(values), len(values)
-    variance = sum((value - mean) ** 2 for value in values) / (size - 1)
-    return student(errors, size - 1) * math.sqrt(variance / size)
-
-
 def is_real(losses: Sequence[float], doubt: float) -> bool:
     """Whether the mean is more than noise, and more than the judge's own `doubt`."""
-    return len(losses) >= _FEWEST and fmean(losses) > max(doubt, margin(losses, _SURE))
+    return len(losses) >= _FEWEST and fmean(losses) > max(doubt, Mean(losses).margin(_SURE))
 
 
-def habits_of(kind: Kind, verdicts: Sequence[Verdict], doubt: float) -> list[Habit]:
+def habits_of(kind: Kind, verdicts: Sequence[JudgedChoice], doubt: float) -> list[Habit]:
     """Find the few habits that explain most of the loss in one kind of decision."""
     times, chances, surprise = Counter[str](), Counter[str](), defaultdict[str, float](float)
     for choice, habits, *_ in verdicts:
@@ -94,7 +130,7 @@ def habits_of(kind: Kind, verdicts: Sequence[Verdict], doubt: float) -> list[Hab
     return found
 
 
-def _losses(habit: str, verdicts: Sequence[Verdict]) -> dict[int, float]:
+def _losses(habit: str, verdicts: Sequence[JudgedChoice]) -> dict[int, float]:
     """By verdict, for each time that the bot did this and need not have. The habit is not to blame
     where the better move would have been doing it too."""
     return {

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 from random import Random
-from typing import Any
+from typing import Any, Literal
 
 from arena.games.core import GameRules, GameState, View
 from arena.games.presentation import presentation_of
-from arena.games.search import Search, chances_of, is_won_by_capture
+from arena.games.search import Search, chances_of, is_won_by_capture, random_game
 from arena.lab.review.choices import rival_of
-from arena.lab.review.findings import Method
 from arena.lab.solver.matrix import Matrix, against, sound_replies, value
 from arena.lab.solver.payoffs import Solved, solved
 from arena.stats import score
 
+Method = Literal["table", "network", "search", "mcts"]
 Replies = tuple[str, ...]
 
 _PLAYOUTS = 60
@@ -57,7 +57,7 @@ def _mean(matrices: list[Matrix]) -> Matrix:
     return [[sum(cell) / len(cell) for cell in zip(*rows)] for rows in zip(*matrices)]
 
 
-class Judge:
+class MoveJudge:
     """Estimates what a seat's moves are worth. A subclass gives one sampled world's payoffs."""
 
     method: Method
@@ -92,7 +92,7 @@ class Judge:
         raise NotImplementedError
 
 
-def judge_of(rules: GameRules) -> Judge:
+def judge_of(rules: GameRules) -> MoveJudge:
     """Choose the best judge for a game."""
     if known := solved(rules):
         return _Solver(rules, known)
@@ -105,15 +105,12 @@ def _has_few_moves(rules: GameRules) -> bool:
     """Whether every way to play a few rounds can be tried, as far as some random games show."""
     rng, widest = Random(0), 0
     for _ in range(_TRIAL_GAMES):
-        state = rules.new_game(rng)
-        for _ in range(_TRIAL_STEPS):
-            if state.places is None:
-                widest = max(widest, prod(len(legal) or 1 for legal in state.choices))
-                state.play([rng.choice(legal) if legal else "" for legal in state.choices])
+        for state in random_game(rules, rng, _TRIAL_STEPS):
+            widest = max(widest, prod(len(legal) or 1 for legal in state.choices))
     return 1 < widest <= _WIDEST_SEARCH and type(state).copy is not GameState.copy
 
 
-class _Solver(Judge):
+class _Solver(MoveJudge):
     """Looks the values up in the solver's table, or asks its network."""
 
     def __init__(self, rules: GameRules, known: Solved) -> None:
@@ -129,7 +126,7 @@ class _Solver(Judge):
         return [[max(scores[row] for row in rows)] for rows in plans]
 
 
-class _Search(Judge):
+class _Search(MoveJudge):
     """Every way to play the next few rounds, with each step solved as a matrix game."""
 
     method, doubt = "search", 0.001
@@ -158,7 +155,7 @@ class _Search(Judge):
         return chances_of(self._worth(state))[seat]
 
 
-class _Mcts(Judge):
+class _Mcts(MoveJudge):
     """The playouts of `mcts` for every move and reply. One tree grows through all the worlds."""
 
     method = "mcts"

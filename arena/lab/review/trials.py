@@ -22,11 +22,10 @@ from arena.engine.seats import Amended, LiveGame
 from arena.engine.workers import seatings_of
 from arena.errors import ArenaError
 from arena.games.chance import derive
-from arena.games.core import View
+from arena.games.core import RankBy, View
 from arena.games.presentation import presentation_of
-from arena.lab.estimates import paired_gain
+from arena.lab.estimates import Estimate, paired_gain
 from arena.lab.review.choices import Choice
-from arena.lab.review.findings import Change, Trials, Tried
 from arena.results.manifest import Finding
 from arena.stats import score
 
@@ -39,10 +38,47 @@ _MOVES_IN_A_DEAL = 100
 """Longer games get fewer deals."""
 _OVERRUN = 4
 """A change can make games far longer. After so many times their seconds, the trials stop."""
+NO_BUDGET = "the --budget for that was 0"
 _TOO_SLOW = "its games are too slow, unless `arena review` is given a larger --budget"
 
 
-class Request(Struct, frozen=True):
+class Change(Struct, frozen=True):
+    """A rule for one kind of decision, which can be imposed on any bot's moves."""
+
+    decision: str
+    how: str
+    """`always` or `never` to have the `habit`, or `vary`."""
+    habit: str
+
+
+class Tried(Struct, frozen=True):
+    """The bot's mean score, or points, without a change and with it."""
+
+    change: Change
+    before: float
+    after: float
+    gain: Estimate
+
+
+class Trials(Struct, frozen=True):
+    """What came of trying changes to a bot."""
+
+    obstacle: str = ""
+    """Why none was tried. It names no file and no bot."""
+    rank_by: RankBy = "wins"
+    changes: int = 0
+    deals: int = 0
+    """Those on which each of `measured` was."""
+    opponents: int = 0
+    measured: list[Tried] = []
+    """The largest gain first."""
+
+    @property
+    def advice(self) -> list[Tried]:
+        return [one for one in self.measured if one.gain.is_above(0)]
+
+
+class TrialPlan(Struct, frozen=True):
     """Who plays in the trials, and what may be spent on them."""
 
     players: Sequence[Entrant]
@@ -60,25 +96,25 @@ class _OutOfTime(ArenaError):
     pass
 
 
-def try_changes(variant: Variant, request: Request, choices: Iterable[Choice], seed: str) -> Trials:
+def try_changes(variant: Variant, plan: TrialPlan, choices: Iterable[Choice], seed: str) -> Trials:
     """Try the changes that would have altered some of the bot's `choices`."""
-    with Runner(None, lambda _: None, request.limits) as runner:
-        return _Trials(runner, variant, request, seed).run(choices)
+    with Runner(None, lambda _: None, plan.limits) as runner:
+        return _Trier(runner, variant, plan, seed).run(choices)
 
 
-class _Trials:
+class _Trier:
     """Plays one bot's trials in one variant. Where there are matches, a deal stands for one."""
 
-    def __init__(self, runner: Runner, variant: Variant, request: Request, seed: str) -> None:
-        self._runner, self._variant, self._request, self._seed = runner, variant, request, seed
-        self._part = ceil(request.deals / _PARTS / variant.match)
+    def __init__(self, runner: Runner, variant: Variant, plan: TrialPlan, seed: str) -> None:
+        self._runner, self._variant, self._plan, self._seed = runner, variant, plan, seed
+        self._part = ceil(plan.deals / _PARTS / variant.match)
         self._habits = presentation_of(variant.rules).habits
-        self._bot, *field = request.players
+        self._bot, *field = plan.players
         others = variant.rules.seats - 1
         self._field = field * ceil(others / len(field))  # nobody has two seats at a table
         size = len(self._field)
         self._tables = [[0, *(1 + (n + k) % size for k in range(others))] for n in range(size)]
-        self._began, self._deadline = process_time(), monotonic() + request.patience
+        self._began, self._deadline = process_time(), monotonic() + plan.patience
         self._moves, self._thinking = 0, 0.0
 
     def run(self, choices: Iterable[Choice]) -> Trials:
@@ -88,26 +124,27 @@ class _Trials:
         changes, tried = self._changes(choices), []
         with suppress(_OutOfTime):
             for change in self._race(changes, len(before)):
-                after = self._play(change, range(len(before)))
+                [after] = self._play([change], 0, len(before))
                 tried.append(Tried(change, fmean(before), fmean(after), paired_gain(after, before)))
         if changes and not tried:
             return Trials(_TOO_SLOW)
         tried.sort(key=lambda one: -one.gain.value)
-        opponents = min(len(self._request.players) - 1, len(before))
+        opponents = min(len(self._plan.players) - 1, len(before))
         deals = len(before) * self._variant.match
         return Trials("", self._variant.rank_by, len(changes), deals, opponents, tried)
 
     def _has_spent(self, share: float) -> bool:
-        """Whether that share of the request's seconds has gone, or all its patience."""
+        """Whether that share of the plan's seconds has gone, or all its patience."""
         spent = process_time() - self._began + self._thinking
-        return spent > share * self._request.seconds or monotonic() > self._deadline
+        return spent > share * self._plan.seconds or monotonic() > self._deadline
 
     def _baseline(self) -> list[float]:
         """Play the unchanged bot for its part of the deals, the moves or the time."""
         deals, moves = self._part, self._part * self._variant.match * _MOVES_IN_A_DEAL
         scores: list[float] = []
         while len(scores) < deals and (self._moves < moves or len(scores) < _FEWEST_DEALS):
-            scores += self._play(None, range(len(scores), min(deals, 3 * len(scores) // 2 + 2)))
+            more = min(deals - len(scores), len(scores) + 2)
+            scores += self._play([None], len(scores), more)[0]
             if self._has_spent(1 / _PARTS):
                 break
         return scores
@@ -133,38 +170,50 @@ class _Trials:
         first = part
         for _ in range(rounds):
             deals = ceil(_RACING_PARTS * part / rounds / len(changes))
-            for change in changes:
-                scores[change].extend(self._play(change, range(first, first + deals)))
-                first += deals
+            for change, more in zip(changes, self._play(changes, first, deals)):
+                scores[change].extend(more)
+            first += deals * len(changes)
             changes = sorted(changes, key=lambda change: -fmean(scores[change]))
             changes = changes[: max(_FINALISTS, len(changes) // 2)]
         return changes[:_FINALISTS]
 
-    def _play(self, change: Change | None, deals: range) -> list[float]:
-        """Play each deal from every seat, at the tables in turn. Gives the bot's mean in each."""
-        variant, seats = self._variant, self._variant.rules.seats
+    def _play(self, changes: Sequence[Change | None], first: int, deals: int) -> list[list[float]]:
+        """Give each change so many deals of its own, from every seat and at the tables in turn.
+
+        Returns the bot's mean in each. It is all one batch, as a batch has its bots to wake.
+        """
+        variant, seats, match = self._variant, self._variant.rules.seats, self._variant.match
 
         def amend(game: LiveGame, view: View, move: str) -> str:
             if self._has_spent(_OVERRUN):
                 raise _OutOfTime
+            change = changes[(game.deal // match - first) // deals]
             if change is None or view.decision != change.decision:
                 return move
-            instead = _instead(change, view, move, self._habits(view).get(change.habit, ()))
+            doing = self._habits(view).get(change.habit, ()) if change.habit else ()
+            if not (instead := _instead(change, view, move, doing)):
+                return move
             luck = derive(game.seed, "advice", game.deal, view.seat, len(game.moves[view.seat]))
-            return instead[int.from_bytes(luck, "big") % len(instead)] if instead else move
+            return instead[int.from_bytes(luck, "big") % len(instead)]
 
-        bot = Amended(**structs.asdict(self._bot), amend=amend) if change else self._bot
-        seatings, match = [], variant.match
-        for n, table in enumerate(self._tables):
-            own = [match * deal + k for deal in deals[n :: len(self._tables)] for k in range(match)]
-            seatings += seatings_of(table, self._seed, [own] * seats)
-        batch = Batch(variant, [bot, *self._field], seatings, self._request.findings)
+        bot = Amended(**structs.asdict(self._bot), amend=amend) if changes[0] else self._bot
+        by_table: list[list[int]] = [[] for _ in self._tables]
+        for deal in range(first, first + deals * len(changes)):
+            turn = first + (deal - first) % deals
+            by_table[turn % len(by_table)] += range(match * deal, match * (deal + 1))
+        seatings = [
+            seating
+            for table, own in zip(self._tables, by_table)
+            for seating in seatings_of(table, self._seed, [own] * seats)
+        ]
+        batch = Batch(variant, [bot, *self._field], seatings, self._plan.findings)
         [played] = self._runner.play([batch])
-        means = [0.0] * len(deals)
+        means = [[0.0] * deals for _ in changes]
         for game in played.results():
             seat = -game.rotation % seats
             taken = game.points[seat] if variant.rank_by == "points" else score(game.places, seat)
-            means[game.deal // match - deals.start] += taken / seats / match
+            change, deal = divmod(game.deal // match - first, deals)
+            means[change][deal] += taken / seats / match
         self._thinking += sum(seat.usage.thinking for seat in played.seats)
         self._moves += sum(seat.moves for seat in played.seats if seat.bot == bot.name)
         return means

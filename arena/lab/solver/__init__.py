@@ -1,13 +1,10 @@
 """`arena solve` and `arena exploit`: equilibria and best replies in Sporadic Missile Fire.
 
-They stand on `positions` and `network`, which need numba. `matrix` and `payoffs`, which a review
-uses, do not.
+`steps` needs numba, and so do `solutions` and `learner`. A review uses only the other modules.
 """
 
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from msgspec import structs
 
 from arena.errors import ArenaError
@@ -19,6 +16,8 @@ from arena.terminal import (
     RuleFlag,
     SeedFlag,
     VariantFlag,
+    argument,
+    option,
     playing,
     say,
     titled,
@@ -27,23 +26,22 @@ from arena.text import count
 
 if TYPE_CHECKING:
     from arena.lab.solver.learner import Exploited
-    from arena.lab.solver.solutions import Answer
+    from arena.lab.solver.solutions import BestPlay
 
 _MOST = 10_000_000
 
 
 def solve(
-    variant: Annotated[str, typer.Argument(metavar="VARIANT", help="smf-small, or smf.")],
+    variant: Annotated[str, argument("VARIANT", "smf-small, or smf.")],
     position: Annotated[
         str | None,
-        typer.Option(
-            "--position",
-            metavar="HAND/RESERVE,HAND/RESERVE",
-            help="Both seats' cards between rounds, like TJQKA/9A,9TJQK/. By default, the start.",
+        option(
+            "--position HAND/RESERVE,HAND/RESERVE",
+            "Both seats' cards between rounds, like TJQKA/9A,9TJQK/. By default, the start.",
         ),
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Prove an exact answer by finding the best reply to it.")
+        bool, option("--check", "Prove an exact answer by finding the best reply to it.")
     ] = False,
     rule: RuleFlag = None,
     plugin: PluginFlag = None,
@@ -52,22 +50,16 @@ def solve(
     """Show the best play in a position of Sporadic Missile Fire."""
     from arena.config.catalog import Catalog
     from arena.config.plan import variant_from
-    from arena.lab.solver.solutions import answer, best_reply, smf_rules, solution
+    from arena.lab.solver.solutions import answer, smf_rules
 
     chosen = variant_from(Catalog(plugin), variant, rule)
-    rules = smf_rules(chosen.rules, "solve")
-    tables = cache(solution)
-    found = answer(rules, position, say, tables)
-    reply = best_reply(rules, position, say, tables) if check else None
-    print(_solution_text(chosen.name, rule or [], found, reply, style))
-    if reply is not None and abs(reply - found.score) > 1e-6:
+    found = answer(smf_rules(chosen.rules, "solve"), position, say, check)
+    print(_solution_text(chosen.name, rule or [], found, style))
+    if found.best_reply is not None and abs(found.best_reply - found.score) > 1e-6:
         raise ArenaError("the best reply does not agree with the solved score to within 1e-6")
 
 
-def _solution_text(
-    variant: str, house_rules: list[str], found: "Answer", reply: float | None, style: Style
-) -> str:
-    """`reply` is the score of the best reply to the answer, if that was worked out."""
+def _solution_text(variant: str, house_rules: list[str], found: "BestPlay", style: Style) -> str:
     from arena.games.cards import show_card
     from arena.games.smf.sides import RANKS
 
@@ -82,14 +74,8 @@ def _solution_text(
         for rank in RANKS
         if rank in found.mix or rank in found.opponent_mix
     ]
-    data = {
-        "variant": variant,
-        "house_rules": house_rules,
-        **found._asdict(),
-        "estimate": not found.exact,
-    }
-    if reply is not None:
-        data["best_reply"] = reply
+    known = {key: value for key, value in found._asdict().items() if value is not None}
+    data = {"variant": variant, "house_rules": house_rules, **known, "estimate": not found.exact}
     if style is Style.CSV:
         overall = {key: data[key] for key in ("score", "estimate", "best_reply") if key in data}
         headers = ["card", "mix", "move_score", "opponent_mix", *overall]
@@ -105,7 +91,7 @@ def _solution_text(
         else "This answer is an estimate, from the network of the bot nash. It takes both hands "
         "as known.",
     ]
-    if reply is not None:
+    if (reply := found.best_reply) is not None:
         notes.append(f"Check: the best reply to the solved strategy scores {reply:.9f}.")
     title = f"{titled(variant, house_rules)}, {found.position}: the first seat {verdict}"
     table = TextTable(["card", "mix", "score", "opponent's mix"], rows, title, notes)
@@ -113,22 +99,14 @@ def _solution_text(
 
 
 def exploit(
-    bot: Annotated[str, typer.Argument(metavar="BOT", help="A bot's name or path.")],
+    bot: Annotated[str, argument("BOT", "A bot's name or path.")],
     variant: VariantFlag = "smf",
-    games: Annotated[
-        int, typer.Option("--games", metavar="N", min=8, max=_MOST, help="Games to learn from.")
-    ] = 3000,
+    games: Annotated[int, option("--games N", "Games to learn from.", min=8, max=_MOST)] = 3000,
     steps: Annotated[
-        int,
-        typer.Option(
-            "--steps", metavar="N", min=0, max=_MOST, help="Training steps, which need no games."
-        ),
+        int, option("--steps N", "Training steps, which need no games.", min=0, max=_MOST)
     ] = 2000,
     test_games: Annotated[
-        int,
-        typer.Option(
-            "--test-games", metavar="N", min=2, max=_MOST, help="Fresh games to measure on."
-        ),
+        int, option("--test-games N", "Fresh games to measure on.", min=2, max=_MOST)
     ] = 4000,
     rule: RuleFlag = None,
     plugin: PluginFlag = None,

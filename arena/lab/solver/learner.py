@@ -16,7 +16,6 @@ from arena.errors import ArenaError
 from arena.games.cards import UNSEEN
 from arena.games.smf import SmfView
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.bags import FULL, bag, ranks_in
 from arena.lab.solver.network import (
     INPUTS,
     MEMORY_INPUTS,
@@ -30,6 +29,7 @@ from arena.lab.solver.network import (
 from arena.lab.solver.positions import (
     BURIED,
     COLUMNS,
+    FULL,
     HAND,
     OTHER_HAND,
     RESERVE,
@@ -39,15 +39,15 @@ from arena.lab.solver.positions import (
     Indexes,
     Law,
     Positions,
+    bag,
     counts,
     draw_moves,
-    move_scores,
     opening,
-    step,
-    successors,
+    ranks_in,
     uniform,
 )
 from arena.lab.solver.solutions import smf_rules
+from arena.lab.solver.steps import move_scores, step, successors
 from arena.results.log import Fault, Game
 from arena.stats import score, summarise
 
@@ -183,7 +183,7 @@ class Learner:
             positions[positions[:, STAGE] < 0] = opening(law)
 
 
-class Reply(Bot):
+class LearnedReply(Bot):
     """Keeps every position that fits what it has seen, weighted by the model, and plays the move
     that does best over them."""
 
@@ -276,7 +276,9 @@ def exploit(
 
     def play(games: int, explore: float) -> Iterator[tuple[Game, int]]:
         """Games on deals not used before, each with the reply's seat."""
-        reply = Guest(f"reply-to-{bot.name}", Reply, {"learner": learner, "explore": explore})
+        reply = Guest(
+            f"reply-to-{bot.name}", LearnedReply, {"learner": learner, "explore": explore}
+        )
         for number, size in enumerate(_shares(games, 2 * -(-games // (2 * HOST_GAMES)))):
             seat = number % 2
             block = list(islice(deals, size))

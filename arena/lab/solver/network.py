@@ -11,50 +11,42 @@ from numpy.typing import NDArray
 from arena.config.shipped import BOTS_FOLDER
 from arena.lab.solver.positions import (
     BURIED,
-    HAND,
     LAST_FLIP,
-    RESERVE,
     STAGE,
     STAKED,
     Floats,
     Positions,
-    compiled,
+    counts,
     final_scores,
     mirrored,
 )
 
 Reals = NDArray[np.float32]
 
-SEAT_INPUTS = 70
-INPUTS = 2 * SEAT_INPUTS + 4
-MEMORY_INPUTS = 24
+INPUTS, MEMORY_INPUTS = 144, 24
+
+_HALF_BAGS = counts(np.arange(1 << 12))[:, :3]
+_THRESHOLDS = (_HALF_BAGS[..., None] - range(4)).clip(0, [1, 1, 1, 15]).astype(np.float32)
+_HALF_SIZES = _HALF_BAGS.sum(axis=1)
+_SIZES = np.eye(11, dtype=np.float32)[np.arange(49).clip(1, 11) - 1]
+_STAGES = np.eye(4, dtype=np.float32)
+_FLIPS = np.eye(7, 6, dtype=np.float32)
+"""A rank as one of six inputs. The last row is for no flip."""
 
 
-@compiled
 def encode(positions: Positions, memory: bool) -> Reals:
     """For each seat: the count of each rank in its hand and its reserve, as four thresholds; the
     size of its hand; and how many cards it has. Then the stage, and perhaps the memory."""
-    inputs = np.zeros((len(positions), INPUTS + MEMORY_INPUTS * memory), np.float32)
-    for n in range(len(positions)):
-        row, out = positions[n], inputs[n]
-        for seat in range(2):
-            at, size = SEAT_INPUTS * seat, 0
-            for pile in (HAND, RESERVE):
-                for rank in range(6):
-                    copies = row[2 * seat + pile] >> 4 * rank & 15
-                    size += copies
-                    for k in range(copies):
-                        out[at + 24 * pile + 4 * rank + min(k, 3)] += 1
-                out[at + 47 + 11 * pile + max(1, min(size, 11))] = 1
-        out[2 * SEAT_INPUTS + max(row[STAGE], 0)] = 1
-        if memory:
-            for rank in range(6):
-                out[INPUTS + rank] = row[STAKED] >> 4 * rank & 15
-                out[INPUTS + 6 + rank] = row[BURIED] >> 4 * rank & 15
-            if row[LAST_FLIP] >= 0:
-                out[INPUTS + 12 + row[LAST_FLIP] // 6] = 1
-                out[INPUTS + 18 + row[LAST_FLIP] % 6] = 1
-    return inputs
+    halves = np.dstack([positions[:, :STAGE] & 0xFFF, positions[:, :STAGE] >> 12]).reshape(-1, 2, 4)
+    ranks = _THRESHOLDS.take(halves, 0).reshape(-1, 2, 48)
+    sizes = _SIZES.take(_HALF_SIZES.take(halves).cumsum(axis=2)[..., 1::2], 0).reshape(-1, 2, 22)
+    inputs = [ranks[:, 0], sizes[:, 0], ranks[:, 1], sizes[:, 1]]
+    inputs.append(_STAGES.take(positions[:, STAGE], 0, mode="clip"))
+    if memory:
+        flip = positions[:, LAST_FLIP]
+        inputs += counts(positions[:, STAKED]), counts(positions[:, BURIED])
+        inputs += _FLIPS[flip // 6], _FLIPS[np.where(flip < 0, flip, flip % 6)]
+    return np.concatenate(inputs, axis=1, dtype=np.float32)
 
 
 def sigmoid(logits: Reals) -> Reals:
@@ -80,9 +72,6 @@ class Network:
     def load(cls, path: Path) -> "Network":
         with np.load(path) as file:
             return cls([file[name] for name in file.files])
-
-    def save(self, path: Path) -> None:
-        np.savez_compressed(path, *self.layers)
 
     @property
     def remembers(self) -> bool:
@@ -167,9 +156,11 @@ def estimate(network: Network, positions: Positions, *, both_ways: bool = False)
     """The first seat's scores. `both_ways` also asks from the other seat, and so is fair."""
     scores = final_scores(positions)
     going = positions[:, STAGE] >= 0
-    logits = network(positions[going])
     if both_ways:
-        logits = (logits - network(mirrored(positions[going]))) / 2
+        own, other = np.split(network(np.vstack([positions[going], mirrored(positions[going])])), 2)
+        logits = (own - other) / 2
+    else:
+        logits = network(positions[going])
     scores[going] = sigmoid(logits[:, 0])
     return scores
 

@@ -1,20 +1,32 @@
 """What each pair of moves is worth in a game of smf. This needs no numba, so any install has it."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arena.config.shipped import BOTS_FOLDER
 from arena.games.core import Event, GameRules, GameState
 from arena.games.smf import SmfRules, SmfView
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.bags import FULL, ONE, SMALL, bag, ranks_in
+from arena.lab.solver.network import estimate, nash_network
+from arena.lab.solver.positions import (
+    FULL,
+    ONE,
+    SMALL,
+    STAGE,
+    Floats,
+    Indexes,
+    Positions,
+    bag,
+    counts,
+    keys,
+    ranks_in,
+)
 
 SMALL_SCORES = Path(__file__).with_name("small_scores.npz")
 """The score of each position of smf-small, in the order of the keys in `nash`'s table."""
@@ -25,15 +37,13 @@ _ROUNDS_NEEDED = 200
 _LARGEST_WAR = 1300
 """In pairs of plans. A larger war is judged as if its stakes were shown, which matters less when
 the hands are large."""
-_SHIFTS = 4 * np.arange(6)
 
 _Side = tuple[int, int, int]
 """A hand and a reserve as bags, and how many cards are to be laid."""
-_Scorer = Callable[[NDArray[np.int64]], NDArray[Any]]
-"""It takes rows of each seat's hand and reserve, and the stakes that are due."""
+_Scorer = Callable[[Positions], Floats]
 
 
-class Payoffs(NamedTuple):
+class MatrixGame(NamedTuple):
     scores: list[list[float]]
     """A seat's, for each of its moves or plans against each of the other's."""
     plans: list[list[int]] | None
@@ -43,7 +53,7 @@ class Payoffs(NamedTuple):
 class Solved(NamedTuple):
     exact: bool
     last_round: int
-    payoffs: Callable[[GameState[Any], int], Payoffs]
+    payoffs: Callable[[GameState[Any], int], MatrixGame]
 
 
 def solved(rules: GameRules) -> Solved | None:
@@ -59,7 +69,7 @@ def solved(rules: GameRules) -> Solved | None:
 
         scorer = _looked_up(*solution(rules)[:2])
     elif law == (FULL.upsets, FULL.stakes, FULL.copies):
-        scorer = network_scores
+        scorer = partial(estimate, nash_network(), both_ways=True)
     else:
         return None
     return Solved(exact, rules.max_rounds - _ROUNDS_NEEDED, _Matrices(rules, scorer).payoffs)
@@ -70,7 +80,7 @@ class _Plans(NamedTuple):
 
     rows: dict[str, int]
     """For the cards in the order of laying, an index into `left`."""
-    left: NDArray[np.int64]
+    left: Indexes
     """The hand, the reserve and the last card's rank."""
 
 
@@ -101,7 +111,7 @@ class _Matrices:
         self._deck = bag(RANKS) * 2 * rules.copies
         self._matrix = lru_cache(20_000)(self._work_out)
 
-    def payoffs(self, state: GameState[Any], seat: int) -> Payoffs:
+    def payoffs(self, state: GameState[Any], seat: int) -> MatrixGame:
         views: list[Any] = [state.view(seat), state.view(1 - seat)]
         due = -len(views[0].table) % (self._rules.stakes + 1)
         if hidden := due and not self._rules.open_wars:
@@ -111,10 +121,10 @@ class _Matrices:
             if len(_plans(*own).left) * len(_plans(*other).left) <= _LARGEST_WAR:
                 starts = [laid + move for move in views[0].legal]
                 moves = [[n for way, n in rows.items() if way.startswith(s)] for s in starts]
-                return Payoffs(self._matrix(own, other, 0), moves)
+                return MatrixGame(self._matrix(own, other, 0), moves)
         own, other = ((bag(view.hand), bag(view.reserve), 1) for view in views)
         scores = self._matrix(own, other, due)
-        return Payoffs(scores, [[row] for row in range(len(scores))] if hidden else None)
+        return MatrixGame(scores, [[row] for row in range(len(scores))] if hidden else None)
 
     def _at_the_tie(self, view: SmfView, events: Sequence[Event], due: int) -> tuple[_Side, str]:
         """A seat before it staked, and what it has staked since. A pickup cannot be undone."""
@@ -139,55 +149,21 @@ class _Matrices:
         after = np.column_stack([hand, reserve, other_hand, other_reserve, stage])
         for piles in after[:, 0:2], after[:, 2:4]:
             piles[piles[:, 0] == 0] = piles[piles[:, 0] == 0, ::-1]
-        is_out = _counts(after).sum(axis=(2, 3)) < needed[:, None]
+        is_out = counts(after[:, :STAGE]).reshape(-1, 2, 12).sum(axis=2) < needed[:, None]
         scores, going = (1.0 - is_out[:, 0] + is_out[:, 1]) / 2, ~is_out.any(axis=1)
         if going.any():  # in a war, many pairs of plans end alike
             ends: dict[tuple[int, ...], int] = {}
             links = [ends.setdefault(tuple(row), len(ends)) for row in after[going].tolist()]
-            scores[going] = self._scorer(np.array(list(ends), np.int64))[links]
+            scores[going] = self._scorer(np.array(list(ends), np.int32))[links]
         matrix: list[list[float]] = scores.reshape(len(first), -1).tolist()
         return matrix
 
 
-def _counts(positions: NDArray[np.int64]) -> NDArray[np.int64]:
-    """By position, seat, pile and rank."""
-    return (positions[:, :4, None] >> _SHIFTS & 15).reshape(-1, 2, 2, 6)
-
-
 @cache
-def shipped_table() -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def shipped_table() -> tuple[Indexes, Floats]:
     with np.load(BOTS_FOLDER / "nash" / "small.npz") as mixes, np.load(SMALL_SCORES) as scores:
         return mixes["key_gaps"].cumsum(), scores["scores"] / UNIT
 
 
-def _looked_up(keys: NDArray[np.int64], scores: NDArray[np.float64]) -> _Scorer:
-    shifts = np.array([0, 2, 24, 26, 48])  # as in `solutions.keys`
-    return lambda positions: scores[keys.searchsorted((positions << shifts).sum(axis=1))]
-
-
-@cache
-def _layers() -> Sequence[NDArray[np.float32]]:
-    with np.load(BOTS_FOLDER / "nash" / "network.npz") as file:
-        return [file[name] for name in file.files]
-
-
-_THRESHOLDS = np.tri(5, 4, -1, np.float32)
-_SIZES = np.eye(11, dtype=np.float32)[np.clip(np.arange(25), 1, 11) - 1]
-_STAGES = np.eye(4, dtype=np.float32)
-
-
-def network_scores(positions: NDArray[np.int64]) -> NDArray[Any]:
-    """What `network.estimate` gives when it asks both ways."""
-    both = np.concatenate([positions, positions[:, [2, 3, 0, 1, 4]]])
-    counts = _counts(both)
-    sizes = counts.sum(axis=3).cumsum(axis=2)
-    seats = _THRESHOLDS.take(counts, 0).reshape(-1, 2, 48), _SIZES.take(sizes, 0).reshape(-1, 2, 22)
-    signal = np.hstack([np.dstack(seats).reshape(len(both), -1), _STAGES[both[:, 4]]])
-    *hidden, last = _layers()
-    for layer in hidden:
-        signal = signal @ layer[:-1]
-        signal += layer[-1]
-        np.maximum(signal, np.zeros_like(layer[-1]), out=signal)
-    own, other = np.split(signal @ last[:-1, 0], 2)
-    scores: NDArray[Any] = 0.5 + 0.5 * np.tanh((own - other) / 4)
-    return scores
+def _looked_up(known: Indexes, scores: Floats) -> _Scorer:
+    return lambda positions: scores[known.searchsorted(keys(positions))]

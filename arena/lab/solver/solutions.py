@@ -20,28 +20,27 @@ from arena.errors import ArenaError, InputError
 from arena.games.core import GameRules
 from arena.games.smf import SmfRules
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.bags import FULL, bag, cards_in
 from arena.lab.solver.network import estimate, nash_network
 from arena.lab.solver.positions import (
+    FULL,
     HAND,
     OTHER_HAND,
-    OTHER_RESERVE,
-    RESERVE,
     STAGE,
     Floats,
     Indexes,
     Law,
     Positions,
+    bag,
     between_rounds,
+    cards_in,
     counts,
-    equilibria,
     final_scores,
+    keys,
     mirrored,
-    move_scores,
     opening,
-    successors,
     uniform,
 )
+from arena.lab.solver.steps import equilibria, move_scores, successors
 
 SETTLED = 1e-10
 """A value that moves less than this in a sweep is left alone."""
@@ -51,15 +50,6 @@ FORMAT = 1
 """Raised when a table of the same rules would come out differently."""
 
 Say = Callable[[str], None]
-Tables = Callable[..., "Solution"]
-"""`solution`, or a memo of it for a caller with two questions."""
-
-
-def keys(positions: Positions) -> Indexes:
-    """One integer a position; negative if it is finished. A count takes two of its four bits."""
-    p = positions[:, : STAGE + 1].astype(np.int64).T
-    packed = p[HAND] | p[RESERVE] << 2 | p[OTHER_HAND] << 24 | p[OTHER_RESERVE] << 26
-    return np.asarray(np.where(p[STAGE] < 0, p[STAGE], packed | p[STAGE] << 48), np.int64)
 
 
 def every_layout() -> Positions:
@@ -225,7 +215,7 @@ def _write(path: Path, table: Solution) -> None:
         draft.replace(path)
 
 
-class Answer(NamedTuple):
+class BestPlay(NamedTuple):
     """The best play in one position."""
 
     position: str
@@ -235,6 +225,9 @@ class Answer(NamedTuple):
     opponent_mix: dict[str, float]
     move_scores: dict[str, float]
     """What each of the first seat's moves scores against `opponent_mix`."""
+    best_reply: float | None
+    """If it was checked, the most that the first seat can score against the solved strategy. That
+    search uses the table's mixes and none of its scores."""
 
 
 def smf_rules(rules: GameRules, command: str) -> SmfRules:
@@ -273,17 +266,23 @@ def read_position(text: str, rules: SmfRules) -> Positions:
 
 
 def answer(
-    rules: SmfRules,
-    text: str | None = None,
-    say: Say = lambda text: None,
-    tables: Tables = solution,
-) -> Answer:
+    rules: SmfRules, text: str | None = None, say: Say = lambda text: None, check: bool = False
+) -> BestPlay:
     """The first seat's prospects in the position `text`, or else at the start of the game."""
     exact, law = is_exact(rules), Law.of(rules)
+    if check and not exact:
+        raise InputError("--check needs an exact solution; for smf, try: arena exploit nash")
     position = opening(law) if text is None else read_position(text, rules)
-    after = successors(law, position)
+    after, reply = successors(law, position), None
     if exact:
-        table = _table_with(position, rules, say, tables)
+        table = solution(rules, say=say)
+        if not table.holds(position):
+            table = solution(rules, everything=True, say=say)
+        if check:
+            say("Working out the best reply to the solved strategy.")
+            graph = Graph(law, position)
+            scores = graph.best_reply(table.mixes[table.rows(graph.positions)])
+            reply = float(scores[graph.rows(position)[0]])
         payoffs = exact_scores(table, after)
         score = exact_scores(table, position)[0]
         mixes = table.mixes[table.rows(np.concatenate([position, mirrored(position)]))]
@@ -295,33 +294,15 @@ def answer(
         return {r: abs(round(x, 9)) for r, x in zip(RANKS, figures.tolist()) if r in hand}
 
     hand, reserve, other_hand, other_reserve = [cards_in(b) for b in position[0, :STAGE].tolist()]
-    return Answer(
+    return BestPlay(
         f"{hand}/{reserve},{other_hand}/{other_reserve}",
         exact,
         abs(round(float(score), 9)),
         by_card(mixes[0], hand),
         by_card(mixes[1], other_hand),
         by_card(move_scores(position, payoffs, mixes[1:])[0], hand),
+        reply,
     )
-
-
-def best_reply(
-    rules: SmfRules,
-    text: str | None = None,
-    say: Say = lambda text: None,
-    tables: Tables = solution,
-) -> float:
-    """The most that the first seat can score against the solved strategy, by a search of its own
-    that uses the table's mixes and none of its scores."""
-    if not is_exact(rules):
-        raise InputError("--check needs an exact solution; for smf, try: arena exploit nash")
-    law = Law.of(rules)
-    position = opening(law) if text is None else read_position(text, rules)
-    table = _table_with(position, rules, say, tables)
-    say("Working out the best reply to the solved strategy.")
-    graph = Graph(law, position)
-    scores = graph.best_reply(table.mixes[table.rows(graph.positions)])
-    return float(scores[graph.rows(position)[0]])
 
 
 def exact_scores(table: Solution, positions: Positions) -> Floats:
@@ -329,8 +310,3 @@ def exact_scores(table: Solution, positions: Positions) -> Floats:
     scores, going = final_scores(positions), positions[:, STAGE] >= 0
     scores[going] = table.scores[table.rows(positions[going])]
     return scores
-
-
-def _table_with(position: Positions, rules: SmfRules, say: Say, tables: Tables) -> Solution:
-    table = tables(rules, say=say)
-    return table if table.holds(position) else tables(rules, everything=True, say=say)

@@ -1,10 +1,11 @@
 """`arena study`: how long, how fair and how skilful a game is."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from arena.errors import InputError
+from arena.lab.figures import check_target, save
 from arena.reports.tables import Style
 from arena.terminal import (
     FormatFlag,
@@ -12,9 +13,12 @@ from arena.terminal import (
     PluginFlag,
     RuleFlag,
     SeedFlag,
+    WorkersFlag,
+    argument,
     bot_names,
-    playing,
+    option,
     say,
+    showing_progress,
     warn,
 )
 
@@ -23,79 +27,70 @@ _MOST_DEALS = 10_000_000
 
 def study(
     variants: Annotated[
-        list[str],
-        typer.Argument(metavar="VARIANT...", help="The games, as `arena variants` names them."),
+        list[str], argument("VARIANT...", "The games, as `arena variants` names them.")
     ],
     sweeps: Annotated[
         list[str] | None,
-        typer.Option(
-            "--sweep", metavar="KEY=A,B,...", help="Compare the values of an option. Repeatable."
-        ),
+        option("--sweep KEY=A,B,...", "Compare the values of an option. Repeatable."),
     ] = None,
     bots: Annotated[
         list[str] | None,
-        typer.Option(
-            "--bots",
-            metavar="BOT,...",
-            help="Who plays; by default random. Each plays the variants that it knows.",
+        option(
+            "--bots BOT,...", "Who plays; by default random. Each plays the variants that it knows."
         ),
     ] = None,
     best: Annotated[
-        str | None,
-        typer.Option(
-            "--best", metavar="BOT", help="A strong bot, whose score shows how much skill matters."
-        ),
+        str | None, option("--best BOT", "A strong bot, whose score shows how much skill matters.")
     ] = None,
     simple: Annotated[
-        str | None,
-        typer.Option("--simple", metavar="BOT", help="A simple, sensible rival for the best bot."),
+        str | None, option("--simple BOT", "A simple, sensible rival for the best bot.")
     ] = None,
     deals: Annotated[
         int | None,
-        typer.Option(
-            "--deals",
-            metavar="N",
+        option(
+            "--deals N",
+            "Deals for each variant; by default 1,000, or fewer if games are long.",
             min=1,
             max=_MOST_DEALS,
-            help="Deals for each variant; by default 1,000, or fewer if games are long.",
         ),
     ] = None,
     skill_deals: Annotated[
         int | None,
-        typer.Option(
-            "--skill-deals",
-            metavar="N",
+        option(
+            "--skill-deals N",
+            "Deals for each match of the best bot, and for each rung; by default up to 100. "
+            "0 leaves skill out.",
             min=0,
             max=_MOST_DEALS,
-            help="Deals for each match of the best bot, and for each rung; by default up to 100. "
-            "0 leaves skill out.",
         ),
     ] = None,
     rungs: Annotated[
-        int,
-        typer.Option(
-            "--rungs", metavar="N", min=1, max=9, help="Strengths of mcts to rate. 1 rates none."
-        ),
+        int, option("--rungs N", "Strengths of mcts to rate. 1 rates none.", min=1, max=9)
     ] = 7,
-    plot: Annotated[
-        Path | None, typer.Option("--plot", metavar="FILE", help="Draw it as .png, .svg or .pdf.")
-    ] = None,
+    plot: Annotated[Path | None, option("--plot FILE", "Draw it as .png, .svg or .pdf.")] = None,
     rule: RuleFlag = None,
     plugin: PluginFlag = None,
     seed: SeedFlag = None,
+    workers: WorkersFlag = None,
     isolation: IsolationFlag = None,
     style: FormatFlag = Style.TABLE,
+    match: Annotated[str | None, option("--match N", "", hidden=True)] = None,
 ) -> None:
     """Measure how long, how fair and how skilful a game is."""
     from arena.config.catalog import Catalog
     from arena.config.plan import entrant_from, new_seed, normal_seed
+    from arena.engine.runner import Runner
     from arena.lab.line_up import LineUp
-    from arena.lab.study.measure import Request, columns, run_study
+    from arena.lab.study.measure import StudyRequest, columns, run_study
     from arena.lab.study.output import show
 
+    if match is not None:
+        raise InputError(
+            "--match: a study measures single games. For bots that learn, use arena duel --match"
+        )
     catalog = Catalog(plugin)
     compared = columns(catalog, variants, rule or [], sweeps or [])
-    request = Request(
+    request = StudyRequest(
         [entrant_from(catalog, name) for listed in bots or [] for name in bot_names(listed)],
         entrant_from(catalog, best) if best else None,
         entrant_from(catalog, simple) if simple else None,
@@ -104,14 +99,13 @@ def study(
         rungs,
         rule or [],
     )
-    if plot is not None:
-        from arena.lab.figures import check_target
-        from arena.lab.study.plot import draw
-
-        check_target(plot)
+    check_target(plot)
     seed = normal_seed(seed) or new_seed()
 
-    with playing(isolation) as (runner, progress):
+    with (
+        Runner(isolation, warn, workers=workers) as runner,
+        showing_progress(isolation, workers) as progress,
+    ):
         line_ups = [LineUp(catalog, runner, variant, seed) for variant in compared]
         found = run_study(line_ups, request, progress)
     print(show(found, style))
@@ -119,5 +113,7 @@ def study(
         for note in found.notes:
             warn(note)
     if plot is not None:
-        draw(found, plot)
+        from arena.lab.study.plot import draw
+
+        save(partial(draw, found), plot)
         say(f"wrote {plot}")

@@ -27,16 +27,16 @@ class Rung(Struct, frozen=True):
 
 
 def climb(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
-    """Play so many `deals` between each two rungs. No two matches share a deal."""
+    """Play so many `deals` between each two rungs."""
     listing = line_up.catalog.bot("mcts")
     bots = [listing.enter(f"mcts-{FOOT << n}", {"steps": FOOT << n}) for n in range(rungs)]
     for bot in bots:  # it is known to play, and its probes would cost as much as a small ladder
         line_up.runner.set_probe_result(bot, line_up.variant, Finding())
     points, games = np.zeros((rungs, rungs)), deals * line_up.variant.rules.seats
-    for match, (low, high) in enumerate(combinations(range(rungs), 2)):
-        own_deals = range(match * deals, (match + 1) * deals)
-        score = line_up.match(bots[high], bots[low], own_deals, tick).value
-        points[high, low], points[low, high] = score * games, (1 - score) * games
+    pairs = list(combinations(reversed(range(rungs)), 2))  # the slowest first, for the workers
+    scores = line_up.scores([(bots[high], bots[low]) for high, low in pairs], deals, tick=tick)
+    for (high, low), score in zip(pairs, scores):
+        points[high, low], points[low, high] = score.value * games, (1 - score.value) * games
     return rate(points)
 
 

@@ -15,12 +15,11 @@ from arena.errors import InputError, unknown
 from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share
 from arena.lab.line_up import LineUp
 from arena.lab.study.ladder import FOOT, Rung, climb, difference
-from arena.lab.study.output import Findings, SkillScore, Study, bin_edges, binned
+from arena.lab.study.output import Column, SkillScore, Study, bin_edges, binned
 from arena.reports.commentary import Round, Story, with_new_leaders
 from arena.results.log import Game
-from arena.results.ranges import student
 from arena.results.replay import pairing_seed
-from arena.stats import Z, score
+from arena.stats import score
 from arena.text import count, keyword
 
 MAX_COLUMNS = 24
@@ -127,7 +126,7 @@ class _Tally:
             scores[sum(score(game.places, seat) for game in games) / len(games)] += 1
 
 
-class Request(Struct, frozen=True):
+class StudyRequest(Struct, frozen=True):
     """Who is to play and how much, as far as the flags say."""
 
     bots: Sequence[Entrant]
@@ -140,10 +139,10 @@ class Request(Struct, frozen=True):
     """The `KEY=VALUE` flags, which no column's name shows."""
 
 
-class _Column:
+class _Measurer:
     """A variant with its players and its number of deals settled."""
 
-    def __init__(self, line_up: LineUp, request: Request) -> None:
+    def __init__(self, line_up: LineUp, request: StudyRequest) -> None:
         self.line_up, rules = line_up, line_up.variant.rules
         self.tally = _Tally(rules.seats)
         self.matches: dict[str, SkillScore] = {}
@@ -157,7 +156,7 @@ class _Column:
             )
         self.bots = list(islice(cycle(self.named or [line_up.random]), rules.seats))
 
-    def plan(self, request: Request) -> int:
+    def plan(self, request: StudyRequest) -> int:
         """Choose the deals and the matches, and say how many deals that is in all."""
         line_up, rules = self.line_up, self.line_up.variant.rules
         self.deals = request.deals or self._default_deals()
@@ -174,7 +173,7 @@ class _Column:
         self.best, self.rivals = None, {}
         if rules.has_choices and self.skill_deals:
             self.best = self._if_admitted(request.best) or line_up.strongest(
-                self.named, _SIZING_DEALS + self.deals + self.skill_deals
+                self.named, _SIZING_DEALS + self.deals + 2 * self.skill_deals
             )
         if self.best is not None:
             if self.best.name == "mcts" and request.skill_deals is None:  # it is slow
@@ -206,22 +205,23 @@ class _Column:
             seed = pairing_seed(line_up.seed, games[0].bots)
             self.tally.add(games, (Story(line_up.variant.rules, seed, g) for g in games))
             tick()
-        for role, rival in self.rivals.items():
-            assert self.best is not None
-            score = line_up.match(self.best, rival, range(self.skill_deals), tick)
-            self.matches[role] = SkillScore(self.best.name, rival.name, self.skill_deals, score)
+        if best := self.best:
+            pairs = [(best, rival) for rival in self.rivals.values()]
+            scores = line_up.scores(pairs, self.skill_deals, tick=tick)
+            for (role, rival), found in zip(self.rivals.items(), scores):
+                self.matches[role] = SkillScore(best.name, rival.name, self.skill_deals, found)
         if self.rung_deals:
             self.ladder = climb(line_up, self.rungs, self.rung_deals, tick)
         elif not line_up.variant.rules.has_choices:  # every bot would play the very same games
             self.ladder = [Rung(FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
 
-    def findings(self, edges: Sequence[int], ends: Sequence[str], first: "_Column") -> Findings:
+    def findings(self, edges: Sequence[int], ends: Sequence[str], first: "_Measurer") -> Column:
         tally, variant = self.tally, self.line_up.variant
         games, rounds = tally.lengths.total(), tally.means["rounds"]
         has_choices, upsets = variant.rules.has_choices, tally.means["upsets"].estimate()
         points = list(map(_points, tally.points))
         compared = self is not first and self.ladder and first.ladder
-        return Findings(
+        return Column(
             name=variant.name,
             game=variant.game,
             rules=variant.options,
@@ -249,7 +249,7 @@ class _Column:
             forfeits=dict(self.line_up.forfeits),
         )
 
-    def notes(self, request: Request) -> list[str]:
+    def notes(self, request: StudyRequest) -> list[str]:
         line_up, rules, notes = self.line_up, self.line_up.variant.rules, []
         if rules.has_choices and request.bots and not self.named:
             notes.append("none of --bots plays it, so random does.")
@@ -276,19 +276,18 @@ def _points(mean: Mean) -> Estimate | None:
     """A mean of points. They may be negative, so their interval is not on the log scale."""
     if mean.deals < 2:
         return Estimate(mean.value, None, None) if mean.deals else None
-    margin = student(Z, mean.deals - 1) * mean.variance**0.5
-    return Estimate(mean.value, mean.value - margin, mean.value + margin)
+    return Estimate(mean.value, mean.value - mean.margin(), mean.value + mean.margin())
 
 
 def run_study(
-    line_ups: Sequence[LineUp], request: Request, progress: Callable[[int, int], None]
+    line_ups: Sequence[LineUp], request: StudyRequest, progress: Callable[[int, int], None]
 ) -> Study:
     """Play each variant, and sum them up on common scales."""
     for bot in filter(None, [*request.bots, request.best, request.simple]):
         if not any(line_up.admits(bot) for line_up in line_ups):
             names = " or ".join(line_up.variant.name for line_up in line_ups)
             raise InputError(f"{bot.name} does not play {names}")
-    columns = [_Column(line_up, request) for line_up in line_ups]
+    columns = [_Measurer(line_up, request) for line_up in line_ups]
     done, total = 0, sum(column.plan(request) for column in columns)
 
     def tick() -> None:

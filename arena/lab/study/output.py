@@ -54,7 +54,7 @@ class SkillScore(Struct, frozen=True):
     score: Estimate
 
 
-class Findings(Struct, frozen=True):
+class Column(Struct, frozen=True):
     """One column of a study. Amounts are for one game, and shares and scores run from 0 to 1."""
 
     name: str
@@ -93,11 +93,11 @@ class Findings(Struct, frozen=True):
 class Study(Struct, frozen=True):
     seed: str
     rule_flags: list[str]
-    variants: list[Findings]
+    variants: list[Column]
     notes: list[str]
 
 
-class _Figure(Struct, frozen=True):
+class _Row(Struct, frozen=True):
     key: str
     label: str
     estimate: Estimate | None
@@ -123,35 +123,35 @@ def end_label(end: str) -> str:
     return end.replace("_", " ")
 
 
-def _figures_of(found: Findings, seats: int) -> Iterator[_Figure]:
-    yield _Figure("rounds_median", "median rounds", found.rounds_median)
-    yield _Figure("rounds_mean", "mean rounds", found.rounds_mean)
-    yield _Figure("rounds_p95", "95th percentile", found.rounds_p95)
-    yield _Figure("rounds_ratio", "mean ÷ the first", found.rounds_ratio)
+def _figures_of(found: Column, seats: int) -> Iterator[_Row]:
+    yield _Row("rounds_median", "median rounds", found.rounds_median)
+    yield _Row("rounds_mean", "mean rounds", found.rounds_mean)
+    yield _Row("rounds_p95", "95th percentile", found.rounds_p95)
+    yield _Row("rounds_ratio", "mean ÷ the first", found.rounds_ratio)
     for end, estimate in found.ends.items():
-        yield _Figure(f"end_{end}", f"end: {end_label(end)}", estimate, True)
-    yield _Figure("draws", "drawn", found.draws, True)
-    yield _Figure("wars", "wars", found.wars)
-    yield _Figure("upsets", "upsets", found.upsets)
-    yield _Figure("lead_changes", "lead changes", found.lead_changes)
-    yield _Figure("choices", "choices a seat", found.choices)
+        yield _Row(f"end_{end}", f"end: {end_label(end)}", estimate, True)
+    yield _Row("draws", "drawn", found.draws, True)
+    yield _Row("wars", "wars", found.wars)
+    yield _Row("upsets", "upsets", found.upsets)
+    yield _Row("lead_changes", "lead changes", found.lead_changes)
+    yield _Row("choices", "choices a seat", found.choices)
     for seat in range(seats):
         score = found.seat_scores[seat] if seat < len(found.seat_scores) else None
-        yield _Figure(f"seat_{seat}_score", f"seat {seat} scores", score, True)
+        yield _Row(f"seat_{seat}_score", f"seat {seat} scores", score, True)
     for seat in range(max(seats, 2)):
         points = found.seat_points[seat] if seat < len(found.seat_points) else None
-        yield _Figure(f"seat_{seat}_points", f"seat {seat} points", points)
+        yield _Row(f"seat_{seat}_points", f"seat {seat} points", points)
     for role, match in ("random", found.best_vs_random), ("simple", found.best_vs_simple):
-        yield _Figure(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
-    yield _Figure("skill", "skill, in Elo", found.skill)
-    yield _Figure("skill_difference", "skill − the first", found.skill_difference)
+        yield _Row(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
+    yield _Row("skill", "skill, in Elo", found.skill)
+    yield _Row("skill_difference", "skill − the first", found.skill_difference)
 
 
 def _figures(study: Study) -> TextTable:
     variants = study.variants
     seats = max(len(found.seat_scores) for found in variants)
 
-    def words(label: str, word: Callable[[Findings], str]) -> list[Cell]:
+    def words(label: str, word: Callable[[Column], str]) -> list[Cell]:
         return [label, *(shorten(word(found), _LONGEST_NAME) or "–" for found in variants)]
 
     rows = [
@@ -189,7 +189,7 @@ def _figures(study: Study) -> TextTable:
 def _verdict(difference: Estimate | None) -> str:
     if difference is None:
         return ""
-    more, less = (difference.low or 0) > 0, (difference.high or 0) < 0
+    more, less = difference.is_above(0), difference.is_below(0)
     return "yes, more skill" if more else "yes, less skill" if less else "no"
 
 
@@ -198,7 +198,7 @@ def _of(match: SkillScore | None, field: str) -> str:
     return f"{value:,}" if isinstance(value, int) else value
 
 
-def _cell(figure: _Figure) -> str:
+def _cell(figure: _Row) -> str:
     estimate = figure.estimate
     if estimate is None:
         return "–"
@@ -237,7 +237,7 @@ def _ladders(study: Study) -> TextTable:
 
     def cell(rating: Estimate | None) -> str:
         bar = f"{_bar(rating.value / highest):{_BAR}} " if rating else ""
-        return bar + _cell(_Figure("", "", rating))
+        return bar + _cell(_Row("", "", rating))
 
     rows: list[list[Cell]] = [
         [f"{steps:,}", *(cell(ladder.get(steps)) for ladder in ladders)]
@@ -266,7 +266,7 @@ def _tidy(study: Study) -> TextTable:
     for found in study.variants:
         rows.append([found.name, "deals", found.deals, None, None])
         rows.append([found.name, "games", found.games, None, None])
-        rungs = [_Figure(f"rating_at_{r.steps}_steps", "", r.rating) for r in found.ladder]
+        rungs = [_Row(f"rating_at_{r.steps}_steps", "", r.rating) for r in found.ladder]
         for figure in *_figures_of(found, len(found.seat_scores)), *rungs:
             if estimate := figure.estimate:
                 numbers = estimate.value, estimate.low, estimate.high

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from msgspec.structs import astuple
 
 from arena.lab.estimates import Estimate
-from arena.lab.figures import COLOURS, save
-from arena.lab.study.output import Findings, SkillScore, Study, end_label, rules_set
+from arena.lab.figures import COLOURS
+from arena.lab.study.output import Column, SkillScore, Study, end_label, rules_set
 from arena.text import printable
 
 _MARKERS = "osD^v<>P"
@@ -22,14 +21,11 @@ _OPEN = "open-bound"
 Series = Mapping[str, Sequence[Estimate | None]]
 
 
-def draw(study: Study, path: Path) -> None:
-    save(lambda: _figure(study.variants, printable(rules_set(study))), path)
-
-
-def _figure(variants: Sequence[Findings], remark: str) -> Figure:
+def draw(study: Study, figure: Figure) -> None:
+    variants, remark = study.variants, printable(rules_set(study))
     ladders = [found for found in variants if found.ladder]
     heights = [2.8 + 1.3 * len(variants), *[3] * bool(ladders)]
-    figure = Figure(figsize=(12, sum(heights)), layout="constrained")
+    figure.set_size_inches(12, sum(heights))
     figure.get_layout_engine().set(hspace=0.06, wspace=0.05)  # type: ignore[union-attr, call-arg]
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     if ladders:
@@ -79,14 +75,13 @@ def _figure(variants: Sequence[Findings], remark: str) -> Figure:
     if any(text.get_gid() == _OPEN for axes in panels.values() for text in axes.texts):
         key += " A dotted line stands for a bound that needs more deals."
     figure.supxlabel(f"{remark} {key}".strip(), size=9, color="#666666")
-    return figure
 
 
 def _score(match: SkillScore | None) -> Estimate | None:
     return match.score if match else None
 
 
-def _lengths(axes: Axes, variants: Sequence[Findings]) -> None:
+def _lengths(axes: Axes, variants: Sequence[Column]) -> None:
     tallest = max(bin.games / found.games for found in variants for bin in found.histogram)
     for row, found in enumerate(variants):
         bins = [bin for bin in found.histogram if bin.games]
@@ -114,7 +109,7 @@ def _lengths(axes: Axes, variants: Sequence[Findings]) -> None:
     _dots(axes, "Game length in rounds", marks, spread=0.39, below=0.28)
 
 
-def _curves(axes: Axes, variants: Sequence[Findings]) -> None:
+def _curves(axes: Axes, variants: Sequence[Column]) -> None:
     steps = [rung.steps for rung in variants[0].ladder]
     for found, colour, marker in zip(variants, cycle(COLOURS), cycle(_MARKERS[:-1])):
         rating, low, high = zip(*[astuple(rung.rating) for rung in found.ladder])
@@ -127,7 +122,7 @@ def _curves(axes: Axes, variants: Sequence[Findings]) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(variants) // 13)
 
 
-def _endings(axes: Axes, variants: Sequence[Findings]) -> None:
+def _endings(axes: Axes, variants: Sequence[Column]) -> None:
     left = [0.0] * len(variants)
     for end, colour, hatch in zip(variants[0].ends, cycle(COLOURS), cycle(_HATCHES)):
         shares = [found.ends[end].value for found in variants]

@@ -1,24 +1,26 @@
 """`arena tune`: the params with which a bot scores best."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from arena.lab.figures import check_target, save
 from arena.reports.tables import Style
 from arena.terminal import (
     ClusterFlag,
     FormatFlag,
     IsolationFlag,
     LimitFlag,
+    MatchFlag,
     OutFlag,
     PluginFlag,
     RuleFlag,
     SeedFlag,
     VariantFlag,
     WorkersFlag,
+    argument,
     bot_names,
+    option,
     say,
     showing_progress,
     titled,
@@ -29,52 +31,47 @@ _MOST_DEALS = 10_000_000
 
 
 def tune(
-    bot: Annotated[str, typer.Argument(metavar="BOT", help="A bot's name or path.")],
+    bot: Annotated[str, argument("BOT", "A bot's name or path.")],
     param: Annotated[
         list[str],
-        typer.Option(
-            "--param",
-            metavar="NAME=LOW:HIGH",
-            help="An argument, and the values to try: whole numbers (1:5), real ones (0.0:2.5) "
+        option(
+            "--param NAME=LOW:HIGH",
+            "An argument, and the values to try: whole numbers (1:5), real ones (0.0:2.5) "
             "or a list (bold,shy). One value holds it fixed. Repeatable.",
         ),
     ],
     against: Annotated[
         list[str] | None,
-        typer.Option(
-            "--against",
-            metavar="BOT,...",
-            help="Names, paths or folders of opponents; by default BOT with its defaults.",
+        option(
+            "--against BOT,...",
+            "Names, paths or folders of opponents; by default BOT with its defaults.",
         ),
     ] = None,
     variant: VariantFlag = "smf",
     budget: Annotated[
         int,
-        typer.Option(
-            "--budget",
-            metavar="DEALS",
+        option(
+            "--budget DEALS",
+            "The most deals to play in all. Each is played once from each seat.",
             min=1,
             max=_MOST_DEALS,
-            help="The most deals to play in all. Each is played once from each seat.",
         ),
     ] = 5000,
     rule: RuleFlag = None,
+    match: MatchFlag = None,
     plugin: PluginFlag = None,
     limit: LimitFlag = None,
     plot: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Draw the effects as .png, .svg or .pdf; by default effects.png in --out.",
+        option(
+            "--plot FILE",
+            "Draw the effects as .png, .svg or .pdf; by default effects.png in --out.",
         ),
     ] = None,
     seed: SeedFlag = None,
     out: OutFlag = None,
     resume: Annotated[
-        bool,
-        typer.Option(
-            "--resume", help="Go on with the search in --out, or else with this bot's latest."
-        ),
+        bool, option("--resume", "Go on with the search in --out, or else with this bot's latest.")
     ] = False,
     workers: WorkersFlag = None,
     cluster: ClusterFlag = None,
@@ -89,7 +86,6 @@ def tune(
     from arena.config.plan import limits_from, normal_seed, variant_from
     from arena.engine.runner import Runner
     from arena.engine.tournament import Interrupted
-    from arena.lab.figures import check_target
     from arena.lab.tune.output import draw, render_tuning
     from arena.lab.tune.request import request_from
     from arena.lab.tune.space import space_from
@@ -97,10 +93,9 @@ def tune(
 
     catalog, seed = Catalog(plugin), normal_seed(seed)
     field = [name for listed in against or () for name in bot_names(listed)]
-    chosen, space = variant_from(catalog, variant, rule), space_from(param, warn)
+    chosen, space = variant_from(catalog, variant, rule, match=match or 1), space_from(param, warn)
     request = request_from(catalog, bot, chosen, space, field, budget, limits_from(limit), warn)
-    if plot:
-        check_target(plot)
+    check_target(plot)
     once = cache(warn)  # or a remark on the bot's code would come with every trial
     try:
         with (
@@ -113,7 +108,8 @@ def tune(
     except Interrupted as stop:
         say(f"Interrupted. The trials so far are safe; continue with --resume --out {stop.path}")
         raise
-    heading, plot = titled(chosen.name, rule), plot or folder / "effects.png"
+    heading = titled(chosen.name, rule) + f", in matches of {match}" * (chosen.match > 1)
+    plot = plot or folder / "effects.png"
     print(render_tuning(found, heading, style), flush=True)
-    draw(found, heading, plot)
+    save(partial(draw, found, heading), plot)
     say(f"\nEach param's effect is drawn in {plot}")

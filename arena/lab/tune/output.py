@@ -4,7 +4,6 @@ import json
 import re
 import textwrap
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -17,7 +16,6 @@ from arena.config.keys import MAX_NAME
 from arena.config.plan import params_from
 from arena.games.core import RankBy
 from arena.lab.estimates import Estimate
-from arena.lab.figures import save
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.text import count, listed, printable, shorten
 
@@ -237,15 +235,11 @@ def _sentence(found: Tuning) -> str:
     return f"No clear gain over the defaults: {change}. {keep}A larger --budget would tell more."
 
 
-def draw(found: Tuning, variant: str, path: Path) -> None:
-    save(lambda: _figure(found, _title(found, variant)), path)
-
-
-def _figure(found: Tuning, title: str) -> Figure:
+def draw(found: Tuning, variant: str, figure: Figure) -> None:
     panels = len(found.effects)
     across = 2 if panels == 4 else min(panels, _ACROSS)
     down, width = -(-panels // across), max(3.8 * across, 6)
-    figure = Figure(figsize=(width, 0.9 + 2.8 * down), layout="constrained")
+    figure.set_size_inches(width, 0.9 + 2.8 * down)
     grid = figure.subplots(down, across, sharey=True, squeeze=False).flatten()
     for axes, effect in zip(grid, found.effects):
         _panel(axes, found, effect)
@@ -254,9 +248,8 @@ def _figure(found: Tuning, title: str) -> Figure:
     figure.supylabel(found.measure, size=9)
     key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
     letters = int(13 * width)
-    figure.suptitle(textwrap.fill(printable(title), letters * 3 // 4), size=11)
+    figure.suptitle(textwrap.fill(printable(_title(found, variant)), letters * 3 // 4), size=11)
     figure.supxlabel(textwrap.fill(key, letters), size=9, color=_GREY)
-    return figure
 
 
 def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:

@@ -38,13 +38,14 @@ class BudgetSplit(Struct, frozen=True):
     """At one table, for the best params, and as many again for the defaults."""
 
 
-def split_budget(budget: int, tables: int) -> BudgetSplit:
-    if budget < _LEAST_FOR_A_TABLE * tables:
+def split_budget(budget: int, tables: int, match: int = 1) -> BudgetSplit:
+    """Share out a budget. Where there are matches, the answer counts each as one deal."""
+    if budget < _LEAST_FOR_A_TABLE * tables * match:
         raise InputError(
-            f"--budget must be at least {_LEAST_FOR_A_TABLE * tables:,}, "
-            f"which is {_LEAST_FOR_A_TABLE} deals for each opponent"
+            f"--budget must be at least {_LEAST_FOR_A_TABLE * tables * match:,}, which is "
+            f"{_LEAST_FOR_A_TABLE} {'matches' if match > 1 else 'deals'} for each opponent"
         )
-    each = budget // tables
+    each = budget // tables // match
     searching = each - 2 * round(_FINAL_SHARE * each)
     deals = max(1, min(_WORTH_STARTING, searching // _FEW_TRIALS), -(-searching // _MOST_TRIALS))
     trials = searching // deals
@@ -52,7 +53,7 @@ def split_budget(budget: int, tables: int) -> BudgetSplit:
     return BudgetSplit(rounds, deals, (each - trials * deals) // 2)
 
 
-class Request(Struct, frozen=True):
+class TuneRequest(Struct, frozen=True):
     """Everything that a tuning's answer depends on, but for the seed."""
 
     bot: Entrant
@@ -91,6 +92,8 @@ class Request(Struct, frozen=True):
             "--budget": (self.budget, split_budget(self.budget, 1)),
             "--limit": self.limits,
         }
+        if variant.match > 1:
+            parts["--match"] = variant.match
         return {
             what: blake2b(msgspec.json.encode(part, order="sorted"), digest_size=8).hexdigest()
             for what, part in parts.items()
@@ -106,7 +109,7 @@ def request_from(
     budget: int,
     limits: Limits,
     warn: Warn,
-) -> Request:
+) -> TuneRequest:
     """Load the bot and its opponents. With none, it plays itself with its defaults."""
     if not variant.rules.has_choices:
         raise InputError(f"{variant.name} gives a bot no choices, so there is nothing to tune")
@@ -125,10 +128,10 @@ def request_from(
     rivals = [structs.replace(b, name=own) if b.use == bot.use else b for b, _ in field]
     _, *opponents = named_apart([bot, *rivals])
     from_folders = {rival.name for rival, (_, many) in zip(opponents, field) if many}
-    return Request(bot, use, variant, space, opponents, from_folders, budget, limits)
+    return TuneRequest(bot, use, variant, space, opponents, from_folders, budget, limits)
 
 
-def fit_opponents(runner: Runner, request: Request, warn: Warn) -> Request:
+def fit_opponents(runner: Runner, request: TuneRequest, warn: Warn) -> TuneRequest:
     """Probe the opponents. One that cannot play is an error, or is left out if from a folder."""
     variant, fit = request.variant, []
     probed = runner.probe(request.opponents, [variant])
@@ -151,7 +154,7 @@ def fit_opponents(runner: Runner, request: Request, warn: Warn) -> Request:
     return structs.replace(request, opponents=fit)
 
 
-def try_extremes(runner: Runner, request: Request) -> Finding:
+def try_extremes(runner: Runner, request: TuneRequest) -> Finding:
     """Probe the middle of the space, then each range's ends and each listed value.
 
     Returns how trials are to be played, since a probe of each would cost more than its games.

@@ -18,7 +18,7 @@ from arena.errors import InputError, Warn
 from arena.games.chance import derive
 from arena.lab.estimates import Estimate, paired_gain, score_of, span_of
 from arena.lab.tune.output import Effect, Forfeits, Level, Trial, Tuning, assigned, config_line
-from arena.lab.tune.request import Request, fit_opponents, split_budget, try_extremes
+from arena.lab.tune.request import TuneRequest, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
 from arena.results.folder import is_unused, locked, new_folder, runs_named, write_json, write_whole
 from arena.results.log import Game, Repeats
@@ -64,7 +64,7 @@ def _earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> Sa
         record = msgspec.json.decode(path.read_bytes(), type=SavedTuning)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
-    changed = [what for what in setup if setup[what] != record.setup.get(what)]
+    changed = [what for what in setup | record.setup if setup.get(what) != record.setup.get(what)]
     changed += ["--seed"] if seed not in (None, record.seed) else []
     if changed:
         raise InputError(
@@ -85,12 +85,13 @@ class Tuner:
     """Plays the search, and then measures its answer against the defaults.
 
     Every trial and table has deals of its own, numbered in advance, so order cannot matter.
+    Where there are matches, a deal here stands for a whole one.
     """
 
     def __init__(
         self,
         runner: Runner,
-        request: Request,
+        request: TuneRequest,
         finding: Finding,
         folder: Path,
         record: SavedTuning,
@@ -102,7 +103,8 @@ class Tuner:
         self._progress, self._warn = progress, warn
         self._tables, self._seats = request.tables(), request.variant.rules.seats
         self._on_points = request.variant.rank_by == "points"
-        self._plan = split_budget(request.budget, len(self._tables))
+        self._match = request.variant.match
+        self._plan = split_budget(request.budget, len(self._tables), self._match)
         self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
         self._final_deals = self._plan.final_deals * len(self._tables)
         self._defaults: Entrant | None = request.bot_with(request.space.fixed)
@@ -147,8 +149,8 @@ class Tuner:
             gain=gain,
             verdict=verdict,
             line=config_line(request.use, request.bot.name, params),
-            deals=self._total,
-            fresh_deals=self._final_deals,
+            deals=self._total * self._match,
+            fresh_deals=self._final_deals * self._match,
             seed=self._record.seed,
             forfeits=list(self._forfeits.values()),
             effects=[_in_units(one, *span) for one in effects(trials, best, self._rng("effects"))],
@@ -176,12 +178,12 @@ class Tuner:
     def _as_trials(self, taken: list[list[float]]) -> Trials:
         """Put results on a scale of 0 to 1, where the search takes each game for a coin's toss.
 
-        Points vary less than that, so a deal counts as the tosses that would vary as much.
+        Points and matches vary less, so a deal counts as the tosses that would vary as much.
         """
         least, width = span_of([deal for trial in taken for deal in trial])
         scores = [(fmean(trial) - least) / width for trial in taken]
         deals, tosses = self._plan.trial_deals * len(self._tables), self._seats
-        if self._on_points and taken and deals > 1:
+        if (self._on_points or self._match > 1) and taken and deals > 1:
             noise, mean = fmean(map(variance, taken)) / width**2, fmean(scores)
             tosses = max(tosses, int(min(_MOST_TOSSES, mean * (1 - mean) / (noise or 1e-9))))
         points = self._record.points[: len(taken)]
@@ -201,7 +203,7 @@ class Tuner:
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
     ) -> list[list[float]]:
         """Each bot's score on each deal, with `deals` at every table. None is played again."""
-        record, seats = self._record, self._seats
+        record, seats, match = self._record, self._seats, self._match
         starts: list[list[int]] = [[] for _ in bots]
         wanted = {}
         for own, bot in zip(starts, bots):
@@ -215,12 +217,13 @@ class Tuner:
                 first += deals
         with_moves = role != _TRIAL  # by which a measurement's repeats are found
         chunks = (
-            Chunk(self._request.variant, players, record.seed, [list(block)] * seats, with_moves)
+            Chunk(self._request.variant, players, record.seed, [games] * seats, with_moves)
             for players, block in wanted.values()
+            for games in [list(range(match * block.start, match * block.stop))]
         )
         for chunk in self._runner.play(chunks):
             games = chunk.games()
-            [bot, *_], block = wanted[games[0].deal]
+            [bot, *_], block = wanted[min(game.deal for game in games) // match]
             record.played[f"{role} {block.start}"] = self._summed_up(role, bot, block, games)
             if time.monotonic() - self._saved >= _SAVE_SECONDS:
                 self.save()
@@ -229,19 +232,19 @@ class Tuner:
 
         played = [[record.played[f"{role} {start}"] for start in own] for own in starts]
         _add(self._forfeits, [f for own in played for one in own for f in one.forfeits])
-        most = seats if self._on_points else 2 * (seats - 1) * seats
+        most = match * seats * (1 if self._on_points else 2 * (seats - 1))
         return [[taken / most for one in own for taken in one.taken] for own in played]
 
     def _summed_up(
         self, role: str, bot: Entrant, block: range, games: Sequence[Game]
     ) -> ChunkResult:
         taken, forfeits = [0.0] * len(block), dict[str, Forfeits]()
-        repeats = Repeats(has_no_chance=False)
+        repeats = Repeats(has_no_chance=False, match=self._match)
         for game in games:
             repeats.add(game)
             seat = -game.rotation % self._seats
             own = game.points[seat] if self._on_points else half_points(game.places, seat)
-            taken[game.deal - block.start] += own
+            taken[game.deal // self._match - block.start] += own
             for fault in game.faults:
                 who, cause = game.bots[fault.seat], str(fault)
                 if fault.seat == seat:
@@ -277,13 +280,12 @@ def _in_units(effect: Effect, least: float, width: float) -> Effect:
 
 
 def verdict_on(gain: Estimate) -> str:
-    assert gain.low is not None and gain.high is not None
-    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "undecided"
+    return "better" if gain.is_above(0) else "worse" if gain.is_below(0) else "undecided"
 
 
 def run_tuning(
     runner: Runner,
-    request: Request,
+    request: TuneRequest,
     *,
     seed: str | None,
     out: Path | None,
@@ -295,7 +297,7 @@ def run_tuning(
     name, record = f"tune-{request.bot.name}", None
     runner.require_plays(request.bot_with(request.space.middle()), request.variant)
     request = fit_opponents(runner, request, warn)
-    split_budget(request.budget, len(request.opponents))
+    split_budget(request.budget, len(request.opponents), request.variant.match)
     if resume:
         if not (earlier := [out] if out else runs_named(RESULTS, name, FILE)):
             raise InputError(

@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arena.errors import ArenaError
-from arena.lab.review.findings import Moment, Review, as_html
+from arena.lab.review.coach import Moment, Review
+from arena.lab.review.output import as_html
 from arena.league import entrants, versions
 from arena.league.comparison import Comparison, compare_players
 from arena.league.matches import COUNTS

@@ -1,17 +1,17 @@
-"""What a review found, and how it is told: in the terminal, as data, and on a web page."""
+"""How a review is told: in the terminal, as data, and on a web page."""
 
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
-from arena.games.core import RankBy
-from arena.lab.estimates import Estimate
+from arena.lab.review.coach import Moment, Review
+from arena.lab.review.habits import Habit, Kind
+from arena.lab.review.trials import Change, Trials, Tried
 from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json, wrap
 from arena.reports.transcript import position_lines
 from arena.text import count, printable
@@ -23,12 +23,7 @@ if TYPE_CHECKING:
     from arena.reports.html.page import Advice
 
 
-Method = Literal["table", "network", "search", "mcts"]
-
-NEARLY_ALWAYS = 0.9
-
 UNIT = "A point is a hundredth of a win."
-NO_BUDGET = "the --budget for that was 0"
 _NOT_ADVICE = "This is what its moves show, and is not advice: dropping a habit may gain nothing."
 _METHODS = {
     "table": "The values are exact: each move is set against the best one, if both sides then "
@@ -44,133 +39,6 @@ _FEW, _VAGUE = 50, 0.02
 HEADINGS = "decision", "in a game", "judged", "points lost on each", "guessed", "cost if guessed"
 _MOMENT = "game variant seat round decision move better loss position"
 _CSV = "variant decision exact per_game judged loss margin guessed by_chance cost_if_guessed"
-
-
-class Reading(Struct, frozen=True):
-    """How well an opponent could guess one kind of move, in games that it had not learned from."""
-
-    guesses: int
-    right: float
-    by_chance: float
-    cost: float
-    """What answering the guess gains for each decision, beyond what sound play gains."""
-    is_costly: bool
-    """Whether the cost is both large and more than noise."""
-
-
-class Kind(Struct, frozen=True):
-    """One kind of decision."""
-
-    decision: str
-    per_game: float
-    judged: int
-    loss: float
-    margin: float
-    """Half the width of the loss's 95% interval."""
-    is_costly: bool
-    reading: Reading | None
-    """None if no opponent chooses at the same time, or if it does not see the move."""
-
-
-class Habit(Struct, frozen=True):
-    """Something that the bot does, and pays for."""
-
-    decision: str
-    habit: str
-    """As in `stakes Aces`; empty for a loss that follows no known pattern."""
-    times: int
-    chances: int
-    loss: float
-    """For each time. It is 0 if the habit costs only by being predictable."""
-    per_game: float
-    reading: Reading | None = None
-
-    @property
-    def is_rule(self) -> bool:
-        return bool(self.habit) and self.times >= NEARLY_ALWAYS * self.chances
-
-
-class Moment(Struct, frozen=True):
-    """One costly move, and where to find it."""
-
-    game: str
-    variant: str
-    deal: int
-    seat: int
-    round: int
-    decision: str
-    move: str
-    better: str
-    loss: float
-    position: list[tuple[str, str]]
-    """Labelled lines of what the seat could see. They name no bot."""
-    source: int
-    """Where the game is kept: the offset of its line, or the number of a league's match."""
-    step: int
-    """How many events of the round came before the move."""
-    shown: list[str]
-    """`move` and `better` as people read them."""
-
-
-class Change(Struct, frozen=True):
-    """A rule for one kind of decision, which can be imposed on any bot's moves."""
-
-    decision: str
-    how: str
-    """`always` or `never` to have the `habit`, or `vary`."""
-    habit: str
-
-
-class Tried(Struct, frozen=True):
-    """The bot's mean score, or points, without a change and with it."""
-
-    change: Change
-    before: float
-    after: float
-    gain: Estimate
-
-
-class Trials(Struct, frozen=True):
-    """What came of trying changes to a bot."""
-
-    obstacle: str = ""
-    """Why none was tried. It names no file and no bot."""
-    rank_by: RankBy = "wins"
-    changes: int = 0
-    deals: int = 0
-    """Those on which each of `measured` was."""
-    opponents: int = 0
-    measured: list[Tried] = []
-    """The largest gain first."""
-
-    @property
-    def advice(self) -> list[Tried]:
-        return [one for one in self.measured if (one.gain.low or 0) > 0]
-
-
-class Review(Struct, frozen=True):
-    """What was found of one bot in one variant."""
-
-    variant: str
-    obstacle: str = ""
-    """Why nothing could be judged. It names no file."""
-    method: Method | None = None
-    games: int = 0
-    """Those that were played through again."""
-    forfeits: int = 0
-    """How many of those the bot forfeited."""
-    kinds: list[Kind] = []
-    habits: list[Habit] = []
-    worst: list[Moment] = []
-    trials: Trials = Trials(NO_BUDGET)
-
-    @property
-    def exact(self) -> bool:
-        return self.method == "table"
-
-    @property
-    def judged(self) -> int:
-        return sum(kind.judged for kind in self.kinds)
 
 
 def figure(share: float) -> str:
