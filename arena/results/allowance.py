@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.results.ranges import Floats, chances, laplacian, resistances
-from arena.results.tally import Tables, Tally
+from arena.results.tally import Tables, Tally, outer
 
 _STEPS = 6
 _FIRST_MISFIT = 0.2
@@ -23,10 +23,9 @@ _LEAST_EVENNESS = 1e-3  # an upset at longer odds could give any figure
 
 # What no schedule can show of the pairs that it leaves out. tests/benchmarks/calibration.py
 # measures these together.
-_FURTHER_APART = 3.5  # times as much misfit again, since near rivals play alike
-_IN_COMMON = 0.4  # times a bot's misfit, as a variance of its log-odds against all of them
+_FURTHER_APART = 1.5  # times as much misfit again, since near rivals play alike
 _LEAST_STRETCH = 0.02  # the variance of the factor by which near rivals' gaps add up to far ones
-_LEAST_COMPANY = 0.1  # the share of a table's misfit that is not down to its pairs
+_LEAST_COMPANY = 0.04  # the share of a table's misfit that is not down to its pairs
 
 
 class Allowance(NamedTuple):
@@ -79,10 +78,9 @@ class Allowance(NamedTuple):
 
         # Bots come in kinds, so the errors of the pairs that are left out do not cancel.
         unseen = _mean_by_row(1 - seen, linked * evenness)
-        own = _mean_by_row(self.misfit, linked)
         stretched = unseen * (strength - _means(linked) @ strength)
-        apart += np.diag(_IN_COMMON * own * unseen**2)
-        return np.asarray(apart + np.outer(stretched, stretched) * (own.mean() + _LEAST_STRETCH))
+        usual = _mean_by_row(self.misfit, linked).mean()
+        return np.asarray(apart + np.outer(stretched, stretched) * (usual + _LEAST_STRETCH))
 
 
 def _means(linked: Floats) -> Floats:
@@ -111,33 +109,42 @@ def _misfit(tally: Tally, expected: Floats, free: Floats, weights: Floats) -> Fl
     return np.asarray(np.maximum(field, (own[:, None] + own) / 2))
 
 
-def company(
-    tables: Tables, expected: Floats, weight: Floats, luck: Floats, balanced: bool, match: int
-) -> Floats:
+def company(tally: Tally, expected: Floats, weight: Floats, luck: Floats, balanced: bool) -> Floats:
     """The scatter that comes of which tables were played, where there are three seats or more.
 
     The company at a table can suit a bot or not. That shows as tables that stray by more than
     their `luck`. A `balanced` sample brings all pairs together about equally often.
     """
-    (count, seats), size = tables.bots.shape, len(expected)
-    left_out = 1 - tables.deals.sum() ** 2 / (tables.deals @ tables.deals) / comb(size, seats)
+    tables, seats, size = tally.rivals, tally.seats, len(expected)
     one, other = np.triu_indices(seats, 1)
-    leads = match * seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
+    leads = (
+        tally.match * seats * (expected - expected.T)[tables.bots[:, one], tables.bots[:, other]]
+    )
     surprise = tables.leads - tables.deals[:, None] * leads
-    free = max(1 - (size - 1) / (count * (seats - 1)), 0.1)
-    strayed = tables.scatter(surprise[:, :, None] * surprise[:, None], weight) / free
-    excess = float(left_out * (strayed.trace() - luck.trace()))
-    if excess <= 1e-9:
-        return np.zeros_like(luck)
-    if balanced:
-        # What a bot owes to one opponent shows at all their tables, and a balanced sample evens
-        # it out. Only the rest is left to chance.
-        own = (surprise[:, None] * tables.shares(weight)).sum(axis=2)
-        met, sums, squares = (tables.by_pair(own**power, size) for power in range(3))
-        pairs = ~np.eye(size, dtype=bool)
-        met, in_common = met[pairs], (sums**2 - squares)[pairs].sum() / free
-        in_common /= max(float(met @ (met - 1)), 1) * max(1 - (seats - 1) ** 2 / (size - 1), 0.5)
-        evened = in_common * len(met) * (left_out * met.mean() - met.var())
-        least = excess * (met.var() / met.mean() + _LEAST_COMPANY)
-        excess = min(max(float(excess - evened), float(least)), excess)
-    return np.asarray(strayed * excess / strayed.trace())
+    free = max(1 - (size - 1) / (len(surprise) * (seats - 1)), 0.1)
+    strayed = tables.scatter(outer(surprise), weight) / free
+    own = (surprise[:, None] * tables.shares(weight)).sum(axis=2) / free**0.5
+    excess = left_to_chance(tables, size, strayed.trace() - luck.trace(), own if balanced else None)
+    # A bot's few tables say little of its own share, so half goes by the luck, which is steadier.
+    return np.asarray(excess * (strayed / max(strayed.trace(), 1e-9) + luck / luck.trace()) / 2)
+
+
+def left_to_chance(tables: Tables, size: int, excess: float, strays: Floats | None) -> float:
+    """How much of the `excess` of the tables' squared strays another sample would change.
+
+    What a bot owes to one opponent shows in its `strays` at all their tables, and a balanced sample
+    evens it out. Where no two bots meet twice, nothing tells that from the rest.
+    """
+    seats = tables.bots.shape[1]
+    left_out = 1 - tables.deals.sum() ** 2 / (tables.deals @ tables.deals) / comb(size, seats)
+    excess = float(max(excess, 0) * max(left_out, 0))
+    if strays is None or not excess:
+        return excess
+    present = np.unique(tables.bots)
+    here, pairs = np.ix_(present, present), present[:, None] != present
+    met, sums, squares = (tables.by_pair(strays**n, present[-1] + 1)[here][pairs] for n in range(3))
+    in_common = (sums**2 - squares).sum() / max(float(met @ (met - 1)), 1)
+    in_common *= (size - seats) / max(size - 2 * seats + 1, size / 2)  # strays add up to nothing
+    evened = in_common * len(met) * (left_out * met.mean() - met.var())
+    least = excess * (met.var() / met.mean() + _LEAST_COMPANY)
+    return min(max(float(excess - evened), float(least)), excess)

@@ -35,12 +35,13 @@ def analyse(
     closed: bool = False,
     challengers: Collection[str] = (),
     by_points: bool = False,
+    adaptive: bool = False,
 ) -> tuple[list[StandingsRow], Analysis]:
     """Make one table's rows and sentences, from the games of one variant or several.
 
-    The schedule may be `uneven` unless it is a finished round-robin's. A `closed` contest is not
-    advised to play more deals. `challengers` have all met the same opponents. A table goes
-    `by_points` only if every game has them.
+    The schedule may be `uneven` unless it is a finished round-robin's, and is `adaptive` if it went
+    by results. A `closed` contest is not advised to play more deals. `challengers` have all met the
+    same opponents. A table goes `by_points` only if every game has them.
     """
     everyone = sorted(sources, key=alphabetical)
     tallies = [tally for tally, _ in counts if tally.bots]
@@ -57,7 +58,8 @@ def analyse(
     least = _GAUNTLET_MISFIT if challengers else 0
     ratings = rate(bots, distinct, broken, uneven, least)
     played = [tally for tally in tallies if tally.total_games]
-    points = MeanPoints.over(bots, played, uneven) if all(t.has_points for t in played) else None
+    has_points = all(tally.has_points for tally in played)
+    points = MeanPoints.over(bots, played, uneven, adaptive) if has_points else None
     ranked_points = points if by_points else None
     _fill_in(rows, ratings, points, broken, "points" if ranked_points else "wins")
     merits = ranked_points or ratings
@@ -77,7 +79,7 @@ def analyse(
             ranking.clearness[pairs] = as_played.rank(ranking.bots).clearness[pairs]
         _place(members, number, ranking)
         stuck = [] if ranked_points else repeats
-        verdicts.append(_verdict(members, ranking, closed, stuck, by_schedule))
+        verdicts.append(_verdict(members, ranking, closed, stuck, by_schedule, bool(challengers)))
     for row in rows:
         if not row.group:
             row.place = int(np.count_nonzero(totals.games)) + 1
@@ -153,12 +155,13 @@ def _verdict(
     closed: bool,
     repeats: Sequence[tuple[str, ...]],
     by_schedule: bool,
+    is_gauntlet: bool,
 ) -> Verdict:
     """Say who is first, and what it would take to settle the closest race."""
     contenders = [row.bot for row in rows if row.rank_best == 1]
     leader = rows[0].bot if rows[0].rank_worst == 1 else None
     if leader:
-        opening = f"{leader} is clearly first"
+        opening = f"{leader} is clearly first" + " in this gauntlet" * is_gauntlet
     elif len(contenders) == len(rows):
         opening = "No bot can be told apart from another"
     elif 1 < len(contenders) <= _MOST_NAMED:

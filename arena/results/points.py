@@ -6,14 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arena.results.allowance import left_to_chance
 from arena.results.ranges import Floats, Ints, Ranking, sure_gaps, widened
 from arena.results.tally import Tally, outer
 from arena.stats import Z
 
-_PADDING = 8  # a bot's steadiness is half believed once it has so many observations
-_UNSEEN = 0.02  # of the variance of the field's games, as luck that no deal has shown yet
-_BY_PAIRS = 0.75  # the share of what a table does to a bot that is down to single opponents
-_IN_COMMON = 0.5  # the share of a table's variance that the tables left out may all stray by
+# tests/benchmarks/calibration.py measures these together.
+_PADDING = 12  # a bot's steadiness is half believed once it has so many observations
+_UNSTEADY = 2.5  # made-up observations in the field, with the luck of one game at its table
+_MISHAPS = 3  # the rule of three: what n observations have not shown may happen 3 times in n
+_POOLED = 3  # degrees of freedom for each observation, as the padding steadies the variances
+_IN_COMMON = 0.4  # the share of a table's variance that the tables left out may all stray by
+_IN_COMMON_IF_ADAPTIVE = 0.85  # bots that win alike meet, and they may score quite unlike the rest
 
 
 class MeanPoints(NamedTuple):
@@ -30,7 +34,7 @@ class MeanPoints(NamedTuple):
     """By bot and opponent, the mean at the tables that had both. NaN if there were none."""
 
     @classmethod
-    def of(cls, tally: Tally, uneven: bool) -> "MeanPoints":
+    def of(cls, tally: Tally, uneven: bool, adaptive: bool = False) -> "MeanPoints":
         """Unless the schedule may be `uneven`, its tables are all there are, or a fair sample."""
         tables, size, seats, by_bot = tally.tables, len(tally.bots), tally.seats, tally.by_bot
         bots, deals = tables.bots, tables.deals[:, None]
@@ -51,28 +55,25 @@ class MeanPoints(NamedTuple):
         of_means = each / deals[:, None]
         luck = tables.by_pair(outer(weight) * of_means, size)
         own = np.maximum(of_means.diagonal(axis1=1, axis2=2), 0)
-        # Rare mishaps skew points, and a bot that has had none yet would look too certain.
-        usual = float((own * deals).mean()) + _UNSEEN * of_a_game
-        for_one_deal = usual * by_bot(weight * (weight * copies / deals) ** 2)
-        shortfall = np.maximum(usual * by_bot(copies * weight**2 / deals) - luck.diagonal(), 0)
-        luck += np.diag(for_one_deal + shortfall * _PADDING / (_PADDING + tally.observations))
-        doubt = by_bot(copies * (weight**2 * own) ** 2 / (deals + 1))  # Welch and Satterthwaite
-        freedom = np.clip(luck.diagonal() ** 2 / np.maximum(doubt, 1e-300), 2, 1000).round()
+        # Rare mishaps skew points, and a bot or a field that has had none would look too certain.
+        seen, unit = float(deals.sum()), by_bot(copies * weight**2 / deals)
+        shortfall = np.maximum((own * deals).mean() * unit - luck.diagonal(), 0)
+        at_a_table = max((tables.point_squares / tables.games[:, None] - means**2).mean(), 0)
+        unseen = (_UNSTEADY * at_a_table / tally.match + _MISHAPS * of_a_game / seen) / seen
+        luck += np.diag(unseen * unit + shortfall * _PADDING / (_PADDING + tally.observations))
+        freedom = np.full(size, min(_POOLED * seen, 1000))
 
-        playing = int(np.count_nonzero(tally.games))
-        fair = 1 / (comb(playing - 1, seats - 1) + int(copies.max() > 1))
-        left_out = 1 - by_bot(np.minimum(weight, fair / copies))
-        by_chance = np.maximum(by_bot(copies * weight**2) - fair, 0)
-        spread = by_bot(weight * (means - mean[bots]) ** 2)
+        playing, schedule = int(np.count_nonzero(tally.games)), np.zeros(size)
+        strays = means - mean[bots]
         if uneven:
-            spread = np.maximum(spread, max(means.var(), of_a_game / playing))
-            schedule = spread * (by_chance + _IN_COMMON * left_out**2)
-        else:
-            # A fair sample evens out the opponents far better than it does the tables.
-            shares = tables.by_pair(weight / (seats - 1) * (copies == 1), size) * (1 - np.eye(size))
-            by_pairs = (shares**2).sum(axis=1) - shares.sum(axis=1) ** 2 / max(playing - 1, 1)
-            by_chance = _BY_PAIRS * (seats - 1) * by_pairs + (1 - _BY_PAIRS) * by_chance
-            schedule = np.maximum(spread - by_bot(weight * own), 0) * np.maximum(by_chance, 0)
+            fair = 1 / (comb(playing - 1, seats - 1) + int(copies.max() > 1))
+            left_out = 1 - by_bot(np.minimum(weight, fair / copies))
+            by_chance = np.maximum(by_bot(copies * weight**2) - fair, 0)
+            spread = np.maximum(by_bot(weight * strays**2), max(means.var(), of_a_game / playing))
+            in_common = _IN_COMMON_IF_ADAPTIVE if adaptive else _IN_COMMON
+            schedule = spread * (by_chance + in_common * left_out**2)
+        elif 0 < len(tally.rivals.bots) < comb(playing, seats):
+            schedule = _of_a_sample(tally, weight * (copies == 1), strays, own)
 
         met, won = (tables.by_pair(deals * values, size) for values in (np.ones_like(means), means))
         alone = (by_bot((copies > 1) * deals * of) for of in (means**0, means))
@@ -82,14 +83,17 @@ class MeanPoints(NamedTuple):
         return cls(mean, luck, schedule, freedom, tally.deals, against)
 
     @classmethod
-    def over(cls, bots: Sequence[str], tallies: Sequence[Tally], uneven: bool) -> "MeanPoints":
+    def over(
+        cls, bots: Sequence[str], tallies: Sequence[Tally], uneven: bool, adaptive: bool
+    ) -> "MeanPoints":
         """The mean over the variants that each of `bots` played, each weighing alike."""
         size, number = len(bots), {bot: index for index, bot in enumerate(bots)}
         mean, schedule, deals, played = np.zeros((4, size))
         luck, against, met = np.zeros((3, size, size))
         freedom = np.full(size, 1000.0)
         for tally in tallies:
-            own, at = cls.of(tally, uneven), np.array([number[bot] for bot in tally.bots])
+            own = cls.of(tally, uneven, adaptive)
+            at = np.array([number[bot] for bot in tally.bots])
             here, has_games = np.ix_(at, at), tally.games > 0
             played[at] += has_games
             mean[at] += own.mean
@@ -124,3 +128,31 @@ class MeanPoints(NamedTuple):
         covariance = self.luck[np.ix_(group, group)] + np.diag(self.schedule[group])
         clearness = (mean[:, None] - mean) / sure_gaps(covariance, freedom)
         return Ranking(group, clearness, self.deals[group])
+
+
+def _of_a_sample(tally: Tally, weight: Floats, strays: Floats, luck: Floats) -> Floats:
+    """By bot, the variance that comes of which tables a balanced sample has.
+
+    The arguments are by table and bot: its `weight` in the bot's mean, how far it `strays` from
+    that, and the variance that `luck` accounts for.
+    """
+    bots, others, by_bot = tally.tables.bots, tally.seats - 1, tally.by_bot
+    playing = tally.games > 0
+    count = int(playing.sum())
+
+    def of_others(figures: Floats) -> Floats:
+        return np.asarray(figures.sum(axis=1, keepdims=True) - figures)
+
+    # What a bot does to all its opponents alike is known, and so is who met it too often.
+    effect = by_bot(weight * of_others(strays)) / others
+    owed = of_others(effect[bots])
+    usual = by_bot(weight * owed)
+    unfair = usual - by_bot(weight) * others * (effect.sum() - effect) / (count - 1)
+    one_table = by_bot(weight**2)
+    strays = (
+        weight * (strays - owed + usual[bots]) / np.maximum(1 - 2 * one_table[bots], 0.1) ** 0.5
+    )
+    strayed, rivals = by_bot(strays**2), strays[bots[:, 0] != bots[:, 1]]
+    excess = left_to_chance(tally.rivals, count, strayed.sum() - (weight**2 * luck).sum(), rivals)
+    share = (strayed / max(strayed.sum(), 1e-300) + playing / count) / 2
+    return np.asarray(excess * share + (unfair**2).sum() / count * playing)

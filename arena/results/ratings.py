@@ -157,7 +157,7 @@ def rate(
         own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
         luck[here] += own
         if tally.seats > 2 and tally.met.any():
-            schedule[here] += company(tally.rivals, chance, weight, own, not uneven, tally.match)
+            schedule[here] += company(tally, chance, weight, own, not uneven)
         if layer in allowances:
             fitted = stretch[layer, 0] * centre[at]
             to_points = laplacian(information[layer][here] / stretch[layer])

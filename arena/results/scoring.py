@@ -99,6 +99,7 @@ def standings_of(
         sources=sources,
         uneven=not (finished and format == RoundRobin.name),
         closed=closed,
+        adaptive=adaptive,
         challengers=_challengers(variants) if finished and format == Gauntlet.name else (),
         by_points=len(for_points) == len(variants) and not adaptive,
     )

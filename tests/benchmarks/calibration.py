@@ -1,10 +1,11 @@
 """Do the ranges hold as often as they claim? These are the figures of docs/reference/ratings.md.
 
-    python tests/benchmarks/calibration.py [PART...] [--seed N] [--trials N] [--points]
+    python tests/benchmarks/calibration.py [PART...] [--seed N] [--trials N]
 
 Real games are played once into banks, and every tournament draws its deals from one. The seed also
-makes the made-up fields, so another seed tries other fields. The exit code is 1 if a range or a
-rank range misses its target.
+makes the made-up fields, so another seed tries other fields. The dilemmas are ranked by points. The
+other fields are ranked by wins, and their ranges of points are judged too. The exit code is 1 if a
+range or a rank range misses its target. `narrowest.py` has the limits to a range's width.
 """
 
 import argparse
@@ -57,7 +58,8 @@ def field(name, size, rng):
     if name in REAL:
         return Entrants.of(real_bank(name), size)
     if name in DILEMMAS:
-        return Entrants.of(banks.dilemma(DILEMMAS[name][0], rng), size, DILEMMAS[name][1])
+        noise, kinds = DILEMMAS[name]
+        return Entrants.of(banks.dilemma(noise, rng), size, kinds)._replace(rank_by="points")
     if name in COPIES:
         return Entrants.of(real_bank(COPIES[name][0]), size, [COPIES[name][1]])
     spread, options = MADE_UP[name]
@@ -74,84 +76,117 @@ def against_three(entrants, deals, rng):
     return paper.tournament(entrants, format, deals, rng)
 
 
-SMALL = [("smf", 8), ("starr", 5), ("circles", 8), ("lopsided", 8), ("equal starr", 8)]
-LARGE = [(name, 40) for name in ("smf", "starr", "graded", "circles", "lopsided", "equal smf")]
-TABLES = [("more-war", 6), ("equal more-war", 8), ("three seats", 6), ("three seats", 40)]
-FEW = [("starr", 2), ("smf", 3), ("starr", 4), ("equal starr", 3), ("equal sweeps", 8)]
-PARTS = {  # how a tournament is played, by which fields, and on how many deals
-    "round-robin": (played(RoundRobin()), FEW + SMALL, (3, 10, 100)),
-    "large-round-robin": (played(RoundRobin()), LARGE, (3, 10)),
-    "tables": (played(RoundRobin()), [*TABLES, ("more-war", 40)], (3, 10, 30)),
+def cases(size, deals, *names):
+    return [(name, size, number) for name in names for number in np.atleast_1d(deals).tolist()]
+
+
+def usual(deals):
+    """Eight bots of each sort that has two seats."""
+    names = "smf", "starr", "circles", "lopsided", "equal starr", "dilemma", "matches"
+    return cases(8, deals, *names)
+
+
+def tables(deals):
+    return cases(6, deals, "more-war", "three seats") + cases(8, deals, "equal more-war")
+
+
+FEW = (3, 10)
+PARTS = {  # how a tournament is played; and by which field, of how many bots, on how many deals
+    "few-bots": (
+        played(RoundRobin()),
+        cases(2, (*FEW, 100), "starr", "dilemma", "equal dilemma")
+        + cases(3, FEW, "smf", "equal starr")
+        + cases(4, FEW, "starr", "quiet dilemma"),
+    ),
+    "round-robin": (
+        played(RoundRobin()),
+        cases(6, FEW, "dilemma", "quiet dilemma")
+        + cases(8, FEW, "starr", "circles", "lopsided", "equal sweeps", "equal dilemma")
+        + cases(8, (*FEW, 100), "smf", "equal starr")
+        + cases(8, (15, 50), "smf matches", "matches", "equal matches")
+        + cases(40, 3, "smf", "lopsided", "equal smf", "dilemma"),
+    ),
+    "self-play": (
+        played(RoundRobin(self_play=True)),
+        cases(6, FEW, "dilemma", "quiet dilemma", "three seats") + cases(8, 3, "equal dilemma"),
+    ),
+    "tables": (played(RoundRobin()), tables(FEW)),
+    "sampled-tables": (
+        played(RoundRobin()),
+        cases(12, 10, "three seats", "company")
+        + cases(40, 10, "more-war", "three seats", "company"),
+    ),
     "shared-deals": (
         played(RoundRobin(), shared=True),
-        [("starr", 5), ("equal starr", 8), ("more-war", 6)],
-        (3, 10, 100),
+        cases(8, (10, 100), "starr", "equal starr") + cases(6, 10, "more-war"),
     ),
-    "swiss": (played(Swiss()), SMALL, (3, 10, 100)),
-    "large-swiss": (played(Swiss()), LARGE, (3, 30)),
-    "ladder": (played(Ladder()), SMALL + TABLES[:3], (10, 100)),
-    "large-ladder": (played(Ladder()), LARGE + TABLES[3:], (10, 100)),
-    "knockout": (played(Knockout()), SMALL + LARGE, (3, 30)),
-    "gauntlet": (against_three, SMALL + LARGE + TABLES, (3, 100)),
-    "lone-challenger": (played(Gauntlet()), SMALL, (3, 100)),
-    "duel": (played(Duel(budget=1000)), [("smf", 2), ("starr", 2), ("equal starr", 2)], (1,)),
-    "league": (paper.league, [*SMALL, *TABLES[:3]], (10, 100)),
+    "swiss": (
+        played(Swiss()),
+        usual(30)
+        + cases(8, 3, "circles", "equal starr")
+        + cases(40, 20, "smf", "starr", "circles", "equal smf", "dilemma"),
+    ),
+    "ladder": (
+        played(Ladder()),
+        usual(20)
+        + tables(20)
+        + cases(8, 100, "smf")
+        + cases(40, 10, "circles", "equal smf", "three seats")
+        + cases(40, 60, "smf"),
+    ),
+    "knockout": (
+        played(Knockout()),
+        usual(10) + cases(40, 10, "smf", "lopsided", "equal smf", "dilemma"),
+    ),
+    "gauntlet": (
+        against_three,
+        usual(30)
+        + tables(30)
+        + cases(20, 30, "three seats")
+        + cases(40, 10, "circles", "equal smf", "dilemma")
+        + cases(40, 100, "smf"),
+    ),
+    "lone-challenger": (played(Gauntlet()), usual(30) + tables(10) + cases(40, 30, "smf")),
+    "duel": (
+        played(Duel(budget=400)),
+        cases(2, 1, "smf", "starr", "equal starr", "smf matches", "equal matches", *DILEMMAS),
+    ),
+    "league": (
+        paper.league,
+        usual(10)
+        + tables(10)
+        + cases(8, 20, "equal matches", "equal dilemma")
+        + cases(40, 5, "smf", "equal smf", "dilemma", "three seats"),
+    ),
     "newcomer": (
         partial(paper.league, newcomer_matches=ENOUGH_OPPONENTS),
-        [("smf", 14), ("starr", 14), ("circles", 14), ("equal smf", 14), ("smf", 40)],
-        (10,),
+        cases(14, 10, "smf", "starr", "circles", "equal smf", "dilemma") + cases(40, 5, "smf"),
     ),
-    "newcomer-waits": (partial(paper.league, newcomer_matches=2), [("starr", 5)], (30,)),
+    "newcomer-waits": (partial(paper.league, newcomer_matches=2), cases(5, 30, "starr")),
 }
-FOR_POINTS = [
-    ("dilemma", 6),
-    ("quiet dilemma", 6),
-    ("equal dilemma", 8),
-    ("smf", 8),
-    ("circles", 8),
-]
-MANY_FOR_POINTS = [("dilemma", 40), ("circles", 40)]
-POINTS = {  # the same, ranked by points
-    "round-robin": (played(RoundRobin()), [("dilemma", 2), *FOR_POINTS], (3, 10, 100)),
-    "self-play": (played(RoundRobin(self_play=True)), FOR_POINTS[:3] + TABLES[2:3], (3, 10)),
-    "large-round-robin": (played(RoundRobin()), MANY_FOR_POINTS, (3,)),
-    "tables": (played(RoundRobin()), [*TABLES[2:], ("more-war", 40)], (10,)),
-    "gauntlet": (against_three, FOR_POINTS + MANY_FOR_POINTS, (10,)),
-    "swiss": (played(Swiss(rounds=3)), FOR_POINTS, (10,)),
-    "ladder": (played(Ladder()), FOR_POINTS, (30,)),
-    "knockout": (played(Knockout()), FOR_POINTS, (10,)),
-    "league": (paper.league, FOR_POINTS, (10,)),
-    "newcomer": (PARTS["newcomer"][0], [("dilemma", 14), ("circles", 14)], (10,)),
-}
+ROUND_ROBINS = list(PARTS)[:6]
 
 
-def run(part, seed, trials, rank_by):
-    """Print each case of a part, and say whether it met the targets."""
-    play, fields, numbers_of_deals = (POINTS if rank_by == "points" else PARTS)[part]
-    for name, size in fields:
-        rng = np.random.default_rng([seed, size, *name.encode()])
-        entrants = field(name, size, rng)._replace(rank_by=rank_by)
-        for deals in numbers_of_deals:
-            found = paper.measure(
-                entrants, partial(play, entrants, deals, rng), trials, self_play=part == "self-play"
-            )
-            covered = found.newest if part == "newcomer" else found.covered
-            # Challengers are ranked by how they do against the field, which is another truth.
-            ranks_hold = found.misranked <= MISRANKED or (
-                part == "gauntlet" and "equal" not in name
-            )
-            is_met = min(covered, found.covered) >= COVERED and ranks_hold
-            is_wide = found.width > WIDTH and (
-                "round-robin" in part or part in ("tables", "self-play")
-            )
-            print(
-                f"{part}, {size} {name}, {deals} deals: {covered:.1%} covered, "
-                f"{found.misranked:.1%} misranked, ±{found.reach:.3g}, {found.width:.2f} x needed"
-                + "  MISSED" * (not is_met)
-                + "  WIDE" * is_wide,
-                flush=True,
-            )
-            yield is_met
+def run(part, case, seed, trials):
+    """Print one case, and say whether it met the targets."""
+    name, size, deals = case
+    rng = np.random.default_rng([seed, size, *name.encode()])
+    entrants = field(name, size, rng)
+    standings = paper.tables_of(partial(PARTS[part][0], entrants, deals, rng), trials)
+    # A run from 0.2.0 has no points, and in a duel by wins they are no more than its score again.
+    merits = [entrants.rank_by] + ["points"] * (part not in ("shared-deals", "duel"))
+    for by in dict.fromkeys(merits):
+        found = paper.judge(entrants, standings, by, self_play=part == "self-play")
+        covered = min(found.covered, found.newest) if part == "newcomer" else found.covered
+        is_met = covered >= COVERED and found.misranked <= MISRANKED
+        print(
+            f"{part}, {size} {name}, {deals} deals, by {by}: {covered:.1%} covered, "
+            f"{found.misranked:.1%} misranked, ±{found.reach:.3g}, {found.width:.2f} x needed"
+            + "  MISSED" * (not is_met)
+            + "  WIDE" * (found.width > WIDTH and part in ROUND_ROBINS),
+            flush=True,
+        )
+        yield is_met
 
 
 if __name__ == "__main__":
@@ -159,12 +194,11 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--trials", type=int, default=400)
-    parser.add_argument("--points", action="store_true", help="rank by points")
     asked = parser.parse_args()
-    parts, rank_by = (POINTS, "points") if asked.points else (PARTS, "wins")
     met = [
-        each
-        for part in asked.parts or parts
-        for each in run(part, asked.seed, asked.trials, rank_by)
+        is_met
+        for part in asked.parts or PARTS
+        for case in PARTS[part][1]
+        for is_met in run(part, case, asked.seed, asked.trials)
     ]
     sys.exit(0 if all(met) else "a target was missed")

@@ -135,6 +135,7 @@ def made_up(
         form = form + np.stack([np.roll(held, turn, axis=1) for turn in range(seats)], axis=1)
         form += rng.normal(0, skill, (deals // match, 1, seats)).repeat(match, axis=0)
         form += rng.gumbel(0, ELO_PER_NAT, form.shape)
-        return np.round(form / draws) if draws else form
+        form = np.round(form / draws) if draws else form
+        return form - form.mean(axis=2, keepdims=True)
 
     return Bank(len(elos), seats, deals_at, match)
