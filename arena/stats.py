@@ -105,12 +105,14 @@ def _moments(counts: Counter[float]) -> tuple[int, float, float]:
     return size, mean, math.sqrt(squares / size)
 
 
-def betting_evidence(counts: Mapping[float, int], side: int) -> float:
-    """The log of what a purse of 1 has become by backing the first bot (`side` 1) or the second
-    (-1) on every deal at even odds. Unless that bot is better, the chance that it ever reaches
-    x is at most 1/x.
+def betting_evidence(counts: Mapping[float, int], side: int, mean: float = 0.5) -> float:
+    """The log of what a purse of 1 has become by betting on every deal that the first bot scores
+    above `mean` (`side` 1) or below it (-1). Unless it truly does, the chance that the purse ever
+    reaches x is at most 1/x.
     """
-    return _evidence_above(counts if side > 0 else _reversed(counts), 0.5)
+    return (
+        _evidence_above(counts, mean) if side > 0 else _evidence_above(_reversed(counts), 1 - mean)
+    )
 
 
 def reaches(counts: Mapping[float, int], threshold: float) -> bool | None:

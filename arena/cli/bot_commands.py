@@ -186,7 +186,8 @@ def duel(
         float | None,
         option(
             "--margin ELO",
-            "Ask if A is better by this many Elo points. Below 0: no worse than that.",
+            "Ask if A is better by this much: Elo, or a game's points if it is ranked by them. "
+            "Below 0: no worse than that.",
         ),
     ] = None,
     budget: Annotated[
@@ -214,7 +215,7 @@ def duel(
     from arena.reports.summaries import duel_result, first_row, render_duel
 
     if margin is not None and not abs(margin) <= MAX_MARGIN:
-        raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN} Elo, not {margin:g}")
+        raise InputError(f"--margin must be from -{MAX_MARGIN} to {MAX_MARGIN}, not {margin:g}")
     catalog = Catalog(plugin)
     chosen = variant_from(catalog, variant, rule, match=match or 1)
     if chosen.rules.seats != 2:
@@ -239,7 +240,7 @@ def duel(
     with showing_progress(plan.isolation, workers) as progress:
         run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
     with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
-        print(render_duel(run.standings, run.path, style, chosen.rank_by == "points"))
+        print(render_duel(run.standings, run.path, style))
     say(f"The games are in {run.path}")
     result = duel_result(run.standings)
     if result.verdict != "better":

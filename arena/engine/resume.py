@@ -14,7 +14,7 @@ from arena.formats.base import Format
 from arena.formats.knockout import Knockout
 from arena.formats.round_robin import Gauntlet
 from arena.results.folder import STANDINGS
-from arena.results.log import Game, Ledger, Result, empty_ledger
+from arena.results.log import Game, Ledger, Result
 from arena.results.manifest import Manifest, RunConfig
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, walk
@@ -79,7 +79,7 @@ def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
         )
     if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
         raise _refusal(earlier, reason)
-    ledger = empty_ledger(format.adaptive)
+    ledger = manifest.empty_ledger()
     for _, result in Run(earlier.path, manifest=manifest).counted(Result):
         ledger.add(result)
     scheduled = sum(walk(manifest, v, format, ledger).found for v in manifest.variants)

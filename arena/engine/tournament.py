@@ -36,7 +36,7 @@ from arena.engine.workers import Probed
 from arena.errors import ArenaError, InputError, Warn
 from arena.results import folder
 from arena.results.folder import MANIFEST, STANDINGS, keep_code
-from arena.results.log import Ledger, empty_ledger
+from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
@@ -160,7 +160,7 @@ def prepare(
         check_playable(plan, manifest)
         probe_targets(plan, runner)
 
-        ledger = empty_ledger(plan.format.adaptive)
+        ledger = manifest.empty_ledger()
         said = remarks(plan, manifest)
         if earlier:
             ledger = carry_over(earlier, manifest, plan)

@@ -63,6 +63,7 @@ class Field:
         variant: str = "",
         secret: str = "",
         match: int = 1,
+        game_points: Callable[[int, int], Sequence[float]] | None = None,
     ) -> None:
         self.variant = variant
         """Its name."""
@@ -79,6 +80,8 @@ class Field:
         """Seeded from the run's seed. Only its `random()` is the same in every Python."""
         self.secret = secret
         """Made from the run's seed, to mix into a choice that must not depend on other choices."""
+        self.game_points = game_points
+        """Only in a duel by points: for a rotation and a deal, each seat's points in that game."""
         self.outcome = Outcome()
         self._adaptive = adaptive
         self._places = places

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import product
+from math import fsum
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, to_builtins
@@ -51,12 +53,15 @@ class DuelResult(Struct):
     repeated: bool = False
     """Whether every deal gave the same two games."""
     match: int = 1
+    lead: float | None = None
+    """In a duel by points, its mean for a game less its rival's. The verdict then goes by this."""
+    lead_low: float = 0
+    lead_high: float = 0
 
-    def lead_range(self, bot: str) -> tuple[float, float]:
-        """The 95% range of either bot's lead over the other, in Elo."""
-        if bot == self.bots[0]:
-            return self.elo_low, self.elo_high
-        return -self.elo_high, -self.elo_low
+    def lead_range(self, bot: str, by_points: bool = False) -> tuple[float, float]:
+        """The 95% range of either bot's lead over the other, in Elo or in points."""
+        low, high = (self.lead_low, self.lead_high) if by_points else (self.elo_low, self.elo_high)
+        return (low, high) if bot == self.bots[0] else (-high, -low)
 
     def withdraw(self) -> None:
         """Claim no more than two games show, since every deal was those two again."""
@@ -77,11 +82,121 @@ class DuelResult(Struct):
         outcome.verdict = self.sentence
         outcome.notes = []
         if self.deals and not self.repeated:
+            truth = f"score of {self.bots[0]} is from {self.score_low:.1%} to {self.score_high:.1%}"
+            if self.lead is not None:
+                low, high = f"{self.lead_low:+z,.2f}", f"{self.lead_high:+z,.2f}"
+                truth = f"lead of {self.bots[0]} is from {low} to {high} points"
             outcome.notes.append(
-                f"The true score of {self.bots[0]} is from {self.score_low:.1%} to "
-                f"{self.score_high:.1%} (95% range). Go by the ranges: a duel stops when one bot "
-                "is well ahead, which flatters its score."
+                f"The true {truth} (95% range). Go by the ranges: a duel stops when one bot is "
+                "well ahead, which flatters its score."
             )
+
+
+class _Wins:
+    """The first bot's results, and what they show. An observation is a deal, or a match's deals."""
+
+    unit = "Elo"
+
+    def __init__(self, field: Field, margin: float | None) -> None:
+        self.field, self.margin = field, margin
+        self.counts: Counter[float] = Counter()
+
+    @property
+    def deals(self) -> int:
+        return self.counts.total() * self.field.match
+
+    def add(self, observation: Pairing) -> None:
+        points = self.field.points(observation)[observation.bots[0]]
+        self.counts[points / (2 * self.field.match)] += 1
+
+    def is_stuck(self) -> bool:
+        """Level deals do in the end settle a margin, unless it is finer than the test can see."""
+        is_level = self.counts[0.5] == self.counts.total() >= _ALL_LEVEL
+        return is_level and abs(self.margin or 0) < min(ELO_STEPS)
+
+    def shows(self, side: int, margin: float | None) -> bool:
+        """Whether its lead is surely above the margin (`side` 1), or below it (-1)."""
+        if margin is None:
+            return betting_evidence(self.counts, side) >= ENOUGH
+        return margin_evidence(self.counts, margin, side) >= ENOUGH
+
+    def verdict(self) -> DuelVerdict:
+        if self.shows(1, self.margin):
+            return "better"
+        if not self.shows(-1, self.margin):
+            return "undecided"
+        return "worse" if (self.margin or 0) <= 0 or self.shows(-1, None) else "short"
+
+    def result(self, verdict: DuelVerdict, sentence: str) -> DuelResult:
+        (one, other), most = self.field.bots, 4 * self.field.match
+        summary = summarise(self.counts)
+        low, high = score_range(self.counts)
+        return DuelResult(
+            (one, other),
+            verdict,
+            sentence,
+            self.margin,
+            self.deals,
+            [self.counts[halves / most] for halves in range(most + 1)],
+            score=round(summary.score, 6),
+            score_low=round(low, 6),
+            score_high=round(high, 6),
+            elo=round(summary.elo, 3),
+            elo_low=round(elo_lead(low), 3),
+            elo_high=round(elo_lead(high), 3),
+            match=self.field.match,
+        )
+
+
+class _Points(_Wins):
+    """The same bets, on its lead in points. Those have no known bounds, so it is allowed that a
+    deal to come may be lost by as much as the games so far span, from 0 to the highest points.
+    """
+
+    unit = "points"
+
+    def __init__(self, field: Field, margin: float | None) -> None:
+        super().__init__(field, margin)
+        self._leads: Counter[float] = Counter()
+        self._total = self._least = self._most = 0.0
+
+    def add(self, observation: Pairing) -> None:
+        super().add(observation)
+        assert self.field.game_points
+        leads = []
+        for deal, seat in product(observation.deals, range(2)):  # its seat is the rotation
+            points = self.field.game_points(seat, deal)
+            self._least, self._most = min(self._least, *points), max(self._most, *points)
+            leads.append(points[seat] - points[1 - seat])
+        lead = fsum(leads) / len(leads)
+        self._total += lead
+        self._leads[float(f"{lead:.3g}")] += 1  # the bets take time for each different lead
+
+    def is_stuck(self) -> bool:
+        return self._leads[0] == self._leads.total() >= _ALL_LEVEL and not self.margin
+
+    def shows(self, side: int, margin: float | None) -> bool:
+        return betting_evidence(self._shares(), side, self._share(margin or 0)) >= ENOUGH
+
+    def result(self, verdict: DuelVerdict, sentence: str) -> DuelResult:
+        result = super().result(verdict, sentence)
+        ends = [(2 * share - 1) * self._span for share in score_range(self._shares())]
+        result.lead = round(self._total / max(self._leads.total(), 1), 6) + 0.0
+        result.lead_low, result.lead_high = (round(end, 6) for end in ends)
+        return result
+
+    @property
+    def _span(self) -> float:
+        return max(self._most - self._least, 2 * abs(self.margin or 0)) or 1
+
+    def _share(self, lead: float) -> float:
+        return min(max(0.5 + lead / (2 * self._span), 0), 1)
+
+    def _shares(self) -> Counter[float]:
+        shares: Counter[float] = Counter()
+        for lead, times in self._leads.items():
+            shares[self._share(lead)] += times
+        return shares
 
 
 class Duel(Format, frozen=True, kw_only=True):
@@ -93,7 +208,7 @@ class Duel(Format, frozen=True, kw_only=True):
     budget: Annotated[int, Meta(ge=1, le=100_000_000)] = BUDGET
     """The most deals to play."""
     margin: Annotated[float, Meta(ge=-MAX_MARGIN, le=MAX_MARGIN)] | None = None
-    """Ask whether the first bot is better by at least this many Elo."""
+    """Ask whether the first bot is better by at least this many Elo, or else points."""
 
     def check(self, field: Field) -> None:
         need_two_seats(self.name, field)
@@ -104,82 +219,43 @@ class Duel(Format, frozen=True, kw_only=True):
         return in_whole_matches(self.budget, field.match)
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
-        counts: Counter[float] = Counter()  # of deals, or of as many as make a match
+        seen = (_Points if field.game_points else _Wins)(field, self.margin)
         match, largest = field.match, in_whole_matches(_LARGEST_PAIRING, field.match)
         verdict: DuelVerdict = "undecided"
-        while verdict == "undecided" and (deals := self._next_round(field, counts)):
+        while verdict == "undecided" and not seen.is_stuck():
+            # Rounds grow by a quarter, so little is played beyond what the verdict needed.
+            left = self.most_deals(field) - seen.deals
+            deals = min(max(_FIRST_ROUND, seen.deals // 4), _LARGEST_ROUND, left)
+            if not deals:
+                break
             sizes = [min(largest, deals - i) for i in range(0, deals, largest)]
             pairings = [field.pair(field.bots, size) for size in sizes]
             # What a reader is told who finds the run unfinished.
-            so_far = f"Undecided so far, after {count(counts.total() * match, 'deal')}."
-            self._result(field, counts, verdict, so_far).tell(field.outcome)
+            so_far = f"Undecided so far, after {count(seen.deals, 'deal')}."
+            seen.result(verdict, so_far).tell(field.outcome)
             yield pairings
             for pairing in pairings:
                 for deal in pairing.deals[::match]:
-                    points = field.points(Pairing(pairing.bots, range(deal, deal + match)))
-                    counts[points[field.bots[0]] / (2 * match)] += 1
-            verdict = self._verdict(counts)
-        sentence = self._sentence(field, counts.total() * match, verdict)
-        self._result(field, counts, verdict, sentence).tell(field.outcome)
+                    seen.add(Pairing(pairing.bots, range(deal, deal + match)))
+            verdict = seen.verdict()
+        seen.result(verdict, self._sentence(seen, verdict)).tell(field.outcome)
 
-    def _next_round(self, field: Field, counts: Counter[float]) -> int:
-        """Rounds grow by a quarter, so little is played beyond what the verdict needed."""
-        played = counts.total() * field.match
-        # Level deals do in the end settle a margin, unless it is finer than the test can see.
-        if abs(self.margin or 0) < min(ELO_STEPS) and counts[0.5] == counts.total() >= _ALL_LEVEL:
-            return 0
-        deals = min(max(_FIRST_ROUND, played // 4), _LARGEST_ROUND, self.most_deals(field) - played)
-        return in_whole_matches(deals, field.match)
-
-    def _verdict(self, counts: Counter[float]) -> DuelVerdict:
-        if self.margin is None:
-            if betting_evidence(counts, 1) >= ENOUGH:
-                return "better"
-            return "worse" if betting_evidence(counts, -1) >= ENOUGH else "undecided"
-        if margin_evidence(counts, self.margin, 1) >= ENOUGH:
-            return "better"
-        if margin_evidence(counts, self.margin, -1) < ENOUGH:
-            return "undecided"
-        worse = self.margin <= 0 or betting_evidence(counts, -1) >= ENOUGH
-        return "worse" if worse else "short"
-
-    def _result(
-        self, field: Field, counts: Counter[float], verdict: DuelVerdict, sentence: str
-    ) -> DuelResult:
-        (one, other), most = field.bots, 4 * field.match
-        summary = summarise(counts)
-        low, high = score_range(counts)
-        return DuelResult(
-            (one, other),
-            verdict,
-            sentence,
-            self.margin,
-            summary.deals * field.match,
-            [counts[halves / most] for halves in range(most + 1)],
-            score=round(summary.score, 6),
-            score_low=round(low, 6),
-            score_high=round(high, 6),
-            elo=round(summary.elo, 3),
-            elo_low=round(elo_lead(low), 3),
-            elo_high=round(elo_lead(high), 3),
-            match=field.match,
-        )
-
-    def _sentence(self, field: Field, played: int, verdict: DuelVerdict) -> str:
-        (one, other), margin, deals = field.bots, self.margin or 0, count(played, "deal")
+    def _sentence(self, seen: _Wins, verdict: DuelVerdict) -> str:
+        (one, other), margin, deals = seen.field.bots, self.margin or 0, count(seen.deals, "deal")
+        gap = f"{abs(margin):g} {seen.unit}"
         if margin < 0:
-            claim = f"no more than {-margin:g} Elo worse than {other}"
+            claim = f"no more than {gap} worse than {other}"
         else:
-            claim = f"better than {other}" + (f" by at least {margin:g} Elo" if margin else "")
+            claim = f"better than {other}" + (f" by at least {gap}" if margin else "")
         if verdict == "better":
             return f"{one} is {claim}."
         if verdict == "short":
             return f"{one} is not {claim}."
         if verdict == "worse":
-            by = f" by more than {-margin:g} Elo" if margin < 0 else ""
+            by = f" by more than {gap}" if margin < 0 else ""
             return f"{one} is worse than {other}{by}."
-        if played < self.budget:
+        if seen.deals < self.budget:
             level = f"Undecided: {one} and {other} came out level on every one of {deals}."
             fine = f" That settles only a margin of {-min(ELO_STEPS)} or below."
-            return level + fine * (self.margin is not None)
+            return level + fine * (self.margin is not None and seen.unit == "Elo")
         return f"Undecided: the budget of {deals} did not show whether {one} is {claim}."

@@ -14,7 +14,6 @@ from arena.reports.standings import points_text, troubles
 from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_json
 from arena.results.log import Fault, Result
 from arena.results.manifest import VariantEntry
-from arena.results.scoring import by_wins_note
 from arena.results.standings import Standings, StandingsRow
 from arena.text import count, duration, quoted, shorten, some_of
 
@@ -102,16 +101,17 @@ def _lead(result: DuelResult) -> str:
     return f"{round(result.elo):+d} ({low} to {high})"
 
 
-def render_duel(standings: Standings, run: Path, style: Style, for_points: bool) -> str:
-    """If the game is `for_points`, the verdict comes with them, as it goes by wins."""
+def render_duel(standings: Standings, run: Path, style: Style) -> str:
     result = duel_result(standings)
     [(variant, analysis)] = standings.analysis.items()
     one, other = result.bots
     row = first_row(standings, result)
     record = {"games": row.games, "wins": row.wins, "draws": row.draws, "losses": row.losses}
     data = {"variant": variant, **msgspec.structs.asdict(result), **record, "run": str(run)}
-    if for_points:
-        points = {each.bot: each.points for each in standings.overall}
+    points = {each.bot: each.points or 0 for each in standings.overall}
+    if result.lead is None:
+        data = {key: value for key, value in data.items() if not key.startswith("lead")}
+    else:
         data |= {"points": points[one], "rival_points": points[other]}
     if style is Style.CSV:
         flat = {"a": one, "b": other} | {
@@ -121,24 +121,23 @@ def render_duel(standings: Standings, run: Path, style: Style, for_points: bool)
 
     title = f"{one} against {other} in {variant}: "
     notes = [*troubles(analysis), result.sentence]
-    if for_points:
-        notes.append(by_wins_note(standings.format, standings.overall))
     if result.repeated:
         times = result.deals // result.match
         once = "-".join(str(n // times) for n in (row.wins, row.draws, row.losses))
         title += f"{2 * result.match:,} games, each repeated {times:,} times"
         table = TextTable(["Bot", "W-D-L"], [[one, once]], title, notes)
     else:
-        cells: list[Cell] = [
-            one,
-            f"{row.wins}-{row.draws}-{row.losses}",
-            f"{result.score:.1%} ({result.score_low:.1%}–{result.score_high:.1%})",
-            _lead(result),
-        ]
+        cells = {"Bot": one, "W-D-L": f"{row.wins}-{row.draws}-{row.losses}"}
+        if result.lead is None:
+            score = f"{result.score:.1%} ({result.score_low:.1%}–{result.score_high:.1%})"
+            cells |= {"Score (95% range)": score, "Elo lead (95% range)": _lead(result)}
+        else:
+            lead = f"{result.lead:+z,.2f} ({result.lead_low:+z,.2f} to {result.lead_high:+z,.2f})"
+            cells |= {"Points": points_text(points[one]), "Rival's": points_text(points[other])}
+            cells["Lead (95% range)"] = lead
         title += f"{count(row.games, 'game')} on {count(result.deals, 'deal')}"
         title += f", in matches of {result.match:,}" * (result.match > 1)
-        headers = ["Bot", "W-D-L", "Score (95% range)", "Elo lead (95% range)"]
-        table = TextTable(headers, [cells], title, notes)
+        table = TextTable(list(cells), [list(cells.values())], title, notes)
     return render([table], style, data | {"faults": analysis.faults})
 
 

@@ -17,6 +17,7 @@ MAX_DEALS = 100_000_000
 MAX_SEATS = 64
 
 Seat = Annotated[int, Meta(ge=0, lt=MAX_SEATS)]
+_Ending = tuple[Seating, Places, tuple[float, ...]]
 
 
 class Fault(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -174,13 +175,14 @@ class Ledger:
 
 
 class FreshLedger(Ledger):
-    """For deals that are each played by one pairing: keeps the places too."""
+    """For deals that are each played by one pairing: keeps the places too, and perhaps points."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_points: bool = False) -> None:
         super().__init__()
+        self.with_points = with_points
         self._codes: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("I"))
-        self._endings: list[tuple[Seating, Places]] = [((), ())]
-        self._code_of: dict[tuple[Seating, Places], int] = {}
+        self._endings: list[_Ending] = [((), (), ())]
+        self._code_of: dict[_Ending, int] = {}
 
     def add(self, game: Result) -> bool:
         codes = self._codes[game.variant, game.rotation]
@@ -188,7 +190,7 @@ class FreshLedger(Ledger):
             codes.frombytes(bytes(codes.itemsize * (game.deal + 64 - len(codes))))
         if codes[game.deal]:
             return False
-        ending = game.bots, game.places
+        ending = game.bots, game.places, game.points if self.with_points else ()
         if ending not in self._code_of:
             self._code_of[ending] = len(self._endings)
             self._endings.append(ending)
@@ -201,12 +203,12 @@ class FreshLedger(Ledger):
 
     def places(self, variant: str, seating: Seating, rotation: int, deal: int) -> Places | None:
         codes = self._codes[variant, rotation]
-        bots, places = self._endings[codes[deal] if deal < len(codes) else 0]
+        bots, places, _ = self._endings[codes[deal] if deal < len(codes) else 0]
         return places if bots == seating else None
 
-
-def empty_ledger(adaptive: bool) -> Ledger:
-    return FreshLedger() if adaptive else Ledger()
+    def points(self, variant: str, rotation: int, deal: int) -> Sequence[float]:
+        """Of a game that has been played."""
+        return self._endings[self._codes[variant, rotation][deal]][2]
 
 
 class RawGame(Result, gc=False):

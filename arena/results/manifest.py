@@ -11,7 +11,7 @@ from arena.errors import InputError, spelled
 from arena.formats.base import MAX_MATCH
 from arena.games.chance import derive
 from arena.games.core import RankBy
-from arena.results.log import MAX_DEALS, MAX_SEATS
+from arena.results.log import MAX_DEALS, MAX_SEATS, FreshLedger, Ledger
 from arena.submissions.files import LeftOut
 from arena.submissions.people import Ids, Matched, Person, entrant_ids, match
 from arena.text import listed
@@ -134,6 +134,10 @@ class Manifest(Struct, frozen=True):
     def variant(self, name: str) -> VariantEntry:
         variants = {variant.name: variant for variant in self.variants}
         return variants[spelled("variant", name, variants)]
+
+    def empty_ledger(self) -> Ledger:
+        """One that keeps what the run's format will ask of it."""
+        return FreshLedger(self.config.format["use"] == "duel") if self.adaptive else Ledger()
 
     @property
     def entries(self) -> dict[str, list[Person]]:

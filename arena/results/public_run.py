@@ -14,7 +14,7 @@ from arena.formats.duel import Duel
 from arena.formats.knockout import Knockout
 from arena.games.chance import derive
 from arena.results.folder import Line
-from arena.results.log import Game, Ledger, RawGame, Result, empty_ledger
+from arena.results.log import Game, Ledger, RawGame, Result
 from arena.results.manifest import BotEntry, Finding, Manifest, VariantEntry
 from arena.results.run import MissingPlugin, Run
 from arena.results.schedule import Walk, walk
@@ -111,7 +111,7 @@ class PublicRun:
     def standings(self) -> Standings:
         """Worked out again from the games, so that no sentence or order tells a real name."""
         run, manifest = self.run, replace(self.manifest, seed=self.run.manifest.seed)
-        as_played = empty_ledger(manifest.adaptive)
+        as_played = manifest.empty_ledger()
 
         def games() -> Iterator[RawGame]:
             for _, game in run.lines(RawGame):

@@ -38,7 +38,6 @@ from arena.results.log import (
     RawGame,
     Result,
     add_outputs,
-    empty_ledger,
     game_id,
     outcome_for,
 )
@@ -388,7 +387,7 @@ class Run:
 
     def counted(self, kind: type[Line]) -> Iterator[tuple[int, Line]]:
         """The games behind the standings, with their offsets. A repeated line comes once."""
-        add = empty_ledger(self.manifest.adaptive).add
+        add = self.manifest.empty_ledger().add
         return (line for line in self.lines(kind) if self.counts(line[1]) and add(line[1]))
 
     def select(self, kind: type[Line], wanted: GameFilter) -> Iterator[Line]:

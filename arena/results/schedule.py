@@ -12,7 +12,7 @@ from arena.config.plugins import file_of
 from arena.errors import ArenaError
 from arena.formats.base import Field, Format, Outcome, Pairing
 from arena.games.chance import derive
-from arena.results.log import Ledger, game_id
+from arena.results.log import FreshLedger, Ledger, game_id
 from arena.results.manifest import Manifest, VariantEntry
 
 
@@ -52,6 +52,9 @@ def seating_secret(seed: str) -> str:
 def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: Ledger) -> Field:
     rng = Random(int.from_bytes(derive(manifest.seed, "format", variant.name), "big"))
     places = partial(ledger.places, variant.name)
+    points = None
+    if variant.rank_by == "points" and isinstance(ledger, FreshLedger) and ledger.with_points:
+        points = partial(ledger.points, variant.name)
     deals, entered = manifest.config.deals, [bot.name for bot in manifest.bots]
     return Field(
         variant.bots,
@@ -60,6 +63,7 @@ def field_of(manifest: Manifest, variant: VariantEntry, format: Format, ledger: 
         rng,
         adaptive=format.adaptive,
         places=places,
+        game_points=points,
         entered=entered,
         variant=variant.name,
         match=variant.match,

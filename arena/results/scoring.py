@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from math import hypot
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +16,7 @@ from arena.formats.duel import Duel, DuelResult
 from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.games.core import RankBy
 from arena.results.analysis import analyse
-from arena.results.log import Repeats, Result, empty_ledger
+from arena.results.log import Repeats, Result
 from arena.results.manifest import Finding, Manifest, VariantEntry
 from arena.results.schedule import Walker
 from arena.results.scorebook import LogTally, Scorebook
@@ -50,7 +51,7 @@ def build_standings(manifest: Manifest, games: Iterable[Result], walk: Walker) -
 
     Give each as a `RawGame`, so that games which only end alike are not taken for the same.
     """
-    ledger = empty_ledger(manifest.adaptive)
+    ledger = manifest.empty_ledger()
     logs = {variant.name: _VariantLog(variant, manifest) for variant in manifest.variants}
     for game in games:
         if ledger.add(game):
@@ -90,8 +91,11 @@ def standings_of(
 ) -> Standings:
     """Make every table of a run or a league. `sources` says where each of its bots came from.
 
-    An `adaptive` format has paired the bots by who won, so its tables go by wins too.
+    An `adaptive` format has paired the bots by who won, so its tables go by wins too, unless it is
+    a duel.
     """
+    is_duel = format == Duel.name and all("duel" in v.outcome.details for v in variants.values())
+    by_wins = adaptive and not is_duel
     for_points = [name for name, variant in variants.items() if variant.rank_by == "points"]
     finished = all(variant.finished for variant in variants.values())
     analysed = partial(
@@ -101,20 +105,19 @@ def standings_of(
         closed=closed,
         adaptive=adaptive,
         challengers=_challengers(variants) if finished and format == Gauntlet.name else (),
-        by_points=len(for_points) == len(variants) and not adaptive,
+        by_points=len(for_points) == len(variants) and not by_wins,
     )
     counts = {name: variant.count(variant.bots) for name, variant in variants.items()}
-    is_duel = format == Duel.name and all("duel" in v.outcome.details for v in variants.values())
     overall, whole = analysed(list(counts.values()))
     rows, analyses = {}, {}
     for name, variant in variants.items():
         if len(variants) == 1:  # the same fit; what follows is added to a copy
             rows[name], analysis = list(map(replace, overall)), replace(whole, notes=whole.notes[:])
         else:
-            by_points = name in for_points and not adaptive
+            by_points = name in for_points and not by_wins
             rows[name], analysis = analysed([counts[name]], by_points=by_points)
-        if name in for_points and adaptive:
-            analysis.notes.append(by_wins_note(format, rows[name]))
+        if name in for_points and by_wins:
+            analysis.notes.append(_by_wins_note(format, rows[name]))
         _add_variants_own(analysis, variant, counts[name].tally)
         if is_duel:
             _note_duel(rows[name], analysis)
@@ -152,7 +155,7 @@ def standings_of(
     return standings
 
 
-def by_wins_note(format: str, rows: Sequence[StandingsRow]) -> str:
+def _by_wins_note(format: str, rows: Sequence[StandingsRow]) -> str:
     """What to say of a game for points in a format that goes by wins."""
     known = [row for row in rows if row.points is not None]
     best = sorted(known, key=lambda row: -(row.points or 0))
@@ -266,7 +269,7 @@ def _note_duel(rows: list[StandingsRow], analysis: Analysis) -> None:
     """Put the duel's own range in the rows, or withdraw its verdict if it rests on one deal."""
     outcome = analysis.outcome
     result = msgspec.convert(outcome.details["duel"], DuelResult)
-    if analysis.repeats:
+    if analysis.repeats and result.lead is None:  # points that repeat are known exactly
         result.withdraw()
         result.tell(outcome)
     _range_by_duels(rows, analysis, {"": analysis})
@@ -282,20 +285,22 @@ def _range_by_duels(
     whole.verdicts = [
         Verdict(1, " ".join(f"{name}: {own.outcome.verdict}" for name, own in analyses.items()))
     ]
-    duels = [
-        msgspec.convert(own.outcome.details["duel"], DuelResult)
-        for own in analyses.values()
-        if not own.repeats  # it would have been the same whenever it stopped
-    ]
-    for row in rows:
-        leads = [lead for duel in duels for lead in duel.lead_range(row.bot)]
-        if not (row.games and leads):
-            continue
-        low, high = min(leads), max(leads)
-        if len(duels) < len(analyses):
-            low, high = min(low, 2 * (row.elo_low - MEAN)), max(high, 2 * (row.elo_high - MEAN))
-        if row.bound != "upper":
-            row.elo_low = min(round(MEAN + low / 2, 3), row.elo)
-        if row.bound != "lower":
-            row.elo_high = max(round(MEAN + high / 2, 3), row.elo)
-        row.rank_best, row.rank_worst = 1 + (high < 0), 2 - (low > 0)
+    duels = [msgspec.convert(own.outcome.details["duel"], DuelResult) for own in analyses.values()]
+    # One that only repeated its games would have been the same whenever it stopped.
+    varied = [duel for duel, own in zip(duels, analyses.values()) if not own.repeats]
+    for row in (row for row in rows if row.games):
+        if leads := [lead for duel in varied for lead in duel.lead_range(row.bot)]:
+            if len(varied) < len(duels):
+                leads += [2 * (row.elo_low - MEAN), 2 * (row.elo_high - MEAN)]
+            if row.bound != "upper":
+                row.elo_low = min(round(MEAN + min(leads) / 2, 3), row.elo)
+            if row.bound != "lower":
+                row.elo_high = max(round(MEAN + max(leads) / 2, 3), row.elo)
+        if row.rank_by == "points":
+            leads = [lead for duel in duels for lead in duel.lead_range(row.bot, by_points=True)]
+            # Half of the lead is each bot's, beside the luck of what they make together.
+            mean = row.merit.value
+            reach = hypot(row.merit.high - mean, (max(leads) - min(leads)) / 4)
+            row.points_low, row.points_high = round(mean - reach, 9), round(mean + reach, 9)
+        if leads:
+            row.rank_best, row.rank_worst = 1 + (max(leads) < 0), 2 - (min(leads) > 0)

@@ -13,7 +13,7 @@ from arena.errors import ArenaError
 from arena.formats.base import Format
 from arena.games.core import GameRules, result_points
 from arena.results.folder import STANDINGS, DamagedLog
-from arena.results.log import Game, Ledger, Result, empty_ledger, game_id, is_intact, winner_of
+from arena.results.log import Game, Ledger, Result, game_id, is_intact, winner_of
 from arena.results.manifest import Manifest
 from arena.results.milestones import (
     MILESTONES,
@@ -46,7 +46,7 @@ def verify(run: Run) -> Verified:
     """
     manifest, format = run.manifest, run.format
     rules = {variant.name: run.rules(variant.name) for variant in manifest.variants}
-    ledger, verified = empty_ledger(manifest.adaptive), Verified()
+    ledger, verified = manifest.empty_ledger(), Verified()
     try:
         for offset, game in run.lines(Game):
             problem = game_problem(game, manifest, rules.get(game.variant))

@@ -172,6 +172,7 @@ def run(part, case, seed, trials):
     name, size, deals = case
     rng = np.random.default_rng([seed, size, *name.encode()])
     entrants = field(name, size, rng)
+    trials *= 4 if size < 5 and part != "duel" else 1  # few ranges each, and they are cheap
     standings = paper.tables_of(partial(PARTS[part][0], entrants, deals, rng), trials)
     # A run from 0.2.0 has no points, and in a duel by wins they are no more than its score again.
     merits = [entrants.rank_by] + ["points"] * (part not in ("shared-deals", "duel"))
@@ -181,7 +182,8 @@ def run(part, case, seed, trials):
         is_met = covered >= COVERED and found.misranked <= MISRANKED
         print(
             f"{part}, {size} {name}, {deals} deals, by {by}: {covered:.1%} covered, "
-            f"{found.misranked:.1%} misranked, ±{found.reach:.3g}, {found.width:.2f} x needed"
+            + f"{found.misranked:.1%} misranked, " * (standings[0][0][0].rank_by == by)
+            + f"±{found.reach:.3g}, {found.width:.2f} x needed"
             + "  MISSED" * (not is_met)
             + "  WIDE" * (found.width > WIDTH and part in ROUND_ROBINS),
             flush=True,

@@ -170,15 +170,31 @@ def test_the_overall_table_goes_by_points_only_if_every_variant_does(tmp_path, r
     assert ("this table goes by wins" in notes) == (rank_by == "wins")
 
 
-def test_a_duel_says_that_it_goes_by_wins_and_shows_the_points(tmp_path):
-    bots = [EXAMPLES / "dilemma-bots" / f"{bot}.py" for bot in ("defector", "tit-for-tat")]
-    game = "--plugin", EXAMPLES / "dilemma.py", "--variant", "dilemma", "--rule", "max_rounds=20"
-    duel = "duel", *bots, *game, "--isolation", "none", "--workers", "1", "--budget", "2"
-    said = " ".join(invoke(*duel, "--out", tmp_path / "a").stdout.split())
-    assert "goes by games won" in said
-    assert "Mean points here: defector 24.00 and tit-for-tat 19.00." in said
-    data = yaml.safe_load(invoke(*duel, "--out", tmp_path / "b", "--format", "json").stdout)
-    assert (data["points"], data["rival_points"]) == (24, 19)
+def duel(out, a, b, *flags):
+    bots = [EXAMPLES / "dilemma-bots" / f"{bot}.py" for bot in (a, b)]
+    game = "--plugin", EXAMPLES / "dilemma.py", "--variant", "dilemma", "--rule", "max_rounds=4"
+    return invoke(
+        "duel", *bots, *game, "--isolation", "none", "--workers", "1", "--out", out, *flags
+    )
+
+
+def test_a_duel_of_a_game_for_points_goes_by_them(tmp_path):
+    done = duel(tmp_path / "run", "defector", "tit-for-tat")
+    assert done.exit_code == 0
+    assert "8.00 3.00 +5.00 (" in " ".join(done.stdout.split())
+    rows = by_bot(Run(tmp_path / "run", [EXAMPLES / "dilemma.py"]))
+    assert [(row.rank_by, row.rank_worst) for row in rows.values()] == [
+        ("points", 1),
+        ("points", 2),
+    ]
+    assert invoke("verify", tmp_path / "run", "--plugin", EXAMPLES / "dilemma.py").exit_code == 0
+
+
+def test_the_margin_of_a_duel_by_points_is_in_points(tmp_path):
+    done = duel(tmp_path / "run", "defector", "tit-for-tat", "--margin", "7", "--format", "json")
+    data = yaml.safe_load(done.stdout)
+    assert (data["points"], data["rival_points"], data["lead"]) == (8, 3, 5)
+    assert data["sentence"] == "defector is not better than tit-for-tat by at least 7 points."
 
 
 def test_an_entrants_page_lists_its_points_against_each_opponent(run):

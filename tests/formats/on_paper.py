@@ -26,7 +26,9 @@ def by_luck(seating, rotation, deal):
     return tuple(1 + sum(other > own for other in merit) for own in merit)
 
 
-def walk(format, bots, places=by_luck, *, seats=2, deals=4, seed=1, entered=(), variant=""):
+def walk(
+    format, bots, places=by_luck, *, seats=2, deals=4, seed=1, entered=(), variant="", points=None
+):
     """Every round of pairings, and the outcome."""
     field = Field(
         bots,
@@ -37,6 +39,7 @@ def walk(format, bots, places=by_luck, *, seats=2, deals=4, seed=1, entered=(), 
         places=places,
         entered=entered,
         variant=variant,
+        game_points=points,
     )
     format.check(field)
     rounds = [list(pairings) for pairings in format.schedule(field)]

@@ -367,3 +367,18 @@ def test_a_duel_stops_undecided_at_exactly_its_budget():
     result = duel(names(2), three_in_four, margin=191, budget=133)
     assert (result["verdict"], result["deals"]) == ("undecided", 133)
     assert result["counts"] == [0, 0, 67, 0, 66]
+
+
+def test_a_duel_by_points_prefers_one_large_win_to_three_small_ones():
+    def points(rotation, deal):
+        own = (1, 0) if deal % 4 else (0, 10)
+        return own[::-1] if rotation else own
+
+    def places(seating, rotation, deal):
+        own = points(rotation, deal)
+        return (1, 2) if own[0] > own[1] else (2, 1)
+
+    assert duel(names(2), places)["verdict"] == "better"
+    result = walk(Duel(), names(2), places, points=points)[1].details["duel"]
+    assert result["verdict"] == "worse"
+    assert result["lead_low"] < -1.75 < result["lead_high"] < 0

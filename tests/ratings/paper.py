@@ -62,10 +62,14 @@ def tournament(entrants, format, deals, rng, *, shared=False):
     seatings = (np.arange(seats)[:, None] + np.arange(seats)) % seats
 
     def places(seating, rotation, deal):
-        return tuple(played[deal][rotation])
+        return tuple(played[deal][0][rotation])
+
+    def game_points(rotation, deal):
+        return played[deal][1][rotation]
 
     lots, order = Random(rng.random()), rng.permutation(bots).tolist()
     field = Field(order, seats, deals, lots, adaptive=format.adaptive, places=places, match=match)
+    field.game_points = game_points if entrants.rank_by == "points" else None
     for pairings in format.schedule(field):
         tables = [[number[bot] for bot in pairing.bots] for pairing in pairings]
         tables = np.repeat(tables, [len(pairing.deals) for pairing in pairings], axis=0)
@@ -74,7 +78,7 @@ def tournament(entrants, format, deals, rng, *, shared=False):
         by_bot = entrants.play(tables, rng, cards)
         by_seat, points = (np.take_along_axis(of, seatings[None], axis=2) for of in by_bot)
         if format.adaptive:
-            played.update(zip(deal.tolist(), by_seat.tolist()))
+            played.update(zip(deal.tolist(), zip(by_seat.tolist(), points.tolist())))
         rounds.append((deal, tables[:, seatings], by_seat, points))
     deal, *columns = map(np.concatenate, zip(*rounds))
     block = Block(deal.repeat(seats) // match, *(of.reshape(-1, seats) for of in columns))
