@@ -110,30 +110,7 @@ class Verdict(Struct):
 
 
 class Analysis(Struct):
-    """What stands beside one table of rows.
-
-    The `details` of `outcome` hold, for an `elo` ladder, each bot's rating under the classic
-    update after so many deals of the whole ladder, from 0 on, at up to 101 points:
-
-        "course": {"deals": [0, 40, ...], "ratings": {BOT: [1500.0, 1512.3, ...]}}
-
-    and for a knockout its rounds so far, each with its matches from the top of the draw down.
-    The winners of matches 2n and 2n + 1 meet in match n of the next round:
-
-        "bracket": [{"name": "Semi-finals", "matches": [
-            {"bots": [A, B], "seeds": [1, 4], "points": [103.5, 96.5], "deals": 100,
-             "winner": A, "decided_by": "points"}]}]
-
-    `decided_by` is "points", "extra deals", "seed" or "bye". A bye has one bot and one seed.
-    `points` is empty for a bye, and while a match is on, when `winner` and `decided_by` are null.
-    Beside the bracket, `"champion"` is the winner of the final, or null until then.
-
-    A Swiss has its finished rounds. `winner` is null after a level match, `bye` is null if nobody
-    sat out, and `match_points` is what every bot has after the round:
-
-        "rounds": [{"matches": [{"bots": [A, B], "points": [11.0, 9.0], "winner": A}],
-                    "bye": C, "match_points": {A: 1.0, B: 0.0, C: 1.0}}]
-    """
+    """What stands beside one table of rows. docs/reference/formats.md has the keys of `outcome`."""
 
     games: int
     deals: int
