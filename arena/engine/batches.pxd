@@ -1,22 +1,21 @@
 # C types for the module of this name.
 cimport cython
+from .objects cimport holds
 from .packing cimport Packer
 from .seats cimport LiveGame
 
 @cython.locals(
     live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
-    is_ending=bint, is_answered=bint,
+    is_answered=bint,
 )
-cpdef _play_in_step(games, seats, Py_ssize_t most, Py_ssize_t few, finish)
+cpdef _play_in_step(games, seats, Py_ssize_t most, finish)
 @cython.locals(seat=Py_ssize_t, question=_Question)
-cdef bint _put(dict questions, LiveGame game) except -1
-@cython.locals(question=_Question)
-cdef bint _has_little_company(dict questions, LiveGame game, Py_ssize_t few) except -1
+cdef bint _put(LiveGame game) except -1
 cdef _end(LiveGame game, finish)
 
 @cython.final
 cdef class _Question:
-    cdef object player
+    cdef object player, amend
     cdef Packer packer
     cdef bint is_new
     cdef list games, numbers, views, legal, asked, offered, answers
@@ -31,6 +30,7 @@ cdef class _Question:
     cdef check_view(self, game, failure)
 
 @cython.locals(
-    seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list
+    seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list,
+    amends=list, made=list,
 )
 cpdef _play_out(LiveGame game)

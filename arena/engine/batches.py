@@ -13,15 +13,13 @@ from arena.compiled import compiled
 from arena.engine.seats import LiveGame, Seat
 from arena.errors import ArenaError
 from arena.games.core import GameRules, GameState, View
+from arena.games.objects import holds
 from arena.games.packing import Packer
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
 BATCH = 100
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
-_MANY_SEATS, _FEW_GAMES = 8, 3
-"""Among many seats, the last games of each are finished one at a time. Processes that answer only
-each other stay in the processor's cache, and a message then costs a quarter as much."""
 
 _BASES = ("arena.games.core", "arena.games.cards")
 
@@ -33,9 +31,7 @@ def play_all(
 
     A game with a seat that takes its games one by one is played through as soon as it comes up.
     """
-    few = _FEW_GAMES if len(seats) > _MANY_SEATS else 0
-    for game in compiled(_play_in_step)(games, seats, most, few, finish):
-        compiled(_play_in_step)(iter([game]), game.seats, 1, 0, finish)
+    compiled(_play_in_step)(games, seats, most, finish)
 
 
 def play_out(game: LiveGame) -> None:
@@ -44,27 +40,17 @@ def play_out(game: LiveGame) -> None:
 
 
 def _play_in_step(
-    games: Iterator[LiveGame],
-    seats: Sequence[Seat],
-    most: int,
-    few: int,
-    finish: Callable[[LiveGame], None],
-) -> list[LiveGame]:
-    """At each step, every seat is asked one question, about all its games at every table.
-
-    Returns, unfinished, the last games: those whose seats were each down to `few`.
-    """
+    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
+) -> None:
+    """At each step, every seat is asked one question, about all its games at every table."""
     questions = {player: _Question(player) for player in seats}
     asking = list(questions.values())
     live: list[LiveGame] = []
-    set_aside: list[LiveGame] = []
     while True:
         going = []
-        is_ending = few > 0 and len(live) < most
         for game in live:
             is_answered = True
-            for player in game.seats:
-                question = questions[player]
+            for question in game.questions:
                 is_answered &= question.give_answer(game)
             if is_answered:
                 game.state.advance(game.step)
@@ -72,46 +58,35 @@ def _play_in_step(
                 _play_out(game)
             else:
                 game.forfeit()
-            if is_ending and _has_little_company(questions, game, few):
-                set_aside.append(game)
-            elif _put(questions, game):
+            if _put(game):
                 going.append(game)
             else:
                 _end(game, finish)
         live = going
         while len(live) < most and (game := next(games, None)) is not None:  # type: ignore[assignment]
             for player in game.seats:
+                game.questions.append(questions[player])
                 if player.one_by_one:
                     _play_out(game)
-                    break
-            if _put(questions, game):
+            if _put(game):
                 live.append(game)
             else:
                 _end(game, finish)
         if not live:
-            return set_aside
+            return
         for question in asking:
             question.ask()
 
 
-def _put(questions: dict[Seat, "_Question"], game: LiveGame) -> bool:
+def _put(game: LiveGame) -> bool:
     """Add `game` to the question of each seat that has a choice in it. False if it is over."""
     if game.state.places is not None:
         return False
     for seat, legal in enumerate(game.state.choices):
         if len(legal) > 1:
-            question = questions[game.seats[seat]]
+            question = game.questions[seat]
             question.add(game, legal)
     return True
-
-
-def _has_little_company(questions: dict[Seat, "_Question"], game: LiveGame, few: int) -> bool:
-    """Whether it goes on, and none of its seats was last asked about more than `few` games."""
-    for player in game.seats:
-        question = questions[player]
-        if len(question.asked) > few:
-            return False
-    return game.state.places is None
 
 
 def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
@@ -127,12 +102,12 @@ class _Question:
     """
 
     __slots__ = (
-        *("player", "seat", "is_new", "games", "numbers", "legal", "views", "packer"),
+        *("player", "seat", "amend", "is_new", "games", "numbers", "legal", "views", "packer"),
         *("asked", "offered", "answers", "causes", "given"),
     )
 
     def __init__(self, player: Seat) -> None:
-        self.player, self.seat = player, player.seat
+        self.player, self.seat, self.amend = player, player.seat, player.amend
         self.is_new = True
         self.packer: Packer | None = None
         """If the game has one, it takes the place of `views`."""
@@ -196,8 +171,8 @@ class _Question:
             game.blame(self.seat, cause)
             return False
         move = legal[answer]
-        if (amend := self.player.amend) is not None:
-            move = amend(game, game.state.view(self.seat), move)
+        if self.amend is not None:
+            move = self.amend(game, game.state.view(self.seat), move)
         game.step[self.seat] = move
         moves = game.moves[self.seat]
         moves.append(move)
@@ -214,6 +189,7 @@ def _play_out(game: LiveGame) -> None:
     unanswered: list[int] | None = game.unanswered
     view_of, advance = state.view, state.advance
     choosers: list[Chooser | None] = [None] * len(seats)
+    amends = [player.amend for player in seats]
     while state.places is None:
         choices = state.choices
         for seat in range(len(choosers)):
@@ -226,16 +202,17 @@ def _play_out(game: LiveGame) -> None:
                 if choose is None:
                     choose = choosers[seat] = seats[seat].chooser(game)
                 move = choose(view)
-                if type(move) is not str or move not in legal:
+                if type(move) is not str or not holds(legal, move):
                     move = legal[seats[seat].index(move, legal)]
             except BaseException as error:
                 check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
                 game.blame(seat, seats[seat].cause_of(error))
             else:
-                if (amend := seats[seat].amend) is not None:
+                if (amend := amends[seat]) is not None:
                     move = amend(game, view, move)
                 step[seat] = move
-                moves[seat].append(move)
+                made = moves[seat]
+                made.append(move)
         unanswered = None
         if game.failing:
             game.forfeit()

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import count, islice
+from math import ceil
 from random import Random
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -34,6 +36,9 @@ Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
 Checked = Literal["none", "sample", "all"]
 
 _NAMELESS = "probe"
+_ENOUGH_GAMES = 40
+"""A host meets only as many opponents at once as give it this many. More would fill its messages,
+but a few processes that answer only each other stay in the processor's caches."""
 
 
 class Seating(Struct, frozen=True, array_like=True):
@@ -367,15 +372,14 @@ def _play_games(
         hashes = tuple(player.hash for player in players)
         table = [seats[index, seat] for seat, index in enumerate(seating.players)]
         wanted += [(seating, names, hashes, table, deal) for deal in seating.deals]
-    order = list(range(len(wanted)))
-    if len(batch.players) > variant.rules.seats:  # or a host could tell which games go together
-        Random(batch.seatings[0].seed).shuffle(order)
+    order: list[int] = []
     finished: dict[int, Game] = {}
 
-    def dealt() -> Iterator[LiveGame]:
-        for number, position in enumerate(order, 1):
+    def dealt(positions: list[int]) -> Iterator[LiveGame]:
+        for position in positions:
+            order.append(position)
             seating, names, _, table, deal = wanted[position]
-            game = live_game(number, variant.rules, seating.seed, variant.name, deal, names)
+            game = live_game(len(order), variant.rules, seating.seed, variant.name, deal, names)
             game.seats = table
             yield game
 
@@ -384,12 +388,31 @@ def _play_games(
         seating, _, hashes, _, _ = wanted[position]
         finished[position] = game.record(seating.rotation, hashes)
 
-    busiest = Counter(seat for *_, table, _ in wanted for seat in table)
-    most = BATCH * len(wanted) // max(busiest.values(), default=1)
-    play_all(dealt(), list(seats.values()), most, finish)
+    for group in _groups(batch):
+        busiest = Counter(seat for position in group for seat in wanted[position][3])
+        play_all(dealt(group), list(busiest), BATCH * len(group) // max(busiest.values()), finish)
     by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
     for position in order:
         seating = wanted[position][0]
         for seat, index in enumerate(seating.players):
             by_seat[index, seat].append((seating.seed, finished[position]))
     return [finished[position] for position in sorted(finished)], by_seat
+
+
+def _groups(batch: Batch[Any]) -> list[list[int]]:
+    """The batch's games by position, in groups that are each played in step by a few players.
+
+    Who is grouped with whom, and every order, is secret, or a host could tell whom it plays.
+    """
+    positions = count()
+    own = [list(islice(positions, len(seating.deals))) for seating in batch.seatings]
+    if len(batch.players) <= batch.variant.rules.seats or not any(own):
+        return list(filter(None, own))
+    rng = Random(batch.seatings[0].seed)
+    together = max(2, ceil(_ENOUGH_GAMES / max(map(len, own))))
+    lots = rng.sample(range(len(batch.players)), len(batch.players))
+    by_table: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
+    for seating, games in zip(batch.seatings, own):
+        by_table[tuple(lots[player] // together for player in seating.players)] += games
+    groups = [rng.sample(group, len(group)) for group in by_table.values() if group]
+    return rng.sample(groups, len(groups))

@@ -4,4 +4,4 @@ cimport cython
 @cython.final
 cdef class LiveGame:
     cdef public object number, rules, seed, variant, deal, bots, start, state
-    cdef public list moves, step, faults, failing, seats, unanswered
+    cdef public list moves, step, faults, failing, seats, questions, unanswered

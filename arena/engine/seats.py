@@ -70,7 +70,7 @@ class LiveGame:
 
     __slots__ = (
         *("number", "rules", "seed", "variant", "deal", "bots", "start", "state"),
-        *("moves", "step", "faults", "failing", "seats", "unanswered"),
+        *("moves", "step", "faults", "failing", "seats", "questions", "unanswered"),
     )
 
     def __init__(
@@ -92,6 +92,8 @@ class LiveGame:
         self.faults: list[Fault] = []
         self.failing: list[int] = []
         self.seats: list[Seat] = []
+        self.questions: list[Any] = []
+        """Those of its seats, if it is played in step with others."""
         self.unanswered: list[int] = []
         """The seats whose answers at this step were lost."""
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from hashlib import blake2b, shake_128
 from random import Random
 from struct import Struct
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from arena.compiled import compiled
 
@@ -34,7 +34,8 @@ class Chance:
 
     __slots__ = ("_key", "_uses")
 
-    def __init__(self, key: bytes, uses: int = 0) -> None:
+    def __init__(self, key: bytes | tuple[Any, ...], uses: int = 0) -> None:
+        """A tuple is what to `derive` the key from, as many games never use theirs."""
         self._key = key
         self._uses = uses
 
@@ -46,6 +47,8 @@ class Chance:
         return Chance(self._key, self._uses)
 
     def _words(self, count: int) -> tuple[int, ...]:
+        if isinstance(self._key, tuple):
+            self._key = derive(*self._key)
         self._uses += 1
         stream = shake_128(self._key + self._uses.to_bytes(8, "little"))
         return _layout(count).unpack(stream.digest(4 * count))

@@ -1,7 +1,6 @@
 # C types for core.py. A plugin's game extends the plain class, and only shipped games this one.
 cimport cython
-
-cdef bint is_among(move, tuple legal) except -1
+from .objects cimport empty, holds
 
 cdef class GameState:
     cdef public object rules, chance, round, decision, places, end, final_points, story

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from arena.compiled import compiled, is_compiled
 from arena.errors import InputError
 from arena.games.chance import Chance
+from arena.games.objects import empty, holds
 
 Deal = Sequence[Sequence[str]]
 """What luck settles before play: the pieces that each seat gets, and then any that none does."""
@@ -160,13 +161,14 @@ class GameState(Generic[R]):
         self.chance = chance
         self.round = 1
         self.decision = ""
-        self.choices: tuple[tuple[str, ...], ...] = ((),) * rules.seats
+        seats = rules.seats
+        self.choices: tuple[tuple[str, ...], ...] = ((),) * seats
         self.places: tuple[int, ...] | None = None
         self.end: str | None = None
         self.final_points: Points | None = None
         """The game's own points, if it ended with any."""
-        self.out_in: list[int | None] = [None] * rules.seats
-        self.seen: list[list[Event]] = [[] for _ in range(rules.seats)]
+        self.out_in: list[int | None] = [None] * seats
+        self.seen: list[list[Event]] = [[] for _ in range(seats)]
         self.story: list[Scene] | None = None
         self._absent: tuple[int, ...] = ()
         """The seats that forfeited, and whose moves are left to chance."""
@@ -213,7 +215,7 @@ class GameState(Generic[R]):
             checked = [by_seat.get(seat) for seat in range(len(self.choices))]
         for seat, legal in enumerate(self.choices):
             move = checked[seat]
-            if not is_among(move, legal):
+            if not holds(legal, move):
                 if move is not None or len(legal) > 1:
                     raise ValueError(f"seat {seat} cannot play {move!r}; its moves are {legal}")
                 checked[seat] = ""
@@ -248,7 +250,7 @@ class GameState(Generic[R]):
         """`step` for moves already known to be legal. The forced ones are filled in here."""
         for seat, legal in enumerate(self.choices):
             if len(legal) > 1:
-                self.seen[seat] = []
+                empty(self.seen[seat])
             elif legal:
                 moves[seat] = legal[0]
         self.play(moves)
@@ -308,7 +310,8 @@ class GameState(Generic[R]):
     def tell(self, event: Event, seen: tuple[Event, ...] = ()) -> None:
         """Show `event` to every seat, or to each its own version from `seen`."""
         if seen:
-            for seat, events in enumerate(self.seen[: len(seen)]):
+            for seat in range(min(len(seen), len(self.seen))):
+                events = self.seen[seat]
                 events.append(seen[seat])
         else:
             for events in self.seen:
@@ -408,14 +411,6 @@ def state_type(rules: GameRules, shipped: type[GameRules], plain: type[S]) -> ty
 def _packing() -> Any:
     """Imported late, as it knows the games that are built on this module."""
     return import_module("arena.games.packing")
-
-
-def is_among(move: object, legal: tuple[str, ...]) -> bool:
-    """`move in legal`. Moves are mostly taken from `legal`, and C finds those without comparing."""
-    for option in legal:
-        if option is move:
-            return True
-    return move in legal
 
 
 def _plain(number: float) -> float:

@@ -1,11 +1,12 @@
 # C types for packing.py.
 cimport cython
 from .core cimport GameState
+from .objects cimport index_in
 from .sides cimport Side, spelled
 from .smf cimport SmfState
 from .starr cimport StarrState
 
-cdef list DISTINCT, _PAIRS
+cdef list DISTINCT
 cdef bytes KINDS, SIZE, MASK
 cdef tuple _WORDS, _SEATS
 cdef object Event, SmfView, astuple
@@ -14,8 +15,9 @@ cdef Py_ssize_t _ROOM
 
 @cython.final
 cdef class Packer:
-    cdef bytearray _data
-    cdef Py_ssize_t _at
+    cdef bytearray _buffer
+    cdef unsigned char* _data
+    cdef Py_ssize_t _at, _size
 
     @cython.locals(events=list)
     cpdef add(self, GameState state, Py_ssize_t seat)
@@ -24,29 +26,29 @@ cdef class Packer:
     @cython.locals(own=Side, other=Side)
     cdef _smf(self, SmfState state, Py_ssize_t seat)
     cdef _starr(self, StarrState state, Py_ssize_t seat)
-    cdef inline int _make_room(self, Py_ssize_t cards) except -1
-    cdef inline int _byte(self, unsigned char byte) except -1
-    cdef inline int _number(self, int number) except -1
-    @cython.locals(index=int)
-    cdef _word(self, str word)
-    cdef _words(self, tuple words)
-    cdef _cards(self, str cards)
+    cdef inline int _count(self, Py_ssize_t count) except -1
+    cdef inline void _byte(self, unsigned char byte) noexcept
+    cdef inline void _number(self, int number) noexcept
+    cdef inline int _word(self, str word) except -1
+    cdef int _words(self, tuple words) except -1
+    @cython.locals(mask=cython.p_const_uchar, card=Py_UCS4)
+    cdef int _cards(self, str cards) except -1
 
 @cython.final
 cdef class Unpacker:
     cdef object _view_type, _seat
-    cdef bytes _data
+    cdef bytes _buffer
+    cdef const unsigned char* _data
     cdef Py_ssize_t _at
 
-    @cython.locals(count=int)
     cdef _event(self)
-    @cython.locals(hand=int)
     cdef _smf(self, decision, round, events)
     cdef _starr(self, decision, round, events)
-    cdef inline int _byte(self) except -1
-    @cython.locals(number=int, shift=int, byte=int)
-    cdef inline int _number(self) except -1
-    @cython.locals(count=int, first=int, second=int)
+    cdef inline int _byte(self) noexcept
+    @cython.locals(low=int, middle=int, high=int)
+    cdef inline int _number(self) noexcept
+    cdef inline _word(self)
+    @cython.locals(count=int)
     cdef _words(self)
     @cython.locals(size=int)
     cdef str _cards(self)

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from arena.compiled import compiled
 from arena.games.cards.piles import MASK
 from arena.games.core import Event, View
+from arena.games.objects import index_in
 from arena.games.smf import SmfState, SmfView
 from arena.games.smf.sides import DISTINCT, KINDS, SIZE, spelled
 from arena.games.starr import StarrState
@@ -20,25 +21,25 @@ _WORDS = (
     *map(chr, range(16, 128)),
 )
 """Every decision, move, and kind and note of an event that comes before a view; then the cards."""
-_PAIRS: list[tuple[str, str] | None] = [None] * 128**2
-"""Each pair of words is made once."""
 _SEATS = (0, 1, None)
 _ROOM = 128
 """Enough bytes for an event or a view, apart from a list of cards."""
 
 
 class Packer:
-    __slots__ = ("_at", "_data")
+    __slots__ = ("_at", "_buffer", "_data", "_size")
 
     def __init__(self) -> None:
-        self._data, self._at = bytearray(4 * _ROOM), 0
+        self._buffer, self._at = bytearray(4 * _ROOM), 0
+        self._size = len(self._buffer)
+        self._data = self._buffer
+        """In C, a bare pointer to it. So no write may come more than `_ROOM` after a `_count`."""
 
     def add(self, state: Any, seat: int) -> None:
         events = state.seen[seat]
-        self._make_room(0)
+        self._count(len(events))
         self._word(state.decision)
         self._number(state.round)
-        self._number(len(events))
         for event in events:
             self._event(event)
         if isinstance(state, SmfState):
@@ -62,6 +63,7 @@ class Packer:
 
     def _smf(self, state: SmfState, seat: int) -> None:
         own, other = state.sides[seat], state.sides[1 - seat]
+        self._byte(KINDS[own.hand])
         self._number(own.hand)
         self._number(own.reserve)
         self._number(other.may_hold)
@@ -80,79 +82,74 @@ class Packer:
         self._byte(state.may_draw_bottom[seat])
         self._byte(state.may_draw_bottom[1 - seat])
 
-    def _make_room(self, cards: int) -> None:
-        while self._at + cards + _ROOM > len(self._data):
-            self._data *= 2
+    def _count(self, count: int) -> None:
+        """Pack how many things follow, and make room for that many bytes and a few more."""
+        while self._at + count + _ROOM > self._size:
+            self._buffer *= 2
+            self._data, self._size = self._buffer, len(self._buffer)
+        self._number(count)
 
     def _byte(self, byte: int) -> None:
         self._data[self._at] = byte
         self._at += 1
 
     def _number(self, number: int) -> None:
-        while number > 127:
-            self._byte(128 | number & 127)
-            number >>= 7
-        self._byte(number)
+        """One below 2**24, as are bags, rounds and counts of cards."""
+        self._byte(number & 255)
+        self._byte(number >> 8 & 255)
+        self._byte(number >> 16)
 
     def _word(self, word: str) -> None:
-        if len(word) == 1:
-            self._byte(ord(word))
-            return
-        for index, known in enumerate(_WORDS):
-            if known is word:  # as it is whenever Python has interned both
-                self._byte(index)
-                return
-        self._byte(_WORDS.index(word))
+        self._byte(ord(word[0]) if len(word) == 1 else index_in(_WORDS, word))
 
     def _words(self, words: tuple[str, ...]) -> None:
-        self._make_room(len(words))
-        self._number(len(words))
+        self._count(len(words))
         for word in words:
             self._word(word)
 
     def _cards(self, cards: str) -> None:
         """Pack them as the seats know them."""
-        self._make_room(len(cards))
-        self._number(len(cards))
+        self._count(len(cards))
+        mask = MASK
         for card in cards:
-            self._byte(MASK[ord(card)])
+            self._byte(mask[ord(card) & 127])
 
 
 class Unpacker:
     """Yields the views that were packed, one at a time, so that few need be in memory."""
 
-    __slots__ = ("_at", "_data", "_seat", "_view_type")
+    __slots__ = ("_at", "_buffer", "_data", "_seat", "_view_type")
 
     def __init__(self, view_type: type[View], seat: int, data: bytes) -> None:
         self._view_type: Any = view_type
-        self._seat, self._data, self._at = seat, data, 0
+        self._seat, self._buffer, self._at = seat, data, 0
+        self._data = self._buffer
+        """In C, a bare pointer to it."""
 
     def __iter__(self) -> "Unpacker":
         return self
 
     def __next__(self) -> Any:
-        if self._at == len(self._data):
+        if self._at == len(self._buffer):
             raise StopIteration
-        decision, round = _WORDS[self._byte()], self._number()
-        count = self._number()
+        count, decision, round = self._number(), self._word(), self._number()
         events = (self._event(),) if count == 1 else tuple([self._event() for _ in range(count)])
         if self._view_type is SmfView:
             return self._smf(decision, round, events)
         return self._starr(decision, round, events)
 
     def _event(self) -> Event:
-        kind, round, seat = _WORDS[self._byte()], self._number(), _SEATS[self._byte()]
-        return Event(kind, round, seat, self._words(), self._words(), _WORDS[self._byte()])
+        kind, round, seat = self._word(), self._number(), _SEATS[self._byte()]
+        return Event(kind, round, seat, self._words(), self._words(), self._word())
 
     def _smf(self, decision: str, round: int, events: tuple[Event, ...]) -> Any:
-        hand = self._number()
         return self._view_type(
             self._seat,
             decision,
-            DISTINCT[KINDS[hand]],
+            DISTINCT[self._byte()],
             round,
             events,
-            spelled(hand),
+            spelled(self._number()),
             spelled(self._number()),
             spelled(self._number()),
             spelled(self._number()),
@@ -182,21 +179,17 @@ class Unpacker:
         return self._data[self._at - 1]
 
     def _number(self) -> int:
-        number = shift = 0
-        while (byte := self._byte()) > 127:
-            number |= (byte & 127) << shift
-            shift += 7
-        return number | byte << shift
+        low, middle, high = self._byte(), self._byte(), self._byte()
+        return low | middle << 8 | high << 16
+
+    def _word(self) -> str:
+        return _WORDS[self._byte()]
 
     def _words(self) -> tuple[str, ...]:
         count = self._number()
-        if count != 2:
-            return tuple([_WORDS[self._byte()] for _ in range(count)]) if count else ()
-        first, second = self._byte(), self._byte()
-        pair = _PAIRS[128 * first + second]
-        if pair is None:
-            pair = _PAIRS[128 * first + second] = _WORDS[first], _WORDS[second]
-        return pair
+        if count == 2:
+            return self._word(), self._word()
+        return tuple([self._word() for _ in range(count)]) if count else ()
 
     def _cards(self) -> str:
         size = self._number()

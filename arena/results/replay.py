@@ -44,8 +44,8 @@ def set_up(
     rules: GameRules, seed: str, variant: str, deal: int, *, record: bool = False
 ) -> tuple[Deal, GameState[Any]]:
     """The cards of a deal, and its game, from the seed of a pairing."""
-    cards = rules.deal(Chance(derive(seed, "deal", variant, deal)))
-    return cards, rules.begin(cards, Chance(derive(seed, "chance", variant, deal)), record=record)
+    cards = rules.deal(Chance((seed, "deal", variant, deal)))
+    return cards, rules.begin(cards, Chance((seed, "chance", variant, deal)), record=record)
 
 
 def bot_seed(seed: str, variant: str, deal: int, bots: Sequence[str], seat: int) -> bytes:

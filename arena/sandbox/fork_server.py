@@ -84,7 +84,7 @@ def _fork(launch: Launch, fds: list[int], scratch: str) -> int:
 
 def _become(launch: Launch, fds: list[int], scratch: str) -> NoReturn:
     """In the new process: take its limits, confine it, and run the host or the program."""
-    os.setsid()
+    os.setpgid(0, 0)
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
     for target, fd in enumerate(fds):
         os.dup2(fd, target)

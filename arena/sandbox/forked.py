@@ -45,7 +45,8 @@ class ForkServer:
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            # A session of its own keeps it alive, to clean up, when the runner's group is killed.
+            # A group of its own keeps it alive, to clean up, when the runner's is killed. Linux
+            # would take longer over each message to another session.
             self._process = subprocess.Popen(
                 python_command("arena.sandbox.fork_server", str(theirs.fileno()), self.folder),
                 stdin=subprocess.DEVNULL,
@@ -53,7 +54,7 @@ class ForkServer:
                 pass_fds=[theirs.fileno()],
                 env=environment(),
                 cwd=self.folder,
-                start_new_session=True,
+                process_group=0,
             )
         self._in_step = True
 

@@ -1,6 +1,7 @@
 # C types for the module of this name.
 cimport cython
-from .messages cimport frame, read_frame
+from .messages cimport read_frame, write_frame
+from .objects cimport holds, index_in
 
 cdef object Reply
 
@@ -9,9 +10,6 @@ cdef class Answerer:
     cdef object bot, rules, setup, generators, mark, prints, timekeeper, unpacker, match_memory
     cdef dict seeds, choosers
 
-    @cython.locals(position=Py_ssize_t, index=Py_ssize_t, games=list, answers=list)
+    @cython.locals(position=Py_ssize_t, games=list, answers=list)
     cdef _answer(self, request)
     cdef _begin(self, game, seat)
-
-@cython.locals(index=Py_ssize_t)
-cdef Py_ssize_t _index(move, legal) except -2

@@ -20,6 +20,7 @@ from arena.config.plugins import Variant
 from arena.config.shipped import MOST_PLAYED
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
+from arena.games.objects import holds, index_in
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
 from arena.sandbox.loading import (
     Chooser,
@@ -39,6 +40,7 @@ from arena.sandbox.messages import (
     Setup,
     frame,
     read_frame,
+    write_frame,
 )
 
 _KEPT_BYTES = 4096
@@ -66,7 +68,7 @@ def serve(mark_fd: int) -> NoReturn:
     """Speak to the referee on what were stdin and stdout. The bot's own both lead to stderr."""
     leave = os._exit
     try:
-        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", 0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         prints = _Prints(memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I"))
@@ -83,11 +85,7 @@ def serve(mark_fd: int) -> NoReturn:
 
 def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
     """Set up the game, load the bot, and answer for it until the referee hangs up."""
-
-    def send(reply: Reply) -> None:
-        replies.write(frame(reply))
-        replies.flush()
-
+    send = partial(write_frame, replies)
     try:
         variants = _decode_variants(read_frame(requests))
         games = list(map(_set_up_rules, variants))
@@ -168,8 +166,7 @@ class Answerer:
             request = decode(message)
             if not request.games:
                 return request.turn
-            replies.write(frame(self._answer(request)))
-            replies.flush()
+            write_frame(replies, self._answer(request))
         return None
 
     def _answer(self, request: Request[View]) -> Reply:
@@ -201,10 +198,11 @@ class Answerer:
                 if cause.kind == "memory":
                     break
                 continue
-            if (index := _index(move, view.legal)) >= 0:
-                answers[position] = index
-            elif view.legal:  # or it is the end of a game
-                reply.causes[position] = illegal(move, view.legal, self.bot.choose_line())
+            legal = view.legal
+            if isinstance(move, str) and holds(legal, move):
+                answers[position] = index_in(legal, move)
+            elif legal:  # or it is the end of a game
+                reply.causes[position] = illegal(move, legal, self.bot.choose_line())
         for position, cause in reply.causes.items():
             reply.causes[position] = self.prints.added_to(cause, games[position])
         if not self.setup.one_by_one and self.generators.was_used():
@@ -221,14 +219,6 @@ class Answerer:
             self.generators.seed(seed)
         choose = self.choosers[game] = self.bot.chooser(self.rules, seat, seed, self.match_memory)
         return choose
-
-
-def _index(move: object, legal: tuple[str, ...]) -> int:
-    """Where `move` is among the `legal` ones, or -1."""
-    for index, option in enumerate(legal):
-        if option is move:  # the usual way, which C finds without comparing
-            return index
-    return legal.index(move) if isinstance(move, str) and move in legal else -1
 
 
 @cache

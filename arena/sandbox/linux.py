@@ -151,7 +151,8 @@ def _shared_files() -> Landlock:
     # Seccomp bars signals and sockets on every kernel, and some that claim Landlock's scopes for
     # them, as RHEL 9.7's does, reject them.
     files = Landlock(strict=False).allow_all_scope()
-    _let_read(files, readable.for_python())
+    found = {Path(path).resolve() for path in readable.for_python()}
+    _let_read(files, [str(path) for path in found if found.isdisjoint(path.parents)])
     return files.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE)
 
 

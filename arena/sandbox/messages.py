@@ -1,5 +1,6 @@
 """What the referee and a host say to each other: msgpack, behind a four-byte length."""
 
+import struct
 from typing import IO, Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -71,16 +72,27 @@ class Reply(Struct, array_like=True):
 
 
 _encode = msgspec.msgpack.Encoder().encode
+_pack_size = struct.Struct("<I").pack
 
 
 def frame(message: object) -> bytes:
     """`message`, ready to send."""
     body = _encode(message)
-    return len(body).to_bytes(HEADER, "little") + body
+    return _pack_size(len(body)) + body
+
+
+def write_frame(stream: IO[bytes], message: object) -> None:
+    """Send `message` on a stream that has no buffer."""
+    data = frame(message)
+    while data:
+        data = data[stream.write(data) :]
 
 
 def read_frame(stream: IO[bytes]) -> bytes:
     """The next message from a trusted sender; empty once it has hung up."""
-    size = int.from_bytes(stream.read(HEADER), "little")
+    header = stream.read(HEADER)
+    if len(header) < HEADER:
+        return b""
+    size = header[0] | header[1] << 8 | header[2] << 16 | header[3] << 24
     body = stream.read(size)
     return body if len(body) == size else b""

@@ -10,5 +10,7 @@ cdef class HostConnection:
     cdef public object supervisor, _turn
     cdef public list _seeds, _finished
 
+    cpdef open(self, game, seed)
+    cpdef close(self, game)
     cpdef ask(self, games, views)
     cdef _exchange(self, message, games)

@@ -68,4 +68,9 @@ def is_exposed(path: Path) -> bool:
     """Whether every sandboxed bot could read `path`."""
     real = path.resolve()
     folders = (*for_python(), *_SYSTEM_FOR_PROGRAMS, *for_runtimes())
-    return any(real.is_relative_to(Path(folder).resolve()) for folder in folders)
+    return not {real, *real.parents}.isdisjoint(map(_resolved, folders))
+
+
+@cache
+def _resolved(folder: str) -> Path:
+    return Path(folder).resolve()

@@ -4,6 +4,7 @@ from random import Random
 from typing import Any
 
 from arena.compiled import compiled
+from arena.games.objects import bit_length
 
 _random_bits = Random.getrandbits
 
@@ -15,9 +16,10 @@ class Rng:
 
     def choice(self: Any, seq: Any) -> Any:
         """Choose a random element from a non-empty sequence."""
-        if not (size := len(seq)):
+        size = len(seq)
+        if not size:
             raise IndexError("Cannot choose from an empty sequence")
-        bits = size.bit_length()
+        bits = bit_length(size)
         while (index := _random_bits(self, bits)) >= size:
             pass
         return seq[index]
@@ -30,7 +32,11 @@ class Stream(Random, _Rng):  # type: ignore[misc]
     """The generator of one bot in one game."""
 
     choice = _Rng.choice
+    gauss_next = None
 
 
 def stream(seed: bytes) -> Random:
-    return Stream(int.from_bytes(seed, "big"))
+    """The same as `Stream(number)`, without the two Python calls that sort out other seeds."""
+    made = Stream.__new__(Stream)
+    super(Random, made).seed(int.from_bytes(seed, "big"))
+    return made

@@ -64,16 +64,27 @@ def test_a_host_with_a_timer_that_could_wake_it_is_not_kept(referee, tmp_path):
     )
 
 
-def test_the_games_of_one_opponent_do_not_come_together(here):
-    init = "print(self.rng.getstate()[1][1])"
-    others = [{"use": "random", "name": f"r{n}"} for n in range(4)]
-    run = play("run", [str(write_bot("a.py", init=init)), *others], variants=["smf-small"], deals=8)
+def opponents_in_order(folder, count, **config):
+    """Whom a bot met in seat 0, game by game."""
+    bot = str(write_bot("a.py", init="if not self.seat: print(self.rng.getstate()[1][1])"))
+    others = [{"use": "random", "name": f"r{n}"} for n in range(count)]
+    run = play(folder, [bot, *others], variants=["smf-small"], **config)
     met = {}
     for game in run.games(bot="a"):
         seed = bot_seed(seed_of(run.manifest, game), game.variant, game.deal, game.bots, 0)
         met[Random(int.from_bytes(seed, "big")).getstate()[1][1]] = game.bots[1]
-    order = [met[int(word)] for word in run.printed("a").split()]
+    return [met[int(word)] for word in run.printed("a").split()]
+
+
+def test_the_games_of_one_opponent_do_not_come_together(here):
+    order = opponents_in_order("run", 4, deals=8)
     assert len(order) == 32 and 16 < sum(a != b for a, b in pairwise(order)) < 31
+
+
+def test_when_a_game_comes_says_nothing_of_whom_it_is_against(here):
+    orders = [opponents_in_order(f"run{seed}", 7, deals=20, seed=seed) for seed in range(3)]
+    assert all(len(order) == 140 for order in orders)
+    assert len({frozenset(order[:20]) for order in orders}) == 3
 
 
 def test_looking_through_a_large_table_takes_no_bot_past_its_memory(tmp_path):

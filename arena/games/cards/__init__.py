@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from arena.errors import InputError, unknown
 from arena.games.chance import Chance
 from arena.games.core import Deal, GameRules, GameState
+from arena.games.objects import all_true
 
 RANKS = "23456789TJQKA"
 DECK = RANKS * 4
@@ -64,7 +65,7 @@ class State(GameState[R]):
     def end_round(self) -> None:
         """Put out the seats with no cards, apply the round limit, and start the next round."""
         held = self.held()
-        if 0 in held:
+        if not all_true(held):
             self.knock_out([seat for seat in self.still_in() if not held[seat]], "all_cards")
             if self.places is not None:
                 return

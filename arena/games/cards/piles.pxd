@@ -1,6 +1,7 @@
 # C types for piles.py. A plugin's game extends the plain PileState, and only starr this one.
 cimport cython
 from .cards cimport State
+from .objects cimport all_true, joined
 
 cdef dict _FACES, _WORTH
 cdef object Event, MASK, _SHOW

@@ -10,6 +10,7 @@ from arena.errors import InputError
 from arena.games.cards import DECK, RANKS, UNSEEN, Rules, State, read_cards
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, View
+from arena.games.objects import all_true, joined
 
 # Both seats have always seen the same cards, so one string serves for a pile and for what is known
 # of it: a card that nobody has seen is a lower-case letter until it is shown.
@@ -154,7 +155,7 @@ class PileState(State[P]):
 
     def can_lay(self) -> bool:
         """Whether both seats have a card. If not, the game ends as `short_war`."""
-        if all(self.piles):
+        if all_true(self.piles):
             return True
         self.run_out([seat for seat in (0, 1) if not self.piles[seat]])
         return False
@@ -180,7 +181,7 @@ class PileState(State[P]):
         else:
             card, self.piles[seat] = pile[0], pile[1:]
         card = _FACES.get(card, card)
-        self.tables[seat] += card
+        self.tables[seat] = joined(self.tables[seat], card)
         return card
 
     def stake(self, count: int) -> bool:
@@ -198,9 +199,9 @@ class PileState(State[P]):
     def take(self, seat: int, cards: str | None = None) -> None:
         """End the round: `seat` puts the table under its pile as `cards`, or its own side first."""
         if cards is None:
-            cards = self.tables[seat] + self.tables[1 - seat]
-        self.piles[seat] += cards
-        self.tables = ["", ""]
+            cards = joined(self.tables[seat], self.tables[1 - seat])
+        self.piles[seat] = joined(self.piles[seat], cards)
+        self.tables[0] = self.tables[1] = ""
         if len(cards) > 2:
             self._tell_of("take", seat, cards)
         self.end_round()
@@ -208,4 +209,7 @@ class PileState(State[P]):
     def _tell_of(self, kind: str, seat: int | None, cards: str) -> None:
         """Tell the seats what they know of `cards`, and any onlooker all."""
         seen = Event(kind, self.round, seat, tuple(masked(cards)))
-        self.tell(Event(kind, self.round, seat, tuple(shown(cards))), (seen, seen))
+        if self.story is None:
+            self.tell(seen)
+        else:
+            self.tell(Event(kind, self.round, seat, tuple(shown(cards))), (seen, seen))

@@ -23,7 +23,7 @@ cdef class SmfState(State):
     cdef _stake(self, tuple cards)
     @cython.locals(winner=Side, loser=Side)
     cdef _take_war(self, Py_ssize_t seat)
-    @cython.locals(own=Side, other=Side)
+    @cython.locals(own=Side, other=Side, events=list)
     cpdef view(self, seat)
     @cython.locals(first=Side, second=Side)
     cdef held(self)

@@ -238,13 +238,15 @@ class SmfState(State[SmfRules]):
         winner.reserve += winner.clear_table() + loser.clear_table()
 
     def view(self, seat: int) -> SmfView:
-        own, other = self.sides[seat], self.sides[1 - seat]
+        (own, other), events = self.sides, self.seen[seat]
+        if seat:
+            own, other = other, own
         return SmfView(
             seat,
             self.decision,
             self.choices[seat],
             self.round,
-            tuple(self.seen[seat]),
+            tuple(events),
             spelled(own.hand),
             spelled(own.reserve),
             spelled(other.may_hold),

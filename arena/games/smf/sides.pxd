@@ -1,5 +1,6 @@
 # C types for sides.py.
 cimport cython
+from .objects cimport joined
 
 cdef dict ONE, _HALF_OF
 cdef list _LOW, _HIGH, _BARS

@@ -12,6 +12,7 @@ from typing import Any
 
 from arena.compiled import compiled
 from arena.games.cards import UNSEEN
+from arena.games.objects import joined
 
 RANKS = "9TJQKA"
 ONE: dict[str, int] = {rank: 9**index for index, rank in enumerate(RANKS)}
@@ -55,7 +56,7 @@ def bag(cards: Iterable[str]) -> int:
 
 def spelled(cards: int) -> str:
     """A bag's cards, lowest first."""
-    return _LOW[cards % 729] + _HIGH[cards // 729]
+    return joined(_LOW[cards % 729], _HIGH[cards // 729])
 
 
 def merged(bags: Iterable[int]) -> int:
@@ -117,15 +118,13 @@ class Side:
 
     def lay_face_up(self, card: str) -> None:
         self.laid += self.show(card)
-        self.table += card
-        self.shown += card
+        self.table, self.shown = joined(self.table, card), joined(self.shown, card)
 
     def lay_face_down(self, card: str) -> None:
         one = ONE[card]
         self.hand -= one
         self.laid += one
-        self.table += card
-        self.shown += UNSEEN
+        self.table, self.shown = joined(self.table, card), joined(self.shown, UNSEEN)
         self.unseen += one
 
     def clear_table(self) -> int:
