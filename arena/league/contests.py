@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from arena.config.milestones import Milestone
 from arena.errors import InputError
 from arena.league.store import League
 from arena.text import listed as in_words
@@ -26,6 +27,7 @@ class ContestSettings(Struct, frozen=True):
     """As it was written. The organiser's page may have set another since."""
     opens: float | None = None
     teams: bool = True
+    milestones: list[Milestone] = []
 
 
 class Contest:
@@ -35,7 +37,7 @@ class Contest:
         self.league, self.id, self.name = league, id, name
         self.terms = msgspec.json.decode(terms, type=ContestSettings)
         self.deals, self.variants = self.terms.deals, self.terms.variants
-        self.limits = self.terms.limits
+        self.limits, self.milestones = self.terms.limits, self.terms.milestones
         self.seats = {name: variant["seats"] for name, variant in self.variants.items()}
         self.in_a_row = {name: variant.get("match", 1) for name, variant in self.variants.items()}
         self.final_folder: Path = league.path / (FINAL if id == 1 else f"{FINAL}-{id}")
@@ -113,6 +115,10 @@ class Contest:
 
     def set(self, **columns: object) -> None:
         self.league.update("contests", self.id, **columns)
+
+    def set_place(self, member: int, **columns: object) -> None:
+        """Change a member's team, entrant or deadline here."""
+        self.league.update("places", {"member": member, "contest": self.id}, **columns)
 
 
 def stored(league: League, where: str = "true") -> list[Contest]:

@@ -3,7 +3,7 @@
 import re
 import secrets
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 from math import inf
 
@@ -15,7 +15,7 @@ from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.members import Member, Role
 from arena.league.store import League, Refused, as_json
-from arena.league.teams import regroup
+from arena.league.teams import place_in_teams, regroup
 from arena.submissions.people import Person, look_the_same, merge_into, merged
 from arena.text import listed, printable, shorten, some_of
 
@@ -116,7 +116,7 @@ def enrol(
 ) -> None:
     """Add those who are new, and bring the others up to date.
 
-    Its teams hold in `contest`, which is by default the current one. See `set_team`.
+    Its teams hold in `contest`, which is by default the current one. See `teams.set_team`.
     """
     with league.transaction():
         listed_contests = contests.listed(league)
@@ -140,7 +140,7 @@ def enrol(
         regroup(league)
         if any(person.team for person in roster):
             teams = {member.id: person.team for member, _, person in enrolled}
-            _place_in_teams(contest, teams, warn)
+            place_in_teams(contest, teams, warn)
         if contest.terms.teams and any(person.team in person.groups for person in roster):
             warn("each of its groups is a team; if all work alone, put `teams: false` in `league`")
         for member, was, person in enrolled:
@@ -175,49 +175,10 @@ def _remark_on(known: Sequence[Member], enrolled: Sequence[Member], warn: Warn) 
         warn(f"on this roster, but removed until you restore them: {some_of(removed)}")
 
 
-def set_team(contest: Contest, member: Member, team: str, warn: Warn) -> None:
-    """Put a member in a team, or with an empty `team` in none.
-
-    In a contest whose deadline has passed, that holds only there. In any other, it holds for
-    all such others, and for contests that are added later.
-    """
-    with contest.league.transaction():
-        if not contest.is_over:
-            person = structs.replace(member.on_roster, team=team)
-            contest.league.update("members", member.id, student=as_json(person))
-        _place_in_teams(contest, {member.id: team}, warn)
-
-
-def _place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> None:
-    league = contest.league
-    reached = [contest] if contest.is_over else contests.stored(league)
-    for one in (one for one in reached if one is contest or not one.is_over):
-        query = "SELECT member, team FROM places WHERE contest = ?"
-        changed = [id for id, was in league.sql(query, one.id) if teams.get(id, was) != was]
-        if changed and one.final_has_begun:
-            warn(f"the final of {one.title} has begun, so its teams stay as they were")
-            continue
-        for id in changed:
-            query = "UPDATE places SET team = ? WHERE (member, contest) = (?, ?)"
-            league.sql(query, teams[id], id, one.id)
-    query = (
-        "SELECT contest, name FROM taking_part JOIN members ON id = member "
-        "WHERE entrant IN (SELECT entrant FROM versions)"
-    )
-    before = set(map(tuple, league.sql(query)))
-    regroup(league)
-    if lost := sorted({name for _, name in before.difference(map(tuple, league.sql(query)))}):
-        warn(
-            "a bot goes only with those who were in its team when it was uploaded, so these have "
-            f"no bot now: {some_of(lost)}"
-        )
-
-
 def set_deadline(contest: Contest, member: Member, deadline: float | None) -> None:
     """Give a member a deadline of their own in one contest, or with None the common one."""
-    query = "UPDATE places SET (deadline, extends) = (?, ?) WHERE (member, contest) = (?, ?)"
     extends = (deadline or 0) >= (contest.deadline or inf)
-    contest.league.sql(query, deadline, extends, member.id, contest.id)
+    contest.set_place(member.id, deadline=deadline, extends=extends)
 
 
 def _extend(
@@ -308,8 +269,7 @@ def _merge_places(contest: Contest, kept: Member, gone: Member) -> None:
                 f"{listed([kept.name, gone.name])} each have a result in the final of "
                 f"{contest.title}, so they cannot be merged. Remove one of them instead."
             )
-        query = "UPDATE places SET entrant = ? WHERE (member, contest) = (?, ?)"
-        league.sql(query, other.id, kept.id, contest.id)
+        contest.set_place(kept.id, entrant=other.id)
     elif has_more and entrants.members_of(league, other.id) == [gone]:
         versions.move_all(league, other, own)
     league.sql(

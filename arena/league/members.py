@@ -122,9 +122,7 @@ def revoke(league: League, member: Member) -> None:
 
 def _set_link(league: League, member: Member, link: str | None, keep: str = "") -> None:
     with league.transaction():
-        league.sql(
-            "UPDATE members SET link = ?, revoked = ? WHERE id = ?", link, not link, member.id
-        )
+        league.update("members", member.id, link=link, revoked=not link)
         league.sql("DELETE FROM sessions WHERE member = ? AND token != ?", member.id, digest(keep))
 
 

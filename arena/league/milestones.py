@@ -62,18 +62,9 @@ class Record(Struct, frozen=True):
         )
 
 
-def of_contest(contest: Contest) -> list[Milestone]:
-    """Those that the config had at the latest start."""
-    return contest.league.get(f"milestones {contest.id}", list[Milestone]) or []
-
-
-def store(contest: Contest, plan: Plan) -> None:
-    contest.league.set(f"milestones {contest.id}", _as_stored(contest, plan))
-
-
-def _as_stored(contest: Contest, plan: Plan) -> list[Milestone]:
+def as_stored(plan: Plan, earlier: Sequence[Milestone]) -> list[Milestone]:
     """A shipped target keeps its first hash, or an upgrade would judge everyone on new deals."""
-    first = {(m.beat, m.use, m.params): m.hash for m in of_contest(contest)}
+    first = {(m.beat, m.use, m.params): m.hash for m in earlier}
     return [
         replace(m, hash=first.get((m.beat, m.use, m.params), m.hash)) if target.trusted else m
         for m, target in plan.milestones.items()
@@ -82,15 +73,14 @@ def _as_stored(contest: Contest, plan: Plan) -> list[Milestone]:
 
 def marks(contest: Contest) -> tuple[list[Milestone], dict[int, list[Verdict]]]:
     """The milestones and, by the id of each entrant that has a bot in, that bot's verdicts."""
-    milestones = of_contest(contest)
-    entries = _entries(contest) if milestones else []
-    return milestones, {p.entrant: _verdicts(record, milestones) for p, record in entries}
+    milestones = contest.milestones
+    return milestones, {p.entrant: _verdicts(own, milestones) for p, own in _entries(contest)}
 
 
 def of_entrant(contest: Contest, entrant: int) -> dict[int, list[Verdict]]:
     """By player, the verdicts of each code of an entrant's that has been judged."""
-    milestones, records = of_contest(contest), _records_of(contest.league, entrant)
-    return {player: _verdicts(record, milestones) for player, record in records.items()}
+    records = _records_of(contest.league, entrant)
+    return {player: _verdicts(record, contest.milestones) for player, record in records.items()}
 
 
 def unjudged(milestones: Sequence[Milestone]) -> list[Verdict]:
@@ -108,8 +98,8 @@ def settle(
     """Play until every entry has its verdicts, or no longer `go_on()`. `where` is a `Runner`'s."""
     if not _waiting(contest):
         return
-    milestones = of_contest(contest)
-    if milestones != _as_stored(contest, plan):
+    milestones = contest.milestones
+    if milestones != as_stored(plan, milestones):
         raise InputError(f"the milestones in {plan.file} have changed; serve it again first")
     plan = replace(plan, log="moves", milestones=dict(zip(milestones, plan.milestones.values())))
     # The server and `arena league final` may both get here. The second waits for the first.
@@ -201,8 +191,8 @@ def _fresh_record(
 
 def verify_verdicts(contest: Contest, plugins: Sequence[Plugin]) -> Iterator[Verified]:
     """Verify the games of each entry that has its verdicts, and that they give those verdicts."""
-    league, milestones = contest.league, of_contest(contest)
-    for player, record in _entries(contest) if milestones else ():
+    league, milestones = contest.league, contest.milestones
+    for player, record in _entries(contest):
         if record is None or _is_waiting(record, milestones):
             continue
         judged, folder = versions.as_player(league, record.version), folder_of(league, player.id)
@@ -242,13 +232,13 @@ def _is_waiting(record: Record | None, milestones: list[Milestone]) -> bool:
 
 
 def _waiting(contest: Contest) -> list[Player]:
-    milestones = of_contest(contest)
-    entries = _entries(contest) if milestones else []
-    return [player for player, record in entries if _is_waiting(record, milestones)]
+    return [player for player, own in _entries(contest) if _is_waiting(own, contest.milestones)]
 
 
 def _entries(contest: Contest) -> list[tuple[Player, Record | None]]:
-    """The members' bots that are in, each with its record."""
+    """The members' bots that are in, each with its record. None, without milestones."""
+    if not contest.milestones:
+        return []
     with contest.league.transaction(writes=False):
         players = [player for player in versions.playing(contest) if player.file]
         query = "player IN (SELECT value FROM json_each(?))"

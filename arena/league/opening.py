@@ -119,7 +119,6 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         for position, (plan, earlier, found) in enumerate(zip(plans, known, probed)):
             contest = _store_contest(league, plan, earlier, position)
             _enter_house_bots(contest, plan, found, warn)
-            milestones.store(contest, plan)
             versions.queue_unchecked(contest)
         teams.regroup(league)
         # The organiser's page can load a roster too, and whichever was changed last holds.
@@ -182,7 +181,8 @@ def _is_in_use(contest: Contest) -> bool:
 
 
 def _store_contest(league: League, plan: Plan, earlier: Contest | None, position: int) -> Contest:
-    terms, name = as_json(terms_of(plan)), plan.contest.name
+    goals = milestones.as_stored(plan, earlier.milestones if earlier else ())
+    terms, name = as_json(structs.replace(terms_of(plan), milestones=goals)), plan.contest.name
     id = earlier.id if earlier else league.insert("contests", name=name, terms=terms)
     contest = Contest(league, id, name, terms)
     contest.set(name=name, position=position, terms=terms)

@@ -142,9 +142,12 @@ class League:
         cursor = self.sql(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
         return cursor.lastrowid or 0
 
-    def update(self, table: str, id: int, **row: object) -> None:
-        columns = ", ".join(f"{column} = ?" for column in row)
-        self.sql(f"UPDATE {table} SET {columns} WHERE id = ?", *row.values(), id)
+    def update(self, table: str, where: int | Mapping[str, object], **row: object) -> int:
+        """Change the row with this id, or those with these values. Returns how many."""
+        where = {"id": where} if isinstance(where, int) else where
+        changes, tests = " = ?, ".join(row), " = ? AND ".join(where)
+        query = f"UPDATE {table} SET {changes} = ? WHERE {tests} = ?"
+        return self.sql(query, *row.values(), *where.values()).rowcount
 
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[None]:

@@ -7,14 +7,55 @@ A bot goes only with its authors, who were in its team at the upload, so any cha
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from msgspec import structs
+
 from arena.config.keys import MAX_NAME
+from arena.errors import Warn
 from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.members import Member
-from arena.league.store import League
+from arena.league.store import League, as_json
 from arena.league.versions import Version
 from arena.submissions.folders import unused_name
-from arena.text import printable, shorten
+from arena.text import printable, shorten, some_of
+
+
+def set_team(contest: Contest, member: Member, team: str, warn: Warn) -> None:
+    """Put a member in a team, or with an empty `team` in none.
+
+    In a contest whose deadline has passed, that holds only there. In any other, it holds for
+    all such others, and for contests that are added later.
+    """
+    with contest.league.transaction():
+        if not contest.is_over:
+            person = structs.replace(member.on_roster, team=team)
+            contest.league.update("members", member.id, student=as_json(person))
+        place_in_teams(contest, {member.id: team}, warn)
+
+
+def place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> None:
+    """`teams` are by member's id. See `set_team`."""
+    league = contest.league
+    reached = [contest] if contest.is_over else contests.stored(league)
+    for one in (one for one in reached if one is contest or not one.is_over):
+        query = "SELECT member, team FROM places WHERE contest = ?"
+        changed = [id for id, was in league.sql(query, one.id) if teams.get(id, was) != was]
+        if changed and one.final_has_begun:
+            warn(f"the final of {one.title} has begun, so its teams stay as they were")
+            continue
+        for id in changed:
+            one.set_place(id, team=teams[id])
+    query = (
+        "SELECT contest, name FROM taking_part JOIN members ON id = member "
+        "WHERE entrant IN (SELECT entrant FROM versions)"
+    )
+    before = set(map(tuple, league.sql(query)))
+    regroup(league)
+    if lost := sorted({name for _, name in before.difference(map(tuple, league.sql(query)))}):
+        warn(
+            "a bot goes only with those who were in its team when it was uploaded, so these have "
+            f"no bot now: {some_of(lost)}"
+        )
 
 
 def regroup(league: League) -> None:
@@ -70,8 +111,7 @@ def _move_members(contest: Contest) -> None:
         if keys.get(id, key) != key:
             league.update("entrants", id, key=key)
         for member in group - had[id]:
-            query = "UPDATE places SET entrant = ? WHERE (member, contest) = (?, ?)"
-            league.sql(query, id, member, contest.id)
+            contest.set_place(member, entrant=id)
     versions.choose_playing(league, "contest = ?", contest.id)
 
 

@@ -101,4 +101,4 @@ def _fill_fingerprints(league: League, entrant: int) -> None:
     for id, file in league.sql(query, entrant).fetchall():
         with suppress(Unusable):
             found = fingerprint(code_of(read_upload(path_of(league, id, file), "")))
-            league.sql("UPDATE versions SET fingerprint = ? WHERE id = ?", found, id)
+            league.update("versions", id, fingerprint=found)

@@ -292,12 +292,8 @@ def _require_allowance(league: League, entrant: Entrant, *, is_free: bool) -> No
 
 
 def fail(league: League, version: Version, check: BotCheck) -> None:
-    league.sql(
-        "UPDATE versions SET status = 'failed', charged = 0, report = ? "
-        "WHERE id = ? AND status = 'waiting'",
-        as_json(check),
-        version.id,
-    )
+    still = {"id": version.id, "status": "waiting"}
+    league.update("versions", still, status="failed", charged=False, report=as_json(check))
 
 
 def queue_unchecked(contest: Contest) -> None:

@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 from arena.errors import InputError
 from arena.league import intake, members, versions
 from arena.league.engine import Engine
-from arena.league.site import access, api, editor, member, milestones, organiser, public, replays
+from arena.league.site import access, api, editor, member, organiser, public, replays
 from arena.league.site.access import EXTENSION, Context, here, page
 from arena.league.store import Refused
 from arena.submissions import roster
@@ -47,7 +47,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         WTF_CSRF_TIME_LIMIT=None,
     )
     site.extensions[EXTENSION] = Context(league, engine, starters, CSRFProtect(site))
-    for part in access, public, replays, member, editor, milestones, organiser, api:
+    for part in access, public, replays, member, editor, organiser, api:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
@@ -90,6 +90,9 @@ def largest_body(site: Flask, path: str, cookies: str) -> int:
 
 
 def _finish(response: Response) -> Response:
+    brings_work = request.blueprint in ("member", "organiser", "api")
+    if request.method == "POST" and response.status_code < 400 and brings_work:
+        here().engine.wake()
     response.headers.update(_HEADERS)
     if "Cache-Control" not in response.headers:
         response.headers["Cache-Control"] = "no-store"
@@ -98,8 +101,12 @@ def _finish(response: Response) -> Response:
 
 def _explain(error: Exception) -> ResponseReturnValue:
     """An error's page. Only a refusal is quoted, as any other may name the server's files."""
+    is_form = request.method == "POST" or request.endpoint == "organiser.grades"
     if isinstance(error, Refused):
         message, status = str(error), error.status
+    elif isinstance(error, InputError) and is_form and request.blueprint == "organiser":
+        message = str(error).replace(f"{here().league.path}/", "")  # it is about what they sent
+        status = 400 if request.method == "POST" else 409
     elif isinstance(error, CSRFError):
         message, status = "That form is out of date. Load its page again, and try once more.", 400
     elif isinstance(error, HTTPException):

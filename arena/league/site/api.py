@@ -45,7 +45,6 @@ def upload() -> Response:
     _require_one_contest()
     file = request.args.get("file", "bot.py")
     version, is_new = versions.upload(contest(), me(), file, request.get_data())
-    here().engine.wake()
     return _json(_receipt(version, is_new), 201 if is_new else 200)
 
 

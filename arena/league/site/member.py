@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.coach import Moment, Review
 from arena.lab.review.output import as_html
-from arena.league import entrants, versions
+from arena.league import entrants, milestones, versions
 from arena.league.comparison import Comparison, compare_players
+from arena.league.entrants import Entrant
 from arena.league.matches import COUNTS
 from arena.league.members import Member
-from arena.league.site import milestones
 from arena.league.site.access import (
     Routes,
     Who,
@@ -32,6 +32,7 @@ from arena.league.site.access import (
 from arena.league.store import League, Refused
 from arena.league.versions import Version
 from arena.results.log import Fault
+from arena.results.milestones import earned
 from arena.results.public_run import masked_id
 from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, StandingsRow
@@ -156,7 +157,7 @@ def member_page(member: Member, **for_staff: object) -> str:
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=contest_starters(),
         final=_in_the_final(name),
-        judging=milestones.panel(entrant),
+        judging=_verdicts(entrant),
         **for_staff,
     )
 
@@ -164,6 +165,22 @@ def member_page(member: Member, **for_staff: object) -> str:
 def contest_starters() -> dict[str, str]:
     games = [variant.game for variant in live().plan.variants if contest().has_opened]
     return {game: source for game, source in here().starters.items() if game in games}
+
+
+def _verdicts(entrant: Entrant) -> dict[str, object]:
+    """What the page shows of an entrant's milestones. Empty if there is nothing."""
+    league, goals = here().league, contest().milestones
+    if not (goals and entrant.playing):
+        return {}
+    judged = milestones.of_entrant(contest(), entrant.id)
+    own = judged.get(versions.as_player(league, entrant.playing).id) or milestones.unjudged(goals)
+    best = max(judged, key=lambda player: earned(judged[player]), default=0)
+    was_better = best and all(v.is_settled for v in own) and earned(judged[best]) > earned(own)
+    return {
+        "milestones": goals,
+        "verdicts": own,
+        "better": was_better and (versions.with_id(league, best).number, earned(judged[best])),
+    }
 
 
 def _reviews(version: Version | None) -> list[Review | None]:
@@ -234,7 +251,6 @@ def upload() -> ResponseReturnValue:
     version, is_new = versions.upload(contest(), me(), name, data)
     if not is_new:
         flash(f"That file is version {version.number} already, so nothing has changed.")
-    here().engine.wake()
     return redirect(url_for(".home"), 303)
 
 

@@ -1,8 +1,6 @@
 """The organiser's pages."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import MAX_NAME, read_deadline
-from arena.errors import InputError
-from arena.league import enrolment, entrants, intake, members, versions
+from arena.league import enrolment, entrants, intake, members, teams, versions
 from arena.league.final import refuse_after_final, reopen
 from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
@@ -83,7 +80,6 @@ def _gradebook_items(everyone: list[Member]) -> list[str]:
 
 def _back(message: str, to: str = ".home", **values: Any) -> ResponseReturnValue:
     flash(message)
-    here().engine.wake()
     return redirect(url_for(to, **values), 303)
 
 
@@ -92,15 +88,6 @@ def _tell(remark: str) -> None:
     g.remarks = g.get("remarks", 0) + 1
     if g.remarks <= _MOST_REMARKS:
         flash(f"{remark[0].upper()}{shorten(remark, 500)[1:]}.")
-
-
-@contextmanager
-def _input_errors(status: int = 400) -> Iterator[None]:
-    """Around work whose errors are about what the organiser sent, and so are fit to show."""
-    try:
-        yield
-    except InputError as error:
-        raise Refused(str(error).replace(f"{here().league.path}/", ""), status) from None
 
 
 def _file() -> FileStorage:
@@ -136,7 +123,7 @@ def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnVal
 def load_roster() -> ResponseReturnValue:
     file, league = _file(), here().league
     data, name = file.read(roster.MAX_BYTES + 1), file.filename or "the roster"
-    with _input_errors(), league.transaction():
+    with league.transaction():
         people = roster.parse_roster(data, name, _tell)
         enrolment.enrol(league, people, contest(), _tell)
         return _links(members.hand_out_links(league), "The roster is loaded. ")
@@ -150,7 +137,7 @@ def links() -> ResponseReturnValue:
 @routes.post("/members")
 def invite() -> ResponseReturnValue:
     league, name = here().league, " ".join(request.form.get("name", "").split())
-    with _input_errors(), league.transaction():
+    with league.transaction():
         if members.named(league, name):
             raise Refused(f"There is already someone called {name}. Renew their link in the list.")
         role: Role = "assistant" if request.form.get("role") == "assistant" else "member"
@@ -220,7 +207,7 @@ def team(id: int) -> ResponseReturnValue:
     name = " ".join(request.form.get("team", "").split())[:MAX_NAME]
     with here().league.transaction():
         refuse_after_final(contest(), "change a team")
-        enrolment.set_team(contest(), _member(id), name, _tell)
+        teams.set_team(contest(), _member(id), name, _tell)
     return _back("The team is set." if name else "They now enter alone.", ".member", id=id)
 
 
@@ -254,11 +241,10 @@ def version(id: int, number: int) -> Response:
 @routes.post("/download")
 def download() -> ResponseReturnValue:
     file = _file()
-    with _input_errors(), tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         file.save(path := Path(folder, versions.safe_name(file.filename or "")))
         intake.take_in(contest(), path, reopening="reopen" in request.form)
     live().read_final()
-    here().engine.wake()
     return redirect(url_for(".taken_in"), 303)
 
 
@@ -295,7 +281,7 @@ def leftover_file(id: int) -> Response:
 def settle(id: int) -> ResponseReturnValue:
     """`owner` is a member's id, `new`, `nobody` or `undo`."""
     league, said, owner = here().league, request.form.get("owner"), None
-    with _input_errors(), league.transaction():
+    with league.transaction():
         leftover = _leftover(id)
         if said == "undo":
             intake.unsettle(contest(), leftover)
@@ -334,8 +320,7 @@ def play_final() -> ResponseReturnValue:
 
 @routes.post("/reopen")
 def reopen_entries() -> ResponseReturnValue:
-    with _input_errors():
-        reopen(contest())
+    reopen(contest())
     live().read_final()
     return _back("The final is set aside. Make your changes, and then play it again.")
 
@@ -356,8 +341,7 @@ def grades() -> Response:
         raise Refused(f"The points must be a number from 0 to {_MOST_POINTS:,}.", 400)
     if format not in ("csv", *GRADEBOOKS):
         abort(404)
-    with _input_errors(409):
-        item = asked.get("item", "").strip() or default_item(league, name)
-        sheet, people = league_grades(league, name, points, item, _tell)
-        data = grade_file(sheet, people, format, item, _tell)
+    item = asked.get("item", "").strip() or default_item(league, name)
+    sheet, people = league_grades(league, name, points, item, _tell)
+    data = grade_file(sheet, people, format, item, _tell)
     return attachment("grades.csv" if format == "csv" else f"grades-{format}.csv", data, "text/csv")

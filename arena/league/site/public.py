@@ -1,4 +1,4 @@
-"""The pages for anyone who may look: standings, the final and the rules."""
+"""The pages about a whole contest: standings, the final, milestones and the rules."""
 
 import inspect
 import re
@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
-from arena.league import versions
+from arena.league import entrants, milestones, versions
 from arena.league.site.access import (
     Routes,
     Who,
@@ -113,6 +113,19 @@ def _tables(view: str, *, of_final: bool) -> Response:
     own = (asker := own_entrant()) and asker.public_name(here().league)
     text = page("results.html", tabs=list(tables), chosen=chosen, html=html, own=own, **about)
     return unless_unchanged(text)
+
+
+@routes.get("/milestones")
+@only(Who.ORGANISER)
+def verdicts() -> str:
+    goals, found = milestones.marks(contest())
+    names = {e.id: e.name for e in entrants.of_contest(contest()) if e.id in found}
+    return page(
+        "milestones.html",
+        milestones=goals or abort(404),
+        verdicts={names[id]: own for id, own in found.items()},
+        ids={name: id for id, name in names.items()},
+    )
 
 
 @routes.get("/rules")

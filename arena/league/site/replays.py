@@ -1,4 +1,4 @@
-"""The lists of matches, the league's and the final's, and a match in the viewer."""
+"""The games to watch: the league's matches, the final's, and those lost at a milestone."""
 
 import json
 import threading
@@ -12,8 +12,8 @@ from flask import Response, abort, request
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arena.errors import ArenaError
-from arena.league import entrants
+from arena.errors import ArenaError, ignore_warning
+from arena.league import entrants, milestones, versions
 from arena.league.live import ShownFinal
 from arena.league.pairing import MOST_DEALS
 from arena.league.site import access
@@ -31,6 +31,7 @@ from arena.league.site.access import (
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
 from arena.league.store import Refused, as_json
+from arena.reports.html.page import attempt_losses
 from arena.reports.html.replays import LONGEST_GAME, NAMED, EmbeddedGames, Pick, packed, replay_data
 from arena.results.folder import read_fault_outputs
 from arena.results.log import Game, add_outputs
@@ -43,7 +44,7 @@ from arena.text import alphabetical
 
 routes = Routes("replays", Who.SPECTATOR)
 
-_MATCHES = 30
+_MATCHES, _LOSSES = 30, 10
 _LARGEST = 2**62
 _NUMBER = "<int(max=999999999999):number>"
 
@@ -279,4 +280,33 @@ def _watch(public: PublicRun, match: _Match, seats: list[_Seat], played: Iterabl
         games=games,
         deal=deal,
         embedded=embedded,
+    )
+
+
+@routes.get("/milestones/<int(max=999999999):id>/<int(min=1, max=999):number>")
+@access.only(Who.SIGNED_IN)
+def losses(id: int, number: int) -> str:
+    """Some games that the entrant with this id lost at a milestone."""
+    access.limit("replays", visitor())
+    if not is_staff() and id != access.my_entrant().id:
+        raise Refused("These are another member's games.", 403)
+    if not (is_staff() or contest().final_has_begun):
+        raise Refused("Every version gets these deals, so they are secret until the final.", 403)
+    goals, verdicts = milestones.marks(contest())
+    if id not in verdicts or number > len(goals):
+        abort(404)
+    league, verdict = here().league, verdicts[id][number - 1]
+    player = versions.as_player(league, entrants.with_id(league, id).playing or 0)
+    folder = milestones.folder_of(league, player.id) / verdict.attempt
+    if not (verdict.attempt and folder.is_dir()):
+        raise Refused("These games have not been played.", 404)
+    attempt = Run(folder)
+    attempt.played_with(live().plan.variants, live().plan.format)
+    return page(
+        "milestone_losses.html",
+        milestone=goals[number - 1],
+        verdict=verdict,
+        player=player,
+        folder=folder.relative_to(league.path),
+        embedded=attempt_losses(attempt, player.name, _LOSSES, ignore_warning),
     )
