@@ -28,6 +28,8 @@ _SCORED_ROUNDS = 20
 """How far a playout goes in a game that keeps a score as it goes."""
 _LONGEST_PLAYOUT = 1000
 _TRIAL_GAMES, _OPENING_STEPS = 3, 40
+_STEPS_FOR_A_TREE = 100
+"""For each legal move. With fewer, it tells more to play all the moves out with the same luck."""
 _STEPS_IN_A_COPY = 2
 _QUICK_STEPS_IN_A_STEP = 4
 _MOVES_IN_A_STEP = 10
@@ -191,6 +193,8 @@ class _OpenSearch(Search):
     """The search for one decision in an open game: UCT, with proofs."""
 
     def best_move(self, steps: float, rng: Random) -> str:
+        if steps < _STEPS_FOR_A_TREE * len(self.view.legal):
+            return super().best_move(steps, rng)
         root = _Position(self.rules.sample(self.view, rng))
         draws, points = iter(rng.random, None), _points(root.state)
         self._winners: list[str] = [""] * len(points)

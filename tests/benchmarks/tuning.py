@@ -9,9 +9,8 @@ from statistics import mean, mode, stdev
 
 import numpy as np
 
-from arena.lab.tune.request import split_budget
+from arena.lab.tune.request import space_from, split_budget
 from arena.lab.tune.search import Trials, propose, recommend, sigmoid
-from arena.lab.tune.space import space_from
 
 SEEDS = 8
 BUDGETS = 2000, 20_000

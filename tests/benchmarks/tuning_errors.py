@@ -9,9 +9,8 @@ from collections import Counter
 import numpy as np
 
 from arena.lab.estimates import paired_gain
-from arena.lab.tune.request import split_budget
+from arena.lab.tune.request import space_from, split_budget
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.lab.tune.space import space_from
 from arena.lab.tune.tuner import verdict_on
 
 SPACE = space_from(["slope=0.0:1.0", "hill=0.0:1.0", "step=1:10", "idle=0:20", "mood=x,y"])

@@ -59,9 +59,15 @@ def test_only_a_game_of_turns_with_no_luck_and_no_secret_is_searched_for_proofs(
     assert set(map(kind, others)) == {search.Search}
 
 
-@pytest.mark.parametrize("steps", [1, 8, 40])
-def test_a_game_with_proofs_repeats_at_any_strength(steps, monkeypatch):
-    monkeypatch.setattr("shipped_bots.MCTS_STEPS", steps)
+def test_with_few_steps_for_each_move_it_plays_them_all_out_with_the_same_luck():
+    view = ConnectFour().new_game(Random(0)).view(0)
+    for seed in range(5):
+        both = search.search_for(ConnectFour(), view), search.Search(ConnectFour(), view)
+        assert len({(one.best_move(300, Random(seed)), one.steps) for one in both}) == 1
+
+
+def test_a_game_with_proofs_repeats(monkeypatch):
+    monkeypatch.setattr("shipped_bots.MCTS_STEPS", 800)
     first, again = (play_game(ConnectFour(), ["mcts", "mcts"], 1) for _ in range(2))
     assert first.board == again.board
 

@@ -16,8 +16,7 @@ from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
 from arena.lab.estimates import Mean, quantile, ratio, share
-from arena.lab.study import ladder
-from arena.lab.study.measure import happenings
+from arena.lab.study.measure import difference, happenings, rate
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
 from arena.results.ranges import chances
@@ -330,12 +329,12 @@ def test_a_ladders_ranges_cover_the_truth_and_equal_games_seldom_differ():
 
     def played():
         won = np.tril(rng.binomial(34, expected), -1)
-        return ladder.rate(won + np.triu(34 - won.T, 1))
+        return rate(won + np.triu(34 - won.T, 1))
 
     pairs = [(played(), played()) for _ in range(300)]
     tops = [one[-1].rating for pair in pairs for one in pair]
     assert 0.93 <= statistics.fmean(top.low <= 1050 <= top.high for top in tops) <= 0.98
-    differences = [ladder.difference(*pair) for pair in pairs]
+    differences = [difference(*pair) for pair in pairs]
     assert 0.92 <= statistics.fmean(it.low <= 0 <= it.high for it in differences) <= 0.98
 
 

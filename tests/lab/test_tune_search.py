@@ -9,9 +9,8 @@ from arena.config.keys import BotSpec
 from arena.errors import InputError
 from arena.lab.estimates import paired_gain
 from arena.lab.tune.output import config_line
-from arena.lab.tune.request import split_budget
+from arena.lab.tune.request import space_from, split_budget
 from arena.lab.tune.search import Trials, effects, propose, recommend
-from arena.lab.tune.space import space_from
 from arena.settings import convert, parse
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arena.lab.tune.space import space_from
+from arena.lab.tune.request import space_from
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import cycle, islice, product
-from math import ceil, comb
+from itertools import combinations, cycle, islice, product
+from math import ceil, comb, hypot
 
+import numpy as np
 from msgspec import Struct, structs
 
 from arena.config.catalog import Catalog
@@ -14,12 +15,14 @@ from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
 from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share
 from arena.lab.line_up import LineUp
-from arena.lab.study.ladder import FOOT, Rung, climb, difference
-from arena.lab.study.output import Column, SkillScore, Study, bin_edges, binned
+from arena.lab.study.output import Column, Rung, SkillScore, Study, bin_edges, binned
 from arena.reports.commentary import Round, Story, with_new_leaders
 from arena.results.log import Game
+from arena.results.manifest import Finding
+from arena.results.ranges import Floats, chances, laplacian
+from arena.results.ratings import PRIOR, bradley_terry
 from arena.results.replay import pairing_seed
-from arena.stats import score
+from arena.stats import ELO_PER_NAT, Z, score
 from arena.text import count, keyword
 
 MAX_COLUMNS = 24
@@ -31,6 +34,11 @@ _SKILL_GAMES = 200
 _ROUNDS = 200_000
 _LEAST_GAMES = 60
 _SIZING_DEALS = 5
+
+_FOOT = 8
+"""The steps of the weakest in a ladder, which is hardly better than chance."""
+_PRIOR = PRIOR / 25
+"""Just enough to keep a sweep finite. A ladder may be far longer than a field of entrants."""
 
 
 def columns(
@@ -211,9 +219,9 @@ class _Measurer:
             for (role, rival), found in zip(self.rivals.items(), scores):
                 self.matches[role] = SkillScore(best.name, rival.name, self.skill_deals, found)
         if self.rung_deals:
-            self.ladder = climb(line_up, self.rungs, self.rung_deals, tick)
+            self.ladder = _climb(line_up, self.rungs, self.rung_deals, tick)
         elif not line_up.variant.rules.has_choices:  # every bot would play the very same games
-            self.ladder = [Rung(FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
+            self.ladder = [Rung(_FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
 
     def findings(self, edges: Sequence[int], ends: Sequence[str], first: "_Measurer") -> Column:
         tally, variant = self.tally, self.line_up.variant
@@ -270,6 +278,42 @@ class _Measurer:
         if rules.has_choices and self.skill_deals and self.best is None:
             notes.append("to measure skill, name a bot that plays it with --best.")
         return [f"{line_up.variant.name}: {note}" for note in notes]
+
+
+def _climb(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
+    """Rate `mcts` at doubling strengths, with so many `deals` between each two."""
+    listing = line_up.catalog.bot("mcts")
+    bots = [listing.enter(f"mcts-{_FOOT << n}", {"steps": _FOOT << n}) for n in range(rungs)]
+    for bot in bots:  # it is known to play, and its probes would cost as much as a small ladder
+        line_up.runner.set_probe_result(bot, line_up.variant, Finding())
+    points, games = np.zeros((rungs, rungs)), deals * line_up.variant.rules.seats
+    pairs = list(combinations(reversed(range(rungs)), 2))  # the slowest first, for the workers
+    scores = line_up.scores([(bots[high], bots[low]) for high, low in pairs], deals, tick=tick)
+    for (high, low), won in zip(pairs, scores):
+        points[high, low], points[low, high] = won.value * games, (1 - won.value) * games
+    return rate(points)
+
+
+def rate(points: Floats) -> list[Rung]:
+    """The rungs, from what each took from each. The ranges take every game as a coin."""
+    strength = bradley_terry(points, _PRIOR)
+    expected, each = chances(strength), np.eye(len(points))
+    precision = laplacian((points + points.T) * expected * expected.T) + _PRIOR * each
+    leads = each - each[0]
+    margins = Z * np.sqrt((leads @ np.linalg.solve(precision, leads.T)).diagonal())
+    figures = ELO_PER_NAT * np.column_stack([leads @ strength, margins])
+    return [Rung(_FOOT << n, _around(*figure)) for n, figure in enumerate(figures.tolist())]
+
+
+def difference(ladder: Sequence[Rung], other: Sequence[Rung]) -> Estimate:
+    """How much higher the top of one ladder is than that of another."""
+    tops = ladder[-1].rating, other[-1].rating
+    margin = hypot(*[(top.high or 0) - top.value for top in tops])
+    return _around(tops[0].value - tops[1].value, margin)
+
+
+def _around(elo: float, margin: float) -> Estimate:
+    return Estimate(round(elo), round(elo - margin), round(elo + margin))
 
 
 def _points(mean: Mean) -> Estimate | None:

@@ -8,7 +8,6 @@ from typing import Any
 from msgspec import Struct
 
 from arena.lab.estimates import Estimate
-from arena.lab.study.ladder import Rung
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.text import shorten
 
@@ -45,6 +44,14 @@ def binned(lengths: Counter[int], edges: Sequence[int]) -> list[Bin]:
     for length, times in lengths.items():
         games[bisect_right(edges, length) - 1] += times
     return [Bin(low, high - 1, n) for low, high, n in zip(edges, edges[1:], games)]
+
+
+class Rung(Struct, frozen=True):
+    """One strength of `mcts` in a ladder."""
+
+    steps: int
+    rating: Estimate
+    """In Elo above the foot."""
 
 
 class SkillScore(Struct, frozen=True):

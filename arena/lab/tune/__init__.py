@@ -87,8 +87,7 @@ def tune(
     from arena.engine.runner import Runner
     from arena.engine.tournament import Interrupted
     from arena.lab.tune.output import draw, render_tuning
-    from arena.lab.tune.request import request_from
-    from arena.lab.tune.space import space_from
+    from arena.lab.tune.request import request_from, space_from
     from arena.lab.tune.tuner import run_tuning
 
     catalog, seed = Catalog(plugin), normal_seed(seed)

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from arena.lab.tune.output import Effect, Level
-from arena.lab.tune.space import Param, Point
+from arena.lab.tune.request import Param, Point
 from arena.stats import CONFIDENCE
 
 _MOST_STEPS = 50
