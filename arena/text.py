@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 import unicodedata
 from bisect import bisect
 from collections import Counter
@@ -13,6 +14,9 @@ from typing import Any, TextIO
 
 _MOST_LISTED = 20
 _LONGEST_LIST = 160
+_NARROW = re.compile("[ -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2264\u2265]*")
+"""Text of one column a character. It needs no wcwidth, which takes longer to import than a run's
+tables take to write."""
 # Unicode does not take these letters apart into a plain one and an accent.
 _PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
 
@@ -65,11 +69,37 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def clipped(text: str, width: int) -> str:
-    """`shorten` by a terminal's columns, where a wide character takes two."""
-    from wcwidth import clip, wcswidth
+def columns(text: str) -> int:
+    """How wide `text` is in a terminal, where a wide character takes two columns."""
+    if _NARROW.fullmatch(text):
+        return len(text)
+    import wcwidth
 
-    return text if wcswidth(text) <= width else clip(text, 0, width - 1).rstrip() + "…"
+    return wcwidth.wcswidth(text)
+
+
+def padded(text: str, width: int, *, left: bool = True) -> str:
+    """`text` in at least `width` columns, aligned `left` or else right."""
+    spaces = " " * (width - columns(text))
+    return text + spaces if left else spaces + text
+
+
+def clipped(text: str, width: int) -> str:
+    """`text` in at most `width` columns."""
+    if columns(text) <= width:
+        return text
+    import wcwidth
+
+    return wcwidth.clip(text, 0, width - 1).rstrip() + "…"
+
+
+def wrap(text: str, width: int, *, at_hyphens: bool = False) -> list[str]:
+    """`text` in lines of at most `width` columns."""
+    if _NARROW.fullmatch(text):
+        return textwrap.wrap(text, width, break_on_hyphens=at_hyphens)
+    import wcwidth
+
+    return wcwidth.wrap(text, width, break_on_hyphens=at_hyphens, line_break="ascii")
 
 
 def keyword(text: str) -> str:
@@ -139,12 +169,10 @@ def _shared_start(one: str, other: str) -> int:
 
 def _shortened(text: str, alike: int, width: int) -> str:
     """`text` in `width` columns. Another name has its first `alike` characters too."""
-    from wcwidth import wcswidth
-
-    if wcswidth(text) <= width or wcswidth(text[: alike + 1]) < width:
+    if columns(text) <= width or columns(text[: alike + 1]) < width:
         return clipped(text, width)
     # Go on from the start of the word or number that differs, if that is near.
     word = re.search(r"(\d{0,4}|[^\W\d_]{0,4})$", text[:alike])
     start = word.start() if word else alike
     rest = clipped(text[start:], width * 2 // 3)
-    return clipped(text[:start], width - wcswidth(rest)) + rest
+    return clipped(text[:start], width - columns(rest)) + rest

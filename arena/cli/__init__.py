@@ -4,6 +4,7 @@ Each command parses, calls and prints, and imports what it needs late.
 """
 
 import atexit
+import copy
 import gc
 import io
 import os
@@ -205,7 +206,7 @@ def _root(
 
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(cls=Command, rich_help_panel=_panel)(_command)
+        app.command(_command.__name__, cls=Command, rich_help_panel=_panel)(_command)
 
 _league = typer.Typer(cls=CommandList, no_args_is_help=True, rich_markup_mode=None)
 for _command in serve, invite, final, backup:
@@ -221,11 +222,16 @@ app.add_typer(
 def main() -> None:
     # The arena's matrices are small, and idle BLAS threads would spin beside the bots.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Games make no cycles, and by default a twentieth of the time goes on looking for them.
-    gc.set_threshold(20_000)
+    # Games and imports make no cycles, and by default a tenth of the time goes on looking for them.
+    # A league's server does make some, which may hold whole uploads.
+    gc.set_threshold(20_000 if sys.argv[1:2] == ["league"] else 200_000)
     atexit.register(gc.freeze)  # or Python looks for them in every module as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream on Windows would otherwise be in a code page that lacks most names.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="replace")
-    app(prog_name="arena")
+    called = copy.copy(app)
+    # Typer prepares every command that it has, which takes a millisecond for each.
+    if found := [one for one in app.registered_commands if [one.name] == sys.argv[1:2]]:
+        called.registered_commands, called.registered_groups = found, []
+    called(prog_name="arena")

@@ -40,14 +40,14 @@ from arena.reports.commentary import (
     figure,
     forfeit,
 )
-from arena.reports.tables import WIDTH, wrap
+from arena.reports.tables import WIDTH
 from arena.reports.transcript import position_lines
 from arena.results.folder import RunWriter, is_unused
 from arena.results.log import Game
 from arena.results.manifest import BY_HAND, BotEntry, Finding
 from arena.results.replay import pairing_seed
 from arena.sandbox.faults import Resign
-from arena.text import count, keyword, listed, printable, prints_aside, shorten
+from arena.text import count, keyword, listed, printable, prints_aside, shorten, wrap
 
 _YOU = "you"
 

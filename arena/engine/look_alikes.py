@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from arena.clock import BY_THE_CLOCK
-from arena.config.catalog import Catalog
 from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash
 from arena.engine import probe
 from arena.engine.runner import Runner
@@ -20,7 +19,7 @@ def look_alikes(
     variants: Sequence[Variant],
 ) -> list[str]:
     """A sentence for each finding among `bots`, which people handed in and `runner` probed."""
-    files = _files(bots)
+    files = {bot.name: bot.code.files for bot in bots if not isinstance(bot.code, Packaged)}
     said = [
         f"{name} uses {part}, through which it can play as a shipped bot"
         for name, own in files.items()
@@ -29,13 +28,11 @@ def look_alikes(
     if len(files) < 2:
         return _worded(said)
 
-    catalog = Catalog(drop_ins=None)
     starters = {variant.name: _starter(variant) for variant in variants}
     plain = {"", *(own for _, own in starters.values())}
     shapes = {name: own for name in files if (own := shape(files[name])) not in plain}
     entered = set(shapes)
-    shipped = (bot.enter() for bot in catalog.bots.values() if bot.source == SHIPPED.label)
-    shapes |= {f"the shipped {name}": shape(own) for name, own in _files(shipped).items()}
+    shapes |= _shipped_shapes(folders=any(len(own) > 1 for own in files.values()))
     groups = _groups(shapes)
     said += [f"{listed(group)} have the same code but for names and comments" for group in groups]
 
@@ -83,5 +80,14 @@ def _starter(variant: Variant) -> tuple[Entrant, str]:
     return Entrant("starter", "starter", "", content_hash(files, {}), code, own=True), shape(files)
 
 
-def _files(bots: Iterable[Entrant]) -> dict[str, Mapping[str, bytes]]:
-    return {bot.name: bot.code.files for bot in bots if not isinstance(bot.code, Packaged)}
+def _shipped_shapes(*, folders: bool) -> dict[str, str]:
+    """Those that are `folders` take long to read, and no entry of one file can be like them."""
+    shapes = {}
+    for path in SHIPPED.supplied("arena_bots"):
+        if folders or path.is_file():
+            sources = [path] if path.is_file() else path.rglob("*.py")
+            files = {
+                file.relative_to(path.parent).as_posix(): file.read_bytes() for file in sources
+            }
+            shapes[f"the shipped {path.stem}"] = shape(files)
+    return shapes

@@ -23,7 +23,7 @@ from arena.results.standings import (
     groups_of,
     with_times,
 )
-from arena.text import clipped, count, duration, short_names, shorten, some_of
+from arena.text import clipped, columns, count, duration, padded, short_names, shorten, some_of
 
 _Stage = dict[str, Any]
 
@@ -265,9 +265,9 @@ def _standings_table(
     if times := [row.move_seconds for row in rows if isinstance(row, TimedRow)]:
         record["A move"] = [None if seconds is None else duration(seconds) for seconds in times]
 
-    def table(columns: dict[str, list[Cell]]) -> TextTable:
-        headers = [shorten(heading, 40) for heading in columns]
-        return TextTable(headers, list(zip(*columns.values())), title, notes, left=(1,), labels=2)
+    def table(cells: dict[str, list[Cell]]) -> TextTable:
+        headers = [shorten(heading, 40) for heading in cells]
+        return TextTable(headers, list(zip(*cells.values())), title, notes, left=(1,), labels=2)
 
     # Rather than wrap the names, drop what the score already tells.
     if style is Style.TABLE and not fits(table(names | own | ratings | record)):
@@ -412,8 +412,6 @@ def _winner(match: Match, names: Mapping[str, str]) -> str:
 
 def _tree(stages: Sequence[_Stage]) -> str:
     """Some rounds side by side, and then who came through the last of them."""
-    from wcwidth import ljust, wcswidth
-
     room = WIDTH // (len(stages) + 1) - 4
     matches = [match for stage in stages for match in stage["matches"]]
     nameless = defaultdict[str, str](str)
@@ -421,23 +419,23 @@ def _tree(stages: Sequence[_Stage]) -> str:
         len(seed + score) for match in matches for seed, score in _entries(match, nameless)
     )
     names = short_names([bot for match in matches for bot in match["bots"]], max(room - beside, 6))
-    columns = [
+    rounds = [
         [entry for match in stage["matches"] for entry in _entries(match, names)]
         for stage in stages
     ]
     winners = [(_winner(match, names), "") for match in stages[-1]["matches"]]
     headings = [stage["name"] for stage in stages] + ["Winner" if len(winners) == 1 else "Through"]
-    lines = [""] * (2 * len(columns[0]) - 1)
+    lines = [""] * (2 * len(rounds[0]) - 1)
     top = ""
-    for depth, (heading, entries) in enumerate(zip(headings, [*columns, winners])):
-        width = min(room, max(len(heading), *(wcswidth(name + tail) for name, tail in entries)))
+    for depth, (heading, entries) in enumerate(zip(headings, [*rounds, winners])):
+        width = min(room, max(len(heading), *(columns(name + tail) for name, tail in entries)))
         top += heading.ljust(width + 4)
         cells = [" " * (width + 4)] * len(lines)
         for index, (name, tail) in enumerate(entries):
             line = (2 * index + 1) * 2**depth - 1
             space = width - len(tail)
             corner = "" if entries is winners else " ┘  " if index % 2 else " ┐  "
-            cells[line] = ljust(clipped(name, space), space) + tail + corner
+            cells[line] = padded(clipped(name, space), space) + tail + corner
             if index % 2 and corner:
                 for between in range(line - 2 ** (depth + 1) + 1, line):
                     cells[between] = " " * width + (

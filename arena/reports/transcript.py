@@ -8,7 +8,6 @@ from itertools import chain, compress, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct, structs
-from wcwidth import ljust, wcswidth
 
 from arena.errors import InputError
 from arena.games.cards import UNSEEN
@@ -25,11 +24,11 @@ from arena.reports.commentary import (
     forfeit,
     place_in_match,
 )
-from arena.reports.tables import WIDTH, Cell, Style, TextTable, render, to_json, wrap
+from arena.reports.tables import WIDTH, Cell, Style, TextTable, render, to_json
 from arena.results.log import Game
 from arena.results.replay import ReplayError, seed_of, set_up, turns
 from arena.results.run import Run
-from arena.text import count, printable, quoted
+from arena.text import columns, count, padded, printable, quoted, wrap
 
 if TYPE_CHECKING:  # a plain replay has no use for the engine
     from arena.engine.rerun import Turn
@@ -302,15 +301,15 @@ def position_lines(
 ) -> Iterator[str]:
     """A presentation's facts, in two columns."""
     labels = [printable(label) for label, _ in position]
-    widest = min(max(map(wcswidth, labels), default=0), width // 2)
+    widest = min(max(map(columns, labels), default=0), width // 2)
     for label, (_, text) in zip(labels, position):
         lines = [printable(line) for line in text.expandtabs().split("\n")]
         if len(lines) == 1:  # and so no drawing
             lines = wrap(lines[0], width - indent - widest - 2) or [""]
-        if wcswidth(label) > widest:  # it gets a line of its own
+        if columns(label) > widest:  # it gets a line of its own
             lines.insert(0, "")
         for number, line in enumerate(lines):
-            yield f"{'':{indent}}{ljust('' if number else label, widest)}  {line}".rstrip()
+            yield f"{'':{indent}}{padded('' if number else label, widest)}  {line}".rstrip()
 
 
 def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> None:

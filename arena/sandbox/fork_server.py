@@ -4,8 +4,12 @@ A fork takes a few milliseconds, against over a hundred for a new interpreter. W
 closes, for whatever reason, it kills every host and removes its folder.
 """
 
-import ctypes
 import gc
+
+if __name__ == "__main__":
+    gc.disable()  # until `main`: imports make no garbage, and a tenth of their time goes on looking
+
+import ctypes
 import importlib
 import os
 import resource
@@ -38,6 +42,8 @@ def main(control: socket.socket, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     host.warm_up()
     linux.prepare()
+    gc.freeze()
+    gc.enable()
     decode = msgspec.msgpack.Decoder(Launch | tuple[int, float]).decode
     scratches: dict[int, str] = {}
     try:

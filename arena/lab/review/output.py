@@ -12,9 +12,9 @@ from msgspec.structs import asdict, astuple
 from arena.lab.review.coach import Moment, Review
 from arena.lab.review.habits import Habit, Kind
 from arena.lab.review.trials import Change, Trials, Tried
-from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json, wrap
+from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json
 from arena.reports.transcript import position_lines
-from arena.text import count, printable
+from arena.text import count, printable, wrap
 
 if TYPE_CHECKING:
     from jinja2 import Template
