@@ -64,10 +64,10 @@ def moves_stand(
     at_once = 1 + min(_MOST_VIEWS, int(_MESSAGE_SECONDS / (played.usage.slowest + 1e-9)))
     at_once = 1 if isinstance(entrant.code, Program) else at_once
     starting = 0.0
-    hosts.kept.make_room(1)
     with closing(compiled(RemoteSeat)(hosts, entrant, variant, seat, one_by_one=True)) as witness:
         if not suspect:
             witness.use_kept_host(key_of(entrant, variant) + b"witness", {})
+        hosts.kept.make_room(1)
         for number, (seed, game) in enumerate(games, 1):
             if suspect and (starting := starting + witness.usage.startup) < _STARTING_SECONDS:
                 witness.close()

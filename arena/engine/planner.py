@@ -6,6 +6,7 @@ side by side, so that a host serves many opponents, and a batch is a few seconds
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from math import ceil, sqrt
 
 from arena.config.plan import Plan
@@ -59,10 +60,12 @@ class Planner:
         if manifest.isolation == "wasm":
             hosts = min(hosts, wasm.hosts_that_fit() // workers)
         self._room = max(self._seats, min(hosts // (self._seats + 1), share))
-        self._group, filled = {}, 0
-        for bot in bots:
-            self._group[bot] = filled // (self._room // self._seats)
-            filled += self._weight[bot]
+        self._place = dict(zip(bots, accumulate(self._weight.values(), initial=0)))
+        # Most of a tile's bots stay for the next, unless that would go to another worker.
+        few = self._room // self._seats
+        if self._seats == 2 and self._room < sum(self._weight.values()):
+            few = min(few, ceil(self._room * workers / 8))
+        self._sides = self._room - few * (self._seats - 1), *[few] * (self._seats - 1)
 
     def note(self, played: PlayedChunk) -> None:
         """Learn how long its bots take."""
@@ -90,7 +93,7 @@ class Planner:
     def _tiles(self, pairings: Sequence[Pairing]) -> Iterator[_Tile]:
         tile: _Tile = []
         bots, seeds, filled = set[str](), set[str](), 0
-        for pairing in sorted(pairings, key=lambda p: sorted(map(self._group.__getitem__, p.bots))):
+        for pairing in sorted(pairings, key=self._tile_of):
             hashes = [self._entrants[bot].hash for bot in pairing.bots]
             seed = seed_at(self._manifest, self._variant.name, pairing.bots, hashes)
             filled += sum(self._weight[bot] for bot in pairing.bots if bot not in bots)
@@ -104,6 +107,10 @@ class Planner:
             seeds.add(seed)
         if tile:
             yield tile
+
+    def _tile_of(self, pairing: Pairing) -> list[int]:
+        places = sorted(self._place[bot] for bot in pairing.bots)
+        return [place // side for place, side in zip(places, self._sides)]
 
     def _deals_in_time(self, tile: _Tile) -> int:
         """How many of the tile's deals make a batch."""

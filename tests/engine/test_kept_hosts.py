@@ -81,6 +81,7 @@ def test_the_games_of_one_opponent_do_not_come_together(here):
     assert len(order) == 32 and 16 < sum(a != b for a, b in pairwise(order)) < 31
 
 
+@pytest.mark.slow
 def test_when_a_game_comes_says_nothing_of_whom_it_is_against(here):
     orders = [opponents_in_order(f"run{seed}", 7, deals=20, seed=seed) for seed in range(3)]
     assert all(len(order) == 140 for order in orders)
@@ -176,6 +177,20 @@ def test_the_games_are_the_same_however_few_hosts_there_is_room_for(here, monkey
     monkeypatch.setattr(hosts.Hosts, "start", counted)
     play("few", bots, **options)
     assert lines("few") == lines("many") and max(alive) == 12  # with the fork server
+
+
+def test_most_of_a_batchs_bots_stay_while_the_rest_of_a_large_class_goes_by(here, monkeypatch):
+    monkeypatch.setattr(planner, "MOST_HOSTS", 24)
+    batches, play_batch = [], Referee.play
+
+    def noted(referee, batch):
+        batches.extend([] if batch.nameless else [{bot.name for bot in batch.players}])
+        return play_batch(referee, batch)
+
+    monkeypatch.setattr(Referee, "play", noted)
+    bots = [{"use": "random", "name": f"r{n:02}"} for n in range(14)]
+    play("run", bots, variants=[SHORT_STARR], isolation="none", deals=1)
+    assert [len(after - before) for before, after in pairwise(batches)] == [1] * 6 + [6]
 
 
 def test_a_pairings_games_do_not_depend_on_the_other_entrants(here):
