@@ -128,7 +128,7 @@ class _Question:
     def add(self, game: LiveGame, choices: Sequence[str]) -> None:
         if self.is_new:
             self.is_new = False
-            self.packer = game.state._packer() if self.player.is_remote else None
+            self.packer = game.state._packer() if self.player.takes_packed else None
         self.games.append(game)
         self.numbers.append(game.number)
         if self.packer is None:

@@ -17,15 +17,14 @@ from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import SHIPPED, Entrant, Origin, Packaged, Variant
 from arena.errors import ArenaError
-from arena.sandbox.choice import allowance_of, new_launcher
+from arena.sandbox.choice import allowance_of, new_launcher, new_wasm_launcher
 from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, not_in_wasm
 from arena.sandbox.loading import Description, Unpacked, code_root
 from arena.sandbox.messages import Setup
 from arena.sandbox.process import ENTRY_IN_WASM, Launch, Launcher
 from arena.sandbox.protocols import Connection, HostConnection, ProgramConnection, command_for
 from arena.sandbox.supervisor import OneCore, ProcessLost, Supervisor
-from arena.sandbox.wasm import WasmSpawner, is_memory_short
-from arena.sandbox.wasm_runtime import PYTHON
+from arena.sandbox.wasm_runtime import PYTHON, is_memory_short
 from arena.submissions.files import DropIn, Program
 
 MOST_HOSTS = 96
@@ -66,7 +65,7 @@ class Hosts:
     """Starts one referee's processes, for Python bots and for programs."""
 
     def __init__(self, isolation: str, limits: Limits) -> None:
-        self._isolation, self.limits = isolation, limits
+        self.isolation, self.limits = isolation, limits
         self.unpacked = UnpackedBots(lambda: self._launcher.folder)
         self.kept = KeptHosts()
         self._cleanup = ExitStack()
@@ -78,7 +77,7 @@ class Hosts:
 
     @cached_property
     def _launcher(self) -> Launcher:
-        launcher = WasmSpawner() if self._isolation == "wasm" else new_launcher()
+        launcher = new_wasm_launcher() if self.isolation == "wasm" else new_launcher()
         self._cleanup.callback(launcher.close)
         self._cleanup.callback(self._let_kept_go)
         return launcher
@@ -106,7 +105,7 @@ class Hosts:
 
     def require_can_run(self, entrant: Entrant, variants: Sequence[Variant]) -> None:
         """Raise `ProcessLost` for a bot that is not Python, or not source, under `wasm`."""
-        if self._isolation != "wasm":
+        if self.isolation != "wasm":
             return
         if isinstance(entrant.code, Program):
             raise ProcessLost(Cause(LOAD, not_in_wasm("it is an outside program")))
@@ -123,12 +122,12 @@ class Hosts:
         launch = Launch(
             os.fsencode(folder),
             self.limits.memory_mb,
-            sandbox=self._isolation == "sandbox",
+            sandbox=self.isolation == "sandbox",
             command=self.unpacked.command(entrant, code) if isinstance(code, Program) else None,
             packages=sorted({origin.package for origin in origins if origin.package} - {"arena"}),
             uses_numpy=self._uses_numpy,
         )
-        if self._isolation == "wasm":
+        if self.isolation == "wasm":
             self.kept.free_memory()
         try:
             process = self._launcher.start(launch)
@@ -138,7 +137,7 @@ class Hosts:
             raise ProcessLost(Cause(LOAD, f"could not start: {error.strerror}")) from None
         root = code_root(code) if isinstance(code, Packaged) else folder
         core = None if launch.command else self._core
-        return compiled(Supervisor)(process, self.limits, root, core, allowance_of(self._isolation))
+        return compiled(Supervisor)(process, self.limits, root, core, allowance_of(self.isolation))
 
     def setup(
         self, entrant: Entrant, seat: int = 0, one_by_one: bool = False, traces: bool = False
@@ -147,7 +146,7 @@ class Hosts:
         if isinstance(code := entrant.code, Program):
             return None
         found = code if isinstance(code, Packaged) else self.unpacked.for_host(entrant, code)
-        if self._isolation == "wasm" and isinstance(found, Unpacked):
+        if self.isolation == "wasm" and isinstance(found, Unpacked):
             found = structs.replace(found, path=ENTRY_IN_WASM.encode())
         watched = not is_shipped(entrant)
         return Setup(found, entrant.params, self.limits, seat, one_by_one, watched, traces)

@@ -18,7 +18,7 @@ from arena.formats.base import Pairing
 from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.replay import seed_at
-from arena.sandbox import wasm
+from arena.sandbox.wasm_runtime import hosts_that_fit
 
 MOST_DEALS = 2000
 """Of one pairing in one batch."""
@@ -58,7 +58,7 @@ class Planner:
         share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
         hosts = MOST_HOSTS
         if manifest.isolation == "wasm":
-            hosts = min(hosts, wasm.hosts_that_fit() // workers)
+            hosts = min(hosts, hosts_that_fit() // workers)
         self._room = max(self._seats, min(hosts // (self._seats + 1), share))
         self._place = dict(zip(bots, accumulate(self._weight.values(), initial=0)))
         # Most of a tile's bots stay for the next, unless that would go to another worker.

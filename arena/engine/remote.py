@@ -55,6 +55,7 @@ class RemoteSeat(Seat):
         super().__init__(seat)
         self._hosts, self._entrant, self._variant, self._traces = hosts, entrant, variant, traces
         self.alone = alone
+        self.takes_packed = hosts.isolation != "wasm"
         self.one_by_one = one_by_one or alone or isinstance(entrant.code, Program)
         self.neighbours: Sequence[RemoteSeat] = ()
         """All the remote seats of its batch, which share the machine's memory."""

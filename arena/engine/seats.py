@@ -149,6 +149,8 @@ class Seat:
     alone = False
     """True if its bot is loaded afresh for each game."""
     is_remote = False
+    takes_packed = False
+    """Whether views are sent packed, which is quicker only if compiled code unpacks them."""
     """True if its views are sent to another process."""
     match_memory: dict[Any, Any] | None = None
     """In a match, that of a bot in this process."""

@@ -75,6 +75,12 @@ def allowance_of(isolation: str) -> int:
     return wasm_runtime.ALLOWANCE if isolation == "wasm" else 1
 
 
+def new_wasm_launcher() -> Launcher:
+    from arena.sandbox.wasm import WasmSpawner  # it is slow to import
+
+    return WasmSpawner()
+
+
 def new_launcher() -> Launcher:
     """What starts processes of this Python, and outside programs."""
     if sys.platform == "linux":

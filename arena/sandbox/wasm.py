@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,24 +18,19 @@ from arena.sandbox.wasm_runtime import deno_variables, runtime
 _CRASHED = 214
 """The exit status after a trap, which is WebAssembly's segmentation fault."""
 _STOP_FILE = ".stop"
-_HOST_BYTES = 80 << 20
-"""About what a host takes before it has a bot. Unlike a fork, it shares that with no other."""
+_BUSY_SECONDS = 2
+"""A host that has worked for so long would have been done sooner in optimised code."""
 _COMPILER_BYTES = 40 << 20
 """What Deno goes on to take as it compiles Python's busiest code, which is not the bot's doing."""
 
 
-def hosts_that_fit() -> int:
-    """How many all workers may plan for, in two thirds of the machine's memory."""
-    return psutil.virtual_memory().total * 2 // 3 // _HOST_BYTES
-
-
-def is_memory_short() -> bool:
-    memory = psutil.virtual_memory()
-    return memory.available < memory.total // 8
-
-
 class WasmSpawner(Spawner):
     """A `Launcher` of Python hosts in WebAssembly."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.busy: set[bytes] = set()
+        """The entries whose hosts get optimised code, which takes longer than a quick bot plays."""
 
     def start(self, launch: Launch) -> "WasmProcess":
         assert launch.command is None  # it would not be confined
@@ -47,6 +43,10 @@ class WasmProcess(SpawnedProcess):
     _empty = 0
     """The memory that it took before it had a bot."""
 
+    def __init__(self, spawner: WasmSpawner, launch: Launch) -> None:
+        self._busy = spawner.busy
+        super().__init__(spawner, launch)
+
     def _command(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
         self._entry = launch.folder
         entry = os.fsdecode(launch.folder)
@@ -55,10 +55,12 @@ class WasmProcess(SpawnedProcess):
         # This only saves time: numpy can be imported in the plain image too.
         sources = Path(entry).rglob("*.py") if entry else ()
         uses_numpy = any(b"numpy" in path.read_bytes() for path in sources if path.is_file())
+        self._is_optimised = uses_numpy or self._entry in self._busy
         command = runtime().command(
-            "numpy" if uses_numpy else "plain",
+            runtime().images / ("numpy" if uses_numpy else "plain"),
             folders | ({ENTRY_IN_WASM: entry} if entry else {}),
             Path(self.scratch),
+            optimised=self._is_optimised,
             source=f"import os; os.chdir({ENTRY_IN_WASM if entry else '/tmp'!r}); host.serve",
             mark=str(self._mark),
             markBytes=MARK_BYTES,
@@ -76,6 +78,8 @@ class WasmProcess(SpawnedProcess):
     def measure(self) -> Reading | None:
         if (reading := super().measure()) is None:
             return None
+        if reading.cpu > _BUSY_SECONDS:
+            self._busy.add(self._entry)
         if self._heard and not self._empty:
             self._empty = reading.memory
         own = max(0, reading.memory - self._empty - _COMPILER_BYTES) if self._empty else 0
@@ -85,7 +89,14 @@ class WasmProcess(SpawnedProcess):
         with suppress(OSError):
             Path(self.scratch, _STOP_FILE).touch()
 
+    def run_on(self, cores: set[int]) -> None:
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.sched_setaffinity(self.pid, cores)
+
     def freeze(self) -> bool:
+        if self._entry in self._busy and not self._is_optimised:
+            return False  # it makes way for one that is
         try:
             self._handles[0].suspend()
         except psutil.Error:

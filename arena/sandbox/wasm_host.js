@@ -40,7 +40,9 @@ function instantiateWasm(imports, done) {
     _Py_CheckEmscriptenSignals_Helper: () => (++calls % 16 || look(), 0),
     emscripten_get_now: () => (look(), now()),
   });
-  const module = new WebAssembly.Module(Deno.readFileSync(job.module));
+  const bytes = Deno.readFileSync(job.module);
+  const module = new WebAssembly.Module(bytes);
+  bytes.buffer.transfer(0); // frees it now
   done(new WebAssembly.Instance(module, imports), module);
 }
 

@@ -3,10 +3,12 @@
 import hashlib
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -23,6 +25,8 @@ ALLOWANCE = 30
 """How many real seconds count as one of a bot's."""
 PYTHON = "3.14"
 
+_HOST_BYTES = 80 << 20
+"""About what a host takes before it has a bot. Unlike a fork, it shares that with no other."""
 _PYODIDE = "pyodide@314.0.8"
 _PYODIDE_FILES = {
     "pyodide.asm.mjs": "22514b8be6980e28a02c8b1d6387ce8dfe666fc4edf8d547cff5dce29ff4d972",
@@ -42,13 +46,15 @@ _IMAGES = {
     "numpy": "import numpy.fft, numpy.linalg, numpy.random",
 }
 _WARM_UP = """
-import csv, dataclasses, fractions, gc, heapq, importlib, json, logging, statistics, sys
+import csv, dataclasses, fractions, functools, gc, heapq, importlib, json, logging, statistics, sys
 sys.path += {paths!r}
 from arena import Bot
 from arena.config import shipped
 from arena.sandbox import host
 {imports}
 host.warm_up()
+# A call from C enters the interpreter anew. Otherwise play would stay in its unoptimised code.
+host.Answerer._answer = functools.partialmethod(host.Answerer._answer)
 importlib.invalidate_caches()
 gc.collect()
 gc.freeze()
@@ -57,11 +63,45 @@ _DENO_FLAGS = (
     *("--quiet", "--no-prompt", "--no-config", "--no-lock"),
     *("--no-remote", "--no-npm", "--deny-import"),
 )
+_V8_FLAGS = "--v8-flags=--no-wasm-inlining,--max-semi-space-size=1"
+_UNOPTIMISED, _OPTIMISED = (
+    "--no-wasm-dynamic-tiering,--no-wasm-tier-up",
+    "--wasm-tiering-budget=1000000000",
+)
+_LINKER = "linker.mjs"
+_SHORT_CUTS = {
+    # In brackets, it is compiled at once, and so Deno keeps it compiled for the next host.
+    "async function _createPyodideModule(": "export default(async function(",
+    "export default _createPyodideModule;": ")",
+    "pyodide_js_init();": "",  # its API for JavaScript
+    # Each of Python's 8,000 symbols is looked up when it is wanted, and not copied beforehand.
+    "updateGOT(origExports);": "",
+    'mergeLibSymbols(wasmExports,"main");': "Object.setPrototypeOf(wasmImports,wasmExports);",
+    "Object.keys(lib.exports).indexOf(symbol)": "symbol in lib.exports?0:-1",
+    "wasmExports=Object.assign({},wasmExports);": (
+        "const all=wasmExports;wasmExports=new Proxy({},{get:(own,name)=>own[name]??all[name]});"
+    ),
+}
+"""Changes to Pyodide's pinned JavaScript, which would take half of the time that a host starts in."""
 
 
 def is_installed() -> bool:
     """Whether the `wasm` extra is."""
     return importlib.util.find_spec("deno") is not None
+
+
+def hosts_that_fit() -> int:
+    """How many all workers may plan for, in two thirds of the machine's memory."""
+    import psutil
+
+    return psutil.virtual_memory().total * 2 // 3 // _HOST_BYTES
+
+
+def is_memory_short() -> bool:
+    import psutil
+
+    memory = psutil.virtual_memory()
+    return memory.available < memory.total // 8
 
 
 def _deno() -> str:
@@ -99,7 +139,7 @@ class Runtime:
             with FileLock(self.files.with_name("wasm.lock")):
                 _fill(self.files, "Fetching Python for the sandbox", self._pyodide, self._wheels)
                 images = (partial(self._make_image, name) for name in _IMAGES)
-                _fill(self.images, "Preparing the sandbox", *images)
+                _fill(self.images, "Preparing the sandbox", self._write_linker, *images)
                 for old in set(self.images.parent.iterdir()) - {self.images}:
                     shutil.rmtree(old, ignore_errors=True)
         except OSError as error:
@@ -144,9 +184,19 @@ class Runtime:
                 f"{self.files.name} from a computer that has it into {self.files.parent}"
             )
 
+    def _write_linker(self, folder: Path) -> None:
+        """Write Pyodide's JavaScript with `_SHORT_CUTS`, and without variables that nothing reads."""
+        source = (self.files / "pyodide.asm.mjs").read_bytes().decode()
+        for old, new in _SHORT_CUTS.items():
+            source = source.replace(old, new)
+        exported = r'([\w$]+)=Module\["\1"\]=wasmExports\["[\w$]+"\](?:\.value>>>0)?;'
+        uses = Counter(re.findall(r"[\w$]+", re.sub(exported, "", source) + _SCRIPT.read_text()))
+        source = re.sub(exported, lambda found: found[0] * (uses[found[1]] > 1), source)
+        (folder / _LINKER).write_bytes(source.encode())
+
     def _make_image(self, name: str, folder: Path) -> None:
         source = _WARM_UP.format(paths=["/packages", *self._paths], imports=_IMAGES[name])
-        command = self.command(name, {}, folder, source=source, image=str(folder / name))
+        command = self.command(folder / name, {}, folder, optimised=True, source=source)
         if problem := _failure(command, deno_variables(str(folder)), str(folder)):
             raise ArenaError(
                 f"Python did not start in the wasm sandbox ({problem}). If its files are damaged, "
@@ -154,9 +204,15 @@ class Runtime:
             )
 
     def command(
-        self, name: str, folders: Mapping[str, str], writable: Path, **job: object
+        self,
+        image: Path,
+        folders: Mapping[str, str],
+        writable: Path,
+        *,
+        optimised: bool,
+        **job: object,
     ) -> list[str]:
-        """What runs a `job` of wasm_host.js with the image of this `name`.
+        """What runs a `job` of wasm_host.js with this `image`.
 
         Python sees each of `folders` under its key, besides its libraries.
         """
@@ -166,17 +222,18 @@ class Runtime:
         variables |= {"PYTHONHOME": "/", "PYTHONPATH": "", "HOME": "/tmp", "TMPDIR": "/tmp"}
         job = {
             "allowance": ALLOWANCE,
-            "emscripten": (self.files / "pyodide.asm.mjs").as_uri(),
+            "emscripten": image.with_name(_LINKER).as_uri(),
             "module": str(self.files / "pyodide.asm.wasm"),
-            "image": str(self.images / name),
-            "libraries": _libraries(self.files, name == "numpy"),
+            "image": str(image),
+            "libraries": _libraries(self.files, image.name == "numpy"),
             "folders": folders,
             "environment": variables | {"USER": "bot", "LOGNAME": "bot", SWITCH: "1"},
             **job,
         }
-        read = *map(Path, folders.values()), self.files, self.images, writable
+        read = *map(Path, folders.values()), self.files, image.parent, writable
         return [
             *(_deno(), "run", *_DENO_FLAGS),
+            f"{_V8_FLAGS},{_OPTIMISED if optimised else _UNOPTIMISED}",
             *(f"--allow-read={_listed(read)}", f"--allow-write={_listed([writable])}"),
             *(str(_SCRIPT), msgspec.json.encode(job).decode()),
         ]
