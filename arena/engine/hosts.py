@@ -71,6 +71,8 @@ class Hosts:
         self._cleanup = ExitStack()
         self._core = OneCore()
         self._uses_numpy = False
+        self._ahead: list[tuple[object, Supervisor]] = []
+        """Processes that were started before they were needed, each with its `_needs`."""
 
     def close(self) -> None:
         self._cleanup.close()
@@ -79,10 +81,11 @@ class Hosts:
     def _launcher(self) -> Launcher:
         launcher = new_wasm_launcher() if self.isolation == "wasm" else new_launcher()
         self._cleanup.callback(launcher.close)
-        self._cleanup.callback(self._let_kept_go)
+        self._cleanup.callback(self.dismiss_idle)
         return launcher
 
-    def _let_kept_go(self) -> None:
+    def dismiss_idle(self) -> None:
+        self.start_ahead([], [])
         with suppress(ArenaError):  # they died with the fork server
             self.kept.close()
 
@@ -114,8 +117,24 @@ class Hosts:
                 why = f"{origin.label} can be copied to it only from Python {PYTHON}, or as a file"
                 raise ProcessLost(Cause(LOAD, not_in_wasm(why)))
 
+    def start_ahead(self, entrants: Sequence[Entrant], variants: Sequence[Variant]) -> None:
+        """Under `wasm`, where that is slow, have a process starting for each of `entrants`.
+
+        Those that were started ahead for anyone else are stopped.
+        """
+        ahead = []
+        for entrant in entrants if self.isolation == "wasm" else ():
+            with suppress(ProcessLost):  # `start` will say why
+                ahead.append((_needs(entrant, variants), self.start(entrant, variants)))
+        for _, unwanted in self._ahead:
+            unwanted.stop()
+        self._ahead = ahead
+
     def start(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         """Start a process for the bot. A Python bot is not loaded until `connect`."""
+        for place, (needs, _) in enumerate(self._ahead):
+            if needs == _needs(entrant, variants):
+                return self._ahead.pop(place)[1]
         self.require_can_run(entrant, variants)
         code, origins = entrant.code, _origins(entrant, variants)
         folder = "" if isinstance(code, Packaged) else self.unpacked.folder(entrant, code)
@@ -172,6 +191,11 @@ def _origins(entrant: Entrant, variants: Sequence[Variant]) -> list[Origin]:
     """The plugins that its host needs."""
     own = [entrant.code.origin] if isinstance(entrant.code, Packaged) else []
     return [*(variant.origin for variant in variants), *own]
+
+
+def _needs(entrant: Entrant, variants: Sequence[Variant]) -> object:
+    """What a process is started with: a bot's files, and the plugins."""
+    return entrant.files_key, {origin.package for origin in _origins(entrant, variants)}
 
 
 def key_of(entrant: Entrant, variant: Variant) -> bytes:

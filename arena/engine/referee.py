@@ -129,6 +129,13 @@ class Referee:
         if not isinstance(entrant.code, Packaged):
             self._hosts.unpacked.folder(entrant, entrant.code)
 
+    def start_ahead(self, entrants: Sequence[Entrant], variants: Sequence[Variant]) -> None:
+        """Have other cores start a host for each of `entrants`, if hosts are slow to start."""
+        self._hosts.start_ahead([one for one in entrants if not self.runs_here(one)], variants)
+
+    def dismiss_idle_hosts(self) -> None:
+        self._hosts.dismiss_idle()
+
     @reporting_game_bugs()
     def describe(self, entrant: Entrant, variants: Sequence[Variant]) -> Description:
         """Load the bot, and ask which of `variants` it plays. Raises `Unusable`."""
@@ -231,7 +238,7 @@ class Referee:
             for seat, index in enumerate(seating.players):
                 add_deals(deals[index, seat], seating.seed, span)
         with ExitStack() as stack:
-            seats = {}
+            seats, lacking = {}, []
             for index, seat in deals:
                 player = batch.players[index]
                 finding = batch.findings.get(player.name, Finding())
@@ -241,11 +248,14 @@ class Referee:
                 )
                 if isinstance(made, RemoteSeat) and not made.alone:
                     unseen = {} if is_shipped(player) else deals[index, seat]
-                    made.use_kept_host(key_of(player, batch.variant), unseen)
+                    if not made.use_kept_host(key_of(player, batch.variant), unseen):
+                        lacking.append(player)
             remote = [seat for seat in seats.values() if isinstance(seat, RemoteSeat)]
             for each in remote:
                 each.neighbours = remote
             self._hosts.kept.make_room(len(remote))
+            if not batch.nameless and batch.variant.rules.has_choices:
+                self.start_ahead(lacking, [batch.variant])
             here = [s for s in seats.values() if isinstance(s, LocalSeat | GuestSeat)]
             if remote and (batch.nameless or not here):  # the probe's dummies need no core
                 stack.enter_context(self._hosts.on_one_core())

@@ -76,11 +76,15 @@ class RemoteSeat(Seat):
         self._spare_seconds = 0.0
         """What may be spent on giving games a process each, to spare a bot that hangs two waits."""
 
-    def use_kept_host(self, key: bytes, deals: Mapping[str, range]) -> None:
-        """Take a host from under `key` that has seen none of `deals`, and leave it there after."""
+    def use_kept_host(self, key: bytes, deals: Mapping[str, range]) -> bool:
+        """Take a host from under `key` that has seen none of `deals`, and leave it there after.
+
+        False if there is none yet.
+        """
         self._key, self._deals = key, deals
         self._kept = self._hosts.kept.take(key, deals)
         self.games_before = self._kept.games if self._kept else 0
+        return self._kept is not None
 
     def leave(self, game: LiveGame) -> None:
         self._choosers.pop(game.number, None)

@@ -9,6 +9,8 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import groupby
+from math import inf
+from statistics import fmean
 from typing import Any, Self
 
 import msgspec
@@ -18,7 +20,7 @@ from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.cluster import Cluster
 from arena.engine.matches import show_again
-from arena.engine.notes import KEEPS_NOTES
+from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE
 from arena.engine.probe import ProbeResult
 from arena.engine.referee import Batch, Referee
 from arena.engine.seats import Guest, LiveGame
@@ -33,6 +35,11 @@ from arena.sandbox.choice import choose_isolation, require_may_run
 
 ISOLATIONS = ("sandbox", "wasm", "process", "none")
 _DEALS_AT_ONCE = 250
+_PROBED_GAMES = 10
+_SHORT_WORK = 5.0
+"""Seconds for each bot, going by its probe, whose cold hosts take several times too long."""
+_REFEREES_SHARE = 0.001
+"""Seconds for each game."""
 
 Players = Sequence[Entrant | Guest]
 
@@ -72,6 +79,7 @@ class Runner:
         limits = limits or Limits()
         self._warn, self._asked = warn, isolation
         self._pool: Workers | Cluster | None = None
+        self._unused_pool: Workers | None = None
         self._probe_results: dict[bytes, ProbeResult] = {}
         self._note_keepers: set[tuple[str, str, str]] = set()
         """The variant, name and hash of each bot that was found out in play."""
@@ -101,6 +109,21 @@ class Runner:
     @property
     def workers(self) -> int:
         return self._pool.size if self._pool else 1
+
+    def begin_here(self) -> None:
+        """Under `wasm`, do without the workers until the work turns out to be long.
+
+        Each would start its own hosts for every bot, which takes longer than a short run's games.
+        """
+        if self.isolation == "wasm" and isinstance(self._pool, Workers):
+            self._unused_pool, self._pool = self._pool, None
+
+    def expect(self, games: float) -> None:
+        """Use the workers after all, if so many `games` for each probed bot are long work."""
+        trials = [trial for trial in self._probe_results.values() if not trial.finding.retired]
+        if self._unused_pool and trials and games * fmean(map(_seconds_of, trials)) > _SHORT_WORK:
+            self._pool, self._unused_pool = self._unused_pool, None
+            self._referee.dismiss_idle_hosts()
 
     def require_may_run(self, players: Players) -> None:
         """Refuse strangers' code, if it would run outside the sandbox unasked."""
@@ -137,12 +160,20 @@ class Runner:
         def known(bot: Entrant) -> dict[str, ProbeResult]:
             return {v.name: t for v in variants if (t := self.probe_result(bot, v))}
 
-        tasks = (Probe((bot,), variants, known(bot)) for bot in bots)
-        found = {done.bot: done for done in self._do(tasks) if isinstance(done, Probed)}
-        for bot in bots:
+        def tasks() -> Iterator[Probe]:
+            for number, bot in enumerate(bots):
+                self.expect(_PROBED_GAMES)
+                if self._unused_pool:  # a probe takes two hosts
+                    self._referee.start_ahead(2 * [*bots[number : number + cores()]], variants)
+                yield Probe((bot,), variants, known(bot))
+
+        named, found = {bot.name: bot for bot in bots}, {}
+        for done in self._do(tasks()):
+            assert isinstance(done, Probed)
+            found[done.bot] = done
             for variant in variants:
-                if trial := found[bot.name].results.get(variant.name):
-                    self._probe_results[_key(variant, bot)] = trial
+                if trial := done.results.get(variant.name):
+                    self._probe_results[_key(variant, named[done.bot])] = trial
         return {bot.name: found[bot.name] for bot in bots}
 
     def probe_result(self, bot: Entrant, variant: Variant) -> ProbeResult | None:
@@ -255,7 +286,8 @@ class Runner:
 
     def _do(self, tasks: Iterable[Probe | Batch[Any]]) -> Iterator[Done]:
         def needs_this_process(task: Probe | Batch[Any]) -> bool:
-            return any(isinstance(p, Guest) or p.in_process for p in task.players)
+            is_local = (isinstance(p, Guest) or p.in_process for p in task.players)
+            return self._pool is None or any(is_local)
 
         for here, group in groupby(tasks, needs_this_process):
             if here or self._pool is None:
@@ -264,6 +296,12 @@ class Runner:
                     yield carry_out(task, self._referee)
             else:
                 yield from self._pool.run(group)
+
+
+def _seconds_of(trial: ProbeResult) -> float:
+    """What one of a bot's games takes. A resumed run has not timed them."""
+    starting = trial.startup_seconds if trial.finding.one_by_one in PLAYED_ALONE else 0
+    return (trial.game_seconds or inf) + starting + _REFEREES_SHARE
 
 
 def _entrants(players: Players) -> list[Entrant]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from math import inf
 from os import PathLike
 from pathlib import Path
 
@@ -153,12 +154,19 @@ def prepare(
             bots = *plan.entrants, *plan.milestones.values()
             entries = (Path(as_path(b.use)) for b in bots if b.use and not b.trusted)
             _require_hidden(plan.file, path or RESULTS, *entries)
+        if not plan.milestones and all(variant.match == 1 for variant in plan.variants):
+            runner.begin_here()
         probed = probe_all(plan, runner, old)
         manifest = build_manifest(plan, probed, seed_for(plan, old), isolation)
         if old:
             manifest = continuing(old, manifest, plan)
         check_playable(plan, manifest)
         probe_targets(plan, runner)
+        planned = games_planned(plan, manifest)
+        seated = sum(
+            (planned[variant.name] or inf) * variant.seats for variant in manifest.variants
+        )
+        runner.expect(seated / len(manifest.bots))
 
         ledger = manifest.empty_ledger()
         said = remarks(plan, manifest)
@@ -174,7 +182,7 @@ def prepare(
             manifest,
             ledger,
             probed,
-            games_planned(plan, manifest),
+            planned,
             earlier.path if earlier else None,
         )
 

@@ -223,7 +223,7 @@ class Supervisor:
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
             self.starting = done or not (self.is_program and self.process.has_read())
         else:
-            self._charged += used
+            self._charged += used * self._allowance
             self._charge(self._current(games) or games[0], used, asleep)
 
     def _charge(self, game: int, used: float, asleep: bool) -> None:
@@ -260,7 +260,7 @@ class Supervisor:
         self.starting, self.startup, self._since_look = True, 0.0, 0.0
 
     def thinking(self, *, less_messages: bool) -> float:
-        """The part of `waited` that was the bot's doing, to within a few ticks."""
+        """The part of `waited` that was the bot's doing, in real seconds, to within a few ticks."""
         messages = (self._exchanges - self._exchanges_before) * _MESSAGE_SECONDS
         return max(
             0.0, min(self.waited, self._charged + self._since_look) - messages * less_messages
