@@ -2,6 +2,7 @@
 
 import os
 import queue
+import select
 import subprocess
 import sys
 import tempfile
@@ -74,13 +75,9 @@ class SpawnedProcess:
         self.pid = self._child.pid
         spawner.tell_reaper(f"+{self.pid}")
         self.output = Output()
-        self._unsent: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._replies: queue.Queue[bytes] = queue.Queue(maxsize=64)
-        self._stopped = False
         self._handles: list[psutil.Process] = []
         self._heard = self._found_all = False
-        _in_thread(self._write)
-        _in_thread(lambda: _pump(self._child.stdout, self._offer))
+        self._pipes = self._open_pipes()
         self._printer = _in_thread(lambda: _pump(self._child.stderr, self._printed))
 
     def _command(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
@@ -91,29 +88,16 @@ class SpawnedProcess:
     def _printed(self, data: bytes) -> None:
         self.output.add(data)
 
-    def _write(self) -> None:
-        assert self._child.stdin is not None
-        with suppress(OSError), self._child.stdin as pipe:
-            while data := self._unsent.get():
-                while data:
-                    data = data[pipe.write(data) :]
-
-    def _offer(self, data: bytes) -> None:
-        while not self._stopped:
-            with suppress(queue.Full):
-                self._replies.put(data, timeout=0.1)
-                break
+    def _open_pipes(self) -> "ThreadedPipes | PolledPipes":
+        return ThreadedPipes(self._child)
 
     def ask(self, data: bytes, timeout: float) -> bytes | None:
-        self._unsent.put(data)
+        self._pipes.send(data)
         return self.receive(timeout)
 
     def receive(self, timeout: float) -> bytes | None:
-        try:
-            reply = self._replies.get(timeout=timeout)
-        except queue.Empty:
-            return None
-        self._heard = True
+        reply = self._pipes.receive(timeout)
+        self._heard |= reply is not None
         return reply
 
     def drain(self) -> None:
@@ -161,7 +145,6 @@ class SpawnedProcess:
         pass
 
     def stop(self, patience: float = 0) -> int | None:
-        self._stopped = True
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(patience)
         status = self._child.poll()
@@ -169,10 +152,76 @@ class SpawnedProcess:
             kill_tree(self.pid)
             self._child.wait()
         self._spawner.tell_reaper(f"-{self.pid}")
-        self._unsent.put(None)
+        self._pipes.close()
         self._printer.join(1)
         remove(self.scratch)
         return status
+
+
+class ThreadedPipes:
+    """A child's input and replies, each with a thread that may wait on it for ever."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+        self._unsent: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._replies: queue.Queue[bytes] = queue.Queue(maxsize=64)
+        self._is_closed = False
+        _in_thread(lambda: self._write(child.stdin))
+        _in_thread(lambda: _pump(child.stdout, self._offer))
+
+    def _write(self, pipe: IO[bytes] | None) -> None:
+        assert pipe is not None
+        with suppress(OSError), pipe:
+            while data := self._unsent.get():
+                while data:
+                    data = data[pipe.write(data) :]
+
+    def _offer(self, data: bytes) -> None:
+        while not self._is_closed:
+            with suppress(queue.Full):
+                self._replies.put(data, timeout=0.1)
+                break
+
+    def send(self, data: bytes) -> None:
+        self._unsent.put(data)
+
+    def receive(self, timeout: float) -> bytes | None:
+        try:
+            return self._replies.get(timeout=timeout)
+        except queue.Empty:
+            return None
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._unsent.put(None)
+
+
+class PolledPipes:
+    """The same without threads, which cost as much as a message. Windows cannot poll a pipe."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+        assert child.stdin is not None and child.stdout is not None
+        self._input, self._replies = child.stdin, child.stdout
+        self._unsent = b""
+        os.set_blocking(self._input.fileno(), False)
+
+    def send(self, data: bytes) -> None:
+        self._unsent += data
+        with suppress(BrokenPipeError):
+            self._unsent = self._unsent[self._input.write(self._unsent) or 0 :]
+
+    def receive(self, timeout: float) -> bytes | None:
+        poll = select.poll()
+        poll.register(self._replies, select.POLLIN)
+        if self._unsent:
+            poll.register(self._input, select.POLLOUT)
+        ready = dict(poll.poll(timeout * 1000))
+        if self._input.fileno() in ready:
+            self.send(b"")
+        return self._replies.read(PIPE_BYTES) if self._replies.fileno() in ready else None
+
+    def close(self) -> None:
+        self._input.close()
+        self._replies.close()
 
 
 def _in_thread(work: Callable[[], None]) -> threading.Thread:

@@ -12,7 +12,7 @@ from msgspec import structs
 from arena.config.plugins import package_paths
 from arena.sandbox.messages import MARK_BYTES
 from arena.sandbox.process import ENTRY_IN_WASM, Launch, Reading
-from arena.sandbox.spawned import SpawnedProcess, Spawner
+from arena.sandbox.spawned import PolledPipes, SpawnedProcess, Spawner, ThreadedPipes
 from arena.sandbox.wasm_runtime import deno_variables, runtime
 
 _CRASHED = 214
@@ -69,6 +69,9 @@ class WasmProcess(SpawnedProcess):
             crashStatus=_CRASHED,
         )
         return command, deno_variables(self._spawner.folder)
+
+    def _open_pipes(self) -> ThreadedPipes | PolledPipes:
+        return (ThreadedPipes if sys.platform == "win32" else PolledPipes)(self._child)
 
     def _printed(self, data: bytes) -> None:
         """The referee knows the entry by its real folder."""
