@@ -25,6 +25,7 @@ MOST_DEALS = 2000
 _FEWEST_DEALS, _MOST_GAMES = 25, 4000
 _SECONDS, _SECONDS_PER_LOADING = 5.0, 10
 """A batch's bots think for this long, or for so many times as long as they take to load."""
+_SECONDS_IN_WASM = 30.0
 _QUICKEST_GAME, _UNKNOWN_GAME = 0.0002, 0.05
 
 _Tile = list[tuple[Pairing, str]]
@@ -56,9 +57,10 @@ class Planner:
         }
         # A bot has a host for each seat and one that checks them. Many workers get a tile each.
         share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
-        hosts = MOST_HOSTS
+        hosts, self._seconds = MOST_HOSTS, _SECONDS
         if manifest.isolation == "wasm":
             hosts = min(hosts, hosts_that_fit() // workers)
+            self._seconds = _SECONDS_IN_WASM
         self._room = max(self._seats, min(hosts // (self._seats + 1), share))
         self._place = dict(zip(bots, accumulate(self._weight.values(), initial=0)))
         # Most of a tile's bots stay for the next, unless that would go to another worker.
@@ -121,7 +123,7 @@ class Planner:
         if (match := self._variant.match) > 1:  # its bots are loaded for each
             starts = sum(self._trials[bot].startup_seconds * count for bot, count in tables.items())
             a_deal, loading = a_deal + self._seats * starts / len(tile) / match, 0
-        seconds = max(_SECONDS, _SECONDS_PER_LOADING * loading)
+        seconds = max(self._seconds, _SECONDS_PER_LOADING * loading)
         return max(1, min(_MOST_GAMES // self._seats, int(seconds / a_deal)))
 
     def _batch(self, tile: _Tile, start: int, stop: int) -> Batch[Entrant]:

@@ -39,6 +39,8 @@ _NAMELESS = "probe"
 _ENOUGH_GAMES = 40
 """A host meets only as many opponents at once as give it this many. More would fill its messages,
 but a few processes that answer only each other stay in the processor's caches."""
+_ENOUGH_IN_WASM = 1000
+"""Hosts there share no code, so even a few overflow the caches, and full messages are best."""
 
 
 class Seating(Struct, frozen=True, array_like=True):
@@ -259,7 +261,8 @@ class Referee:
             here = [s for s in seats.values() if isinstance(s, LocalSeat | GuestSeat)]
             if remote and (batch.nameless or not here):  # the probe's dummies need no core
                 stack.enter_context(self._hosts.on_one_core())
-            games, by_seat = _play_games(batch, seats)
+            enough = _ENOUGH_IN_WASM if self.isolation == "wasm" else _ENOUGH_GAMES
+            games, by_seat = _play_games(batch, seats, enough)
             unchanged = {place: seat.end_play() for place, seat in seats.items()}
             found: set[str] = set()
             for place, made in seats.items():
@@ -371,7 +374,7 @@ class Referee:
 
 
 def _play_games(
-    batch: Batch[Any], seats: Mapping[_Place, Seat]
+    batch: Batch[Any], seats: Mapping[_Place, Seat], enough: int
 ) -> tuple[list[Game], dict[_Place, list[DealtGame]]]:
     """The games in the order of the seatings, and each seat's in the order that they began."""
     variant, live_game = batch.variant, compiled(LiveGame)
@@ -398,7 +401,7 @@ def _play_games(
         seating, _, hashes, _, _ = wanted[position]
         finished[position] = game.record(seating.rotation, hashes)
 
-    for group in _groups(batch):
+    for group in _groups(batch, enough):
         busiest = Counter(seat for position in group for seat in wanted[position][3])
         play_all(dealt(group), list(busiest), BATCH * len(group) // max(busiest.values()), finish)
     by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
@@ -409,7 +412,7 @@ def _play_games(
     return [finished[position] for position in sorted(finished)], by_seat
 
 
-def _groups(batch: Batch[Any]) -> list[list[int]]:
+def _groups(batch: Batch[Any], enough: int) -> list[list[int]]:
     """The batch's games by position, in groups that are each played in step by a few players.
 
     Who is grouped with whom, and every order, is secret, or a host could tell whom it plays.
@@ -419,7 +422,7 @@ def _groups(batch: Batch[Any]) -> list[list[int]]:
     if len(batch.players) <= batch.variant.rules.seats or not any(own):
         return list(filter(None, own))
     rng = Random(batch.seatings[0].seed)
-    together = max(2, ceil(_ENOUGH_GAMES / max(map(len, own))))
+    together = max(2, ceil(enough / max(map(len, own))))
     lots = rng.sample(range(len(batch.players)), len(batch.players))
     by_table: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
     for seating, games in zip(batch.seatings, own):
