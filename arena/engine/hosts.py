@@ -24,7 +24,7 @@ from arena.sandbox.messages import Setup
 from arena.sandbox.process import ENTRY_IN_WASM, Launch, Launcher
 from arena.sandbox.protocols import Connection, HostConnection, ProgramConnection, command_for
 from arena.sandbox.supervisor import OneCore, ProcessLost, Supervisor
-from arena.sandbox.wasm_runtime import PYTHON, is_memory_short
+from arena.sandbox.wasm_runtime import PYTHON, hosts_that_fit, is_memory_short
 from arena.submissions.files import DropIn, Program
 
 MOST_HOSTS = 96
@@ -56,6 +56,11 @@ def add_deals(spans: dict[str, range], seed: str, new: range) -> None:
     spans[seed] = range(min(old.start, new.start), max(old.stop, new.stop))
 
 
+def most_hosts(isolation: str, referees: int = 1) -> int:
+    """How many hosts each of so many `referees` may have."""
+    return min(MOST_HOSTS, hosts_that_fit() // referees) if isolation == "wasm" else MOST_HOSTS
+
+
 def is_shipped(entrant: Entrant) -> bool:
     """Whether it is one of the arena's own bots, which are tested to keep no notes."""
     return entrant.trusted and entrant.source == SHIPPED.label
@@ -67,7 +72,7 @@ class Hosts:
     def __init__(self, isolation: str, limits: Limits) -> None:
         self.isolation, self.limits = isolation, limits
         self.unpacked = UnpackedBots(lambda: self._launcher.folder)
-        self.kept = KeptHosts()
+        self.kept = KeptHosts(most_hosts(isolation))
         self._cleanup = ExitStack()
         self._core = OneCore()
         self._uses_numpy = False
@@ -122,8 +127,11 @@ class Hosts:
 
         Those that were started ahead for anyone else are stopped.
         """
+        if self.isolation != "wasm":
+            return
+        self.kept.make_room(len(entrants))
         ahead = []
-        for entrant in entrants if self.isolation == "wasm" else ():
+        for entrant in entrants:
             with suppress(ProcessLost):  # `start` will say why
                 ahead.append((_needs(entrant, variants), self.start(entrant, variants)))
         for _, unwanted in self._ahead:
@@ -274,13 +282,14 @@ class KeptHosts:
     The one that has waited longest makes way, but one that was slow to load gets longer.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MOST_HOSTS) -> None:
+        self._most = most
         self._waiting: list[_Kept] = []
         self._floor = 0
 
     def make_room(self, playing: int) -> None:
         """Dismiss hosts until so many others fit beside those that wait."""
-        while self._waiting and len(self._waiting) + playing > MOST_HOSTS:
+        while self._waiting and len(self._waiting) + playing > self._most:
             self._dismiss()
 
     def free_memory(self) -> None:

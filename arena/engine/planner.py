@@ -11,21 +11,21 @@ from math import ceil, sqrt
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant, Variant
-from arena.engine.hosts import MOST_BYTES, MOST_HOSTS
+from arena.engine.hosts import MOST_BYTES, MOST_HOSTS, most_hosts
 from arena.engine.referee import Batch, Seating
 from arena.engine.workers import PlayedChunk, Probed, seatings_of
 from arena.formats.base import Pairing
 from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.replay import seed_at
-from arena.sandbox.wasm_runtime import hosts_that_fit
 
 MOST_DEALS = 2000
 """Of one pairing in one batch."""
 _FEWEST_DEALS, _MOST_GAMES = 25, 4000
 _SECONDS, _SECONDS_PER_LOADING = 5.0, 10
 """A batch's bots think for this long, or for so many times as long as they take to load."""
-_SECONDS_IN_WASM = 30.0
+_IN_WASM = 60.0, 10_000
+"""Seconds and games. There a message costs 25 moves, and a batch ends in many near-empty ones."""
 _QUICKEST_GAME, _UNKNOWN_GAME = 0.0002, 0.05
 
 _Tile = list[tuple[Pairing, str]]
@@ -57,10 +57,8 @@ class Planner:
         }
         # A bot has a host for each seat and one that checks them. Many workers get a tile each.
         share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
-        hosts, self._seconds = MOST_HOSTS, _SECONDS
-        if manifest.isolation == "wasm":
-            hosts = min(hosts, hosts_that_fit() // workers)
-            self._seconds = _SECONDS_IN_WASM
+        hosts, in_wasm = most_hosts(manifest.isolation, workers), manifest.isolation == "wasm"
+        self._seconds, self._most_games = _IN_WASM if in_wasm else (_SECONDS, _MOST_GAMES)
         self._room = max(self._seats, min(hosts // (self._seats + 1), share))
         self._place = dict(zip(bots, accumulate(self._weight.values(), initial=0)))
         # Most of a tile's bots stay for the next, unless that would go to another worker.
@@ -124,7 +122,7 @@ class Planner:
             starts = sum(self._trials[bot].startup_seconds * count for bot, count in tables.items())
             a_deal, loading = a_deal + self._seats * starts / len(tile) / match, 0
         seconds = max(self._seconds, _SECONDS_PER_LOADING * loading)
-        return max(1, min(_MOST_GAMES // self._seats, int(seconds / a_deal)))
+        return max(1, min(self._most_games // self._seats, int(seconds / a_deal)))
 
     def _batch(self, tile: _Tile, start: int, stop: int) -> Batch[Entrant]:
         places: dict[str, int] = {}

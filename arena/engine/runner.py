@@ -35,7 +35,7 @@ from arena.sandbox.choice import choose_isolation, require_may_run
 
 ISOLATIONS = ("sandbox", "wasm", "process", "none")
 _DEALS_AT_ONCE = 250
-_PROBED_GAMES = 10
+_PROBED_GAMES, _MOST_AHEAD = 10, 4
 _SHORT_WORK = 5.0
 """Seconds for each bot, going by its probe, whose cold hosts take several times too long."""
 _REFEREES_SHARE = 0.001
@@ -164,7 +164,9 @@ class Runner:
             for number, bot in enumerate(bots):
                 self.expect(_PROBED_GAMES)
                 if self._unused_pool:  # a probe takes two hosts
-                    self._referee.start_ahead(2 * [*bots[number : number + cores()]], variants)
+                    self._referee.start_ahead(
+                        2 * [*bots[number : number + min(cores(), _MOST_AHEAD)]], variants
+                    )
                 yield Probe((bot,), variants, known(bot))
 
         named, found = {bot.name: bot for bot in bots}, {}

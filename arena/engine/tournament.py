@@ -43,7 +43,7 @@ from arena.results.run import Run
 from arena.results.schedule import field_of, rounds
 from arena.sandbox.choice import CONFINED
 from arena.sandbox.readable import is_exposed
-from arena.submissions.files import as_path
+from arena.submissions.files import NOT_IN_WASM, as_path
 
 RESULTS = Path("results")
 
@@ -228,9 +228,9 @@ def _latest_run(plan: Plan) -> Path:
 def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Warn) -> None:
     plan, manifest, ledger = ready.plan, ready.manifest, ready.ledger
     remember_isolation(plan, manifest)
-    for bot in plan.entrants:
-        if not ready.probed[bot.name].cause:
-            keep_code(log.path, bot)
+    for entrant in plan.entrants:
+        if not ready.probed[entrant.name].cause:
+            keep_code(log.path, entrant)
     for name, probed in ready.probed.items():
         for trial in probed.results.values():
             if trial.finding.retired and trial.output:
@@ -246,7 +246,7 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
         variant.name: Planner(plan, manifest, variant, ready.probed, ledger, ready.runner.workers)
         for variant in plan.variants
     }
-    caught: set[str] = set()
+    caught, lacking = set[str](), set[str]()
     # The variants' rounds are played side by side, to keep the workers busy.
     while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
         batches = (b for name, pairings in wave.items() for b in planners[name].batches(pairings))
@@ -254,6 +254,11 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
             log.append(played.lines, played.outputs)
             for result in played.results():
                 ledger.add(result)
+                for fault in result.faults if manifest.isolation == "wasm" else ():
+                    bot = result.bots[fault.seat]
+                    if NOT_IN_WASM in fault.message and bot not in lacking:
+                        lacking.add(bot)
+                        warn(f"{bot} forfeits some games, and will get no mark: {fault}")
             planners[played.variant].note(played)
             for seat in played.seats:
                 if seat.usage.output:

@@ -15,6 +15,7 @@ from arena.results.log import Result
 from arena.results.milestones import earned, spoilt_remarks
 from arena.results.run import Run
 from arena.stats import score
+from arena.submissions.files import NOT_IN_WASM
 from arena.submissions.people import (
     MOODLE,
     Person,
@@ -359,8 +360,10 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
         for bot in manifest.bots
     }
     faults: dict[str, Counter[str]] = {bot: Counter() for bot in marks}
+    lacking: dict[str, str] = {}
     for _, game in run.counted(Result):
         forfeited = {fault.seat: fault.kind for fault in game.faults}
+        lacking |= {game.bots[f.seat]: str(f) for f in game.faults if NOT_IN_WASM in f.message}
         for seat, bot in enumerate(game.bots):
             marks[bot].games += 1
             if seat in forfeited:
@@ -380,6 +383,8 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
         mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:
             mark.status, mark.cause = "left out", mark.cause or "it has played no game"
+        elif bot in lacking and manifest.isolation == "wasm":
+            mark.status, mark.cause = "unsettled", lacking[bot]
     for out in manifest.left_out:
         status: Status = "unsettled" if out.is_excused else "left out"
         marks[out.bot] = Mark(name, status, out.cause, bot=out.bot)

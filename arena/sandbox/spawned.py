@@ -28,11 +28,21 @@ from arena.sandbox.process import (
 )
 from arena.sandbox.reaper import DETACHED, kill_tree, remove
 
+_OPEN_FILES = 4096
+
 
 class Spawner:
     """A `Launcher` that starts each process afresh, and has `reaper.py` clean up after it."""
 
     def __init__(self) -> None:
+        if sys.platform != "win32":
+            import resource
+
+            # Each process takes three files, and macOS starts with room for 256.
+            now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)
+            if 0 <= now < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
         self.folder = os.path.realpath(tempfile.mkdtemp(prefix="arena-"))
         self._reaper = subprocess.Popen(
             python_command("arena.sandbox.reaper", self.folder),

@@ -8,11 +8,11 @@ const ENOENT = 44;
 const [FOLDER, UNLISTED_FOLDER, FILE] = [0o040555, 0o040111, 0o100444];
 const [PAGE, SMALLEST_FILE, LOOK_MS] = [4096, 32_000, 5];
 
-// The bot's clock runs slowly, by its allowance, and stands still while it waits for the referee.
+// The bot's clock runs slowly, as its code does, and stands still while it waits for the referee.
 const realNow = performance.now.bind(performance);
 const began = Date.now();
 let waited = 0;
-performance.now = () => (realNow() - waited) / job.allowance;
+performance.now = () => (realNow() - waited) / job.clockRate;
 Date.now = () => began + performance.now();
 
 // Otherwise Emscripten would take this for Node, and ask for what Deno refuses.

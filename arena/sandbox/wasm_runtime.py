@@ -22,7 +22,9 @@ from arena.sandbox import readable
 from arena.sandbox.process import INSTALLED_IN_WASM, environment
 
 ALLOWANCE = 30
-"""How many real seconds count as one of a bot's."""
+"""How many real seconds count as one towards a bot's limits. It covers slow kinds of work."""
+CLOCK_RATE = 4
+"""The same on the bot's own clocks. In that, a search gets about as far as in a second on Linux."""
 PYTHON = "3.14"
 
 _HOST_BYTES = 80 << 20
@@ -46,7 +48,7 @@ _IMAGES = {
     "numpy": "import numpy.fft, numpy.linalg, numpy.random",
 }
 _WARM_UP = """
-import csv, dataclasses, fractions, functools, gc, heapq, importlib, json, logging, statistics, sys
+import csv, dataclasses, fractions, gc, heapq, importlib, json, logging, operator, statistics, sys
 sys.path += {paths!r}
 from arena import Bot
 from arena.config import shipped
@@ -54,7 +56,8 @@ from arena.sandbox import host
 {imports}
 host.warm_up()
 # A call from C enters the interpreter anew. Otherwise play would stay in its unoptimised code.
-host.Answerer._answer = functools.partialmethod(host.Answerer._answer)
+answer = host.Answerer._answer
+host.Answerer._answer = lambda *given, call=operator.call, answer=answer: call(answer, *given)
 importlib.invalidate_caches()
 gc.collect()
 gc.freeze()
@@ -64,10 +67,9 @@ _DENO_FLAGS = (
     *("--no-remote", "--no-npm", "--deny-import"),
 )
 _V8_FLAGS = "--v8-flags=--no-wasm-inlining,--max-semi-space-size=1"
-_UNOPTIMISED, _OPTIMISED = (
-    "--no-wasm-dynamic-tiering,--no-wasm-tier-up",
-    "--wasm-tiering-budget=1000000000",
-)
+_OPTIMISED = "--wasm-tiering-budget=1000000000"
+"""Only the busiest functions: all that V8 would choose take longer than a host saves by them."""
+_UNOPTIMISED = "--no-wasm-dynamic-tiering,--no-wasm-tier-up"
 _LINKER = "linker.mjs"
 _SHORT_CUTS = {
     # In brackets, it is compiled at once, and so Deno keeps it compiled for the next host.
@@ -82,7 +84,7 @@ _SHORT_CUTS = {
         "const all=wasmExports;wasmExports=new Proxy({},{get:(own,name)=>own[name]??all[name]});"
     ),
 }
-"""Changes to Pyodide's pinned JavaScript, which would take half of the time that a host starts in."""
+"""Changes to Pyodide's pinned JavaScript, which would double the time that a host starts in."""
 
 
 def is_installed() -> bool:
@@ -185,7 +187,7 @@ class Runtime:
             )
 
     def _write_linker(self, folder: Path) -> None:
-        """Write Pyodide's JavaScript with `_SHORT_CUTS`, and without variables that nothing reads."""
+        """Write Pyodide's JavaScript with `_SHORT_CUTS`, less the variables that nothing reads."""
         source = (self.files / "pyodide.asm.mjs").read_bytes().decode()
         for old, new in _SHORT_CUTS.items():
             source = source.replace(old, new)
@@ -221,7 +223,7 @@ class Runtime:
         variables = {k: v for k, v in environment().items() if k.startswith(("PYTHON", "LANG"))}
         variables |= {"PYTHONHOME": "/", "PYTHONPATH": "", "HOME": "/tmp", "TMPDIR": "/tmp"}
         job = {
-            "allowance": ALLOWANCE,
+            "clockRate": CLOCK_RATE,
             "emscripten": image.with_name(_LINKER).as_uri(),
             "module": str(self.files / "pyodide.asm.wasm"),
             "image": str(image),
@@ -256,7 +258,8 @@ def deno_variables(folder: str) -> dict[str, str]:
     cache.mkdir(exist_ok=True)
     (cache / "location_data").touch()
     system = {key: value for key, value in os.environ.items() if key == "SYSTEMROOT"}
-    fixed = dict.fromkeys(("DENO_NO_UPDATE_CHECK", "DENO_NO_PACKAGE_JSON", "NO_COLOR"), "1")
+    switches = "DENO_NO_UPDATE_CHECK", "DENO_NO_PACKAGE_JSON", "DENO_DISABLE_NODE_SHIM", "NO_COLOR"
+    fixed = dict.fromkeys(switches, "1")
     return system | fixed | {"DENO_DIR": str(cache)}
 
 

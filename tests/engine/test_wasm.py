@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from seated import at_one_table
 from support import (
@@ -30,6 +31,7 @@ from support import (
 import arena
 from arena.engine.referee import Referee
 from arena.sandbox import wasm_runtime
+from arena.sandbox.wasm import WasmSpawner
 
 pytestmark = needs_wasm
 
@@ -158,17 +160,17 @@ def test_it_plays_the_games_of_the_linux_sandbox(here):
 
 
 @pytest.mark.slow
-def test_a_bots_clocks_and_its_limits_have_the_same_allowance(tmp_path):
+def test_a_bots_clocks_run_slowly_and_run_out_before_its_limits(tmp_path):
     choose = """
         if view.round == 1:
             began, real = time.perf_counter(), int(javascript("+new Date"))
-            while self.move_seconds_left() > 0.04: pass
+            while self.move_seconds_left() > 0: pass
             print(time.perf_counter() - began, int(javascript("+new Date")) - real)
     """
-    played = sit(write_bot(tmp_path / "a.py", choose, top=IN_JAVASCRIPT), move_seconds=0.1)
+    played = sit(write_bot(tmp_path / "a.py", choose, top=IN_JAVASCRIPT), move_seconds=0.2)
     own, real = map(float, played.usage[0].output.split()[:2])
     assert not played.games[0].faults
-    assert real / 1000 / own == pytest.approx(wasm_runtime.ALLOWANCE, rel=0.5)
+    assert real / 1000 / own == pytest.approx(wasm_runtime.CLOCK_RATE, rel=0.5)
 
 
 WITHOUT_LANDLOCK = """
@@ -203,6 +205,85 @@ def test_without_landlock_a_class_plays_in_it_and_what_cannot_gets_no_mark(here)
     marks = {row["name"]: row["points"] for row in grades}
     assert [name for name in marks if marks[name] is None] == ["bob", "cai", "dee"]
     assert marks["eve"] == 0
+
+
+@pytest.mark.slow
+def test_a_need_that_shows_only_after_the_probe_costs_no_mark(here):
+    late = "if view.round == 1 and self.rng.random() < 0.03: Thread(target=int).start()"
+    write_bot("class/ann.py")
+    write_bot("class/bob.py", late, top="from threading import Thread")
+    with pytest.warns(match="bob forfeits some games, and will get no mark: .*starts a thread"):
+        play("run", ["class"], variants=["smf-small"], deals=40, isolation="wasm")
+    ann, bob = json.loads(invoke("grades", "run", "--format", "json").stdout)
+    assert (ann["status"], bob["status"], bob["points"]) == ("played", "unsettled", None)
+
+
+@pytest.mark.slow
+@needs_sandbox
+def test_it_plays_the_matches_of_the_linux_sandbox(here):
+    choose = """
+        moves = self.match_memory["moves"] = self.match_memory.get("moves", 0) + 1
+        return view.legal[moves % len(view.legal)]
+    """
+    bots, variants = [write_bot("a.py", choose), "random"], [{"game": "smf", "match": 3}]
+    linux, wasm = (play(i, bots, variants=variants, isolation=i) for i in ("sandbox", "wasm"))
+    assert lines(wasm) == lines(linux) and len(lines(wasm)) == 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hoard", ["bytearray(80 << 20)", "[[n] for n in range(3_000_000)]"])
+def test_memory_mb_holds_and_all_of_it_can_be_used(tmp_path, hoard):
+    bot = write_bot(tmp_path / "a.py", f"if view.round == 1: self.hoard = {hoard}")
+    [over], [within] = (sit(bot, memory_mb=most).games for most in (50, 200))
+    assert [(f.kind, f.message) for f in over.faults] == [
+        ("memory", "used more than 50 MB (memory_mb)")
+    ]
+    assert not within.faults
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """For each host that this process starts, how many were then alive."""
+    hosts, alive, start = [], [], WasmSpawner.start
+
+    def counted(*given):
+        hosts.append(start(*given))
+        alive.append(sum(psutil.pid_exists(host.pid) for host in hosts))
+        return hosts[-1]
+
+    monkeypatch.setattr(WasmSpawner, "start", counted)
+    return alive
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:worth a look")
+def test_a_small_machine_gets_only_the_hosts_that_fit(here, started, monkeypatch):
+    memory = psutil.virtual_memory()._replace(total=1 << 30, available=1 << 30)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    for number in range(5):
+        write_bot(f"class/{number}.py", f"return view.legal[{number} % len(view.legal)]")
+    run = play("run", ["class"], variants=["smf-small"], deals=1, isolation="wasm", workers=2)
+    assert len(lines(run)) == 20
+    assert max(started) <= wasm_runtime.hosts_that_fit() == 8
+
+
+@pytest.mark.slow
+def test_idle_hosts_make_way_when_memory_is_short(here, started, monkeypatch):
+    memory = psutil.virtual_memory()._replace(available=0)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    with Referee("wasm") as referee:
+        for name in "abc":
+            referee.describe(entrant(write_bot(f"{name}.py", top=f"# {name}")), [variant("smf")])
+    assert started == [1, 1, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("deals", "workers"), [(2, 1), (100_000, 2)])
+def test_only_a_long_run_has_each_worker_start_hosts_of_its_own(here, deals, workers):
+    write_bot("a.py")
+    write("c.yaml", f"variants: smf-small\ndeals: {deals}\nbots: [a.py, random]\nisolation: wasm")
+    forecast = invoke("run", "c.yaml", "--workers", "2", "--dry-run", "--format", "json")
+    assert json.loads(forecast.stdout)["workers"] == workers
 
 
 @pytest.fixture
