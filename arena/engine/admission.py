@@ -1,21 +1,25 @@
 """From a plan to a manifest: probing the bots, and what the organiser should hear before play."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
 from itertools import groupby, product
 
 from msgspec import structs
 
+from arena.clock import BY_THE_CLOCK
 from arena.config import trust
 from arena.config.plan import Plan, new_seed
-from arena.config.plugins import Packaged, options_of
+from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash, options_of
+from arena.engine.probe import GAMES
 from arena.engine.runner import Runner
 from arena.engine.workers import Probed
 from arena.errors import InputError
 from arena.formats.base import in_whole_matches
 from arena.games.chance import derive
+from arena.games.presentation import starter_source
 from arena.results.log import Ledger
 from arena.results.manifest import (
     DEALING_VERSION,
@@ -29,7 +33,8 @@ from arena.results.manifest import (
 from arena.results.run import Run
 from arena.results.schedule import field_of, walk
 from arena.sandbox.choice import allowance_of
-from arena.submissions.files import LeftOut, as_text
+from arena.submissions.files import DropIn, LeftOut, as_text
+from arena.submissions.likeness import shape, shipped_import
 from arena.submissions.people import roster_remarks, same_by_id
 from arena.text import listed
 from arena.version import __version__
@@ -251,3 +256,79 @@ def _seeds(run: Run, folder: str, variant: str, now: Mapping[str, str]) -> list[
     if not (seeds := [now[row.bot] for row in rows if row.games and row.bot in now]):
         raise InputError(f"none of these bots has a place in {folder}")
     return seeds
+
+
+def look_alikes(runner: Runner, bots: Sequence[Entrant], variants: Sequence[Variant]) -> list[str]:
+    """A sentence for each of the probed `bots` that is like another, or reaches a shipped bot."""
+    files = {bot.name: bot.code.files for bot in bots if not isinstance(bot.code, Packaged)}
+    said = [
+        f"{name} uses {part}, through which it can play as a shipped bot"
+        for name, own in files.items()
+        if (part := shipped_import(own))
+    ]
+    if len(files) < 2:
+        return _worded(said)
+
+    starters = {variant.name: _starter(variant) for variant in variants}
+    plain = {"", *(own for _, own in starters.values())}
+    shapes = {name: own for name in files if (own := shape(files[name])) not in plain}
+    entered = set(shapes)
+    shapes |= _shipped_shapes(folders=any(len(own) > 1 for own in files.values()))
+    groups = _groups(shapes)
+    said += [f"{listed(group)} have the same code but for names and comments" for group in groups]
+
+    for variant in variants:
+        moves = {
+            bot.name: trial.moves
+            for bot in bots
+            if bot.name in entered
+            and (trial := runner.probe_result(bot, variant))
+            and trial.moves
+            and trial.finding.one_by_one != BY_THE_CLOCK  # unlike even itself
+        }
+        if not (alike := _groups(moves)):
+            continue
+        starter, _ = starters[variant.name]
+        usual = runner.probe([starter], [variant])[starter.name].results.get(variant.name)
+        for group in alike:
+            if usual and moves[group[0]] == usual.moves:
+                continue
+            if not any(set(group) <= set(other) for other in groups):
+                groups.append(group)
+                said.append(
+                    f"{listed(group)} made the same moves throughout {GAMES} games of "
+                    f"{variant.name}, as simple bots may"
+                )
+    return _worded(said)
+
+
+def _worded(findings: Iterable[str]) -> list[str]:
+    return [f"worth a look: {finding}" for finding in findings]
+
+
+def _groups(keys: Mapping[str, str]) -> list[list[str]]:
+    """The names that share a key."""
+    groups = defaultdict(list)
+    for name, key in keys.items():
+        groups[key].append(name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def _starter(variant: Variant) -> tuple[Entrant, str]:
+    """The bot that `arena new` writes, and its shape."""
+    files = {"bot.py": starter_source(variant.rules, "Starter").encode()}
+    code = DropIn(files, "bot.py")
+    return Entrant("starter", "starter", "", content_hash(files, {}), code, own=True), shape(files)
+
+
+def _shipped_shapes(*, folders: bool) -> dict[str, str]:
+    """Those that are `folders` take long to read, and no entry of one file can be like them."""
+    shapes = {}
+    for path in SHIPPED.supplied("arena_bots"):
+        if folders or path.is_file():
+            sources = [path] if path.is_file() else path.rglob("*.py")
+            files = {
+                file.relative_to(path.parent).as_posix(): file.read_bytes() for file in sources
+            }
+            shapes[f"the shipped {path.stem}"] = shape(files)
+    return shapes

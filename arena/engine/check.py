@@ -12,7 +12,7 @@ from arena.clock import BY_THE_CLOCK
 from arena.config.catalog import Catalog, Listing
 from arena.config.plan import variant_from
 from arena.config.plugins import Entrant, Variant, unset_options
-from arena.engine.look_alikes import look_alikes
+from arena.engine.admission import look_alikes
 from arena.engine.notes import KEEPS_NOTES
 from arena.engine.probe import Dummy, same_play
 from arena.engine.runner import Runner

@@ -34,7 +34,7 @@ class LocalBot:
     """A bot imported into this process, with its helper modules kept apart from other bots'."""
 
     def __init__(self, code: Unpacked | Packaged, params: dict[str, Any], limits: Limits) -> None:
-        self._as_loaded: MemorySnapshot | None = None
+        self._snapshot: MemorySnapshot | None = None
         self.folder = code.folder if isinstance(code, Unpacked) and code.has_helpers else ""
         self._argv = [code.script] if isinstance(code, Unpacked) else []
         self._path: list[str] = []
@@ -53,13 +53,13 @@ class LocalBot:
 
     def watch(self) -> None:
         """Note its own modules' data. Libraries are shared here, and cannot be loaded afresh."""
-        self._as_loaded = MemorySnapshot(self._own_modules, self.loaded.params, libraries=False)
+        self._snapshot = MemorySnapshot(self._own_modules, self.loaded.params, libraries=False)
 
     def _own_modules(self) -> list[ModuleType]:
         return [module for module in (self._main, *self._modules.values()) if module]
 
     def is_unchanged(self) -> bool:
-        return self._as_loaded is None or self._as_loaded.is_unchanged()
+        return self._snapshot is None or self._snapshot.is_unchanged()
 
     @contextmanager
     def at_home(self) -> Iterator[None]:

@@ -14,12 +14,12 @@ from arena.engine.admission import (
     build_manifest,
     check_playable,
     games_planned,
+    look_alikes,
     probe_all,
     remarks,
     seed_for,
     with_seeds,
 )
-from arena.engine.look_alikes import look_alikes
 from arena.engine.milestones import judge_run, probe_targets
 from arena.engine.notes import KEEPS_NOTES
 from arena.engine.planner import Planner

@@ -72,7 +72,7 @@ def _name(rules: GameRules) -> str:
     return getattr(rules, "game", type(rules).__name__)
 
 
-def lacks(rules: GameRules, *, forfeits: bool = True) -> str:
+def lacks(rules: GameRules) -> str:
     """Say what a game is missing that would stop a run or be blamed on a bot; empty if nothing.
 
     It plays one deal as far as the first choice, so it is quick enough to go before every run.

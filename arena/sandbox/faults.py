@@ -257,7 +257,7 @@ def from_host(path: str) -> str:
     return os.fsdecode(path.encode(errors="surrogateescape"))
 
 
-def advised(message: str, error: BaseException, line: str, folder: str, entry: str) -> str:
+def with_cure(message: str, error: BaseException, line: str, folder: str, entry: str) -> str:
     """`message`, of an `error` at the bot's `line`, with what to do. `folder` holds its files."""
     frames = traceback.walk_tb(error.__traceback__)
     modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}

@@ -24,11 +24,11 @@ from arena.sandbox.faults import (
     LOAD,
     Cause,
     Forfeit,
-    advised,
     from_exception,
     from_host,
     own_line,
     trace_of,
+    with_cure,
 )
 from arena.sandbox.streams import stream
 from arena.submissions.files import as_path
@@ -99,7 +99,7 @@ class LoadedBot:
         cause = from_exception(error, self.root)
         code = self.code
         folder, entry = (code.folder, code.entry) if isinstance(code, Unpacked) else ("", "")
-        message = advised(cause.message, error, cause.code, folder, entry)
+        message = with_cure(cause.message, error, cause.code, folder, entry)
         trace = trace_of(error, self.root) if self.traces else ""
         return structs.replace(cause, message=message, trace=trace)
 

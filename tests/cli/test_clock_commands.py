@@ -10,7 +10,7 @@ from support import ROOT, entrant, games, invoke, play, variant, write, write_bo
 
 import arena
 from arena.clock import BY_THE_CLOCK
-from arena.engine.look_alikes import look_alikes
+from arena.engine.admission import look_alikes
 from arena.engine.runner import Runner
 
 ASKS = """
