@@ -1,6 +1,7 @@
 """Words and names as people type or read them."""
 
 import re
+import shlex
 import sys
 import textwrap
 import unicodedata
@@ -19,6 +20,7 @@ _NARROW = re.compile("[ -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2264\u2265]*")
 tables take to write."""
 # Unicode does not take these letters apart into a plain one and an accent.
 _PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
+_PLAIN_WORD = re.compile(r"[\w./\\:=+-]+")
 
 
 def printable(text: str, *, lines: bool = False) -> str:
@@ -63,6 +65,19 @@ def prints_aside() -> Iterator[None]:
 def quoted(output: str) -> list[str]:
     """The lines that a bot printed, each behind a bar, so that none passes for the arena's."""
     return [f"| {printable(line.expandtabs(4))}".rstrip() for line in output.splitlines()]
+
+
+def for_shell(*words: object) -> str:
+    """`words` as they must be typed in this system's shell, which on Windows is PowerShell."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    doubled = (re.sub("(['\u2018-\u201b])", r"\1\1", str(word)) for word in words)
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else f"'{word}'" for word in doubled)
+
+
+def in_turn(*commands: str) -> str:
+    """One line that runs `commands`. The PowerShell that comes with Windows has no `&&`."""
+    return ("; " if sys.platform == "win32" else " && ").join(commands)
 
 
 def shorten(text: str, width: int) -> str:

@@ -73,7 +73,7 @@ FLAGS = {
     "replay": "--seat --round --rerun --isolation --plugin --format",
     "verify": "--plugin --format",
     "report": "--for --each --anonymous --decisions --budget --game --out --plugin",
-    "grades": "--roster --points --item --contest --plugin --format",
+    "grades": "--roster --points --item --contest --plugin --format --out",
     "schema": "--plugin",
     "new": "--game --package --rule --plugin",
     "check": "--variant --rule --plugin --param --limit --deals --config --isolation --format "

@@ -1,7 +1,6 @@
 """The commands for trying bots and games: `new`, `check`, `duel`, `play`, `bots`, `variants`."""
 
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +31,7 @@ from arena.terminal import (
     showing_progress,
     warn,
 )
-from arena.text import keyword, shorten
+from arena.text import for_shell, in_turn, keyword, shorten
 
 if TYPE_CHECKING:
     from arena.config.plugins import Entrant
@@ -75,14 +74,14 @@ def new(
     if package:
         target, files = Path(names.bot), package_files(names, rules)
         folder = target
-        next_step = f"cd {names.bot} && pip install -e '.[test]' && pytest"
+        next_step = in_turn(f"cd {names.bot}", "pip install -e '.[test]'", "pytest")
     else:
         target = Path("bots", f"{names.bot}.py")
         folder, files = target.parent, {target.name: bot_source(names, rules)}
         flags = [word for path in plugin or [] for word in ("--plugin", str(path))]
         if rule:
             flags += ["--variant", game, *(word for one in rule for word in ("--rule", one))]
-        next_step = shlex.join(["arena", "check", target.as_posix(), *flags])
+        next_step = for_shell("arena", "check", target.as_posix(), *flags)
     if os.path.lexists(target):
         raise InputError(f"{target} already exists; choose another name")
     for path in write_new(folder, files):

@@ -1,7 +1,6 @@
 """The commands that set up and play a contest: `init`, `run`, `schema` and `demo`."""
 
 import os
-import shlex
 import shutil
 import sys
 import time
@@ -25,7 +24,7 @@ from arena.terminal import (
     showing_progress,
     warn,
 )
-from arena.text import prints_aside
+from arena.text import for_shell, in_turn, prints_aside
 
 if TYPE_CHECKING:
     from arena.results.standings import StandingsRow
@@ -47,8 +46,8 @@ def init(
     written = write_new(folder, files)
     for path in map(folder.joinpath, files):
         say(f"wrote {path}" if path in written else f"kept your {path}")
-    go_there = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
-    say(f"Next: {go_there}arena run contest.yaml")
+    go_there = [] if folder.samefile(".") else [for_shell("cd", folder)]
+    say("Next: " + in_turn(*go_there, "arena run contest.yaml"))
 
 
 def run(
@@ -145,14 +144,14 @@ def _table(title: str, rows: list["StandingsRow"]) -> TextTable:
 
 
 def _next_steps(run: Path, game: str) -> Iterator[str]:
+    steps = {
+        "Who beat whom:": for_shell("arena", "standings", run),
+        "A page, with replays:": for_shell("arena", "report", run),
+        "Play a game yourself:": f"arena play {game}",
+        "Write your own bot:": "arena new mine",
+    }
     activate = Path(sys.prefix, "bin", "activate")
     if not shutil.which("arena") and activate.exists():  # as after `make demo`
-        yield shlex.join(["source", os.path.relpath(activate)])
-    steps = {
-        f"arena standings {run}": "who beat whom",
-        f"arena report {run}": "a web page, with replays",
-        f"arena play {game}": "play a game yourself",
-        "arena new mine": "write your own bot",
-    }
-    width = max(map(len, steps))
-    yield from (f"{command:{width}}  # {why}" for command, why in steps.items())
+        steps = {"First:": for_shell("source", os.path.relpath(activate))} | steps
+    # A comment after the command would be taken for its arguments by macOS's shell.
+    yield from (f"{why:24}{command}" for why, command in steps.items())

@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -47,7 +46,7 @@ from arena.results.log import Game
 from arena.results.manifest import BY_HAND, BotEntry, Finding
 from arena.results.replay import pairing_seed
 from arena.sandbox.faults import Resign
-from arena.text import count, keyword, listed, printable, prints_aside, shorten, wrap
+from arena.text import count, for_shell, keyword, listed, printable, prints_aside, shorten, wrap
 
 _YOU = "you"
 
@@ -97,7 +96,7 @@ def play_game(line_up: LineUp, against: Sequence[Entrant], seat: int, out: Path 
     path = _save(plan, played, out)
     plugins = [word for file in plan.plugins for word in ("--plugin", str(file))]
     _tell("To see it again with nothing hidden:")
-    print(printable("  " + shlex.join(["arena", "replay", str(path), game.id, *plugins])))
+    print(printable("  " + for_shell("arena", "replay", str(path), game.id, *plugins)))
 
 
 def _opponents(line_up: LineUp, bots: Sequence[Entrant]) -> list[Entrant]:

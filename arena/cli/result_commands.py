@@ -1,7 +1,6 @@
 """The commands that read results: `standings`, `log`, `replay`, `verify`, `grades`, `report`."""
 
 import math
-import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -22,7 +21,7 @@ from arena.terminal import (
     option,
     warn,
 )
-from arena.text import count, printable
+from arena.text import count, for_shell, printable
 
 
 def standings(
@@ -245,6 +244,10 @@ def grades(
             "moodle, blackboard or brightspace.",
         ),
     ] = Sheet.TABLE,
+    out: Annotated[
+        Path | None,
+        option("--out FILE", "Save the gradebook's file, in place of printing it."),
+    ] = None,
 ) -> None:
     """Print a mark for each person, whether or not they played."""
     from arena.league.store import is_league, opened
@@ -253,6 +256,9 @@ def grades(
     from arena.results.run import Run
     from arena.submissions.roster import read_roster
 
+    is_text = format in (Sheet.TABLE, Sheet.MARKDOWN, Sheet.JSON)
+    if out and is_text:
+        raise InputError("--out is for a file to import: add --format csv, or a gradebook's name")
     if points is not None and not (math.isfinite(points) and points >= 0):
         raise InputError(f"--points must be 0 or more, not {points:g}")
     if league := next(filter(is_league, runs), None):
@@ -261,7 +267,7 @@ def grades(
 
         def how_to_play(due: Contest) -> str:
             flags = ["--data", str(league), *["--contest", due.name] * bool(due.name)]
-            return f"with: arena league final {shlex.join(flags)}"
+            return f"with: arena league final {for_shell(*flags)}"
 
         if roster or len(runs) > 1:
             raise InputError(f"a league is graded by itself; with others, name {league / 'final'}")
@@ -279,8 +285,10 @@ def grades(
         found, people = grade(weeks, listed, warn, points, item)
         if not found:
             raise InputError("there is nobody to grade: no submission was entered, and no roster")
-    if format in (Sheet.TABLE, Sheet.MARKDOWN, Sheet.JSON):
+    if is_text:
         print(render_grades(found, Style(format)))
+    elif out:
+        _write(out, grade_file(found, people, format.value, item, warn), "--out")
     else:
         sys.stdout.buffer.write(grade_file(found, people, format.value, item, warn))
 

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, redirect_stderr, redirect_stdout, suppress
@@ -28,6 +27,7 @@ from arena.sandbox import choice
 from arena.sandbox.process import KEPT_OUTPUT
 from arena.submissions.files import Unusable
 from arena.submissions.people import entrant_ids, same_by_id
+from arena.text import for_shell
 
 
 class Turn(Struct, frozen=True):
@@ -121,7 +121,7 @@ def _kept(run: Run, game: Game, bot: str, warn: Warn) -> Entrant | None:
         if kept and (now := _present(run, game, bot, "sandbox")).hash != kept.hash:
             warn(
                 f"{bot} has changed since this game; this is the code that played. For the present "
-                f"version, give its path: --rerun {shlex.quote(now.use)}"
+                f"version, give its path: --rerun {for_shell(now.use)}"
             )
     return kept
 
@@ -151,7 +151,7 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
     users_own = trust.were_entered({entry.name: entry.use for entry in run.manifest.bots})
     if not (isolation in choice.CONFINED or entrant.trusted or users_own or bot not in entries):
         problem = f"the run says that {name} is {use}, which would run outside the sandbox"
-        raise _refusal(problem, shlex.quote(use), isolation)
+        raise _refusal(problem, for_shell(use), isolation)
     if bot in entries and not trust.is_own(use):  # the run named this path, and the user did not
         entrant = structs.replace(entrant, own=False)
     return entrant

@@ -6,6 +6,7 @@ where pages would have to wait for it.
 
 import os
 import secrets
+import sys
 import tempfile
 import threading
 import time
@@ -318,7 +319,8 @@ def _replays(variant: Variant, seed: str, seated: Sequence[tuple[Game, int]]) ->
 
 
 if __name__ == "__main__":
-    os.nice(5)  # pages come first, and no bot pays for the time that it waits for a core
+    if sys.platform != "win32":
+        os.nice(5)  # pages come first, and no bot pays for the time that it waits for a core
     try:
         with _Runners() as _runners:
             serve(partial(_perform, _runners))

@@ -1,6 +1,5 @@
 """Verdicts on milestones in words, and as a table under a run's standings."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from arena.results.manifest import Timing
 from arena.results.milestones import Status, Verdict, Verdicts, earned, spoilt_remarks
 from arena.results.run import Run
 from arena.results.standings import Standings
-from arena.text import alphabetical, count
+from arena.text import alphabetical, count, for_shell
 
 _WITHOUT_SCORE = {
     Status.ABSENT: "does not play",
@@ -31,7 +30,7 @@ def render_run(
     if not run.milestones:
         return standings
     table = milestone_table(run.manifest.milestones, run.milestones)
-    command = f"arena log {shlex.quote(str(run.path))} --milestone 1 --bot NAME"
+    command = f"arena log {for_shell(run.path)} --milestone 1 --bot NAME"
     table.notes = [*table.notes, f"For a bot's games: {command}"]
     return with_verdicts(standings, style, run.milestones, table)
 

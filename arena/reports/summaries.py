@@ -1,6 +1,5 @@
 """What `arena check`, `duel`, `log` and `run --dry-run` print."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -15,7 +14,7 @@ from arena.reports.tables import Cell, Style, TextTable, csv_line, render, to_js
 from arena.results.log import Fault, Result
 from arena.results.manifest import VariantEntry
 from arena.results.standings import Standings, StandingsRow
-from arena.text import count, duration, quoted, shorten, some_of
+from arena.text import count, duration, for_shell, quoted, shorten, some_of
 
 _CHECK_HEADERS = (
     "Bot",
@@ -225,7 +224,7 @@ def _games_as_table(page: list[Result], more: int, run: str, with_points: bool) 
         "rounds",
         "end",
     ]
-    notes = [note, f"To see one: arena replay {shlex.quote(run)} {page[0].id}"]
+    notes = [note, f"To see one: arena replay {for_shell(run)} {page[0].id}"]
     left = [i for i, heading in enumerate(headers) if heading != "rounds"]
     return TextTable(headers, rows, notes=notes, left=left, whole=(0,))
 

@@ -1,7 +1,6 @@
 """`Run`, the one reader of a run folder: its plugins, its standings and a choice of its games."""
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from os import PathLike
@@ -47,7 +46,7 @@ from arena.results.replay import PlayedGame, seed_of
 from arena.results.schedule import Walk, walk
 from arena.results.standings import Standings
 from arena.submissions.files import as_path
-from arena.text import keyword, listed
+from arena.text import for_shell, keyword, listed
 
 Plugin = str | PathLike[str] | type[GameRules] | GameRules
 """A plugin's file, or the rules that a program passed to `arena.run`."""
@@ -128,7 +127,7 @@ class RunPlugins:
 
     def _missing(self, what: str) -> MissingPlugin:
         advice = "install it, or name its file with --plugin"
-        if files := [shlex.quote(file) for file in self._manifest.config.plugins[:5]]:
+        if files := [for_shell(file) for file in self._manifest.config.plugins[:5]]:
             advice = (
                 f"the run used {listed(files)}. A plugin runs with your rights: if you trust it, "
                 "name its file with --plugin"

@@ -3,11 +3,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
 from arena.cli import app
+from arena.text import for_shell
 
 PEACE = str(Path(__file__).parents[2] / "docs" / "examples" / "peace.py")
 
@@ -158,3 +160,9 @@ def test_a_new_package_builds_is_found_and_passes_its_own_test(tmp_path):
     listed = python("-c", "from arena.config.catalog import Catalog; print(*Catalog().bots)")
     assert "007-Class" in listed.split()
     assert "1 passed" in python("-m", "pytest", "-q")
+
+
+def test_on_windows_a_hint_is_for_powershell(monkeypatch):
+    monkeypatch.setattr("arena.text.sys", SimpleNamespace(platform="win32"))
+    assert "Next: cd 'O''Hara (2)'; arena run contest.yaml" in arena("init", "O'Hara (2)").stderr
+    assert for_shell("arena", "log", r"results\week-1", "a,b") == r"arena log results\week-1 'a,b'"

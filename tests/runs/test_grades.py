@@ -254,3 +254,13 @@ def test_a_run_of_the_first_release_can_be_graded(tmp_path):
     run = shutil.copytree(ROOT / "results/example", tmp_path / "run")
     rows = grades(run, "--roster", write(tmp_path / "r.csv", "id,name\n1,Student A"))
     assert rows["1"]["status"] == "missing"
+
+
+def test_out_saves_the_bytes_that_would_be_printed(here):
+    write_bot("class/Zoë.py")
+    run = week("run", ["class", "random"])
+    assert invoke("grades", run, "--format", "csv", "--out", "marks.csv").exit_code == 0
+    printed = invoke("grades", run, "--format", "csv").stdout_bytes
+    assert (here / "marks.csv").read_bytes() == printed and "Zoë".encode() in printed
+    assert "add --format csv" in invoke("grades", run, "--out", "marks.csv").stderr
+    assert (here / "marks.csv").read_bytes() == printed

@@ -1,6 +1,5 @@
 """How a review is told: in the terminal, as data, and on a web page."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
@@ -14,7 +13,7 @@ from arena.lab.review.habits import Habit, Kind
 from arena.lab.review.trials import Change, Trials, Tried
 from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json
 from arena.reports.transcript import position_lines
-from arena.text import count, printable, wrap
+from arena.text import count, for_shell, printable, wrap
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -188,7 +187,7 @@ def show(bot: str, reviews: Sequence[Review], run: Sequence[str], style: Style) 
 
 def replay_command(moment: Moment, run: Sequence[str]) -> str:
     flags = "--seat", str(moment.seat), "--round", str(moment.round)
-    return shlex.join(["arena", "replay", run[0], moment.game, *flags, *run[1:]])
+    return for_shell("arena", "replay", run[0], moment.game, *flags, *run[1:])
 
 
 def _title(bot: str, review: Review) -> str:
