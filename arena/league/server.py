@@ -5,6 +5,7 @@ import logging
 import re
 import socket
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -28,6 +29,7 @@ from arena.league.store import opened
 _THREADS = 8
 _LANES = "/me/editor/draft", "/me/editor/tries"
 """A whole class sends these at one moment. Each kind has a thread, so no page waits behind it."""
+_GIVE_WAY_SECONDS = 0.05
 _CONNECTIONS = 600
 _IDLE_SECONDS = 30
 _PROXY_IDLE_SECONDS = 150
@@ -103,7 +105,7 @@ def http_server(
     behind_proxy: bool,
 ) -> Any:
     """Set up Waitress. Without `proxy`, any on this machine or a private network is trusted."""
-    own = ip_address(listener.getsockname()[0])
+    own, app = ip_address(listener.getsockname()[0]), _pages_first(site)
 
     def through_proxy(environ: dict[str, Any], start_response: Any) -> Any:
         peer = ip_address(environ["REMOTE_ADDR"])
@@ -111,7 +113,7 @@ def http_server(
             visitor = environ.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()[:50]
             # With the peer in it, one who poses as a proxy cannot use up another's rate limit.
             environ["REMOTE_ADDR"] = f"{visitor} through {peer}"
-        return site(environ, start_response)
+        return app(environ, start_response)
 
     class Parser(HTTPRequestParser):
         """Waitress takes in a whole body before the site sees it, so it is told the limit first."""
@@ -132,7 +134,7 @@ def http_server(
         log.addFilter(_without_links)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server: Any = create_server(
-        through_proxy if behind_proxy else site,
+        through_proxy if behind_proxy else app,
         sockets=[listener],
         threads=_THREADS,
         connection_limit=_CONNECTIONS,
@@ -149,11 +151,34 @@ def http_server(
 
     def add_task(channel: Any) -> None:
         path = getattr(channel.requests[0], "path", "")  # a malformed request has none
-        own = (lanes[known] for known in lanes if known in path)
-        next(own, server.task_dispatcher).add_task(channel)
+        lanes.get(_lane_of(path), server.task_dispatcher).add_task(channel)
 
     server.channel_class, server.add_task = Channel, add_task
     return server
+
+
+def _lane_of(path: str) -> str:
+    return next((lane for lane in _LANES if lane in path), "")
+
+
+def _pages_first(site: Flask) -> Callable[[dict[str, Any], Any], Any]:
+    """Let a lane's request wait a moment for any other, as Python runs one thread at a time."""
+    changed, serving = threading.Condition(), 0
+
+    def app(environ: dict[str, Any], start_response: Any) -> Any:
+        nonlocal serving
+        is_page = not _lane_of(environ["PATH_INFO"])
+        with changed:
+            changed.wait_for(lambda: is_page or not serving, _GIVE_WAY_SECONDS)
+            serving += is_page
+        try:
+            return site(environ, start_response)
+        finally:
+            with changed:
+                serving -= is_page
+                changed.notify_all()
+
+    return app
 
 
 def _without_links(record: logging.LogRecord) -> bool:
