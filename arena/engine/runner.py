@@ -125,6 +125,10 @@ class Runner:
             self._pool, self._unused_pool = self._unused_pool, None
             self._referee.dismiss_idle_hosts()
 
+    def dismiss_idle_hosts(self) -> None:
+        """End the bots' processes that are kept here for more games."""
+        self._referee.dismiss_idle_hosts()
+
     def require_may_run(self, players: Players) -> None:
         """Refuse strangers' code, if it would run outside the sandbox unasked."""
         require_may_run(_entrants(players), self._asked, obstacle=self._obstacle)

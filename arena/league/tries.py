@@ -12,7 +12,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -227,6 +227,7 @@ class _Runners(ExitStack):
                 Runner(choose_sandbox(isolation), ignore_warning, limits)
             )
             self._limits, self._unpacked = limits, 0
+        self._runner.dismiss_idle_hosts()  # of the last try, which will not play again
         self._unpacked += sum(_BLOCK + len(data) for data in code_of(bot).files.values())
         return self._runner
 
@@ -321,6 +322,8 @@ def _replays(variant: Variant, seed: str, seated: Sequence[tuple[Game, int]]) ->
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(5)  # pages come first, and no bot pays for the time that it waits for a core
+    with suppress(OSError):  # Linux may share the cores by session, and then goes by this alone
+        Path("/proc/self/autogroup").write_text("5")
     try:
         with _Runners() as _runners:
             serve(partial(_perform, _runners))

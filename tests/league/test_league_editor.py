@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -9,6 +10,7 @@ import time
 import zipfile
 from html import unescape
 from itertools import count
+from pathlib import Path
 
 import psutil
 import pytest
@@ -320,3 +322,17 @@ def test_a_try_is_played_at_a_lower_priority_than_the_site(ann):
     family = [one for worker in workers for one in (worker, *worker.children(recursive=True))]
     assert len(family) > 1
     assert {one.nice() for one in family} == {min(19, psutil.Process().nice() + 5)}
+    for session in filter(Path.exists, (Path(f"/proc/{w.pid}/autogroup") for w in workers)):
+        assert session.read_text().endswith("nice 5\n") or os.geteuid()  # others may be refused
+
+
+@pytest.mark.slow
+def test_the_processes_of_earlier_tries_do_not_pile_up(tmp_path):
+    club, counts = Club(tmp_path), []
+    tab = Tab(club.visitor("Ann").client)
+    others = set(psutil.Process().children(recursive=True))
+    for number in range(5):
+        tab.type(bot(top=f"NUMBER = {number}")).play()
+        counts.append(len(set(psutil.Process().children(recursive=True)) - others))
+    club.engine.stop()
+    assert counts[-1] <= counts[0] + 2
