@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -82,7 +83,15 @@ def total(out, figure):
         return sum(figure(json.loads(line)) for line in lines)
 
 
-def peer_rate(decisions=1_000_000):
+def decisions(game):
+    return sum(map(len, game["moves"]))
+
+
+def rounds(game):
+    return game["rounds"]
+
+
+def peer_rate(count=1_000_000):
     """OpenSpiel's 13-card goofspiel: random Python bots that look at their observation."""
     import pyspiel
 
@@ -93,7 +102,7 @@ def peer_rate(decisions=1_000_000):
         return rng.choice(state.legal_actions(player))
 
     began = time.process_time()
-    while made < decisions:
+    while made < count:
         state = game.new_initial_state()
         while not state.is_terminal():
             if state.is_chance_node():
@@ -113,7 +122,7 @@ def against_peer(folder, isolation, target):
         before = peer_rate(500_000)
         cost, out = run(folder, deals=SMF_DEALS, isolation=isolation)
         peer = statistics.harmonic_mean([before, peer_rate(500_000)])
-        return total(out, lambda game: sum(map(len, game["moves"]))) / cost.cpu, peer
+        return total(out, decisions) / cost.cpu, peer
 
     ours, peer = median_of(pair)
     figures = f"{ours:,.0f} against {peer:,.0f} decisions/s"
@@ -150,7 +159,7 @@ def against_release(folder, case, target, variables=None, repeats=REPEATS, **con
 
     def pair():
         sides = [run(folder, variables=side, **config) for side in (then, now)]
-        return [1e6 * cost.cpu / total(out, lambda game: game["rounds"]) for cost, out in sides]
+        return [1e6 * cost.cpu / total(out, rounds) for cost, out in sides]
 
     old, new = median_of(pair, repeats)
     figures = f"{new:.2f} against {old:.2f} µs a round"
@@ -175,6 +184,61 @@ def class_10(folder):
 
 def class_starr(folder):
     return drop_ins(folder, "starr", 10, 3)
+
+
+def bare_message_seconds(processes=32, turns=2000):
+    """What a message costs when neither side does more than write it and read it."""
+    began, pipes, cores = time.process_time(), {}, os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    for _ in range(processes):
+        (its_input, requests), (replies, its_output) = os.pipe(), os.pipe()
+        if not (pid := os.fork()):
+            for _ in range(turns):
+                os.write(its_output, os.read(its_input, 100))
+            os._exit(0)
+        pipes[pid] = requests, replies, its_input, its_output
+    for _ in range(turns):
+        for requests, replies, *_ in pipes.values():
+            os.write(requests, b"move")
+            os.read(replies, 100)
+    seconds = time.process_time() - began
+    os.sched_setaffinity(0, cores)
+    for pid, ends in pipes.items():
+        seconds += sum(os.wait4(pid, 0)[2][:2])
+        for end in ends:
+            os.close(end)
+    return seconds / processes / turns
+
+
+def class_limit(folder):
+    """The most that a class could gain, if its only extra costs were starts and bare messages."""
+    entries = write_drop_ins(Path(folder, "entries"))
+    two = [str(entries / f"student-{number:02}.py") for number in (1, 5)]  # one draws lots
+    then = {"PYTHONPATH": last_release().name}
+
+    def cost(game, bots, deals, variables=None, **rules):
+        variants = [{"game": game, "rules": rules}]
+        spent, out = run(folder, 1, bots, variables=variables, variants=variants, deals=deals)
+        return spent.cpu, out
+
+    def parts(game):
+        _, out = cost(game, [str(entries)], 10)
+        longest = Counter()
+        for line in map(json.loads, (out / "games.jsonl").read_text().splitlines()):
+            for seat, (bot, moves) in enumerate(zip(line["bots"], line["moves"])):
+                longest[bot, seat] = max(longest[bot, seat], len(moves))
+        old, old_out = cost(game, [str(entries)], 10, then)
+        starts = cost(game, [str(entries)], 1, max_rounds=1)[0]
+        (short, _), (long, pair_out) = cost(game, two, 1), cost(game, two, 1200)
+        moves = (long - short) * total(out, decisions) / total(pair_out, decisions)
+        messages = longest.total() * bare_message_seconds()
+        same_games = old * total(out, rounds) / total(old_out, rounds)
+        return same_games, starts + moves + messages, starts, moves, messages
+
+    for game, target in ("starr", 3), ("smf", 1.5):
+        old, least, *shares = median_of(lambda game=game: parts(game))
+        figures = "starts {:.2f}, moves {:.2f}, messages {:.2f}".format(*(s / old for s in shares))
+        yield f"the limit of 16 drop-ins, {game}", figures, old / least, ">=", target
 
 
 def slow_imports(folder):
@@ -260,7 +324,7 @@ def more_war(folder):
     def pair():
         before = choice_seconds()
         cost, out = run(folder, deals=4000, variants=["more-war"])
-        return cost.cpu / total(out, lambda game: game["rounds"]), (before + choice_seconds()) / 2
+        return cost.cpu / total(out, rounds), (before + choice_seconds()) / 2
 
     a_round, a_choice = median_of(pair)
     figures = f"{a_round * 1e9:.0f} against {a_choice * 1e9:.0f} ns"
@@ -315,7 +379,7 @@ def processes(folder):
     yield f"{case}: memory", sizes, many.all_mb / few.all_mb, "<=", 1.2
 
 
-_CLASSES = class_100, class_10, class_starr, slow_imports, large_class
+_CLASSES = class_100, class_10, class_starr, class_limit, slow_imports, large_class
 _SPEEDS = sandbox, none, *_CLASSES, playouts, two_bots, uncompiled
 CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes, wasm)}
 
