@@ -8,7 +8,9 @@ from .seats cimport LiveGame
     live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
     is_answered=bint,
 )
-cpdef _play_in_step(games, seats, Py_ssize_t most, finish)
+cpdef _play_in_step(games, seats, Py_ssize_t most, finish, ask)
+@cython.locals(question=_Question)
+cpdef _ask_each(list questions)
 @cython.locals(seat=Py_ssize_t, question=_Question)
 cdef bint _put(LiveGame game) except -1
 cdef _end(LiveGame game, finish)

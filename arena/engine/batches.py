@@ -25,13 +25,27 @@ _BASES = ("arena.games.core", "arena.games.cards")
 
 
 def play_all(
-    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
+    games: Iterator[LiveGame],
+    seats: Sequence[Seat],
+    most: int,
+    finish: Callable[[LiveGame], None],
+    threads: int = 1,
 ) -> None:
     """Play `games`, up to `most` of them in step, and `finish` each as it ends.
 
     A game with a seat that takes its games one by one is played through as soon as it comes up.
+    With several `threads`, so many seats are asked at once, and all must be remote.
     """
-    compiled(_play_in_step)(games, seats, most, finish)
+    ask = compiled(_ask_each)
+    if threads == 1:
+        return compiled(_play_in_step)(games, seats, most, finish, ask)
+    from concurrent.futures import ThreadPoolExecutor
+
+    def ask_at_once(questions: list[_Question]) -> None:
+        list(pool.map(ask, (questions[first::threads] for first in range(threads))))
+
+    with ThreadPoolExecutor(threads) as pool:
+        compiled(_play_in_step)(games, seats, most, finish, ask_at_once)
 
 
 def play_out(game: LiveGame) -> None:
@@ -40,7 +54,11 @@ def play_out(game: LiveGame) -> None:
 
 
 def _play_in_step(
-    games: Iterator[LiveGame], seats: Sequence[Seat], most: int, finish: Callable[[LiveGame], None]
+    games: Iterator[LiveGame],
+    seats: Sequence[Seat],
+    most: int,
+    finish: Callable[[LiveGame], None],
+    ask: Callable[[list["_Question"]], None],
 ) -> None:
     """At each step, every seat is asked one question, about all its games at every table."""
     questions = {player: _Question(player) for player in seats}
@@ -74,8 +92,12 @@ def _play_in_step(
                 _end(game, finish)
         if not live:
             return
-        for question in asking:
-            question.ask()
+        ask(asking)
+
+
+def _ask_each(questions: list["_Question"]) -> None:
+    for question in questions:
+        question.ask()
 
 
 def _put(game: LiveGame) -> bool:

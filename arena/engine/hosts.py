@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -76,6 +77,8 @@ class Hosts:
         self._cleanup = ExitStack()
         self._core = OneCore()
         self._uses_numpy = False
+        self._starting = threading.Lock()
+        """Starting is all that a seat does here as it is asked, which several may be at once."""
         self._ahead: list[tuple[object, Supervisor]] = []
         """Processes that were started before they were needed, each with its `_needs`."""
 
@@ -140,9 +143,13 @@ class Hosts:
 
     def start(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         """Start a process for the bot. A Python bot is not loaded until `connect`."""
-        for place, (needs, _) in enumerate(self._ahead):
-            if needs == _needs(entrant, variants):
-                return self._ahead.pop(place)[1]
+        with self._starting:
+            for place, (needs, _) in enumerate(self._ahead):
+                if needs == _needs(entrant, variants):
+                    return self._ahead.pop(place)[1]
+            return self._start_anew(entrant, variants)
+
+    def _start_anew(self, entrant: Entrant, variants: Sequence[Variant]) -> Supervisor:
         self.require_can_run(entrant, variants)
         code, origins = entrant.code, _origins(entrant, variants)
         folder = "" if isinstance(code, Packaged) else self.unpacked.folder(entrant, code)

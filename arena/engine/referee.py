@@ -107,6 +107,8 @@ class Referee:
         self._warn = warn
         self.isolation = str(isolation)
         self.limits = limits or Limits()
+        self.threads = 1
+        """How many hosts it asks at once. More than one pays only if messages are slow."""
         self._hosts = Hosts(self.isolation, self.limits)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
 
@@ -259,10 +261,12 @@ class Referee:
             if not batch.nameless and batch.variant.rules.has_choices:
                 self.start_ahead(lacking, [batch.variant])
             here = [s for s in seats.values() if isinstance(s, LocalSeat | GuestSeat)]
-            if remote and (batch.nameless or not here):  # the probe's dummies need no core
+            threads = 1 if here else self.threads
+            # The probe's dummies need no core.
+            if remote and threads == 1 and (batch.nameless or not here):
                 stack.enter_context(self._hosts.on_one_core())
             enough = _ENOUGH_IN_WASM if self.isolation == "wasm" else _ENOUGH_GAMES
-            games, by_seat = _play_games(batch, seats, enough)
+            games, by_seat = _play_games(batch, seats, enough, threads)
             unchanged = {place: seat.end_play() for place, seat in seats.items()}
             found: set[str] = set()
             for place, made in seats.items():
@@ -374,7 +378,7 @@ class Referee:
 
 
 def _play_games(
-    batch: Batch[Any], seats: Mapping[_Place, Seat], enough: int
+    batch: Batch[Any], seats: Mapping[_Place, Seat], enough: int, threads: int
 ) -> tuple[list[Game], dict[_Place, list[DealtGame]]]:
     """The games in the order of the seatings, and each seat's in the order that they began."""
     variant, live_game = batch.variant, compiled(LiveGame)
@@ -403,7 +407,8 @@ def _play_games(
 
     for group in _groups(batch, enough):
         busiest = Counter(seat for position in group for seat in wanted[position][3])
-        play_all(dealt(group), list(busiest), BATCH * len(group) // max(busiest.values()), finish)
+        most = BATCH * len(group) // max(busiest.values())
+        play_all(dealt(group), list(busiest), most, finish, threads)
     by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
     for position in order:
         seating = wanted[position][0]

@@ -116,6 +116,7 @@ class Runner:
         Each would start its own hosts for every bot, which takes longer than a short run's games.
         """
         if self.isolation == "wasm" and isinstance(self._pool, Workers):
+            self._referee.threads = self._pool.size
             self._unused_pool, self._pool = self._pool, None
 
     def expect(self, games: float) -> None:
@@ -123,6 +124,7 @@ class Runner:
         trials = [trial for trial in self._probe_results.values() if not trial.finding.retired]
         if self._unused_pool and trials and games * fmean(map(_seconds_of, trials)) > _SHORT_WORK:
             self._pool, self._unused_pool = self._unused_pool, None
+            self._referee.threads = 1
             self._referee.dismiss_idle_hosts()
 
     def dismiss_idle_hosts(self) -> None:
