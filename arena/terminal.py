@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +12,7 @@ import typer
 
 from arena.formats.base import MAX_MATCH
 from arena.reports.tables import Style
-from arena.text import printable, prints_aside
+from arena.text import printable, prints_aside, progress_bar
 
 if TYPE_CHECKING:
     from arena.bot import Limits
@@ -123,30 +123,6 @@ def bot_names(listed: str) -> list[str]:
     if listed and os.path.exists(listed):
         return [listed]
     return [name.strip() for name in listed.split(",") if name.strip()]
-
-
-@contextmanager
-def progress_bar(
-    label: str = "Playing", *, hidden: bool = False
-) -> Iterator[Callable[[int, int | None], None]]:
-    """A function that takes how much is done and the total, and shows that on a terminal."""
-    if hidden or not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextmanager

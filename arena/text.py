@@ -7,8 +7,9 @@ import textwrap
 import unicodedata
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextvars import ContextVar
 from itertools import accumulate, takewhile
 from operator import eq
 from typing import Any, TextIO
@@ -21,6 +22,7 @@ tables take to write."""
 # Unicode does not take these letters apart into a plain one and an accent.
 _PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
 _PLAIN_WORD = re.compile(r"[\w./\\:=+-]+")
+_bars: ContextVar[Any] = ContextVar("bars")
 
 
 def printable(text: str, *, lines: bool = False) -> str:
@@ -60,6 +62,36 @@ def prints_aside() -> Iterator[None]:
     aside: Any = sys.stderr and _Printable(sys.stderr)
     with redirect_stdout(aside), redirect_stderr(aside):
         yield
+
+
+@contextmanager
+def progress_bar(label: str, hidden: bool = False) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on a terminal's stderr, and what to call with the steps done and their total.
+
+    One within another joins its display. Two displays would each wait for the other's lock.
+    """
+    if hidden or not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with ExitStack() as stack:
+        if (bars := _bars.get(None)) is None:
+            bars = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TimeRemainingColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            stack.callback(_bars.reset, _bars.set(stack.enter_context(bars)))
+        task = bars.add_task(label, total=None)
+        stack.callback(bars.remove_task, task)
+        yield lambda done, total: bars.update(task, completed=done, total=total)
 
 
 def quoted(output: str) -> list[str]:

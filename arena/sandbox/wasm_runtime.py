@@ -20,6 +20,7 @@ from arena.compiled import PACKAGE, SWITCH
 from arena.errors import ArenaError, missing_extra
 from arena.sandbox import readable
 from arena.sandbox.process import INSTALLED_IN_WASM, environment
+from arena.text import progress_bar
 
 ALLOWANCE = 30
 """How many real seconds count as one towards a bot's limits. It covers slow kinds of work."""
@@ -290,14 +291,11 @@ def _fill(folder: Path, label: str, *steps: Callable[[Path], None]) -> None:
     """Make `folder` by `steps`, with a progress bar, unless it is there."""
     if folder.is_dir():
         return
-    from rich.console import Console
-    from rich.progress import track
-
     unfinished = folder.with_suffix(".part")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
-    console = Console(stderr=True)
-    is_shown = console.is_terminal or console.is_jupyter
-    for step in track(steps, label, console=console, transient=True, disable=not is_shown):
-        step(unfinished)
+    with progress_bar(label) as progress:
+        for done, step in enumerate(steps):
+            progress(done, len(steps))
+            step(unfinished)
     unfinished.rename(folder)
