@@ -38,7 +38,8 @@ def play_all(
     """
     ask = compiled(_ask_each)
     if threads == 1:
-        return compiled(_play_in_step)(games, seats, most, finish, ask)
+        compiled(_play_in_step)(games, seats, most, finish, ask)
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     def ask_at_once(questions: list[_Question]) -> None:

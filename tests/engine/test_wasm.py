@@ -9,6 +9,7 @@ import select
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -150,10 +151,8 @@ def test_it_plays_the_games_of_the_linux_sandbox(here):
     write("a/helper.py", "def fail(): 1 / 0")
     pytest.importorskip("numpy").save("a/weights.npy", range(1, 99))
     in_a_set = write_bot("b.py", "return {f'{move}, in a set' for move in view.legal}.pop()[:-10]")
-    linux, wasm = (
-        play(isolation, ["a", in_a_set], variants=["smf-small"], deals=2, isolation=isolation)
-        for isolation in ("sandbox", "wasm")
-    )
+    config = {"variants": ["smf-small"], "deals": 2, "workers": 2}
+    linux, wasm = (play(i, ["a", in_a_set], isolation=i, **config) for i in ("sandbox", "wasm"))
     assert lines(wasm) == lines(linux) and "helper.py:1" in "".join(lines(wasm))
     recorded = [read_json(run, "run.json")["time_allowance"] for run in (linux, wasm)]
     assert recorded == [1, wasm_runtime.ALLOWANCE]
@@ -284,6 +283,24 @@ def test_only_a_long_run_has_each_worker_start_hosts_of_its_own(here, deals, wor
     write("c.yaml", f"variants: smf-small\ndeals: {deals}\nbots: [a.py, random]\nisolation: wasm")
     forecast = invoke("run", "c.yaml", "--workers", "2", "--dry-run", "--format", "json")
     assert json.loads(forecast.stdout)["workers"] == workers
+
+
+@pytest.mark.slow
+def test_on_a_terminal_the_first_use_shows_its_progress_and_plays(here):
+    pty = pytest.importorskip("pty")
+    screen, terminal = pty.openpty()
+    write("c.yaml", "variants: smf-small\ndeals: 1\nbots: [random, highest]\nisolation: wasm")
+    variables = os.environ | {"XDG_CACHE_HOME": str(here / "cache"), "TERM": "xterm"}
+    run, shown = subprocess.Popen([*ARENA, "run", "c.yaml"], stderr=terminal, env=variables), b""
+    os.close(terminal)
+    with open(screen, "rb", 0) as output, suppress(OSError):  # that is how a terminal ends
+        while select.select([output], [], [], 120)[0] and (more := output.read(9999)):
+            shown += more
+    try:
+        assert run.wait(10) == 0
+    finally:
+        run.kill()
+    assert b"Fetching Python for the sandbox" in shown and b"Preparing the sandbox" in shown
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ from typing import Annotated
 from arena.errors import InputError
 from arena.lab.figures import check_target, save
 from arena.reports.tables import Style
-from arena.terminal import FormatFlag, RunArgument, option, progress_bar, say, warn
+from arena.terminal import FormatFlag, RunArgument, option, say, warn
+from arena.text import progress_bar
 
 
 def evolve(

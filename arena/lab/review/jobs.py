@@ -27,8 +27,7 @@ from arena.results.log import Result
 from arena.results.manifest import Finding
 from arena.results.replay import seed_of
 from arena.results.run import Run
-from arena.terminal import progress_bar
-from arena.text import prints_aside
+from arena.text import prints_aside, progress_bar
 
 UNREAD = "its rules could not be loaded"
 _NOT_AT_HAND = "not in the run's folder or where it was, or needs a sandbox that this machine lacks"
