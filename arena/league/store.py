@@ -7,6 +7,7 @@ names nothing that is missing, and the most that is left over is one folder that
 import os
 import shutil
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -259,6 +260,8 @@ def _make_folder(path: Path) -> None:
 
 
 def _sync(folder: Path) -> None:
+    if sys.platform == "win32":  # it cannot open a folder, and journals their changes itself
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
