@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.results.allowance import left_to_chance
-from arena.results.ranges import Floats, Ints, Ranking, sure_gaps, widened
+from arena.results.ranges import Floats, Ints, Ranking, student, sure_gaps
 from arena.results.tally import Tally, outer
 from arena.stats import Z
 
@@ -28,7 +28,7 @@ class MeanPoints(NamedTuple):
     """The covariance that more deals would take away."""
     schedule: Floats
     """By bot, the variance that comes of whom it met."""
-    freedom: Floats
+    freedom: float
     deals: Floats
     against: Floats
     """By bot and opponent, the mean at the tables that had both. NaN if there were none."""
@@ -61,7 +61,6 @@ class MeanPoints(NamedTuple):
         at_a_table = max((tables.point_squares / tables.games[:, None] - means**2).mean(), 0)
         unseen = (_UNSTEADY * at_a_table / tally.match + _MISHAPS * of_a_game / seen) / seen
         luck += np.diag(unseen * unit + shortfall * _PADDING / (_PADDING + tally.observations))
-        freedom = np.full(size, min(_POOLED * seen, 1000))
 
         playing, schedule = int(np.count_nonzero(tally.games)), np.zeros(size)
         strays = means - mean[bots]
@@ -80,7 +79,7 @@ class MeanPoints(NamedTuple):
         for matrix, diagonal in zip((met, won), alone):
             np.fill_diagonal(matrix, diagonal)
         against = np.divide(won, met, out=np.full_like(met, np.nan), where=met > 0)
-        return cls(mean, luck, schedule, freedom, tally.deals, against)
+        return cls(mean, luck, schedule, min(_POOLED * seen, 1000), tally.deals, against)
 
     @classmethod
     def over(
@@ -90,7 +89,7 @@ class MeanPoints(NamedTuple):
         size, number = len(bots), {bot: index for index, bot in enumerate(bots)}
         mean, schedule, deals, played = np.zeros((4, size))
         luck, against, met = np.zeros((3, size, size))
-        freedom = np.full(size, 1000.0)
+        freedom = 1000.0
         for tally in tallies:
             own = cls.of(tally, uneven, adaptive)
             at = np.array([number[bot] for bot in tally.bots])
@@ -100,7 +99,7 @@ class MeanPoints(NamedTuple):
             luck[here] += own.luck
             schedule[at] += own.schedule * has_games
             deals[at] += own.deals
-            freedom[at] = np.where(has_games, np.minimum(freedom[at], own.freedom), freedom[at])
+            freedom = min(freedom, own.freedom)
             against[here] += np.nan_to_num(own.against)
             met[here] += ~np.isnan(own.against)
         share = 1 / np.maximum(played, 1)
@@ -119,12 +118,12 @@ class MeanPoints(NamedTuple):
     def ranges(self) -> tuple[Floats, Floats]:
         """The ends of the 95% ranges."""
         variance = np.maximum(self.luck.diagonal() + self.schedule, 0)
-        reach = widened(Z, self.freedom) * np.sqrt(variance)
+        reach = student(Z, self.freedom) * np.sqrt(variance)
         return self.mean - reach, self.mean + reach
 
     def rank(self, group: Ints) -> Ranking:
         """Compare the means of every two bots of one group."""
-        mean, freedom = self.mean[group], self.freedom[group]
+        mean, freedom = self.mean[group], np.full(len(group), self.freedom)
         covariance = self.luck[np.ix_(group, group)] + np.diag(self.schedule[group])
         clearness = (mean[:, None] - mean) / sure_gaps(covariance, freedom)
         return Ranking(group, clearness, self.deals[group])

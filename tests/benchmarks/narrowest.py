@@ -7,7 +7,7 @@ time in every other field that the same games could have come from. The widths h
 """
 
 from functools import partial
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from math import factorial, prod
 
 import numpy as np
@@ -42,23 +42,23 @@ def any_range_of_elo(rng, deals=3, steps=40):
     print(f"2 starr, {deals} deals, by wins: any range is {least:.2f} or more")
 
 
-def students_range(rng, deals):
+def students_range(rng, size, deals, skewed, trials=20_000):
     """Student's t is the narrowest range that is right for normal points of any mean and spread."""
-    exact = t.ppf((1 + COVERED) / 2, deals - 1) * chi.mean(deals - 1) / (deals - 1) ** 0.5 / Z
-    print(f"2 bots, {deals} deals, normal points: Student's t at {COVERED:.0%} is {exact:.2f}")
-    multiple = 0
-    for name in "equal dilemma", "dilemma":  # the first is skewed, and needs the larger multiple
-        points = field(name, 2, rng).play(np.tile([0, 1], (20_000 * deals, 1)), rng)[1].mean(axis=1)
-        samples = points.reshape(-1, deals, 2)
-        errors = abs(samples.mean(axis=1) - points.mean(axis=0))
-        standard = np.maximum(samples.std(axis=1, ddof=1), 1e-9) / deals**0.5
-        covered = (errors <= t.ppf(0.975, deals - 1) * standard).mean()
+    freedom, case = (size - 1) * (deals - 1), f"{size} bots, {deals} deals"
+    exact = t.ppf((1 + COVERED) / 2, freedom) * chi.mean(freedom) / freedom**0.5 / Z
+    print(f"{case}, normal points: Student's t at {COVERED:.0%} is {exact:.2f}")
+    pairs, multiple = np.array(list(combinations(range(size), 2))), 0
+    share = (pairs[..., None] == np.arange(size)) / (size - 1)  # by pair, seat and bot
+    for name in skewed, "dilemma":
+        points = field(name, size, rng).play(np.tile(pairs, (trials * deals, 1)), rng)[1]
+        samples = points.mean(axis=1).reshape(trials, deals, -1, 2)
+        means = np.tensordot(samples.mean(axis=1), share)
+        errors = abs(means - means.mean(axis=0))
+        standard = np.sqrt(np.tensordot(samples.var(axis=1, ddof=1), share**2) / deals + 1e-12)
+        covered = (errors <= t.ppf(0.975, freedom) * standard).mean()
         multiple = max(multiple, np.quantile(errors / standard, COVERED))
         width = multiple * standard.mean() / np.quantile(errors, 0.95, axis=0).mean()
-        print(
-            f"2 {name}, {deals} deals: Student's t holds {covered:.1%}; "
-            f"widened to hold {COVERED:.0%} in both dilemmas, it is {width:.2f}"
-        )
+        print(f"{case}, {name}: t holds {covered:.1%}; widened to hold in {skewed}, {width:.2f}")
 
 
 def sampled_tables(rng, trials=100):
@@ -79,6 +79,8 @@ def sampled_tables(rng, trials=100):
 if __name__ == "__main__":
     rng = np.random.default_rng(1)
     any_range_of_elo(rng)
-    students_range(rng, 3)
-    students_range(rng, 10)
+    for size, deals in (2, 3), (2, 10), (3, 3):
+        students_range(rng, size, deals, "equal dilemma")
+    for deals in 3, 10:
+        students_range(rng, 4, deals, "quiet dilemma")
     sampled_tables(rng)

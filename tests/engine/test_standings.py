@@ -30,6 +30,13 @@ def test_ratings_average_1500_and_find_the_true_strengths(tmp_path):
     assert verdict.sentence.startswith("ace is clearly first; the closest race")
 
 
+def test_a_challenger_is_said_to_be_first_only_in_its_gauntlet(tmp_path):
+    games = round_robin({"ace": 300, "house": 0}, 30)
+    format = {"use": "gauntlet", "challengers": ["ace"]}
+    verdict = standings_of(tmp_path, games, format=format).analysis["smf"].verdict
+    assert verdict.startswith("ace is clearly first in this gauntlet")
+
+
 def test_the_deals_that_a_race_is_said_to_need_do_settle_it(tmp_path):
     def match(deals):
         """52.5% for a."""

@@ -81,3 +81,37 @@ def test_equal_bots_are_seldom_told_apart_by_points():
     bank = banks.dilemma(0.02, np.random.default_rng(1))
     equals = paper.Entrants.of(bank, 8, [0])._replace(rank_by="points")
     assert honesty(equals, RoundRobin(), 10, 200).misranked <= 0.06
+
+
+def test_three_deals_that_all_split_do_not_make_two_bots_points_look_certain():
+    bank = banks.made_up([30, -30], np.random.default_rng(1), cards=400)
+    bank = banks.Bank(2, 2, lambda table: np.sign(bank.points[bank.tables[tuple(table)]]))
+    two = paper.Entrants.of(bank, 2)._replace(rank_by="points")
+    assert honesty(two, RoundRobin(), 3, 150).covered >= 0.93
+
+
+def test_a_swiss_that_keeps_cooperators_together_does_not_overrate_their_points():
+    entrants = paper.Entrants.of(banks.dilemma(0.05, np.random.default_rng(1)), 16)
+    assert honesty(entrants._replace(rank_by="points"), Swiss(), 10, 25).covered >= 0.93
+
+
+@pytest.mark.parametrize("by", ["wins", "points"])
+@pytest.mark.parametrize(("edge", "widest"), [({"company": 100}, 1.15), ({"circles": 200}, 1.3)])
+def test_sampled_tables_allow_for_company_but_not_for_pairs_that_even_out(by, edge, widest):
+    rng = np.random.default_rng(1)
+    bank = banks.made_up(rng.normal(0, 150, 12), rng, seats=3, deals=200, **edge)
+    found = honesty(paper.Entrants.of(bank, 12)._replace(rank_by=by), RoundRobin(), 10, 60)
+    assert found.covered >= 0.93
+    assert found.width <= widest
+
+
+def test_equal_bots_whose_matches_are_swept_are_seldom_told_apart():
+    bank = banks.made_up([0], np.random.default_rng(1), match=5, skill=200)
+    found = honesty(paper.Entrants.of(bank, 6), RoundRobin(), 25, 150)
+    assert found.covered >= 0.93
+    assert found.misranked <= 0.06
+
+
+def test_a_gauntlets_rank_ranges_hold_the_order_against_its_field(smf):
+    gauntlet = Gauntlet(field=("b000", "b001"))
+    assert honesty(paper.Entrants.of(smf, 12), gauntlet, 50, 40).misranked <= 0.06
