@@ -53,6 +53,24 @@ def test_a_move_that_is_better_by_itself_is_not_advised_if_the_opponent_punishes
     assert "none is recommended" in said and "Change it" not in said
 
 
+def test_an_opponent_is_left_out_only_for_lack_of_room_and_never_in_silence(tmp_path, monkeypatch):
+    grudge = "return 'D' if 'D' in view.opponent_moves else 'C'"
+    long = SHORT | {"rules": {"max_rounds": 12}}
+    run = dilemma(tmp_path, long, meek="return 'C'", mild="return 'C'", stern=grudge)
+    timings = json.loads((run.path / "timing.json").read_text())
+    slowed = [one | {"seconds": 60 * (one["bot"] == "stern")} for one in timings]
+    (run.path / "timing.json").write_text(json.dumps(slowed))
+    [found] = advised(run, "meek")["variants"]
+    assert found["trials"]["opponents"] == 2
+    after = {one["change"]["how"]: one["after"] for one in found["trials"]["measured"]}
+    assert after["always"] == pytest.approx((60 + 16) / 2)
+
+    monkeypatch.setattr("arena.lab.review.jobs.MOST_OPPONENTS", 1)
+    words = "review", run.path, "--bot", "meek", "--decisions", 10, "--plugin", DILEMMA
+    said = " ".join(invoke(*words, "--budget", 160).stdout.split())
+    assert "It played 1 of its 2 opponents again" in said and "36.00 to 60.00" in said
+
+
 @pytest.mark.slow
 def test_the_luckiest_of_many_useless_changes_is_not_recommended(tmp_path):
     run = play(tmp_path / "run", ["random", "nash"], variants=["smf-small"], deals=20)

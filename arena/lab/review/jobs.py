@@ -33,7 +33,7 @@ UNREAD = "its rules could not be loaded"
 _NOT_AT_HAND = "not in the run's folder or where it was, or needs a sandbox that this machine lacks"
 _CHOICES_SEEN = 300
 _SLOW_MOVE = 0.002
-"""In seconds. A slower opponent is left out of the trials, unless all are."""
+"""In seconds. A slower opponent plays in the trials only if there is room."""
 _GIVE_WAY = "--give-way"
 _FULL_REVIEWS, _LEAST_SHARE = 13, 1 / 3
 """A class shares the work of so many reviews, but each bot gets at least that much of one."""
@@ -96,7 +96,7 @@ def _trial_plan(
     met = {bot: (one.game, seat) for one in games for seat, bot in enumerate(one.game.bots)}
     del met[players[0].name]
     slow = {one.bot for one in run.timings() if one.seconds > _SLOW_MOVE * one.moves}
-    for bot in [bot for bot in met if bot not in slow] or met:
+    for bot in sorted(met, key=slow.__contains__):
         with suppress(InputError):
             players += [as_it_played(run, *met[bot])] if len(players) <= MOST_OPPONENTS else []
     if len(players) == 1:
@@ -104,7 +104,7 @@ def _trial_plan(
     probe = run.manifest.variant(first.variant).probe
     findings = {bot.name: probe.get(bot.name, Finding()) for bot in players}
     limits = msgspec.convert(run.manifest.config.limits, Limits)
-    return TrialPlan(list(map(with_files, players)), findings, limits, deals, seconds)
+    return TrialPlan(list(map(with_files, players)), findings, limits, deals, seconds, met=len(met))
 
 
 def review_run(

@@ -138,9 +138,10 @@ def on_trials(trials: Trials) -> str:
     """How the advice was tried, or why there is none."""
     if trials.obstacle:
         return f"None is given, as none could be tried: {trials.obstacle}."
+    some = f"{trials.opponents} of its " if trials.left_out else ""
     said = (
-        f"It played {count(trials.opponents, 'opponent')} again with each of "
-        f"{count(trials.changes, 'change')}, and the best were measured on "
+        f"It played {some}{count(trials.opponents + trials.left_out, 'opponent')} again "
+        f"with each of {count(trials.changes, 'change')}, and the best were measured on "
         f"{count(trials.deals, 'fresh deal')}."
     )
     if trials.advice:

@@ -72,6 +72,8 @@ class Trials(Struct, frozen=True):
     opponents: int = 0
     measured: list[Tried] = []
     """The largest gain first."""
+    left_out: int = 0
+    """The opponents that it had met, and did not play again."""
 
     @property
     def advice(self) -> list[Tried]:
@@ -90,6 +92,8 @@ class TrialPlan(Struct, frozen=True):
     """Slow bots get the deals that fit in this much processor time."""
     patience: float = inf
     """The most seconds by the clock, however busy the machine is."""
+    met: int = 0
+    """How many opponents the bot has met, if that is known."""
 
 
 class _OutOfTime(ArenaError):
@@ -131,7 +135,8 @@ class _Trier:
         tried.sort(key=lambda one: -one.gain.value)
         opponents = min(len(self._plan.players) - 1, len(before))
         deals = len(before) * self._variant.match
-        return Trials("", self._variant.rank_by, len(changes), deals, opponents, tried)
+        left_out = max(self._plan.met - opponents, 0)
+        return Trials("", self._variant.rank_by, len(changes), deals, opponents, tried, left_out)
 
     def _has_spent(self, share: float) -> bool:
         """Whether that share of the plan's seconds has gone, or all its patience."""
