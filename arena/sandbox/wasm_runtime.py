@@ -22,7 +22,7 @@ from arena.sandbox import readable
 from arena.sandbox.process import INSTALLED_IN_WASM, environment
 from arena.text import progress_bar
 
-ALLOWANCE = 30
+ALLOWANCE = 40
 """How many real seconds count as one towards a bot's limits. It covers slow kinds of work."""
 CLOCK_RATE = 4
 """The same on the bot's own clocks. In that, a search gets about as far as in a second on Linux."""
