@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-import textwrap
 import unicodedata
 from bisect import bisect
 from collections import Counter
@@ -16,9 +15,6 @@ from typing import Any, TextIO
 
 _MOST_LISTED = 20
 _LONGEST_LIST = 160
-_NARROW = re.compile("[ -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2264\u2265]*")
-"""Text of one column a character. It needs no wcwidth, which takes longer to import than a run's
-tables take to write."""
 # Unicode does not take these letters apart into a plain one and an accent.
 _PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"])))
 _PLAIN_WORD = re.compile(r"[\w./\\:=+-]+")
@@ -118,8 +114,6 @@ def shorten(text: str, width: int) -> str:
 
 def columns(text: str) -> int:
     """How wide `text` is in a terminal, where a wide character takes two columns."""
-    if _NARROW.fullmatch(text):
-        return len(text)
     import wcwidth
 
     return wcwidth.wcswidth(text)
@@ -142,8 +136,6 @@ def clipped(text: str, width: int) -> str:
 
 def wrap(text: str, width: int, *, at_hyphens: bool = False) -> list[str]:
     """`text` in lines of at most `width` columns."""
-    if _NARROW.fullmatch(text):
-        return textwrap.wrap(text, width, break_on_hyphens=at_hyphens)
     import wcwidth
 
     return wcwidth.wrap(text, width, break_on_hyphens=at_hyphens, line_break="ascii")

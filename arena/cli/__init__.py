@@ -4,7 +4,6 @@ Each command parses, calls and prints, and imports what it needs late.
 """
 
 import atexit
-import copy
 import gc
 import io
 import os
@@ -206,7 +205,7 @@ def _root(
 
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(_command.__name__, cls=Command, rich_help_panel=_panel)(_command)
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 
 _league = typer.Typer(cls=CommandList, no_args_is_help=True, rich_markup_mode=None)
 for _command in serve, invite, final, backup:
@@ -230,8 +229,4 @@ def main() -> None:
         # A redirected stream on Windows would otherwise be in a code page that lacks most names.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="replace")
-    called = copy.copy(app)
-    # Typer prepares every command that it has, which takes a millisecond for each.
-    if found := [one for one in app.registered_commands if [one.name] == sys.argv[1:2]]:
-        called.registered_commands, called.registered_groups = found, []
-    called(prog_name="arena")
+    app(prog_name="arena")

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import zip_longest
+from itertools import product
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arena.text import columns, padded, printable, wrap
+from arena.text import columns, printable, wrap
 
 WIDTH = 100
 _LEAST_COLUMN = 8
@@ -105,9 +106,16 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
+def _tabulate(table: TextTable, headers: list[str], rows: list[list[str]], layout: Any) -> str:
+    from tabulate import tabulate
+
+    align = ["left" if column in table.left else "right" for column in range(len(table.headers))]
+    return tabulate(rows, headers, layout, disable_numparse=True, colalign=align if rows else None)
+
+
 def _widths(table: TextTable) -> list[int]:
     """What each column takes with nothing wrapped, the gap after it included."""
-    padding = "" if table.tight else "  "
+    padding = "" if table.tight else "  "  # as tabulate gives a heading
     down = zip([header + padding for header in table.headers], *table.rows)
     return [_gap(table) + max(columns(printable(_text(c))) for c in cells) for cells in down]
 
@@ -152,48 +160,31 @@ def _plain(table: TextTable) -> str:
 
 def _plain_panel(table: TextTable) -> str:
     """Write a table for a terminal, wrapping the widest columns of words until it fits."""
+    from tabulate import simple_separated_format
+
     widths, gap = _widths(table), _gap(table)
     least = [max(width, _LEAST_COLUMN + gap) for width in _widths(replace(table, rows=[]))]
     wrappable = _wrappable(table)
     while sum(widths) - gap > WIDTH and (wide := [i for i in wrappable if widths[i] > least[i]]):
         widths[max(wide, key=widths.__getitem__)] -= 1
-    rows = [
-        [
-            wrap(text, widths[i] - gap, at_hyphens=True) if i in wrappable else [text]
-            for i, text in enumerate(printable(_text(cell)).strip() for cell in row)
-        ]
-        for row in table.rows
-    ]
+    headers = [printable(header) for header in table.headers]
+    rows = [[printable(_text(cell)) for cell in row] for row in table.rows]
+    for row, i in product(rows, wrappable):
+        row[i] = "\n".join(wrap(row[i], widths[i] - gap, at_hyphens=True))
     lines = wrap(printable(table.title), WIDTH)
-    if table.headers:
-        lines += _aligned(table, [line for row in rows for line in zip_longest(*row, fillvalue="")])
+    if table.tight:
+        lines.append(_tabulate(table, [], [headers, *rows], simple_separated_format(" ")))
+    elif headers:
+        lines.append(_tabulate(table, headers, rows, "simple"))
     lines += ["\n".join(wrap(printable(note), WIDTH)) for note in table.notes]
-    return "\n".join(lines)
-
-
-def _aligned(table: TextTable, rows: Sequence[Sequence[str]]) -> list[str]:
-    """The headers, a rule and `rows`, in columns that are just wide enough."""
-    gap = _gap(table)
-    widths = [width - gap for width in _widths(replace(table, rows=rows))]
-    rule = [] if table.tight else [["-" * width for width in widths]]
-    return [
-        (" " * gap)
-        .join(padded(cell, widths[i], left=i in table.left) for i, cell in enumerate(row))
-        .rstrip()
-        for row in (list(map(printable, table.headers)), *rule, *rows)
-    ]
+    return re.sub(r" +$", "", "\n".join(lines), flags=re.M)
 
 
 def _markdown(table: TextTable) -> str:
-    from tabulate import tabulate
-
     headers = [_markdown_cell(header) for header in table.headers]
     rows = [[_markdown_cell(_text(cell)) for cell in row] for row in table.rows]
     title = [f"### {markdown_text(table.title)}"] if table.title else []
-    align = ["left" if i in table.left else "right" for i in range(len(headers))] if rows else None
-    body = (
-        [tabulate(rows, headers, "pipe", disable_numparse=True, colalign=align)] if headers else []
-    )
+    body = [_tabulate(table, headers, rows, "pipe")] if headers else []
     return "\n\n".join([*title, *body, *map(markdown_text, table.notes)])
 
 

@@ -6,11 +6,10 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
-from wcwidth import wcswidth
 
 from arena.reports.tables import WIDTH, Style, TextTable, csv_cell, csv_line, render
 from arena.reports.transcript import position_lines
-from arena.text import columns, short_names, wrap
+from arena.text import short_names, wrap
 
 CONTROLS = "a\x1b[31m\x07\r\n\x9b\u202e\u2028b"
 MARKUP = [
@@ -148,8 +147,3 @@ def test_a_position_keeps_its_column_beside_wide_and_long_labels():
         "  a label that takes most of a line",
         "                   J Q",
     ]
-
-
-def test_the_quick_way_to_measure_text_agrees_with_wcwidth():
-    texts = [f"a{chr(code)}" for code in range(0x3100) if chr(code).isprintable()]
-    assert list(map(columns, texts)) == list(map(wcswidth, texts))
