@@ -64,7 +64,9 @@ class MeanPoints(NamedTuple):
 
         playing, schedule = int(np.count_nonzero(tally.games)), np.zeros(size)
         strays = means - mean[bots]
-        if uneven:
+        # Once every two have met, a league's larger tables are a sample too: no result chose them.
+        all_met = np.count_nonzero(tally.met) == playing * (playing - 1)
+        if uneven and not (tally.worth is not None and seats > 2 and all_met):
             fair = 1 / (comb(playing - 1, seats - 1) + int(copies.max() > 1))
             left_out = 1 - by_bot(np.minimum(weight, fair / copies))
             by_chance = np.maximum(by_bot(copies * weight**2) - fair, 0)

@@ -156,6 +156,7 @@ PARTS = {  # how a tournament is played; and by which field, of how many bots, o
         usual(10)
         + tables(10)
         + cases(8, 20, "equal matches", "equal dilemma")
+        + cases(12, 10, "company")
         + cases(40, 5, "smf", "equal smf", "dilemma", "three seats"),
     ),
     "newcomer": (
