@@ -82,7 +82,7 @@ class Attempt:
         self.milestones: list[Milestone] = []
         self._wanted: int | None = None
         games = (game for _, game in read_lines(self.path / GAMES, Result))
-        self.scores = Scores(len(table), games, variant.match)
+        self.scores = Scores(len(table), games, variant.match, judge.isolation)
         self.deal_seconds = len(table) * sum(found.game_seconds for found in self._found.values())
 
     def _build_manifest(self, judge: "Judge") -> Manifest:

@@ -13,6 +13,7 @@ from arena.league.members import Member
 from arena.league.store import League
 from arena.league.versions import UNCHECKED
 from arena.results.grades import Grade, Mark, grade_sheet, marks_of
+from arena.results.milestones import excuse_in
 from arena.submissions.files import NOT_IN_WASM
 from arena.submissions.people import Person
 from arena.text import listed, some_of
@@ -100,6 +101,8 @@ def _milestone_marks(contest: Contest) -> tuple[dict[int, Mark], float]:
         )
         if entrant.id in waiting or not all(verdict.is_settled for verdict in own or ()):
             mark.status, mark.cause = "unsettled", "its milestones are not all judged yet"
+        elif excuse := excuse_in(own or ()):
+            mark.status, mark.cause = "unsettled", excuse
         elif own:
             mark.met = [verdict.milestone for verdict in own if verdict.is_met]
             mark.points = sum(verdict.points for verdict in own)

@@ -111,6 +111,8 @@ def explained(milestone: Milestone, verdict: Verdict) -> str:
         return f"Not met: the bot does not play {milestone.variant}."
     if verdict.status is Status.SPOILT:
         return f"No verdict: {milestone.beat} forfeits too often. The organiser has to mend it."
+    if verdict.excuse:
+        return f"Not met, but no mark rests on that: {verdict.excuse}"
     if verdict.status is Status.WAITING:
         return "Its games are being played."
     scored, low, high = (_figure(milestone, f) for f in (verdict.score, verdict.low, verdict.high))

@@ -12,7 +12,7 @@ from arena.errors import InputError, Warn
 from arena.formats.duel import Duel
 from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
-from arena.results.milestones import earned, spoilt_remarks
+from arena.results.milestones import earned, excuse_in, spoilt_remarks
 from arena.results.run import Run
 from arena.stats import score
 from arena.submissions.files import NOT_IN_WASM
@@ -395,6 +395,8 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
             raise InputError(f"{run.path} cannot be graded: {'; '.join(causes)}")
         marks[bot].met = [verdict.milestone for verdict in verdicts if verdict.is_met]
         marks[bot].points = earned(verdicts)
+        if excuse := excuse_in(verdicts):
+            marks[bot].status, marks[bot].cause = "unsettled", excuse
         marks[bot].late = any(person.late for person in manifest.people.get(bot, ()))
     return {index: min((marks[e] for e in own), key=_merit) for index, own in entries.items()}
 

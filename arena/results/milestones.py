@@ -22,6 +22,7 @@ from arena.formats.base import in_whole_matches
 from arena.games.chance import derive
 from arena.results.log import Result
 from arena.stats import half_points, reaches, score_range
+from arena.submissions.files import NOT_IN_WASM
 
 MILESTONES, VERDICTS = "milestones", "milestones.json"
 ENTRY = "entry"
@@ -69,6 +70,8 @@ class Verdict(Struct, frozen=True):
     """Deals that do not count, as the target forfeited in them."""
     attempt: Annotated[str, Meta(pattern="^[0-9a-f]*$")] = ""
     """The name of the folder with its games."""
+    excuse: str = ""
+    """If it missed, and forfeited for what the wasm sandbox lacks, that fault."""
 
     @property
     def is_met(self) -> bool:
@@ -86,6 +89,11 @@ Verdicts = dict[str, list[Verdict]]
 
 def earned(verdicts: Iterable[Verdict]) -> float:
     return round(sum(verdict.points for verdict in verdicts), 9)
+
+
+def excuse_in(verdicts: Iterable[Verdict]) -> str:
+    """Why no mark may rest on these verdicts, if a miss was not the bot's fault."""
+    return next((verdict.excuse for verdict in verdicts if verdict.excuse), "")
 
 
 def attempt_seed(secret: str, milestone: Milestone) -> str:
@@ -130,8 +138,12 @@ def mean_reaches(means: Sequence[float], threshold: float) -> bool | None:
 class Scores:
     """What the entry scored in each game of an attempt, in whatever order they came."""
 
-    def __init__(self, seats: int, games: Iterable[Result] = (), match: int = 1) -> None:
-        self._seats, self._match = seats, match
+    def __init__(
+        self, seats: int, games: Iterable[Result] = (), match: int = 1, isolation: str = ""
+    ) -> None:
+        self._seats, self._match, self._in_wasm = seats, match, isolation == "wasm"
+        self._excuses: dict[int, str] = {}
+        """By the index of `_codes`."""
         self._codes = bytearray()
         """By deal and then rotation: half points, or one of the three codes."""
         self._points: dict[int, float] = {}
@@ -144,6 +156,9 @@ class Scores:
             code = half_points(game.places, seat)
             if game.faults:
                 code = _FORFEITED if any(f.seat == seat for f in game.faults) else _SPOILT
+            for fault in game.faults if self._in_wasm else ():
+                if fault.seat == seat and NOT_IN_WASM in fault.message:
+                    self._excuses[at] = str(fault)
             self._codes = self._codes.ljust(at + 1, bytes([_UNPLAYED]))
             self._codes[at], self._points[at] = code, game.points[seat]
 
@@ -166,14 +181,14 @@ class Scores:
         counts = self._counts(deals)
         score = sum(share * times for share, times in counts.items()) / max(counts.total(), 1)
         figures = {False: (score, *score_range(counts)), True: mean_range(self._means(deals))}
-        found = []
+        excuses = (text for at, text in self._excuses.items() if at < deals * self._seats)
+        found, excuse = [], min(excuses, default="")
         for milestone, (status, _) in zip(milestones, tests):
             mean, low, high = (round(figure, 6) for figure in figures[milestone.by_points])
             points = milestone.points if status in (Status.MET, Status.CLOSE) else 0.0
             lost = self._first(deals).count(_FORFEITED), deals - counts.total() * self._match
-            found.append(
-                Verdict(milestone.name, status, points, mean, low, high, deals, *lost, attempt)
-            )
+            own = mean, low, high, deals, *lost, attempt, excuse * (status is Status.MISSED)
+            found.append(Verdict(milestone.name, status, points, *own))
         return found
 
     def _test(self, milestone: Milestone) -> tuple[Status, int]:

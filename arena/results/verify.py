@@ -115,7 +115,8 @@ def verdicts_follow(
         if not own or run.manifest.bots[0].hash.partition("-")[0] != code:
             return False
         games = (game for _, game in run.counted(Result))
-        scores = Scores(len(run.manifest.bots), games, run.manifest.variants[0].match)
+        terms = run.manifest
+        scores = Scores(len(terms.bots), games, terms.variants[0].match, terms.isolation)
         derived.update(zip(own, scores.verdicts(own, name)))
     return list(derived.values()) == list(stored) and all(
         (milestone.variant in plays) == bool(verdict.attempt)

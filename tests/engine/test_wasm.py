@@ -218,6 +218,23 @@ def test_a_need_that_shows_only_after_the_probe_costs_no_mark(here):
 
 
 @pytest.mark.slow
+def test_a_need_that_shows_only_against_a_milestones_target_costs_no_mark(here):
+    late = "if view.round == 1 and self.rng.random() < 0.03: Thread(target=int).start()"
+    write_bot("class/ann.py")
+    write_bot("class/bob.py", late, top="from threading import Thread")
+    milestones = [{"beat": "random", "score": 0.95, "points": 4}]
+    options = {"variants": ["smf-small"], "deals": 1, "isolation": "wasm"}
+    run = play("run", ["class"], milestones=milestones, **options)
+    assert not any(game.faults for game in run.games())
+    marks = json.loads(invoke("grades", "run", "--format", "json").stdout)
+    assert [(mark["status"], mark["points"]) for mark in marks] == [
+        ("played", 0),
+        ("unsettled", None),
+    ]
+    assert invoke("verify", "run").exit_code == 0
+
+
+@pytest.mark.slow
 @needs_sandbox
 def test_it_plays_the_matches_of_the_linux_sandbox(here):
     choose = """
