@@ -146,8 +146,8 @@ class Reviews:
         own, field = versions.as_player(self._league, version), versions.playing(self._contest)
         field = [p for p in field if p.entrant != own.entrant and variant in p.variants]
         Random(player).shuffle(field)
-        field = [p for p in field if p.game_seconds < _SLOW_GAME] or field
-        players = [own, *field[:MOST_OPPONENTS]]
+        quick = [p for p in field if p.game_seconds < _SLOW_GAME] or field
+        players = [own, *quick[:MOST_OPPONENTS]]
         house = {entrant.name: entrant for entrant in self._plan.entrants}
         try:
             bots = [read_entry(self._league, p) if p.file else house[p.name] for p in players]
@@ -156,7 +156,8 @@ class Reviews:
         if not field:
             return "no opponent is playing now"
         findings = {bot.name: p.variants[variant] for bot, p in zip(bots, players)}
-        return TrialPlan(list(map(with_files, bots)), findings, self._plan.limits, *_TRIALS)
+        limits = self._plan.limits
+        return TrialPlan(list(map(with_files, bots)), findings, limits, *_TRIALS, met=len(field))
 
     def _games(self, player: int, variant: str) -> list[SeatedGame]:
         """Some from each of its latest matches, mixed, as a review may use only the first few."""

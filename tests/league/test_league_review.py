@@ -36,7 +36,9 @@ def test_a_member_is_told_their_own_fault_once_it_is_worked_out(club, monkeypatc
 
 
 @pytest.mark.slow
-def test_a_members_advice_is_tried_against_the_others(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("most", "played"), [(8, "3"), (2, "2 of its 3")])
+def test_a_members_advice_is_tried_against_the_others(tmp_path, monkeypatch, most, played):
+    monkeypatch.setattr(live, "MOST_OPPONENTS", most)
     monkeypatch.setattr(live, "_TRIALS", (80, 60))
     club = Club(tmp_path, variants=["smf-small"], deals=20)
     club.upload("Student A", HIGH)
@@ -46,7 +48,7 @@ def test_a_members_advice_is_tried_against_the_others(tmp_path, monkeypatch):
     own.text("/me")
     club.engine.make_reviews()
     advice = re.search(r"(?s)Advice</h5>(.*?)<h5>", own.text("/me"))[1]
-    assert "It played 3 opponents again" in advice  # two are the house's
+    assert f"It played {played} opponents again" in advice  # two are the house's
 
 
 def test_a_review_that_fails_is_not_tried_at_every_visit(club, monkeypatch):
