@@ -11,10 +11,12 @@ from math import ceil, sqrt
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant, Variant
+from arena.engine.batches import BATCH
 from arena.engine.hosts import MOST_BYTES, MOST_HOSTS, most_hosts
 from arena.engine.referee import Batch, Seating
 from arena.engine.workers import PlayedChunk, Probed, seatings_of
 from arena.formats.base import Pairing
+from arena.games.chance import derive
 from arena.results.log import Ledger
 from arena.results.manifest import Manifest
 from arena.results.replay import seed_at
@@ -26,6 +28,8 @@ _SECONDS, _SECONDS_PER_LOADING = 5.0, 10
 """A batch's bots think for this long, or for so many times as long as they take to load."""
 _IN_WASM = 60.0, 10_000
 """Seconds and games. There a message costs 25 moves, and a batch ends in many near-empty ones."""
+_QUICK = 1000
+"""Bots are quick if so many of their deals fit in a batch's time."""
 _QUICKEST_GAME, _UNKNOWN_GAME = 0.0002, 0.05
 
 _Tile = list[tuple[Pairing, str]]
@@ -60,10 +64,14 @@ class Planner:
         hosts, in_wasm = most_hosts(manifest.isolation, workers), manifest.isolation == "wasm"
         self._seconds, self._most_games = _IN_WASM if in_wasm else (_SECONDS, _MOST_GAMES)
         self._room = max(self._seats, min(hosts // (self._seats + 1), share))
-        self._place = dict(zip(bots, accumulate(self._weight.values(), initial=0)))
+        # If batches differ in their bots, their order is secret, or it would tell whom one plays.
+        self._lot = {bot: derive(manifest.seed, "batch", bot) for bot in bots}
+        is_tiled = self._room < sum(self._weight.values())
+        order = sorted(bots, key=self._lot.__getitem__) if is_tiled else bots
+        self._place = dict(zip(order, accumulate((self._weight[b] for b in order), initial=0)))
         # Most of a tile's bots stay for the next, unless that would go to another worker.
         few = self._room // self._seats
-        if self._seats == 2 and self._room < sum(self._weight.values()):
+        if self._seats == 2 and is_tiled:
             few = min(few, ceil(self._room * workers / 8))
         self._sides = self._room - few * (self._seats - 1), *[few] * (self._seats - 1)
 
@@ -79,16 +87,23 @@ class Planner:
         # A small round needs several batches to share out, and a large one is quicker in few.
         depth = max(_FEWEST_DEALS, min(MOST_DEALS, max(deals // 16, int(sqrt(12 * deals)))))
         for tile in self._tiles(pairings):
-            # Going down a table with a row for each deal, or match, and a column for each pairing.
-            start, end = 0, len(tile) * max(len(pairing.deals) for pairing, _ in tile) // match
-            while start < end:
-                size = min(
-                    self._deals_in_time(tile), depth * len(tile), ceil(deals / self._workers)
-                )
-                size = ceil((end - start) / ceil((end - start) / ceil(size / match)))
-                if (batch := self._batch(tile, start, start + size)).seatings:
+            # A table with a row for each deal, or match, and a column for each pairing.
+            rows, top, left = max(len(pairing.deals) for pairing, _ in tile) // match, 0, 0
+            while top < rows:
+                in_time = self._deals_in_time(tile)
+                cells = ceil(min(in_time, depth * len(tile), ceil(deals / self._workers)) / match)
+                if not left:
+                    # Quick bots cost mostly messages, which many deals of one pairing fill best.
+                    fewest = min(BATCH, cells) if in_time >= _QUICK and match == 1 else 1
+                    high = _evenly(rows - top, max(fewest, cells // len(tile)))
+                    if cells // high < len(tile):
+                        tile.sort(key=lambda one: sorted(self._lot[bot] for bot in one[0].bots))
+                wide = _evenly(len(tile) - left, max(1, cells // high))
+                own = slice(top * match, (top + high) * match)
+                if (batch := self._batch(tile[left : left + wide], own)).seatings:
                     yield batch
-                start += size
+                left = (left + wide) % len(tile)
+                top += 0 if left else high
 
     def _tiles(self, pairings: Sequence[Pairing]) -> Iterator[_Tile]:
         tile: _Tile = []
@@ -124,13 +139,11 @@ class Planner:
         seconds = max(self._seconds, _SECONDS_PER_LOADING * loading)
         return max(1, min(self._most_games // self._seats, int(seconds / a_deal)))
 
-    def _batch(self, tile: _Tile, start: int, stop: int) -> Batch[Entrant]:
+    def _batch(self, tile: _Tile, deals: slice) -> Batch[Entrant]:
         places: dict[str, int] = {}
         seatings: list[Seating] = []
-        match = self._variant.match
-        for column, (pairing, seed) in enumerate(tile):
-            first, last = (ceil((cell - column) / len(tile)) for cell in (start, stop))
-            if not (block := pairing.deals[first * match : last * match]):
+        for pairing, seed in tile:
+            if not (block := pairing.deals[deals]):
                 continue
             lacking = [
                 self._ledger.missing(self._variant.name, pairing.seating(rotation), rotation, block)
@@ -141,3 +154,8 @@ class Planner:
                 seatings += seatings_of(table, seed, lacking)
         players = [self._entrants[bot] for bot in places]
         return Batch(self._variant, players, seatings, keep_moves=self._keep_moves)
+
+
+def _evenly(whole: int, most: int) -> int:
+    """The size of the first of the fewest equal parts of `whole` that are no larger than `most`."""
+    return ceil(whole / ceil(whole / most))

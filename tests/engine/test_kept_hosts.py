@@ -180,7 +180,7 @@ def test_the_games_are_the_same_however_few_hosts_there_is_room_for(here, monkey
 
 
 def test_most_of_a_batchs_bots_stay_while_the_rest_of_a_large_class_goes_by(here, monkeypatch):
-    monkeypatch.setattr(planner, "MOST_HOSTS", 24)
+    monkeypatch.setattr(hosts, "MOST_HOSTS", 24)
     batches, play_batch = [], Referee.play
 
     def noted(referee, batch):
@@ -191,6 +191,21 @@ def test_most_of_a_batchs_bots_stay_while_the_rest_of_a_large_class_goes_by(here
     bots = [{"use": "random", "name": f"r{n:02}"} for n in range(14)]
     play("run", bots, variants=[SHORT_STARR], isolation="none", deals=1)
     assert [len(after - before) for before, after in pairwise(batches)] == [1] * 6 + [6]
+
+
+def test_quick_bots_play_a_pairings_deals_together_and_pairings_in_a_secret_order(
+    here, monkeypatch
+):
+    monkeypatch.setattr(planner, "_MOST_GAMES", 80)
+    monkeypatch.setattr(planner, "_QUICK", 1)
+    bots = [{"use": "random", "name": f"r{n}"} for n in range(4)]
+    orders = set()
+    for seed in range(4):
+        options = {"variants": [SHORT_STARR], "isolation": "none", "deals": 20, "seed": seed}
+        met = [frozenset(game.bots) for game in play(f"run{seed}", bots, **options).games()]
+        assert len(met) == 240 and sum(a != b for a, b in pairwise(met)) == 5
+        orders.add(tuple(met))
+    assert len(orders) > 1
 
 
 def test_a_pairings_games_do_not_depend_on_the_other_entrants(here):
