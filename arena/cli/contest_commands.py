@@ -129,7 +129,8 @@ def demo() -> None:
         run = run_plan(plan, progress=progress, warn=warn)
     tables = [_table(DEMO_TITLES[name], rows) for name, rows in run.standings.variants.items()]
     print(render(tables, Style.TABLE))
-    print(f"\nAll {run.standings.games:,} games are logged in {run.path}. Next, try:")
+    print(f"\nAll {run.standings.games:,} games are logged in {run.path}.")
+    print("You can see who beat whom, watch replays, play, and start a bot. Next, try:")
     print(*(f"  {line}" for line in _next_steps(run.path, FIRST_GAME.game)), sep="\n")
 
 
@@ -144,14 +145,10 @@ def _table(title: str, rows: list["StandingsRow"]) -> TextTable:
 
 
 def _next_steps(run: Path, game: str) -> Iterator[str]:
-    steps = {
-        "Who beat whom:": for_shell("arena", "standings", run),
-        "A page, with replays:": for_shell("arena", "report", run),
-        "Play a game yourself:": f"arena play {game}",
-        "Write your own bot:": "arena new mine",
-    }
+    """Lines to paste. They have no comments, which macOS's shell would take for arguments."""
     activate = Path(sys.prefix, "bin", "activate")
     if not shutil.which("arena") and activate.exists():  # as after `make demo`
-        steps = {"First:": for_shell("source", os.path.relpath(activate))} | steps
-    # A comment after the command would be taken for its arguments by macOS's shell.
-    yield from (f"{why:24}{command}" for why, command in steps.items())
+        yield for_shell("source", os.path.relpath(activate))
+    yield for_shell("arena", "standings", run)
+    yield for_shell("arena", "report", run)
+    yield from (f"arena play {game}", "arena new mine")

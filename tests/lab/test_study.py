@@ -314,7 +314,7 @@ def arena_games():
 def test_a_mirrored_game_has_the_skill_of_its_original_and_one_with_idle_choices_none():
     Path("variants.py").write_text(VARIANTS)
     line = "starr low idle war --plugin variants.py --best random --rule max_rounds=60"
-    found = study(line + " --rule at_limit=most_cards --deals 2 --skill-deals 45 --rungs 4")
+    found = study(line + " --rule at_limit=most_cards --deals 2 --skill-deals 135 --rungs 4")
     starr, low, idle, war = found["variants"]
     assert [rung["steps"] for rung in low["ladder"]] == [8, 16, 32, 64]
     assert min(starr["skill"]["low"], low["skill"]["low"]) > 100

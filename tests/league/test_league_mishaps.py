@@ -92,7 +92,7 @@ def test_a_table_that_the_arena_always_fails_at_stops_no_other(club, monkeypatch
     real = getattr(*step)
 
     def failing(*arguments):
-        match = next(each for each in arguments if isinstance(each, matches.Match))
+        match = next(each for each in arguments if isinstance(each, matches.BookedMatch))
         return 1 / 0 if "Student B" in [p.name for p in match.players] else real(*arguments)
 
     monkeypatch.setattr(*step, failing)
