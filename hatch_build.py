@@ -28,7 +28,8 @@ _DIRECTIVES = {
     "embedsignature": True,  # for `help` and `inspect`
     "embedsignature.format": "clinic",
 }
-_DEFINED = re.compile(r"^cp?def (?:class (\w+)|[^(\n]*?(\w+)\()", re.M)
+_DEFINED = re.compile(r"^cp?def (?!inline)(?:class (\w+)|[^(\n]*?(\w+)\()", re.M)
+_WRITTEN_OUT = re.compile(r"^cdef inline [^(\n]*?(\w+)\(", re.M)
 _METHOD = re.compile(r"^ +cp?def [^(\n]*?(\w+)\(self", re.M)
 _CIMPORTED = re.compile(r"^from \S+ cimport (.*)", re.M)
 _SUFFIXES = {".py", ".pyi", ".pxd", ".typed", ".npz", ".sql", ".tmpl", ".html", ".css", ".js"}
@@ -114,7 +115,7 @@ def compile_modules(compiled: dict[str, Any], folder: Path) -> None:
                 Extension(
                     ".".join((*package.parts, stem)),
                     [str(source)],
-                    extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-fno-plt"],
+                    extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0", "-fno-plt"],
                 )
             )
         extensions = cythonize(extensions, compiler_directives=_DIRECTIVES, quiet=True)
@@ -146,6 +147,7 @@ def cython_source(module: str, source: str, types: str) -> str:
     defined = {kind or function for kind, function in _DEFINED.findall(types)}
     methods = set(_METHOD.findall(types))
     cimported = set(re.findall(r"\w+", " ".join(_CIMPORTED.findall(types))))
+    cimported.update(_WRITTEN_OUT.findall(types))
     lines = source.splitlines()
     kept = [""] * len(lines)
 

@@ -1,326 +1,187 @@
-"""The two loops that play games, and telling a bug in a game from a bot's fault."""
+"""A batch of games: how many copies of each bot it takes, and which games are played together."""
 
-import inspect
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from types import FrameType
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from random import Random
+from typing import Any, Generic, Literal, TypeVar
 
-import msgspec
+from msgspec import Struct
 
 from arena.compiled import compiled
-from arena.engine.seats import LiveGame, Seat
-from arena.errors import ArenaError
-from arena.games.core import GameRules, GameState, View
-from arena.games.objects import holds
-from arena.games.packing import Packer
-from arena.sandbox.faults import Cause, Forfeit
-from arena.sandbox.loading import Chooser
+from arena.config.plugins import Entrant, Variant
+from arena.engine.hosts import add_deals
+from arena.engine.loops import play_all
+from arena.engine.notes import DealtGame
+from arena.engine.seats import Guest, LiveGame, Seat, Usage
+from arena.results.log import Game
+from arena.results.manifest import Finding
+
+Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
+Checked = Literal["none", "sample", "all"]
+Copy = tuple[int, int]
+"""A player's place in a batch's list, and which of its copies. Each is loaded apart."""
+_Place = tuple[int, int]
+"""A seating's place in its batch, and a deal's in that seating."""
 
 BATCH = 100
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
+_NAMELESS = "probe"
 
-_BASES = ("arena.games.core", "arena.games.cards")
+
+class Seating(Struct, frozen=True, array_like=True):
+    """Some deals of one pairing, in one rotation."""
+
+    players: Sequence[int]
+    """By seat, their places in the batch's list."""
+    seed: str
+    """The pairing's own."""
+    rotation: int
+    deals: Sequence[int]
 
 
-def play_all(
-    games: Iterator[LiveGame],
-    seats: Sequence[Seat],
-    most: int,
-    finish: Callable[[LiveGame], None],
-    threads: int = 1,
-) -> None:
-    """Play `games`, up to `most` of them in step, and `finish` each as it ends.
+class Batch(Struct, Generic[Player], frozen=True, tag=True):
+    """Games that are played side by side."""
 
-    A game with a seat that takes its games one by one is played through as soon as it comes up.
-    With several `threads`, so many seats are asked at once, and all must be remote.
+    variant: Variant
+    players: Sequence[Player]
+    seatings: Sequence[Seating]
+    findings: Mapping[str, Finding] = {}
+    one_by_one: bool = False
+    keep_moves: bool = True
+    checked: Checked = "sample"
+    """Which games each bot is asked for again, to find notes that it keeps between them."""
+    nameless: bool = False
+    """Whether all bots get the same random streams, whatever they are called."""
+
+
+class SeatUsage(Struct, array_like=True):
+    """What one copy of a bot used."""
+
+    bot: str
+    hash: str
+    games: int
+    moves: int
+    usage: Usage
+
+
+class BatchResult(Struct, frozen=True):
+    """The games of a batch and what each seat used, in the order of its seatings or matches."""
+
+    games: list[Game]
+    seats: list[SeatUsage]
+
+    @property
+    def usage(self) -> list[Usage]:
+        return [seat.usage for seat in self.seats]
+
+
+class Crowd(Struct, frozen=True):
+    """How many play in step. More would fill their messages, but overflow the processor's cache."""
+
+    seats: int = 8
+    games: int = 30
+    """So many for each seat are enough."""
+
+
+def share_out(batch: Batch[Any]) -> tuple[list[list[Copy]], dict[Copy, dict[str, range]]]:
+    """Which copy of its player takes each seat of each seating, and the deals that each is shown.
+
+    There are as few as can be, with none twice at a table, and none shown a shuffled deal twice.
     """
-    ask = compiled(_ask_each)
-    if threads == 1:
-        compiled(_play_in_step)(games, seats, most, finish, ask)
+    tables: list[list[Copy]] = []
+    spans: dict[Copy, dict[str, range]] = {}
+    shown: defaultdict[tuple[Copy, str], set[int]] = defaultdict(set)
+    for seating in batch.seatings:
+        seed, deals = seating.seed, seating.deals if batch.variant.rules.shuffles else ()
+        span = {seed: range(min(deals), max(deals) + 1)} if deals else {}
+        tables.append(table := [])
+        for index in seating.players:
+            copies = ((index, number) for number in count())
+            copy = next(c for c in copies if c not in table and shown[c, seed].isdisjoint(deals))
+            table.append(copy)
+            shown[copy, seed].update(deals)
+            add_deals(spans.setdefault(copy, {}), span)
+    return tables, spans
+
+
+def play_games(
+    batch: Batch[Any], tables: Sequence[list[Seat]], crowd: Crowd, threads: int
+) -> tuple[list[Game], Mapping[Seat, list[DealtGame]]]:
+    """The games in the order of the seatings, and each seat's in the order that they began."""
+    variant, live_game, seatings = batch.variant, compiled(LiveGame), batch.seatings
+    players = [[batch.players[index] for index in seating.players] for seating in seatings]
+    names = [tuple(_NAMELESS if batch.nameless else bot.name for bot in own) for own in players]
+    hashes = [tuple(bot.hash for bot in own) for own in players]
+    order: list[_Place] = []
+    finished: dict[_Place, Game] = {}
+
+    def dealt(group: list[_Place]) -> Iterator[LiveGame]:
+        for at, place in group:
+            order.append((at, place))
+            seed, deal = seatings[at].seed, seatings[at].deals[place]
+            game = live_game(len(order), variant.rules, seed, variant.name, deal, names[at])
+            game.seats = tables[at]
+            yield game
+
+    def finish(game: LiveGame) -> None:
+        at, place = order[game.number - 1]
+        finished[at, place] = game.record(seatings[at].rotation, hashes[at])
+
+    for group in _groups(batch, tables, crowd):
+        busiest = Counter(seat for at, _ in group for seat in tables[at])
+        most = BATCH * len(group) // max(busiest.values())
+        play_all(dealt(group), list(busiest), most, finish, threads)
+    by_seat: defaultdict[Seat, list[DealtGame]] = defaultdict(list)
+    for at, place in order:
+        for seat, player in enumerate(tables[at]):
+            by_seat[player].append((seatings[at].seed, finished[at, place], seat))
+    return [finished[key] for key in sorted(finished)], by_seat
+
+
+def _groups(
+    batch: Batch[Any], tables: Sequence[list[Seat]], crowd: Crowd
+) -> Iterator[list[_Place]]:
+    """The batch's games, in groups that are each played in step by a few seats.
+
+    Who is grouped with whom, and every order, is secret, or a host could tell whom it plays.
+    """
+    games = {
+        at: [(at, place) for place in range(len(seating.deals))]
+        for at, seating in enumerate(batch.seatings)
+        if seating.deals
+    }
+    if len(batch.players) <= batch.variant.rules.seats or not games:
+        yield from games.values()
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    def ask_at_once(questions: list[_Question]) -> None:
-        list(pool.map(ask, (questions[first::threads] for first in range(threads))))
-
-    with ThreadPoolExecutor(threads) as pool:
-        compiled(_play_in_step)(games, seats, most, finish, ask_at_once)
+    rng = Random(batch.seatings[0].seed)
+    left = {at: (tables[at], len(games[at])) for at in rng.sample(list(games), len(games))}
+    while left:
+        group = [game for at in _take_group(left, crowd) for game in games[at]]
+        yield rng.sample(group, len(group))
 
 
-def play_out(game: LiveGame) -> None:
-    """Play one game to its end. Its seats do not leave it."""
-    compiled(_play_out)(game)
+def _take_group(left: dict[int, tuple[list[Seat], int]], crowd: Crowd) -> list[int]:
+    """Take out of `left` the first table, and all others among a few seats that have many games.
 
-
-def _play_in_step(
-    games: Iterator[LiveGame],
-    seats: Sequence[Seat],
-    most: int,
-    finish: Callable[[LiveGame], None],
-    ask: Callable[[list["_Question"]], None],
-) -> None:
-    """At each step, every seat is asked one question, about all its games at every table."""
-    questions = {player: _Question(player) for player in seats}
-    asking = list(questions.values())
-    live: list[LiveGame] = []
-    while True:
-        going = []
-        for game in live:
-            is_answered = True
-            for question in game.questions:
-                is_answered &= question.give_answer(game)
-            if is_answered:
-                game.state.advance(game.step)
-            elif game.unanswered:
-                _play_out(game)
-            else:
-                game.forfeit()
-            if _put(game):
-                going.append(game)
-            else:
-                _end(game, finish)
-        live = going
-        while len(live) < most and (game := next(games, None)) is not None:  # type: ignore[assignment]
-            for player in game.seats:
-                game.questions.append(questions[player])
-                if player.one_by_one:
-                    _play_out(game)
-            if _put(game):
-                live.append(game)
-            else:
-                _end(game, finish)
-        if not live:
-            return
-        ask(asking)
-
-
-def _ask_each(questions: list["_Question"]) -> None:
-    for question in questions:
-        question.ask()
-
-
-def _put(game: LiveGame) -> bool:
-    """Add `game` to the question of each seat that has a choice in it. False if it is over."""
-    if game.state.places is not None:
-        return False
-    for seat, legal in enumerate(game.state.choices):
-        if len(legal) > 1:
-            question = game.questions[seat]
-            question.add(game, legal)
-    return True
-
-
-def _end(game: LiveGame, finish: Callable[[LiveGame], None]) -> None:
-    for player in game.seats:
-        player.leave(game)
-    finish(game)
-
-
-class _Question:
-    """All that one seat is asked at one step, and its answers at the step before.
-
-    A game takes its answers just before it moves on, so it is fetched from memory once a step.
+    Each table comes with its number of games.
     """
-
-    __slots__ = (
-        *("player", "seat", "amend", "is_new", "games", "numbers", "legal", "views", "packer"),
-        *("asked", "offered", "answers", "causes", "given"),
-    )
-
-    def __init__(self, player: Seat) -> None:
-        self.player, self.seat, self.amend = player, player.seat, player.amend
-        self.is_new = True
-        self.packer: Packer | None = None
-        """If the game has one, it takes the place of `views`."""
-        self.asked: list[LiveGame] = []
-        self.offered: list[Sequence[str]] = []
-        self.answers: list[int] | None = None
-        """None if they were lost."""
-        self.causes: dict[int, Cause] = {}
-        self.given = 0
-        self.clear()
-
-    def clear(self) -> None:
-        self.games: list[LiveGame] = []
-        self.numbers: list[int] = []
-        self.legal: list[Sequence[str]] = []
-        self.views: list[View] = []
-
-    def add(self, game: LiveGame, choices: Sequence[str]) -> None:
-        if self.is_new:
-            self.is_new = False
-            self.packer = game.state._packer() if self.player.takes_packed else None
-        self.games.append(game)
-        self.numbers.append(game.number)
-        if self.packer is None:
-            view = game.state.view(self.seat)
-            self.views.append(view)
-            self.legal.append(getattr(view, "legal", ()))
-        else:
-            self.packer.add(game.state, self.seat)
-            self.legal.append(choices)
-
-    def ask(self) -> None:
-        """Put the question to the player."""
-        self.asked, self.offered, self.given = self.games, self.legal, 0
-        if self.asked:
-            views = self.views if self.packer is None else self.packer.packed()
-            try:
-                reply = self.player.ask(self.asked, self.numbers, views)
-            except Exception:
-                for game in self.asked:
-                    self.check_view(game, "")
-                raise
-            self.answers, self.causes = reply or (None, {})
-        self.clear()
-
-    def give_answer(self, game: LiveGame) -> bool:
-        """Give `game` its move, if it was asked about next. False if it is lost or a fault."""
-        position = self.given
-        if position == len(self.asked) or self.asked[position] is not game:
-            return True
-        self.given += 1
-        if self.answers is None:
-            game.unanswered.append(self.seat)
-            return False
-        answer, legal = self.answers[position], self.offered[position]
-        cause = self.causes.get(position) if self.causes else None
-        if cause is None and answer >= len(legal):
-            cause = Cause("garbled", "answered with no move of this game")
-        if cause is not None:
-            self.check_view(game, cause.message)
-            game.blame(self.seat, cause)
-            return False
-        move = legal[answer]
-        if self.amend is not None:
-            move = self.amend(game, game.state.view(self.seat), move)
-        game.step[self.seat] = move
-        moves = game.moves[self.seat]
-        moves.append(move)
-        return True
-
-    def check_view(self, game: LiveGame, failure: str) -> None:
-        view = game.state.view(self.seat)
-        check_view(game.state, self.seat, view, sent=self.player.is_remote, failure=failure)
-
-
-def _play_out(game: LiveGame) -> None:
-    """Finish one game. If some seats are `unanswered`, only those are asked at the present step."""
-    state, step, moves, seats = game.state, game.step, game.moves, game.seats
-    unanswered: list[int] | None = game.unanswered
-    view_of, advance = state.view, state.advance
-    choosers: list[Chooser | None] = [None] * len(seats)
-    amends = [player.amend for player in seats]
-    while state.places is None:
-        choices = state.choices
-        for seat in range(len(choosers)):
-            legal = choices[seat]
-            if len(legal) < 2 or (unanswered and seat not in unanswered):
-                continue
-            view = view_of(seat)
-            try:
-                choose = choosers[seat]
-                if choose is None:
-                    choose = choosers[seat] = seats[seat].chooser(game)
-                move = choose(view)
-                if type(move) is not str or not holds(legal, move):
-                    move = legal[seats[seat].index(move, legal)]
-            except BaseException as error:
-                check_view(state, seat, view, sent=seats[seat].is_remote, failure=_message(error))
-                game.blame(seat, seats[seat].cause_of(error))
+    first, _ = next(iter(left.values()))
+    members, joining, group, filled = set[Seat](), first, [], 0
+    while True:
+        members.update(joining)
+        gains: Counter[tuple[Seat, ...]] = Counter()
+        for at, (table, size) in [one for one in left.items() if not members.isdisjoint(one[1][0])]:
+            if lacking := tuple(seat for seat in table if seat not in members):
+                gains[lacking] += size * len(table)
             else:
-                if (amend := amends[seat]) is not None:
-                    move = amend(game, view, move)
-                step[seat] = move
-                made = moves[seat]
-                made.append(move)
-        unanswered = None
-        if game.failing:
-            game.forfeit()
-        else:
-            advance(step)
-
-
-def _message(error: BaseException) -> str:
-    return error.cause.message if isinstance(error, Forfeit) else ""
-
-
-@contextmanager
-def reporting_game_bugs() -> Iterator[None]:
-    """Turn an error in a game's own code into an ArenaError that names the file and the line."""
-    try:
-        yield
-    except ArenaError:
-        raise
-    except Exception as error:
-        frames = list(traceback.walk_tb(error.__traceback__))
-        parts = [part for frame, _ in frames if (part := _part_of_game(frame)) is not None]
-        if not parts:
-            raise
-        rules, (innermost, _) = _rules_of(parts[-1]), frames[-1]
-        if isinstance(error, NotImplementedError) and _module(innermost) in _BASES:
-            kind = type(parts[-1])
-            problem = f"{kind.__name__} needs a {innermost.f_code.co_name} method"
-            raise _bug(rules, problem, _place(kind)) from error
-        packages = {type(part).__module__.partition(".")[0] for part in (rules, *parts)}
-        own = [(f, line) for f, line in frames if _module(f).partition(".")[0] in packages]
-        frame, line = (own or frames)[-1]
-        place = f"{frame.f_code.co_filename}:{line}"
-        raise _bug(rules, f"{type(error).__name__}: {error}", place) from error
-
-
-def check_view(state: GameState[Any], seat: int, view: object, *, sent: bool, failure: str) -> None:
-    """Raise ArenaError if `view` is to blame for the `failure` of the bot that was given it."""
-    if problem := _view_problem(state, seat, view, sent, failure):
-        raise _bug(state.rules, problem, _place(type(state).view))
-
-
-def _view_problem(state: GameState[Any], seat: int, view: object, sent: bool, failure: str) -> str:
-    name, promised = type(view).__name__, state.rules.view_type
-    if not isinstance(view, View):
-        return f"view() returned a {name}, not a View"
-    if not view.legal or any(move not in state.choices[seat] for move in view.legal):
-        return f"view() gave the moves {view.legal!r}, but the choices are {state.choices[seat]!r}"
-    if not sent:
-        return ""
-    try:
-        msgspec.msgpack.decode(msgspec.msgpack.encode(view), type=promised)
-    except Exception as error:
-        return f"its {name} cannot be sent to a bot as a {promised.__name__}: {error}"
-    if any(f"'{field}'" in failure for field in set(dir(view)) - set(dir(promised))):
-        rules = type(state.rules).__name__
-        return f"bots are sent only a {promised.__name__}; set view_type = {name} in {rules}"
-    return ""
-
-
-def _bug(rules: GameRules, problem: str, place: str) -> ArenaError:
-    return ArenaError(f"the game {rules.game} has a bug, at {place}: {problem}")
-
-
-def _part_of_game(frame: FrameType) -> GameRules | GameState[Any] | None:
-    owner = frame.f_locals.get("self")
-    return owner if isinstance(owner, GameRules) or _is_laid_out(owner) else None
-
-
-def _is_laid_out(owner: object) -> bool:
-    return isinstance(owner, GameState) and hasattr(owner, "rules")
-
-
-def _rules_of(part: GameRules | GameState[Any]) -> GameRules:
-    return part if isinstance(part, GameRules) else part.rules
-
-
-def _module(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__"))
-
-
-def _place(thing: Any) -> str:
-    """The file and line of a function or a class."""
-    if code := getattr(thing, "__code__", None):
-        return f"{code.co_filename}:{code.co_firstlineno}"
-    try:
-        return f"{inspect.getfile(thing)}:{inspect.getsourcelines(thing)[1]}"
-    except (OSError, TypeError):  # a notebook keeps no source for its classes
-        return str(thing.__qualname__)
+                del left[at]
+                group.append(at)
+                filled += size * len(table)
+        best = max(gains, key=lambda seats: gains[seats] / len(seats), default=())
+        # With one opponent, a host would know that all these games are against the same one.
+        is_full = filled >= crowd.games * len(members) and len(members) > len(first)
+        is_fuller = gains[best] * len(members) > filled * len(best)
+        if is_full or not is_fuller or len(members) + len(best) > crowd.seats:
+            return group
+        joining = list(best)

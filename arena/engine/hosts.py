@@ -46,15 +46,18 @@ class Host(Struct):
     deals: dict[str, range] = {}
     """By pairing's seed, from the first deal that it was given to the last."""
 
-    def knows_any(self, deals: Mapping[str, range]) -> bool:
-        spans = ((self.deals[seed], deals[seed]) for seed in deals.keys() & self.deals.keys())
-        return any(old.start < new.stop and new.start < old.stop for old, new in spans)
+
+def _overlap(deals: Mapping[str, range], others: Mapping[str, range]) -> bool:
+    """Whether any deal may be in both."""
+    spans = ((deals[seed], others[seed]) for seed in others if seed in deals)
+    return any(old.start < new.stop and new.start < old.stop for old, new in spans)
 
 
-def add_deals(spans: dict[str, range], seed: str, new: range) -> None:
-    """Widen the span of a pairing's deals to take in `new`."""
-    old = spans.get(seed, new)
-    spans[seed] = range(min(old.start, new.start), max(old.stop, new.stop))
+def add_deals(spans: dict[str, range], more: Mapping[str, range]) -> None:
+    """Widen the span of each pairing's deals to take in `more`."""
+    for seed, new in more.items():
+        old = spans.get(seed, new)
+        spans[seed] = range(min(old.start, new.start), max(old.stop, new.stop))
 
 
 def most_hosts(isolation: str, referees: int = 1) -> int:
@@ -75,7 +78,7 @@ class Hosts:
         self.unpacked = UnpackedBots(lambda: self._launcher.folder)
         self.kept = KeptHosts(most_hosts(isolation))
         self._cleanup = ExitStack()
-        self._core = OneCore()
+        self._core = compiled(OneCore)()
         self._uses_numpy = False
         self._starting = threading.Lock()
         """Starting is all that a seat does here as it is asked, which several may be at once."""
@@ -174,7 +177,7 @@ class Hosts:
         return compiled(Supervisor)(process, self.limits, root, core, allowance_of(self.isolation))
 
     def setup(
-        self, entrant: Entrant, seat: int = 0, one_by_one: bool = False, traces: bool = False
+        self, entrant: Entrant, one_by_one: bool = False, traces: bool = False
     ) -> Setup | None:
         """The message that tells a host to load this bot. A program needs none."""
         if isinstance(code := entrant.code, Program):
@@ -183,7 +186,7 @@ class Hosts:
         if self.isolation == "wasm" and isinstance(found, Unpacked):
             found = structs.replace(found, path=ENTRY_IN_WASM.encode())
         watched = not is_shipped(entrant)
-        return Setup(found, entrant.params, self.limits, seat, one_by_one, watched, traces)
+        return Setup(found, entrant.params, self.limits, one_by_one, watched, traces)
 
     def connect(
         self,
@@ -311,7 +314,7 @@ class KeptHosts:
     def take(self, key: bytes, deals: Mapping[str, range]) -> Host | None:
         """A host that is kept under `key`, and has seen none of `deals`. It is still stopped."""
         for kept in self._waiting:
-            if kept.key == key and not kept.host.knows_any(deals):
+            if kept.key == key and not _overlap(kept.host.deals, deals):
                 self._waiting.remove(kept)
                 return kept.host
         return None

@@ -117,26 +117,24 @@ class LocalSeat(Seat):
 
     one_by_one = True
 
-    def __init__(
-        self, seat: int, load: Callable[[], LocalBot], rules: GameRules, *, alone: bool
-    ) -> None:
+    def __init__(self, load: Callable[[], LocalBot], rules: GameRules, *, alone: bool) -> None:
         """If it is `alone`, each game calls `load`, which gives a bot that is as it loaded."""
-        super().__init__(seat)
+        super().__init__()
         bot = self._bot = load()
         self._load, self._rules, self.alone = load, rules, alone
         kind = bot.loaded.kind
         self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
 
-    def begin(self, game: LiveGame) -> Chooser:
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
         if self.alone:
             self._bot = self._load()
-        bot, seed = self._bot, game.seed_for(self.seat)
+        bot, seed = self._bot, game.seed_for(seat)
         needs_home = bot.folder or bot.draws
         if not (needs_home or self._has_constructor):
-            return bot.loaded.chooser(self._rules, self.seat, seed, self.match_memory)
+            return bot.loaded.chooser(self._rules, seat, seed, self.match_memory)
         lent = _Generators(seed).lent if bot.draws else ExitStack
         with bot.at_home(), lent():
-            choose = bot.loaded.chooser(self._rules, self.seat, seed, self.match_memory)
+            choose = bot.loaded.chooser(self._rules, seat, seed, self.match_memory)
         if not needs_home:
             return choose
 
@@ -156,7 +154,7 @@ class LocalSeat(Seat):
 
     def _move(self, game: LiveGame, view: View) -> str | None:
         try:
-            return self.chooser(game)(view)
+            return self.chooser(game, view.seat)(view)
         except BaseException as error:
             self.cause_of(error)  # which lets an interrupt through
             return None

@@ -13,8 +13,8 @@ from msgspec import Struct, structs
 
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Variant
-from arena.engine.batches import play_out
 from arena.engine.hosts import Hosts
+from arena.engine.loops import play_out
 from arena.engine.remote import RemoteSeat
 from arena.engine.seats import ForfeitingSeat, LiveGame, Seat
 from arena.formats.base import turned
@@ -56,51 +56,52 @@ def play_match(
         game = compiled(LiveGame)(number, variant.rules, seed, variant.name, deal, bots)
         game.seats = table[:]
         for seat, player in enumerate(table):
-            player.seat = seat
             if cause := owed.get(player):
-                game.seats[seat] = ForfeitingSeat(seat, cause)
+                game.seats[seat] = ForfeitingSeat(cause)
         play_out(game)
-        owed = {player: _end_game(player, game) for player in table}
+        owed = {player: _end_game(player, game, seat) for seat, player in enumerate(table)}
         yield game
 
 
-def show_again(player: Seat, variant: Variant, seed: str, games: Sequence[Game]) -> Cause | None:
-    """Show `player` the logged games that came before its present one in a match.
+def show_again(
+    player: Seat, seat: int, variant: Variant, seed: str, games: Sequence[Game]
+) -> Cause | None:
+    """Show `player` the logged games that came before its present one, in `seat`, of a match.
 
     Returns the fault for which it forfeits the present one, if `on_game_end` has failed.
     """
-    seat, owed = player.seat, None
+    owed = None
     for number, game in enumerate(games, 1):
-        player.seat = (seat + len(games) + 1 - number) % len(game.bots)
+        then = (seat + len(games) + 1 - number) % len(game.bots)
         again = LiveGame(number, variant.rules, seed, variant.name, game.deal, game.bots)
         again.moves, again.faults = [list(own) for own in game.moves or ()], list(game.faults)
-        for view, _ in turns(again.state, game):
-            if view.seat == player.seat and not owed:
-                _fault_at(player, again, view)
-        owed = _end_game(player, again)
-    player.seat = seat
+        for view, _ in turns(again.state, game, then):
+            if not owed:
+                _fault_at(player, again, then, view)
+        owed = _end_game(player, again, then)
     return owed
 
 
-def _end_game(player: Seat, game: LiveGame) -> Cause | None:
+def _end_game(player: Seat, game: LiveGame, seat: int) -> Cause | None:
     """Call `on_game_end`. If it fails, returns the fault for which the next game is forfeited.
 
     This game's result stands. If the bot has forfeited it, it has paid for one bug already.
     """
     state = game.state
     assert state.places is not None and state.end is not None
-    view = state.view(player.seat)
+    view = state.view(seat)
     end = Event("end", state.round, winner_of(state.places), note=state.end)
-    cause = _fault_at(player, game, structs.replace(view, legal=(), events=(*view.events, end)))
+    last = structs.replace(view, legal=(), events=(*view.events, end))
+    cause = _fault_at(player, game, seat, last)
     player.leave(game)
-    if cause is None or any(fault.seat == player.seat for fault in game.faults):
+    if cause is None or any(fault.seat == seat for fault in game.faults):
         return None
     return structs.replace(cause, message=f"{cause.message}, in on_game_end of the game before")
 
 
-def _fault_at(player: Seat, game: LiveGame, view: View) -> Cause | None:
+def _fault_at(player: Seat, game: LiveGame, seat: int, view: View) -> Cause | None:
     try:
-        player.chooser(game)(view)
+        player.chooser(game, seat)(view)
     except BaseException as error:
         return player.cause_of(error)
     return None
@@ -121,21 +122,19 @@ class RemoteMatchSeat(RemoteSeat):
     If the process is lost, a new one is shown the match so far, which gives it its memory back.
     """
 
-    def __init__(
-        self, hosts: Hosts, entrant: Entrant, variant: Variant, seat: int, *, traces: bool
-    ) -> None:
-        super().__init__(hosts, entrant, variant, seat, one_by_one=True, traces=traces)
+    def __init__(self, hosts: Hosts, entrant: Entrant, variant: Variant, *, traces: bool) -> None:
+        super().__init__(hosts, entrant, variant, one_by_one=True, traces=traces)
         self._shown: dict[LiveGame, _Shown] = {}
         self._losses = 0
 
-    def begin(self, game: LiveGame) -> Chooser:
-        return partial(self._choose, game)
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
+        return partial(self._choose, game, seat)
 
-    def _choose(self, game: LiveGame, view: View) -> str:
+    def _choose(self, game: LiveGame, seat: int, view: View) -> str:
         if self._host is None and self._shown:
             self._remind(game)
         try:
-            move = self._show(game, view)
+            move = self._show(game, seat, view)
         except ProcessLost as lost:
             cause = self._with_output(lost.cause)
             self._stop()
@@ -145,23 +144,23 @@ class RemoteMatchSeat(RemoteSeat):
                 self._shown.clear()
             raise Forfeit(cause) from None
         except Forfeit as forfeit:
-            self._note(game, view)
+            self._note(game, seat, view)
             raise Forfeit(self._with_output(forfeit.cause)) from None
-        self._note(game, view)
+        self._note(game, seat, view)
         return move
 
-    def _note(self, game: LiveGame, view: View) -> None:
+    def _note(self, game: LiveGame, seat: int, view: View) -> None:
         if (shown := self._shown.get(game)) is None:
-            shown = self._shown[game] = _Shown(self.seat)
+            shown = self._shown[game] = _Shown(seat)
         if view.legal:
             shown.views += 1
         else:
             shown.last_view = view
 
-    def _show(self, game: LiveGame, view: View) -> str:
+    def _show(self, game: LiveGame, seat: int, view: View) -> str:
         host = self._connected()
         if game.number not in self._open:
-            self._introduce(host, game)
+            self._introduce(host, game, seat)
         if view.legal:
             return self._answer(host.connection, game, view)
         host.connection.supervisor.spent.pop(game.number, None)  # the game's time may be used up
@@ -172,20 +171,17 @@ class RemoteMatchSeat(RemoteSeat):
 
     def _remind(self, present: LiveGame) -> None:
         """Show a new process all that the lost one saw. If that fails, the bot starts afresh."""
-        seat = self.seat
         try:
             for game, shown in self._shown.items():
-                self.seat = shown.seat
                 supervisor = self._connected().connection.supervisor
                 # Twice the time, as the game may have been lost at the very limit.
                 supervisor.spent[game.number] = -supervisor.limits.game_seconds
                 for view in (*game.past_views(shown.seat, shown.views), shown.last_view):
                     with suppress(Forfeit):  # it has paid for that already
                         if view is not None:
-                            self._show(game, view)
+                            self._show(game, shown.seat, view)
                 if game is not present:
                     self.leave(game)
         except ProcessLost:
             self._stop()
             self._shown.clear()
-        self.seat = seat

@@ -33,8 +33,8 @@ _STARTING_SECONDS = 0.25
 """What may be spent on giving the games that are asked for a process each."""
 _MESSAGE_SECONDS, _MOST_VIEWS = 0.02, 100
 
-DealtGame = tuple[str, Game]
-"""A finished game, and the seed of its pairing."""
+DealtGame = tuple[str, Game, int]
+"""The seed of a pairing, one of its finished games, and a seat in that."""
 
 
 def sample_of(games: Sequence[DealtGame], played_before: int) -> Sequence[DealtGame]:
@@ -59,21 +59,20 @@ def moves_stand(
     """
     if not games:
         return True
-    seat = played.seat
     # A message is timed as one move, so only a quick bot gets many views in one.
     at_once = 1 + min(_MOST_VIEWS, int(_MESSAGE_SECONDS / (played.usage.slowest + 1e-9)))
     at_once = 1 if isinstance(entrant.code, Program) else at_once
     starting = 0.0
-    with closing(compiled(RemoteSeat)(hosts, entrant, variant, seat, one_by_one=True)) as witness:
+    with closing(compiled(RemoteSeat)(hosts, entrant, variant, one_by_one=True)) as witness:
         if not suspect:
             witness.use_kept_host(key_of(entrant, variant) + b"witness", {})
         hosts.kept.make_room(1)
-        for number, (seed, game) in enumerate(games, 1):
+        for number, (seed, game, seat) in enumerate(games, 1):
             if suspect and (starting := starting + witness.usage.startup) < _STARTING_SECONDS:
                 witness.close()
             again = LiveGame(number, variant.rules, seed, variant.name, game.deal, game.bots)
-            own = ((v, move) for v, move in turns(again.state, game) if v.seat == seat and move)
-            if not witness.makes_again(again, own, at_once):
+            own = ((view, move) for view, move in turns(again.state, game, seat) if move)
+            if not witness.makes_again(again, seat, own, at_once):
                 return False
         witness.end_play()
     return True

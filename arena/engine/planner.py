@@ -11,9 +11,8 @@ from math import ceil, sqrt
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant, Variant
-from arena.engine.batches import BATCH
+from arena.engine.batches import BATCH, Batch, Seating
 from arena.engine.hosts import MOST_BYTES, MOST_HOSTS, most_hosts
-from arena.engine.referee import Batch, Seating
 from arena.engine.workers import PlayedChunk, Probed, seatings_of
 from arena.formats.base import Pairing
 from arena.games.chance import derive

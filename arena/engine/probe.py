@@ -14,8 +14,9 @@ from msgspec import Struct, json, structs
 from arena.bot import Bot, Limits
 from arena.clock import BY_THE_CLOCK
 from arena.config.plugins import Entrant, Variant
+from arena.engine.batches import Batch, BatchResult, Checked, Seating
 from arena.engine.notes import KEEPS_NOTES, NEVER_REPEATS
-from arena.engine.referee import Batch, BatchResult, Checked, Referee, Seating
+from arena.engine.referee import Referee
 from arena.engine.seats import Guest
 from arena.games.core import View
 from arena.results.log import Game

@@ -2,29 +2,25 @@
 
 import sys
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import count, islice
-from math import ceil
-from random import Random
-from typing import Any, Generic, Literal, Self, TypeVar
-
-from msgspec import Struct
+from typing import Any, Self
 
 from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.batches import BATCH, play_all, reporting_game_bugs
-from arena.engine.hosts import Hosts, add_deals, is_shipped, key_of
+from arena.engine.batches import Batch, BatchResult, Crowd, SeatUsage, play_games, share_out
+from arena.engine.hosts import MOST_HOSTS, Hosts, is_shipped, key_of
 from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
+from arena.engine.loops import reporting_game_bugs
 from arena.engine.matches import Match, RemoteMatchSeat, match_of, play_match
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE, DealtGame, moves_stand, sample_of
 from arena.engine.remote import RemoteSeat
 from arena.engine.seats import Amended, Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
 from arena.errors import ArenaError
-from arena.results.log import Game
+from arena.formats.base import turned
 from arena.results.manifest import Finding
 from arena.results.replay import turns
 from arena.sandbox.faults import Forfeit
@@ -32,67 +28,8 @@ from arena.sandbox.loading import Description
 from arena.sandbox.supervisor import ProcessLost
 from arena.submissions.files import DropIn, Program, Unusable
 
-Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
-Checked = Literal["none", "sample", "all"]
-
-_NAMELESS = "probe"
-_ENOUGH_GAMES = 40
-"""A host meets only as many opponents at once as give it this many. More would fill its messages,
-but a few processes that answer only each other stay in the processor's caches."""
-_ENOUGH_IN_WASM = 1000
+_IN_WASM = Crowd(MOST_HOSTS, 1000)
 """Hosts there share no code, so even a few overflow the caches, and full messages are best."""
-
-
-class Seating(Struct, frozen=True, array_like=True):
-    """Some deals of one pairing, in one rotation."""
-
-    players: Sequence[int]
-    """By seat, their places in the batch's list."""
-    seed: str
-    """The pairing's own."""
-    rotation: int
-    deals: Sequence[int]
-
-
-class Batch(Struct, Generic[Player], frozen=True, tag=True):
-    """Games that are played side by side. Each player has one host for each seat that it takes."""
-
-    variant: Variant
-    players: Sequence[Player]
-    seatings: Sequence[Seating]
-    """No player may have a deal twice in one seat."""
-    findings: Mapping[str, Finding] = {}
-    one_by_one: bool = False
-    keep_moves: bool = True
-    checked: Checked = "sample"
-    """Which games each bot is asked for again, to find notes that it keeps between them."""
-    nameless: bool = False
-    """Whether all bots get the same random streams, whatever they are called."""
-
-
-class SeatUsage(Struct, array_like=True):
-    """What one bot used in one seat."""
-
-    bot: str
-    hash: str
-    games: int
-    moves: int
-    usage: Usage
-
-
-class BatchResult(Struct, frozen=True):
-    """The games of a batch and what each seat used, in the order of its seatings or matches."""
-
-    games: list[Game]
-    seats: list[SeatUsage]
-
-    @property
-    def usage(self) -> list[Usage]:
-        return [seat.usage for seat in self.seats]
-
-
-_Place = tuple[int, int]
-"""A player's place in a batch's list, and a seat."""
 
 
 class Referee:
@@ -183,7 +120,7 @@ class Referee:
         """
         wanted: defaultdict[Match, dict[int, int]] = defaultdict(dict)
         """By match and deal, the game's rotation."""
-        used: dict[_Place, SeatUsage] = {}
+        used: dict[tuple[int, int], SeatUsage] = {}
         totals: dict[int, SeatUsage] = {}
         for seating in batch.seatings:
             players = [batch.players[index] for index in seating.players]
@@ -212,7 +149,7 @@ class Referee:
             for seat, player in enumerate(players):
                 finding = batch.findings.get(player.name, Finding())
                 made = stack.enter_context(
-                    self.seat(player, variant, seat, finding, one_by_one=True)
+                    self.seat(player, variant, finding, seat, one_by_one=True)
                 )
                 if isinstance(made, RemoteSeat) and is_shipped(player):
                     made.use_kept_host(key_of(player, variant), {})
@@ -221,13 +158,12 @@ class Referee:
             if all(seat.is_remote for seat in seats):
                 stack.enter_context(self._hosts.on_one_core())
             names = [player.name for player in players]
-            for game in play_match(variant, match.seed, deals, seats, names):
-                hashes = [""] * len(seats)
-                for index, made in zip(match.players, seats):
-                    hashes[made.seat] = totals[index].hash
-                    totals[index].games += 1
-                    totals[index].moves += len(game.moves[made.seat])
-                yield game, hashes
+            for before, game in enumerate(play_match(variant, match.seed, deals, seats, names)):
+                table = [totals[index] for index in turned(match.players, before)]
+                for total, moves in zip(table, game.moves):
+                    total.games += 1
+                    total.moves += len(moves)
+                yield game, [total.hash for total in table]
             for made, player in zip(seats, players):
                 if made.is_remote and is_shipped(player):
                     made.end_play()
@@ -236,22 +172,18 @@ class Referee:
 
     def _play_once(self, batch: Batch[Any], caught: set[str]) -> tuple[BatchResult, set[str]]:
         """The games, and the names of the bots whose moves in them do not stand."""
-        deals: defaultdict[_Place, dict[str, range]] = defaultdict(dict)
-        for seating in batch.seatings:
-            span = range(min(seating.deals, default=0), max(seating.deals, default=0) + 1)
-            for seat, index in enumerate(seating.players):
-                add_deals(deals[index, seat], seating.seed, span)
+        tables, deals = share_out(batch)
         with ExitStack() as stack:
             seats, lacking = {}, []
-            for index, seat in deals:
+            for index, copy in deals:
                 player = batch.players[index]
                 finding = batch.findings.get(player.name, Finding())
                 finding = Finding(one_by_one=KEEPS_NOTES) if player.name in caught else finding
-                made = seats[index, seat] = stack.enter_context(
-                    self.seat(player, batch.variant, seat, finding, one_by_one=batch.one_by_one)
+                made = seats[index, copy] = stack.enter_context(
+                    self.seat(player, batch.variant, finding, copy, one_by_one=batch.one_by_one)
                 )
                 if isinstance(made, RemoteSeat) and not made.alone:
-                    unseen = {} if is_shipped(player) else deals[index, seat]
+                    unseen = {} if is_shipped(player) else deals[index, copy]
                     if not made.use_kept_host(key_of(player, batch.variant), unseen):
                         lacking.append(player)
             remote = [seat for seat in seats.values() if isinstance(seat, RemoteSeat)]
@@ -265,25 +197,33 @@ class Referee:
             # The probe's dummies need no core.
             if remote and threads == 1 and (batch.nameless or not here):
                 stack.enter_context(self._hosts.on_one_core())
-            enough = _ENOUGH_IN_WASM if self.isolation == "wasm" else _ENOUGH_GAMES
-            games, by_seat = _play_games(batch, seats, enough, threads)
-            unchanged = {place: seat.end_play() for place, seat in seats.items()}
+            crowd = _IN_WASM if self.isolation == "wasm" else Crowd()
+            seated = [[seats[copy] for copy in table] for table in tables]
+            games, by_seat = play_games(batch, seated, crowd, threads)
+            unchanged = {made: made.end_play() for made in seats.values()}
             found: set[str] = set()
-            for place, made in seats.items():
-                player, own = batch.players[place[0]], by_seat[place]
+            for (index, copy), made in seats.items():
+                player, own = batch.players[index], by_seat[made]
                 if not (
-                    player.name in found or self._stand(batch, player, made, own, unchanged[place])
+                    player.name in found
+                    or self._stand(batch, player, made, copy, own, unchanged[made])
                 ):
                     found.add(player.name)
         used = []
-        for (index, seat), made in seats.items():
-            player, own = batch.players[index], by_seat[index, seat]
-            moves = sum(len(game.moves[seat]) for _, game in own if game.moves)
+        for (index, _), made in seats.items():
+            player, own = batch.players[index], by_seat[made]
+            moves = sum([len(game.moves[seat]) for _, game, seat in own if game.moves])
             used.append(SeatUsage(player.name, player.hash, len(own), moves, made.usage))
         return BatchResult(games, used), found
 
     def _stand(
-        self, batch: Batch[Any], bot: Any, seat: Seat, games: list[DealtGame], is_unchanged: bool
+        self,
+        batch: Batch[Any],
+        bot: Any,
+        seat: Seat,
+        copy: int,
+        games: list[DealtGame],
+        is_unchanged: bool,
     ) -> bool:
         """Whether the seat's moves in `games` are those that it would have made in each alone."""
         if batch.checked == "none" or seat.alone or seat.amend:
@@ -291,7 +231,7 @@ class Referee:
         if not isinstance(seat, RemoteSeat):
             if is_unchanged or len(batch.seatings) == len(games) == 1:
                 return True
-            return self._stand_here(batch.variant, bot, seat.seat, games)
+            return self._stand_here(batch.variant, bot, copy, games)
         if is_shipped(bot) or seat.games_before + len(games) < 2:
             return True
         in_full = batch.checked == "all" or not is_unchanged
@@ -299,14 +239,14 @@ class Referee:
         return moves_stand(self._hosts, bot, batch.variant, seat, asked, suspect=not is_unchanged)
 
     def _stand_here(
-        self, variant: Variant, bot: Entrant, seat: int, games: list[DealtGame]
+        self, variant: Variant, bot: Entrant, copy: int, games: list[DealtGame]
     ) -> bool:
         """Whether a bot of this process makes the same moves when loaded afresh for each game."""
         alone = Finding(one_by_one=KEEPS_NOTES)
-        with self.seat(bot, variant, seat, alone, one_by_one=True) as witness:
-            for seed, game in games[::-1]:
+        with self.seat(bot, variant, alone, copy, one_by_one=True) as witness:
+            for seed, game, seat in games[::-1]:
                 again = LiveGame(1, variant.rules, seed, variant.name, game.deal, game.bots)
-                own = ((view, move) for view, move in turns(again.state, game) if view.seat == seat)
+                own = turns(again.state, game, seat)
                 if not (isinstance(witness, LocalSeat) and witness.makes_again(again, own)):
                     return False
         return True
@@ -316,31 +256,31 @@ class Referee:
         self,
         player: Entrant | Guest,
         variant: Variant,
-        seat: int,
         finding: Finding,
+        copy: int = 0,
         *,
         one_by_one: bool,
         traces: bool = False,
     ) -> Iterator[Seat]:
-        """The player in one seat, or for one match. No process is started until it is needed."""
+        """A `copy` of the player, for a batch or a match. Its process starts when it is needed."""
         rules, in_match = variant.rules.public(), variant.match > 1
         alone = finding.one_by_one in PLAYED_ALONE and not in_match
         made: Seat
         if isinstance(player, Guest):
-            made = GuestSeat(seat, player, rules, self.limits)
+            made = GuestSeat(player, rules, self.limits)
         elif finding.retired:
-            made = RetiredSeat(seat, finding.retired)
+            made = RetiredSeat(finding.retired)
         elif self.runs_here(player):
             try:
-                made = LocalSeat(seat, partial(self._local_bot, player, seat), rules, alone=alone)
+                made = LocalSeat(partial(self._local_bot, player, copy), rules, alone=alone)
             except Forfeit as failure:
-                made = RetiredSeat(seat, str(failure.cause))
+                made = RetiredSeat(str(failure.cause))
         elif in_match:
-            made = RemoteMatchSeat(self._hosts, player, variant, seat, traces=traces)
+            made = RemoteMatchSeat(self._hosts, player, variant, traces=traces)
         else:
-            who, in_turn = (player, variant, seat), one_by_one or bool(finding.one_by_one)
+            in_turn = one_by_one or bool(finding.one_by_one)
             made = compiled(RemoteSeat)(
-                self._hosts, *who, one_by_one=in_turn, alone=alone, traces=traces
+                self._hosts, player, variant, one_by_one=in_turn, alone=alone, traces=traces
             )
         made.one_by_one |= one_by_one
         made.match_memory = {} if in_match else None
@@ -353,12 +293,12 @@ class Referee:
             raise
         made.close()
 
-    def _local_bot(self, entrant: Entrant, seat: int = 0) -> LocalBot:
-        """The bot as it is when just loaded. One that might share its globals has one a seat."""
+    def _local_bot(self, entrant: Entrant, copy: int = 0) -> LocalBot:
+        """The bot as it is when just loaded. One that might share its globals has `copy`s."""
         code = entrant.code
         assert not isinstance(code, Program)
         is_watched = isinstance(code, DropIn) and not is_shipped(entrant)
-        key = entrant.name, entrant.hash, seat if is_watched else 0
+        key = entrant.name, entrant.hash, copy if is_watched else 0
         if (old := self._local.get(key)) and old.is_unchanged():
             return old
         unpacked = self._hosts.unpacked
@@ -368,69 +308,10 @@ class Referee:
             old.close()
         if is_watched:
             bot.watch()
-        shuffled = sys.flags.hash_randomization and not (entrant.trusted or seat or old)
+        shuffled = sys.flags.hash_randomization and not (entrant.trusted or copy or old)
         if shuffled and any(map(may_order_a_set, bot.sources)):
             self._warn(
                 f"{entrant.name} uses sets. Without isolation their order changes from run to "
                 "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
             )
         return bot
-
-
-def _play_games(
-    batch: Batch[Any], seats: Mapping[_Place, Seat], enough: int, threads: int
-) -> tuple[list[Game], dict[_Place, list[DealtGame]]]:
-    """The games in the order of the seatings, and each seat's in the order that they began."""
-    variant, live_game = batch.variant, compiled(LiveGame)
-    wanted = []
-    for seating in batch.seatings:
-        players = [batch.players[index] for index in seating.players]
-        names = tuple(_NAMELESS if batch.nameless else player.name for player in players)
-        hashes = tuple(player.hash for player in players)
-        table = [seats[index, seat] for seat, index in enumerate(seating.players)]
-        wanted += [(seating, names, hashes, table, deal) for deal in seating.deals]
-    order: list[int] = []
-    finished: dict[int, Game] = {}
-
-    def dealt(positions: list[int]) -> Iterator[LiveGame]:
-        for position in positions:
-            order.append(position)
-            seating, names, _, table, deal = wanted[position]
-            game = live_game(len(order), variant.rules, seating.seed, variant.name, deal, names)
-            game.seats = table
-            yield game
-
-    def finish(game: LiveGame) -> None:
-        position = order[game.number - 1]
-        seating, _, hashes, _, _ = wanted[position]
-        finished[position] = game.record(seating.rotation, hashes)
-
-    for group in _groups(batch, enough):
-        busiest = Counter(seat for position in group for seat in wanted[position][3])
-        most = BATCH * len(group) // max(busiest.values())
-        play_all(dealt(group), list(busiest), most, finish, threads)
-    by_seat: dict[_Place, list[DealtGame]] = {place: [] for place in seats}
-    for position in order:
-        seating = wanted[position][0]
-        for seat, index in enumerate(seating.players):
-            by_seat[index, seat].append((seating.seed, finished[position]))
-    return [finished[position] for position in sorted(finished)], by_seat
-
-
-def _groups(batch: Batch[Any], enough: int) -> list[list[int]]:
-    """The batch's games by position, in groups that are each played in step by a few players.
-
-    Who is grouped with whom, and every order, is secret, or a host could tell whom it plays.
-    """
-    positions = count()
-    own = [list(islice(positions, len(seating.deals))) for seating in batch.seatings]
-    if len(batch.players) <= batch.variant.rules.seats or not any(own):
-        return list(filter(None, own))
-    rng = Random(batch.seatings[0].seed)
-    together = max(2, ceil(enough / max(map(len, own))))
-    lots = rng.sample(range(len(batch.players)), len(batch.players))
-    by_table: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
-    for seating, games in zip(batch.seatings, own):
-        by_table[tuple(lots[player] // together for player in seating.players)] += games
-    groups = [rng.sample(group, len(group)) for group in by_table.values() if group]
-    return rng.sample(groups, len(groups))

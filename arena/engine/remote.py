@@ -21,7 +21,7 @@ from arena.sandbox.faults import LOAD, Cause, Forfeit, last_printed, tidied_outp
 from arena.sandbox.loading import Chooser
 from arena.sandbox.messages import Setup, Views
 from arena.sandbox.process import KEPT_OUTPUT
-from arena.sandbox.protocols import GLOBAL_RANDOM, Answers, Connection
+from arena.sandbox.protocols import GLOBAL_RANDOM, UNFITTING, Answers, Connection
 from arena.sandbox.supervisor import ProcessLost, Supervisor
 from arena.submissions.files import Program
 
@@ -45,14 +45,13 @@ class RemoteSeat(Seat):
         hosts: Hosts,
         entrant: Entrant,
         variant: Variant,
-        seat: int,
         *,
         one_by_one: bool,
         alone: bool = False,
         traces: bool = False,
     ) -> None:
         """If it is `alone`, each game gets a new process."""
-        super().__init__(seat)
+        super().__init__()
         self._hosts, self._entrant, self._variant, self._traces = hosts, entrant, variant, traces
         self.alone = alone
         self.takes_packed = hosts.isolation != "wasm"
@@ -94,15 +93,15 @@ class RemoteSeat(Seat):
             if self.one_by_one and (self.alone or self._is_crowding()):
                 self._stop()
 
-    def ask(self, games: list[LiveGame], numbers: list[int], views: Views) -> Answers | None:
+    def ask(
+        self, games: list[LiveGame], new: list[LiveGame], numbers: list[int], views: Views
+    ) -> Answers | None:
         if self.one_by_one:
             return None
         try:
             host = self._connected()
-            if not self._open.issuperset(numbers):
-                for game in games:
-                    if game.number not in self._open:
-                        self._introduce(host, game)
+            for game in new:
+                self._introduce(host, game, game.seats.index(self))
             answers, causes = host.connection.ask(numbers, views)
         except ProcessLost as lost:
             self._give_up(lost)
@@ -112,30 +111,28 @@ class RemoteSeat(Seat):
             self.one_by_one = True
             return None
         for position, cause in causes.items():
-            game = games[position]
-            if not (confirmed := self._confirm(cause, game, game.state.view(self.seat))):
+            game, seat = games[position], games[position].seats.index(self)
+            if not (confirmed := self._confirm(cause, game, seat, game.state.view(seat))):
                 return None
             causes[position] = confirmed
         return answers, causes
 
-    def begin(self, game: LiveGame) -> Chooser:
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
         if self._supervisor and self._spare_seconds > 0:
             self._spare_seconds -= max(self.usage.startup, self._supervisor.startup)
             self._stop()
         elif game.number in self._needs_own_process:
             self._stop()
-        return partial(self._choose, game)
+        return partial(self._choose, game, seat)
 
-    def _choose(self, game: LiveGame, view: View) -> str:
+    def _choose(self, game: LiveGame, seat: int, view: View) -> str:
         while True:
             try:
                 host = self._connected()
                 if game.number not in self._open:
-                    self._introduce(host, game)
-                    for past in game.past_views(self.seat, len(game.moves[self.seat])):
-                        self._answer(
-                            host.connection, game, past
-                        )  # the move that it made then stands
+                    self._introduce(host, game, seat)
+                    for past in game.past_views(seat, len(game.moves[seat])):
+                        self._answer(host.connection, game, past)  # its move of then stands
                 return self._answer(host.connection, game, view)
             except ProcessLost as lost:
                 stands = self._is_alone() or lost.cause.kind == LOAD
@@ -147,7 +144,7 @@ class RemoteSeat(Seat):
                 if self._is_alone():
                     self._bugs.add(_signature(forfeit.cause))
                     raise Forfeit(self._with_output(forfeit.cause)) from None
-                if confirmed := self._confirm(forfeit.cause, game, view):
+                if confirmed := self._confirm(forfeit.cause, game, seat, view):
                     raise Forfeit(confirmed) from None
 
     def _is_alone(self) -> bool:
@@ -160,11 +157,13 @@ class RemoteSeat(Seat):
         most = max(2 * MOST_BYTES, self._variant.rules.seats * self._hosts.limits.memory_mb << 20)
         return sum(seat._supervisor.memory for seat in self.neighbours if seat._supervisor) > most
 
-    def makes_again(self, game: LiveGame, turns: Iterator[tuple[View, str]], at_once: int) -> bool:
+    def makes_again(
+        self, game: LiveGame, seat: int, turns: Iterator[tuple[View, str]], at_once: int
+    ) -> bool:
         """Whether it answers each view of a finished game with the move that goes with it."""
         try:
             host = self._connected()
-            self._introduce(host, game)
+            self._introduce(host, game, seat)
             while some := list(islice(turns, at_once)):
                 reply = host.connection.ask([game.number] * len(some), [view for view, _ in some])
                 if reply != ([view.legal.index(move) for view, move in some], {}):
@@ -175,14 +174,14 @@ class RemoteSeat(Seat):
         self.leave(game)
         return True
 
-    def _confirm(self, cause: Cause, game: LiveGame, view: View) -> Cause | None:
+    def _confirm(self, cause: Cause, game: LiveGame, seat: int, view: View) -> Cause | None:
         """How `game` fails in a process of its own. If it does not, this one is given up."""
         if _signature(cause) in self._bugs and not _FROM_THE_SYSTEM.search(cause.message):
             return self._with_output(cause)
-        who = self._hosts, self._entrant, self._variant, self.seat
+        who = self._hosts, self._entrant, self._variant
         with closing(RemoteSeat(*who, one_by_one=True, traces=self._traces)) as alone:
             try:
-                alone.chooser(game)(view)
+                alone.chooser(game, seat)(view)
             except Forfeit as forfeit:
                 self._bugs.add(_signature(forfeit.cause))
                 return forfeit.cause
@@ -220,19 +219,19 @@ class RemoteSeat(Seat):
         if causes:
             raise Forfeit(causes[0])
         if answer >= len(view.legal):
-            raise connection.supervisor.garbled("sent a reply that does not fit the question")
+            raise connection.supervisor.garbled(UNFITTING)
         return view.legal[answer]
 
-    def _introduce(self, host: Host, game: LiveGame) -> None:
+    def _introduce(self, host: Host, game: LiveGame, seat: int) -> None:
         if self.one_by_one:
             host.connection.supervisor.process.output.tail = b""  # that was an earlier game's
-        host.connection.open(game.number, game.seed_for(self.seat))
+        host.connection.open(game.number, game.seed_for(seat))
         self._open.add(game.number)
         host.games += 1
 
     def _connected(self) -> Host:
         if self._host is None:
-            setup = self._hosts.setup(self._entrant, self.seat, self.one_by_one, self._traces)
+            setup = self._hosts.setup(self._entrant, self.one_by_one, self._traces)
             self._host = self._woken(setup) or self._started(setup)
         return self._host
 
@@ -288,8 +287,7 @@ class RemoteSeat(Seat):
         if (host := self._host) is None:
             return True
         supervisor, is_unchanged = host.connection.supervisor, False
-        for seed, deals in self._deals.items():
-            add_deals(host.deals, seed, deals)
+        add_deals(host.deals, self._deals)
         with suppress(ProcessLost):
             is_unchanged = host.connection.end_play() and not supervisor.has_files()
             if self._key and self._hosts.kept.offer(self._key, host):

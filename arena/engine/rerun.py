@@ -82,7 +82,7 @@ def rerun(
             warn(f"{entrant.name} goes by the clock, so it may not make the same moves again")
         seed = seed_of(manifest, game)
         _, state = set_up(variant.rules, seed, game.variant, game.deal)
-        logged = [turn for turn in turns(state, game) if turn[0].seat == seat]
+        logged = list(turns(state, game, seat))
         views = [view for view, _ in logged]
         capture = _Capture()
         with redirect_stdout(capture), redirect_stderr(capture):

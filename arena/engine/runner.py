@@ -18,11 +18,12 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
+from arena.engine.batches import Batch
 from arena.engine.cluster import Cluster
 from arena.engine.matches import show_again
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE
 from arena.engine.probe import ProbeResult
-from arena.engine.referee import Batch, Referee
+from arena.engine.referee import Referee
 from arena.engine.seats import Guest, LiveGame
 from arena.engine.workers import Chunk, Done, PlayedChunk, Probe, Probed, Workers, carry_out
 from arena.errors import InputError, Warn, unknown
@@ -241,17 +242,18 @@ class Runner:
         seat, seats = views[0].seat, variant.rules.seats
         names = table or (bot.name,) * seats
         game = LiveGame(len(earlier) + 1, variant.rules, seed, variant.name, deal, names)
-        seated = self._referee.seat(bot, variant, seat, Finding(), one_by_one=True, traces=True)
+        seated = self._referee.seat(bot, variant, Finding(), one_by_one=True, traces=True)
         with seated as player:
             with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-                owed = show_again(player, variant, seed, earlier)
+                owed = show_again(player, seat, variant, seed, earlier)
             player.printed()
             if owed:
                 yield Answer(None, owed.as_fault(seat, views[0].round), "", owed.trace)
                 return
             for view in views:
                 try:
-                    move = view.legal[player.index(player.chooser(game)(view), view.legal)]
+                    choose = player.chooser(game, seat)
+                    move = view.legal[player.index(choose(view), view.legal)]
                 except BaseException as error:
                     cause = player.cause_of(error)
                     fault = cause.as_fault(seat, view.round)

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from arena.bot import Bot, Limits, new_chooser
 from arena.clock import Timekeeper
+from arena.compiled import is_compiled
 from arena.config.plugins import Entrant
-from arena.games.core import GameRules, View, result_points
+from arena.games.core import GameRules, GameState, View, result_points
 from arena.results.log import Fault, Game, game_id, winner_of
 from arena.results.replay import ReplayError, bot_seed, retrace, set_up
 from arena.sandbox.faults import Cause, Forfeit, illegal
@@ -69,7 +70,7 @@ class LiveGame:
     """A game that is being played, with the moves and faults so far."""
 
     __slots__ = (
-        *("number", "rules", "seed", "variant", "deal", "bots", "start", "state"),
+        *("number", "rules", "seed", "variant", "deal", "bots", "start", "state", "built"),
         *("moves", "step", "faults", "failing", "seats", "questions", "unanswered"),
     )
 
@@ -86,6 +87,8 @@ class LiveGame:
         """What hosts know it by, from 1."""
         self.rules, self.seed, self.variant, self.deal, self.bots = rules, seed, variant, deal, bots
         self.start, self.state = set_up(rules, seed, variant, deal)
+        self.built = self.state if is_compiled(self.state) else None
+        """The state again if it is compiled, as C reaches it far quicker under its own type."""
         self.moves: list[list[str]] = [[] for _ in bots]
         self.step = [""] * len(bots)
         """The answers gathered so far for this step."""
@@ -96,6 +99,19 @@ class LiveGame:
         """Those of its seats, if it is played in step with others."""
         self.unanswered: list[int] = []
         """The seats whose answers at this step were lost."""
+
+    def choices(self) -> Sequence[Sequence[str]] | None:
+        """Each seat's moves at this step. None if the game is over."""
+        if self.built is not None:
+            return self.built.choices if self.built.places is None else None
+        return self.state.choices if self.state.places is None else None
+
+    def advance(self) -> None:
+        """Play the answers that have been gathered."""
+        if self.built is not None:
+            GameState.advance(self.built, self.step)
+        else:
+            self.state.advance(self.step)
 
     def seed_for(self, seat: int) -> bytes:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)
@@ -115,9 +131,9 @@ class LiveGame:
         if not count:
             return
         _, state = set_up(self.rules, self.seed, self.variant, self.deal)
-        turns = retrace(state, self.moves, {fault.seat for fault in self.faults})
+        turns = retrace(state, self.moves, {fault.seat for fault in self.faults}, seat)
         with suppress(ReplayError):  # the moves end where the game stands now
-            yield from islice((v for v, _ in turns if v.seat == seat), count)
+            yield from islice((view for view, _ in turns), count)
 
     def record(self, rotation: int, hashes: Sequence[str]) -> Game:
         """The finished game, as the log holds it."""
@@ -142,57 +158,62 @@ class LiveGame:
 
 
 class Seat:
-    """One player in one seat, at all tables of a batch. By default it asks each game's chooser."""
+    """A player at many tables, in any seat but only one at each. It asks each game's chooser."""
 
     one_by_one = False
     """True if its games must not be interleaved. It can become so in the middle of a batch."""
     alone = False
     """True if its bot is loaded afresh for each game."""
     is_remote = False
+    """True if its views are sent to another process."""
     takes_packed = False
     """Whether views are sent packed, which is quicker only if compiled code unpacks them."""
-    """True if its views are sent to another process."""
     match_memory: dict[Any, Any] | None = None
     """In a match, that of a bot in this process."""
 
-    def __init__(self, seat: int) -> None:
-        self.seat = seat
+    def __init__(self) -> None:
         self.usage = Usage()
         self.amend: Callable[[Any, View, str], str] | None = None
         """That of an `Amended` bot."""
         self._choosers: dict[int, Chooser] = {}
 
-    def chooser(self, game: LiveGame) -> Chooser:
-        """What answers this seat's views in `game`, from where the game stands."""
+    def chooser(self, game: LiveGame, seat: int) -> Chooser:
+        """What answers the views of `seat` in `game`, from where the game stands."""
         if game.number not in self._choosers:
-            self._choosers[game.number] = self.begin(game)
+            self._choosers[game.number] = self.begin(game, seat)
         return self._choosers[game.number]
 
-    def begin(self, game: LiveGame) -> Chooser:
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
         """A new chooser for `game`."""
         raise NotImplementedError
 
     def leave(self, game: LiveGame) -> None:
         self._choosers.pop(game.number, None)
 
-    def ask(self, games: list[LiveGame], numbers: list[int], views: Views) -> Answers | None:
-        """The answer to each view. None if they were lost, and each must be asked by itself."""
+    def ask(
+        self, games: list[LiveGame], new: list[LiveGame], numbers: list[int], views: Views
+    ) -> Answers | None:
+        """The answer to each view. None if they were lost, and each must be asked by itself.
+
+        In the `new` ones among `games`, it has made no move yet.
+        """
         assert isinstance(views, list)  # only a remote seat's are packed
         answers: list[int] = []
         causes: dict[int, Cause] = {}
         for game, view in zip(games, views):
             try:
-                answers.append(self.index(self.chooser(game)(view), view.legal))
+                choose = self.chooser(game, game.seats.index(self))
+                answers.append(self.index(choose(view), view.legal))
             except BaseException as error:
                 causes[len(answers)] = self.cause_of(error)
                 answers.append(0)
         return answers, causes
 
-    def index(self, move: object, legal: tuple[str, ...]) -> int:
+    def index(self, move: object, legal: Sequence[str]) -> int:
         """Where `move` is among the `legal` ones. Raises `Forfeit`."""
         if isinstance(move, str) and move in legal:
             return legal.index(move)
-        raise Forfeit(illegal(move, legal, self.choose_line()))
+        raise Forfeit(illegal(move, tuple(legal), self.choose_line()))
 
     def choose_line(self) -> tuple[str, str]:
         """The place and the text of the bot's `def choose`, if they are known."""
@@ -219,30 +240,30 @@ class Seat:
 class ForfeitingSeat(Seat):
     """A seat that forfeits at its first move."""
 
-    def __init__(self, seat: int, cause: Cause) -> None:
-        super().__init__(seat)
+    def __init__(self, cause: Cause) -> None:
+        super().__init__()
         self._cause = cause
 
-    def begin(self, game: LiveGame) -> Chooser:
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
         raise Forfeit(self._cause)
 
 
 class RetiredSeat(ForfeitingSeat):
     """The seat of a bot that failed the probe."""
 
-    def __init__(self, seat: int, cause: str) -> None:
-        super().__init__(seat, Cause("retired", f"it failed every probe game: {cause}"))
+    def __init__(self, cause: str) -> None:
+        super().__init__(Cause("retired", f"it failed every probe game: {cause}"))
 
 
 class GuestSeat(Seat):
     """The seat of a `Guest`. It has no limits, and what it raises is not caught."""
 
-    def __init__(self, seat: int, guest: Guest, rules: GameRules, limits: Limits) -> None:
-        super().__init__(seat)
+    def __init__(self, guest: Guest, rules: GameRules, limits: Limits) -> None:
+        super().__init__()
         self._guest, self._rules, self._limits = guest, rules, limits
         self._timekeeper = Timekeeper()
 
-    def begin(self, game: LiveGame) -> Chooser:
-        guest, rng = self._guest, stream(game.seed_for(self.seat))
-        given = guest.bot, guest.params, self._rules, self.seat, self._limits, rng
+    def begin(self, game: LiveGame, seat: int) -> Chooser:
+        guest, rng = self._guest, stream(game.seed_for(seat))
+        given = guest.bot, guest.params, self._rules, seat, self._limits, rng
         return new_chooser(*given, self._timekeeper, self.match_memory)

@@ -19,8 +19,9 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Packaged, Variant
+from arena.engine.batches import Batch, Player, Seating, SeatUsage
 from arena.engine.probe import ProbeResult, probe
-from arena.engine.referee import Batch, Player, Referee, Seating, SeatUsage
+from arena.engine.referee import Referee
 from arena.errors import ArenaError
 from arena.results.log import FaultOutput, Game, Result, add_outputs, encode_line, outputs_of
 from arena.results.manifest import Finding
@@ -110,10 +111,13 @@ class Chunk(Struct, Generic[Player]):
     """If so, the bots are not probed, and so none is retired."""
     findings: Mapping[str, Finding] = {}
     """The runner probes the players that have none here."""
+    first: int = 0
+    """The rotation that is played first."""
 
     def as_batch(self) -> Batch[Player]:
         seed = pairing_seed(self.seed, (player.name for player in self.players))
         seatings = seatings_of(list(range(len(self.players))), seed, self.deals)
+        seatings.sort(key=lambda seating: seating.rotation != self.first)
         given = self.findings, self.one_by_one, self.keep_moves
         return Batch(self.variant, self.players, seatings, *given)
 

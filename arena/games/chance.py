@@ -14,12 +14,17 @@ T = TypeVar("T")
 
 def derive(seed: str, *labels: object) -> bytes:
     """A key for one purpose. Knowing it tells nothing of the seed or of any other key."""
+    return key_for(seed, "\0".join(map(str, labels)))
+
+
+def key_for(seed: str, labels: str) -> bytes:
+    """`derive`, for labels that are already joined."""
     hasher = _keyed(seed).copy()
-    hasher.update("\0".join(map(str, labels)).encode())
+    hasher.update(labels.encode())
     return hasher.digest()
 
 
-@lru_cache(4)
+@lru_cache(1024)
 def _keyed(seed: str) -> blake2b:
     return blake2b(key=blake2b(seed.encode()).digest(), digest_size=16)
 
@@ -68,7 +73,11 @@ class Chance:
 
 def drawn(left: list[T], words: tuple[int, ...]) -> list[T]:
     """All of `left`, taken out one at a time from where each of `words` points."""
-    return [left.pop(word % len(left)) for word in words]
+    taken, size = [], len(left)
+    for word in words:
+        taken.append(left.pop(word % size))
+        size -= 1
+    return taken
 
 
 _drawn = compiled(drawn)

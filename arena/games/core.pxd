@@ -20,6 +20,7 @@ cdef class GameState:
     cpdef advance(self, list moves)
     @cython.locals(legal=tuple)
     cpdef play_forced(self)
+    cpdef _open(self)
     @cython.locals(events=list, seat=Py_ssize_t)
     cdef tell(self, event, seen=*)
     cdef end_round(self)

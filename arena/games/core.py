@@ -62,10 +62,9 @@ class View(Struct, frozen=True, array_like=True, gc=False):
     """What this seat has seen since it was last asked."""
 
     @classmethod
-    def _unpack(cls, seat: int, data: bytes) -> Iterable[Self]:
-        """The views that a state's `_packer` wrote."""
-        views: Iterable[Self] = _packing().unpacker(cls, seat, data)
-        return views
+    def _unpacker(cls) -> Any:
+        """What turns the bytes that a state's `_packer` wrote into views."""
+        return _packing().unpacker_for(cls)
 
 
 class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -133,8 +132,7 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         state = self.lay_out(deal, chance)
         if record:
             state.story = []
-        state.start_round()
-        state.play_forced()
+        state._open()
         return state
 
     def new_game(self, rng: Random, *, record: bool = False) -> "GameState[Any]":
@@ -256,6 +254,10 @@ class GameState(Generic[R]):
         self.play(moves)
         if len(self.choices[0]) < 2 or self._absent:
             self.play_forced()
+
+    def _open(self) -> None:
+        self.start_round()
+        self.play_forced()
 
     def _packer(self) -> Any:
         """If views are quicker to pack than to make and send, what to `add` them to."""

@@ -1,15 +1,15 @@
 # C types for packing.py.
 cimport cython
 from .core cimport GameState
-from .objects cimport index_in
-from .sides cimport Side, spelled
+from .objects cimport field_of_6, index_in, letter, read_text, write_masked
+from .objects cimport made_of_6, made_of_11, made_of_13
+from .sides cimport Side, kinds_of, size_of, spelled
 from .smf cimport SmfState
 from .starr cimport StarrState
 
 cdef list DISTINCT
-cdef bytes KINDS, SIZE, MASK
 cdef tuple _WORDS, _SEATS
-cdef object Event, SmfView, astuple
+cdef object Event, SmfView, StarrView
 
 cdef Py_ssize_t _ROOM
 
@@ -27,12 +27,13 @@ cdef class Packer:
     cdef _smf(self, SmfState state, Py_ssize_t seat)
     cdef _starr(self, StarrState state, Py_ssize_t seat)
     cdef inline int _count(self, Py_ssize_t count) except -1
+    cdef _grow(self)
     cdef inline void _byte(self, unsigned char byte) noexcept
+    @cython.locals(data=cython.p_uchar, at=Py_ssize_t)
     cdef inline void _number(self, int number) noexcept
-    cdef inline int _word(self, str word) except -1
-    cdef int _words(self, tuple words) except -1
-    @cython.locals(mask=cython.p_const_uchar, card=Py_UCS4)
-    cdef int _cards(self, str cards) except -1
+    cdef inline int _word(self, word) except -1
+    cdef inline int _words(self, tuple words) except -1
+    cdef inline int _cards(self, str cards) except -1
 
 @cython.final
 cdef class Unpacker:

@@ -3,20 +3,27 @@
 Only a compiled state uses this. A test holds every unpacked view to the state's own `view`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import astuple
-
 from arena.compiled import compiled
-from arena.games.cards.piles import MASK
 from arena.games.core import Event, View
-from arena.games.objects import index_in
+from arena.games.objects import (
+    field_of_6,
+    index_in,
+    letter,
+    made_of_6,
+    made_of_11,
+    made_of_13,
+    read_text,
+    write_masked,
+)
 from arena.games.smf import SmfState, SmfView
-from arena.games.smf.sides import DISTINCT, KINDS, SIZE, spelled
-from arena.games.starr import StarrState
+from arena.games.smf.sides import DISTINCT, kinds_of, size_of, spelled
+from arena.games.starr import StarrState, StarrView
 
 _WORDS = (
-    *("", "flip", "draw", "top", "bottom", "stake", "take", "upset", "pickup"),
+    *("", "top", "bottom", "flip", "draw", "stake", "take", "upset", "pickup"),
     *("war", "choice", "fight", "surrender", "coin", "heads", "tails"),
     *map(chr, range(16, 128)),
 )
@@ -38,6 +45,7 @@ class Packer:
     def add(self, state: Any, seat: int) -> None:
         events = state.seen[seat]
         self._count(len(events))
+        self._byte(seat)
         self._word(state.decision)
         self._number(state.round)
         for event in events:
@@ -53,23 +61,22 @@ class Packer:
         return bytes(self._data[:size])
 
     def _event(self, event: Event) -> None:
-        kind, round, whose, cards, moves, note = astuple(event)
-        self._word(kind)
-        self._number(round)
-        self._byte(2 if whose is None else whose)
-        self._words(cards)
-        self._words(moves)
-        self._word(note)
+        self._word(field_of_6(event, 0))
+        self._number(field_of_6(event, 1))
+        self._byte(index_in(_SEATS, field_of_6(event, 2)))
+        self._words(field_of_6(event, 3))
+        self._words(field_of_6(event, 4))
+        self._word(field_of_6(event, 5))
 
     def _smf(self, state: SmfState, seat: int) -> None:
         own, other = state.sides[seat], state.sides[1 - seat]
-        self._byte(KINDS[own.hand])
+        self._byte(kinds_of(own.hand))
         self._number(own.hand)
         self._number(own.reserve)
         self._number(other.may_hold)
         self._number(other.hand + other.reserve + other.unseen)
-        self._byte(SIZE[other.hand])
-        self._byte(SIZE[other.reserve])
+        self._byte(size_of(other.hand))
+        self._byte(size_of(other.reserve))
         self._cards(own.table)
         self._cards(other.shown)
 
@@ -85,9 +92,12 @@ class Packer:
     def _count(self, count: int) -> None:
         """Pack how many things follow, and make room for that many bytes and a few more."""
         while self._at + count + _ROOM > self._size:
-            self._buffer *= 2
-            self._data, self._size = self._buffer, len(self._buffer)
+            self._grow()
         self._number(count)
+
+    def _grow(self) -> None:
+        self._buffer *= 2
+        self._data, self._size = self._buffer, len(self._buffer)
 
     def _byte(self, byte: int) -> None:
         self._data[self._at] = byte
@@ -95,12 +105,12 @@ class Packer:
 
     def _number(self, number: int) -> None:
         """One below 2**24, as are bags, rounds and counts of cards."""
-        self._byte(number & 255)
-        self._byte(number >> 8 & 255)
-        self._byte(number >> 16)
+        data, at = self._data, self._at
+        data[at], data[at + 1], data[at + 2] = number & 255, number >> 8 & 255, number >> 16
+        self._at = at + 3
 
     def _word(self, word: str) -> None:
-        self._byte(ord(word[0]) if len(word) == 1 else index_in(_WORDS, word))
+        self._byte(letter(word) or index_in(_WORDS, word))
 
     def _words(self, words: tuple[str, ...]) -> None:
         self._count(len(words))
@@ -110,9 +120,8 @@ class Packer:
     def _cards(self, cards: str) -> None:
         """Pack them as the seats know them."""
         self._count(len(cards))
-        mask = MASK
-        for card in cards:
-            self._byte(mask[ord(card) & 127])
+        write_masked(self._data, self._at, cards)
+        self._at += len(cards)
 
 
 class Unpacker:
@@ -120,11 +129,16 @@ class Unpacker:
 
     __slots__ = ("_at", "_buffer", "_data", "_seat", "_view_type")
 
-    def __init__(self, view_type: type[View], seat: int, data: bytes) -> None:
+    def __init__(self, view_type: type[View]) -> None:
         self._view_type: Any = view_type
-        self._seat, self._buffer, self._at = seat, data, 0
+        self._seat = 0
+        self.read(b"")
+
+    def read(self, data: bytes) -> "Unpacker":
+        self._buffer, self._at = data, 0
         self._data = self._buffer
         """In C, a bare pointer to it."""
+        return self
 
     def __iter__(self) -> "Unpacker":
         return self
@@ -132,7 +146,8 @@ class Unpacker:
     def __next__(self) -> Any:
         if self._at == len(self._buffer):
             raise StopIteration
-        count, decision, round = self._number(), self._word(), self._number()
+        count, self._seat = self._number(), self._byte()
+        decision, round = self._word(), self._number()
         events = (self._event(),) if count == 1 else tuple([self._event() for _ in range(count)])
         if self._view_type is SmfView:
             return self._smf(decision, round, events)
@@ -140,10 +155,11 @@ class Unpacker:
 
     def _event(self) -> Event:
         kind, round, seat = self._word(), self._number(), _SEATS[self._byte()]
-        return Event(kind, round, seat, self._words(), self._words(), self._word())
+        return made_of_6(Event, kind, round, seat, self._words(), self._words(), self._word())
 
     def _smf(self, decision: str, round: int, events: tuple[Event, ...]) -> Any:
-        return self._view_type(
+        return made_of_13(
+            SmfView,
             self._seat,
             decision,
             DISTINCT[self._byte()],
@@ -160,7 +176,8 @@ class Unpacker:
         )
 
     def _starr(self, decision: str, round: int, events: tuple[Event, ...]) -> Any:
-        return self._view_type(
+        return made_of_11(
+            StarrView,
             self._seat,
             decision,
             self._words(),
@@ -194,7 +211,7 @@ class Unpacker:
     def _cards(self) -> str:
         size = self._number()
         self._at += size
-        return self._data[self._at - size : self._at].decode("ascii") if size else ""
+        return read_text(self._data, self._at - size, size) if size else ""
 
 
 def packer_for(state: object) -> Packer | None:
@@ -202,5 +219,5 @@ def packer_for(state: object) -> Packer | None:
     return compiled(Packer)() if isinstance(state, SmfState | StarrState) else None
 
 
-def unpacker(view_type: type[View], seat: int, data: bytes) -> Unpacker:
-    return compiled(Unpacker)(view_type, seat, data)
+def unpacker_for(view_type: type[View]) -> Callable[[bytes], Unpacker]:
+    return compiled(Unpacker)(view_type).read

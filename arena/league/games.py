@@ -194,7 +194,7 @@ class MatchQueue:
         late = {g.bots[f.seat] for g in played.results() for f in g.faults if f.kind == "startup"}
         for player, entrant in zip(match.players, match.entrants):
             usage = [seat.usage for seat in played.seats if seat.bot == entrant.name]
-            game = fmean(used.seconds for used in usage) / match.deals
+            game = sum(used.seconds for used in usage) / match.deals / len(match.players)
             never_started = self._plan.limits.startup_seconds * (entrant.name in late)
             self._seconds[player.id] = game, fmean(used.startup or never_started for used in usage)
             self._matchmaker.time(player.id, *self._seconds[player.id])

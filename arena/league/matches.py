@@ -19,6 +19,7 @@ from arena.engine.probe import ProbeResult
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
+from arena.games.chance import derive
 from arena.league import versions
 from arena.league.contests import Contest
 from arena.league.store import League, as_json
@@ -58,7 +59,9 @@ class BookedMatch(Struct, frozen=True):
 
     def chunk(self) -> Chunk[Entrant]:
         deals = [list(range(self.deals))] * len(self.players)
-        return Chunk(self.variant, self.entrants, self.seed, deals)
+        # Or the order of a bot's output would tell whose real name comes first.
+        first = derive(self.seed, "first")[0] % len(deals)
+        return Chunk(self.variant, self.entrants, self.seed, deals, first=first)
 
 
 class Totals(Struct, frozen=True, array_like=True, gc=False):
@@ -323,8 +326,7 @@ def _keep_seat(
     usage = [seat.usage for seat in played.seats if seat.bot == name]
     seated = [(game, seat_of(game, position)) for game in games]
     faults = [(game, f) for game, seat in seated for f in game.faults if f.seat == seat]
-    # From its games in the first seat, so as not to tell whose real name comes first.
-    output = next((used.output for used in [usage[position], *usage] if used.output), "")
+    output = next((used.output for used in usage if used.output), "")
     league.insert(
         "seats",
         match=number,

@@ -57,7 +57,7 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     def __post_init__(self) -> None:
         seats = len(self.bots)
-        if not seats == len(self.hashes) == len(self.places) > max(self.rotation, 1):
+        if not (1 < seats == len(self.hashes) == len(self.places) > self.rotation):
             raise ValueError("bots, hashes and places must have one entry for each seat")
         if self.points and len(self.points) != seats:
             raise ValueError("points must have one entry for each seat")

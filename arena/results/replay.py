@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from arena.errors import ArenaError, InputError
-from arena.games.chance import Chance, derive
+from arena.games.chance import Chance, derive, key_for
 from arena.games.core import Deal, GameRules, GameState, Points, View
 from arena.results.log import Fault, Game, Result
 from arena.results.manifest import Manifest
@@ -50,13 +50,16 @@ def set_up(
 
 def bot_seed(seed: str, variant: str, deal: int, bots: Sequence[str], seat: int) -> bytes:
     """What a bot's random stream starts from. It tells nothing of the deal."""
-    return derive(seed, "bot", variant, deal, seat, *bots)
+    return key_for(seed, f"bot\0{variant}\0{deal}\0{seat}\0" + "\0".join(bots))
 
 
 def retrace(
-    state: GameState[Any], moves: Sequence[Sequence[str]], forfeited: Collection[int]
+    state: GameState[Any],
+    moves: Sequence[Sequence[str]],
+    forfeited: Collection[int],
+    only: int | None = None,
 ) -> Iterator[tuple[View, str | None]]:
-    """Play `moves` on `state`, yielding each view that a seat was shown, with its answer.
+    """Play `moves` on `state`, yielding each view that a seat, or `only` one, got and its answer.
 
     A seat in `forfeited` answers None, and forfeits, when it has no moves left.
     """
@@ -72,7 +75,8 @@ def retrace(
                 raise ReplayError(f"seat {seat} has no move for round {state.round}")
             if move is not None and move not in legal:
                 raise ReplayError(f"seat {seat} cannot play {move!r} in round {state.round}")
-            yield state.view(seat), move
+            if only is None or only == seat:
+                yield state.view(seat), move
             if move is None:
                 failing.append(seat)
             else:
@@ -86,7 +90,9 @@ def retrace(
             raise ReplayError(f"seat {seat} has moves left over when the game ends")
 
 
-def turns(state: GameState[Any], game: Game) -> Iterator[tuple[View, str | None]]:
+def turns(
+    state: GameState[Any], game: Game, only: int | None = None
+) -> Iterator[tuple[View, str | None]]:
     """`retrace` for a logged game."""
     if game.moves is None and state.places is None:
         raise InputError(
@@ -95,7 +101,7 @@ def turns(state: GameState[Any], game: Game) -> Iterator[tuple[View, str | None]
     moves = [()] * len(game.bots) if game.moves is None else game.moves
     if len(moves) != len(state.choices):
         raise ReplayError(f"it has moves for {len(moves)} seats, not {len(state.choices)}")
-    return retrace(state, moves, {fault.seat for fault in game.faults})
+    return retrace(state, moves, {fault.seat for fault in game.faults}, only)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 # C types for the module of this name.
 cimport cython
 
-cdef object os, PIPE_BYTES
+cdef object os, PIPE_BYTES, _SMALL
 
 cdef class ForkedProcess:
     cdef public object _input, _replies, _poll
@@ -10,4 +10,5 @@ cdef class ForkedProcess:
     cpdef ask(self, bytes data, double timeout)
     @cython.locals(sent=Py_ssize_t)
     cdef _send(self, bytes data)
-    cdef receive(self, double timeout)
+    cpdef receive(self, double timeout)
+    cdef _receive(self, double timeout, most)

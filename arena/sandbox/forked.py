@@ -34,6 +34,8 @@ _TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 _STATE, _USER_TIME, _SYSTEM_TIME, _THREADS, _PAGES = 0, 11, 12, 17, 21
 """The fields of /proc/PID/stat, counted from after the name."""
 _FREEZING_SECONDS = 0.5
+_SMALL = 464
+"""Bytes enough for most replies, which Python has room for without asking the system."""
 
 
 class ForkServer:
@@ -109,7 +111,7 @@ class ForkedProcess:
 
     def ask(self, data: bytes, timeout: float) -> bytes | None:
         self._send(self._unsent + data)
-        return self.receive(timeout)
+        return self._receive(timeout, _SMALL)
 
     def _send(self, data: bytes) -> None:
         try:
@@ -128,10 +130,13 @@ class ForkedProcess:
         self._unsent = left
 
     def receive(self, timeout: float) -> bytes | None:
+        return self._receive(timeout, PIPE_BYTES)
+
+    def _receive(self, timeout: float, most: int) -> bytes | None:
         reply = None
         for fd, _ in self._poll.poll(timeout * 1000):
             if fd == self._replies:
-                reply = os.read(fd, PIPE_BYTES)
+                reply = os.read(fd, most)
             elif fd == self._input:
                 self._send(self._unsent)
             elif data := os.read(fd, PIPE_BYTES):

@@ -1,4 +1,4 @@
-"""The inside of a host: one bot, in one seat, answering the referee's requests."""
+"""The inside of a host: one bot, answering the referee's requests."""
 
 import faulthandler
 import inspect
@@ -20,7 +20,7 @@ from arena.config.plugins import Variant
 from arena.config.shipped import MOST_PLAYED
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
-from arena.games.objects import holds, index_in
+from arena.games.objects import holds, index_in, set_number
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
 from arena.sandbox.loading import (
     Chooser,
@@ -39,8 +39,11 @@ from arena.sandbox.messages import (
     Request,
     Setup,
     frame,
+    message,
+    parts_of,
     read_frame,
-    write_frame,
+    read_message,
+    write_message,
 )
 
 _KEPT_BYTES = 4096
@@ -68,7 +71,7 @@ def serve(mark_fd: int) -> NoReturn:
     """Speak to the referee on what were stdin and stdout. The bot's own both lead to stderr."""
     leave = os._exit
     try:
-        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", 0)
+        requests, replies = os.fdopen(os.dup(0), "rb"), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         prints = _Prints(memoryview(mmap.mmap(mark_fd, MARK_BYTES)).cast("I"))
@@ -83,13 +86,16 @@ def serve(mark_fd: int) -> NoReturn:
     leave(0)
 
 
-def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
+def _host_bot(requests: BinaryIO, replies: int, prints: _Prints) -> None:
     """Set up the game, load the bot, and answer for it until the referee hangs up."""
-    send = partial(write_frame, replies)
+
+    def send(reply: Reply, turn: int = 0) -> None:
+        write_message(replies, message(turn, [], b"", reply))
+
     try:
         variants = _decode_variants(read_frame(requests))
         games = list(map(_set_up_rules, variants))
-        send(Reply(0))
+        send(Reply())
         setup = _decode_setup(read_frame(requests))
         sys.argv = [setup.code.script if isinstance(setup.code, Unpacked) else setup.code.name]
         if isinstance(setup.code, Unpacked) and setup.code.has_helpers:
@@ -98,7 +104,7 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         bot = LoadedBot(setup.code, setup.params, setup.limits)
         description = bot.describe(games)
     except Forfeit as forfeit:
-        send(Reply(0, causes={0: forfeit.cause}))
+        send(Reply(causes={0: forfeit.cause}))
         return
     rules = games[0]
     modules = partial(modules_under, bot.root)
@@ -108,15 +114,15 @@ def _host_bot(requests: BinaryIO, replies: BinaryIO, prints: _Prints) -> None:
         bot.traces = setup.traces
         memory: dict[Any, Any] | None = {} if variants[0].match > 1 else None
         answerer = compiled(Answerer)(bot, rules, setup, generators, prints, memory)
-        send(Reply(0, description=description))
+        send(Reply(description=description))
         turn = answerer.serve(requests, replies, _request_decoder(rules.view_type))
         if turn is None:
             return
         del answerer  # and its games with it, before the bot's data is looked through
-        send(Reply(turn, shares="notes" if as_loaded and not as_loaded.is_unchanged() else ""))
-        if not (message := read_frame(requests)):
+        send(Reply(shares="notes" if as_loaded and not as_loaded.is_unchanged() else ""), turn)
+        if not (data := read_frame(requests)):
             return
-        setup = _decode_setup(message)
+        setup = _decode_setup(data)
         with warnings.catch_warnings():  # forgets which were shown, as the probe's are not kept
             pass
 
@@ -135,8 +141,8 @@ class Answerer:
     """Answers requests for the games of one batch, with a new bot for each game."""
 
     __slots__ = (
-        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "setup"),
-        *("timekeeper", "unpacker", "match_memory"),
+        *("bot", "choosers", "generators", "mark", "prints", "rules", "seeds", "one_by_one"),
+        *("timekeeper", "unpack", "has_drawn", "match_memory"),
     )
 
     def __init__(
@@ -150,51 +156,56 @@ class Answerer:
     ) -> None:
         """With a `match_memory`, the batch is one match."""
         self.match_memory = match_memory
-        self.bot, self.rules, self.setup, self.generators = bot, rules, setup, generators
+        self.bot, self.rules, self.one_by_one = bot, rules, setup.one_by_one
+        self.generators, self.has_drawn = generators, generators.was_used
         self.prints, self.mark = prints, prints.mark
         prints.by_game.clear()
         self.timekeeper = bot.timekeeper
-        self.unpacker: Any = None
+        self.unpack: Any = None
         self.seeds: dict[int, bytes] = {}
         self.choosers: dict[int, Chooser] = {}
 
     def serve(
-        self, requests: BinaryIO, replies: BinaryIO, decode: Callable[[bytes], Request[View]]
+        self, requests: BinaryIO, replies: int, decode: Callable[[bytes], Request[View]]
     ) -> int | None:
         """Answer until the referee ends play, and return that turn; or None if it hangs up."""
-        while message := read_frame(requests):
-            request = decode(message)
-            if not request.games:
-                return request.turn
-            write_frame(replies, self._answer(request))
+        fd = requests.fileno()
+        while data := read_message(requests, fd):
+            turn, games, packed, rest = parts_of(data)
+            if not games:
+                return turn
+            views = self._take_in(decode(rest)) if rest else None
+            answers, causes = self._answer(games, self._unpacked(packed) if packed else views)
+            write_message(replies, message(turn, answers, b"", self._reply(games, causes)))
         return None
 
-    def _answer(self, request: Request[View]) -> Reply:
+    def _take_in(self, request: Request[View]) -> list[View]:
         for game, seed in request.seeds:
             self.seeds[game] = seed
         for game in request.finished:
             self.choosers.pop(game, None)
             self.seeds.pop(game, None)
             self.prints.by_game.pop(game, None)
-        games = request.games
-        views: Iterable[View] | bytes = request.views
-        if isinstance(views, bytes):
-            view_type, seat = self.rules.view_type, self.setup.seat
-            if self.unpacker is None:
-                self.unpacker = type(view_type._unpack(seat, views))
-            views = self.unpacker(view_type, seat, views)
-        answers: list[int] = []
-        reply = Reply(request.turn, answers)
+        return request.views
+
+    def _unpacked(self, packed: bytes) -> Iterable[View]:
+        if self.unpack is None:
+            self.unpack = self.rules.view_type._unpacker()
+        views: Iterable[View] = self.unpack(packed)
+        return views
+
+    def _answer(self, games: list[int], views: Any) -> tuple[list[int], dict[int, Cause]]:
+        answers, causes = [0] * len(games), {}
         for position, view in enumerate(views):
-            self.mark[0] = game = games[position]
-            answers.append(0)
+            game = games[position]
+            set_number(self.mark, 0, game)
             try:
                 choose = self.choosers.get(game)
                 if choose is None:
                     choose = self._begin(game, view.seat)
                 move: Any = choose(view)
             except BaseException as error:
-                reply.causes[position] = cause = self.bot.cause_of(error)
+                causes[position] = cause = self.bot.cause_of(error)
                 if cause.kind == "memory":
                     break
                 continue
@@ -202,20 +213,26 @@ class Answerer:
             if isinstance(move, str) and holds(legal, move):
                 answers[position] = index_in(legal, move)
             elif legal:  # or it is the end of a game
-                reply.causes[position] = illegal(move, legal, self.bot.choose_line())
-        for position, cause in reply.causes.items():
+                causes[position] = illegal(move, legal, self.bot.choose_line())
+        return answers, causes
+
+    def _reply(self, games: list[int], causes: dict[int, Cause]) -> Reply | None:
+        """What there is to say besides the answers."""
+        has_drawn = not self.one_by_one and self.has_drawn()
+        if not (causes or has_drawn or self.timekeeper.has_asked):
+            return None
+        reply = Reply(asks_the_time=self.timekeeper.has_asked)
+        for position, cause in causes.items():
             reply.causes[position] = self.prints.added_to(cause, games[position])
-        if not self.setup.one_by_one and self.generators.was_used():
+        if has_drawn:
             reply.shares = "random"
-        if self.timekeeper.has_asked:
-            reply.asks_the_time = True
-            if self.timekeeper.has_untimed_games and not reply.shares:
-                reply.shares = "clock"
+        elif reply.asks_the_time and self.timekeeper.has_untimed_games:
+            reply.shares = "clock"
         return reply
 
     def _begin(self, game: int, seat: int) -> Chooser:
         seed = self.seeds[game]
-        if self.setup.one_by_one:
+        if self.one_by_one:
             self.generators.seed(seed)
         choose = self.choosers[game] = self.bot.chooser(self.rules, seat, seed, self.match_memory)
         return choose
@@ -233,7 +250,7 @@ def warm_up() -> None:
         rules = variant.rules
         _request_decoder(rules.view_type)
         if rules.lay_out(rules.deal(Chance(b"")), Chance(b""))._packer():
-            rules.view_type._unpack(0, b"")
+            rules.view_type._unpacker()
     compiled(Answerer)
     compile("class Example: pass", "", "exec")
     inspect.signature(_set_up_rules).bind(None)

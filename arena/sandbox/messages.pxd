@@ -1,11 +1,17 @@
 # C types for the module of this name.
 cimport cython
+from .objects cimport as_words, word_at, words_at
 
-cdef object _encode, _pack_size
-cdef Py_ssize_t HEADER
+cdef object _encode, _USUAL_BYTES, os
+cdef long long HEADER, _FIXED
 
-cdef bytes frame(message)
-@cython.locals(data=bytes)
-cdef write_frame(stream, message)
-@cython.locals(header=bytes, body=bytes, size=Py_ssize_t)
-cdef bytes read_frame(stream)
+@cython.locals(body=bytes, size=cython.longlong)
+cdef bytes message(turn, list numbers, bytes packed, rest)
+@cython.locals(packed_at=cython.longlong, rest_at=cython.longlong)
+cdef tuple parts_of(bytes data)
+cdef long long lacking(bytes data) except? -1
+cdef bytes read_message(stream, fd)
+@cython.locals(size=cython.longlong)
+cdef bytes _completed(bytes data, stream)
+@cython.locals(sent=Py_ssize_t)
+cdef write_message(fd, bytes data)

@@ -1,23 +1,29 @@
-"""What the referee and a host say to each other: msgpack, behind a four-byte length."""
+"""What the referee and a host say to each other, each time behind a four-byte length.
 
-import struct
-from typing import IO, Annotated, Any, Generic, Literal, TypeVar
+A host is set up with a `frame` of msgpack. All else is a `message`, which has what every move
+needs in a form that is quick to read, and the rest, if there is any, in msgpack.
+"""
+
+import os
+from typing import IO, Any, Generic, Literal, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from arena.bot import Limits
 from arena.config.plugins import Packaged
 from arena.games.core import View
+from arena.games.objects import as_words, word_at, words_at
 from arena.sandbox.faults import Cause
 from arena.sandbox.loading import Description, Unpacked
 
 V = TypeVar("V")
 
 Views = list[View] | bytes
-"""Bytes are packed views, which their class can `_unpack`."""
+"""Bytes are packed views, for their class's `_unpacker`."""
 
 HEADER = 4
+_FIXED, _USUAL_BYTES = 16, 16_384
 MAX_REPLY = 1 << 20
 MARK_FILE, MARK_BYTES = ".mark", 4
 """The shared file in which a host marks the game that it is thinking about."""
@@ -35,7 +41,6 @@ class Setup(Struct):
     code: Unpacked | Packaged
     params: dict[str, Any]
     limits: Limits
-    seat: int
     one_by_one: bool
     watched: bool = False
     """Whether to note its memory as it has loaded. A host that is used again keeps that note."""
@@ -44,25 +49,21 @@ class Setup(Struct):
 
 
 class Request(Struct, Generic[V], array_like=True):
-    """A view for each of `games`, which are numbers that mean nothing outside this host.
+    """The rest of a question, whose numbers are games that mean nothing outside this host.
 
     One with no games ends play, and asks whether the bot is still as it was loaded.
     """
 
-    turn: int
-    games: list[int]
-    views: list[V] | bytes
+    views: list[V]
+    """One for each game, unless they are packed."""
     seeds: list[tuple[int, bytes]]
     """For the games that are new."""
     finished: list[int]
 
 
 class Reply(Struct, array_like=True):
-    """A host's answer to any message."""
+    """The rest of a host's answer, whose numbers are indexes into each view's `legal`."""
 
-    turn: int
-    answers: list[Annotated[int, Meta(ge=0)]] = []
-    """Indexes into each view's `legal`."""
     causes: dict[int, Cause] = {}
     """By position in the request."""
     shares: Literal["", "random", "notes", "clock"] = ""
@@ -72,27 +73,54 @@ class Reply(Struct, array_like=True):
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_pack_size = struct.Struct("<I").pack
 
 
-def frame(message: object) -> bytes:
-    """`message`, ready to send."""
-    body = _encode(message)
-    return _pack_size(len(body)) + body
-
-
-def write_frame(stream: IO[bytes], message: object) -> None:
-    """Send `message` on a stream that has no buffer."""
-    data = frame(message)
-    while data:
-        data = data[stream.write(data) :]
+def frame(contents: object) -> bytes:
+    """`contents`, ready to send."""
+    body = _encode(contents)
+    return len(body).to_bytes(HEADER, "little") + body
 
 
 def read_frame(stream: IO[bytes]) -> bytes:
-    """The next message from a trusted sender; empty once it has hung up."""
-    header = stream.read(HEADER)
-    if len(header) < HEADER:
-        return b""
-    size = header[0] | header[1] << 8 | header[2] << 16 | header[3] << 24
-    body = stream.read(size)
-    return body if len(body) == size else b""
+    """The next frame's msgpack from a trusted sender; empty once it has hung up."""
+    return _completed(stream.read(HEADER), stream)[HEADER:]
+
+
+def message(turn: int, numbers: list[int], packed: bytes, rest: object) -> bytes:
+    """Ready to send. `rest` is None if there is none."""
+    body = b"" if rest is None else _encode(rest)
+    size = _FIXED - HEADER + 4 * len(numbers) + len(packed) + len(body)
+    return as_words(size, turn, len(numbers), len(packed), numbers) + packed + body
+
+
+def parts_of(data: bytes) -> tuple[int, list[int], bytes, bytes]:
+    """The turn, numbers, packed views and msgpack of a `message`. Raises `ValueError`."""
+    if len(data) >= _FIXED and not lacking(data):
+        packed_at = _FIXED + 4 * word_at(data, 8)
+        rest_at = packed_at + word_at(data, 12)
+        if rest_at <= len(data):
+            numbers = words_at(data, _FIXED, word_at(data, 8))
+            return word_at(data, 4), numbers, data[packed_at:rest_at], data[rest_at:]
+    raise ValueError("it is not a message")
+
+
+def lacking(data: bytes) -> int:
+    """How many more bytes the start of a frame or a message is known to need."""
+    return HEADER - len(data) + (word_at(data, 0) if len(data) >= HEADER else 0)
+
+
+def read_message(stream: IO[bytes], fd: int) -> bytes:
+    """The next one, from a sender that then waits for an answer; empty once it has hung up."""
+    return _completed(os.read(fd, _USUAL_BYTES), stream)  # most come whole, and need no buffer
+
+
+def _completed(data: bytes, stream: IO[bytes]) -> bytes:
+    while data and (size := lacking(data)) > 0:
+        more = stream.read(size)
+        data = data + more if more else b""
+    return data
+
+
+def write_message(fd: int, data: bytes) -> None:
+    while (sent := os.write(fd, data)) < len(data):
+        data = data[sent:]

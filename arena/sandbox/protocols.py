@@ -17,7 +17,17 @@ from arena.config.plugins import Variant
 from arena.errors import ArenaError
 from arena.sandbox.faults import LOAD, Cause, Forfeit, from_host, illegal
 from arena.sandbox.loading import Description
-from arena.sandbox.messages import HEADER, MAX_REPLY, Reply, Request, Setup, Views, frame
+from arena.sandbox.messages import (
+    MAX_REPLY,
+    Reply,
+    Request,
+    Setup,
+    Views,
+    frame,
+    lacking,
+    message,
+    parts_of,
+)
 from arena.sandbox.supervisor import ProcessLost, Supervisor
 from arena.submissions.files import Program
 
@@ -25,6 +35,7 @@ GLOBAL_RANDOM = Cause("garbled", "it uses the global random generator, not self.
 """Why a bot's games cannot be interleaved. It is a fault only if a bot forges it."""
 _UNTIMED = Cause("garbled", "it asked for the time in a game that was not being timed")
 """Nor is this: the game goes to a new host, which times its first game."""
+UNFITTING = "sent a reply that does not fit the question"
 
 Answers = tuple[list[int], dict[int, Cause]]
 """An index into each view's `legal`, and by position the games that were forfeited instead."""
@@ -55,7 +66,7 @@ class HostConnection:
     """A connection to a Python host, which answers for many games at once."""
 
     def __init__(self, supervisor: Supervisor, variants: list[Variant], setup: Setup) -> None:
-        self.supervisor = supervisor
+        self.supervisor, self._supervised = supervisor, supervisor.exchange
         self._turn = 0
         self.asks_the_time = False
         try:
@@ -68,7 +79,7 @@ class HostConnection:
     def _set_up(self, setup: Setup) -> Description:
         self._seeds: list[tuple[int, bytes]] = []
         self._finished: list[int] = []
-        reply = self._exchange(setup, [0])
+        reply = self._tell(frame(setup))
         if reply.description is None:
             raise ProcessLost(reply.causes.get(0, Cause(LOAD, "it did not load")))
         return reply.description
@@ -76,7 +87,7 @@ class HostConnection:
     def end_play(self) -> bool:
         self._turn += 1
         self.supervisor.start_again()  # the look through its data is no part of any game
-        return not self._exchange(Request(self._turn, [], [], [], []), [0]).shares
+        return not self._tell(message(self._turn, [], b"", None)).shares
 
     def resume_play(self, setup: Setup | None) -> None:
         assert setup is not None
@@ -87,7 +98,7 @@ class HostConnection:
     def _greet(self, variants: list[Variant]) -> None:
         """Send the variants. No line of the bot's has run, so a failure is not its doing."""
         try:
-            cause = self._exchange(variants, [0]).causes.get(0)
+            cause = self._tell(frame(variants)).causes.get(0)
         except ProcessLost as lost:
             if lost.cause.kind != "exit":  # a limit, or a kill from outside
                 raise
@@ -106,13 +117,17 @@ class HostConnection:
 
     def ask(self, games: list[int], views: Views) -> Answers:
         self._turn += 1
-        seeds, finished = self._seeds, self._finished
-        if seeds or finished:
+        packed, listed = (views, []) if isinstance(views, bytes) else (b"", views)
+        request = None
+        if listed or self._seeds or self._finished:
+            request = Request(listed, self._seeds, self._finished)
             self._seeds, self._finished = [], []
-        reply = self._exchange(Request(self._turn, games, views, seeds, finished), games)
-        if reply.shares or reply.causes or reply.asks_the_time or len(reply.answers) != len(games):
+        answers, reply = self._exchange(message(self._turn, games, packed, request), games)
+        if reply is not None:
             self._check(reply, len(games))
-        return reply.answers, reply.causes
+        if len(answers) != len(games):
+            raise self.supervisor.garbled(UNFITTING)
+        return answers, {} if reply is None else reply.causes
 
     def _check(self, reply: Reply, asked: int) -> None:
         self.asks_the_time |= reply.asks_the_time
@@ -122,28 +137,30 @@ class HostConnection:
             if cause.kind == "memory":
                 limit = f"used more than {self.supervisor.limits.memory_mb} MB (memory_mb)"
                 raise ProcessLost(structs.replace(cause, message=limit))
-        if len(reply.answers) != asked or not all(0 <= i < asked for i in reply.causes):
-            raise self.supervisor.garbled("sent a reply that does not fit the question")
+        if not all(0 <= i < asked for i in reply.causes):
+            raise self.supervisor.garbled(UNFITTING)
 
-    def _exchange(self, message: object, games: Sequence[int]) -> Reply:
-        data = self.supervisor.exchange(frame(message), games, _is_frame)
+    def _tell(self, data: bytes) -> Reply:
+        """Send what is about no game."""
+        return self._exchange(data, [0])[1] or Reply()
+
+    def _exchange(self, data: bytes, games: Sequence[int]) -> tuple[list[int], Reply | None]:
+        data = self._supervised(data, games, _is_whole)
         try:
-            reply = _decode_reply(data[HEADER:])
+            turn, answers, _, rest = parts_of(data)
+            reply = _decode_reply(rest) if rest else None
         except (ValueError, RecursionError):
-            reply = None
-        if reply is None or reply.turn != self._turn:
+            turn = -1
+        if turn != self._turn:
             raise self.supervisor.garbled("wrote to the referee's connection")
-        if reply.causes:
+        if reply is not None:
             folders = self.supervisor.folders
             reply.causes = {i: cause.tidied(*folders) for i, cause in reply.causes.items()}
-        return reply
+        return answers, reply
 
 
-def _is_frame(data: bytes) -> bool:
-    if len(data) < HEADER:
-        return False
-    size = data[0] | data[1] << 8 | data[2] << 16
-    return len(data) >= HEADER + size or size > MAX_REPLY or data[3] > 0
+def _is_whole(data: bytes) -> bool:
+    return not 0 < lacking(data) <= MAX_REPLY
 
 
 class ProgramConnection:

@@ -6,7 +6,8 @@ from typing import Any
 from arena.compiled import compiled
 from arena.games.objects import bit_length
 
-_random_bits = Random.getrandbits
+_Generator: Any = Random.__base__
+_blank, _seed, _random_bits = _Generator.__new__, _Generator.seed, _Generator.getrandbits
 
 
 class Rng:
@@ -37,6 +38,6 @@ class Stream(Random, _Rng):  # type: ignore[misc]
 
 def stream(seed: bytes) -> Random:
     """The same as `Stream(number)`, without the two Python calls that sort out other seeds."""
-    made = Stream.__new__(Stream)
-    super(Random, made).seed(int.from_bytes(seed, "big"))
+    made: Random = _blank(Stream)
+    _seed(made, int.from_bytes(seed))
     return made

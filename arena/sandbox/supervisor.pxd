@@ -3,12 +3,19 @@ cimport cython
 
 cdef object monotonic
 
+cdef class OneCore:
+    cdef public object cores
+    cdef public Py_ssize_t messages_left
+
+    cpdef change_over(self)
+
 cdef class Supervisor:
-    cdef public object process, _core, _cores
+    cdef public object process, _ask, _cores
+    cdef public OneCore _core
     cdef public bint starting
     cdef public double waited, slowest, _tick, _since_look
     cdef public long long _exchanges
 
-    @cython.locals(began=double, took=double)
+    @cython.locals(began=double, took=double, core=OneCore)
     cpdef exchange(self, message, games, is_whole)
     cdef _note(self, double took, games)

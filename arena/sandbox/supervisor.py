@@ -15,6 +15,7 @@ from pathlib import Path
 from time import monotonic
 
 from arena.bot import Limits
+from arena.compiled import compiled
 from arena.sandbox.faults import Cause, from_exit, last_stack, own_line, without_paths
 from arena.sandbox.messages import MARK_BYTES, MARK_FILE, MAX_REPLY, OUT_OF_MEMORY
 from arena.sandbox.process import Process
@@ -103,9 +104,9 @@ class Supervisor:
     ) -> None:
         """So many real seconds as `allowance` count as one of the bot's."""
         self._allowance = allowance
-        self._core = core or OneCore()
+        self._core = core or compiled(OneCore)()
         self._cores: set[int] | None = None
-        self.process = process
+        self.process, self._ask = process, process.ask
         self.limits = limits
         self.root = root
         self.folders = root, process.scratch
@@ -131,7 +132,7 @@ class Supervisor:
         self, message: bytes, games: Sequence[int], is_whole: Callable[[bytes], bool]
     ) -> bytes:
         """Send `message`, which asks about `games`, and return the reply. Raises `ProcessLost`."""
-        process, core = self.process, self._core
+        core = self._core
         self._exchanges += 1
         core.messages_left -= 1
         if not core.messages_left:
@@ -139,7 +140,7 @@ class Supervisor:
         if core.cores is not self._cores and not self.starting:
             self._follow_core()
         began = monotonic()
-        data = process.ask(message, self._tick - self._since_look)
+        data = self._ask(message, self._tick - self._since_look)
         took = monotonic() - began
         self._since_look += took
         if data and self._since_look < self._tick and not self.starting and is_whole(data):

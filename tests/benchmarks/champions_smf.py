@@ -20,8 +20,9 @@ from arena import Limits
 from arena.bot import new_bot
 from arena.config.plan import read_plan
 from arena.config.shipped import BOTS_FOLDER
+from arena.engine.batches import Batch, Seating
 from arena.engine.planner import MOST_DEALS
-from arena.engine.referee import Batch, Referee, Seating
+from arena.engine.referee import Referee
 from arena.lab.solver.positions import HAND, Law, opening, uniform
 from arena.lab.solver.solutions import Graph
 from arena.results.schedule import blocks

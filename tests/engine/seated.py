@@ -1,6 +1,6 @@
 """A batch at one table, for the tests of the referee."""
 
-from arena.engine.referee import Batch, Seating
+from arena.engine.batches import Batch, Seating
 
 
 def at_one_table(variant, players, seed, deals, one_by_one=False, rotation=0, **options):

@@ -1,13 +1,16 @@
 """What games share in a process counts against a bot only if it happens with one game alone."""
 
+from itertools import chain, combinations, product
+
 import pytest
 from seated import at_one_table
 from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena.config.plugins import Origin, Variant
-from arena.engine.batches import BATCH
+from arena.engine.batches import BATCH, Batch, Crowd, _groups, share_out
 from arena.engine.referee import Referee
+from arena.engine.workers import seatings_of
 from arena.sandbox.choice import choose_isolation
 
 SCRATCH = "os.environ['TMPDIR']"
@@ -181,3 +184,22 @@ def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
             for flag in (False, True)
         )
     assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)
+
+
+@pytest.mark.parametrize(
+    ("size", "seats", "deals"), [(16, 2, 10), (32, 2, 1), (9, 3, 40), (3, 2, 0)]
+)
+def test_each_game_of_a_batch_is_in_one_group_of_a_few_hosts(size, seats, deals):
+    game = Variant.of("more-war", arena.MoreWarRules(players=seats))
+    seatings = [
+        seating
+        for table in combinations(range(size), seats)
+        for seating in seatings_of(list(table), str(table), [range(deals)] * seats)
+    ]
+    batch = Batch(game, [entrant("random")] * size, seatings)
+    tables, shown = share_out(batch)
+    assert len(shown) == size * seats * bool(deals)
+    groups = list(_groups(batch, tables, Crowd()))
+    assert sorted(chain(*groups)) == list(product(range(len(seatings)), range(deals)))
+    assert all(len({seat for at, _ in group for seat in tables[at]}) <= 8 for group in groups)
+    assert len(groups) <= len(seatings) / 3

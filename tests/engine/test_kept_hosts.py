@@ -14,7 +14,9 @@ from support import entrant, games, is_alive, lines, needs_linux, play, variant,
 
 import arena
 from arena.engine import hosts, planner, remote
+from arena.engine.batches import Batch
 from arena.engine.referee import Referee
+from arena.engine.workers import seatings_of
 from arena.results.replay import bot_seed, seed_of
 from arena.sandbox.choice import choose_isolation
 
@@ -34,7 +36,7 @@ def sit(referee, bot, seed="s", seat=0):
     """The host that played, and its games."""
     players = [entrant("random")] * 2
     players[seat] = entrant(bot)
-    played = referee.play(at_one_table(variant("smf-small"), players, seed, range(2)))
+    played = referee.play(at_one_table(variant("starr"), players, seed, range(2)))
     return int(played.usage[seat].output.split()[0]), played.games
 
 
@@ -55,6 +57,32 @@ def test_each_batch_has_its_own_output_after_what_the_bot_printed_as_it_loaded(r
 def test_a_host_never_sees_a_deal_twice_whatever_the_seat(referee, tmp_path):
     bot = write_bot(tmp_path / "a.py", init=SAY_PID, top="# twice")
     assert sit(referee, bot, seat=0)[0] != sit(referee, bot, seat=1)[0]
+
+
+def seats_by_host(referee, folder, game, *tables):
+    """For each process that plays a bot at `tables`, how many games it has in each seat."""
+    bot = entrant(write_bot(folder / "a.py", init="print(self.seat)"))
+    seatings = [
+        seating
+        for table in tables
+        for seating in seatings_of(table, str(table), [range(3)] * len(set(table)))
+    ]
+    played = referee.play(Batch(variant(game), [bot, *[entrant("random")] * 4], seatings))
+    return [Counter(seat.usage.output.split()) for seat in played.seats if seat.bot == "a"]
+
+
+def test_a_bot_has_a_host_for_each_time_that_it_gets_a_shuffled_deal(referee, tmp_path):
+    seats = seats_by_host(referee, tmp_path, "starr", [0, 1], [0, 2], [3, 0])
+    assert seats == [{"0": 6, "1": 3}, {"0": 3, "1": 6}]
+
+
+def test_with_no_shuffle_one_host_takes_every_seat(referee, tmp_path):
+    assert seats_by_host(referee, tmp_path, "smf-small", [0, 1], [2, 0]) == [{"0": 6, "1": 6}]
+
+
+def test_a_bot_that_meets_itself_has_a_host_for_each_side(referee, tmp_path):
+    seats = seats_by_host(referee, tmp_path, "smf-small", [0, 0], [0, 1])
+    assert seats == [{"0": 6, "1": 3}, {"1": 3}]
 
 
 def test_a_host_with_a_timer_that_could_wake_it_is_not_kept(referee, tmp_path):
@@ -227,7 +255,7 @@ def test_bots_that_swell_in_play_take_turns_and_lose_no_game(here, monkeypatch):
 
 
 def test_a_class_plays_its_last_games_as_each_pair_would_alone(here):
-    """Long games are left to the end, and there one bot's host is lost."""
+    """One bot's host is lost in the long games, when most others are over."""
     bots = [{"use": "random", "name": f"r{n}"} for n in range(4)]
     write_bot("late.py", "if view.round > 150: os._exit(1)\nreturn view.legal[0]")
     options = {"variants": [{"game": "starr", "rules": {"max_rounds": 300}}], "deals": 2}

@@ -14,7 +14,9 @@ SCRIPT = """
     import sys
     from support import entrant, variant
     from arena.sandbox.choice import sandbox_unavailable
-    from arena.engine.referee import Batch, Referee, Seating
+    from arena.engine.batches import Batch
+    from arena.engine.referee import Referee
+    from arena.engine.batches import Seating
     from msgspec import json, structs
 
     assert not sandbox_unavailable(), sandbox_unavailable()

@@ -129,4 +129,4 @@ def test_tables_and_the_usual_imports_leave_no_trace(here):
     """
     init = "self.plan = _Plan(PLAN.cards), TABLE[1, '1'], Pair(1, _Kind.LOW), F(self.rng.random())"
     moves(write_bot("a.py", "print(view.round)", init=init, top=top), isolation="process")
-    assert (here / "loads").read_text() == "xxx"
+    assert (here / "loads").read_text() == "xx"  # to play, and to check its moves

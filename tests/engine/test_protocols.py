@@ -11,10 +11,11 @@ from seated import at_one_table
 from support import entrant, variant, write
 
 import arena
+from arena.compiled import compiled
 from arena.config.plugins import Variant
 from arena.engine.referee import Referee
 from arena.sandbox.loading import Description
-from arena.sandbox.messages import Reply, frame
+from arena.sandbox.messages import Reply, message, parts_of
 from arena.sandbox.process import Output
 from arena.sandbox.protocols import HostConnection, ProgramConnection
 from arena.sandbox.supervisor import ProcessLost, Supervisor
@@ -31,10 +32,11 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=2
 
 class Scripted(Supervisor):
     def __init__(self, *replies):
-        super().__init__(SimpleNamespace(scratch="", output=Output()), arena.Limits(), "")
+        super().__init__(SimpleNamespace(scratch="", output=Output(), ask=None), arena.Limits(), "")
         self.replies = list(replies)
 
     def exchange(self, message, games, is_whole):
+        self.last = message
         return self.replies.pop(0)
 
 
@@ -58,11 +60,28 @@ def test_any_line_from_a_program_is_its_move_or_a_fault(line):
         assert json.loads(line) in (VIEW.legal[answer], {"move": VIEW.legal[answer]})
 
 
+REPLIES = st.builds(
+    message,
+    st.integers(0, 2),
+    st.lists(st.integers(0, 2**32 - 1), max_size=3),
+    st.binary(max_size=3),
+    st.none() | DATA | st.lists(DATA, max_size=4),
+)
+SPOILT = st.builds(
+    lambda reply, at, new: reply[:at] + new + reply[at + 1 :],
+    REPLIES,
+    st.integers(0, 20),
+    st.binary(max_size=2),
+)
+
+
 @seeded
-@given(st.binary() | DATA.map(frame) | st.lists(DATA, max_size=4).map(lambda r: frame([1, *r])))
+@given(st.binary() | REPLIES | SPOILT)
+@example(message(1, [0, 2**32 - 1], b"", None))
+@example(b"\x0c\0\0\0\1\0\0\0" + b"\xff" * 8)
 def test_any_reply_from_a_host_fits_the_question_or_is_garbled(reply):
-    hello = frame(Reply(0, description=Description("", None, [True])))
-    connection = HostConnection(Scripted(frame(Reply(0)), hello, reply), [], None)
+    hello = message(0, [], b"", Reply(description=Description("", None, [True])))
+    connection = compiled(HostConnection)(Scripted(hello, hello, reply), [], None)
     try:
         answers, causes = connection.ask([1, 2], [VIEW, VIEW])
     except ProcessLost as lost:
@@ -111,3 +130,14 @@ def test_the_lines_that_a_program_is_sent(tmp_path):
         "note": "upset",
     }
     assert second["events"] == [flip]
+
+
+@seeded
+@given(st.lists(st.integers(0, 2**32 - 1), min_size=1, max_size=300), st.binary(min_size=1))
+def test_a_message_is_the_same_compiled_or_not(numbers, packed):
+    """A wasm host is never compiled, and its referee mostly is."""
+    hello = message(0, [], b"", Reply(description=Description("", None, [True])))
+    for kind in HostConnection, compiled(HostConnection):
+        host = Scripted(hello, hello, message(1, numbers, b"", None))
+        assert kind(host, [], None).ask(numbers, packed) == (numbers, {})
+        assert parts_of(host.last) == (1, numbers, packed, b"")

@@ -31,7 +31,7 @@ def test_a_bot_is_probed_once_however_often_it_plays(here):
     with Runner("process", pytest.fail) as runner:
 
         def games_begun():
-            list(runner.deals(variant("smf"), [bot, entrant("random")], "seed", [0]))
+            list(runner.deals(variant("starr"), [bot, entrant("random")], "seed", [0]))
             return len((here / "games").read_text())
 
         first = games_begun()

@@ -209,7 +209,7 @@ def test_nothing_carries_over_to_the_mirrored_game(tmp_path, isolation):
     with Referee(isolation) as referee:
         players = [entrant(bot), entrant("random")]
         heard = [
-            referee.play(at_one_table(variant("smf"), order, "seed", range(3), rotation=seat))
+            referee.play(at_one_table(variant("starr"), order, "seed", range(3), rotation=seat))
             .usage[seat]
             .output
             for seat, order in enumerate([players, players[::-1]])

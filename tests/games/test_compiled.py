@@ -20,6 +20,7 @@ import arena
 from arena.compiled import SWITCH, build_folder, compiled, why_uncompiled
 from arena.games.packing import Packer, Unpacker
 from arena.games.smf import SmfState
+from arena.games.smf.sides import size_of, spelled
 from arena.sandbox.faults import from_exception
 
 both = pytest.mark.parametrize("rules", [arena.SmfRules(), arena.StarrRules()], ids=type)
@@ -279,8 +280,17 @@ def test_a_packed_view_unpacks_as_the_view(rules):
     for seat in 0, 1:
         data = packed[seat].packed()
         for unpacker in Unpacker, compiled(Unpacker):
-            assert list(unpacker(rules.view_type, seat, data)) == views[seat]
+            assert list(unpacker(rules.view_type).read(data)) == views[seat]
         assert packed[seat].packed() == b""
+
+
+@if_compiled
+def test_every_handful_of_cards_is_spelled_and_counted_alike_in_c():
+    state = arena.SmfRules().new_game(Random(1))
+    for cards in *range(0, 9**6, 7), 9**6 - 1:
+        state.sides[0].reserve = cards
+        assert state.view(0).reserve == spelled(cards)
+        assert state.view(1).opponent_reserve_size == size_of(cards)
 
 
 def test_a_subclass_that_changes_the_view_is_not_packed():

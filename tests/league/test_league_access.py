@@ -9,7 +9,7 @@ import re
 import zipfile
 
 import pytest
-from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club, Visitor, new_link, secret_of
+from clubs import BROKEN, HIGH, LOW, RARELY_BROKEN, Club, Visitor, bot, new_link, secret_of
 
 from arena.league import members, versions
 from arena.league.site import access
@@ -371,3 +371,14 @@ def test_the_order_of_a_download_does_not_tell_who_is_who(tmp_path):
     names = [members.find(club.league, id=v.uploader).name for v in versions.waiting(club.league)]
     assert len(names) == 20
     assert names != sorted(names)
+
+
+@pytest.mark.parametrize("variant", ["smf", "starr", {"game": "smf", "match": 2}], ids=str)
+def test_a_bots_output_does_not_tell_whose_real_name_comes_first(tmp_path, monkeypatch, variant):
+    monkeypatch.setattr("arena.league.games.new_seed", map(str, range(1000)).__next__)
+    club = Club(tmp_path, variants=[variant], deals=2)
+    for name in "Ann", "Bob", "Cy":
+        club.enter(name, bot(f"print(view.seat)\nreturn view.legal[0]  # {name}"))
+    club.play()
+    printed = club.league.sql("SELECT position, substr(output, 1, 1) FROM seats WHERE output != ''")
+    assert {seat for position, seat in printed if position == 0} == {"0", "1"}

@@ -10,7 +10,8 @@ from msgspec import structs
 
 from arena.config.catalog import Catalog
 from arena.config.plan import entrant_from, variant_from
-from arena.engine.referee import Batch, Referee, Seating
+from arena.engine.batches import Batch, Seating
+from arena.engine.referee import Referee
 from arena.stats import ELO_PER_NAT
 
 

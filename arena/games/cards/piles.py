@@ -10,16 +10,17 @@ from arena.errors import InputError
 from arena.games.cards import DECK, RANKS, UNSEEN, Rules, State, read_cards
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, View
-from arena.games.objects import all_true, joined
+from arena.games.objects import all_true, but_first, but_last, joined, made_of_6
 
 # Both seats have always seen the same cards, so one string serves for a pile and for what is known
 # of it: a card that nobody has seen is a lower-case letter until it is shown.
 _BACKS = "abcdefghijklm"
 _HIDE = str.maketrans(RANKS, _BACKS)
 _SHOW = bytes.maketrans(_BACKS.encode(), RANKS.encode())
-MASK = bytes.maketrans(_BACKS.encode(), UNSEEN.encode() * len(_BACKS))
+_MASK = bytes.maketrans(_BACKS.encode(), UNSEEN.encode() * len(_BACKS))
 _FACES = dict(zip(_BACKS, RANKS))
-_WORTH = {rank: index for index, rank in enumerate(RANKS)}
+_WORTH = bytes.maketrans((RANKS + _BACKS).encode(), bytes(range(13)) * 2)
+_PAIRS = tuple(tuple((first, second) for second in RANKS) for first in RANKS)
 
 
 def shown(cards: str) -> str:
@@ -29,7 +30,7 @@ def shown(cards: str) -> str:
 
 def masked(cards: str) -> str:
     """`cards` as the seats know them."""
-    return cards.encode().translate(MASK).decode()
+    return cards.encode().translate(_MASK).decode()
 
 
 def _filled(places: Sequence[str], rng: Random) -> list[str]:
@@ -165,24 +166,27 @@ class PileState(State[P]):
 
     def flip(self, ends: Sequence[str] = ()) -> int | None:
         """Flip each top card, or the one at the seat's `ends`. Returns the winner, if any."""
-        a, b = self._lay(0, ends), self._lay(1, ends)
+        moves = tuple(ends)
+        a, b = self._take_card(0, moves), self._take_card(1, moves)
         if self.rules is self._ace_high:
-            lead = _WORTH[a] - _WORTH[b]
-            winner = 0 if lead > 0 else 1 if lead else None
+            first, second = _WORTH[ord(a)], _WORTH[ord(b)]
+            cards = _PAIRS[first][second]
+            winner = 0 if first > second else 1 if first < second else None
         else:
-            winner = 0 if self.rules.beats(a, b) else 1 if self.rules.beats(b, a) else None
-        self.tell(Event("flip", self.round, winner, (a, b), tuple(ends)))
+            cards, beats = (_FACES.get(a, a), _FACES.get(b, b)), self.rules.beats
+            winner = 0 if beats(*cards) else 1 if beats(*cards[::-1]) else None
+        tables = self.tables
+        tables[0], tables[1] = joined(tables[0], cards[0]), joined(tables[1], cards[1])
+        self.tell(made_of_6(Event, "flip", self.round, winner, cards, moves, ""))
         return winner
 
-    def _lay(self, seat: int, ends: Sequence[str]) -> str:
+    def _take_card(self, seat: int, ends: tuple[str, ...]) -> str:
         pile = self.piles[seat]
         if ends and ends[seat] == "bottom":
-            card, self.piles[seat] = pile[-1], pile[:-1]
-        else:
-            card, self.piles[seat] = pile[0], pile[1:]
-        card = _FACES.get(card, card)
-        self.tables[seat] = joined(self.tables[seat], card)
-        return card
+            self.piles[seat] = but_last(pile)
+            return pile[-1]
+        self.piles[seat] = but_first(pile)
+        return pile[0]
 
     def stake(self, count: int) -> bool:
         """Lay `count` cards each face down, in step. False if a seat ran out and the game ended."""
@@ -191,8 +195,8 @@ class PileState(State[P]):
                 return False
             pair = self.piles[0][0] + self.piles[1][0]
             for seat in (0, 1):
-                self.tables[seat] += pair[seat]
-                self.piles[seat] = self.piles[seat][1:]
+                self.tables[seat] = joined(self.tables[seat], pair[seat])
+                self.piles[seat] = but_first(self.piles[seat])
             self._tell_of("stake", None, pair)
         return True
 
@@ -208,7 +212,7 @@ class PileState(State[P]):
 
     def _tell_of(self, kind: str, seat: int | None, cards: str) -> None:
         """Tell the seats what they know of `cards`, and any onlooker all."""
-        seen = Event(kind, self.round, seat, tuple(masked(cards)))
+        seen = made_of_6(Event, kind, self.round, seat, tuple(masked(cards)), (), "")
         if self.story is None:
             self.tell(seen)
         else:

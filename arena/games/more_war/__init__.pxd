@@ -24,11 +24,11 @@ cdef class MoreWarState(State):
         winner=int, most=Py_ssize_t, ties=Py_ssize_t,
     )
     cdef _play_plain_flips(self)
-    @cython.locals(seat=Py_ssize_t, most=Py_ssize_t, cards=Py_ssize_t)
+    @cython.locals(seat=Py_ssize_t, most=Py_ssize_t, cards=Py_ssize_t, pile=list)
     cdef Py_ssize_t _safe_flips(self) except -1
     cdef bint _is_watched(self) except -1
-    @cython.locals(seat=Py_ssize_t, pile=list)
-    cdef _reshuffle(self)
+    @cython.locals(pile=list, discards=list)
+    cdef _reshuffle(self, Py_ssize_t seat)
     @cython.locals(cards=tuple, seats=list, place=int)
     cdef _judge(self, named)
     cdef dict _known(self, Py_ssize_t size)

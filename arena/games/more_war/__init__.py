@@ -158,7 +158,9 @@ class MoreWarState(State[MoreWarRules]):
             return
         if self.is_plain and self.story is None and not any(self.tables):
             self._play_plain_flips()
-        self._reshuffle()
+        for seat in self.contenders:
+            if not self.piles[seat]:
+                self._reshuffle(seat)
         self.flip = tuple([self.piles[seat].pop() for seat in self.contenders])
         for place, seat in enumerate(self.contenders):
             self.tables[seat].append(self.flip[place])
@@ -205,10 +207,11 @@ class MoreWarState(State[MoreWarRules]):
 
     def _safe_flips(self) -> int:
         """Reshuffle, and count the flips that the piles allow with no seat laying its last card."""
-        self._reshuffle()
         most = self.rules.max_rounds - self.round
         for seat in self.contenders:
-            cards = len(self.piles[seat]) - (not self.discards[seat])
+            if not (pile := self.piles[seat]):
+                self._reshuffle(seat)
+            cards = len(pile) if self.discards[seat] else len(pile) - 1
             if cards < most:
                 most = cards
         return most
@@ -217,16 +220,14 @@ class MoreWarState(State[MoreWarRules]):
         """Whether anyone will read the events. With no Wheel, only an onlooker does."""
         return self.has_choices or self.story is not None
 
-    def _reshuffle(self) -> None:
-        """Each seat that is to flip from an empty pile makes a new one of its discards."""
-        for seat in self.contenders:
-            pile = self.piles[seat]
-            if not pile:
-                pile += self.chance.shuffled(self.discards[seat])
-                pile.reverse()
-                self.discards[seat].clear()
-                if self._is_watched():
-                    self.tell(Event("pickup", self.round, seat))
+    def _reshuffle(self, seat: int) -> None:
+        """A seat that is to flip from an empty pile makes a new one of its discards."""
+        pile, discards = self.piles[seat], self.discards[seat]
+        pile += self.chance.shuffled(discards)
+        pile.reverse()
+        discards.clear()
+        if self._is_watched():
+            self.tell(Event("pickup", self.round, seat))
 
     def _judge(self, named: str | None) -> None:
         """Settle the flip, in which the Wheel, if any, counts as `named`."""

@@ -1,11 +1,11 @@
 # C types for the rules of Sporadic Missile Fire.
 cimport cython
 from .cards cimport State
-from .sides cimport Side, spelled
+from .objects cimport made_of_6, made_of_13
+from .sides cimport Side, kinds_of, size_of, spelled
 
 cdef list DISTINCT
-cdef bytes KINDS, SIZE
-cdef object Event, SmfView
+cdef object Event, SmfView, UNSEEN
 
 cdef class SmfState(State):
     cdef public tuple sides

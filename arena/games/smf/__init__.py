@@ -13,15 +13,16 @@ from arena.errors import InputError
 from arena.games.cards import UNSEEN, Rules, State, read_cards, show_card
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, View, state_type
+from arena.games.objects import made_of_6, made_of_13
 from arena.games.smf.sides import (
     DISTINCT,
-    KINDS,
     RANKS,
-    SIZE,
     Side,
     bag,
     guessed_side,
+    kinds_of,
     own_side,
+    size_of,
     spelled,
 )
 
@@ -177,8 +178,8 @@ class SmfState(State[SmfRules]):
         side = self.sides[seat]
         if not side.hand:
             side.pick_up()
-            self.tell(Event("pickup", self.round, seat))
-        return DISTINCT[KINDS[side.hand]]
+            self.tell(made_of_6(Event, "pickup", self.round, seat, (), (), ""))
+        return DISTINCT[kinds_of(side.hand)]
 
     def play(self, moves: Sequence[str]) -> None:
         winner, cards, note = self.flips[moves[0]][moves[1]]
@@ -190,7 +191,7 @@ class SmfState(State[SmfRules]):
     def _flip(self, cards: tuple[str, str], winner: int | None, note: str) -> None:
         """The winner takes the table, and a tie starts a war."""
         first, second = self.sides
-        self.tell(Event("flip", self.round, winner, cards, (), note))
+        self.tell(made_of_6(Event, "flip", self.round, winner, cards, (), note))
         if winner is None or first.table:
             first.lay_face_up(cards[0])
             second.lay_face_up(cards[1])
@@ -213,7 +214,7 @@ class SmfState(State[SmfRules]):
 
     def _stake(self, cards: tuple[str, str]) -> None:
         """Each lays a card face down. After the last of these comes the next flip."""
-        stake = Event("stake", self.round, None, cards)
+        stake = made_of_6(Event, "stake", self.round, None, cards, (), "")
         if self.rules.open_wars:
             for seat, side in enumerate(self.sides):
                 side.lay_face_up(cards[seat])
@@ -222,8 +223,8 @@ class SmfState(State[SmfRules]):
             for seat, side in enumerate(self.sides):
                 side.lay_face_down(cards[seat])
             seen = (
-                Event("stake", self.round, None, (cards[0], UNSEEN)),
-                Event("stake", self.round, None, (UNSEEN, cards[1])),
+                made_of_6(Event, "stake", self.round, None, (cards[0], UNSEEN), (), ""),
+                made_of_6(Event, "stake", self.round, None, (UNSEEN, cards[1]), (), ""),
             )
             self.tell(stake, seen)
         self.offer("stake" if len(side.table) % (self.rules.stakes + 1) else "flip")
@@ -241,7 +242,8 @@ class SmfState(State[SmfRules]):
         (own, other), events = self.sides, self.seen[seat]
         if seat:
             own, other = other, own
-        return SmfView(
+        return made_of_13(
+            SmfView,
             seat,
             self.decision,
             self.choices[seat],
@@ -251,15 +253,15 @@ class SmfState(State[SmfRules]):
             spelled(own.reserve),
             spelled(other.may_hold),
             spelled(other.hand + other.reserve + other.unseen),
-            SIZE[other.hand],
-            SIZE[other.reserve],
+            size_of(other.hand),
+            size_of(other.reserve),
             own.table,
             other.shown,
         )
 
     def held(self) -> Sequence[int]:
         first, second = self.sides
-        return SIZE[first.hand + first.reserve], SIZE[second.hand + second.reserve]
+        return size_of(first.hand + first.reserve), size_of(second.hand + second.reserve)
 
     def cards(self) -> Iterable[str]:
         return "".join([spelled(side.hand + side.reserve) + side.table for side in self.sides])

@@ -1,15 +1,40 @@
 # C types for sides.py.
 cimport cython
-from .objects cimport joined
+from libc.string cimport memset
+from .objects cimport joined, read_text
 
 cdef dict ONE, _HALF_OF
-cdef list _LOW, _HIGH, _BARS
-cdef bytes KINDS, SIZE
+cdef list _BARS
 cdef str UNSEEN
 
 @cython.locals(total=int)
 cdef int bag(cards) except -1
-cdef str spelled(unsigned int cards)
+
+# With no table and no branch, each of which would cost more than the rest.
+cdef inline int size_of(unsigned int cards) noexcept:
+    cdef int rank, size = 0
+    for rank in range(6):
+        size += cards % 9u
+        cards //= 9u
+    return size
+
+cdef inline int kinds_of(unsigned int cards) noexcept:
+    cdef int rank, kinds = 0
+    for rank in range(6):
+        kinds |= (cards % 9u != 0) << rank
+        cards //= 9u
+    return kinds
+
+cdef inline str spelled(unsigned int cards):
+    cdef const unsigned char* ranks = b"9TJQKA"
+    cdef unsigned char[56] text
+    cdef int rank, size = 0
+    for rank in range(6):
+        memset(text + size, ranks[rank], 8)
+        size += cards % 9u
+        cards //= 9u
+    return read_text(text, 0, size)
+
 @cython.locals(low=int, high=int, cards=cython.uint)
 cdef int merged(tuple bags) except -1
 

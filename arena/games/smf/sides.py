@@ -4,9 +4,10 @@ A handful of cards is a bag: an int with one base-9 digit for each rank's count.
 with `+` and `-`, and what a bag holds is found by indexing a table.
 """
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from itertools import product
+from operator import getitem
 from random import Random
 from typing import Any
 
@@ -39,9 +40,10 @@ _BARS = [(2**a - 1) | (2**b - 1) << 8 | (2**c - 1) << 16 for a, b, c in _COUNTS]
 """Each count as a row of that many bits, so that `|` gives the greater of two."""
 _HALF_OF = {bars: half for half, bars in enumerate(_BARS)}
 
-SIZE = _table(_SIZES, _SIZES)
+_entry: Callable[[bytes, int], int] = getitem
+size_of = partial(_entry, _table(_SIZES, _SIZES))
 """How many cards a bag has."""
-KINDS = _table(_BITS, [8 * bits for bits in _BITS])
+kinds_of = partial(_entry, _table(_BITS, [8 * bits for bits in _BITS]))
 """A bit for each rank that a bag has."""
 DISTINCT = [tuple(r for i, r in enumerate(RANKS) if kinds >> i & 1) for kinds in range(64)]
 """Those ranks, lowest first."""
@@ -56,7 +58,7 @@ def bag(cards: Iterable[str]) -> int:
 
 def spelled(cards: int) -> str:
     """A bag's cards, lowest first."""
-    return joined(_LOW[cards % 729], _HIGH[cards // 729])
+    return _LOW[cards % 729] + _HIGH[cards // 729]
 
 
 def merged(bags: Iterable[int]) -> int:
@@ -137,7 +139,7 @@ class Side:
     def pick_up(self) -> None:
         if self.unseen and (self.doubts or self.may_hold != self.unseen):
             pools = self.doubts or (self.may_hold,)
-            self._narrow_to(_pickups(self.reserve + self.unseen, pools, SIZE[self.unseen]))
+            self._narrow_to(_pickups(self.reserve + self.unseen, pools, size_of(self.unseen)))
         else:
             self.doubts, self.may_hold = (), self.reserve
         self.hand, self.reserve = self.reserve, 0
@@ -152,7 +154,9 @@ class Side:
     def _rule_out(self, one: int) -> None:
         """Let the opponent see that the card `one` has left the hand."""
         if self.doubts:
-            self._narrow_to(tuple([hand - one for hand in self.doubts if KINDS[hand] & KINDS[one]]))
+            self._narrow_to(
+                tuple([hand - one for hand in self.doubts if kinds_of(hand) & kinds_of(one)])
+            )
         else:
             self.may_hold -= one
 
@@ -202,5 +206,5 @@ def _parts(cards: int, size: int) -> tuple[int, ...]:
     """Every bag of `size` cards that can be taken from `cards`."""
     if not size:
         return (0,)
-    ones = [ONE[rank] for rank in DISTINCT[KINDS[cards]]]
+    ones = [ONE[rank] for rank in DISTINCT[kinds_of(cards)]]
     return tuple({one + rest for one in ones for rest in _parts(cards - one, size - 1)})

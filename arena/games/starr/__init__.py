@@ -1,6 +1,7 @@
 """Starr: flip from either end of your pile, and surrender the wars not worth fighting."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from random import Random
 from typing import Any, ClassVar, Self, cast
 
@@ -10,6 +11,10 @@ from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, View, state_type
 
 FIGHT_OR_SURRENDER = ("fight", "surrender")
+# A pair for the two seats is at twice seat 0's number plus seat 1's, and is not made each round.
+_ENDS = tuple(product(["top", "bottom"], repeat=2))
+_MAY_DRAW_BOTTOM = tuple(product([True, False], repeat=2))
+_CHOICES = tuple(product([("top",), ("top", "bottom")], repeat=2))
 
 
 class StarrView(PileView, frozen=True):
@@ -43,18 +48,17 @@ class StarrRules(PileRules, frozen=True, kw_only=True):
 class StarrState(PileState[StarrRules]):
     def __init__(self, rules: StarrRules, deal: Deal, chance: Chance) -> None:
         super().__init__(rules, deal, chance)
-        self.may_draw_bottom = (True, True)
+        self.may_draw_bottom: tuple[bool, ...] = (True, True)
 
     def start_round(self) -> None:
         self._offer_draw()
 
     def _offer_draw(self) -> None:
-        self.decision, self.choices = "draw", (self._ends(0), self._ends(1))
+        self.decision = "draw"
+        self.choices = _CHOICES[2 * self._has_bottom(0) + self._has_bottom(1)]
 
-    def _ends(self, seat: int) -> tuple[str, ...]:
-        if self.may_draw_bottom[seat] and len(self.piles[seat]) > 1:
-            return "top", "bottom"
-        return ("top",)
+    def _has_bottom(self, seat: int) -> bool:
+        return len(self.piles[seat]) > 1 if self.may_draw_bottom[seat] else False
 
     def play(self, moves: Sequence[str]) -> None:
         if self.decision == "draw":
@@ -63,9 +67,10 @@ class StarrState(PileState[StarrRules]):
             self._war(moves)
 
     def _draw(self, ends: Sequence[str]) -> None:
+        drawn = (0 if ends[0] == "top" else 2) + (0 if ends[1] == "top" else 1)
         if not self.rules.free_draw:
-            self.may_draw_bottom = (ends[0] == "top", ends[1] == "top")
-        winner = self.flip(ends)
+            self.may_draw_bottom = _MAY_DRAW_BOTTOM[drawn]
+        winner = self.flip(_ENDS[drawn])
         if winner is None:
             if self.stake(2):
                 self.decision, self.choices = "war", (FIGHT_OR_SURRENDER, FIGHT_OR_SURRENDER)

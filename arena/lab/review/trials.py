@@ -16,7 +16,7 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Variant
-from arena.engine.referee import Batch
+from arena.engine.batches import Batch
 from arena.engine.runner import Runner
 from arena.engine.seats import Amended, LiveGame
 from arena.engine.workers import seatings_of

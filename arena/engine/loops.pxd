@@ -1,12 +1,12 @@
 # C types for the module of this name.
 cimport cython
-from .objects cimport holds
+from .objects cimport empty, holds
 from .packing cimport Packer
 from .seats cimport LiveGame
 
 @cython.locals(
     live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
-    is_answered=bint,
+    is_answered=bint, seat=Py_ssize_t,
 )
 cpdef _play_in_step(games, seats, Py_ssize_t most, finish, ask)
 @cython.locals(question=_Question)
@@ -17,18 +17,17 @@ cdef _end(LiveGame game, finish)
 
 @cython.final
 cdef class _Question:
-    cdef object player, amend
+    cdef object player, put, amend
     cdef Packer packer
     cdef bint is_new
-    cdef list games, numbers, views, legal, asked, offered, answers
+    cdef list games, new, numbers, views, legal, asked, offered, answers
     cdef dict causes
-    cdef Py_ssize_t seat, given
+    cdef Py_ssize_t given
 
-    cdef clear(self)
-    cdef add(self, LiveGame game, choices)
+    cdef add(self, LiveGame game, Py_ssize_t seat, choices)
     cdef ask(self)
     @cython.locals(position=Py_ssize_t, moves=list)
-    cdef bint give_answer(self, LiveGame game) except -1
+    cdef bint give_answer(self, LiveGame game, Py_ssize_t seat) except -1
     cdef check_view(self, game, failure)
 
 @cython.locals(
