@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 from msgspec.structs import replace
-from support import ROOT, invoke, play, write, write_bot
+from support import ARENA, ROOT, invoke, play, write, write_bot
 
 import arena
 from arena.lab.review.choices import SeatedGame, replayed
@@ -338,3 +338,12 @@ def test_the_manual_shows_what_the_command_prints(tmp_path, monkeypatch):
     commands, shown = (page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("sh", "text"))
     printed = [invoke(*shlex.split(line)[1:]).stdout for line in commands.splitlines()]
     assert printed[-1].startswith(shown)
+
+
+@slow
+def test_a_review_is_the_same_on_an_older_processor(tmp_path, monkeypatch):
+    invoke("duel", "highest", "counter", "--seed", 1, "--out", tmp_path / "run")
+    command = [*ARENA, "review", tmp_path / "run", "--bot=highest", "--budget=0", "--format=json"]
+    here = subprocess.check_output(command)
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")  # numpy then adds up in another order
+    assert subprocess.check_output(command) == here

@@ -13,7 +13,7 @@ from arena.config.shipped import BOTS_FOLDER
 from arena.games.core import Event, GameRules, GameState
 from arena.games.smf import SmfRules, SmfView
 from arena.games.smf.sides import RANKS
-from arena.lab.solver.network import estimate, nash_network
+from arena.lab.solver.network import Network, estimate, nash_network
 from arena.lab.solver.positions import (
     FULL,
     ONE,
@@ -69,7 +69,9 @@ def solved(rules: GameRules) -> Solved | None:
 
         scorer = _looked_up(*solution(rules)[:2])
     elif law == (FULL.upsets, FULL.stakes, FULL.copies):
-        scorer = partial(estimate, nash_network(), both_ways=True)
+        # In single precision the last bits depend on the processor, and a review would too.
+        network = Network([layer.astype(float) for layer in nash_network().layers])
+        scorer = partial(estimate, network, both_ways=True)
     else:
         return None
     return Solved(exact, rules.max_rounds - _ROUNDS_NEEDED, _Matrices(rules, scorer).payoffs)
