@@ -1,7 +1,7 @@
 """A batch of games: how many copies of each bot it takes, and which games are played together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from random import Random
 from typing import Any, Generic, Literal, TypeVar
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Variant
-from arena.engine.hosts import add_deals
+from arena.engine.hosts import MOST_HOSTS, add_deals
 from arena.engine.loops import play_all
 from arena.engine.notes import DealtGame
 from arena.engine.seats import Guest, LiveGame, Seat, Usage
@@ -76,12 +76,22 @@ class BatchResult(Struct, frozen=True):
         return [seat.usage for seat in self.seats]
 
 
-class Crowd(Struct, frozen=True):
-    """How many play in step. More would fill their messages, but overflow the processor's cache."""
+class Sizes(Struct, frozen=True):
+    """How much is played at once."""
 
-    seats: int = 8
-    games: int = 30
-    """So many for each seat are enough."""
+    seconds: float = 5.0
+    """A batch's bots think for about so long."""
+    games: int = 4000
+    """The most in a batch."""
+    in_step: int = 16
+    """Seats in a group. Fewer need more messages, and more overflow the processor's cache."""
+    enough: int = 150
+    """A group takes no more seats once each has so many games."""
+
+
+def sizes_for(isolation: str) -> Sizes:
+    """Under `wasm` a message costs 25 moves, and a few hosts already overflow the cache."""
+    return Sizes(60.0, 10_000, MOST_HOSTS, 1000) if isolation == "wasm" else Sizes()
 
 
 def share_out(batch: Batch[Any]) -> tuple[list[list[Copy]], dict[Copy, dict[str, range]]]:
@@ -106,7 +116,11 @@ def share_out(batch: Batch[Any]) -> tuple[list[list[Copy]], dict[Copy, dict[str,
 
 
 def play_games(
-    batch: Batch[Any], tables: Sequence[list[Seat]], crowd: Crowd, threads: int
+    batch: Batch[Any],
+    tables: Sequence[list[Seat]],
+    sizes: Sizes,
+    threads: int,
+    progress: Callable[[int], None],
 ) -> tuple[list[Game], Mapping[Seat, list[DealtGame]]]:
     """The games in the order of the seatings, and each seat's in the order that they began."""
     variant, live_game, seatings = batch.variant, compiled(LiveGame), batch.seatings
@@ -127,8 +141,10 @@ def play_games(
     def finish(game: LiveGame) -> None:
         at, place = order[game.number - 1]
         finished[at, place] = game.record(seatings[at].rotation, hashes[at])
+        if not len(finished) % BATCH:
+            progress(len(finished))
 
-    for group in _groups(batch, tables, crowd):
+    for group in _groups(batch, tables, sizes):
         busiest = Counter(seat for at, _ in group for seat in tables[at])
         most = BATCH * len(group) // max(busiest.values())
         play_all(dealt(group), list(busiest), most, finish, threads)
@@ -140,7 +156,7 @@ def play_games(
 
 
 def _groups(
-    batch: Batch[Any], tables: Sequence[list[Seat]], crowd: Crowd
+    batch: Batch[Any], tables: Sequence[list[Seat]], sizes: Sizes
 ) -> Iterator[list[_Place]]:
     """The batch's games, in groups that are each played in step by a few seats.
 
@@ -157,11 +173,11 @@ def _groups(
     rng = Random(batch.seatings[0].seed)
     left = {at: (tables[at], len(games[at])) for at in rng.sample(list(games), len(games))}
     while left:
-        group = [game for at in _take_group(left, crowd) for game in games[at]]
+        group = [game for at in _take_group(left, sizes) for game in games[at]]
         yield rng.sample(group, len(group))
 
 
-def _take_group(left: dict[int, tuple[list[Seat], int]], crowd: Crowd) -> list[int]:
+def _take_group(left: dict[int, tuple[list[Seat], int]], sizes: Sizes) -> list[int]:
     """Take out of `left` the first table, and all others among a few seats that have many games.
 
     Each table comes with its number of games.
@@ -180,8 +196,8 @@ def _take_group(left: dict[int, tuple[list[Seat], int]], crowd: Crowd) -> list[i
                 filled += size * len(table)
         best = max(gains, key=lambda seats: gains[seats] / len(seats), default=())
         # With one opponent, a host would know that all these games are against the same one.
-        is_full = filled >= crowd.games * len(members) and len(members) > len(first)
+        is_full = filled >= sizes.enough * len(members) and len(members) > len(first)
         is_fuller = gains[best] * len(members) > filled * len(best)
-        if is_full or not is_fuller or len(members) + len(best) > crowd.seats:
+        if is_full or not is_fuller or len(members) + len(best) > sizes.in_step:
             return group
         joining = list(best)

@@ -11,7 +11,7 @@ from math import ceil, sqrt
 
 from arena.config.plan import Plan
 from arena.config.plugins import Entrant, Variant
-from arena.engine.batches import BATCH, Batch, Seating
+from arena.engine.batches import BATCH, Batch, Seating, sizes_for
 from arena.engine.hosts import MOST_BYTES, MOST_HOSTS, most_hosts
 from arena.engine.workers import PlayedChunk, Probed, seatings_of
 from arena.formats.base import Pairing
@@ -22,11 +22,9 @@ from arena.results.replay import seed_at
 
 MOST_DEALS = 2000
 """Of one pairing in one batch."""
-_FEWEST_DEALS, _MOST_GAMES = 25, 4000
-_SECONDS, _SECONDS_PER_LOADING = 5.0, 10
-"""A batch's bots think for this long, or for so many times as long as they take to load."""
-_IN_WASM = 60.0, 10_000
-"""Seconds and games. There a message costs 25 moves, and a batch ends in many near-empty ones."""
+_FEWEST_DEALS = 25
+_SECONDS_PER_LOADING = 10
+"""A batch's bots think for at least so many times as long as they take to load."""
 _QUICK = 1000
 """Bots are quick if so many of their deals fit in a batch's time."""
 _QUICKEST_GAME, _UNKNOWN_GAME = 0.0002, 0.05
@@ -49,6 +47,7 @@ class Planner:
     ) -> None:
         self._manifest, self._variant, self._ledger = manifest, variant, ledger
         self._workers, self._seats = workers, variant.rules.seats
+        self._sizes = sizes_for(manifest.isolation)
         self._keep_moves = plan.log == "moves"
         self._entrants = {entrant.name: entrant for entrant in plan.entrants}
         bots = manifest.variant(variant.name).bots
@@ -58,11 +57,13 @@ class Planner:
         self._weight = {
             b: max(1, t.memory * MOST_HOSTS // MOST_BYTES) for b, t in self._trials.items()
         }
-        # A bot has a host for each seat and one that checks them. Many workers get a tile each.
+        # A bot has a host for each of its copies, and one that checks them.
+        has_copies = variant.rules.shuffles or manifest.config.format.get("self_play")
+        hosts_each = 1 + (self._seats if has_copies else 1)
+        # Many workers get a tile each.
         share = ceil(sum(self._weight.values()) / sqrt(max(1, workers / 2)))
-        hosts, in_wasm = most_hosts(manifest.isolation, workers), manifest.isolation == "wasm"
-        self._seconds, self._most_games = _IN_WASM if in_wasm else (_SECONDS, _MOST_GAMES)
-        self._room = max(self._seats, min(hosts // (self._seats + 1), share))
+        hosts = most_hosts(manifest.isolation, workers)
+        self._room = max(self._seats, min(hosts // hosts_each, share))
         # If batches differ in their bots, their order is secret, or it would tell whom one plays.
         self._lot = {bot: derive(manifest.seed, "batch", bot) for bot in bots}
         is_tiled = self._room < sum(self._weight.values())
@@ -135,8 +136,8 @@ class Planner:
         if (match := self._variant.match) > 1:  # its bots are loaded for each
             starts = sum(self._trials[bot].startup_seconds * count for bot, count in tables.items())
             a_deal, loading = a_deal + self._seats * starts / len(tile) / match, 0
-        seconds = max(self._seconds, _SECONDS_PER_LOADING * loading)
-        return max(1, min(self._most_games // self._seats, int(seconds / a_deal)))
+        seconds = max(self._sizes.seconds, _SECONDS_PER_LOADING * loading)
+        return max(1, min(self._sizes.games // self._seats, int(seconds / a_deal)))
 
     def _batch(self, tile: _Tile, deals: slice) -> Batch[Entrant]:
         places: dict[str, int] = {}

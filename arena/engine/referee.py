@@ -11,8 +11,8 @@ from typing import Any, Self
 from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.batches import Batch, BatchResult, Crowd, SeatUsage, play_games, share_out
-from arena.engine.hosts import MOST_HOSTS, Hosts, is_shipped, key_of
+from arena.engine.batches import Batch, BatchResult, SeatUsage, play_games, share_out, sizes_for
+from arena.engine.hosts import Hosts, is_shipped, key_of
 from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
 from arena.engine.loops import reporting_game_bugs
 from arena.engine.matches import Match, RemoteMatchSeat, match_of, play_match
@@ -27,9 +27,6 @@ from arena.sandbox.faults import Forfeit
 from arena.sandbox.loading import Description
 from arena.sandbox.supervisor import ProcessLost
 from arena.submissions.files import DropIn, Program, Unusable
-
-_IN_WASM = Crowd(MOST_HOSTS, 1000)
-"""Hosts there share no code, so even a few overflow the caches, and full messages are best."""
 
 
 class Referee:
@@ -46,6 +43,8 @@ class Referee:
         self.limits = limits or Limits()
         self.threads = 1
         """How many hosts it asks at once. More than one pays only if messages are slow."""
+        self.progress: Callable[[int], None] = lambda games: None
+        """Told now and then how many games of the present batch have ended."""
         self._hosts = Hosts(self.isolation, self.limits)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
 
@@ -197,9 +196,9 @@ class Referee:
             # The probe's dummies need no core.
             if remote and threads == 1 and (batch.nameless or not here):
                 stack.enter_context(self._hosts.on_one_core())
-            crowd = _IN_WASM if self.isolation == "wasm" else Crowd()
+            sizes = sizes_for(self.isolation)
             seated = [[seats[copy] for copy in table] for table in tables]
-            games, by_seat = play_games(batch, seated, crowd, threads)
+            games, by_seat = play_games(batch, seated, sizes, threads, self.progress)
             unchanged = {made: made.end_play() for made in seats.values()}
             found: set[str] = set()
             for (index, copy), made in seats.items():

@@ -5,7 +5,7 @@ It prints nothing, reads no working directory and changes nothing process-wide.
 
 import os
 import sys
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import groupby
@@ -192,6 +192,10 @@ class Runner:
     def set_probe_result(self, bot: Entrant, variant: Variant, finding: Finding) -> None:
         """Use what an earlier run's probe found, in place of probing the bot again."""
         self._probe_results[_key(variant, bot)] = ProbeResult(finding)
+
+    def watch(self, progress: Callable[[int], None]) -> None:
+        """Call `progress` with the games that have ended in a batch that is being played here."""
+        self._referee.progress = progress
 
     def play(self, chunks: Iterable[Chunk[Any] | Batch[Any]]) -> Iterator[PlayedChunk]:
         """Play `chunks`, in the order of finishing. They are read only a little ahead."""

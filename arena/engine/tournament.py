@@ -238,6 +238,7 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
     planned = ready.planned.values()
     total = None if None in planned else sum(filter(None, planned))
     progress(ledger.size, total)
+    ready.runner.watch(lambda games: progress(ledger.size + games, total))
     schedules = {
         variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
         for variant in manifest.variants
@@ -269,3 +270,4 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
                     caught.add(seat.bot)
                     warn(f"{seat.bot} is slower to play: {KEEPS_NOTES}")
             progress(ledger.size, total)
+    ready.runner.watch(lambda games: None)

@@ -17,7 +17,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -186,61 +185,6 @@ def class_starr(folder):
     return drop_ins(folder, "starr", 10, 3)
 
 
-def bare_message_seconds(processes=32, turns=2000):
-    """What a message costs when neither side does more than write it and read it."""
-    began, pipes, cores = time.process_time(), {}, os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [min(cores)])
-    for _ in range(processes):
-        (its_input, requests), (replies, its_output) = os.pipe(), os.pipe()
-        if not (pid := os.fork()):
-            for _ in range(turns):
-                os.write(its_output, os.read(its_input, 100))
-            os._exit(0)
-        pipes[pid] = requests, replies, its_input, its_output
-    for _ in range(turns):
-        for requests, replies, *_ in pipes.values():
-            os.write(requests, b"move")
-            os.read(replies, 100)
-    seconds = time.process_time() - began
-    os.sched_setaffinity(0, cores)
-    for pid, ends in pipes.items():
-        seconds += sum(os.wait4(pid, 0)[2][:2])
-        for end in ends:
-            os.close(end)
-    return seconds / processes / turns
-
-
-def class_limit(folder):
-    """The most that a class could gain, if its only extra costs were starts and bare messages."""
-    entries = write_drop_ins(Path(folder, "entries"))
-    two = [str(entries / f"student-{number:02}.py") for number in (1, 5)]  # one draws lots
-    then = {"PYTHONPATH": last_release().name}
-
-    def cost(game, bots, deals, variables=None, **rules):
-        variants = [{"game": game, "rules": rules}]
-        spent, out = run(folder, 1, bots, variables=variables, variants=variants, deals=deals)
-        return spent.cpu, out
-
-    def parts(game):
-        _, out = cost(game, [str(entries)], 10)
-        longest = Counter()
-        for line in map(json.loads, (out / "games.jsonl").read_text().splitlines()):
-            for seat, (bot, moves) in enumerate(zip(line["bots"], line["moves"])):
-                longest[bot, seat] = max(longest[bot, seat], len(moves))
-        old, old_out = cost(game, [str(entries)], 10, then)
-        starts = cost(game, [str(entries)], 1, max_rounds=1)[0]
-        (short, _), (long, pair_out) = cost(game, two, 1), cost(game, two, 1200)
-        moves = (long - short) * total(out, decisions) / total(pair_out, decisions)
-        messages = longest.total() * bare_message_seconds()
-        same_games = old * total(out, rounds) / total(old_out, rounds)
-        return same_games, starts + moves + messages, starts, moves, messages
-
-    for game, target in ("starr", 3), ("smf", 1.5):
-        old, least, *shares = median_of(lambda game=game: parts(game))
-        figures = "starts {:.2f}, moves {:.2f}, messages {:.2f}".format(*(s / old for s in shares))
-        yield f"the limit of 16 drop-ins, {game}", figures, old / least, ">=", target
-
-
 def slow_imports(folder):
     return drop_ins(folder, "starr", 10, 5, import_seconds=0.5)
 
@@ -379,7 +323,7 @@ def processes(folder):
     yield f"{case}: memory", sizes, many.all_mb / few.all_mb, "<=", 1.2
 
 
-_CLASSES = class_100, class_10, class_starr, class_limit, slow_imports, large_class
+_CLASSES = class_100, class_10, class_starr, slow_imports, large_class
 _SPEEDS = sandbox, none, *_CLASSES, playouts, two_bots, uncompiled
 CASES = {case.__name__: case for case in (*_SPEEDS, more_war, workers, scale, processes, wasm)}
 

@@ -8,7 +8,7 @@ from support import entrant, needs_sandbox, variant, write, write_bot
 
 import arena
 from arena.config.plugins import Origin, Variant
-from arena.engine.batches import BATCH, Batch, Crowd, _groups, share_out
+from arena.engine.batches import BATCH, Batch, Sizes, _groups, share_out
 from arena.engine.referee import Referee
 from arena.engine.workers import seatings_of
 from arena.sandbox.choice import choose_isolation
@@ -199,7 +199,7 @@ def test_each_game_of_a_batch_is_in_one_group_of_a_few_hosts(size, seats, deals)
     batch = Batch(game, [entrant("random")] * size, seatings)
     tables, shown = share_out(batch)
     assert len(shown) == size * seats * bool(deals)
-    groups = list(_groups(batch, tables, Crowd()))
+    groups = list(_groups(batch, tables, Sizes()))
     assert sorted(chain(*groups)) == list(product(range(len(seatings)), range(deals)))
-    assert all(len({seat for at, _ in group for seat in tables[at]}) <= 8 for group in groups)
+    assert all(len({seat for at, _ in group for seat in tables[at]}) <= 16 for group in groups)
     assert len(groups) <= len(seatings) / 3

@@ -10,12 +10,25 @@ from random import Random
 import psutil
 import pytest
 from seated import at_one_table
-from support import entrant, games, is_alive, lines, needs_linux, play, variant, wait_for, write_bot
+from support import (
+    entrant,
+    games,
+    is_alive,
+    lines,
+    needs_linux,
+    play,
+    variant,
+    wait_for,
+    write,
+    write_bot,
+)
 
 import arena
+from arena.config.plan import read_plan
 from arena.engine import hosts, planner, remote
-from arena.engine.batches import Batch
+from arena.engine.batches import Batch, Sizes
 from arena.engine.referee import Referee
+from arena.engine.tournament import run_plan
 from arena.engine.workers import seatings_of
 from arena.results.replay import bot_seed, seed_of
 from arena.sandbox.choice import choose_isolation
@@ -189,6 +202,19 @@ def test_a_bot_is_loaded_three_times_however_many_it_meets(here, format):
     assert set(Counter(Path("in/loads").read_text().split()).values()) == {3}
 
 
+def test_with_no_shuffle_a_bot_is_loaded_twice_in_a_class_that_just_fits(here, monkeypatch):
+    monkeypatch.setattr(hosts, "MOST_HOSTS", 12)
+    play("run", class_of(6, "in"), variants=["smf-small"], isolation="process", deals=4)
+    assert set(Counter(Path("in/loads").read_text().split()).values()) == {2}
+
+
+def test_progress_moves_within_a_batch(here):
+    bots = [{"use": "random", "name": f"r{n}"} for n in range(6)]
+    plan, told = read_plan(write("c.yaml", f"variants: smf-small\ndeals: 11\nbots: {bots}")), []
+    run_plan(plan, workers=1, progress=lambda *figures: told.append(figures), warn=print)
+    assert told == [(done, 330) for done in (0, 100, 200, 300, 330)]
+
+
 @pytest.mark.slow
 def test_the_games_are_the_same_however_few_hosts_there_is_room_for(here, monkeypatch):
     bots = class_of(9, "in")
@@ -224,7 +250,7 @@ def test_most_of_a_batchs_bots_stay_while_the_rest_of_a_large_class_goes_by(here
 def test_quick_bots_play_a_pairings_deals_together_and_pairings_in_a_secret_order(
     here, monkeypatch
 ):
-    monkeypatch.setattr(planner, "_MOST_GAMES", 80)
+    monkeypatch.setattr(planner, "sizes_for", lambda isolation: Sizes(games=80))
     monkeypatch.setattr(planner, "_QUICK", 1)
     bots = [{"use": "random", "name": f"r{n}"} for n in range(4)]
     orders = set()
