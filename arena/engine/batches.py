@@ -14,6 +14,7 @@ from arena.engine.hosts import MOST_HOSTS, add_deals
 from arena.engine.loops import play_all
 from arena.engine.notes import DealtGame
 from arena.engine.seats import Guest, LiveGame, Seat, Usage
+from arena.games.chance import derive
 from arena.results.log import Game
 from arena.results.manifest import Finding
 
@@ -66,10 +67,12 @@ class SeatUsage(Struct, array_like=True):
 
 
 class BatchResult(Struct, frozen=True):
-    """The games of a batch and what each seat used, in the order of its seatings or matches."""
+    """What came of a batch."""
 
     games: list[Game]
+    """In the order of its seatings, or of its matches."""
     seats: list[SeatUsage]
+    """For each copy of a bot. They are by seat only if the batch has a single seating."""
 
     @property
     def usage(self) -> list[Usage]:
@@ -94,18 +97,24 @@ def sizes_for(isolation: str) -> Sizes:
     return Sizes(60.0, 10_000, MOST_HOSTS, 1000) if isolation == "wasm" else Sizes()
 
 
+def in_secret_order(seatings: Sequence[Seating]) -> list[int]:
+    """Their places. Rotation 0 goes by the bots' names, so it must not always come first."""
+    lots = [derive(seating.seed, "order", seating.rotation) for seating in seatings]
+    return sorted(range(len(lots)), key=lots.__getitem__)
+
+
 def share_out(batch: Batch[Any]) -> tuple[list[list[Copy]], dict[Copy, dict[str, range]]]:
     """Which copy of its player takes each seat of each seating, and the deals that each is shown.
 
     There are as few as can be, with none twice at a table, and none shown a shuffled deal twice.
     """
-    tables: list[list[Copy]] = []
+    tables: list[list[Copy]] = [[] for _ in batch.seatings]
     spans: dict[Copy, dict[str, range]] = {}
     shown: defaultdict[tuple[Copy, str], set[int]] = defaultdict(set)
-    for seating in batch.seatings:
+    for at in in_secret_order(batch.seatings):
+        seating, table = batch.seatings[at], tables[at]
         seed, deals = seating.seed, seating.deals if batch.variant.rules.shuffles else ()
         span = {seed: range(min(deals), max(deals) + 1)} if deals else {}
-        tables.append(table := [])
         for index in seating.players:
             copies = ((index, number) for number in count())
             copy = next(c for c in copies if c not in table and shown[c, seed].isdisjoint(deals))
@@ -163,15 +172,15 @@ def _groups(
     Who is grouped with whom, and every order, is secret, or a host could tell whom it plays.
     """
     games = {
-        at: [(at, place) for place in range(len(seating.deals))]
-        for at, seating in enumerate(batch.seatings)
-        if seating.deals
+        at: [(at, place) for place in range(len(deals))]
+        for at in in_secret_order(batch.seatings)
+        if (deals := batch.seatings[at].deals)
     }
     if len(batch.players) <= batch.variant.rules.seats or not games:
         yield from games.values()
         return
     rng = Random(batch.seatings[0].seed)
-    left = {at: (tables[at], len(games[at])) for at in rng.sample(list(games), len(games))}
+    left = {at: (tables[at], len(games[at])) for at in games}
     while left:
         group = [game for at in _take_group(left, sizes) for game in games[at]]
         yield rng.sample(group, len(group))

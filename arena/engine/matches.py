@@ -18,6 +18,7 @@ from arena.engine.loops import play_out
 from arena.engine.remote import RemoteSeat
 from arena.engine.seats import ForfeitingSeat, LiveGame, Seat
 from arena.formats.base import turned
+from arena.games.chance import derive
 from arena.games.core import Event, View
 from arena.results.log import Game, winner_of
 from arena.results.replay import turns
@@ -37,6 +38,10 @@ class Match(Struct, frozen=True):
     players: tuple[int, ...]
     """By seat in its first game, their places in the batch's list."""
     first_deal: int
+
+    def turn(self) -> tuple[int, bytes]:
+        """When it is played: by its deals, and then by lot, which tells nothing of the names."""
+        return self.first_deal, derive(self.seed, "order", *self.players)
 
 
 def match_of(variant: Variant, seed: str, players: Sequence[int], deal: int, alike: bool) -> Match:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 from arena.bot import Limits
@@ -113,13 +114,9 @@ class Referee:
         return played
 
     def _play_matches(self, batch: Batch[Any]) -> BatchResult:
-        """Play each match as far as its games are wanted: those before them fill its memory.
-
-        All that a player used is put down to the first of its seats.
-        """
+        """Play each match as far as its games are wanted: those before them fill its memory."""
         wanted: defaultdict[Match, dict[int, int]] = defaultdict(dict)
         """By match and deal, the game's rotation."""
-        used: dict[tuple[int, int], SeatUsage] = {}
         totals: dict[int, SeatUsage] = {}
         for seating in batch.seatings:
             players = [batch.players[index] for index in seating.players]
@@ -127,16 +124,16 @@ class Referee:
             for deal in seating.deals:
                 match = match_of(batch.variant, seating.seed, seating.players, deal, alike)
                 wanted[match][deal] = seating.rotation
-            for seat, (index, player) in enumerate(zip(seating.players, players)):
-                used.setdefault((index, seat), SeatUsage(player.name, player.hash, 0, 0, Usage()))
-                totals.setdefault(index, used[index, seat])
-        games = []
-        for match, rotations in wanted.items():
+            for index, player in zip(seating.players, players):
+                totals.setdefault(index, SeatUsage(player.name, player.hash, 0, 0, Usage()))
+        games: dict[Match, list[Game]] = {match: [] for match in wanted}
+        for match in sorted(wanted, key=Match.turn):
+            rotations = wanted[match]
             deals = range(match.first_deal, max(rotations) + 1)
             for game, hashes in self._play_match(batch, match, deals, totals):
                 if game.deal in rotations:
-                    games.append(game.record(rotations[game.deal], hashes))
-        return BatchResult(games, list(used.values()))
+                    games[match].append(game.record(rotations[game.deal], hashes))
+        return BatchResult(list(chain(*games.values())), list(totals.values()))
 
     def _play_match(
         self, batch: Batch[Any], match: Match, deals: range, totals: Mapping[int, SeatUsage]

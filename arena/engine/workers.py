@@ -83,7 +83,7 @@ class PlayedChunk(Struct, tag=True):
     lines: bytes
     """As they go into games.jsonl, a rotation at a time."""
     seats: list[SeatUsage]
-    """For a chunk: for each rotation that had deals, and then by seat."""
+    """As in a `BatchResult`."""
     outputs: list[FaultOutput] = []
 
     def results(self) -> list[Result]:
@@ -111,13 +111,10 @@ class Chunk(Struct, Generic[Player]):
     """If so, the bots are not probed, and so none is retired."""
     findings: Mapping[str, Finding] = {}
     """The runner probes the players that have none here."""
-    first: int = 0
-    """The rotation that is played first."""
 
     def as_batch(self) -> Batch[Player]:
         seed = pairing_seed(self.seed, (player.name for player in self.players))
         seatings = seatings_of(list(range(len(self.players))), seed, self.deals)
-        seatings.sort(key=lambda seating: seating.rotation != self.first)
         given = self.findings, self.one_by_one, self.keep_moves
         return Batch(self.variant, self.players, seatings, *given)
 

@@ -20,7 +20,7 @@ cdef class GameState:
     cpdef advance(self, list moves)
     @cython.locals(legal=tuple)
     cpdef play_forced(self)
-    cpdef _open(self)
+    cpdef _go_to_first_choice(self)
     @cython.locals(events=list, seat=Py_ssize_t)
     cdef tell(self, event, seen=*)
     cdef end_round(self)

@@ -132,7 +132,7 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         state = self.lay_out(deal, chance)
         if record:
             state.story = []
-        state._open()
+        state._go_to_first_choice()
         return state
 
     def new_game(self, rng: Random, *, record: bool = False) -> "GameState[Any]":
@@ -255,7 +255,7 @@ class GameState(Generic[R]):
         if len(self.choices[0]) < 2 or self._absent:
             self.play_forced()
 
-    def _open(self) -> None:
+    def _go_to_first_choice(self) -> None:
         self.start_round()
         self.play_forced()
 

@@ -19,7 +19,6 @@ from arena.engine.probe import ProbeResult
 from arena.engine.workers import Chunk, PlayedChunk, Probed
 from arena.errors import ArenaError
 from arena.formats.round_robin import RoundRobin
-from arena.games.chance import derive
 from arena.league import versions
 from arena.league.contests import Contest
 from arena.league.store import League, as_json
@@ -59,9 +58,7 @@ class BookedMatch(Struct, frozen=True):
 
     def chunk(self) -> Chunk[Entrant]:
         deals = [list(range(self.deals))] * len(self.players)
-        # Or the order of a bot's output would tell whose real name comes first.
-        first = derive(self.seed, "first")[0] % len(deals)
-        return Chunk(self.variant, self.entrants, self.seed, deals, first=first)
+        return Chunk(self.variant, self.entrants, self.seed, deals)
 
 
 class Totals(Struct, frozen=True, array_like=True, gc=False):

@@ -111,7 +111,10 @@ class ForkedProcess:
 
     def ask(self, data: bytes, timeout: float) -> bytes | None:
         self._send(self._unsent + data)
-        return self._receive(timeout, _SMALL)
+        reply = self._receive(timeout, _SMALL)
+        if reply and len(reply) == _SMALL:  # or a host that has answered would seem to be asleep
+            return reply + (self._receive(0, PIPE_BYTES) or b"")
+        return reply
 
     def _send(self, data: bytes) -> None:
         try:

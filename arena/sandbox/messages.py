@@ -51,7 +51,7 @@ class Setup(Struct):
 class Request(Struct, Generic[V], array_like=True):
     """The rest of a question, whose numbers are games that mean nothing outside this host.
 
-    One with no games ends play, and asks whether the bot is still as it was loaded.
+    A question with no games ends play, and asks whether the bot is still as it was loaded.
     """
 
     views: list[V]

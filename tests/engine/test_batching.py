@@ -186,6 +186,17 @@ def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
     assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)
 
 
+def test_the_seat_that_a_host_is_given_does_not_tell_whose_name_comes_first():
+    seatings = [
+        seating
+        for rival in range(1, 41)
+        for seating in seatings_of([0, rival], f"seed {rival}", [range(2)] * 2)
+    ]
+    tables, _ = share_out(Batch(variant("starr"), [entrant("random")] * 41, seatings))
+    seats = [table.index((0, 0)) for table in tables if (0, 0) in table]
+    assert len(seats) == 40 and 10 < sum(seats) < 30
+
+
 @pytest.mark.parametrize(
     ("size", "seats", "deals"), [(16, 2, 10), (32, 2, 1), (9, 3, 40), (3, 2, 0)]
 )
