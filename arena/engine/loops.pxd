@@ -1,5 +1,6 @@
 # C types for the module of this name.
 cimport cython
+from .core cimport GameState
 from .objects cimport empty, holds
 from .packing cimport Packer
 from .seats cimport LiveGame
@@ -19,12 +20,10 @@ cdef _end(LiveGame game, finish)
 cdef class _Question:
     cdef object player, put, amend
     cdef Packer packer
-    cdef bint is_new
     cdef list games, new, numbers, views, legal, asked, offered, answers
     cdef dict causes
     cdef Py_ssize_t given
 
-    cdef add(self, LiveGame game, Py_ssize_t seat, choices)
     cdef ask(self)
     @cython.locals(position=Py_ssize_t, moves=list)
     cdef bint give_answer(self, LiveGame game, Py_ssize_t seat) except -1
@@ -32,6 +31,6 @@ cdef class _Question:
 
 @cython.locals(
     seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list,
-    amends=list, made=list,
+    amends=list, made=list, built=GameState,
 )
 cpdef _play_out(LiveGame game)

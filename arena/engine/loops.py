@@ -19,6 +19,7 @@ from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
 
 _BASES = ("arena.games.core", "arena.games.cards")
+_NO_MOVE = Cause("garbled", "answered with no move of this game")
 
 
 def play_all(
@@ -67,9 +68,12 @@ def _play_in_step(
         for game in live:
             is_answered = True
             for seat, question in enumerate(game.questions):
-                is_answered &= question.give_answer(game, seat)
-            if is_answered:
-                game.advance()
+                if not question.give_answer(game, seat):
+                    is_answered = False
+            if is_answered and game.built is not None:
+                GameState.advance(game.built, game.step)
+            elif is_answered:
+                game.state.advance(game.step)
             elif game.unanswered:
                 _play_out(game)
             else:
@@ -81,7 +85,9 @@ def _play_in_step(
         live = going
         while len(live) < most and (game := next(games, None)) is not None:  # type: ignore[assignment]
             for player in game.seats:
-                game.questions.append(questions[player])
+                game.questions.append(question := questions[player])
+                if player.takes_packed and question.packer is None:
+                    question.packer = game.state._packer()
                 if player.one_by_one:
                     _play_out(game)
             if _put(game):
@@ -100,12 +106,23 @@ def _ask_each(questions: list["_Question"]) -> None:
 
 def _put(game: LiveGame) -> bool:
     """Add `game` to the question of each seat that has a choice in it. False if it is over."""
-    if (choices := game.choices()) is None:
+    if (game.state.places if game.built is None else game.built.places) is not None:
         return False
-    for seat, legal in enumerate(choices):
-        if len(legal) > 1:
-            question = game.questions[seat]
-            question.add(game, seat, legal)
+    choices = game.state.choices if game.built is None else game.built.choices
+    for seat, question in enumerate(game.questions):
+        if len(legal := choices[seat]) < 2:
+            continue
+        question.games.append(game)
+        question.numbers.append(game.number)
+        if not game.moves[seat]:
+            question.new.append(game)
+        if question.packer is None:
+            view = game.state.view(seat)
+            question.views.append(view)
+            question.legal.append(getattr(view, "legal", ()))
+        else:
+            question.packer.add(game.built, seat)
+            question.legal.append(legal)
     return True
 
 
@@ -122,24 +139,12 @@ class _Question:
     """
 
     __slots__ = (
-        *(
-            "player",
-            "put",
-            "amend",
-            "is_new",
-            "games",
-            "new",
-            "numbers",
-            "legal",
-            "views",
-            "packer",
-        ),
+        *("player", "put", "amend", "games", "new", "numbers", "legal", "views", "packer"),
         *("asked", "offered", "answers", "causes", "given"),
     )
 
     def __init__(self, player: Seat) -> None:
         self.player, self.put, self.amend = player, player.ask, player.amend
-        self.is_new = True
         self.packer: Packer | None = None
         """If the game has one, it takes the place of `views`."""
         self.asked: list[LiveGame] = []
@@ -153,22 +158,6 @@ class _Question:
         self.numbers: list[int] = []
         self.legal: list[Sequence[str]] = []
         self.views: list[View] = []
-
-    def add(self, game: LiveGame, seat: int, choices: Sequence[str]) -> None:
-        if self.is_new:
-            self.is_new = False
-            self.packer = game.state._packer() if self.player.takes_packed else None
-        self.games.append(game)
-        self.numbers.append(game.number)
-        if not game.moves[seat]:
-            self.new.append(game)
-        if self.packer is None:
-            view = game.state.view(seat)
-            self.views.append(view)
-            self.legal.append(getattr(view, "legal", ()))
-        else:
-            self.packer.add(game.built, seat)
-            self.legal.append(choices)
 
     def ask(self) -> None:
         """Put the question to the player."""
@@ -200,10 +189,8 @@ class _Question:
             game.unanswered.append(seat)
             return False
         answer, legal = self.answers[position], self.offered[position]
-        cause = self.causes.get(position) if self.causes else None
-        if cause is None and answer >= len(legal):
-            cause = Cause("garbled", "answered with no move of this game")
-        if cause is not None:
+        if answer >= len(legal) or (self.causes and position in self.causes):
+            cause = self.causes.get(position, _NO_MOVE)
             self.check_view(game, cause.message)
             game.blame(seat, cause)
             return False
@@ -225,12 +212,11 @@ def _play_out(game: LiveGame) -> None:
     """Finish one game. If some seats are `unanswered`, only those are asked at the present step."""
     state, step, moves, seats = game.state, game.step, game.moves, game.seats
     unanswered: list[int] | None = game.unanswered
-    view_of = state.view
+    view_of, built = state.view, game.built
     choosers: list[Chooser | None] = [None] * len(seats)
     amends = [player.amend for player in seats]
-    while (choices := game.choices()) is not None:
-        for seat in range(len(choosers)):
-            legal = choices[seat]
+    while (state.places if built is None else built.places) is None:
+        for seat, legal in enumerate(state.choices if built is None else built.choices):
             if len(legal) < 2 or (unanswered and seat not in unanswered):
                 continue
             view = view_of(seat)
@@ -253,8 +239,10 @@ def _play_out(game: LiveGame) -> None:
         unanswered = None
         if game.failing:
             game.forfeit()
+        elif built is None:
+            state.advance(step)
         else:
-            game.advance()
+            GameState.advance(built, step)
 
 
 def _message(error: BaseException) -> str:

@@ -22,6 +22,7 @@ from arena.engine.remote import RemoteSeat
 from arena.engine.seats import Amended, Guest, GuestSeat, LiveGame, RetiredSeat, Seat, Usage
 from arena.errors import ArenaError
 from arena.formats.base import turned
+from arena.results.log import Game
 from arena.results.manifest import Finding
 from arena.results.replay import turns
 from arena.sandbox.faults import Forfeit

@@ -7,6 +7,3 @@ cdef class LiveGame:
     cdef public object number, rules, seed, variant, deal, bots, start, state
     cdef public list moves, step, faults, failing, seats, questions, unanswered
     cdef public GameState built
-
-    cpdef choices(self)
-    cpdef advance(self)

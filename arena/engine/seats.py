@@ -12,7 +12,7 @@ from arena.bot import Bot, Limits, new_chooser
 from arena.clock import Timekeeper
 from arena.compiled import is_compiled
 from arena.config.plugins import Entrant
-from arena.games.core import GameRules, GameState, View, result_points
+from arena.games.core import GameRules, View, result_points
 from arena.results.log import Fault, Game, game_id, winner_of
 from arena.results.replay import ReplayError, bot_seed, retrace, set_up
 from arena.sandbox.faults import Cause, Forfeit, illegal
@@ -99,19 +99,6 @@ class LiveGame:
         """Those of its seats, if it is played in step with others."""
         self.unanswered: list[int] = []
         """The seats whose answers at this step were lost."""
-
-    def choices(self) -> Sequence[Sequence[str]] | None:
-        """Each seat's moves at this step. None if the game is over."""
-        if self.built is not None:
-            return self.built.choices if self.built.places is None else None
-        return self.state.choices if self.state.places is None else None
-
-    def advance(self) -> None:
-        """Play the answers that have been gathered."""
-        if self.built is not None:
-            GameState.advance(self.built, self.step)
-        else:
-            self.state.advance(self.step)
 
     def seed_for(self, seat: int) -> bytes:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)

@@ -93,6 +93,7 @@ def run_plan(
                 _play(ready, log, progress, warn)
             if plan.milestones:
                 judge_run(plan, ready.runner, ready.manifest, ready.probed, path, progress, warn)
+            ready.runner.close()  # a large class's standings have use for its hosts' memory
             return finish(plan, path)
 
 

@@ -1,5 +1,4 @@
 # C types for chance.py.
-cimport cython
+from .objects cimport popped
 
-@cython.locals(word=cython.ulong, size=Py_ssize_t)
 cpdef list drawn(list left, tuple words)

@@ -8,6 +8,7 @@ from struct import Struct
 from typing import Any, TypeVar
 
 from arena.compiled import compiled
+from arena.games.objects import popped
 
 T = TypeVar("T")
 
@@ -73,11 +74,7 @@ class Chance:
 
 def drawn(left: list[T], words: tuple[int, ...]) -> list[T]:
     """All of `left`, taken out one at a time from where each of `words` points."""
-    taken, size = [], len(left)
-    for word in words:
-        taken.append(left.pop(word % size))
-        size -= 1
-    return taken
+    return popped(left, words)
 
 
 _drawn = compiled(drawn)

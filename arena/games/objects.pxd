@@ -82,6 +82,12 @@ cdef inline int empty(list items) except -1:
         Py_DECREF(last)
     return 0
 
+cdef inline list popped(list items, tuple words):
+    cdef list taken = []
+    for word in words:
+        taken.append(items.pop(<Py_ssize_t>(<unsigned long>word % <unsigned long>len(items))))
+    return taken
+
 cdef inline int bit_length(Py_ssize_t number) noexcept:
     cdef int bits = 0
     while number >> bits:

@@ -3,7 +3,8 @@
 import re
 import struct
 from collections.abc import Callable, Container, Iterable, Sequence
-from operator import add, call, contains, indexOf, itemgetter, setitem
+from functools import lru_cache
+from operator import add, call, contains, indexOf, itemgetter, mod, setitem
 from typing import Any
 
 from msgspec.structs import astuple
@@ -24,6 +25,16 @@ made_of_6 = made_of_11 = made_of_13 = call
 
 def field_of_6(record: Any, place: int) -> Any:
     return astuple(record)[place]
+
+
+def popped(items: list[Any], words: tuple[int, ...]) -> list[Any]:
+    """Pop from `items` at each of `words`, modulo how many are left."""
+    return list(map(items.pop, map(mod, words, _countdown(len(items)))))
+
+
+@lru_cache(256)
+def _countdown(start: int) -> tuple[int, ...]:
+    return tuple(range(start, 0, -1))
 
 
 def letter(word: str) -> int:

@@ -1,7 +1,7 @@
 # C types for the module of this name.
 cimport cython
 from .messages cimport message, parts_of, read_message, write_message
-from .objects cimport holds, index_in, set_number
+from .objects cimport index_in, set_number
 
 @cython.final
 cdef class Answerer:

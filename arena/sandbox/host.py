@@ -20,7 +20,7 @@ from arena.config.plugins import Variant
 from arena.config.shipped import MOST_PLAYED
 from arena.games.chance import Chance
 from arena.games.core import GameRules, View
-from arena.games.objects import holds, index_in, set_number
+from arena.games.objects import index_in, set_number
 from arena.sandbox.faults import Cause, Forfeit, from_exception, illegal, last_printed
 from arena.sandbox.loading import (
     Chooser,
@@ -209,11 +209,11 @@ class Answerer:
                 if cause.kind == "memory":
                     break
                 continue
-            legal = view.legal
-            if isinstance(move, str) and holds(legal, move):
-                answers[position] = index_in(legal, move)
-            elif legal:  # or it is the end of a game
-                causes[position] = illegal(move, legal, self.bot.choose_line())
+            try:
+                answers[position] = index_in(view.legal, move if isinstance(move, str) else None)
+            except ValueError:
+                if view.legal:  # or it is the end of a game
+                    causes[position] = illegal(move, view.legal, self.bot.choose_line())
         return answers, causes
 
     def _reply(self, games: list[int], causes: dict[int, Cause]) -> Reply | None:

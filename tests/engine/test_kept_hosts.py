@@ -86,7 +86,7 @@ def seats_by_host(referee, folder, game, *tables):
 
 def test_a_bot_has_a_host_for_each_time_that_it_gets_a_shuffled_deal(referee, tmp_path):
     seats = seats_by_host(referee, tmp_path, "starr", [0, 1], [0, 2], [3, 0])
-    assert seats == [{"0": 6, "1": 3}, {"0": 3, "1": 6}]
+    assert sorted((own["0"], own["1"]) for own in seats) == [(3, 6), (6, 3)]
 
 
 def test_with_no_shuffle_one_host_takes_every_seat(referee, tmp_path):

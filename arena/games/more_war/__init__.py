@@ -25,12 +25,14 @@ from arena.games.more_war.heckadeck import (
     number_beats,
 )
 
+_FACES = frozenset(NUMBERS[card] for card in FACE_CARDS)
+_OMNIHEDRON = NUMBERS["omnihedron"]
 _TIE, _UNKNOWN = 8, 9
 """In place of the place of a flip's winner."""
-_Known = dict[str, bytearray]
-"""By a flip's first card and the number of its second, what `_winner` has said of it."""
-_NOTHING_KNOWN: _Known = dict.fromkeys(NAMES, bytearray([_UNKNOWN]) * len(NAMES))
-_PAIRS = [{name: row[:] for name, row in _NOTHING_KNOWN.items()} for _ in ("high", "low")]
+_Known = list[bytearray]
+"""By the numbers of a flip's first two cards, what `_winner` has said of it."""
+_NOTHING_KNOWN: _Known = [bytearray([_UNKNOWN]) * len(NAMES)] * len(NAMES)
+_PAIRS = [[row[:] for row in _NOTHING_KNOWN] for _ in ("high", "low")]
 
 
 class MoreWarView(View, frozen=True):
@@ -124,9 +126,9 @@ def _takes_others(kind: type[MoreWarRules]) -> bool:
 class MoreWarState(State[MoreWarRules]):
     def __init__(self, rules: MoreWarRules, deal: Deal, chance: Chance) -> None:
         super().__init__(rules, chance)
-        self.piles = [list(reversed(cards)) for cards in deal]
-        """Each with its top card last."""
-        self.discards: list[list[str]] = [[] for _ in deal]
+        self.piles = [[NUMBERS[card] for card in cards] for cards in deal]
+        """Top card first. Here and in the discards, a card goes by its number, which is quicker."""
+        self.discards: list[list[int]] = [[] for _ in deal]
         self.tables: list[list[str]] = [[] for _ in deal]
         """What each seat has laid this round, this flip included."""
         self.gone: list[str] = []
@@ -161,7 +163,7 @@ class MoreWarState(State[MoreWarRules]):
         for seat in self.contenders:
             if not self.piles[seat]:
                 self._reshuffle(seat)
-        self.flip = tuple([self.piles[seat].pop() for seat in self.contenders])
+        self.flip = tuple([NAMES[self.piles[seat].pop(0)] for seat in self.contenders])
         for place, seat in enumerate(self.contenders):
             self.tables[seat].append(self.flip[place])
         if self.has_choices and "wheel" in self.flip and "destroy" not in self.flip:
@@ -177,12 +179,13 @@ class MoreWarState(State[MoreWarRules]):
         """
         seats, known = self.contenders, self._known(len(self.contenders))
         piles = [self.piles[seat] for seat in seats]
+        own_cards = [slice(place, None, len(seats)) for place in range(len(seats))]
         discards = [self.discards[seat] for seat in seats]
-        tied: list[tuple[str, ...]] = []  # the flips of this round so far
+        tied: list[int] = []  # the cards of this round so far, flip by flip
         while self.contenders is seats and (most := self._safe_flips()):
-            flips, ties = islice(zip(*map(reversed, piles)), most), 0
+            flips, ties = islice(zip(*piles), most), 0
             for flip in flips:
-                winner = known[flip[0]][NUMBERS[flip[1]]]
+                winner = known[flip[0]][flip[1]]
                 if winner < _TIE and not tied:
                     discards[winner].extend(flip)
                     continue
@@ -192,18 +195,19 @@ class MoreWarState(State[MoreWarRules]):
                     if winner == _TIE and len(still_tied := self._tied(counted)) < len(seats):
                         self.contenders = still_tied
                         most -= len(list(flips))
-                tied.append(flip)
+                tied += flip
                 if winner == _TIE:
                     ties += 1
                 else:
-                    for table in zip(*tied):
-                        discards[winner].extend(table)
+                    won = discards[winner]
+                    for own in own_cards:
+                        won += tied[own]
                     tied = []
             for pile in piles:
-                del pile[-most:]
+                del pile[:most]
             self.round += most - ties
-        for seat, table in zip(seats, zip(*tied)):
-            self.tables[seat] += table
+        for seat, own in zip(seats, own_cards):
+            self.tables[seat] += [NAMES[number] for number in tied[own]]
 
     def _safe_flips(self) -> int:
         """Reshuffle, and count the flips that the piles allow with no seat laying its last card."""
@@ -224,7 +228,6 @@ class MoreWarState(State[MoreWarRules]):
         """A seat that is to flip from an empty pile makes a new one of its discards."""
         pile, discards = self.piles[seat], self.discards[seat]
         pile += self.chance.shuffled(discards)
-        pile.reverse()
         discards.clear()
         if self._is_watched():
             self.tell(Event("pickup", self.round, seat))
@@ -237,11 +240,11 @@ class MoreWarState(State[MoreWarRules]):
         if "destroy" in cards:
             self._destroy(named)
             return
-        cards = self._tossed(cards)
-        place = self._winner(cards)
+        counted = self._tossed(tuple([NUMBERS[card] for card in cards]))
+        place = self._winner(counted)
         if place == _TIE:
             self._close_flip(None, named, "")
-            self._break_tie(self._tied(cards))
+            self._break_tie(self._tied(counted))
         else:
             self._close_flip(seats[place], named, "")
             self._take(seats[place], len(self.tables[seats[place]]) > 1)
@@ -250,13 +253,12 @@ class MoreWarState(State[MoreWarRules]):
         """What is known of flips of `size` cards. Only those of two are few enough to keep."""
         return _PAIRS[self.low_travelers] if size == 2 and self.usual_order else _NOTHING_KNOWN
 
-    def _winner(self, cards: tuple[str, ...]) -> int:
+    def _winner(self, numbers: tuple[int, ...]) -> int:
         """The place in a flip of the card that beats every other, or else `_TIE`."""
-        known, places = self._known(len(cards)), len(cards)
-        if known is not _NOTHING_KNOWN and known[cards[0]][NUMBERS[cards[1]]] != _UNKNOWN:
-            return known[cards[0]][NUMBERS[cards[1]]]
-        numbers, ace_high = [NUMBERS[card] for card in cards], not FACE_CARDS.isdisjoint(cards)
-        winner = _TIE
+        known, places = self._known(len(numbers)), len(numbers)
+        if known is not _NOTHING_KNOWN and known[numbers[0]][numbers[1]] != _UNKNOWN:
+            return known[numbers[0]][numbers[1]]
+        winner, ace_high = _TIE, not _FACES.isdisjoint(numbers)
         for place in range(places):
             for other in range(places):
                 if other != place and not self._beats(numbers, place, other, ace_high):
@@ -265,16 +267,16 @@ class MoreWarState(State[MoreWarRules]):
                 winner = place
                 break
         if known is not _NOTHING_KNOWN:
-            known[cards[0]][numbers[1]] = winner
+            known[numbers[0]][numbers[1]] = winner
+            known[numbers[1]][numbers[0]] = winner if winner == _TIE else 1 - winner
         return winner
 
-    def _tied(self, cards: tuple[str, ...]) -> list[int]:
+    def _tied(self, numbers: tuple[int, ...]) -> list[int]:
         """In a flip with no winner, the fewest seats of which each beats all outside them."""
-        places = len(cards)
+        places = len(numbers)
         if places == 2:
             return self.contenders
-        numbers, ace_high = [NUMBERS[card] for card in cards], not FACE_CARDS.isdisjoint(cards)
-        best = list(range(places))
+        best, ace_high = list(range(places)), not _FACES.isdisjoint(numbers)
         for place in range(places):
             group = [place]
             for member in group:  # it grows by each place that a member does not beat
@@ -285,7 +287,7 @@ class MoreWarState(State[MoreWarRules]):
                 best = sorted(group)
         return [self.contenders[place] for place in best]
 
-    def _beats(self, numbers: list[int], place: int, other: int, ace_high: bool) -> int:
+    def _beats(self, numbers: tuple[int, ...], place: int, other: int, ace_high: bool) -> int:
         """Whether the card at one place of a flip beats that at another."""
         if self.usual_order:
             return number_beats(numbers[place], numbers[other], self.low_travelers, ace_high)
@@ -297,15 +299,16 @@ class MoreWarState(State[MoreWarRules]):
         others = [flip] if _takes_others(type(rules)) else []
         return bool(rules.beats(a, b, *others) and not rules.beats(b, a, *others))
 
-    def _tossed(self, cards: tuple[str, ...]) -> tuple[str, ...]:
+    def _tossed(self, numbers: tuple[int, ...]) -> tuple[int, ...]:
         """What a flip's cards count as, once the coin of each Omnihedron has fallen."""
-        if "omnihedron" not in cards:
-            return cards
-        counted = list(cards)
-        for place, card in enumerate(cards):
-            if card == "omnihedron":
+        if _OMNIHEDRON not in numbers:
+            return numbers
+        counted = list(numbers)
+        for place, number in enumerate(numbers):
+            if number == _OMNIHEDRON:
                 side = "heads" if self.chance.coin() else "tails"
-                counted[place] = LUCKY if side == self.rules.omnihedron_wins_on else UNLUCKY
+                is_lucky = side == self.rules.omnihedron_wins_on
+                counted[place] = NUMBERS[LUCKY if is_lucky else UNLUCKY]
                 if self._is_watched():
                     self.tell(Event("coin", self.round, self.contenders[place], note=side))
         return tuple(counted)
@@ -345,13 +348,16 @@ class MoreWarState(State[MoreWarRules]):
 
     def _take(self, taker: int | None, after_war: bool) -> None:
         """End the round. The table goes to the taker's discards, or with None out of the game."""
-        won = self.gone if taker is None else self.discards[taker]
-        before = len(won)
+        won: list[str] = []
         for table in self.tables:
             won += table
             del table[:]
+        if taker is None:
+            self.gone += won
+        else:
+            self.discards[taker] += [NUMBERS[card] for card in won]
         if after_war and self._is_watched():
-            self.tell(Event("take", self.round, taker, tuple(won[before:])))
+            self.tell(Event("take", self.round, taker, tuple(won)))
         self.end_round()
 
     def end_round(self) -> None:
@@ -367,9 +373,9 @@ class MoreWarState(State[MoreWarRules]):
 
     def withdraw(self, seats: Sequence[int]) -> None:
         for seat in seats:
-            for cards in self.piles[seat], self.discards[seat], self.tables[seat]:
-                self.gone += cards
-                cards.clear()
+            self.gone += [NAMES[number] for number in self.piles[seat] + self.discards[seat]]
+            self.gone += self.tables[seat]
+            self.piles[seat], self.discards[seat], self.tables[seat] = [], [], []
         self.contenders = [seat for seat in self.contenders if seat not in seats]
         self.flip = tuple([self.tables[seat][-1] for seat in self.contenders])
         if "wheel" not in self.flip:
@@ -391,7 +397,8 @@ class MoreWarState(State[MoreWarRules]):
         return [len(pile) + len(discards) for pile, discards in zip(self.piles, self.discards)]
 
     def cards(self) -> Iterable[str]:
-        return chain(*self.piles, *self.discards, *self.tables, self.gone)
+        held = [NAMES[number] for number in chain(*self.piles, *self.discards)]
+        return chain(held, *self.tables, self.gone)
 
     def copy(self) -> Self:
         clone = self.shallow_copy()

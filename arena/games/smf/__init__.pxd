@@ -12,14 +12,14 @@ cdef class SmfState(State):
     cdef public dict flips
 
     cdef start_round(self)
+    @cython.locals(first=Side, second=Side)
     cdef offer(self, decision)
     @cython.locals(side=Side)
-    cdef _must_lay(self, Py_ssize_t seat)
+    cdef _pick_up(self, Py_ssize_t seat)
+    @cython.locals(first=Side, second=Side, taker=Side, cards=tuple)
     cdef play(self, moves)
-    @cython.locals(first=Side, second=Side, taker=Side)
-    cdef _flip(self, tuple cards, winner, note)
     cdef _start_war(self)
-    @cython.locals(seat=Py_ssize_t, side=Side)
+    @cython.locals(first=Side, second=Side)
     cdef _stake(self, tuple cards)
     @cython.locals(winner=Side, loser=Side)
     cdef _take_war(self, Py_ssize_t seat)

@@ -171,25 +171,26 @@ class SmfState(State[SmfRules]):
         self.offer("flip")
 
     def offer(self, decision: str) -> None:
-        self.decision, self.choices = decision, (self._must_lay(0), self._must_lay(1))
+        """Each seat may lay any rank in its hand. If that is empty, it picks up its reserve."""
+        first, second = self.sides
+        if not first.hand:
+            self._pick_up(0)
+        if not second.hand:
+            self._pick_up(1)
+        self.decision = decision
+        self.choices = DISTINCT[kinds_of(first.hand)], DISTINCT[kinds_of(second.hand)]
 
-    def _must_lay(self, seat: int) -> tuple[str, ...]:
-        """The ranks in the seat's hand. If that is empty, it first picks up its reserve."""
+    def _pick_up(self, seat: int) -> None:
         side = self.sides[seat]
-        if not side.hand:
-            side.pick_up()
-            self.tell(made_of_6(Event, "pickup", self.round, seat, (), (), ""))
-        return DISTINCT[kinds_of(side.hand)]
+        side.pick_up()
+        self.tell(made_of_6(Event, "pickup", self.round, seat, (), (), ""))
 
     def play(self, moves: Sequence[str]) -> None:
+        """The winner of a flip takes the table, and a tie starts a war."""
         winner, cards, note = self.flips[moves[0]][moves[1]]
-        if self.decision == "flip":
-            self._flip(cards, winner, note)
-        else:
+        if self.decision != "flip":
             self._stake(cards)
-
-    def _flip(self, cards: tuple[str, str], winner: int | None, note: str) -> None:
-        """The winner takes the table, and a tie starts a war."""
+            return
         first, second = self.sides
         self.tell(made_of_6(Event, "flip", self.round, winner, cards, (), note))
         if winner is None or first.table:
@@ -207,27 +208,28 @@ class SmfState(State[SmfRules]):
     def _start_war(self) -> None:
         """A seat needs its stakes and one card more, or it loses on the spot."""
         stakes = self.rules.stakes
-        if short := [seat for seat, held in enumerate(self.held()) if held <= stakes]:
-            self.knock_out(short, "short_war")
+        if min(held := self.held()) <= stakes:
+            self.knock_out([seat for seat in (0, 1) if held[seat] <= stakes], "short_war")
         else:
             self.offer("stake" if stakes else "flip")
 
     def _stake(self, cards: tuple[str, str]) -> None:
         """Each lays a card face down. After the last of these comes the next flip."""
+        first, second = self.sides
         stake = made_of_6(Event, "stake", self.round, None, cards, (), "")
         if self.rules.open_wars:
-            for seat, side in enumerate(self.sides):
-                side.lay_face_up(cards[seat])
+            first.lay_face_up(cards[0])
+            second.lay_face_up(cards[1])
             self.tell(stake)
         else:
-            for seat, side in enumerate(self.sides):
-                side.lay_face_down(cards[seat])
+            first.lay_face_down(cards[0])
+            second.lay_face_down(cards[1])
             seen = (
                 made_of_6(Event, "stake", self.round, None, (cards[0], UNSEEN), (), ""),
                 made_of_6(Event, "stake", self.round, None, (UNSEEN, cards[1]), (), ""),
             )
             self.tell(stake, seen)
-        self.offer("stake" if len(side.table) % (self.rules.stakes + 1) else "flip")
+        self.offer("stake" if len(first.table) % (self.rules.stakes + 1) else "flip")
 
     def _take_war(self, seat: int) -> None:
         """The table goes to the winner's reserve, and it sees the stakes that it captures."""

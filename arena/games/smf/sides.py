@@ -115,7 +115,10 @@ class Side:
         """Take `card` from the hand, in the opponent's sight. Returns it as a bag."""
         one = ONE[card]
         self.hand -= one
-        self._rule_out(one)
+        if self.doubts:
+            self._rule_out(one)
+        else:  # the same, without a call
+            self.may_hold -= one
         return one
 
     def lay_face_up(self, card: str) -> None:
