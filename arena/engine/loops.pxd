@@ -7,7 +7,7 @@ from .seats cimport LiveGame
 
 @cython.locals(
     live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
-    is_answered=bint, seat=Py_ssize_t,
+    is_answered=bint, seat=Py_ssize_t, by_table=dict, step=list, unanswered=list,
 )
 cpdef _play_in_step(games, seats, Py_ssize_t most, finish, ask)
 @cython.locals(question=_Question)
@@ -24,13 +24,13 @@ cdef class _Question:
     cdef dict causes
     cdef Py_ssize_t given
 
+    cdef prepare(self, LiveGame game)
     cdef ask(self)
     @cython.locals(position=Py_ssize_t, moves=list)
-    cdef bint give_answer(self, LiveGame game, Py_ssize_t seat) except -1
+    cdef bint give_answer(self, LiveGame game, Py_ssize_t seat, list step, list lost) except -1
     cdef check_view(self, game, failure)
 
 @cython.locals(
-    seat=Py_ssize_t, step=list, moves=list, choosers=list, seats=list, unanswered=list,
-    amends=list, made=list, built=GameState,
+    seat=Py_ssize_t, moves=list, choosers=list, seats=list, amends=list, made=list, built=GameState,
 )
-cpdef _play_out(LiveGame game)
+cpdef _play_out(LiveGame game, list step, list unanswered)

@@ -49,7 +49,7 @@ def play_all(
 
 def play_out(game: LiveGame) -> None:
     """Play one game to its end. Its seats do not leave it."""
-    compiled(_play_out)(game)
+    compiled(_play_out)(game, [""] * len(game.seats), None)
 
 
 def _play_in_step(
@@ -62,20 +62,25 @@ def _play_in_step(
     """At each step, every seat is asked one question, about all its games at every table."""
     questions = {player: _Question(player) for player in seats}
     asking = list(questions.values())
+    # Games share all the lists that they can, as few of their own stay in the processor's cache.
+    by_table: dict[tuple[Seat, ...], list[_Question]] = {}
+    step: list[str] = []
+    unanswered: list[int] = []
     live: list[LiveGame] = []
     while True:
         going = []
         for game in live:
             is_answered = True
             for seat, question in enumerate(game.questions):
-                if not question.give_answer(game, seat):
+                if not question.give_answer(game, seat, step, unanswered):
                     is_answered = False
             if is_answered and game.built is not None:
-                GameState.advance(game.built, game.step)
+                GameState.advance(game.built, step)
             elif is_answered:
-                game.state.advance(game.step)
-            elif game.unanswered:
-                _play_out(game)
+                game.state.advance(step[:])
+            elif unanswered:
+                _play_out(game, step, unanswered)
+                empty(unanswered)
             else:
                 game.forfeit()
             if _put(game):
@@ -84,12 +89,16 @@ def _play_in_step(
                 _end(game, finish)
         live = going
         while len(live) < most and (game := next(games, None)) is not None:  # type: ignore[assignment]
-            for player in game.seats:
-                game.questions.append(question := questions[player])
-                if player.takes_packed and question.packer is None:
-                    question.packer = game.state._packer()
+            if (table := tuple(game.seats)) not in by_table:
+                by_table[table] = [questions[player] for player in table]
+                step = [""] * len(table)
+                for question in by_table[table]:
+                    question.prepare(game)
+            game.questions = by_table[table]
+            for player in table:
                 if player.one_by_one:
-                    _play_out(game)
+                    _play_out(game, step, None)
+                    break
             if _put(game):
                 live.append(game)
             else:
@@ -159,6 +168,10 @@ class _Question:
         self.legal: list[Sequence[str]] = []
         self.views: list[View] = []
 
+    def prepare(self, game: LiveGame) -> None:
+        if self.player.takes_packed and self.packer is None:
+            self.packer = game.state._packer()
+
     def ask(self) -> None:
         """Put the question to the player."""
         empty(self.asked)
@@ -179,14 +192,14 @@ class _Question:
             empty(self.numbers)
             empty(self.views)
 
-    def give_answer(self, game: LiveGame, seat: int) -> bool:
-        """Give `game` its move, if it was asked about next. False if it is lost or a fault."""
+    def give_answer(self, game: LiveGame, seat: int, step: list[str], lost: list[int]) -> bool:
+        """Put its move in `step`, if `game` was asked about next. False if lost, or a fault."""
         position = self.given
         if position == len(self.asked) or self.asked[position] is not game:
             return True
         self.given += 1
         if self.answers is None:
-            game.unanswered.append(seat)
+            lost.append(seat)
             return False
         answer, legal = self.answers[position], self.offered[position]
         if answer >= len(legal) or (self.causes and position in self.causes):
@@ -197,7 +210,7 @@ class _Question:
         move = legal[answer]
         if self.amend is not None:
             move = self.amend(game, game.state.view(seat), move)
-        game.step[seat] = move
+        step[seat] = move
         moves = game.moves[seat]
         moves.append(move)
         return True
@@ -208,10 +221,9 @@ class _Question:
         check_view(game.state, seat, view, sent=self.player.is_remote, failure=failure)
 
 
-def _play_out(game: LiveGame) -> None:
-    """Finish one game. If some seats are `unanswered`, only those are asked at the present step."""
-    state, step, moves, seats = game.state, game.step, game.moves, game.seats
-    unanswered: list[int] | None = game.unanswered
+def _play_out(game: LiveGame, step: list[str], unanswered: list[int] | None) -> None:
+    """Finish one game. If some seats are `unanswered`, the others' moves are in `step` already."""
+    state, moves, seats = game.state, game.moves, game.seats
     view_of, built = state.view, game.built
     choosers: list[Chooser | None] = [None] * len(seats)
     amends = [player.amend for player in seats]
@@ -240,7 +252,7 @@ def _play_out(game: LiveGame) -> None:
         if game.failing:
             game.forfeit()
         elif built is None:
-            state.advance(step)
+            state.advance(step[:])
         else:
             GameState.advance(built, step)
 

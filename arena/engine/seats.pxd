@@ -5,5 +5,5 @@ from .core cimport GameState
 @cython.final
 cdef class LiveGame:
     cdef public object number, rules, seed, variant, deal, bots, start, state
-    cdef public list moves, step, faults, failing, seats, questions, unanswered
+    cdef public list moves, faults, failing, seats, questions
     cdef public GameState built

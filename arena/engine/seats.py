@@ -71,7 +71,7 @@ class LiveGame:
 
     __slots__ = (
         *("number", "rules", "seed", "variant", "deal", "bots", "start", "state", "built"),
-        *("moves", "step", "faults", "failing", "seats", "questions", "unanswered"),
+        *("moves", "faults", "failing", "seats", "questions"),
     )
 
     def __init__(
@@ -90,15 +90,11 @@ class LiveGame:
         self.built = self.state if is_compiled(self.state) else None
         """The state again if it is compiled, as C reaches it far quicker under its own type."""
         self.moves: list[list[str]] = [[] for _ in bots]
-        self.step = [""] * len(bots)
-        """The answers gathered so far for this step."""
         self.faults: list[Fault] = []
         self.failing: list[int] = []
         self.seats: list[Seat] = []
         self.questions: list[Any] = []
         """Those of its seats, if it is played in step with others."""
-        self.unanswered: list[int] = []
-        """The seats whose answers at this step were lost."""
 
     def seed_for(self, seat: int) -> bytes:
         return bot_seed(self.seed, self.variant, self.deal, self.bots, seat)

@@ -207,16 +207,14 @@ class GameState(Generic[R]):
         if self.places is not None:
             raise ValueError("the game is over")
         if isinstance(moves, list) and len(moves) == len(self.choices):
-            checked = list(moves)
+            checked: list[Any] = list(moves)
         else:
             by_seat = moves if hasattr(moves, "get") else dict(enumerate(moves))
             checked = [by_seat.get(seat) for seat in range(len(self.choices))]
         for seat, legal in enumerate(self.choices):
             move = checked[seat]
-            if not holds(legal, move):
-                if move is not None or len(legal) > 1:
-                    raise ValueError(f"seat {seat} cannot play {move!r}; its moves are {legal}")
-                checked[seat] = ""
+            if not holds(legal, move) and (move is not None or len(legal) > 1):
+                raise ValueError(f"seat {seat} cannot play {move!r}; its moves are {legal}")
         self.advance(checked)
 
     def copy(self) -> Self:
@@ -245,12 +243,15 @@ class GameState(Generic[R]):
     # What the referee calls.
 
     def advance(self, moves: list[str]) -> None:
-        """`step` for moves already known to be legal. The forced ones are filled in here."""
+        """`step` for moves already known to be legal. Seats with no choice are filled in here.
+
+        The game may keep the list.
+        """
         for seat, legal in enumerate(self.choices):
             if len(legal) > 1:
                 empty(self.seen[seat])
-            elif legal:
-                moves[seat] = legal[0]
+            else:
+                moves[seat] = legal[0] if legal else ""
         self.play(moves)
         if len(self.choices[0]) < 2 or self._absent:
             self.play_forced()

@@ -4,7 +4,7 @@ from itertools import chain, combinations, product
 
 import pytest
 from seated import at_one_table
-from support import entrant, needs_sandbox, variant, write, write_bot
+from support import entrant, needs_sandbox, play, variant, write, write_bot
 
 import arena
 from arena.config.plugins import Origin, Variant
@@ -175,15 +175,15 @@ def test_a_program_that_wears_out_is_started_again(tmp_path):
         ("wheelwright", ["more-war-chaos", "max_rounds=120"]),
     ],
 )
-def test_250_deals_are_the_same_in_batches_as_one_by_one(bot, game):
-    players, deals = [entrant(bot), entrant("random")], range(250)
+def test_310_deals_are_the_same_in_batches_as_one_by_one(bot, game):
+    players, deals = [entrant(bot), entrant("random")], range(310)
     assert len(deals) > 2 * BATCH
     with Referee("process") as referee:
         batched, alone = (
             referee.play(at_one_table(variant(*game), players, "pin", deals, one_by_one=flag)).games
             for flag in (False, True)
         )
-    assert batched == alone and len(alone) == 250 and not any(game.faults for game in alone)
+    assert batched == alone and len(alone) == 310 and not any(game.faults for game in alone)
 
 
 def test_the_seat_that_a_host_is_given_does_not_tell_whose_name_comes_first():
@@ -214,3 +214,55 @@ def test_each_game_of_a_batch_is_in_one_group_of_a_few_hosts(size, seats, deals)
     assert sorted(chain(*groups)) == list(product(range(len(seatings)), range(deals)))
     assert all(len({seat for at, _ in group for seat in tables[at]}) <= 16 for group in groups)
     assert len(groups) <= len(seatings) / 3
+
+
+RELAY = """
+    from typing import ClassVar
+    import arena
+
+    class RelayView(arena.View, frozen=True):
+        last: tuple[str, ...]
+
+    class RelayRules(arena.GameRules, frozen=True, kw_only=True):
+        game: ClassVar = "relay"
+        view_type: ClassVar = RelayView
+        max_rounds: int = 12
+
+        def lay_out(self, deal, chance):
+            return RelayState(self, chance)
+
+    class RelayState(arena.GameState):
+        last, steps = ("", ""), 0
+
+        def start_round(self):
+            both = self.round % 3 != 0
+            self.decision, self.choices = "move", (tuple("abcd"), tuple("abcd") if both else ())
+
+        def play(self, moves):
+            self.last = moves
+            self.steps += sum(map(ord, "".join(moves)))
+            self.end_round()
+
+        def points_so_far(self):
+            return self.steps, 0
+
+        def view(self, seat):
+            return self.make_view(seat, tuple(self.last))
+
+    @arena.hookimpl
+    def arena_games():
+        return [RelayRules]
+"""
+
+
+@pytest.mark.parametrize("isolation", ["none", "process"])
+def test_a_game_gets_each_steps_moves_as_a_replay_does(tmp_path, isolation):
+    """It may keep the list without showing a move early, and a seat with no part has no move."""
+    echo = write_bot(tmp_path / "echo.py", "if view.last[0]: return view.last[0]")
+    plugins = [str(write(tmp_path / "relay.py", RELAY))]
+    bots = ["random", str(echo)]
+    run = play(tmp_path / "run", bots, variants=["relay"], plugins=plugins, isolation=isolation)
+    echoed = [d for game in run.games() for d in game.decisions() if d.bot == "echo"]
+    assert len(echoed) == 3 * (12 + 8)
+    assert all(d.move == d.view.last[0] for d in echoed if d.round > 1)
+    assert all(game.points() == game.seat_points for game in run.games())
