@@ -22,10 +22,12 @@ Player = TypeVar("Player", bound=Entrant | Guest, covariant=True)
 Checked = Literal["none", "sample", "all"]
 Copy = tuple[int, int]
 """A player's place in a batch's list, and which of its copies. Each is loaded apart."""
+Progress = Callable[[int], None] | None
+"""Told now and then how many games of the present batch have ended."""
 _Place = tuple[int, int]
 """A seating's place in its batch, and a deal's in that seating."""
 
-BATCH = 100
+BATCH = 150
 """Games at once in a host. Fewer means more messages, and more overflow the processor's cache."""
 _NAMELESS = "probe"
 
@@ -88,7 +90,7 @@ class Sizes(Struct, frozen=True):
     """The most in a batch."""
     in_step: int = 16
     """Seats in a group. Fewer need more messages, and more overflow the processor's cache."""
-    enough: int = 150
+    enough: int = BATCH
     """A group takes no more seats once each has so many games."""
 
 
@@ -129,7 +131,7 @@ def play_games(
     tables: Sequence[list[Seat]],
     sizes: Sizes,
     threads: int,
-    progress: Callable[[int], None],
+    progress: Progress,
 ) -> tuple[list[Game], Mapping[Seat, list[DealtGame]]]:
     """The games in the order of the seatings, and each seat's in the order that they began."""
     variant, live_game, seatings = batch.variant, compiled(LiveGame), batch.seatings
@@ -150,7 +152,7 @@ def play_games(
     def finish(game: LiveGame) -> None:
         at, place = order[game.number - 1]
         finished[at, place] = game.record(seatings[at].rotation, hashes[at])
-        if not len(finished) % BATCH:
+        if progress and not len(finished) % BATCH:
             progress(len(finished))
 
     for group in _groups(batch, tables, sizes):

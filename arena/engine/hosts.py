@@ -46,11 +46,10 @@ class Host(Struct):
     deals: dict[str, range] = {}
     """By pairing's seed, from the first deal that it was given to the last."""
 
-
-def _overlap(deals: Mapping[str, range], others: Mapping[str, range]) -> bool:
-    """Whether any deal may be in both."""
-    spans = ((deals[seed], others[seed]) for seed in others if seed in deals)
-    return any(old.start < new.stop and new.start < old.stop for old, new in spans)
+    def knows_any(self, deals: Mapping[str, range]) -> bool:
+        """Whether it may have been shown one of `deals`."""
+        spans = ((self.deals[seed], deals[seed]) for seed in deals if seed in self.deals)
+        return any(old.start < new.stop and new.start < old.stop for old, new in spans)
 
 
 def add_deals(spans: dict[str, range], more: Mapping[str, range]) -> None:
@@ -314,7 +313,7 @@ class KeptHosts:
     def take(self, key: bytes, deals: Mapping[str, range]) -> Host | None:
         """A host that is kept under `key`, and has seen none of `deals`. It is still stopped."""
         for kept in self._waiting:
-            if kept.key == key and not _overlap(kept.host.deals, deals):
+            if kept.key == key and not kept.host.knows_any(deals):
                 self._waiting.remove(kept)
                 return kept.host
         return None

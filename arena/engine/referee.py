@@ -12,7 +12,15 @@ from typing import Any, Self
 from arena.bot import Limits
 from arena.compiled import compiled
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.batches import Batch, BatchResult, SeatUsage, play_games, share_out, sizes_for
+from arena.engine.batches import (
+    Batch,
+    BatchResult,
+    Progress,
+    SeatUsage,
+    play_games,
+    share_out,
+    sizes_for,
+)
 from arena.engine.hosts import Hosts, is_shipped, key_of
 from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
 from arena.engine.loops import reporting_game_bugs
@@ -45,8 +53,6 @@ class Referee:
         self.limits = limits or Limits()
         self.threads = 1
         """How many hosts it asks at once. More than one pays only if messages are slow."""
-        self.progress: Callable[[int], None] = lambda games: None
-        """Told now and then how many games of the present batch have ended."""
         self._hosts = Hosts(self.isolation, self.limits)
         self._local: dict[tuple[str, str, int], LocalBot] = {}
 
@@ -100,13 +106,13 @@ class Referee:
         return description
 
     @reporting_game_bugs()
-    def play(self, batch: Batch[Any]) -> BatchResult:
+    def play(self, batch: Batch[Any], progress: Progress = None) -> BatchResult:
         """Play the batch. If a bot keeps notes between games, play it again with that bot alone."""
         if batch.variant.match > 1:
             return self._play_matches(batch)
         caught: set[str] = set()
         while True:
-            played, more = self._play_once(batch, caught)
+            played, more = self._play_once(batch, caught, progress)
             if not more:
                 break
             caught |= more
@@ -167,7 +173,9 @@ class Referee:
         for index, made in zip(match.players, seats):
             totals[index].usage.add(made.usage)
 
-    def _play_once(self, batch: Batch[Any], caught: set[str]) -> tuple[BatchResult, set[str]]:
+    def _play_once(
+        self, batch: Batch[Any], caught: set[str], progress: Progress
+    ) -> tuple[BatchResult, set[str]]:
         """The games, and the names of the bots whose moves in them do not stand."""
         tables, deals = share_out(batch)
         with ExitStack() as stack:
@@ -196,7 +204,7 @@ class Referee:
                 stack.enter_context(self._hosts.on_one_core())
             sizes = sizes_for(self.isolation)
             seated = [[seats[copy] for copy in table] for table in tables]
-            games, by_seat = play_games(batch, seated, sizes, threads, self.progress)
+            games, by_seat = play_games(batch, seated, sizes, threads, progress)
             unchanged = {made: made.end_play() for made in seats.values()}
             found: set[str] = set()
             for (index, copy), made in seats.items():

@@ -5,7 +5,7 @@ It prints nothing, reads no working directory and changes nothing process-wide.
 
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import groupby
@@ -18,7 +18,7 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
-from arena.engine.batches import Batch
+from arena.engine.batches import Batch, Progress
 from arena.engine.cluster import Cluster
 from arena.engine.matches import show_again
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE
@@ -193,14 +193,16 @@ class Runner:
         """Use what an earlier run's probe found, in place of probing the bot again."""
         self._probe_results[_key(variant, bot)] = ProbeResult(finding)
 
-    def watch(self, progress: Callable[[int], None]) -> None:
-        """Call `progress` with the games that have ended in a batch that is being played here."""
-        self._referee.progress = progress
+    def play(
+        self, chunks: Iterable[Chunk[Any] | Batch[Any]], progress: Progress = None
+    ) -> Iterator[PlayedChunk]:
+        """Play `chunks`, in the order of finishing. They are read only a little ahead.
 
-    def play(self, chunks: Iterable[Chunk[Any] | Batch[Any]]) -> Iterator[PlayedChunk]:
-        """Play `chunks`, in the order of finishing. They are read only a little ahead."""
+        Only those that are played in this process report their `progress`.
+        """
         batches = (one.as_batch() if isinstance(one, Chunk) else one for one in chunks)
-        for done in self._do(structs.replace(b, findings=self._findings(b)) for b in batches):
+        tasks = (structs.replace(batch, findings=self._findings(batch)) for batch in batches)
+        for done in self._do(tasks, progress):
             assert isinstance(done, PlayedChunk)
             caught = (seat for seat in done.seats if seat.usage.keeps_notes)
             self._note_keepers.update((done.variant, seat.bot, seat.hash) for seat in caught)
@@ -298,7 +300,7 @@ class Runner:
                     raise InputError(problem)
                 self._checked_games.add(_key(variant))
 
-    def _do(self, tasks: Iterable[Probe | Batch[Any]]) -> Iterator[Done]:
+    def _do(self, tasks: Iterable[Probe | Batch[Any]], progress: Progress = None) -> Iterator[Done]:
         def needs_this_process(task: Probe | Batch[Any]) -> bool:
             is_local = (isinstance(p, Guest) or p.in_process for p in task.players)
             return self._pool is None or any(is_local)
@@ -307,7 +309,7 @@ class Runner:
             if here or self._pool is None:
                 for task in group:
                     self._require_may_run_here(task.players)
-                    yield carry_out(task, self._referee)
+                    yield carry_out(task, self._referee, progress)
             else:
                 yield from self._pool.run(group)
 

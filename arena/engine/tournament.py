@@ -239,7 +239,6 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
     planned = ready.planned.values()
     total = None if None in planned else sum(filter(None, planned))
     progress(ledger.size, total)
-    ready.runner.watch(lambda games: progress(ledger.size + games, total))
     schedules = {
         variant.name: rounds(plan.format, field_of(manifest, variant, plan.format, ledger))
         for variant in manifest.variants
@@ -252,7 +251,9 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
     # The variants' rounds are played side by side, to keep the workers busy.
     while wave := {n: p for n, s in schedules.items() if (p := next(s, None)) is not None}:
         batches = (b for name, pairings in wave.items() for b in planners[name].batches(pairings))
-        for played in ready.runner.play(batches):
+        for played in ready.runner.play(
+            batches, lambda games: progress(ledger.size + games, total)
+        ):
             log.append(played.lines, played.outputs)
             for result in played.results():
                 ledger.add(result)
@@ -271,4 +272,3 @@ def _play(ready: Prepared, log: folder.RunWriter, progress: OnProgress, warn: Wa
                     caught.add(seat.bot)
                     warn(f"{seat.bot} is slower to play: {KEEPS_NOTES}")
             progress(ledger.size, total)
-    ready.runner.watch(lambda games: None)

@@ -19,7 +19,7 @@ from msgspec import Struct, structs
 
 from arena.bot import Limits
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.batches import Batch, Player, Seating, SeatUsage
+from arena.engine.batches import Batch, Player, Progress, Seating, SeatUsage
 from arena.engine.probe import ProbeResult, probe
 from arena.engine.referee import Referee
 from arena.errors import ArenaError
@@ -124,11 +124,13 @@ def seatings_of(table: list[int], seed: str, deals: Sequence[Sequence[int]]) -> 
     return [Seating(table[r:] + table[:r], seed, r, own) for r, own in enumerate(deals) if own]
 
 
-def carry_out(task: Probe | Batch[Any], referee: Referee) -> Probed | PlayedChunk:
+def carry_out(
+    task: Probe | Batch[Any], referee: Referee, progress: Progress = None
+) -> Probed | PlayedChunk:
     """Do a task with this process's referee."""
     if isinstance(task, Probe):
         return task.perform(referee)
-    played = referee.play(task)
+    played = referee.play(task, progress)
     for game in () if task.keep_moves else played.games:
         game.start = game.moves = None
     lines = b"".join(map(encode_line, played.games))

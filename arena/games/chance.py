@@ -15,13 +15,8 @@ T = TypeVar("T")
 
 def derive(seed: str, *labels: object) -> bytes:
     """A key for one purpose. Knowing it tells nothing of the seed or of any other key."""
-    return key_for(seed, "\0".join(map(str, labels)))
-
-
-def key_for(seed: str, labels: str) -> bytes:
-    """`derive`, for labels that are already joined."""
     hasher = _keyed(seed).copy()
-    hasher.update(labels.encode())
+    hasher.update("\0".join(map(str, labels)).encode())
     return hasher.digest()
 
 

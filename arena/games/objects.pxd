@@ -3,14 +3,15 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XINCREF, PyObject
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
+from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF, Py_XINCREF, PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_New
 from libc.string cimport memcpy
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object)
     Py_ssize_t PyUnicode_GET_LENGTH(object)
+    Py_ssize_t Py_REFCNT(PyObject*)
     void Py_SET_SIZE(object, Py_ssize_t)
     object PyType_GenericAlloc(PyTypeObject*, Py_ssize_t)
 
@@ -52,6 +53,15 @@ cdef inline str joined(str a, str b):
     memcpy(PyUnicode_1BYTE_DATA(both), PyUnicode_1BYTE_DATA(a), first)
     memcpy(PyUnicode_1BYTE_DATA(both) + first, PyUnicode_1BYTE_DATA(b), second)
     return both
+
+cdef inline tuple letters(str text):
+    cdef tuple each = PyTuple_New(len(text))
+    cdef Py_ssize_t index
+    for index in range(len(text)):
+        one = <object>text[index]
+        Py_INCREF(one)
+        PyTuple_SET_ITEM(each, index, one)
+    return each
 
 # A move is mostly taken from the legal ones, and is then found without comparing.
 cdef inline Py_ssize_t _find(items, item) noexcept:
@@ -100,14 +110,18 @@ cdef inline void set_number(numbers, Py_ssize_t index, unsigned int number) noex
 cdef inline void _put_word(char* to, unsigned int word) noexcept:
     to[0], to[1], to[2], to[3] = word & 255, word >> 8 & 255, word >> 16 & 255, word >> 24
 
-cdef inline bytes as_words(unsigned a, unsigned b, unsigned c, unsigned d, list others):
-    cdef bytes data = PyBytes_FromStringAndSize(NULL, 16 + 4 * len(others))
+cdef inline bytes as_words(unsigned a, unsigned b, unsigned c, unsigned d, list others, bytes tail):
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, 16 + 4 * len(others) + len(tail))
     cdef char* to = PyBytes_AS_STRING(data)
     cdef unsigned int[4] first = [a, b, c, d]
     cdef Py_ssize_t index
-    for index in range(len(data) // 4):
+    for index in range(4 + len(others)):
         _put_word(to + 4 * index, first[index] if index < 4 else <unsigned int>others[index - 4])
+    memcpy(to + 16 + 4 * len(others), PyBytes_AS_STRING(tail), len(tail))
     return data
+
+cdef inline bytes between(const unsigned char* data, Py_ssize_t start, Py_ssize_t stop):
+    return PyBytes_FromStringAndSize(<char*>data + start, stop - start)
 
 cdef inline long long word_at(bytes data, Py_ssize_t at) except -1:
     if not 0 <= at <= len(data) - 4:
@@ -128,20 +142,22 @@ cdef inline list words_at(bytes data, Py_ssize_t at, Py_ssize_t count):
 cdef extern from *:
     """
     #include <structmember.h>
-    typedef struct { PyObject *kind; Py_ssize_t offsets[13]; } Layout;
+    typedef struct { PyObject *kind, *recent[8]; Py_ssize_t offsets[13]; unsigned made; } Layout;
     static Layout layouts[14];
     #define OFFSET_OF(slot) (((PyMemberDescrObject *)(slot))->d_member->offset)
     #define IS_SLOT(slot) Py_IS_TYPE(slot, &PyMemberDescr_Type)
     """
     ctypedef struct Layout:
         PyObject* kind
+        PyObject* recent[8]
         Py_ssize_t offsets[13]
+        unsigned made
     Layout layouts[14]
     Py_ssize_t OFFSET_OF(object)
     bint IS_SLOT(object)
 
 cdef inline int _learn(kind, int size) except -1:
-    cdef Layout layout
+    cdef Layout layout = layouts[size]
     cdef int place
     if len(kind.__struct_fields__) != size or kind.__struct_config__.gc:
         raise TypeError(f"{kind} is not a Struct of {size} fields with gc=False")
@@ -163,25 +179,41 @@ cdef inline field_of_6(record, int place):
         _learn(type(record), 6)
     return <object>_slot(record, 6, place)[0]
 
-cdef inline _made(kind, int size, PyObject** fields):
+# As `zip` does with its tuple, a recent record that nothing else holds is filled again.
+cdef inline _blank(kind, int size, unsigned kept):
+    layouts[size].made += 1
+    cdef PyObject** recent = layouts[size].recent + layouts[size].made % kept
+    cdef PyObject* old = recent[0]
+    if old and Py_REFCNT(old) == 1 and <PyObject*>old.ob_type == <PyObject*>kind:
+        return <object>old
+    record = PyType_GenericAlloc(<PyTypeObject*>kind, 0)
+    Py_INCREF(record)
+    recent[0] = <PyObject*>record
+    Py_XDECREF(old)
+    return record
+
+cdef inline _made(kind, int size, unsigned kept, PyObject** fields):
     cdef int place
+    cdef PyObject* old
     if layouts[size].kind != <PyObject*>kind:
         _learn(kind, size)
-    record = PyType_GenericAlloc(<PyTypeObject*>kind, 0)
+    record = _blank(kind, size, kept)
     for place in range(size):
+        old = _slot(record, size, place)[0]
         Py_XINCREF(fields[place])
         _slot(record, size, place)[0] = fields[place]
+        Py_XDECREF(old)
     return record
 
 ctypedef PyObject* P
 
 cdef inline made_of_6(kind, a, b, c, d, e, f):
-    return _made(kind, 6, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f])
+    return _made(kind, 6, 8, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f])
 
 cdef inline made_of_11(kind, a, b, c, d, e, f, g, h, i, j, k):
-    return _made(kind, 11, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f, <P>g, <P>h, <P>i, <P>j, <P>k])
+    return _made(kind, 11, 2, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f, <P>g, <P>h, <P>i, <P>j, <P>k])
 
 cdef inline made_of_13(kind, a, b, c, d, e, f, g, h, i, j, k, l, m):
     return _made(
-        kind, 13, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f, <P>g, <P>h, <P>i, <P>j, <P>k, <P>l, <P>m]
+        kind, 13, 2, [<P>a, <P>b, <P>c, <P>d, <P>e, <P>f, <P>g, <P>h, <P>i, <P>j, <P>k, <P>l, <P>m]
     )

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 joined: Callable[[str, str], str] = add
 but_first: Callable[[str], str] = itemgetter(slice(1, None))
 but_last: Callable[[str], str] = itemgetter(slice(None, -1))
+letters: Callable[[str], tuple[str, ...]] = tuple
 holds: Callable[[Container[Any], object], bool] = contains
 index_in: Callable[[Sequence[Any], object], int] = indexOf
 all_true: Callable[[Iterable[object]], bool] = all
@@ -52,9 +53,14 @@ def read_text(data: Any, at: int, size: int) -> str:
     return str(data[at : at + size], "ascii")
 
 
-def as_words(a: int, b: int, c: int, d: int, others: list[int]) -> bytes:
-    """Each number as a word: four bytes, the lowest first."""
-    return struct.pack(f"<{4 + len(others)}I", a, b, c, d, *others)
+def as_words(a: int, b: int, c: int, d: int, others: list[int], tail: bytes) -> bytes:
+    """Each number as a word, which is four bytes with the lowest first; and then `tail`."""
+    return struct.pack(f"<{4 + len(others)}I", a, b, c, d, *others) + tail
+
+
+def between(data: bytes | bytearray, start: int, stop: int) -> bytes:
+    """Both must lie within `data`."""
+    return bytes(data[start:stop])
 
 
 def word_at(data: bytes, at: int) -> int:

@@ -1,14 +1,14 @@
 # C types for packing.py.
 cimport cython
 from .core cimport GameState
-from .objects cimport field_of_6, index_in, letter, read_text, write_masked
+from .objects cimport between, field_of_6, index_in, letter, read_text, write_masked
 from .objects cimport made_of_6, made_of_11, made_of_13
 from .sides cimport Side, kinds_of, size_of, spelled
 from .smf cimport SmfState
 from .starr cimport StarrState
 
 cdef list DISTINCT
-cdef tuple _WORDS, _SEATS
+cdef tuple _WORDS, _ENDS, _SEATS
 cdef object Event, SmfView, StarrView
 
 cdef Py_ssize_t _ROOM
@@ -49,7 +49,7 @@ cdef class Unpacker:
     @cython.locals(low=int, middle=int, high=int)
     cdef inline int _number(self) noexcept
     cdef inline _word(self)
-    @cython.locals(count=int)
+    @cython.locals(count=int, first=int, second=int)
     cdef _words(self)
     @cython.locals(size=int)
     cdef str _cards(self)

@@ -4,11 +4,13 @@ Only a compiled state uses this. A test holds every unpacked view to the state's
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from arena.compiled import compiled
 from arena.games.core import Event, View
 from arena.games.objects import (
+    between,
     field_of_6,
     index_in,
     letter,
@@ -28,6 +30,8 @@ _WORDS = (
     *map(chr, range(16, 128)),
 )
 """Every decision, move, and kind and note of an event that comes before a view; then the cards."""
+_ENDS = tuple(product(_WORDS[:3], repeat=2))
+"""Nearly every view of `starr` has two of these, so they are made once."""
 _SEATS = (0, 1, None)
 _ROOM = 128
 """Enough bytes for an event or a view, apart from a list of cards."""
@@ -58,7 +62,7 @@ class Packer:
     def packed(self) -> bytes:
         """Take out all that has been added."""
         size, self._at = self._at, 0
-        return bytes(self._data[:size])
+        return between(self._data, 0, size)
 
     def _event(self, event: Event) -> None:
         self._word(field_of_6(event, 0))
@@ -205,7 +209,10 @@ class Unpacker:
     def _words(self) -> tuple[str, ...]:
         count = self._number()
         if count == 2:
-            return self._word(), self._word()
+            first, second = self._byte(), self._byte()
+            if first < 3 and second < 3:
+                return _ENDS[3 * first + second]
+            return _WORDS[first], _WORDS[second]
         return tuple([self._word() for _ in range(count)]) if count else ()
 
     def _cards(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from arena.errors import ArenaError, InputError
-from arena.games.chance import Chance, derive, key_for
+from arena.games.chance import Chance, derive
 from arena.games.core import Deal, GameRules, GameState, Points, View
 from arena.results.log import Fault, Game, Result
 from arena.results.manifest import Manifest
@@ -50,7 +50,7 @@ def set_up(
 
 def bot_seed(seed: str, variant: str, deal: int, bots: Sequence[str], seat: int) -> bytes:
     """What a bot's random stream starts from. It tells nothing of the deal."""
-    return key_for(seed, f"bot\0{variant}\0{deal}\0{seat}\0" + "\0".join(bots))
+    return derive(seed, "bot", variant, deal, seat, *bots)
 
 
 def retrace(

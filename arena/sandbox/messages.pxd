@@ -1,11 +1,11 @@
 # C types for the module of this name.
 cimport cython
-from .objects cimport as_words, word_at, words_at
+from .objects cimport as_words, between, word_at, words_at
 
 cdef object _encode, _USUAL_BYTES, os
 cdef long long HEADER, _FIXED
 
-@cython.locals(body=bytes, size=cython.longlong)
+@cython.locals(tail=bytes, size=cython.longlong)
 cdef bytes message(turn, list numbers, bytes packed, rest)
 @cython.locals(packed_at=cython.longlong, rest_at=cython.longlong)
 cdef tuple parts_of(bytes data)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from arena.bot import Limits
 from arena.config.plugins import Packaged
 from arena.games.core import View
-from arena.games.objects import as_words, word_at, words_at
+from arena.games.objects import as_words, between, word_at, words_at
 from arena.sandbox.faults import Cause
 from arena.sandbox.loading import Description, Unpacked
 
@@ -88,9 +88,9 @@ def read_frame(stream: IO[bytes]) -> bytes:
 
 def message(turn: int, numbers: list[int], packed: bytes, rest: object) -> bytes:
     """Ready to send. `rest` is None if there is none."""
-    body = b"" if rest is None else _encode(rest)
-    size = _FIXED - HEADER + 4 * len(numbers) + len(packed) + len(body)
-    return as_words(size, turn, len(numbers), len(packed), numbers) + packed + body
+    tail = packed if rest is None else packed + _encode(rest)
+    size = _FIXED - HEADER + 4 * len(numbers) + len(tail)
+    return as_words(size, turn, len(numbers), len(packed), numbers, tail)
 
 
 def parts_of(data: bytes) -> tuple[int, list[int], bytes, bytes]:
@@ -100,7 +100,8 @@ def parts_of(data: bytes) -> tuple[int, list[int], bytes, bytes]:
         rest_at = packed_at + word_at(data, 12)
         if rest_at <= len(data):
             numbers = words_at(data, _FIXED, word_at(data, 8))
-            return word_at(data, 4), numbers, data[packed_at:rest_at], data[rest_at:]
+            packed, rest = between(data, packed_at, rest_at), between(data, rest_at, len(data))
+            return word_at(data, 4), numbers, packed, rest
     raise ValueError("it is not a message")
 
 

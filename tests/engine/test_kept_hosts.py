@@ -212,7 +212,7 @@ def test_progress_moves_within_a_batch(here):
     bots = [{"use": "random", "name": f"r{n}"} for n in range(6)]
     plan, told = read_plan(write("c.yaml", f"variants: smf-small\ndeals: 11\nbots: {bots}")), []
     run_plan(plan, workers=1, progress=lambda *figures: told.append(figures), warn=print)
-    assert told == [(done, 330) for done in (0, 100, 200, 300, 330)]
+    assert told == [(done, 330) for done in (0, 150, 300, 330)]
 
 
 @pytest.mark.slow
@@ -237,9 +237,9 @@ def test_most_of_a_batchs_bots_stay_while_the_rest_of_a_large_class_goes_by(here
     monkeypatch.setattr(hosts, "MOST_HOSTS", 24)
     batches, play_batch = [], Referee.play
 
-    def noted(referee, batch):
+    def noted(referee, batch, *progress):
         batches.extend([] if batch.nameless else [{bot.name for bot in batch.players}])
-        return play_batch(referee, batch)
+        return play_batch(referee, batch, *progress)
 
     monkeypatch.setattr(Referee, "play", noted)
     bots = [{"use": "random", "name": f"r{n:02}"} for n in range(14)]

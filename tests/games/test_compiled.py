@@ -285,6 +285,23 @@ def test_a_packed_view_unpacks_as_the_view(rules):
 
 
 @if_compiled
+@both
+@pytest.mark.parametrize("part", [lambda view: view, lambda view: view.events[-1:]])
+def test_what_a_bot_keeps_of_a_view_is_never_filled_again(rules, part):
+    rng, kept = Random(3), []
+    state = rules.new_game(rng)
+    packer, unpack = state._packer(), rules.view_type._unpacker()
+    for _ in range(300):
+        state = state if state.places is None else rules.new_game(rng)
+        packer.add(state, 0)
+        for view in state.view(0), *unpack(packer.packed()):
+            if rng.random() < 0.3:
+                kept.append((part(view), repr(part(view))))
+        state.step([rng.choice(legal) for legal in state.choices])
+    assert len(kept) > 100 and all(repr(own) == then for own, then in kept)
+
+
+@if_compiled
 def test_every_handful_of_cards_is_spelled_and_counted_alike_in_c():
     state = arena.SmfRules().new_game(Random(1))
     for cards in *range(0, 9**6, 7), 9**6 - 1:

@@ -1,7 +1,7 @@
 # C types for piles.py. A plugin's game extends the plain PileState, and only starr this one.
 cimport cython
 from .cards cimport State
-from .objects cimport all_true, but_first, but_last, joined, made_of_6
+from .objects cimport all_true, but_first, but_last, joined, letters, made_of_6
 
 cdef dict _FACES
 cdef bytes _WORTH

@@ -10,7 +10,7 @@ from arena.errors import InputError
 from arena.games.cards import DECK, RANKS, UNSEEN, Rules, State, read_cards
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, View
-from arena.games.objects import all_true, but_first, but_last, joined, made_of_6
+from arena.games.objects import all_true, but_first, but_last, joined, letters, made_of_6
 
 # Both seats have always seen the same cards, so one string serves for a pile and for what is known
 # of it: a card that nobody has seen is a lower-case letter until it is shown.
@@ -212,7 +212,7 @@ class PileState(State[P]):
 
     def _tell_of(self, kind: str, seat: int | None, cards: str) -> None:
         """Tell the seats what they know of `cards`, and any onlooker all."""
-        seen = made_of_6(Event, kind, self.round, seat, tuple(masked(cards)), (), "")
+        seen = made_of_6(Event, kind, self.round, seat, letters(masked(cards)), (), "")
         if self.story is None:
             self.tell(seen)
         else:

@@ -1,7 +1,7 @@
 # C types for the rules of Sporadic Missile Fire.
 cimport cython
 from .cards cimport State
-from .objects cimport made_of_6, made_of_13
+from .objects cimport joined, letters, made_of_6, made_of_13
 from .sides cimport Side, kinds_of, size_of, spelled
 
 cdef list DISTINCT

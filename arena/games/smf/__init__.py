@@ -13,7 +13,7 @@ from arena.errors import InputError
 from arena.games.cards import UNSEEN, Rules, State, read_cards, show_card
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, View, state_type
-from arena.games.objects import made_of_6, made_of_13
+from arena.games.objects import joined, letters, made_of_6, made_of_13
 from arena.games.smf.sides import (
     DISTINCT,
     RANKS,
@@ -207,8 +207,8 @@ class SmfState(State[SmfRules]):
 
     def _start_war(self) -> None:
         """A seat needs its stakes and one card more, or it loses on the spot."""
-        stakes = self.rules.stakes
-        if min(held := self.held()) <= stakes:
+        stakes, held = self.rules.stakes, self.held()
+        if held[0] <= stakes or held[1] <= stakes:
             self.knock_out([seat for seat in (0, 1) if held[seat] <= stakes], "short_war")
         else:
             self.offer("stake" if stakes else "flip")
@@ -235,8 +235,10 @@ class SmfState(State[SmfRules]):
         """The table goes to the winner's reserve, and it sees the stakes that it captures."""
         winner, loser = self.sides[seat], self.sides[1 - seat]
         loser.show_stakes()
-        whole = Event("take", self.round, seat, tuple(winner.table + loser.table))
-        partial = Event("take", self.round, seat, tuple(winner.shown + loser.table))
+        cards = letters(joined(winner.table, loser.table))
+        known = letters(joined(winner.shown, loser.table))
+        whole = made_of_6(Event, "take", self.round, seat, cards, (), "")
+        partial = made_of_6(Event, "take", self.round, seat, known, (), "")
         self.tell(whole, (partial, whole) if seat else (whole, partial))
         winner.reserve += winner.clear_table() + loser.clear_table()
 

@@ -12,11 +12,8 @@ cdef int bag(cards) except -1
 
 # With no table and no branch, each of which would cost more than the rest.
 cdef inline int size_of(unsigned int cards) noexcept:
-    cdef int rank, size = 0
-    for rank in range(6):
-        size += cards % 9u
-        cards //= 9u
-    return size
+    cdef unsigned carried = cards // 9u + cards // 81u + cards // 729u + cards // 6561u
+    return cards - 8 * (carried + cards // 59049u)  # each carry took 8 off the sum of the digits
 
 cdef inline int kinds_of(unsigned int cards) noexcept:
     cdef int rank, kinds = 0

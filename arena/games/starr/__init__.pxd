@@ -1,5 +1,6 @@
 # C types for Starr's rules.
 cimport cython
+from .objects cimport joined, made_of_6
 from .piles cimport PileState, shown
 
 cdef object Event, StarrView
@@ -15,5 +16,6 @@ cdef class StarrState(PileState):
     @cython.locals(drawn=int)
     cdef _draw(self, ends)
     cdef _war(self, moves)
+    @cython.locals(own=str, other=str, index=Py_ssize_t)
     cdef _take_war(self, Py_ssize_t taker)
     cpdef view(self, seat)

@@ -9,6 +9,7 @@ from arena.games.cards import RANKS
 from arena.games.cards.piles import PileRules, PileState, PileView, shown
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, RoundLimit, View, state_type
+from arena.games.objects import joined, made_of_6
 
 FIGHT_OR_SURRENDER = ("fight", "surrender")
 # A pair for the two seats is at twice seat 0's number plus seat 1's, and is not made each round.
@@ -80,7 +81,7 @@ class StarrState(PileState[StarrRules]):
             self._take_war(winner)
 
     def _war(self, moves: Sequence[str]) -> None:
-        self.tell(Event("choice", self.round, moves=tuple(moves)))
+        self.tell(made_of_6(Event, "choice", self.round, None, (), tuple(moves), ""))
         if "surrender" not in moves:
             if self.stake(1) and self.can_lay():
                 self._offer_draw()
@@ -92,10 +93,14 @@ class StarrState(PileState[StarrRules]):
             self._take_war(0 if heads else 1)
 
     def _take_war(self, taker: int) -> None:
-        pairs = [own + other for own, other in zip(self.tables[taker], self.tables[1 - taker])]
-        face_up = pairs[::4]  # three face-down pairs lie between one flip and the next
-        face_down = [pair for index, pair in enumerate(pairs) if index % 4]
-        cards = "".join(face_up + face_down)
+        own, other, face_up, face_down = self.tables[taker], self.tables[1 - taker], "", ""
+        for index in range(len(own)):
+            pair = joined(own[index], other[index])
+            if index % 4:  # three face-down pairs lie between one flip and the next
+                face_down = joined(face_down, pair)
+            else:
+                face_up = joined(face_up, pair)
+        cards = joined(face_up, face_down)
         if self.rules.open_wars:
             cards = "".join(sorted(shown(cards), key=RANKS.index, reverse=True))
         self.take(taker, cards)
