@@ -13,7 +13,7 @@ from arena.stats import Z
 
 # tests/benchmarks/calibration.py measures these together.
 _PADDING = 12  # a bot's steadiness is half believed once it has so many observations
-_UNSTEADY = 2.5  # made-up observations in the field, with the luck of one game at its table
+_UNSTEADY = 2.5  # made-up observations in the field, as unsteady as if each had one rotation fewer
 _MISHAPS = 3  # the rule of three: what n observations have not shown may happen 3 times in n
 _POOLED = 3  # degrees of freedom for each observation, as the padding steadies the variances
 _IN_COMMON = 0.4  # the share of a table's variance that the tables left out may all stray by
@@ -59,7 +59,8 @@ class MeanPoints(NamedTuple):
         seen, unit = float(deals.sum()), by_bot(copies * weight**2 / deals)
         shortfall = np.maximum((own * deals).mean() * unit - luck.diagonal(), 0)
         at_a_table = max((tables.point_squares / tables.games[:, None] - means**2).mean(), 0)
-        unseen = (_UNSTEADY * at_a_table / tally.match + _MISHAPS * of_a_game / seen) / seen
+        unsteady = _UNSTEADY * at_a_table / ((seats - 1) * tally.match)
+        unseen = (unsteady + _MISHAPS * of_a_game / seen) / seen
         luck += np.diag(unseen * unit + shortfall * _PADDING / (_PADDING + tally.observations))
 
         playing, schedule = int(np.count_nonzero(tally.games)), np.zeros(size)

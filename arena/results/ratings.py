@@ -140,7 +140,7 @@ def rate(
     # It takes away the fit's bias, where a prior would pull a lopsided field together.
     information = _information(weights * games * stretch, chances(strength, stretch))
     inverse = np.linalg.inv(laplacian(information.sum(axis=0)) + PRIOR * np.eye(size))
-    in_a_row = np.array([tally.match for tally in tallies])[:, None, None]  # a match is swept whole
+    in_a_row = np.array([tally.streak for tally in tallies])[:, None, None]
     padding = in_a_row * information * resistances(inverse) / 2
     weak = PRIOR / (_WEAKER_IF_UNEVEN if allowances else _WEAKER)
     centre = bradley_terry(weights * (points + padding), weak, stretch)
@@ -153,7 +153,7 @@ def rate(
     for layer, (tally, at) in enumerate(zip(tallies, members)):
         here = np.ix_(at, at)
         chance, weight = expected[layer][here], weights[layer][here]
-        swept = (1 + 2 / len(at)) * tally.match * tally.game_variance * (chance**2 + chance.T**2)
+        swept = (1 + 2 / len(at)) * tally.streak * tally.game_variance * (chance**2 + chance.T**2)
         own = tally.luck(chance, weight) + laplacian(weight**2 * padding[layer][here] * swept)
         luck[here] += own
         if tally.seats > 2 and tally.met.any():

@@ -25,6 +25,8 @@ DealPlaces = Sequence[Sequence[int]]
 """For each game of a deal, each bot's place. The bots are in the same order in all."""
 DealPoints = Sequence[Sequence[float]]
 
+_SWEPT_MATCHES = 10  # made-up ones, which a field must outweigh to show that its games vary freely
+
 
 def leads(deal: DealPlaces) -> list[int]:
     """For each two bots, how often the first was ahead, less how often it was behind."""
@@ -233,6 +235,16 @@ class Tally:
         """The variance of `net`, as far as each pair's deals show it."""
         squares = self.pair_deals * self.net_squares - self.net**2
         return np.asarray(squares / np.maximum(self.pair_deals - 1, 1))
+
+    @property
+    def streak(self) -> float:
+        """How many games of a match go the same way together: all, until matches show fewer."""
+        again = np.maximum(self.pair_deals - 1, 0)
+        if_apart = (self.met - self.net**2 / np.maximum(self.met, 1)) * (again > 0)
+        shown = (again * if_apart / np.maximum(self.met, 1)).sum() / 2
+        together = self.pair_luck.sum() / max(if_apart.sum(), 1)
+        streak = (shown * together + _SWEPT_MATCHES * self.match) / (shown + _SWEPT_MATCHES)
+        return float(np.clip(streak, 1, self.match))
 
 
 class EvenTally(Tally):

@@ -112,6 +112,14 @@ def test_equal_bots_whose_matches_are_swept_are_seldom_told_apart():
     assert found.misranked <= 0.06
 
 
+def test_matches_whose_games_vary_freely_get_ranges_no_wider_than_they_need():
+    rng = np.random.default_rng(1)
+    bank = banks.made_up(np.linspace(-300, 300, 8), rng, match=10)
+    found = honesty(paper.Entrants.of(bank, 8), RoundRobin(), 30, 200)
+    assert found.covered >= 0.93
+    assert found.width <= 1.15
+
+
 def test_a_gauntlets_rank_ranges_hold_the_order_against_its_field(smf):
     gauntlet = Gauntlet(field=("b000", "b001"))
     assert honesty(paper.Entrants.of(smf, 12), gauntlet, 50, 40).misranked <= 0.06
