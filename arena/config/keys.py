@@ -132,10 +132,12 @@ def read_deadline(text: str | None, *, first: bool = False, usual_zone: str = ""
     if not text:
         return None
     when, zone = split_zone(text)
+    # Python would read 23.59 as a moment after 23:00, and 2031-05-17+02:00 as two at night.
+    when = re.sub(r"(?<!:\d\d:\d\d)[.,]", ":", when)
+    if day := re.match(r"[\dW-]{7,10}(?=$| ?\+| -)", when):
+        when = f"{day[0]}T{'00:00' if first else '23:59'}{when[day.end() :].strip()}"
     try:
         start = datetime.fromisoformat(when)
-        if not first and len(when) <= len("2031-05-17"):
-            start = start.replace(hour=23, minute=59)
         if not first and not re.search(r"[T ]\d\d:?\d\d:?\d\d", when):
             start = start.replace(second=59)
         if zone and start.tzinfo:

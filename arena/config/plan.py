@@ -117,8 +117,11 @@ def read_contests(file: Path) -> list[Plan]:
         keys |= {key: own.get(key) for key in keys if key != "name" and not own.get(key).is_empty}
         keys = {key: setting for key, setting in keys.items() if setting.value is not None}
         plan = _plan_of(Setting(keys, own.place), catalog, base, file)
-        spec = structs.replace(spec, deadline=spec.deadline or league.deadline)
-        plans.append(structs.replace(plan, contest=spec))
+        terms = structs.asdict(spec) | {"deadline": spec.deadline or league.deadline}
+        try:
+            plans.append(structs.replace(plan, contest=ContestSpec(**terms)))
+        except ValueError as error:
+            raise own.error(str(error)) from None
     if plans:
         return plans
     only = ContestSpec("", deadline=league.deadline)
