@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -153,8 +154,7 @@ def find_bots(
         return [catalog.bots[use]], False
     path = locate(use, base)
     if within := split_within(use, base):
-        folder, name = within
-        return [_one_of(find_bots(catalog, folder, base)[0], name, folder)], False
+        return [_entry_within(catalog, *within, base)], False
     is_path = bool(re.search(r"[/\\]|^[~.]|\.(py|ipynb|zip)$", use))
     if not is_path:
         try:
@@ -205,7 +205,14 @@ def _bots_at(
     return [catalog.drop_ins.at(path, base)], False
 
 
-def _one_of(listings: list[Listing], name: str, folder: str) -> Listing:
+def _entry_within(catalog: Catalog, folder: str, name: str, base: Path) -> Listing:
+    """The entry that `FOLDER#NAME` stands for."""
+    listings, many = find_bots(catalog, folder, base)
+    if not many:  # a run's roster may have shown it to be a zip of one late file
+        path = Path(os.path.abspath(locate(folder, base)))
+        with suppress(Unusable), blame():
+            if opened := as_download(OnDisk(path), ignore_warning):
+                listings += catalog.drop_ins.of_class(path, opened, base, ignore_warning)
     named = {listing.code.name: listing for listing in listings}
     named |= {listing.name: listing for listing in listings}
     if name not in named:

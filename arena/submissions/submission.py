@@ -126,12 +126,11 @@ class Submission(Struct, frozen=True, kw_only=True):
                 # A download that does not open should not be called an entry that is too large.
                 open_zip(self.item.name, files[self.item.name])
         else:
-            return self._lone_file()
-        config = without and Path(os.path.realpath(without))
-        files = {name: f for name, f in files.items() if not config or f.path != config}
-        return find_bot(check_limits(files), home and Path(os.path.realpath(home)), warn)
+            return self._lone_file(without)
+        files = check_limits(_all_but(without, files))
+        return find_bot(files, home and Path(os.path.realpath(home)), warn)
 
-    def _lone_file(self) -> BotFiles:
+    def _lone_file(self, without: Path | None) -> BotFiles:
         """The script, with only the data of its own name, since its folder is shared."""
         item, data = followed(self.item), self.data
         if item.path and (data is None or item is not self.item):
@@ -141,10 +140,16 @@ class Submission(Struct, frozen=True, kw_only=True):
             data = data_by_stem(beside)[stem(item.name)]
         files: Files = {}
         for part in item, *(data or ()):
-            files |= part.files()
+            files |= _all_but(without, part.files())
         if item.name not in files:
             raise Unusable(f"{item.name} is not a file that can be read")
         return as_script(check_limits(files), item.name, item.path and item.path.parent.resolve())
+
+
+def _all_but(config: Path | None, files: Files) -> Files:
+    """`files` without the config, which holds the seed."""
+    real = config and Path(os.path.realpath(config))
+    return {name: file for name, file in files.items() if not real or file.path != real}
 
 
 def stem(name: str) -> str:

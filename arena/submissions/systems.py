@@ -214,10 +214,10 @@ def _minute_of(match: re.Match[str]) -> int:
     word = squashed(max(re.findall(r"[^\W\d]+", match["date"]), key=len, default=""))
     month = next((n for n, start in enumerate(_MONTHS, 1) if re.match(start, word)), 0)
     *rest, day = [number for number in numbers if number < 100] or [0]
-    hour = int(match["hour"])
+    year, hour = max(numbers, default=0), int(match["hour"])
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] in "Pp")
-    return int(f"{max(numbers)}{month or sum(rest):02}{day:02}{hour:02}{match['minute']}")
+    return int(f"{year}{month or sum(rest):02}{day:02}{hour:02}{match['minute']}")
 
 
 def _receipt(item: Item) -> list[str]:

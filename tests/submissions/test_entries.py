@@ -18,6 +18,8 @@ from reading_a_class import causes_of, files_of, read, warned
 from support import command, games, invoke, needs_linux, read_json, write
 
 from arena import ArenaError, InputError
+from arena.config.catalog import Catalog
+from arena.config.plan import entrant_from, read_plan
 from arena.submissions import files, folders, zips
 
 BOT = bot()
@@ -291,3 +293,22 @@ def test_a_link_to_a_zipped_download_is_the_class(here, named):
     Path("in").mkdir()
     Path("in/week.zip").symlink_to(download.resolve())
     assert list(files_of(read(named))) == ["a_101", "b_102"]
+
+
+@pytest.mark.parametrize("config", ["mine.yaml", "mine.json", "mine.txt"])
+def test_a_script_does_not_take_along_a_config_of_its_own_name(here, config):
+    save(".", {"mine.py": BOT, "mine.npy": b"1"})
+    plan = read_plan(write(config, '{"variants": "smf", "bots": "mine.py", "seed": 7}'))
+    assert files_of(plan) == {"mine": {"mine.py": BOT, "mine.npy": b"1"}}
+
+
+def test_a_name_that_poses_as_brightspaces_with_no_date_stops_nothing(here):
+    save("in/ann.zip", {"1-2 - Ann - ---------- 1200/bot.py": BOT})
+    assert list(files_of(read(save("in", {"ben.py": BOT})))) == ["Ann", "ben"]
+
+
+def test_a_late_file_that_the_roster_found_in_a_zip_is_found_again(here):
+    save("late.zip", {"Cai Chen.py": BOT})
+    [cai] = read("late.zip", roster=write("r.csv", "id,name\n1,Cai Chen\n")).entrants
+    again = entrant_from(Catalog(), cai.use)
+    assert (again.name, again.hash) == ("Cai Chen", cai.hash)
