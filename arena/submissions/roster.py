@@ -109,9 +109,10 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
     import charset_normalizer  # late, as most runs have no roster
 
-    # The first that fits, however odd its text: rare characters are common in names.
-    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    # It is given next to no sample to judge the text by: rare characters are common in names.
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1, chunk_size=1
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{file}: this is not CSV in UTF-8, UTF-16 or Windows-1252; {_SAVE}")
     header, rows = _table(str(text), file)
