@@ -20,7 +20,7 @@ CANVAS, GITHUB, MOODLE = "canvas", "github", "moodle"
 NO_ENTRY = "none"
 """In a roster's `entry` column: nothing that was handed in is this person's."""
 
-Entries = Mapping[str, Sequence["Person"]]
+Senders = Mapping[str, Sequence["Person"]]
 """By each entry's name, who handed it in. That is nobody, where no course system said."""
 Ids = dict[str, list[str]]
 """By each entrant's name, its ids."""
@@ -124,7 +124,7 @@ class _Index:
     def by_name(self, name: str) -> set[str]:
         return self._with("name", _name_forms(name))
 
-    def settled(self, entry: str) -> set[str]:
+    def by_entry(self, entry: str) -> set[str]:
         return self._with("entry", [_spaced(entry)])
 
     def group(self, name: str) -> tuple[str, set[str]]:
@@ -138,7 +138,7 @@ class _Index:
         return "", set()
 
 
-def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str] = {}) -> Matched:
+def match(roster: Sequence[Person], entries: Senders, renamed: Mapping[str, str] = {}) -> Matched:
     """Find whose each entry is: by the organiser's word, a team's name, an id, or else a name.
 
     `renamed` has an entry's own name, where it keeps an earlier one in a resumed run.
@@ -146,13 +146,14 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
     index = _Index(roster)
     matched = Matched({person.id: [] for person in roster})
     owners: dict[str, set[str]] = {}
+    guesses: list[tuple[str, set[str], bool]] = []
     senders: list[tuple[str, Person]] = []
     taken: set[str] = set()
     for entry, people in entries.items():
         name = renamed.get(entry, entry)
         id = next(iter(people[0].ids.values()), "") if len(people) == 1 else ""
         matched.labels[entry] = name if id in name else f"{name} ({id})"
-        said = map(index.settled, (matched.labels[entry], name, entry))
+        said = map(index.by_entry, (matched.labels[entry], name, entry))
         owners[entry] = next(filter(None, said), set())
         own = _without_folder(name)
         if owners[entry]:
@@ -166,9 +167,15 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
         elif people:
             senders += [(entry, person) for person in people]
         else:
-            _assign(entry, *_named_in_file(index, own), owners, matched, index)
+            guesses.append((entry, _named_in_file(index, own), True))
     for (entry, _), found in zip(senders, _identify(index, [one for _, one in senders], taken)):
-        _assign(entry, *found, owners, matched, index)
+        guesses.append((entry, *found))
+    for entry, ids, is_sure in guesses:
+        could_be = {id for id in ids if NO_ENTRY not in index.people[id].entries}
+        if is_sure and len(could_be) == 1:
+            owners[entry] |= could_be
+        else:
+            matched.strangers.setdefault(entry, []).extend(sorted(could_be))
     _share_with_teams(roster, entries, owners, matched)
     for entry, ids in owners.items():
         for id in ids:
@@ -176,32 +183,17 @@ def match(roster: Sequence[Person], entries: Entries, renamed: Mapping[str, str]
     return matched
 
 
-def _assign(
-    entry: str,
-    could_be: set[str],
-    is_sure: bool,
-    owners: dict[str, set[str]],
-    matched: Matched,
-    index: _Index,
-) -> None:
-    could_be = {id for id in could_be if NO_ENTRY not in index.people[id].entries}
-    if is_sure and len(could_be) == 1:
-        owners[entry] |= could_be
-    else:
-        matched.strangers.setdefault(entry, []).extend(sorted(could_be))
-
-
-def _named_in_file(index: _Index, name: str) -> tuple[set[str], bool]:
-    """Who a plain file's name could mean, and whether that is sure enough to go by."""
+def _named_in_file(index: _Index, name: str) -> set[str]:
+    """Who a plain file's name could mean."""
     with_name = index.by_name(name)
     if with_id := index.by_id([name]):
-        return with_id, True
+        return with_id
     # As in 2026001_bot.py. A short number is more likely a version.
     words = {*re.split(r"[\W_]+", name), *re.split(r"[\s_]+", name)}
     words = {word for word in words if len(word) > 3}
     with_id = index.by_id(words)
     # In `Anna Lee`, one word may happen to be another person's login.
-    return with_id & with_name or with_name or with_id, True
+    return with_id & with_name or with_name or with_id
 
 
 def _identify(
@@ -243,7 +235,7 @@ def _identify(
 
 
 def _share_with_teams(
-    roster: Sequence[Person], entries: Entries, owners: dict[str, set[str]], matched: Matched
+    roster: Sequence[Person], entries: Senders, owners: dict[str, set[str]], matched: Matched
 ) -> None:
     """Give what one member handed in to the whole team."""
     team_of = {person.id: person.team for person in roster}
@@ -277,8 +269,7 @@ def roster_remarks(
     said = [
         f"{entry} could be {listed([labels[id] for id in ids], 'or')}. In the roster, type "
         f"`{matched.labels[entry]}` in its owner's row, in a column headed `entry`"
-        + f"; or else `{NO_ENTRY}` in that row"
-        * (len(ids) == 1)
+        + (f"; or else `{NO_ENTRY}` in that row" if len(ids) == 1 else "")
         for entry, ids in matched.strangers.items()
         if ids
     ]
@@ -300,7 +291,7 @@ def roster_remarks(
     return said
 
 
-def entrant_ids(sources: Mapping[str, str], entries: Entries, roster: Sequence[Person]) -> Ids:
+def entrant_ids(sources: Mapping[str, str], entries: Senders, roster: Sequence[Person]) -> Ids:
     """The ids of each entrant in `sources`. One that is not among `entries` is a house bot."""
     owners = defaultdict(list)
     matched = match(roster, entries)
@@ -356,8 +347,8 @@ def merge_into(
     taken = set(indexes.values())
     if by_name or renumbered:
         names = same_by_id(
-            {n: _kind_of("name", ids) for n, ids in later.items() if n not in indexes},
-            {n: _kind_of("name", ids) for n, ids in earlier.items() if n not in taken},
+            {n: _of_kind("name", ids) for n, ids in later.items() if n not in indexes},
+            {n: _of_kind("name", ids) for n, ids in earlier.items() if n not in taken},
         )
         if renumbered or len(names) > max(1, min(len(people), len(everyone)) / 2):
             indexes |= names
@@ -493,7 +484,7 @@ def _kind(id: str) -> str:
     return id.partition(":")[0]
 
 
-def _kind_of(kind: str, ids: Iterable[str]) -> list[str]:
+def _of_kind(kind: str, ids: Iterable[str]) -> list[str]:
     return [id for id in ids if _kind(id) == kind]
 
 

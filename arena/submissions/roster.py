@@ -67,7 +67,6 @@ _ITEMS = (
     re.compile(rf"(?P<name>.+) Points Grade(?: <\D*{_NUMBER}.*>)?"),  # Brightspace
 )
 
-
 MAX_BYTES = 5_000_000
 MAX_ROWS = 10_000
 MAX_TEAM = 6
@@ -133,9 +132,10 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
     if not rows:
         raise InputError(f"{file}: there is nobody under its headings")
     columns = _Columns(header, kinds, rows, file)
+    by_line = {line: columns.person(line, cells) for line, cells in rows}
     if columns.main is None:
-        _refuse_namesakes(columns, rows, file)
-    people = _each_once({line: columns.person(line, cells) for line, cells in rows}, file)
+        _refuse_namesakes(by_line, header, file)
+    people = _each_once(by_line, file)
     if not text.encoding.startswith("utf"):
         _check_encoding([one.name for one in people if not one.name.isascii()], file, warn)
     teams = {} if "team" in kinds else _teams_among_groups(people)
@@ -174,7 +174,7 @@ class _Columns:
     """Reads a person from a row's cells."""
 
     def __init__(self, header: list[str], kinds: list[str], rows: list[_Line], file: str) -> None:
-        self.header, self._kinds, self._file = header, kinds, file
+        self._header, self._kinds, self._file = header, kinds, file
         self._ids = [i for kind in _ID_KINDS for i, own in enumerate(kinds) if own == kind]
         self.main = _id_column(rows, self._ids, file)
         words = set(map(str.lower, header))
@@ -209,7 +209,7 @@ class _Columns:
             entries=tuple(filter(None, (e.strip(" `") for e in cells.get("entry", "").split(";")))),
             cells={
                 kind: (heading, cell)
-                for heading, kind, cell in zip(self.header, self._kinds, row)
+                for heading, kind, cell in zip(self._header, self._kinds, row)
                 if kind in kept
             },
         )
@@ -229,15 +229,14 @@ class _Columns:
         )
 
 
-def _refuse_namesakes(columns: _Columns, rows: list[_Line], file: str) -> None:
+def _refuse_namesakes(people: dict[int, Person], header: list[str], file: str) -> None:
     """Two rows are two people, and a roster of names alone cannot tell them apart."""
     first: dict[str, int] = {}
-    for line, cells in rows:
-        name = columns.person(line, cells).name
-        if (other := first.setdefault(name.casefold(), line)) != line:
+    for line, person in people.items():
+        if (other := first.setdefault(person.name.casefold(), line)) != line:
             raise InputError(
-                f"{file}:{line}: {name!r} is also on line {other}, and no heading is known as an "
-                f"id: {some_of(columns.header)}. Add a column headed id or email"
+                f"{file}:{line}: {person.name!r} is also on line {other}, and no heading is known "
+                f"as an id: {some_of(header)}. Add a column headed id or email"
             )
 
 
