@@ -3,9 +3,10 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -20,7 +21,7 @@ from arena.submissions.people import Person, match
 from arena.submissions.submission import Submission
 from arena.text import printable
 
-Places = dict[tuple[str, str], Setting]
+WrittenAt = dict[tuple[str, str], Setting]
 """Where a config names a thing, by its kind and its name."""
 _Found = tuple[Listing, BotSpec, Setting, bool]
 """A bot, how and where the config names it, and whether it is one of a folder of many."""
@@ -35,7 +36,7 @@ class Entries(Struct, frozen=True):
     people: dict[str, list[Person]] = {}
     left_out: list[LeftOut] = []
     warnings: list[str] = []
-    written_at: Places = {}
+    written_at: WrittenAt = {}
     roster: list[Person] = []
     """As the run is to keep it."""
 
@@ -83,6 +84,16 @@ def read_entries(
     return entries
 
 
+def enter_named(
+    listing: Listing, name: str | None, params: Mapping[str, Any] | None, file: Path | None = None
+) -> Entrant:
+    """Enter a bot that was asked for by itself, so that its not loading is an InputError."""
+    try:
+        return listing.enter(name, params, file)
+    except Unusable as cause:
+        raise InputError(f"{listing.source} did not load: {cause}") from None
+
+
 def _named(found: Sequence[_Found], base: Path, warn: Warn) -> list[tuple[str, _Found]]:
     """Name each bot. The organiser's own names go first, so that no entry can take one."""
     sources = {bot.name or one.name: one.source for one, bot, _, many in found if not many}
@@ -119,7 +130,7 @@ def _by_team(
 
 
 def claim_name(
-    known: Places, what: str, name: str, setting: Setting, *, limited: bool = True
+    known: WrittenAt, what: str, name: str, setting: Setting, *, limited: bool = True
 ) -> None:
     """Note where `name` is written, and refuse one that is used twice or, if `limited`, is long."""
     if limited and len(name) > MAX_NAME and not isinstance(setting.value, str):

@@ -8,12 +8,11 @@ from pathlib import Path
 from msgspec import Struct, json, structs
 
 from arena.config.catalog import Catalog
-from arena.config.entries import Places, claim_name, find_bots
+from arena.config.entries import WrittenAt, claim_name, enter_named, find_bots
 from arena.config.keys import FEWEST_FOR_A_VERDICT, BotSpec, MilestoneSpec
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, spelled
 from arena.settings import Setting
-from arena.submissions.files import Unusable
 from arena.text import listed
 
 
@@ -55,27 +54,28 @@ def read_milestones(
     named: Sequence[Entrant],
     base: Path,
     file: Path | None,
-) -> tuple[Milestones, Places]:
+) -> tuple[Milestones, WrittenAt]:
     """`named` are the bots that the config names one by one, whose names `beat` may use."""
     milestones: Milestones = {}
-    places: Places = {}
+    places: WrittenAt = {}
     for spec, setting in zip(specs, written.items()):
         with setting.get("beat").blamed():
             target = _target(catalog, spec.beat, named, base, file)
         with setting.get("variant").blamed():
-            variant = _variant(spec.variant, [variant.name for variant in variants])
-        match, rank_by = next((v.match, v.rank_by) for v in variants if v.name == variant)
+            variant = _variant(spec.variant, variants)
+        has_points = variant.rank_by == "points"
         with setting.get("score").blamed():
-            score, by_points = _score(str(spec.score), rank_by == "points")
-        if spec.deals < (least := FEWEST_FOR_A_VERDICT * match):
+            score, by_points = _score(str(spec.score), has_points)
+        if spec.deals < (least := FEWEST_FOR_A_VERDICT * variant.match):
             raise setting.error(
-                f"a verdict may need {FEWEST_FOR_A_VERDICT} matches, and those of {variant} have "
-                f"{match} deals. Give this milestone `deals: {least}`, or shorten the matches"
+                f"a verdict may need {FEWEST_FOR_A_VERDICT} matches, and those of {variant.name} "
+                f"have {variant.match} deals. Give this milestone `deals: {least}`, or shorten the "
+                "matches"
             )
-        terms = variant, score, spec.points, spec.deals
+        terms = variant.name, score, spec.points, spec.deals
         code = target.use, target.hash, json.encode(target.params, order="sorted").decode()
-        unnamed = Milestone("", target.name, *terms, *code, by_points, rank_by == "points")
-        name = spec.name or unnamed.goal + f" in {variant}" * (len(variants) > 1)
+        unnamed = Milestone("", target.name, *terms, *code, by_points, has_points)
+        name = spec.name or unnamed.goal + f" in {variant.name}" * (len(variants) > 1)
         claim_name(places, "milestone", name, setting, limited=bool(spec.name))
         milestones[structs.replace(unnamed, name=name)] = target
     return milestones, places
@@ -91,10 +91,7 @@ def _target(
     listings, many = find_bots(catalog, bot.use, base)
     if many:
         raise InputError(f"{bot.use} is a folder of bots; name one bot to beat")
-    try:
-        return listings[0].enter(bot.name, bot.params, file)
-    except Unusable as cause:
-        raise InputError(f"{listings[0].source} did not load: {cause}") from None
+    return enter_named(listings[0], bot.name, bot.params, file)
 
 
 def _score(text: str, game_has_points: bool) -> tuple[float, bool]:
@@ -132,7 +129,8 @@ def _share(text: str) -> float:
     return float(number)
 
 
-def _variant(asked: str | None, names: Sequence[str]) -> str:
+def _variant(asked: str | None, variants: Sequence[Variant]) -> Variant:
+    names = [variant.name for variant in variants]
     if asked is None and len(names) > 1:
         raise InputError(f"say which variant this milestone is in: {listed(names, 'or')}")
-    return spelled("variant", asked or names[0], names)
+    return variants[names.index(spelled("variant", asked or names[0], names))]

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from arena import settings
 from arena.bot import Limits
 from arena.config.catalog import Catalog, Listing
-from arena.config.entries import Places, claim_name, find_bots, locate, read_entries
+from arena.config.entries import WrittenAt, claim_name, enter_named, find_bots, locate, read_entries
 from arena.config.keys import Config, ContestSpec, LeagueSpec, VariantSpec
 from arena.config.milestones import Milestones, read_milestones
 from arena.config.plugins import Entrant, Variant
@@ -21,7 +21,7 @@ from arena.errors import InputError
 from arena.formats.base import Format
 from arena.formats.knockout import SEEDINGS, Knockout
 from arena.settings import Setting, convert, convert_options, parse_flag
-from arena.submissions.files import LeftOut, Unusable
+from arena.submissions.files import LeftOut
 from arena.submissions.folders import unused_name
 from arena.submissions.people import Ids, Person, entrant_ids
 from arena.submissions.roster import read_roster
@@ -64,7 +64,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     contest: ContestSpec = ContestSpec("")
     """Which of the league's contests this is, with its deadline."""
     file: Path | None = None
-    written_at: Places = {}
+    written_at: WrittenAt = {}
     """Where the config names each `bot`, `variant` and `milestone`, its `format` and `seeding`."""
 
     def place_of(self, what: str, name: str = "") -> Setting:
@@ -93,22 +93,23 @@ def read_plan(
     `seed` and `isolation` override the config's. `spread`: whether workers were asked for.
     """
     if isinstance(source, Mapping):
-        file, base = None, Path.cwd()
-        root, catalog = _from_program(source, base, isolation, spread)
+        file = None
+        root, catalog = _from_program(source, isolation, spread)
     else:
         file = Path(source)
-        root, base = settings.read(file), Path(os.path.abspath(file.parent))
-        catalog = _read_plugins(root.get("plugins"), base)
-    return _plan_of(root, catalog, base, file, seed, isolation)
+        root, catalog = _from_file(file)
+    plan = _plan_of(root, catalog, file)
+    return structs.replace(
+        plan, seed=normal_seed(seed) or plan.seed, isolation=isolation or plan.isolation
+    )
 
 
 def read_contests(file: Path) -> list[Plan]:
     """Read a league's config: a plan for each contest, or only one if it lists none."""
-    root, base = settings.read(file), Path(os.path.abspath(file.parent))
-    catalog = _read_plugins(root.get("plugins"), base)
+    root, catalog = _from_file(file)
     league = convert(root, Config).league
     plans: list[Plan] = []
-    places: Places = {}
+    places: WrittenAt = {}
     for spec, own in zip(league.contests, root.get("league").get("contests").items()):
         if not spec.name.strip():
             raise own.get("name").error("must not be empty")
@@ -116,7 +117,7 @@ def read_contests(file: Path) -> list[Plan]:
         keys = {key: root.get(key) for key in Config.__struct_fields__}
         keys |= {key: own.get(key) for key in keys if key != "name" and not own.get(key).is_empty}
         keys = {key: setting for key, setting in keys.items() if setting.value is not None}
-        plan = _plan_of(Setting(keys, own.place), catalog, base, file)
+        plan = _plan_of(Setting(keys, own.place), catalog, file)
         terms = structs.asdict(spec) | {"deadline": spec.deadline or league.deadline}
         try:
             plans.append(structs.replace(plan, contest=ContestSpec(**terms)))
@@ -125,23 +126,16 @@ def read_contests(file: Path) -> list[Plan]:
     if plans:
         return plans
     only = ContestSpec("", deadline=league.deadline)
-    return [structs.replace(_plan_of(root, catalog, base, file), contest=only)]
+    return [structs.replace(_plan_of(root, catalog, file), contest=only)]
 
 
-def _plan_of(
-    root: Setting,
-    catalog: Catalog,
-    base: Path,
-    file: Path | None,
-    seed: int | str | None = None,
-    isolation: str | None = None,
-) -> Plan:
-    config = convert(root, Config)
+def _plan_of(root: Setting, catalog: Catalog, file: Path | None) -> Plan:
+    config, base = convert(root, Config), _base(file)
     if not config.bots and root.get("league").is_empty:
         raise root.get("bots").error("needs at least 1")
 
     with root.get("seed").blamed():
-        own_seed = normal_seed(config.seed)
+        seed = normal_seed(config.seed)
     said = list(catalog.failures)
     with root.get("roster").blamed():
         roster = read_roster(locate(config.roster, base), said.append) if config.roster else []
@@ -165,9 +159,9 @@ def _plan_of(
         variants=variants,
         entrants=entrants,
         deals=config.deals,
-        seed=normal_seed(seed) or own_seed,
+        seed=seed,
         limits=config.limits,
-        isolation=isolation or config.isolation,
+        isolation=config.isolation,
         log=config.log,
         plugins=catalog.plugins,
         from_folders=entries.from_folders,
@@ -214,15 +208,25 @@ def read_variant(catalog: Catalog, spec: str | VariantSpec, setting: Setting) ->
     return structs.replace(variant, rank_by=spec.rank_by or variant.rank_by, match=spec.match)
 
 
+def _base(file: Path | None) -> Path:
+    """The folder that a config's paths start from."""
+    return Path(os.path.abspath(file.parent)) if file else Path.cwd()
+
+
+def _from_file(file: Path) -> tuple[Setting, Catalog]:
+    root = settings.read(file)
+    return root, _read_plugins(root.get("plugins"), _base(file))
+
+
 def _from_program(
-    given: Mapping[str, Any], base: Path, isolation: str | None, spread: bool
+    given: Mapping[str, Any], isolation: str | None, spread: bool
 ) -> tuple[Setting, Catalog]:
     """A dict as settings, and a catalog that also has the classes and objects in it."""
     from arena.config.objects import Objects  # late, as it needs cloudpickle
 
     needed = {key: given[key] for key in given if keyword(str(key)) in ("plugins", "isolation")}
     first = Setting.of(needed, "config")
-    catalog = _read_plugins(first.get("plugins"), base)
+    catalog = _read_plugins(first.get("plugins"), Path.cwd())
     asked = isolation or first.get("isolation").value
     mode = None if asked is None else keyword(str(asked))
     objects = Objects(catalog, mode, copied=spread or mode != "none")
@@ -237,9 +241,9 @@ def _read_plugins(setting: Setting, base: Path) -> Catalog:
 
 def _read_variants(
     catalog: Catalog, specs: Sequence[str | VariantSpec], written: Setting
-) -> tuple[list[Variant], Places]:
+) -> tuple[list[Variant], WrittenAt]:
     variants = []
-    places: Places = {}
+    places: WrittenAt = {}
     for spec, setting in zip(specs, written.items()):
         variants.append(variant := read_variant(catalog, spec, setting))
         claim_name(places, "variant", variant.name, setting)
@@ -333,10 +337,7 @@ def entrant_from(
     listings, many = find_bots(catalog, str(name_or_path), Path.cwd())
     if many and len(listings) != 1:
         raise InputError(f"{name_or_path} holds {len(listings)} bots; name one")
-    try:
-        return listings[0].enter(name, params)
-    except Unusable as cause:
-        raise InputError(f"{listings[0].source} did not load: {cause}") from None
+    return enter_named(listings[0], name, params)
 
 
 def named_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
