@@ -21,7 +21,7 @@ from arena.text import keyword, shorten
 MAX_BYTES = 250_000
 MAX_VALUES = 50_000
 MAX_DEPTH = 20
-WITHOUT_COMMA = "write a number without a comma, as in 0.25 or 1000"
+_WITHOUT_COMMA = "write a number without a comma, as in 0.25 or 1000"
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 _CURLY_QUOTED = re.compile("[\u2018\u201c\u201e](.*)[\u2019\u201c\u201d]")  # from a word processor
@@ -52,7 +52,7 @@ class Setting(Struct, frozen=True):
     def of(cls, value: object, place: str, key: str = "", depth: int = 0) -> Self:
         """Wrap Python data."""
         if depth > MAX_DEPTH:
-            raise InputError(f"{place}: nested more than {MAX_DEPTH} deep")
+            raise InputError(f"{place}: {_TOO_DEEP}")
         if hasattr(value, "tolist"):  # numpy's numbers and arrays, as a sweep over options gives
             value = value.tolist()
         if isinstance(value, Mapping):
@@ -245,7 +245,7 @@ class _Builder:
                     merged = other.value | merged
             elif key.isdigit() and setting.is_empty and is_inline and own:
                 # YAML reads {noise: 0,25} as a noise of 0, and a key 25 with no value.
-                raise InputError(f"{setting.place}: ,{key} is unclear; {WITHOUT_COMMA}")
+                raise InputError(f"{setting.place}: ,{key} is unclear; {_WITHOUT_COMMA}")
             elif key in own:
                 raise setting.error(f"given twice; it is also at {own[key].place}")
             else:
@@ -405,7 +405,7 @@ def _untyped(setting: Setting) -> Any:
         if value.lower() in _TRUTHS:
             return _TRUTHS[value.lower()]
         if re.fullmatch(r"[+-]?\d+,\d+", value):
-            raise setting.error(f"{value} is unclear; {WITHOUT_COMMA}, or put text in quotes")
+            raise setting.error(f"{value} is unclear; {_WITHOUT_COMMA}, or put text in quotes")
         if len(value) <= 100 and _NUMBER.fullmatch(value) and not re.match(r"0\d", value):
             digits = value.replace("_", "")
             value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)

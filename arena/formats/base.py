@@ -172,16 +172,6 @@ def need_two_seats(name: str, field: Field) -> None:
         )
 
 
-def usual_cap(bots: int) -> int:
-    return max(100, 4 * bots)
-
-
-def check_cap(cap: int | None, bots: int, seats: int) -> None:
-    least = min(bots, comb(bots, seats))
-    if cap is not None and cap < least:
-        raise ValueError(f"max_tables must be at least {least} to seat {bots} bots equally often")
-
-
 def balanced_tables(bots: Sequence[str], seats: int, cap: int, rng: Random) -> list[Seating]:
     """Every table of `seats` bots or, if those are more than `cap`, a balanced sample.
 

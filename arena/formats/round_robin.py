@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from arena.errors import unknown
-from arena.formats.base import Field, Format, Pairing, balanced_tables, check_cap, seated, usual_cap
+from arena.formats.base import Field, Format, Pairing, balanced_tables, seated
 from arena.text import some_of
 
 
@@ -23,11 +23,11 @@ class RoundRobin(Format, frozen=True, kw_only=True):
 
     def check(self, field: Field) -> None:
         if field.seats > 2:
-            check_cap(self.max_tables, len(field.bots), field.seats)
+            _check_cap(self.max_tables, len(field.bots), field.seats)
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
         possible = comb(len(field.bots), field.seats)
-        cap = possible if field.seats == 2 else self.max_tables or usual_cap(len(field.bots))
+        cap = possible if field.seats == 2 else self.max_tables or _usual_cap(len(field.bots))
         tables = balanced_tables(field.bots, field.seats, cap, field.rng)
         if len(tables) < possible:
             field.outcome.notes.append(
@@ -76,11 +76,11 @@ class Gauntlet(Format, frozen=True, kw_only=True):
                 f"beside the challengers, and {len(others)} of the field play it"
             )
         if field.seats > 2:
-            check_cap(self.max_tables, len(others), field.seats - 1)
+            _check_cap(self.max_tables, len(others), field.seats - 1)
 
     def schedule(self, field: Field) -> Iterator[Sequence[Pairing]]:
         challengers, others = self._sides(field)
-        cap = len(others) if field.seats == 2 else self.max_tables or usual_cap(len(others))
+        cap = len(others) if field.seats == 2 else self.max_tables or _usual_cap(len(others))
         tables = balanced_tables(others, field.seats - 1, cap, field.rng)
         field.outcome.details["challengers"] = challengers
         field.outcome.notes.append(
@@ -100,3 +100,13 @@ class Gauntlet(Format, frozen=True, kw_only=True):
         challengers = [bot for bot in bots if (bot in named if named else bot not in self.field)]
         others = [bot for bot in bots if (bot in self.field if self.field else bot not in named)]
         return challengers, others
+
+
+def _usual_cap(bots: int) -> int:
+    return max(100, 4 * bots)
+
+
+def _check_cap(cap: int | None, bots: int, seats: int) -> None:
+    least = min(bots, comb(bots, seats))
+    if cap is not None and cap < least:
+        raise ValueError(f"max_tables must be at least {least} to seat {bots} bots equally often")

@@ -54,7 +54,7 @@ def submissions_in(folder: Item, warn: Warn) -> list[Submission]:
     """A submission for each person, under distinct names. What is nobody's is warned of."""
     uploads, others = recognise(folder.name, folder.children())
     _check_total(uploads)
-    downloads = {item: one for item in visible(others) if (one := _as_download(item))}
+    downloads = {item: one for item in visible(others) if (one := _download_within(item))}
     loose = {"": [item for item in visible(others) if item not in downloads]}
     alone: list[Submission] = []
     # Anyone can make a zip look like a download, so one that is too large costs only itself.
@@ -82,7 +82,7 @@ def as_class(item: Item, warn: Warn) -> Item | None:
     if not item.is_folder:
         with suppress(Unusable), blame():
             folders = [folder for _, folder in _openings(item)]
-            if download := next(filter(_download, folders), None):
+            if download := next(filter(_uploads_and_others, folders), None):
                 return download
             if folders and (bots := _several_bots(folders[-1])):
                 warn(printable(f"it holds several bots ({some_of(bots)}), so each is an entrant"))
@@ -119,11 +119,11 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return next(free for free in chain([shorten(name, MAX_NAME)], numbered) if free not in taken)
 
 
-def _as_download(item: Item) -> _Download | None:
+def _download_within(item: Item) -> _Download | None:
     """A course system's download, if that is what this folder or zip is or wraps."""
     with suppress(Unusable), blame():
         for within, folder in _openings(item):
-            if found := _download(folder):
+            if found := _uploads_and_others(folder):
                 return within, *found
     return None
 
@@ -146,7 +146,7 @@ def _openings(item: Item) -> list[tuple[str, Item]]:
     return found
 
 
-def _download(folder: Item) -> tuple[list[Upload], list[Item]] | None:
+def _uploads_and_others(folder: Item) -> tuple[list[Upload], list[Item]] | None:
     """A folder's uploads and other items, if a course system has named most of its code."""
     children = folder.children()
     if _has_entry(children):
@@ -196,7 +196,7 @@ def _strays(folder: Item, children: Sequence[Item]) -> list[str]:
 
 
 def _is_whole_download(item: Item) -> bool:
-    found = _as_download(item) if suffix(item.name) == ".zip" else None
+    found = _download_within(item) if suffix(item.name) == ".zip" else None
     return bool(found and sum(is_code(u.item.name) or u.item.is_folder for u in found[1]) > 1)
 
 

@@ -128,7 +128,7 @@ class Submission(Struct, frozen=True, kw_only=True):
         else:
             return self._lone_file(without)
         files = check_limits(_all_but(without, files))
-        return find_bot(files, home and Path(os.path.realpath(home)), warn)
+        return _bot_among(files, home and Path(os.path.realpath(home)), warn)
 
     def _lone_file(self, without: Path | None) -> BotFiles:
         """The script, with only the data of its own name, since its folder is shared."""
@@ -143,7 +143,7 @@ class Submission(Struct, frozen=True, kw_only=True):
             files |= _all_but(without, part.files())
         if item.name not in files:
             raise Unusable(f"{item.name} is not a file that can be read")
-        return as_script(check_limits(files), item.name, item.path and item.path.parent.resolve())
+        return _as_script(check_limits(files), item.name, item.path and item.path.parent.resolve())
 
 
 def _all_but(config: Path | None, files: Files) -> Files:
@@ -180,7 +180,7 @@ def _put_together(uploads: Sequence[Upload], warn: Warn) -> tuple[Files, Path | 
     later: list[str] = []
     while attempts:  # back to the last that has a bot: a later one only adds what was forgotten
         playing = attempts.pop()
-        own = _files(playing, warn)
+        own = _files_of(playing, warn)
         files = own | files
         if has_bot(own):
             if later:
@@ -204,16 +204,17 @@ def _still_needed(earlier: list[list[Upload]], files: Files) -> Files:
     spare: Files = {}
     for attempt in earlier:
         with suppress(Unusable):
-            spare |= _files(attempt, ignore_warning)
+            spare |= _files_of(attempt, ignore_warning)
     spare = {name: file for name, file in spare.items() if not (name in ENTRIES or name in files)}
     needed: Files = {}
-    while more := sorted(named_in(files, spare.keys() - needed.keys())):
+    while more := sorted(_named_in(files, spare.keys() - needed.keys())):
         files = {name: spare[name] for name in more}
         needed |= files
     return needed
 
 
-def _files(attempt: list[Upload], warn: Warn) -> Files:
+def _files_of(attempt: list[Upload], warn: Warn) -> Files:
+    """One attempt's files, under the names that their owner gave them."""
     system = attempt[0].system
     files: Files = {}
     for upload in attempt:
@@ -230,18 +231,18 @@ def _files(attempt: list[Upload], warn: Warn) -> Files:
                 )
     check_limits(files)
     if system == CANVAS:
-        files = _restore(files, _CANVAS_COPY, warn, always=True)
-    return files if system == GITHUB else _restore(files, _BROWSER_COPY, warn, always=False)
+        files = _latest_copies(files, _CANVAS_COPY, warn, always=True)
+    return files if system == GITHUB else _latest_copies(files, _BROWSER_COPY, warn, always=False)
 
 
-def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -> Files:
+def _latest_copies(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -> Files:
     """Put the last numbered copy of a file in the place of its original.
 
     Canvas numbers every upload of a name but the first, so there it is `always` done. Elsewhere
     it is done only where the bot would otherwise be stale, or miss a file.
     """
     matches = [m for name in files if "/" not in name and (m := copy.fullmatch(name))]
-    named = named_in(files, {name for m in matches for name in (m[0], m[1] + m[3])})
+    named = _named_in(files, {name for m in matches for name in (m[0], m[1] + m[3])})
     copies = defaultdict(list)
     for match in sorted(matches, key=lambda match: int(match[2])):
         if match[0] not in named:
@@ -267,16 +268,16 @@ def _restore(files: Files, copy: re.Pattern[str], warn: Warn, *, always: bool) -
     return files
 
 
-def find_bot(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> BotFiles:
+def _bot_among(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) -> BotFiles:
     """Find the bot on top of `files`, or else in a folder, or else in a zip. Raises `Unusable`."""
     files = _with_notebooks(files, warn)
     while code := _sources(files):
         zipped = _zipped_bots({name: file for name, file in files.items() if "/" not in name})
         if entry := _entry_on_top(files, code):
-            _report(entry, [*bots_on_top(files), *_bots_below(code), *zipped], warn)
-            return as_script(files, entry, home)
+            _warn_of_others(entry, [*bots_on_top(files), *_bots_below(code), *zipped], warn)
+            return _as_script(files, entry, home)
         folder = _folder_with_the_bot(files, code)
-        _report(folder, [*_bots_below(code, but=folder), *zipped], warn)
+        _warn_of_others(folder, [*_bots_below(code, but=folder), *zipped], warn)
         files = {name[len(folder) :]: f for name, f in files.items() if name.startswith(folder)}
         home = home and home / folder
 
@@ -286,12 +287,12 @@ def find_bot(files: Files, home: Path | None, warn: Warn, *, unzips: int = 2) ->
     if not (zips and unzips):
         raise Unusable(_nothing_to_play(files))
     name = _latest(files, zips, "zips of code", "hand in one")
-    _report(name, zips, warn)
-    found = find_bot(unzip(name, files[name]), None, warn, unzips=unzips - 1)
+    _warn_of_others(name, zips, warn)
+    found = _bot_among(unzip(name, files[name]), None, warn, unzips=unzips - 1)
     return BotFiles(_opened_by(found.files, files) | found.files, found.entry)
 
 
-def as_script(files: Files, entry: str, home: Path | None) -> BotFiles:
+def _as_script(files: Files, entry: str, home: Path | None) -> BotFiles:
     """The bot that starts from `entry`. A notebook or its export is made plain Python first."""
     is_notebook = suffix(entry) == ".ipynb"
     if not (is_notebook or (suffix(entry) == ".py" and files[entry].size <= MAX_CODE)):
@@ -322,10 +323,10 @@ def _with_notebooks(files: Files, warn: Warn) -> Files:
     with_bots = [name for name in notebooks if _mentions_a_bot(files[name])]
     scripts = [name for name in files if _is_source(name)]
     if bots := [n for n in scripts if n.rpartition("/")[2] in ENTRIES or _defines_bot(files[n])]:
-        _report(bots[0], with_bots, warn)
+        _warn_of_others(bots[0], with_bots, warn)
         return files
     for name in with_bots or notebooks[: not (scripts or _zips(files))]:
-        files = as_script(files, name, None).files
+        files = _as_script(files, name, None).files
     return files
 
 
@@ -370,7 +371,7 @@ def bots_on_top(files: Files, *, surely: bool = False) -> list[str]:
     return [name for name in own if not _is_tooling(name)] or own or bots
 
 
-def named_in(files: Files, names: set[str]) -> set[str]:
+def _named_in(files: Files, names: set[str]) -> set[str]:
     """Those of `names` that the Python among `files` seems to import or to open."""
     found: set[str] = set()
     for name, file in files.items():
@@ -410,7 +411,7 @@ def _opened_by(code: Files, others: Files) -> Files:
     """What was uploaded beside a zip, and is needed by the code in it."""
     loose = {name for name in others if suffix(name) != ".zip"}
     loose -= {name.partition("/")[0] for name in code}
-    wanted = {name: others[name] for name in sorted(named_in(code, loose))}
+    wanted = {name: others[name] for name in sorted(_named_in(code, loose))}
     if sum(file.size for file in (wanted | code).values()) > MAX_BYTES:
         return {}
     return wanted
@@ -483,13 +484,14 @@ def _zipped_bots(files: Files) -> list[str]:
 
 
 def _latest(files: Files, names: list[str], what: str, cure: str) -> str:
+    """The last of `names` to be uploaded. Raises `Unusable` if nothing tells which that is."""
     last = max(names, key=lambda name: files[name].upload)
     if len(names) > 1 and not files[last].upload:
         raise Unusable(f"it has several {what} ({some_of(names)}); {cure}")
     return last
 
 
-def _report(chosen: str, candidates: list[str], warn: Warn) -> None:
+def _warn_of_others(chosen: str, candidates: list[str], warn: Warn) -> None:
     # The .py files beside a bot.yaml are what its command runs.
     others = [name for name in candidates if name != chosen]
     if others and not chosen.endswith((".yaml", ".yml")):
