@@ -118,7 +118,8 @@ def read_contests(file: Path) -> list[Plan]:
         keys |= {key: own.get(key) for key in keys if key != "name" and not own.get(key).is_empty}
         keys = {key: setting for key, setting in keys.items() if setting.value is not None}
         plan = _plan_of(Setting(keys, own.place), catalog, file)
-        terms = structs.asdict(spec) | {"deadline": spec.deadline or league.deadline}
+        terms = structs.asdict(spec)
+        terms["deadline"] = spec.deadline or league.deadline
         try:
             plans.append(structs.replace(plan, contest=ContestSpec(**terms)))
         except ValueError as error:
