@@ -67,7 +67,6 @@ _ITEMS = (
     re.compile(rf"(?P<name>.+) Points Grade(?: <\D*{_NUMBER}.*>)?"),  # Brightspace
 )
 
-
 MAX_BYTES = 5_000_000
 MAX_ROWS = 10_000
 MAX_TEAM = 6
@@ -109,9 +108,10 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
     import charset_normalizer  # late, as most runs have no roster
 
-    # The first that fits, however odd its text: rare characters are common in names.
-    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    # It is given next to no sample to judge the text by: rare characters are common in names.
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1, chunk_size=1
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{file}: this is not CSV in UTF-8, UTF-16 or Windows-1252; {_SAVE}")
     header, rows = _table(str(text), file)
@@ -132,9 +132,10 @@ def parse_roster(data: bytes, file: str, warn: Warn = ignore_warning) -> list[Pe
     if not rows:
         raise InputError(f"{file}: there is nobody under its headings")
     columns = _Columns(header, kinds, rows, file)
+    by_line = {line: columns.person(line, cells) for line, cells in rows}
     if columns.main is None:
-        _refuse_namesakes(columns, rows, file)
-    people = _each_once({line: columns.person(line, cells) for line, cells in rows}, file)
+        _refuse_namesakes(by_line, header, file)
+    people = _each_once(by_line, file)
     if not text.encoding.startswith("utf"):
         _check_encoding([one.name for one in people if not one.name.isascii()], file, warn)
     teams = {} if "team" in kinds else _teams_among_groups(people)
@@ -173,7 +174,7 @@ class _Columns:
     """Reads a person from a row's cells."""
 
     def __init__(self, header: list[str], kinds: list[str], rows: list[_Line], file: str) -> None:
-        self.header, self._kinds, self._file = header, kinds, file
+        self._header, self._kinds, self._file = header, kinds, file
         self._ids = [i for kind in _ID_KINDS for i, own in enumerate(kinds) if own == kind]
         self.main = _id_column(rows, self._ids, file)
         words = set(map(str.lower, header))
@@ -208,7 +209,7 @@ class _Columns:
             entries=tuple(filter(None, (e.strip(" `") for e in cells.get("entry", "").split(";")))),
             cells={
                 kind: (heading, cell)
-                for heading, kind, cell in zip(self.header, self._kinds, row)
+                for heading, kind, cell in zip(self._header, self._kinds, row)
                 if kind in kept
             },
         )
@@ -228,15 +229,14 @@ class _Columns:
         )
 
 
-def _refuse_namesakes(columns: _Columns, rows: list[_Line], file: str) -> None:
+def _refuse_namesakes(people: dict[int, Person], header: list[str], file: str) -> None:
     """Two rows are two people, and a roster of names alone cannot tell them apart."""
     first: dict[str, int] = {}
-    for line, cells in rows:
-        name = columns.person(line, cells).name
-        if (other := first.setdefault(name.casefold(), line)) != line:
+    for line, person in people.items():
+        if (other := first.setdefault(person.name.casefold(), line)) != line:
             raise InputError(
-                f"{file}:{line}: {name!r} is also on line {other}, and no heading is known as an "
-                f"id: {some_of(columns.header)}. Add a column headed id or email"
+                f"{file}:{line}: {person.name!r} is also on line {other}, and no heading is known "
+                f"as an id: {some_of(header)}. Add a column headed id or email"
             )
 
 
