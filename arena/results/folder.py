@@ -23,8 +23,8 @@ from arena.formats.base import Outcome
 from arena.results.log import FaultOutput, Result
 from arena.results.manifest import DEALING_VERSION, FORMAT_VERSION, Manifest, Timing
 from arena.results.milestones import MILESTONES, VERDICTS
+from arena.submissions.bot_files import BotFiles
 from arena.submissions.files import ENTRIES, DropIn, OnDisk, Store, Unusable, blame
-from arena.submissions.submission import BotFiles
 from arena.submissions.zips import unzip
 from arena.text import printable
 

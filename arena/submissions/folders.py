@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import structs
 
 from arena.errors import Warn, ignore_warning
+from arena.submissions.bot_files import bots_on_top, has_bot
 from arena.submissions.files import (
     ENTRIES,
     Files,
@@ -27,7 +28,7 @@ from arena.submissions.files import (
     visible,
 )
 from arena.submissions.people import Matched, Person, match
-from arena.submissions.submission import LONE, Submission, bots_on_top, data_by_stem, has_bot, stem
+from arena.submissions.submission import LONE, Submission, data_by_stem, stem
 from arena.submissions.systems import GRADESCOPE, METADATA, Upload, is_repository, recognise
 from arena.submissions.zips import open_zip
 from arena.text import listed, printable, shorten, some_of
