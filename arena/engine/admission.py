@@ -115,10 +115,20 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
             n: p.results[variant.name] for n, p in probed.items() if variant.name in p.results
         }
         findings = {name: t.finding for name, t in trials.items() if t.finding != Finding()}
-        entry = variant.name, variant.game, variant.options, rules.version, rules.seats
-        rules_class = type(rules).__name__ if variant.origin.token else ""
-        terms = variant.rank_by, variant.match, variant.library
-        variants.append(VariantEntry(*entry, list(trials), findings, rules_class, {}, *terms))
+        entry = VariantEntry(
+            name=variant.name,
+            game=variant.game,
+            rules=variant.options,
+            rules_version=rules.version,
+            seats=rules.seats,
+            bots=list(trials),
+            probe=findings,
+            rules_class=type(rules).__name__ if variant.origin.token else "",
+            rank_by=variant.rank_by,
+            match=variant.match,
+            library=variant.library,
+        )
+        variants.append(entry)
 
     config = RunConfig(
         name=plan.name,

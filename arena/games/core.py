@@ -15,6 +15,7 @@ from arena.compiled import compiled, is_compiled
 from arena.errors import InputError
 from arena.games.chance import Chance
 from arena.games.objects import empty, holds
+from arena.stats import score
 
 Deal = Sequence[Sequence[str]]
 """What luck settles before play: the pieces that each seat gets, and then any that none does."""
@@ -368,7 +369,7 @@ class GameState(Generic[R]):
         self.places = tuple([1 + sum([other > own for other in standing]) for own in standing])
         if points and not [own for _, own in standing if not isinstance(own, Real)]:
             self.final_points = tuple([_plain(p) if is_in else None for is_in, p in standing])
-            scores = [score if isinstance(score, Real) else 0 for score in points]
+            scores = [own if isinstance(own, Real) else 0 for own in points]
             self._lowest_points = _plain(min(0, *scores))
         self.end = "forfeit" if len(self._absent) == len(standing) - 1 else end
         self.decision = ""
@@ -389,16 +390,15 @@ def result_points(state: GameState[Any]) -> tuple[float, ...]:
     """
     assert state.places is not None
     if state.final_points is None:
-        return _shares_of_a_win(state.places)
+        return shares_of_a_win(state.places)
     lowest = state._lowest_points
     return tuple([lowest if points is None else points for points in state.final_points])
 
 
 @lru_cache(1024)
-def _shares_of_a_win(places: tuple[int, ...]) -> tuple[float, ...]:
-    """The share of its opponents that each seat outplaced, a tie counting half."""
-    halves = [sum((own < other) + (own <= other) for other in places) - 1 for own in places]
-    return tuple(_plain(half / (2 * (len(places) - 1))) for half in halves)
+def shares_of_a_win(places: tuple[int, ...]) -> tuple[float, ...]:
+    """Each seat's `score`."""
+    return tuple(_plain(score(places, seat)) for seat in range(len(places)))
 
 
 S = TypeVar("S", bound=GameState[Any])

@@ -18,7 +18,7 @@ from typing import Any
 from msgspec.msgpack import decode, encode
 
 from arena.games.cards import Rules
-from arena.games.core import GameRules, GameState, View, result_points
+from arena.games.core import GameRules, GameState, View, result_points, shares_of_a_win
 from arena.games.presentation import presentation_of
 
 _EXPLORATION, _OPEN_EXPLORATION = 0.3, 0.4
@@ -168,12 +168,13 @@ class Search:
     def _results(self, state: GameState[Any]) -> Sequence[float]:
         """Each seat's result, or for an unfinished game a guess at it."""
         if state.places is not None:
-            if self.for_points:
-                return result_points(state)
-            return _outplaced([-place for place in state.places])
+            return result_points(state) if self.for_points else shares_of_a_win(state.places)
         if self._by_capture:
             return chances_of(self._worth(state))
-        return _points(state) if self.for_points else _outplaced(_points(state))
+        points = _points(state)
+        if self.for_points:
+            return points
+        return shares_of_a_win(tuple([1 + sum([p > own for p in points]) for own in points]))
 
 
 class _Position:
@@ -269,12 +270,6 @@ def search_for(rules: GameRules, view: View) -> Search:
     is_open = not rules.shuffles and _is_open(type(rules), encode(rules))
     kind = _OpenSearch if is_open and not is_won_by_capture(rules) else Search
     return kind(rules, view, for_points=rules.rank_by == "points")
-
-
-def _outplaced(points: Sequence[float]) -> list[float]:
-    """The share of its opponents that each seat is ahead of, a tie counting half."""
-    halves = [sum([(own > other) + (own >= other) for other in points]) - 1 for own in points]
-    return [half / (2 * len(points) - 2) for half in halves]
 
 
 def _points(state: GameState[Any]) -> tuple[float, ...]:

@@ -185,10 +185,20 @@ class Scores:
         found, excuse = [], min(excuses, default="")
         for milestone, (status, _) in zip(milestones, tests):
             mean, low, high = (round(figure, 6) for figure in figures[milestone.by_points])
-            points = milestone.points if status in (Status.MET, Status.CLOSE) else 0.0
-            lost = self._first(deals).count(_FORFEITED), deals - counts.total() * self._match
-            own = mean, low, high, deals, *lost, attempt, excuse * (status is Status.MISSED)
-            found.append(Verdict(milestone.name, status, points, *own))
+            verdict = Verdict(
+                milestone.name,
+                status,
+                points=milestone.points if status in (Status.MET, Status.CLOSE) else 0.0,
+                score=mean,
+                low=low,
+                high=high,
+                deals=deals,
+                forfeits=self._first(deals).count(_FORFEITED),
+                spoilt=deals - counts.total() * self._match,
+                attempt=attempt,
+                excuse=excuse if status is Status.MISSED else "",
+            )
+            found.append(verdict)
         return found
 
     def _test(self, milestone: Milestone) -> tuple[Status, int]:

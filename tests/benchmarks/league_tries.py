@@ -1,4 +1,4 @@
-"""A league's pages while 40 members try bots at once, on the loopback. See docs/how-to/browser.md.
+"""A league's pages while 40 members try bots at once, on the loopback: docs/reference/league.md.
 
 The league plays its own games all the while. Spells with and without tries take turns.
 """
