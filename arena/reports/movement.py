@@ -1,6 +1,6 @@
 """How each bot has moved since an earlier run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import permutations
 from math import hypot, sqrt
 from statistics import fmean
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from arena.reports.tables import Cell, TextTable
 from arena.results.run import Run
-from arena.results.standings import Analysis, Meeting, Standings, StandingsRow
+from arena.results.standings import Analysis, Meeting, Overall, Standings, StandingsRow
 from arena.stats import ELO_PER_NAT
 from arena.submissions.people import Ids, same_by_id
 
@@ -56,6 +56,13 @@ def movement(now: Standings, earlier: Standings) -> Movement:
     return Movement(earlier.name, variants, _moves(present, past))
 
 
+def ranking_moves(now: Overall, earlier: Standings) -> list[Move]:
+    """The moves in an overall ranking, which has only the bots that played every variant."""
+    old = earlier.overall_ranking
+    past = _NONE if isinstance(old, str) else _Side.of(old.rows, old.analysis)
+    return _moves(_Side.of(now.rows, now.analysis), past)
+
+
 def named_as_in(now: Ids, earlier: Run) -> Standings:
     """The `earlier` rows and crosstables, with each entrant under the name that it has `now`."""
     names = same_by_id(earlier.manifest.ids, now)
@@ -68,22 +75,12 @@ def named_as_in(now: Ids, earlier: Run) -> Standings:
     def both(table: Mapping[str, Mapping[str, T]]) -> dict[str, dict[str, T]]:
         return {bot: keyed(own) for bot, own in keyed(table).items()}
 
-    def rows(table: Sequence[StandingsRow]) -> list[StandingsRow]:
-        return [replace(row, bot=names.get(row.bot, row.bot)) for row in table]
+    def renamed(table: Overall, variants: Collection[str]) -> Overall:
+        rows = [replace(row, bot=names.get(row.bot, row.bot)) for row in table.rows]
+        met, points = both(table.analysis.crosstable), both(table.analysis.points_against)
+        return Overall(rows, replace(table.analysis, crosstable=met, points_against=points))
 
-    def analysis(old: Analysis) -> Analysis:
-        return replace(
-            old, crosstable=both(old.crosstable), points_against=both(old.points_against)
-        )
-
-    old = earlier.standings
-    return replace(
-        old,
-        variants={name: rows(table) for name, table in old.variants.items()},
-        overall=rows(old.overall),
-        analysis={name: analysis(each) for name, each in old.analysis.items()},
-        overall_analysis=analysis(old.overall_analysis),
-    )
+    return earlier.standings.with_tables(renamed)
 
 
 class _Side(NamedTuple):

@@ -10,12 +10,11 @@ from arena.clock import BY_THE_CLOCK
 from arena.formats.duel import Duel
 from arena.formats.knockout import Match
 from arena.formats.swiss import Swiss
-from arena.reports.movement import Move, movement, movement_table
+from arena.reports.movement import Move, movement, movement_table, ranking_moves
 from arena.reports.tables import WIDTH, Cell, Style, TextTable, fits, render
 from arena.results.manifest import Timing
 from arena.results.standings import (
     Analysis,
-    Overall,
     Standings,
     StandingsRow,
     TimedRow,
@@ -65,7 +64,13 @@ def render_standings(
         changed = moves.variants[name] if moves else None
         parts += _section(name, standings.format, rows, standings.analysis[name], changed, style)
     if len(standings.variants) > 1:
-        parts += _overall_section(standings, since, style)
+        ranking = standings.overall_ranking
+        if isinstance(ranking, str):
+            parts.append(render([TextTable([], [], notes=[ranking])], style))
+        else:
+            changed = ranking_moves(ranking, since) if since else None
+            rows, analysis = ranking.rows, ranking.analysis
+            parts += _section("Overall", standings.format, rows, analysis, changed, style)
     if standings.left_out:
         cells = [(entry.bot, entry.source, entry.cause) for entry in standings.left_out]
         title = "Submissions that did not load"
@@ -174,27 +179,6 @@ def _findings(causes: Mapping[str, str], of_one: str, of_many: str) -> list[str]
     if len(causes) > _MOST_TROUBLES:
         return [f"{some_of(list(causes))} {of_many}. `arena check` gives the causes."]
     return [f"{bot} {of_one}: {cause}" for bot, cause in causes.items()]
-
-
-def _overall_section(standings: Standings, since: Standings | None, style: Style) -> Iterator[str]:
-    overall = standings.overall_ranking
-    if isinstance(overall, str):
-        yield render([TextTable([], [], notes=[overall])], style)
-    else:
-        moves = movement(_as_shown(standings), _as_shown(since)).overall if since else None
-        yield from _section(
-            "Overall", standings.format, overall.rows, overall.analysis, moves, style
-        )
-
-
-def _as_shown(standings: Standings) -> Standings:
-    """With no table but the overall ranking, which is empty if there is none."""
-    overall = standings.overall_ranking
-    if isinstance(overall, str):
-        overall = Overall([], standings.overall_analysis)
-    return msgspec.structs.replace(
-        standings, variants={}, overall=overall.rows, overall_analysis=overall.analysis
-    )
 
 
 def _section(

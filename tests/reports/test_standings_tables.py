@@ -209,6 +209,28 @@ def test_the_command_reads_a_run_that_is_still_being_written(tmp_path):
     assert CliRunner().invoke(app, ["standings", str(run), "--since", "nowhere"]).exit_code == 2
 
 
+def test_the_overall_table_has_moves_when_a_bot_sat_a_variant_out(tmp_path):
+    games = round_robin(THREE | {"picky": 0}, 20) + round_robin(THREE, 20, variant="war")
+    run = str(write_run(tmp_path / "run", games))
+    text = CliRunner().invoke(app, ["standings", run, "--since", run]).stdout
+    _, _, *rows, _ = text.partition("Overall: since the earlier run\n")[2].splitlines()
+    assert [row.split()[:4] for row in rows] == [
+        [bot, str(place), str(place), "same"] for place, bot in enumerate(THREE, 1)
+    ]
+
+
+def test_points_are_compared_with_a_run_that_has_no_overall_ranking(tmp_path):
+    games = round_robin(THREE, 5)
+    now = standings_of(tmp_path, games + round_robin(THREE, 5, variant="war"))
+    earlier = standings_of(tmp_path, games + round_robin({"x": 0, "y": 0}, 5, variant="war"))
+    for standings in now, earlier:
+        standings.overall_analysis.points_against = {
+            bot: {other: 1.0 for other in THREE if other != bot} for bot in THREE
+        }
+    text = render_standings(now, Style.TABLE, earlier)
+    assert text.partition("Overall: since the earlier run")[2].count(" new ") == 3
+
+
 def test_a_bracket_is_drawn_as_far_as_the_games_go(tmp_path):
     games = [game("bc", (2, 1)), game("cb", (1, 2), rotation=1)]
     standings = standings_of(
