@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -104,9 +104,26 @@ ClusterFlag = Annotated[
 ]
 
 
+def print_and_go_on(text: str, stream: TextIO | None = None) -> None:
+    """Print for a command that still has work to do, or an exit code to give.
+
+    A plain `print` ends the command as a success if its reader has left, as `head` does.
+    """
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        discard_output(stream or sys.stdout)
+
+
+def discard_output(stream: TextIO) -> None:
+    """Lead a broken pipe nowhere, so that no later write fails, nor the flush at exit."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def say(message: str) -> None:
     """Write progress or a remark to stderr, so that stdout holds only results."""
-    print(printable(message, lines=True), file=sys.stderr)
+    print_and_go_on(printable(message, lines=True), sys.stderr)
 
 
 def warn(message: str) -> None:

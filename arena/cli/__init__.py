@@ -27,7 +27,7 @@ from arena.lab.review import review
 from arena.lab.solver import exploit, solve
 from arena.lab.study import study
 from arena.lab.tune import tune
-from arena.terminal import option, say
+from arena.terminal import discard_output, option, say
 from arena.text import listed, shorten
 from arena.version import __version__
 
@@ -86,7 +86,7 @@ class Command(TyperCommand):
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # as in `arena log RUN | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_output(sys.stdout)
         except (ArenaError, OSError) as error:
             say(f"error: {error}")
             raise typer.Exit(error.exit_code if isinstance(error, ArenaError) else 1) from None

@@ -1,7 +1,6 @@
 """The commands for trying bots and games: `new`, `check`, `duel`, `play`, `bots`, `variants`."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +26,7 @@ from arena.terminal import (
     argument,
     option,
     playing,
+    print_and_go_on,
     say,
     showing_progress,
     warn,
@@ -161,7 +161,7 @@ def check(
             verdicts = judge_at_home(structs.replace(plan, limits=limits), runner, bot, progress)
             table = own_table(list(plan.milestones), verdicts)
             text = with_verdicts(text, style, {bot.name: verdicts}, table)
-    print(text)
+    print_and_go_on(text)
     if plan and plan.milestones and not (milestones or many):
         say("To see which milestones it meets, add --milestones")
     if not all(done.passed for done in checks):
@@ -238,8 +238,7 @@ def duel(
     )
     with showing_progress(plan.isolation, workers) as progress:
         run = run_plan(plan, out=out, workers=workers, progress=progress, warn=warn)
-    with suppress(BrokenPipeError):  # the exit code gates a change, whether or not anyone reads
-        print(render_duel(run.standings, run.path, style))
+    print_and_go_on(render_duel(run.standings, run.path, style))
     say(f"The games are in {run.path}")
     result = duel_result(run.standings)
     if result.verdict != "better":

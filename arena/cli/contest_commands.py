@@ -20,6 +20,7 @@ from arena.terminal import (
     WorkersFlag,
     argument,
     option,
+    print_and_go_on,
     say,
     showing_progress,
     warn,
@@ -103,7 +104,7 @@ def run(
     except tournament.Interrupted as stop:
         say(f"Interrupted. The games so far are safe; continue with --resume --out {stop.path}")
         raise
-    print(render_run(done, style), flush=True)
+    print_and_go_on(render_run(done, style))
     say(f"\nFinished in {time.monotonic() - began:.1f} s. The run is in {done.path}")
 
 

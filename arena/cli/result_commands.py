@@ -19,6 +19,7 @@ from arena.terminal import (
     RunOrLeagueArgument,
     argument,
     option,
+    print_and_go_on,
     warn,
 )
 from arena.text import count, for_shell, printable
@@ -395,4 +396,4 @@ def _write(path: Path, page: bytes, flag: str) -> None:
         raise InputError(
             f"{path} cannot be written: {error.strerror}; choose another place with {flag}"
         ) from None
-    print(printable(str(path)))
+    print_and_go_on(printable(str(path)))
