@@ -122,7 +122,7 @@ class Transcript:
                 position = list(presentation.facts(view, game.bots))
                 choices.append(_Choice(view.seat, view.decision, view.legal, move, position))
         if rerun is not None:
-            _add_rerun(choices, rerun, number)
+            _add_rerun(choices, map(self._allowed, rerun), number)
         told = [self._describe(event) for event in played.events]
         faults = (fault for fault in self.faults if fault.round == number)
         told += [line for fault in faults for line in forfeit(fault, game.bots)]
@@ -332,7 +332,7 @@ def _move_lines(choice: _Choice, names: Sequence[str], show: Callable[[str], str
     yield f"> {names[choice.seat]}, {choice.decision}: {move}"
     if again := choice.rerun:
         yield f"  rerun: {again['fault'] or show(again['move'] or 'no move')}"
-        yield from (f"  | {line}" for line in (again["printed"] or "").expandtabs(4).splitlines())
+        yield from (f"  {line}" for line in quoted(again["printed"] or ""))
 
 
 def _wrapped(text: str) -> str:

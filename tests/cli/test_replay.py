@@ -116,6 +116,13 @@ def test_bad_flags_are_explained(tripped, words, advice):
     assert (done.exit_code, done.stdout) == (2, "") and advice in done.stderr
 
 
+@pytest.mark.parametrize("words", [(), ("--round", "12")], ids=["game", "round"])
+def test_a_seat_is_not_shown_a_rerun_of_another(tripped, words):
+    seat = str(tripped[1]["bots"].index("random"))
+    done = replay(*tripped, "--seat", seat, "--rerun", "talker", "--isolation", "none", *words)
+    assert (done.exit_code, done.stdout) == (2, "") and f"seat {seat} did not see" in done.stderr
+
+
 @pytest.mark.parametrize("isolation", ["none", "process"])
 def test_a_rerun_shows_what_the_bot_printed_beside_each_move(tripped, isolation):
     text = replay(*tripped, "--rerun", "talker", "--isolation", isolation).stdout
