@@ -1,6 +1,6 @@
-"""The standings as text, with a knockout's bracket."""
+"""The standings in words and as tables of text. The pages use the same words."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,10 +8,10 @@ import msgspec
 
 from arena.clock import BY_THE_CLOCK
 from arena.formats.duel import Duel
-from arena.formats.knockout import Match
 from arena.formats.swiss import Swiss
+from arena.reports.bracket import render_bracket
 from arena.reports.movement import Move, movement, movement_table, ranking_moves
-from arena.reports.tables import WIDTH, Cell, Style, TextTable, fits, render
+from arena.reports.tables import Cell, Style, TextTable, fits, render
 from arena.results.manifest import Timing
 from arena.results.standings import (
     Analysis,
@@ -22,12 +22,8 @@ from arena.results.standings import (
     groups_of,
     with_times,
 )
-from arena.text import clipped, columns, count, duration, padded, short_names, shorten, some_of
+from arena.text import count, duration, short_names, shorten, some_of
 
-_Stage = dict[str, Any]
-
-_SHORT_NAME = 12
-_MARKS = {"extra deals": "+", "seed": "*"}
 _GRID_NAME = 28
 _TIGHT_NAME = 16  # leaves room for 20 opponents
 _MOST_TROUBLES = 3
@@ -210,7 +206,7 @@ def _section(
     if format == Swiss.name and details.get("rounds"):
         yield _render_grid(_swiss_rounds(name, rows, details["rounds"]), style)
     if bracket := details.get("bracket"):  # it has every meeting, so no crosstable is needed
-        yield _draw_bracket(f"{name}: bracket", bracket, style)
+        yield render_bracket(f"{name}: bracket", bracket, style)
     for group in () if bracket or format == Duel.name else groups:
         if group and group[0].group:
             yield _render_crosstable(name, group, analysis, style)
@@ -365,82 +361,3 @@ def _spreadsheet(
             fields = [getattr(row, key) for key in keys]
             cells.append([name, *fields, *figures, *change])
     return TextTable(["variant", *keys, *own, *moved], cells)
-
-
-def _draw_bracket(title: str, bracket: Sequence[_Stage], style: Style) -> str:
-    if style is not Style.TABLE:
-        return render([_bracket_table(title, bracket)], style)
-    longest = max(len(bot) for match in bracket[0]["matches"] for bot in match["bots"])
-    at_once = 3 if longest <= _SHORT_NAME else 2
-    trees = [_tree(bracket[i : i + at_once]) for i in range(0, len(bracket), at_once)]
-    ways = {match["decided_by"] for stage in bracket for match in stage["matches"]}
-    key = "; ".join(f"{mark} went through on {way}" for way, mark in _MARKS.items() if way in ways)
-    heading = render([TextTable([], [], title)], style)
-    return "\n".join(filter(None, [heading, "\n\n".join(trees), key]))
-
-
-def _entries(match: Match, names: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Each side's name, and what it scored."""
-    for side, (bot, seed) in enumerate(zip(match["bots"], match["seeds"])):
-        points = f" {match['points'][side]:.10g}" if match["points"] else ""
-        mark = _MARKS.get(match["decided_by"], "") if bot == match["winner"] else ""
-        yield f"({seed}) {names[bot]}", points + mark
-    if len(match["bots"]) == 1:
-        yield "bye", ""
-
-
-def _winner(match: Match, names: Mapping[str, str]) -> str:
-    labels = dict(zip(match["bots"], (label for label, _ in _entries(match, names))))
-    return labels.get(match["winner"], "?")
-
-
-def _tree(stages: Sequence[_Stage]) -> str:
-    """Some rounds side by side, and then who came through the last of them."""
-    room = WIDTH // (len(stages) + 1) - 4
-    matches = [match for stage in stages for match in stage["matches"]]
-    nameless = defaultdict[str, str](str)
-    beside = max(
-        len(seed + score) for match in matches for seed, score in _entries(match, nameless)
-    )
-    names = short_names([bot for match in matches for bot in match["bots"]], max(room - beside, 6))
-    rounds = [
-        [entry for match in stage["matches"] for entry in _entries(match, names)]
-        for stage in stages
-    ]
-    winners = [(_winner(match, names), "") for match in stages[-1]["matches"]]
-    headings = [stage["name"] for stage in stages] + ["Winner" if len(winners) == 1 else "Through"]
-    lines = [""] * (2 * len(rounds[0]) - 1)
-    top = ""
-    for depth, (heading, entries) in enumerate(zip(headings, [*rounds, winners])):
-        width = min(room, max(len(heading), *(columns(name + tail) for name, tail in entries)))
-        top += heading.ljust(width + 4)
-        cells = [" " * (width + 4)] * len(lines)
-        for index, (name, tail) in enumerate(entries):
-            line = (2 * index + 1) * 2**depth - 1
-            space = width - len(tail)
-            corner = "" if entries is winners else " ┘  " if index % 2 else " ┐  "
-            cells[line] = padded(clipped(name, space), space) + tail + corner
-            if index % 2 and corner:
-                for between in range(line - 2 ** (depth + 1) + 1, line):
-                    cells[between] = " " * width + (
-                        " ├─ " if between == line - 2**depth else " │  "
-                    )
-        lines = [line + cell for line, cell in zip(lines, cells)]
-    return "\n".join(line.rstrip() for line in [top, *lines])
-
-
-def _bracket_table(title: str, bracket: Sequence[_Stage]) -> TextTable:
-    rows: list[list[Cell]] = [
-        [
-            stage["name"],
-            " v ".join(f"({seed}) {bot}" for seed, bot in zip(match["seeds"], match["bots"])),
-            "–".join(f"{points:.10g}" for points in match["points"]),
-            match["winner"],
-            match["decided_by"],
-        ]
-        for stage in bracket
-        for match in stage["matches"]
-    ]
-    return TextTable(
-        ["Round", "Match", "Points", "Winner", "Decided by"], rows, title, left=(0, 1, 3, 4)
-    )

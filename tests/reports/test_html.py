@@ -13,9 +13,9 @@ from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
+from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts, page
 from arena.reports.html import page as own
-from arena.reports.html.charts import lay_out
 from arena.reports.html.page import Report
 from arena.reports.html.replays import Highlights, replay_data
 from arena.results.log import Fault, Game, Result
@@ -292,9 +292,9 @@ def test_a_bracket_that_is_half_played_has_each_match_in_a_row_of_its_own(tmp_pa
     run = play(tmp_path, bots=crowd(11), format="knockout", deals=1)
     bracket = run.standings.analysis["smf"].outcome.details["bracket"]
     for played in range(1, len(bracket) + 1):
-        for _, matches in lay_out(bracket[:played]).rounds:
+        for _, matches in lay_out_bracket(bracket[:played]).rounds:
             assert all(below.row - above.row >= 1 for above, below in pairwise(matches))
-    assert sum(len(matches) for _, matches in lay_out(bracket).rounds) == 10
+    assert sum(len(matches) for _, matches in lay_out_bracket(bracket).rounds) == 10
 
 
 @pytest.mark.parametrize("anonymous", [False, True])

@@ -19,6 +19,7 @@ from arena.errors import Warn, ignore_warning
 from arena.games.wording import whose
 from arena.reports import milestones as goals
 from arena.reports import standings as words
+from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts
 from arena.reports.html.replays import (
     COSTLY_MOVE,
@@ -319,6 +320,7 @@ def templates() -> jinja2.Environment:
         words=words,
         goals=goals,
         groups_of=groups_of,
+        lay_out_bracket=lay_out_bracket,
         remarks_on=_public_remarks,
     )
     found.filters.update(
