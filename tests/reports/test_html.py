@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 from arena.cli import app
 from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts, page
-from arena.reports.html import page as own
+from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import Report
-from arena.reports.html.replays import Highlights, replay_data
+from arena.reports.html.replays import replay_data
 from arena.results.log import Fault, Game, Result
 from arena.results.replay import seed_of
 from arena.results.run import Run
@@ -307,7 +307,7 @@ def test_the_page_has_the_ranges_of_the_standings_where_games_only_end_alike(tmp
 
 
 def test_a_full_page_leaves_out_the_mildest_losses(tmp_path, monkeypatch):
-    monkeypatch.setattr(own, "_MOST_LOSSES", 3)
+    monkeypatch.setattr("arena.reports.html.highlights._MOST_LOSSES", 3)
     bots = [*crowd(6), *({"use": "sniper", "name": f"z-{n}"} for n in range(3))]
     run = play(tmp_path, bots=bots, deals=10)
     met = run.standings.analysis["smf"].crosstable["bot-0"]

@@ -21,18 +21,14 @@ from arena.reports import milestones as goals
 from arena.reports import standings as words
 from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts
-from arena.reports.html.replays import (
+from arena.reports.html.highlights import (
     COSTLY_MOVE,
     LOSS,
-    NAMED,
-    EmbeddedGames,
     FaultGroup,
     Highlights,
-    Pick,
-    embed_chosen,
-    embed_named,
     most_common_first,
 )
+from arena.reports.html.replays import NAMED, EmbeddedGames, Pick, embed_chosen, embed_named
 from arena.reports.tables import to_json
 from arena.results.folder import file_name
 from arena.results.log import Result
@@ -49,9 +45,6 @@ MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000
 """Mail adds a third to an attachment, so the page stays well short of the limit if it can."""
 _ROOM_FOR_OWN_GAMES = 1_000_000
-
-_FEWEST_LOSSES, _MOST_LOSSES = 8, 40
-"""A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_WORDS = re.compile(
@@ -99,7 +92,7 @@ class EntrantDetails(Struct):
         errors = most_common_first(highlights.errors[bot].values())
         faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
         meetings = {v: _hardest_first(public.standings, v, bot) for v in public.standings.variants}
-        losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
+        losses = {v: highlights.losses(bot, v, met) for v, met in meetings.items()}
         wanted = [pick for variant in losses for pick in highlights.best(bot, variant)]
         wanted += [group.first for group in errors]
         costly = {at: Pick(at, public.renamed(run.line_at(at)), bot, COSTLY_MOVE) for at in linked}
@@ -131,15 +124,6 @@ def _hardest_first(standings: Standings, variant: str, bot: str) -> dict[str, Me
     took = analysis.points_against.get(bot) or {other: met[other].score for other in met}
     others = [row.bot for row in standings.variants[variant] if row.bot in met]
     return {other: met[other] for other in sorted(others, key=took.__getitem__)}
-
-
-def _losses(
-    highlights: Highlights, variant: str, bot: str, meetings: Mapping[str, Meeting]
-) -> dict[str, Pick]:
-    """Pick a lost game against each of the first opponents in `meetings`."""
-    stronger = sum(meeting.score < 0.5 for meeting in meetings.values())
-    found = [(other, pick) for other in meetings if (pick := highlights.loss(bot, variant, other))]
-    return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
 
 
 def attempt_losses(attempt: Run, bot: str, most: int, warn: Warn) -> EmbeddedGames:

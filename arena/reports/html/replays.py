@@ -1,11 +1,8 @@
-"""The games in a page: choosing them within a budget, and packing them for the viewer."""
+"""Packing games for a page's viewer, within a budget."""
 
 import base64
 import gzip
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,16 +12,14 @@ from arena.errors import ArenaError, InputError, Warn
 from arena.games.core import Event, GameRules, GameState, Scene
 from arena.games.presentation import Group, has_views, presentation_of
 from arena.reports.commentary import Story, as_seen, describe, forfeit, place_in_match, without_text
-from arena.results.log import Fault, Game, GameOutcome, Result, outcome_for
+from arena.results.log import Game, Result
 from arena.results.public_run import PublicRun
 from arena.results.replay import seed_of
 from arena.results.run import Run
 from arena.text import count, printable
 
-FAULT, NAMED, LOSS, COSTLY_MOVE = "fault", "chosen", "loss", "costly move"
-REASONS = {GameOutcome.WIN: "best win", GameOutcome.LOSS: "worst loss", GameOutcome.DRAW: "draw"}
-MOST_ERRORS = 50
-_WATCHABLE_ROUNDS = 30
+NAMED = "chosen"
+"""The reason for a game that was asked for, and is no bot's best or worst."""
 MOST_PICKS = 900
 MOST_ROUNDS = 400_000
 """Of all the games together: replaying is most of the time that a report takes."""
@@ -35,10 +30,6 @@ _MOST_NOTES = 5
 
 LAYING = ("flip", "stake", "play", "lead", "follow")
 """The kinds of event whose cards the viewer lays on the table."""
-
-_Candidate = tuple[tuple[float, ...], str, int, Result]
-"""Its merit, id, offset and game. Neither the log's order nor the seating breaks a tie, as both
-follow the real names."""
 
 
 class Pick(Struct, frozen=True):
@@ -58,120 +49,6 @@ class Pick(Struct, frozen=True):
     @property
     def label(self) -> str:
         return f"{self.reason} ({self.fault_kind})" if self.fault_kind else self.reason
-
-
-class FaultGroup(Struct):
-    """Faults of one bot that are alike, and the one in the earliest deal."""
-
-    first: Pick
-    fault: Fault
-    count: int = 0
-    varies: bool = False
-    """Whether their messages differ."""
-
-    def add(self, pick: Pick, fault: Fault) -> None:
-        self.count += 1
-        self.varies |= fault.message != self.fault.message
-        if (pick.game.deal, pick.game.id) < (self.first.game.deal, self.first.game.id):
-            self.first, self.fault = pick, fault
-
-
-def error_key(fault: Fault) -> tuple[str, str, str]:
-    """What two faults share if they are the same error: the kind, the line and the first word."""
-    return fault.kind, fault.where, re.split(r"[^\w.]", fault.message, maxsplit=1)[0]
-
-
-def most_common_first(groups: Iterable[FaultGroup]) -> list[FaultGroup]:
-    return sorted(groups, key=lambda g: (-g.count, g.first.bot, g.first.game.id))
-
-
-class Highlights:
-    """Each bot's best and worst games, its faults, and how long each variant's games took."""
-
-    def __init__(
-        self,
-        games: Iterable[tuple[int, Result]],
-        ratings: Mapping[str, Mapping[str, float]],
-        owners: Collection[str] = (),
-    ) -> None:
-        """`ratings` are by variant and bot, and say which win is the best. `owners` get a page."""
-        self.lengths: defaultdict[str, Counter[int]] = defaultdict(Counter)
-        self.endings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.faults: dict[tuple[str, str, str], FaultGroup] = {}
-        """By bot, variant and kind."""
-        self.errors: dict[str, dict[tuple[str, ...], FaultGroup]] = {bot: {} for bot in owners}
-        self._best: dict[tuple[str, str, GameOutcome], _Candidate] = {}
-        self._losses: dict[tuple[str, str, str], _Candidate] = {}
-        for offset, game in games:
-            self.lengths[game.variant][game.rounds] += 1
-            self.endings[game.variant][game.end] += 1
-            for fault in game.faults:
-                self._note_fault(
-                    Pick(offset, game, game.bots[fault.seat], FAULT, fault.kind), fault
-                )
-            self._note_result(offset, game, ratings.get(game.variant, {}))
-
-    def _note_fault(self, pick: Pick, fault: Fault) -> None:
-        kind = pick.bot, pick.game.variant, fault.kind
-        self.faults.setdefault(kind, FaultGroup(pick, fault)).add(pick, fault)
-        if (errors := self.errors.get(pick.bot)) is not None:
-            key = pick.game.variant, *error_key(fault)
-            if key in errors or len(errors) < MOST_ERRORS:
-                errors.setdefault(key, FaultGroup(pick, fault)).add(pick, fault)
-
-    def _note_result(self, offset: int, game: Result, ratings: Mapping[str, float]) -> None:
-        strengths = [ratings.get(bot, 0.0) for bot in game.bots]
-        table = sum(strengths)
-        for seat, bot in enumerate(game.bots):
-            result = outcome_for(game.places, seat)
-            rivals = round(table - strengths[seat], 3)
-            # Played out rather than forfeit; against the strongest, or lost to the weakest.
-            merit = (
-                not game.faults,
-                -rivals if result is GameOutcome.LOSS else rivals,
-                -abs(game.rounds - _WATCHABLE_ROUNDS),
-                -game.deal,
-            )
-            new = merit, game.id, offset, game
-            key = bot, game.variant, result
-            self._best[key] = max(self._best.get(key, new), new)
-            if bot in self.errors:
-                for other, place in zip(game.bots, game.places):
-                    if place < game.places[seat]:
-                        pair = bot, game.variant, other
-                        self._losses[pair] = max(self._losses.get(pair, new), new)
-
-    def picks(self, bots: Sequence[str], variants: Sequence[str]) -> Iterator[Pick]:
-        """The games to embed, most wanted first: no bot has a second before each has a first."""
-        faults = defaultdict(list)
-        for group in most_common_first(self.faults.values()):
-            faults[group.first.bot].append(group.first)
-        wanted = []
-        for rank, bot in enumerate(bots):
-            # Each bot starts from another variant, so that a short list still shows them all.
-            turn = rank % max(len(variants), 1)
-            played = [p for v in (*variants[turn:], *variants[:turn]) for p in self.best(bot, v)]
-            wanted.append(faults[bot][:1] + played + faults[bot][1:])
-        return (pick for tier in zip_longest(*wanted) for pick in tier if pick)
-
-    def best(self, bot: str, variant: str) -> list[Pick]:
-        """A bot's best win and worst loss in a variant, with a draw for one that it lacks."""
-        found = [
-            Pick(best[2], best[3], bot, reason)
-            for result, reason in REASONS.items()
-            if (best := self._best.get((bot, variant, result)))
-        ]
-        # A loss by its own forfeit is already there as its fault.
-        return [
-            pick
-            for pick in found
-            if all(pick.game.bots[fault.seat] != bot for fault in pick.game.faults)
-        ][:2]
-
-    def loss(self, owner: str, variant: str, other: str) -> Pick | None:
-        """A game in which `other` finished ahead of `owner`: one played out, if there is any."""
-        found = self._losses.get((owner, variant, other))
-        return Pick(found[2], found[3], owner, LOSS) if found else None
 
 
 class EmbeddedGames(Struct):
