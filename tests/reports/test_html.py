@@ -72,6 +72,15 @@ def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
             assert rival(by_reason[bot, reason]) == extreme(map(rival, alike))
 
 
+def test_a_best_win_is_over_another_bot_if_there_is_one(tmp_path):
+    run = play(
+        tmp_path, bots=["random", "sniper"], format={"use": "round-robin", "self_play": True}
+    )
+    ratings = {"smf": {"random": 1, "sniper": 2}}
+    win, *_ = Highlights(run.counted(Result), ratings).best("sniper", "smf")
+    assert (win.reason, sorted(win.game.bots)) == ("best win", ["random", "sniper"])
+
+
 def test_an_embedded_game_ends_as_the_log_says(club):
     embedded = replays(report_page(club))
     assert len(embedded) >= 5

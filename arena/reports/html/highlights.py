@@ -85,12 +85,14 @@ class Highlights:
 
     def _note_result(self, offset: int, game: Result, ratings: Mapping[str, float]) -> None:
         strengths = [ratings.get(bot, 0.0) for bot in game.bots]
-        table = sum(strengths)
+        table, has_rival = sum(strengths), len(set(game.bots)) > 1
         for seat, bot in enumerate(game.bots):
             result = outcome_for(game.places, seat)
             rivals = round(table - strengths[seat], 3)
-            # Played out rather than forfeit; against the strongest, or lost to the weakest.
+            # Not against itself; played out rather than forfeit; against the strongest, or lost to
+            # the weakest.
             merit = (
+                has_rival,
                 not game.faults,
                 -rivals if result is GameOutcome.LOSS else rivals,
                 -abs(game.rounds - _WATCHABLE_ROUNDS),
