@@ -102,7 +102,8 @@ def run(
                 warn=warn,
             )
     except tournament.Interrupted as stop:
-        say(f"Interrupted. The games so far are safe; continue with --resume --out {stop.path}")
+        flags = for_shell("--resume", "--out", stop.path)
+        say(f"Interrupted. The games so far are safe; continue with {flags}")
         raise
     print_and_go_on(render_run(done, style))
     say(f"\nFinished in {time.monotonic() - began:.1f} s. The run is in {done.path}")

@@ -278,10 +278,11 @@ def grades(
     elif contest:
         raise InputError(f"--contest is for a league, and {runs[0]} is none")
     else:
-        item = " + ".join(run.resolve().name for run in runs) if item is None else item
         weeks = [Run(run, plugins or ()) for run in runs]
-        if len({run.path.resolve() for run in weeks}) < len(weeks):
+        folders = [week.path.resolve() for week in weeks]
+        if len(set(folders)) < len(folders):
             raise InputError("a run is named twice, and would count double")
+        item = " + ".join(folder.name for folder in folders) if item is None else item
         listed = read_roster(roster, warn) if roster else None
         found, people = grade(weeks, listed, warn, points, item)
         if not found:
