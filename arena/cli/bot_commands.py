@@ -151,8 +151,9 @@ def check(
     with playing(isolation, "Checking", limits) as (runner, progress):
         tried = chosen or (plan.variants if plan else ())
         deals = max(deals, match_length or max((variant.match for variant in tried), default=1))
-        given = deals, config, warn, params, match_length
-        for done in check_all(runner, catalog, listings, tried, *given):
+        for done in check_all(
+            runner, catalog, listings, tried, deals, config, warn, params, match_length
+        ):
             checks.append(done)
             progress(len(checks), len(listings))
         text = render_checks(checks, style)
@@ -254,7 +255,7 @@ def _named_with_folder(bot: "Entrant", path: str) -> "Entrant":
 
 
 def _named_with_params(bot: "Entrant", flags: list[str] | None) -> "Entrant":
-    """So that every table and verdict says who had which."""
+    """Add a bot's params to its name, so that every table and verdict says who had which."""
     shown = shorten(", ".join(flags or ()), _LONGEST_PARAMS)
     return structs.replace(bot, name=f"{bot.name}({shown})") if flags else bot
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, redirect_stdout, suppress
 from functools import cache
 from itertools import cycle, groupby, islice
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -154,7 +153,7 @@ def _hint(line_up: LineUp, strongest: Callable[[], Entrant | None], views: Seque
     return f"{bot.name} would play {presentation_of(line_up.variant.rules).show_move(answer.move)}."
 
 
-def _save(plan: Plan, played: PlayedChunk, out: str | PathLike[str] | None = None) -> Path:
+def _save(plan: Plan, played: PlayedChunk, out: Path | None) -> Path:
     """Write the game as a run. `plan` has the seed and the isolation that it was played with."""
     assert plan.seed is not None
     trials = {variant.name: ProbeResult(Finding()) for variant in plan.variants}

@@ -120,7 +120,7 @@ def write_new(folder: Path, files: Mapping[str, str]) -> list[Path]:
                 file.write(text)
         except OSError as error:
             for done in written:
-                Path.unlink(done)  # half a folder would be refused at the next try
+                done.unlink()  # half a folder would be refused at the next try
             blocker = next((p for p in path.parents if os.path.isfile(p)), None)
             cause = f"{blocker} is a file, not a folder" if blocker else error.strerror
             raise InputError(f"cannot write {path}: {cause}") from None

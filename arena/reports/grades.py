@@ -190,15 +190,15 @@ def _keys(people: Sequence[Person], format: str) -> list[str]:
     if keys := [kind for kind in wanted if not without[kind]]:
         return keys
     fewest = min(without.values(), key=len)
-    column = listed(list(wanted.values()), "or") + " (beside Student and Section)" * (
-        "id" in wanted
-    )
-    lack = "no such column" if len(fewest) == len(people) else f"none for {some_of(fewest)}"
+    column = listed(list(wanted.values()), "or")
+    if format == "canvas":
+        column += " (beside Student and Section)"
+    lack, advice = "no such column", ""
+    if len(fewest) < len(people):
+        lack, advice = f"none for {some_of(fewest)}", ". Remove anyone who is not in it"
     raise InputError(
         f"{format.title()} knows people by {column}, and the roster has {lack}. Export the "
-        f"gradebook from {format.title()}, and use that file as the roster"
-        + ". Remove anyone who is not in it"
-        * (len(fewest) < len(people))
+        f"gradebook from {format.title()}, and use that file as the roster{advice}"
     )
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from arena.config.milestones import Milestone
 from arena.reports.standings import render_standings, whole_percent
-from arena.reports.tables import Cell, Style, TextTable, render
+from arena.reports.tables import Cell, Style, TextTable, render, to_json
 from arena.results.manifest import Timing
 from arena.results.milestones import Status, Verdict, Verdicts, earned, spoilt_remarks
 from arena.results.run import Run
@@ -36,10 +36,10 @@ def render_run(
 
 
 def with_verdicts(text: str, style: Style, verdicts: Verdicts, table: TextTable) -> str:
-    """Add to a command's output. CSV has room for one table only, and stays as it is."""
+    """Add milestones to a command's output. CSV has room for one table, and stays as it is."""
     if style is Style.JSON:
         data = msgspec.json.decode(text, type=dict[str, Any])
-        return render([], style, data | {"milestones": verdicts})
+        return to_json(data | {"milestones": verdicts})
     return text if style is Style.CSV else f"{text}\n\n{render([table], style)}"
 
 
@@ -47,7 +47,7 @@ def own_table(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> T
     """One bot's verdicts, as its author gets them at home."""
     rows = [[terms(m), explained(m, verdict)] for m, verdict in zip(milestones, verdicts)]
     notes = ["The contest has deals of its own, so a close verdict may go the other way there."]
-    title = f"Milestones: {points_text(milestones, verdicts)}"
+    title = f"Milestones: {points_earned(milestones, verdicts)}"
     return TextTable(["Milestone", "Verdict"], rows, title, notes, left=(0, 1))
 
 
@@ -77,7 +77,7 @@ def terms(milestone: Milestone) -> str:
     return f"{name}, {milestone.points:g} point{'s' * (milestone.points != 1)}"
 
 
-def points_text(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> str:
+def points_earned(milestones: Sequence[Milestone], verdicts: Sequence[Verdict]) -> str:
     return f"{earned(verdicts):g} of {sum(milestone.points for milestone in milestones):g} points"
 
 
@@ -99,7 +99,7 @@ def brief(milestone: Milestone, verdict: Verdict) -> str:
 
 
 def _figure(milestone: Milestone, score: float, digits: int = 3) -> str:
-    """With few digits, so that it tells little of single deals."""
+    """A score or a mean of points, with so few digits that it tells little of single deals."""
     if milestone.by_points:
         return f"{float(f'{score:.{digits}g}'):z,.15g}"
     return f"{whole_percent(score)}%"

@@ -11,7 +11,7 @@ from arena.formats.duel import Duel
 from arena.formats.swiss import Swiss
 from arena.reports.bracket import render_bracket
 from arena.reports.movement import Move, movement, movement_table, ranking_moves
-from arena.reports.tables import Cell, Style, TextTable, fits, render
+from arena.reports.tables import Cell, Style, TextTable, fits, render, render_note, to_json
 from arena.results.manifest import Timing
 from arena.results.standings import (
     Analysis,
@@ -42,7 +42,7 @@ def render_standings(
     moves = movement(standings, since) if since else None
     if style is Style.JSON:
         data = msgspec.structs.asdict(standings)
-        return render([], style, data | {"since": moves} if moves else data)
+        return to_json(data | {"since": moves} if moves else data)
     if style is Style.CSV:
         sections = [
             (name, rows, standings.analysis[name]) for name, rows in standings.variants.items()
@@ -55,14 +55,14 @@ def render_standings(
     parts = []
     if not standings.finished:
         note = f"This run is not finished: it has {count(standings.games, 'game')} so far."
-        parts.append(render([TextTable([], [], notes=[note])], style))
+        parts.append(render_note(note, style))
     for name, rows in standings.variants.items():
         changed = moves.variants[name] if moves else None
         parts += _section(name, standings.format, rows, standings.analysis[name], changed, style)
     if len(standings.variants) > 1:
         ranking = standings.overall_ranking
         if isinstance(ranking, str):
-            parts.append(render([TextTable([], [], notes=[ranking])], style))
+            parts.append(render_note(ranking, style))
         else:
             changed = ranking_moves(ranking, since) if since else None
             rows, analysis = ranking.rows, ranking.analysis
@@ -121,7 +121,7 @@ def whole_percent(score: float) -> int:
 
 
 def verdict_text(verdict: Verdict, analysis: Analysis) -> str:
-    """Where the format's own rules give the places, it says that it speaks of the ratings."""
+    """A verdict's sentence. Beside a format's own places, it says that it speaks of the ratings."""
     sentence = verdict.sentence
     if analysis.outcome.verdict or not (analysis.outcome.places and verdict.group):
         return sentence
@@ -185,6 +185,7 @@ def _section(
     moves: list[Move] | None,
     style: Style,
 ) -> Iterator[str]:
+    """The tables of one variant, or of the overall ranking."""
     title = f"{name}: {count(analysis.games, 'game')} on {count(analysis.deals, 'deal')}"
     sentences = {verdict.group: verdict_text(verdict, analysis) for verdict in analysis.verdicts}
     groups = groups_of(rows) or [[]]
@@ -291,7 +292,7 @@ def _render_crosstable(
             f"{name}: the crosstable of {len(rows):,} bots is too wide for a terminal. "
             "`arena report` shows it, and so does --format markdown or json."
         )
-        return render([TextTable([], [], notes=[note])], style)
+        return render_note(note, style)
     title = f"{name}: each row's score against each column, in %"
     if points:
         title = f"{name}: each row's mean points against each column"
@@ -330,7 +331,7 @@ def _swiss_rounds(
 
 
 def _render_grid(grid: TextTable, style: Style) -> str:
-    """The standings above it have the whole names, so here they are the first to give way."""
+    """Render a row for each bot, shortening the names to fit: the standings have them whole."""
     if style is Style.TABLE:
         names = [str(row[1]) for row in grid.rows]
         for width, tight in (_GRID_NAME, False), (_TIGHT_NAME, False), (_TIGHT_NAME, True):

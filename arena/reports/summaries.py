@@ -88,12 +88,12 @@ def duel_result(standings: Standings) -> DuelResult:
 
 
 def first_row(standings: Standings, result: DuelResult) -> StandingsRow:
-    """That of the bot on trial."""
+    """The row of a duel's first bot, which is the one on trial."""
     return next(row for row in standings.overall if row.bot == result.bots[0])
 
 
 def _lead(result: DuelResult) -> str:
-    """A score of 0% or 100% is no number of Elo, so it has only the other end of its range."""
+    """The Elo lead and its range. A score of 0% or 100% is no number of Elo, and gives a bound."""
     low, high = f"{round(result.elo_low):+d}", f"{round(result.elo_high):+d}"
     if result.score in (0, 1):
         return f"≥{low}" if result.score else f"≤{high}"
@@ -234,7 +234,7 @@ def _brief(game: Result, fault: Fault) -> str:
 
 
 def _games_as_csv(games: Iterable[Result], seats: int, with_points: bool) -> Iterator[str]:
-    """A column for each seat, since a name may hold any character that could join a list."""
+    """CSV with a column for each seat, since a name may hold any character that joins a list."""
     columns = ["bot", "place", *["points"] * with_points]
     by_seat = [f"{column}_{seat}" for column in columns for seat in range(seats)]
     yield f"id,variant,deal,rotation,{','.join(by_seat)},winner,rounds,end,faults"

@@ -56,8 +56,13 @@ def render(tables: Sequence[TextTable], style: Style, data: object = None) -> st
     return "\n\n".join(map(show, tables))
 
 
+def render_note(note: str, style: Style) -> str:
+    """A sentence that stands between tables, or in place of one."""
+    return render([TextTable([], [], notes=[note])], style)
+
+
 def to_json(data: object, *, indent: int = 2) -> str:
-    """With an `indent` of 0, on one line."""
+    """JSON that is safe to print. With an `indent` of 0, it is on one line."""
     text = msgspec.json.format(msgspec.json.encode(data), indent=indent).decode()
     # JSON lets some terminal controls through raw.
     return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)

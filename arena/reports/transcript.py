@@ -322,7 +322,7 @@ def _add_rerun(choices: list[_Choice], rerun: Iterable[Turn], number: int) -> No
             break
         if turn.view.round == number:
             waiting = (c for c in choices if c.seat == turn.view.seat and c.rerun is None)
-            for choice in islice(waiting, 1):
+            if choice := next(waiting, None):
                 fault = str(turn.fault) if turn.fault else None
                 choice.rerun = {"move": turn.move, "printed": turn.printed, "fault": fault}
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache
 from heapq import nsmallest
 from importlib.resources import files
@@ -153,16 +153,15 @@ def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
     taken = set()
     for bot in bots:
         ids = [id for id, entries in own.items() if bot in entries]
-        stems = _numbered_stems("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
+        stem = plain = "-".join(map(file_name, [bot, *ids[:3]]))
+        number = 1
         # Some file systems ignore case, and one entrant's page must never replace another's.
-        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        while stem.casefold() in taken:
+            number += 1
+            stem = f"{plain}-{number}"
         taken.add(stem.casefold())
         names[bot] = f"{stem}.html"
     return names
-
-
-def _numbered_stems(stem: str, most: int) -> Iterable[str]:
-    return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))
 
 
 class Report:
