@@ -13,11 +13,11 @@ from support import write_bot
 from typer.testing import CliRunner
 
 from arena.cli import app
+from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts, page
-from arena.reports.html import page as own
-from arena.reports.html.charts import lay_out
+from arena.reports.html.highlights import Highlights
 from arena.reports.html.page import Report
-from arena.reports.html.replays import Highlights, replay_data
+from arena.reports.html.replays import replay_data
 from arena.results.log import Fault, Game, Result
 from arena.results.replay import seed_of
 from arena.results.run import Run
@@ -70,6 +70,15 @@ def test_each_bot_gets_its_best_win_its_worst_loss_and_a_fault(club):
             ]
             assert by_reason[bot, reason] in alike
             assert rival(by_reason[bot, reason]) == extreme(map(rival, alike))
+
+
+def test_a_best_win_is_over_another_bot_if_there_is_one(tmp_path):
+    run = play(
+        tmp_path, bots=["random", "sniper"], format={"use": "round-robin", "self_play": True}
+    )
+    ratings = {"smf": {"random": 1, "sniper": 2}}
+    win, *_ = Highlights(run.counted(Result), ratings).best("sniper", "smf")
+    assert (win.reason, sorted(win.game.bots)) == ("best win", ["random", "sniper"])
 
 
 def test_an_embedded_game_ends_as_the_log_says(club):
@@ -292,9 +301,9 @@ def test_a_bracket_that_is_half_played_has_each_match_in_a_row_of_its_own(tmp_pa
     run = play(tmp_path, bots=crowd(11), format="knockout", deals=1)
     bracket = run.standings.analysis["smf"].outcome.details["bracket"]
     for played in range(1, len(bracket) + 1):
-        for _, matches in lay_out(bracket[:played]).rounds:
+        for _, matches in lay_out_bracket(bracket[:played]).rounds:
             assert all(below.row - above.row >= 1 for above, below in pairwise(matches))
-    assert sum(len(matches) for _, matches in lay_out(bracket).rounds) == 10
+    assert sum(len(matches) for _, matches in lay_out_bracket(bracket).rounds) == 10
 
 
 @pytest.mark.parametrize("anonymous", [False, True])
@@ -307,7 +316,7 @@ def test_the_page_has_the_ranges_of_the_standings_where_games_only_end_alike(tmp
 
 
 def test_a_full_page_leaves_out_the_mildest_losses(tmp_path, monkeypatch):
-    monkeypatch.setattr(own, "_MOST_LOSSES", 3)
+    monkeypatch.setattr("arena.reports.html.highlights._MOST_LOSSES", 3)
     bots = [*crowd(6), *({"use": "sniper", "name": f"z-{n}"} for n in range(3))]
     run = play(tmp_path, bots=bots, deals=10)
     met = run.standings.analysis["smf"].crosstable["bot-0"]

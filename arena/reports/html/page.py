@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache
 from heapq import nsmallest
 from importlib.resources import files
@@ -19,19 +19,16 @@ from arena.errors import Warn, ignore_warning
 from arena.games.wording import whose
 from arena.reports import milestones as goals
 from arena.reports import standings as words
+from arena.reports.bracket import lay_out_bracket
 from arena.reports.html import charts
-from arena.reports.html.replays import (
+from arena.reports.html.highlights import (
     COSTLY_MOVE,
     LOSS,
-    NAMED,
-    EmbeddedGames,
     FaultGroup,
     Highlights,
-    Pick,
-    embed_chosen,
-    embed_named,
     most_common_first,
 )
+from arena.reports.html.replays import NAMED, EmbeddedGames, Pick, embed_chosen, embed_named
 from arena.reports.tables import to_json
 from arena.results.folder import file_name
 from arena.results.log import Result
@@ -48,9 +45,6 @@ MOST_BYTES = 10_000_000
 _ROOM_FOR_GAMES = 5_000_000
 """Mail adds a third to an attachment, so the page stays well short of the limit if it can."""
 _ROOM_FOR_OWN_GAMES = 1_000_000
-
-_FEWEST_LOSSES, _MOST_LOSSES = 8, 40
-"""A page has a loss to each opponent that its bot loses to overall, within these numbers."""
 
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_WORDS = re.compile(
@@ -98,7 +92,7 @@ class EntrantDetails(Struct):
         errors = most_common_first(highlights.errors[bot].values())
         faults = sum(public.standings.overall_analysis.faults.get(bot, {}).values())
         meetings = {v: _hardest_first(public.standings, v, bot) for v in public.standings.variants}
-        losses = {v: _losses(highlights, v, bot, met) for v, met in meetings.items()}
+        losses = {v: highlights.losses(bot, v, met) for v, met in meetings.items()}
         wanted = [pick for variant in losses for pick in highlights.best(bot, variant)]
         wanted += [group.first for group in errors]
         costly = {at: Pick(at, public.renamed(run.line_at(at)), bot, COSTLY_MOVE) for at in linked}
@@ -132,15 +126,6 @@ def _hardest_first(standings: Standings, variant: str, bot: str) -> dict[str, Me
     return {other: met[other] for other in sorted(others, key=took.__getitem__)}
 
 
-def _losses(
-    highlights: Highlights, variant: str, bot: str, meetings: Mapping[str, Meeting]
-) -> dict[str, Pick]:
-    """Pick a lost game against each of the first opponents in `meetings`."""
-    stronger = sum(meeting.score < 0.5 for meeting in meetings.values())
-    found = [(other, pick) for other in meetings if (pick := highlights.loss(bot, variant, other))]
-    return dict(found[: min(max(stronger, _FEWEST_LOSSES), _MOST_LOSSES)])
-
-
 def attempt_losses(attempt: Run, bot: str, most: int, warn: Warn) -> EmbeddedGames:
     """Pack the first games that `bot` lost in its attempt at a milestone, its forfeits first."""
 
@@ -168,16 +153,15 @@ def page_names(manifest: Manifest, bots: Sequence[str]) -> dict[str, str]:
     taken = set()
     for bot in bots:
         ids = [id for id, entries in own.items() if bot in entries]
-        stems = _numbered_stems("-".join(map(file_name, [bot, *ids[:3]])), len(bots))
+        stem = plain = "-".join(map(file_name, [bot, *ids[:3]]))
+        number = 1
         # Some file systems ignore case, and one entrant's page must never replace another's.
-        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        while stem.casefold() in taken:
+            number += 1
+            stem = f"{plain}-{number}"
         taken.add(stem.casefold())
         names[bot] = f"{stem}.html"
     return names
-
-
-def _numbered_stems(stem: str, most: int) -> Iterable[str]:
-    return (stem if number == 1 else f"{stem}-{number}" for number in range(1, most + 1))
 
 
 class Report:
@@ -319,6 +303,7 @@ def templates() -> jinja2.Environment:
         words=words,
         goals=goals,
         groups_of=groups_of,
+        lay_out_bracket=lay_out_bracket,
         remarks_on=_public_remarks,
     )
     found.filters.update(
