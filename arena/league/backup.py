@@ -10,6 +10,7 @@ from pathlib import Path
 from arena.errors import InputError
 from arena.league import members
 from arena.league.store import BACKUP, DATABASE, ENTRIES, RUNS, League
+from arena.results.milestones import MILESTONES
 
 
 def back_up(league: League, to: Path) -> None:
@@ -22,12 +23,14 @@ def back_up(league: League, to: Path) -> None:
     # While this lock is held, no old game is freed.
     with league.exclusive_lock("backup", "another backup is being made; wait for it", wait=60):
         # Finals rest on the database, and the database on entries and runs: hence this order.
+        # A milestone's games come before their verdict and are freed after it, so they go twice.
         others = [path for path in league.path.iterdir() if path.is_dir()]
         kept = _copy(league, (path for path in others if path.name not in (ENTRIES, RUNS)), to)
         snapshot.unlink(missing_ok=True)
         league.snapshot(snapshot)
-        kept |= _copy(league, [league.path / ENTRIES, league.path / RUNS], to)
-    os.sync()
+        kept |= _copy(league, [league.path / name for name in (MILESTONES, ENTRIES, RUNS)], to)
+    if hasattr(os, "sync"):
+        os.sync()
     for journal in to.glob(f"{DATABASE}-*"):
         journal.unlink()
     snapshot.replace(to / DATABASE)
@@ -66,6 +69,13 @@ def _copy(league: League, folders: Iterable[Path], to: Path) -> set[Path]:
             with suppress(FileNotFoundError):  # it was only on its way to another name
                 source, copy = Path(root, name), folder / name
                 if not (copy.exists() and filecmp.cmp(source, copy)):
-                    shutil.copy2(source, copy)
+                    _copy_file(source, copy)
                 kept.add(copy)
     return kept
+
+
+def _copy_file(source: Path, copy: Path) -> None:
+    shutil.copy2(source, copy)
+    if not hasattr(os, "sync"):  # Windows cannot sync them all at the end
+        with copy.open("r+b") as file:
+            os.fsync(file.fileno())

@@ -53,8 +53,9 @@ def serve(
     warn: Warn,
 ) -> None:
     """Serve a league until it is interrupted. `starters` has a bot's source for each game."""
-    plan = plans[0]
-    require_sandbox(plan, data)
+    for plan in plans:
+        require_sandbox(plan, data)
+    url = plans[0].league.url
     with ExitStack() as stack:
         league = stack.enter_context(opened(data, create=True))
         stack.enter_context(
@@ -64,7 +65,7 @@ def serve(
         engine = Engine(league, plans, warn, workers, cluster)
         site = create_site(engine, starters)
         listener = stack.enter_context(_listen(host, port))
-        address = plan.league.url or _address(host, listener.getsockname()[1])
+        address = url or _address(host, listener.getsockname()[1])
         league.set("address", address.rstrip("/"))
         if not (_LOOPBACK.fullmatch(host) or address.startswith("https:")):
             warn("links and code cross the network unencrypted; the manual shows how to add TLS")
@@ -75,7 +76,7 @@ def serve(
                 link = enrolment.invite(league, _ORGANISER, "organiser")
                 tell(f"The organiser's link, which is shown only this once: {link}")
                 league.set("welcomed", True)
-        server = http_server(site, listener, proxy, behind_proxy=bool(plan.league.url or proxy))
+        server = http_server(site, listener, proxy, behind_proxy=bool(url or proxy))
         sys.setswitchinterval(_SWITCH_SECONDS)
         engine.start()
         stack.callback(engine.stop)

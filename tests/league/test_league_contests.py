@@ -224,3 +224,22 @@ def test_a_backup_writes_over_nothing_but_an_earlier_backup(tmp_path):
     invoke("league", "backup", tmp_path / "copy", "--data", club.data)
     assert not (tmp_path / "copy" / "final").exists()
     assert (tmp_path / "copy/entries/1/bot.py").read_bytes() == LOW
+
+
+def test_a_backup_can_be_made_on_a_system_without_sync(tmp_path, monkeypatch):
+    club = term(tmp_path)
+    club.upload("Ann", LOW)
+    monkeypatch.delattr("os.sync")  # as on Windows
+    assert invoke("league", "backup", tmp_path / "copy", "--data", club.data).exit_code == 0
+    assert (tmp_path / "copy/entries/1/bot.py").read_bytes() == LOW
+
+
+def test_no_contests_target_may_lie_where_bots_can_read_it(tmp_path, monkeypatch):
+    (tmp_path / "target.py").write_bytes(LOW)
+    second = {"name": "Two", "milestones": [{"beat": "target.py", "score": 0.5}]}
+    config = write_config(tmp_path, league={"contests": [{"name": "One"}, second]})
+    monkeypatch.setattr("arena.league.opening.is_exposed", lambda path: path.suffix == ".py")
+    monkeypatch.setattr("arena.league.server.opened", lambda *_, **__: pytest.fail("it started"))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    refused = invoke("league", "serve", config, "--data", tmp_path / "league")
+    assert refused.exit_code == 2 and "bots may read" in refused.stderr

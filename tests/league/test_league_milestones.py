@@ -8,6 +8,7 @@ from support import ROOT, invoke, write_bot
 
 from arena.errors import InputError
 from arena.league import milestones
+from arena.league.backup import back_up
 
 pytestmark = pytest.mark.slow
 
@@ -146,3 +147,13 @@ def test_verify_finds_an_altered_verdict(tmp_path):
     record["verdicts"][1] |= {"status": "met", "points": 2}
     club.league.sql("UPDATE verdicts SET record = ?", json.dumps(record))
     assert "the verdicts of Ada are not those of its games" in invoke("verify", club.data).stderr
+
+
+def test_a_backup_has_the_games_of_a_verdict_that_comes_while_it_is_made(tmp_path, monkeypatch):
+    club = club_with(tmp_path, GOALS[:1])
+    club.enter("Ada", RANDOM)
+    snapshot = club.league.snapshot
+    monkeypatch.setattr(club.league, "snapshot", lambda to: (judged(club, "Ada"), snapshot(to)))
+    back_up(club.league, tmp_path / "copy")
+    verified = invoke("verify", tmp_path / "copy")
+    assert verified.exit_code == 0, verified.stderr
