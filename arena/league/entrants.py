@@ -18,7 +18,7 @@ class Entrant(Struct, frozen=True):
     id: int
     contest: int
     key: str
-    """`team NAME`, `member ID` or `house`."""
+    """`team NAME`, `member ID` or `house`. Empty if nobody is to find it again."""
     name: str
     alias: str
     playing: int | None

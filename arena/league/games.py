@@ -133,8 +133,13 @@ class MatchQueue:
         self._field = field
 
     def _busy(self) -> list[tuple[str, Sequence[int]]]:
-        bookings = (booking for _, booking in self._under_way.values())
-        return [*self._aside, *((booking.variant, _ids(booking.players)) for booking in bookings)]
+        """The tables that cannot be booked now, with any whose `_Key` a match under way has."""
+        now = {(player.name, player.hash): player for player in self._matchmaker.players}
+        busy: list[tuple[str, Sequence[int]]] = list(self._aside)
+        for _, booking in self._under_way.values():
+            players = [now.get((player.name, player.hash), player) for player in booking.players]
+            busy.append((booking.variant, _ids(players)))
+        return busy
 
     def _next_match(self, workers: int, overtaking: bool) -> BookedMatch | None:
         """Book a match. Slow bots get half of the workers and of the time, or what is spare."""

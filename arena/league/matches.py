@@ -328,7 +328,7 @@ def _keep_seat(
         "seats",
         match=number,
         position=position,
-        entrant=player.entrant,
+        entrant=versions.entrant_of(league, player.version),
         version=player.version,
         player=player.id,
         score=sum(score(game.places, seat) for game, seat in seated) / len(games),

@@ -30,6 +30,8 @@ from arena.text import printable, shorten
 DATABASE, ENTRIES, RUNS = "league.db", "entries", "runs"
 BACKUP = ".backup"
 """The file that marks a copy which the next backup may write over."""
+LARGEST_ID = 2**63 - 1
+"""SQLite raises an error if it is asked about a larger number."""
 _WAIT_SECONDS = 30
 _MOST_FAILURES = 50
 _QUIET_SECONDS = 60

@@ -66,6 +66,7 @@ def regroup(league: League) -> None:
             _add_places(contest, everyone)
             if not contest.final_has_begun:
                 _move_members(contest)
+                _detach_absent_members(contest)
             _name_entrants(contest)
 
 
@@ -84,11 +85,15 @@ def _add_entrant(contest: Contest, key: str) -> int:
     return contest.league.insert("entrants", contest=contest.id, key=key, name="", alias="")
 
 
+def _key(contest: Contest, member: int, team: str) -> str:
+    return f"team {team}" if team and contest.terms.teams else f"member {member}"
+
+
 def _move_members(contest: Contest) -> None:
     league, groups, had = contest.league, defaultdict(set), defaultdict(set)
     query = "SELECT member, team, entrant FROM taking_part WHERE contest = ? ORDER BY member"
     for member, team, entrant in league.sql(query, contest.id).fetchall():
-        groups[f"team {team}" if team and contest.terms.teams else f"member {member}"].add(member)
+        groups[_key(contest, member, team)].add(member)
         had[entrant].add(member)
     keys, authors = {e.id: e.key for e in entrants.of_contest(contest)}, defaultdict(set)
     for entrant, member in league.sql("SELECT entrant, member FROM authors"):
@@ -113,6 +118,23 @@ def _move_members(contest: Contest) -> None:
         for member in group - had[id]:
             contest.set_place(member, entrant=id)
     versions.choose_playing(league, "contest = ?", contest.id)
+
+
+def _detach_absent_members(contest: Contest) -> None:
+    """Part a removed member from an entrant that has become another team's, with another bot.
+
+    Once a final has begun nobody is moved, so one who is restored then would come back into it.
+    """
+    query = """
+        SELECT member, team, key FROM places JOIN entrants ON entrants.id = entrant
+        WHERE places.contest = ?1
+            AND member NOT IN (SELECT member FROM taking_part WHERE contest = ?1)
+            AND entrant IN (SELECT entrant FROM taking_part WHERE contest = ?1)
+            AND (entrant, member) NOT IN (SELECT entrant, member FROM authors)
+    """
+    for member, team, key in contest.league.sql(query, contest.id).fetchall():
+        if key != _key(contest, member, team):
+            contest.set_place(member, entrant=_add_entrant(contest, ""))
 
 
 def _choose_entrants(

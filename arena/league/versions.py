@@ -102,6 +102,11 @@ def with_id(league: League, id: int) -> Version:
     return league.read(Version, "SELECT * FROM versions WHERE id = ?", id)[0]
 
 
+def entrant_of(league: League, version: int) -> int:
+    """Whose a version is now. A merge or `take_back` can move it while it is checked or plays."""
+    return with_id(league, version).entrant
+
+
 def versions_of(league: League, entrant: int, most: int = -1) -> list[Version]:
     """An entrant's versions, the latest first."""
     query = "SELECT * FROM versions WHERE entrant = ? ORDER BY number DESC LIMIT ?"
@@ -319,10 +324,11 @@ def admit(
 ) -> None:
     """Let a waiting version play. Code that has played before takes up its old games again."""
     with league.transaction():
+        entrant = entrant_of(league, version.id)
         same = league.value(
             "SELECT player FROM versions WHERE entrant = ? AND fingerprint = ? AND player "
             "ORDER BY id DESC",  # a stored league may know one code as several players
-            version.entrant,
+            entrant,
             fingerprint,
         )
         if league.sql(
@@ -334,7 +340,7 @@ def admit(
             max((trial.game_seconds for trial in trials.values()), default=0),
             *(as_json(check), version.id),
         ).rowcount:
-            choose_playing(league, "id = ?", version.entrant)
+            choose_playing(league, "id = ?", entrant)
 
 
 def choose_playing(league: League, where: str, *values: object) -> None:

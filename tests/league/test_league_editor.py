@@ -138,6 +138,7 @@ def test_a_rivals_version_cannot_be_a_drafts_base(club, name, ann):
         ({"files": {"bot.py": "#" * 200_001}}, 413, "200 kB"),
         ({"files": {"bot.py": 3}}, 422, "not a draft"),
         ({"stamp": "x"}, 422, "not a draft"),
+        ({"base": 2**63, "house": "random", "variant": "smf"}, 422, "not a draft"),
         ({"house": "Student 0", "variant": "smf"}, 422, "house bot"),
     ],
 )

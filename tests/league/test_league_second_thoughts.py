@@ -4,13 +4,14 @@ import time
 from itertools import permutations
 
 import pytest
-from clubs import HIGH, LOW, RANDOM, Visitor, rows_of, words_of, zipped
+from clubs import HIGH, LOW, RANDOM, RARELY_BROKEN, Visitor, bot, rows_of, words_of, zipped
 from desks import Tab
 from support import invoke
 from test_league_people import NAMESAKES, Course, from_moodle
 
+from arena.engine.runner import Runner
 from arena.errors import InputError
-from arena.league import enrolment, entrants, intake, members, versions
+from arena.league import enrolment, entrants, intake, members, teams, versions
 from arena.league.final import finished_final, want_final_if_due
 from arena.results.grades import existing_item
 
@@ -23,8 +24,8 @@ def course(tmp_path):
     return Course(tmp_path)
 
 
-def in_teams(teams):
-    rows = (f"{n},{name},{team.strip()}\n" for n, (name, team) in enumerate(zip(NAMES, teams), 1))
+def in_teams(marks):
+    rows = (f"{n},{name},{team.strip()}\n" for n, (name, team) in enumerate(zip(NAMES, marks), 1))
     return "id,name,team\n" + "".join(rows)
 
 
@@ -289,3 +290,99 @@ def test_marks_are_out_of_what_the_latest_export_says_though_a_student_has_left(
     course.load(export.format(20))
     people = [member.on_roster for member in members.competing(course.league)]
     assert existing_item(people, "HW") == ("HW (7)", 20)
+
+
+def given_to_ann(course, source):
+    """Take in an entry that fits two namesakes, and give it to one. Returns its address."""
+    course.load(NAMESAKES)
+    course.take_in(from_moodle({"Ann Lee_71": source}))
+    [leftover] = intake.leftovers(course.contest)
+    course.post(f"/leftovers/{leftover.id}", owner=course.member("Ann Lee").id)
+    course.engine.check_uploads()
+    return f"/leftovers/{leftover.id}"
+
+
+def test_her_own_upload_of_the_code_of_an_entry_that_is_taken_back_keeps_its_page(course):
+    leftover = given_to_ann(course, RARELY_BROKEN)
+    course.enter("Ann Lee", RARELY_BROKEN + b"# mine")
+    course.post(leftover, owner="undo")
+    course.enter("Bo Ng", HIGH)
+    course.play()
+    page = course.visitor("Ann Lee").text("/me")
+    assert "Version 2 passed its check, and plays" in page and "private message" in page
+    assert invoke("verify", course.data).exit_code == 0
+
+
+def during_a_match(course, monkeypatch, change):
+    """Play, and make a `change` between the booking of the first match and its end."""
+    play = Runner.play
+
+    def interrupted(runner, chunks):
+        monkeypatch.setattr(Runner, "play", play)
+        booked = [next(chunks)]
+        change()
+        yield from play(runner, [*booked, *chunks])
+
+    monkeypatch.setattr(Runner, "play", interrupted)
+    course.play()
+
+
+def test_a_match_under_way_is_not_hers_once_its_entry_is_taken_back(course, monkeypatch):
+    leftover = given_to_ann(course, bot("print('private output'); return view.legal[0]"))
+    course.enter("Bo Ng", HIGH)
+    during_a_match(course, monkeypatch, lambda: course.post(leftover, owner="undo"))
+    assert "private output" not in course.visitor("Ann Lee").text("/matches/1")
+
+
+def test_a_match_under_way_is_not_confused_with_one_of_the_same_code_and_name(course, monkeypatch):
+    leftover = given_to_ann(course, RANDOM)
+    course.enter("Bo Ng", HIGH)
+
+    def settle_again():
+        for owner in "undo", course.member("Ann Lee").id:
+            course.post(leftover, owner=owner)
+        course.engine.check_uploads()
+
+    during_a_match(course, monkeypatch, settle_again)
+    assert course.rows()["Ann Lee"].games == 4
+    assert invoke("verify", course.data).exit_code == 0
+
+
+def test_an_upload_plays_though_its_member_is_merged_during_its_check(course, monkeypatch):
+    course.load(in_teams("  "))
+    course.upload("Bo", LOW)
+    admit = versions.admit
+
+    def merge_first(*arguments):
+        course.about("Ann", "merge", other=course.member("Bo").id)
+        admit(*arguments)
+
+    monkeypatch.setattr(versions, "admit", merge_first)
+    course.engine.check_uploads()
+    assert list(course.playing().values()) == [1]
+
+
+def test_a_member_restored_after_the_final_gets_nothing_of_her_partners_new_team(course):
+    course.load(in_teams("AA BB"))
+    for name in "Ann", "Di":
+        course.enter_unchecked(name, LOW)
+        course.about(name, "removed")
+    for name in "Bo", "Cy":
+        course.about(name, "team", team="C")
+    for name in "Cy", "Ed":
+        course.enter_unchecked(name, HIGH)
+    teams.regroup(course.league)  # as a final does when it begins
+    course.contest.final_folder.mkdir()
+    for name in "Ann", "Di":
+        course.about(name, "removed", restore="yes")
+    assert course.code("Ann") == []
+    assert "<h2>Ann</h2>" in course.visitor("Ann").text("/me")
+    assert course.entrant("Di") == course.entrant("Ed")
+
+
+def test_a_form_that_names_a_member_who_could_not_exist_is_no_failure(course):
+    leftover = given_to_ann(course, LOW)
+    course.post(leftover, owner="undo")
+    for form in leftover, f"/members/{course.member('Bo Ng').id}/merge":
+        sent = course.organiser.post(f"/organiser{form}", owner=2**70, other=2**70)
+        assert sent.status_code == 404

@@ -57,7 +57,8 @@ def _receipt(version: Version, is_new: bool = True) -> Receipt:
     league = here().league
 
     def number(id: int | None) -> int | None:
-        found: int | None = league.value("SELECT number FROM versions WHERE id = ?", id)
+        query = "SELECT number FROM versions WHERE (id, entrant) = (?, ?)"
+        found: int | None = league.value(query, id, version.entrant)
         return found
 
     same_as = number(version.player) if version.player != version.id else None

@@ -36,7 +36,7 @@ from arena.league.site.access import (
 )
 from arena.league.site.member import contest_starters, without_server_paths
 from arena.league.site.public import rule_texts
-from arena.league.store import Refused
+from arena.league.store import LARGEST_ID, Refused
 from arena.league.tries import Task
 from arena.league.versions import Version
 from arena.results.manifest import Finding
@@ -53,7 +53,7 @@ class _Sent(Struct):
 
     owner: str
     id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
-    base: int | None
+    base: Annotated[int, Meta(ge=0, le=LARGEST_ID)] | None
     files: Annotated[
         dict[Annotated[str, Meta(max_length=1000)], str], Meta(max_length=drafts.MOST_FILES)
     ]

@@ -104,8 +104,8 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     """The faults of all the versions that have this player's code, the commonest first."""
     rows = league.sql(
         "SELECT fault, sum(games), number, min(match), deal FROM faults "
-        "JOIN versions ON id = version WHERE entrant = (SELECT entrant FROM versions WHERE id = ?1)"
-        " AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
+        "JOIN versions ON id = version WHERE id IN (SELECT version FROM seats WHERE player = ?) "
+        "GROUP BY likeness ORDER BY 2 DESC",
         player,
     )
     return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]

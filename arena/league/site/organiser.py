@@ -26,7 +26,7 @@ from arena.league.site.access import (
     replace_link,
 )
 from arena.league.site.member import member_page, send_version
-from arena.league.store import Refused
+from arena.league.store import LARGEST_ID, Refused
 from arena.reports.grades import GRADEBOOKS, grade_file
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
@@ -97,13 +97,18 @@ def _file() -> FileStorage:
     return file
 
 
-def _person(id: int | None) -> Member:
+def _person(id: int) -> Member:
     return members.find(here().league, id=id) or abort(404)
 
 
-def _member(id: int | None) -> Member:
+def _member(id: int) -> Member:
     member = _person(id)
     return member if member.role == "member" else abort(404)
+
+
+def _member_in_form(field: str) -> Member:
+    id = request.form.get(field, 0, type=int)
+    return _member(id) if 0 < id <= LARGEST_ID else abort(404)
 
 
 def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnValue:
@@ -194,7 +199,7 @@ def set_removed(id: int) -> ResponseReturnValue:
 @routes.post(f"{_MEMBER}/merge")
 def merge(id: int) -> ResponseReturnValue:
     with here().league.transaction():
-        kept, gone = _member(id), _member(request.form.get("other", type=int))
+        kept, gone = _member(id), _member_in_form("other")
         if kept == gone or kept.removed or gone.removed:
             raise Refused("Choose two different members, of whom neither is removed.", 400)
         enrolment.merge(here().league, kept, gone)
@@ -289,7 +294,7 @@ def settle(id: int) -> ResponseReturnValue:
         if said == "new":
             owner = enrolment.add_sender(league, Person(leftover.name, leftover.name))
         elif said != "nobody":
-            owner = _member(request.form.get("owner", type=int))
+            owner = _member_in_form("owner")
         intake.settle(contest(), leftover, owner)
     whose = f"the entry of {owner.name}" if owner else "set aside"
     return _back(f"{leftover.name} is {whose}.", ".taken_in")

@@ -30,7 +30,7 @@ from arena.league.site.access import (
 )
 from arena.league.site.member import without_server_paths
 from arena.league.site.public import unless_unchanged
-from arena.league.store import Refused, as_json
+from arena.league.store import LARGEST_ID, Refused, as_json
 from arena.reports.html.page import attempt_losses
 from arena.reports.html.replays import LONGEST_GAME, NAMED, EmbeddedGames, Pick, packed, replay_data
 from arena.results.folder import read_fault_outputs
@@ -45,7 +45,6 @@ from arena.text import alphabetical
 routes = Routes("replays", Who.SPECTATOR)
 
 _MATCHES, _LOSSES = 30, 10
-_LARGEST = 2**62
 _NUMBER = "<int(max=999999999999):number>"
 
 _reading = threading.Lock()
@@ -135,7 +134,7 @@ def final_matches() -> Response:
 
 def _asked() -> tuple[list[str], int]:
     """The two bots whose matches a list is to have, and the number that they come before."""
-    before = max(0, min(request.args.get("before", _LARGEST, type=int), _LARGEST))
+    before = max(0, min(request.args.get("before", LARGEST_ID, type=int), LARGEST_ID))
     return [request.args.get(key, "") for key in ("bot", "opponent")], before
 
 
