@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from arena.engine.check import BotCheck
 from arena.errors import ArenaError, InputError
+from arena.league.entrants import local_time
 from arena.league.uploads import packed, read_upload
 from arena.submissions.files import Unusable
 from arena.text import time_left
@@ -82,7 +83,7 @@ class Site:
         which = f"?{urlencode({'name': contest})}" if contest else ""
         welcome = self._ask(f"/api/me{which}", Welcome)
         if welcome.deadline is not None:
-            when = time.strftime("%d %b %Y, %H:%M %Z", time.localtime(welcome.deadline)).lstrip("0")
+            when = local_time(welcome.deadline)
             if welcome.seconds_left < 0:
                 raise ArenaError(f"Entries closed on {when}.")
             say(f"Entries close on {when}, in {time_left(welcome.seconds_left)}.")

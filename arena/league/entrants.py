@@ -1,6 +1,8 @@
-"""Entrants: the teams, lone members and house bots that each have one place in a contest."""
+"""Entrants: the teams, lone members and house bots of a contest, and when each may enter."""
 
+import time
 from collections import defaultdict
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -85,3 +87,19 @@ def deadline_of(contest: Contest, entrant: Entrant | None) -> float | None:
     common, rows = contest.deadline, contest.league.sql(query, entrant and entrant.id)
     deadlines = [common if own is None else own for (own,) in rows] or [common]
     return None if None in deadlines else max(own or 0 for own in deadlines)
+
+
+def local_time(seconds: float) -> str:
+    """A time in words, in this machine's zone."""
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%d %b %Y, %H:%M %Z").lstrip("0")
+
+
+def why_closed(contest: Contest, entrant: Entrant | None = None) -> str:
+    """Say why entries are closed, for `entrant` if one is given. Empty while they are open."""
+    if contest.final_has_begun:
+        return "Entries are closed, as the final has begun."
+    if not contest.has_opened:
+        return f"Entries open on {local_time(contest.terms.opens or 0)}."
+    if (deadline := deadline_of(contest, entrant)) is not None and time.time() > deadline:
+        return f"Entries closed on {local_time(deadline)}."
+    return ""

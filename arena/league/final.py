@@ -76,7 +76,7 @@ def play_final(contest: Contest, plan: Plan, progress: OnProgress, tell: Warn, *
     with league.exclusive_lock(folder.name, "the final is being played already; wait for it"):
         last = contest.last_deadline
         if not contest.final_has_begun and last and last != contest.deadline and last > time.time():
-            warn(f"this ends an extension that ran until {versions.moment(last)}")
+            warn(f"this ends an extension that ran until {entrants.local_time(last)}")
         if names := contest.unsettled:
             warn(f"these do not play, as nobody has said whose they are: {listed(names)}")
         with league.transaction():  # an upload is wholly before this, or is refused

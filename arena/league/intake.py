@@ -4,6 +4,7 @@ An entry that fits no one member is kept as a leftover, until the organiser says
 """
 
 import time
+from hashlib import sha256
 from pathlib import Path
 from random import SystemRandom
 
@@ -18,7 +19,7 @@ from arena.league.contests import Contest
 from arena.league.final import refuse_after_final, reopen
 from arena.league.members import Member
 from arena.league.store import Refused, as_json
-from arena.league.uploads import packed
+from arena.league.uploads import packed, safe_name
 from arena.league.versions import Version
 from arena.submissions.files import OnDisk, Unusable, blame
 from arena.submissions.folders import as_download, one_for_each_team, submissions_in
@@ -218,13 +219,22 @@ def _one_of_each_entrant(
 def _enter(
     contest: Contest, member: Member, file: str, data: bytes, sender: Person, leftover: int | None
 ) -> tuple[Version, bool]:
-    with contest.league.transaction():
-        about = {"late": sender.late, "leftover": leftover}
-        version, is_new = versions.hand_in(contest, member, file, data, **about)
-        if file == _CAUSE:
-            check = BotCheck(member.name, sender.name, False, [data.decode()])
-            versions.fail(contest.league, version, check)
-    return version, is_new
+    """As `uploads.upload`, but by the organiser, whom no deadline or quota binds.
+
+    Each download holds all that came before, which must not displace a member's later upload.
+    """
+    league, entrant = contest.league, entrants.of_member(contest, member)
+    if contest.final_has_begun:
+        raise Refused(entrants.why_closed(contest))
+    query = "SELECT * FROM versions WHERE entrant = ? AND by_organiser ORDER BY number DESC LIMIT 1"
+    last = league.first(Version, query, entrant.id)
+    if last and last.digest == sha256(data).hexdigest():
+        return last, False
+    about = {"uploader": member.id, "late": sender.late, "leftover": leftover}
+    version = versions.keep(league, entrant.id, safe_name(file), data, **about)
+    if file == _CAUSE:
+        versions.fail(league, version, BotCheck(member.name, sender.name, False, [data.decode()]))
+    return version, True
 
 
 def _leave_over(

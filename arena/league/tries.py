@@ -29,8 +29,7 @@ from arena.engine.workers import Chunk, Failed, Processes, serve, with_files
 from arena.errors import ignore_warning
 from arena.league.drafts import as_upload
 from arena.league.store import Failures, Refused
-from arena.league.uploads import code_of, read_upload
-from arena.league.versions import HOUR
+from arena.league.uploads import HOUR, code_of, read_upload
 from arena.reports.html.replays import LONGEST_GAME, EmbeddedGames, Pick, packed, replay_data
 from arena.results.log import Fault, Game
 from arena.results.manifest import Finding

@@ -1,13 +1,10 @@
-"""Entrants' uploads. Every one is kept, and the latest that passed its check plays."""
+"""Entrants' versions. Every one is kept, and the latest that passed its check plays."""
 
-import os
-import re
 import time
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -21,13 +18,7 @@ from arena.league.members import Member
 from arena.league.store import League, Refused, as_json
 from arena.results.manifest import Finding
 from arena.submissions.files import as_path
-from arena.text import count, duration
 
-DAY, HOUR = 86_400, 3_600
-MOST_WAITING = 3
-MOST_TRIES_AN_HOUR = 30
-MOST_STORED = 50
-"""Of an entrant's uploads together, in times the limit on one."""
 UNCHECKED = BotCheck(
     "", "", problems=["the arena failed to check it, and has told the organiser; upload it again"]
 )
@@ -145,21 +136,6 @@ def path_of(league: League, version: int, file: str) -> Path:
     return league.entry_folder(version) / as_path(file)
 
 
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().strftime("%d %b %Y, %H:%M %Z").lstrip("0")
-
-
-def why_closed(contest: Contest, entrant: Entrant | None = None) -> str:
-    """Say why entries are closed, for `entrant` if one is given. Empty while they are open."""
-    if contest.final_has_begun:
-        return "Entries are closed, as the final has begun."
-    if not contest.has_opened:
-        return f"Entries open on {moment(contest.terms.opens or 0)}."
-    if (deadline := entrants.deadline_of(contest, entrant)) is not None and time.time() > deadline:
-        return f"Entries closed on {moment(deadline)}."
-    return ""
-
-
 def why_out(league: League, entrant: Entrant) -> str:
     """Why an entrant that has uploaded has no bot in the standings. Empty for any other."""
     latest = versions_of(league, entrant.id, 1)
@@ -170,47 +146,6 @@ def why_out(league: League, entrant: Entrant) -> str:
     return "the organiser removed it"
 
 
-def _charged(league: League, entrant: int) -> list[float]:
-    query = (
-        "SELECT uploaded FROM versions WHERE entrant = ? AND charged AND uploaded > ? ORDER BY 1"
-    )
-    return [row[0] for row in league.sql(query, entrant, time.time() - DAY)]
-
-
-def uploads_left(league: League, entrant: int) -> int:
-    return max(0, league.settings.options.uploads_per_day - len(_charged(league, entrant)))
-
-
-def upload(contest: Contest, member: Member, file: str, data: bytes) -> tuple[Version, bool]:
-    """Keep an upload for its check. Returns its version, and whether that is a new one."""
-    league = contest.league
-    most = league.settings.options.upload_mb
-    if len(data) > most * 10**6:
-        raise Refused(f"The upload is larger than the limit of {most} MB.", 413)
-    if not data:
-        raise Refused("The file is empty. Choose your bot's .py file, or a zip of its folder.", 400)
-    file, digest = safe_name(file), sha256(data).hexdigest()
-    with league.transaction():
-        entrant = entrants.of_member(contest, member)
-        if closed := why_closed(contest, entrant):
-            raise Refused(closed)
-        for latest in versions_of(league, entrant.id, 1):
-            is_live = latest.status in ("waiting", "passed")
-            if is_live and (latest.file, latest.digest) == (file, digest):
-                return latest, False
-        passed = "SELECT 1 FROM versions WHERE (entrant, file, digest) = (?, ?, ?) AND player"
-        _require_allowance(league, entrant, is_free=league.value(passed, entrant.id, file, digest))
-        stored = league.value("SELECT total(size) FROM versions WHERE entrant = ?", entrant.id)
-        if stored + len(data) > MOST_STORED * most * 10**6:
-            raise Refused(
-                f"Your uploads together would pass the limit of {MOST_STORED * most:,} MB. "
-                "Send a smaller one, or ask the organiser to raise upload_mb.",
-                413,
-            )
-        about = {"uploader": member.id, "by_organiser": False, "charged": True}
-        return _keep(league, entrant.id, file, data, (), **about), True
-
-
 def stored_file(league: League, version: Version) -> bytes:
     try:
         return path_of(league, version.id, version.file).read_bytes()
@@ -218,43 +153,27 @@ def stored_file(league: League, version: Version) -> bytes:
         raise Refused(f"The file of version {version.number} is missing.", 410) from None
 
 
-def hand_in(
-    contest: Contest, member: Member, file: str, data: bytes, **about: Any
-) -> tuple[Version, bool]:
-    """As `upload`, but by the organiser, whom no deadline or quota binds.
-
-    Each download holds all that came before, which must not displace a member's later upload.
-    """
-    league, digest = contest.league, sha256(data).hexdigest()
-    with league.transaction():
-        if contest.final_has_begun:
-            raise Refused(why_closed(contest))
-        entrant = entrants.of_member(contest, member)
-        query = "SELECT * FROM versions WHERE entrant = ? AND by_organiser ORDER BY number DESC"
-        for latest in league.read(Version, f"{query} LIMIT 1", entrant.id):
-            if latest.digest == digest:
-                return latest, False
-        return _keep(league, entrant.id, safe_name(file), data, uploader=member.id, **about), True
+def keep(league: League, entrant: int, file: str, data: bytes, **about: object) -> Version:
+    """Store a file as an entrant's next version. Call it within a transaction."""
+    digest = sha256(data).hexdigest()
+    version = add(league, entrant, file=file, digest=digest, size=len(data), **about)
+    _set_authors(league, entrant, [member.id for member in entrants.members_of(league, entrant)])
+    league.write_folder(league.entry_folder(version.id), {file: data})
+    return version
 
 
 def copy(league: League, old: Version, entrant: int, authors: Iterable[int]) -> None:
     """Make a version's file the next version of another entrant too."""
     kept = "uploaded", "uploader", "late", "by_organiser", "leftover"
     about = {column: getattr(old, column) for column in kept}
-    _keep(league, entrant, old.file, stored_file(league, old), authors, **about)
+    keep(league, entrant, old.file, stored_file(league, old), **about)
+    _set_authors(league, entrant, authors)
 
 
-def _keep(
-    league: League, entrant: int, file: str, data: bytes, authors: Iterable[int] = (), **about: Any
-) -> Version:
-    """Store a version. Its `authors` are by default the entrant's members."""
-    digest = sha256(data).hexdigest()
-    version = add(league, entrant, file=file, digest=digest, size=len(data), **about)
+def _set_authors(league: League, entrant: int, authors: Iterable[int]) -> None:
     league.sql("DELETE FROM authors WHERE entrant = ?", entrant)
-    for member in authors or [member.id for member in entrants.members_of(league, entrant)]:
+    for member in authors:
         league.insert("authors", entrant=entrant, member=member)
-    league.write_folder(league.entry_folder(version.id), {file: data})
-    return version
 
 
 def add(league: League, entrant: int, **columns: object) -> Version:
@@ -263,37 +182,6 @@ def add(league: League, entrant: int, **columns: object) -> Version:
     row = {"uploaded": time.time(), "by_organiser": True, "charged": False, **columns}
     id = league.insert("versions", entrant=entrant, number=last + 1, status="waiting", **row)
     return with_id(league, id)
-
-
-def safe_name(file: str) -> str:
-    """Clear a file's name of what a file system could refuse or misread."""
-    stem, suffix = os.path.splitext(re.split(r"[/\\]", file)[-1])
-    stem = "".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in stem)
-    stem = stem.lstrip(". ").encode()[:150].decode(errors="ignore") or "bot"
-    return stem + re.sub(r"[^a-z0-9.]", "", suffix.lower())[:10]
-
-
-def _require_allowance(league: League, entrant: Entrant, *, is_free: bool) -> None:
-    """Refuse an upload beyond the limits. Going back to an earlier file `is_free`."""
-    now, quota = time.time(), league.settings.options.uploads_per_day
-    recent = versions_of(league, entrant.id, MOST_TRIES_AN_HOUR)
-    unchecked = sum(version.status == "waiting" for version in recent)
-    charged = [] if is_free else _charged(league, entrant.id)
-    # One that is waiting may yet fail, and so give its share of the quota back.
-    if unchecked >= MOST_WAITING or (unchecked and len(charged) >= quota):
-        raise Refused("Your last upload is still being checked; wait for it.", 429)
-    if len(charged) >= quota:
-        raise Refused(
-            f"The limit is {count(quota, 'new version')} in 24 hours. "
-            f"You can upload again in {duration(charged[-quota] + DAY - now)}.",
-            429,
-        )
-    if len(recent) == MOST_TRIES_AN_HOUR and recent[-1].uploaded > now - HOUR:
-        raise Refused(
-            f"The limit is {MOST_TRIES_AN_HOUR} uploads an hour, passed or not. Try it in the "
-            f"editor first, and upload again in {duration(recent[-1].uploaded + HOUR - now)}.",
-            429,
-        )
 
 
 def fail(league: League, version: Version, check: BotCheck) -> None:
@@ -376,6 +264,17 @@ def remove_entry(league: League, entrant: Entrant) -> None:
         league.update("entrants", entrant.id, playing=None)
 
 
+def restore_entry(league: League, entrant: Entrant) -> None:
+    """Undo `remove_entry`. A version that had no check yet gets it now."""
+    with league.transaction():
+        league.sql(
+            "UPDATE versions SET status = CASE WHEN player THEN 'passed' ELSE 'waiting' END "
+            "WHERE entrant = ? AND status = 'removed'",
+            entrant.id,
+        )
+        choose_playing(league, "id = ?", entrant.id)
+
+
 def take_back(contest: Contest, leftover: int) -> None:
     """Move the versions that came by a leftover out of their entrants' sight, with their games."""
     league = contest.league
@@ -400,14 +299,3 @@ def move_all(league: League, old: Entrant, new: Entrant) -> None:
         league.sql(f"UPDATE OR REPLACE {table} SET entrant = ? WHERE entrant = ?", new.id, old.id)
     for number, version in enumerate(versions_of(league, new.id), 1):
         league.update("versions", version.id, number=number)
-
-
-def restore_entry(league: League, entrant: Entrant) -> None:
-    """Undo `remove_entry`. A version that had no check yet gets it now."""
-    with league.transaction():
-        league.sql(
-            "UPDATE versions SET status = CASE WHEN player THEN 'passed' ELSE 'waiting' END "
-            "WHERE entrant = ? AND status = 'removed'",
-            entrant.id,
-        )
-        choose_playing(league, "id = ?", entrant.id)

@@ -17,7 +17,7 @@ import yaml
 from support import ARENA, games, invoke, wait_for
 
 from arena.config.plan import read_contests
-from arena.league import contests, enrolment, entrants, members, versions
+from arena.league import contests, enrolment, entrants, members, uploads, versions
 from arena.league.engine import Engine
 from arena.league.opening import apply_config
 from arena.league.site import create_site
@@ -107,7 +107,7 @@ class Club:
         return self
 
     def upload(self, name, source, file="bot.py"):
-        return versions.upload(self.contest, self.member(name), file, source)[0]
+        return uploads.upload(self.contest, self.member(name), file, source)[0]
 
     def enter(self, name, source, file="bot.py"):
         """The version, once it is checked."""

@@ -12,7 +12,7 @@ from clubs import BROKEN, HIGH, LOW, RANDOM, SHORT_SMF, Club, bot
 from support import games, hide_sandboxes, invoke, needs_wasm, read_json
 
 from arena.errors import InputError
-from arena.league import engine, enrolment, versions
+from arena.league import engine, enrolment, uploads, versions
 from arena.league.standings import live_standings
 from arena.league.store import Refused
 
@@ -36,12 +36,12 @@ def matches(club):
 def test_the_latest_version_that_passed_plays_and_a_broken_one_costs_nothing(club):
     club.enter("Student A", LOW)
     club.play()
-    before, left = club.rows(), versions.uploads_left(club.league, club.entrant("Student A").id)
+    before, left = club.rows(), uploads.uploads_left(club.league, club.entrant("Student A").id)
     broken = club.enter("Student A", BROKEN)
     club.play()
     assert "ZeroDivisionError: division by zero (bot.py:4)" in broken.check.problems[0]
     assert club.rows() == before
-    assert versions.uploads_left(club.league, broken.entrant) == left
+    assert uploads.uploads_left(club.league, broken.entrant) == left
 
     club.enter("Student A", zipped(**{"mine/bot.py": HIGH}), "mine.zip")
     assert (club.rows()["Student A"].version, club.rows()["Student A"].games) == (3, 0)
@@ -64,7 +64,7 @@ def test_uploading_the_same_code_again_gives_no_new_games(club):
     club.play()
     assert (matches(club), club.rows()["Student A"].elo) == (1, rating)
     assert club.rows()["Student A"].version == 4
-    assert versions.uploads_left(club.league, first.entrant) == 18
+    assert uploads.uploads_left(club.league, first.entrant) == 18
 
 
 def test_no_shuffled_deal_is_played_twice_and_each_match_is_an_ordinary_run(tmp_path):
@@ -132,15 +132,15 @@ def test_the_limits_on_uploads_say_what_they_are(tmp_path, monkeypatch):
     versions.admit(club.league, last, "", "", {})
     with pytest.raises(Refused, match=r"4 new versions in 24 hours\. You can upload again in 24 h"):
         club.upload("Student A", HIGH)
-    for n in range(versions.MOST_TRIES_AN_HOUR):
+    for n in range(uploads.MOST_TRIES_AN_HOUR):
         versions.fail(club.league, club.upload("Student B", b"%d" % n), None)
     with pytest.raises(Refused, match="30 uploads an hour"):
         club.upload("Student B", LOW)
-    monkeypatch.setattr(versions, "MOST_STORED", 1)
+    monkeypatch.setattr(uploads, "MOST_STORED", 1)
     club.upload("Student C", b"#" * 600_000)
     with pytest.raises(Refused, match="together would pass the limit of 1 MB"):
         club.upload("Student C", b" " * 600_000)
-    tomorrow = time.time() + versions.DAY
+    tomorrow = time.time() + uploads.DAY
     monkeypatch.setattr(time, "time", lambda: tomorrow)
     assert club.upload("Student A", HIGH).number == 5
 
@@ -212,7 +212,7 @@ def test_a_check_that_the_arena_cannot_do_does_not_stay_in_the_queue(club, monke
         with pytest.raises(ZeroDivisionError):
             club.engine.check_uploads()
     assert versions.waiting(club.league) == []
-    assert versions.uploads_left(club.league, version.entrant) == 20
+    assert uploads.uploads_left(club.league, version.entrant) == 20
 
 
 def test_games_leave_the_last_of_the_disk_for_uploads(club, monkeypatch):

@@ -12,7 +12,7 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
 from arena.errors import InputError
-from arena.league import intake, members, versions
+from arena.league import entrants, intake, members
 from arena.league.engine import Engine
 from arena.league.site import access, api, editor, member, organiser, public, replays
 from arena.league.site.access import EXTENSION, Context, here, page
@@ -122,5 +122,5 @@ def _explain(error: Exception) -> ResponseReturnValue:
     headers = {"Retry-After": "60"} if status == 429 else {}
     if request.path.startswith("/api/") or request.accept_mimetypes.best == "application/json":
         return {"error": message}, status, headers
-    is_late = message == versions.why_closed(access.contest(), access.own_entrant())
+    is_late = message == entrants.why_closed(access.contest(), access.own_entrant())
     return page("refused.html", message=message, status=status, is_late=is_late), status, headers

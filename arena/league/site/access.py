@@ -34,7 +34,7 @@ from limits.strategies import FixedWindowRateLimiter
 from markupsafe import Markup
 from msgspec import Struct, field
 
-from arena.league import contests, entrants, members, versions
+from arena.league import contests, entrants, members
 from arena.league.contests import Contest
 from arena.league.engine import Engine
 from arena.league.entrants import Entrant
@@ -148,7 +148,7 @@ def visible_contests() -> list[Contest]:
 def open_to(member: Member) -> list[Contest]:
     """The contests that take this member's uploads now."""
     found = visible_contests()
-    return [c for c in found if not versions.why_closed(c, entrants.of_member(c, member))]
+    return [c for c in found if not entrants.why_closed(c, entrants.of_member(c, member))]
 
 
 def contest() -> Contest:
@@ -190,7 +190,7 @@ def own_entrant() -> Entrant | None:
 def page(template: str, **values: Any) -> str:
     """Render a whole page, with what its header shows."""
     shown, entrant = contest(), own_entrant()
-    deadline, closed = entrants.deadline_of(shown, entrant), versions.why_closed(shown, entrant)
+    deadline, closed = entrants.deadline_of(shown, entrant), entrants.why_closed(shown, entrant)
     if closed and not shown.has_opened:
         closed = Markup("Entries open on {}.").format(_moment(shown.terms.opens or 0))
     elif closed and deadline and not shown.final_has_begun:

@@ -6,7 +6,7 @@ import msgspec
 from flask import Response, abort, request
 
 from arena.errors import InputError
-from arena.league import contests, entrants, versions
+from arena.league import contests, entrants, uploads, versions
 from arena.league.client import Receipt, Welcome
 from arena.league.site import access
 from arena.league.site.access import Routes, Who, contest, here, me, my_entrant
@@ -44,7 +44,7 @@ def _require_one_contest() -> None:
 def upload() -> Response:
     _require_one_contest()
     file = request.args.get("file", "bot.py")
-    version, is_new = versions.upload(contest(), me(), file, request.get_data())
+    version, is_new = uploads.upload(contest(), me(), file, request.get_data())
     return _json(_receipt(version, is_new), 201 if is_new else 200)
 
 

@@ -20,7 +20,7 @@ from msgspec import Meta, Struct
 
 from arena.config.plugins import Entrant, Variant, options_of
 from arena.games.core import GameRules, View
-from arena.league import drafts, entrants, tries, versions
+from arena.league import drafts, entrants, tries, uploads, versions
 from arena.league.drafts import Draft
 from arena.league.live import LiveContest
 from arena.league.site.access import (
@@ -67,7 +67,7 @@ class _Sent(Struct):
 def _wait_for_the_opening() -> None:
     """Until a contest opens, its rules and house bots are not to be seen."""
     if not contest().has_opened:
-        raise Refused(versions.why_closed(contest()), 403)
+        raise Refused(entrants.why_closed(contest()), 403)
 
 
 @routes.get("")
@@ -221,7 +221,7 @@ def enter() -> ResponseReturnValue:
     """Upload the draft, as any file would be."""
     sent = _sent()
     name, data = drafts.as_upload(_base_file(sent), sent.files)
-    version, is_new = versions.upload(contest(), me(), name, data)
+    version, is_new = uploads.upload(contest(), me(), name, data)
     here().engine.wake()
     return {"next": url_for(".check", number=version.number, again=None if is_new else 1)}, 202
 

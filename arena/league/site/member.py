@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.coach import Moment, Review
 from arena.lab.review.output import as_html
-from arena.league import entrants, milestones, versions
+from arena.league import entrants, milestones, uploads, versions
 from arena.league.comparison import Comparison, compare_players
 from arena.league.entrants import Entrant
 from arena.league.matches import COUNTS
@@ -153,7 +153,7 @@ def member_page(member: Member, **for_staff: object) -> str:
         troubles=_fault_kinds(league, player) if player else [],
         output=league.value(output, player),
         without_paths=without_server_paths,
-        left=versions.uploads_left(league, entrant.id),
+        left=uploads.uploads_left(league, entrant.id),
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=contest_starters(),
         final=_in_the_final(name),
@@ -248,7 +248,7 @@ def upload() -> ResponseReturnValue:
         name, data = file.filename or "", file.read()
     else:
         raise Refused("Choose your bot's .py file, or a zip of its folder.", 400)
-    version, is_new = versions.upload(contest(), me(), name, data)
+    version, is_new = uploads.upload(contest(), me(), name, data)
     if not is_new:
         flash(f"That file is version {version.number} already, so nothing has changed.")
     return redirect(url_for(".home"), 303)

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import MAX_NAME, read_deadline
-from arena.league import enrolment, entrants, intake, members, teams, versions
+from arena.league import enrolment, entrants, intake, members, teams, uploads, versions
 from arena.league.final import refuse_after_final, reopen
 from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
@@ -247,7 +247,7 @@ def version(id: int, number: int) -> Response:
 def download() -> ResponseReturnValue:
     file = _file()
     with tempfile.TemporaryDirectory() as folder:
-        file.save(path := Path(folder, versions.safe_name(file.filename or "")))
+        file.save(path := Path(folder, uploads.safe_name(file.filename or "")))
         intake.take_in(contest(), path, reopening="reopen" in request.form)
     live().read_final()
     return redirect(url_for(".taken_in"), 303)
@@ -279,7 +279,7 @@ def _leftover(id: int) -> Leftover:
 @routes.get(_LEFTOVER)
 def leftover_file(id: int) -> Response:
     leftover = _leftover(id)
-    return attachment(versions.safe_name(leftover.file), intake.data_of(contest(), leftover))
+    return attachment(uploads.safe_name(leftover.file), intake.data_of(contest(), leftover))
 
 
 @routes.post(_LEFTOVER)

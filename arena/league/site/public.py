@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
-from arena.league import entrants, milestones, versions
+from arena.league import entrants, milestones
 from arena.league.site.access import (
     Routes,
     Who,
@@ -132,7 +132,7 @@ def verdicts() -> str:
 def rules() -> str:
     """Options are shown as bots are shown them, since a game may keep some secret."""
     if not (contest().has_opened or is_staff()):
-        raise Refused(versions.why_closed(contest()), 403)
+        raise Refused(entrants.why_closed(contest()), 403)
     variants = live().plan.variants
     return page(
         "rules.html",
