@@ -15,7 +15,15 @@ from arena.errors import InputError
 from arena.league import entrants, intake, members
 from arena.league.engine import Engine
 from arena.league.site import access, api, editor, member, organiser, public, replays
-from arena.league.site.access import EXTENSION, Context, here, page
+from arena.league.site.context import (
+    EXTENSION,
+    Context,
+    contest,
+    here,
+    name_contest,
+    own_entrant,
+    page,
+)
 from arena.league.store import Refused
 from arena.submissions import roster
 
@@ -51,7 +59,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
-    site.url_defaults(access.name_contest)
+    site.url_defaults(name_contest)
     site.after_request(_finish)
     site.register_error_handler(Exception, _explain)
     _mount(site, root)
@@ -122,5 +130,5 @@ def _explain(error: Exception) -> ResponseReturnValue:
     headers = {"Retry-After": "60"} if status == 429 else {}
     if request.path.startswith("/api/") or request.accept_mimetypes.best == "application/json":
         return {"error": message}, status, headers
-    is_late = message == entrants.why_closed(access.contest(), access.own_entrant())
+    is_late = message == entrants.why_closed(contest(), own_entrant())
     return page("refused.html", message=message, status=status, is_late=is_late), status, headers

@@ -1,50 +1,42 @@
-"""What every request can reach, who is asking, and whether they may."""
+"""Who may use each route and how often, and signing in and out."""
 
-import io
 import re
 import secrets
 import time
-from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import jinja2
 from flask import (
     Blueprint,
     Response,
-    abort,
     current_app,
     flash,
     g,
-    get_flashed_messages,
     redirect,
     request,
-    send_file,
     session,
     url_for,
 )
 from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import CSRFProtect, generate_csrf
 from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
-from markupsafe import Markup
-from msgspec import Struct, field
 
-from arena.league import contests, entrants, members
-from arena.league.contests import Contest
-from arena.league.engine import Engine
-from arena.league.entrants import Entrant
-from arena.league.live import LiveContest
+from arena.league import members
 from arena.league.members import Member
-from arena.league.store import League, Refused
-from arena.reports.html import page as report
-from arena.text import time_left
+from arena.league.site.context import (
+    OF_NO_CONTEST,
+    FormResult,
+    choose_contest,
+    here,
+    is_staff,
+    may_send,
+    me,
+    page,
+    visitor,
+)
+from arena.league.store import Refused
 
-EXTENSION = "league"
 TOKEN = "token"
 """The cookie's key for its session's token. The database has only its hash, so cannot forge one."""
 ANSWER_SECONDS = 600
@@ -53,10 +45,6 @@ RATES = {"requests": (1_200, 12_000), "replays": (240, 1_200), "bad links": (30,
 """A minute: for a member, and for a stranger's address, which a whole class may share."""
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
-
-_OF_NO_CONTEST = ("access.join", "access.sign_in", "public.assets")
-_ASSISTANTS_MAY = ("access.sign_in", "access.leave", "access.replace_own_link")
-"""The only forms that an assistant may send. They are about their own link and nothing else."""
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -82,175 +70,6 @@ class Routes(Blueprint):
 
 
 routes = Routes("access", Who.SIGNED_IN)
-
-
-class FormResult(Struct, frozen=True):
-    """A page that tells what a form did. It may have a link on it, so it is never stored."""
-
-    id: str
-    token: str
-    """Of the one session that may see it."""
-    made: float
-    template: str
-    values: dict[str, Any]
-
-
-class Context(Struct, frozen=True):
-    """What every request to the site can reach."""
-
-    league: League
-    engine: Engine
-    starters: Mapping[str, str]
-    csrf: CSRFProtect
-    limiter: FixedWindowRateLimiter = field(
-        default_factory=lambda: FixedWindowRateLimiter(MemoryStorage())
-    )
-    answers: dict[int, FormResult] = {}
-    """The latest of each member."""
-
-
-def here() -> Context:
-    context: Context = current_app.extensions[EXTENSION]
-    return context
-
-
-def visitor() -> Member | None:
-    """Who is asking; None for a stranger."""
-    member: Member | None = g.get("visitor")
-    return member
-
-
-def me() -> Member:
-    """The visitor, in a route that strangers cannot reach."""
-    member = visitor()
-    assert member
-    return member
-
-
-def is_staff() -> bool:
-    """Whether the visitor is an organiser or an assistant."""
-    member = visitor()
-    return member is not None and member.role != "member"
-
-
-def may_send(endpoint: str) -> bool:
-    """Whether the visitor's role lets them send a form to `endpoint`."""
-    member = visitor()
-    return member is None or member.role != "assistant" or endpoint in _ASSISTANTS_MAY
-
-
-def visible_contests() -> list[Contest]:
-    """One that has not opened is for the staff alone, unless there is no other."""
-    listed = [own.contest for own in here().engine.contests.values()]
-    return [own for own in listed if own.has_opened or is_staff()] or listed[:1]
-
-
-def open_to(member: Member) -> list[Contest]:
-    """The contests that take this member's uploads now."""
-    found = visible_contests()
-    return [c for c in found if not entrants.why_closed(c, entrants.of_member(c, member))]
-
-
-def contest() -> Contest:
-    """The contest that the address names, or else the one that the visitor is most likely at."""
-    if "contest" not in g:
-        found, asker = visible_contests(), visitor()
-        if len(found) > 1 and asker and not is_staff():
-            found = open_to(asker)[:1] or found
-        g.contest = contests.current(found) if len(found) > 1 else found[0]
-    chosen: Contest = g.contest
-    return chosen
-
-
-def choose_contest(id: object) -> None:
-    """Make this request one about the contest with this id."""
-    g.contest = next((c for c in visible_contests() if str(c.id) == str(id)), None) or abort(404)
-
-
-def name_contest(endpoint: str, values: dict[str, Any]) -> None:
-    """Keep every address that is made for a page within that page's contest."""
-    if len(here().engine.contests) > 1 and endpoint not in _OF_NO_CONTEST:
-        values.setdefault("contest", contest().id)
-
-
-def live() -> LiveContest:
-    return here().engine.contests[contest().id]
-
-
-def my_entrant() -> Entrant:
-    """The visitor's entrant, in a route for members."""
-    return entrants.of_member(contest(), me())
-
-
-def own_entrant() -> Entrant | None:
-    """The visitor's entrant, if they are a member."""
-    return my_entrant() if visitor() and not is_staff() else None
-
-
-def page(template: str, **values: Any) -> str:
-    """Render a whole page, with what its header shows."""
-    shown, entrant = contest(), own_entrant()
-    deadline, closed = entrants.deadline_of(shown, entrant), entrants.why_closed(shown, entrant)
-    if closed and not shown.has_opened:
-        closed = Markup("Entries open on {}.").format(_moment(shown.terms.opens or 0))
-    elif closed and deadline and not shown.final_has_begun:
-        closed = Markup("Entries closed on {}.").format(_moment(deadline))
-    return fragment(
-        template,
-        settings=here().league.settings,
-        contest=shown,
-        contests=visible_contests(),
-        visitor=visitor(),
-        is_staff=is_staff(),
-        endpoint=request.endpoint,
-        messages=get_flashed_messages(),
-        score=live().shown,
-        deadline=deadline,
-        time_left=deadline and time_left(max(0, deadline - time.time())),
-        closed=closed,
-        final_has_begun=shown.final_has_begun,
-        has_milestones=bool(live().plan.milestones),
-        has_result=live().final is not None,
-        **values,
-    )
-
-
-def _moment(seconds: float) -> Markup:
-    """A time in UTC, which the page's script turns into the reader's own."""
-    when = datetime.fromtimestamp(seconds, UTC)
-    text = f"{when.day} {when:%b %Y, %H:%M} UTC"
-    return Markup('<time datetime="{}">{}</time>').format(when.isoformat(timespec="seconds"), text)
-
-
-def _in_utc(seconds: float | None) -> str:
-    """A time as a form's field takes it."""
-    return f"{datetime.fromtimestamp(seconds, UTC):%FT%H:%M}" if seconds else ""
-
-
-def fragment(template: str, **values: Any) -> str:
-    """Render a template with only these values."""
-    return _templates().get_template(template).render(values)
-
-
-def attachment(name: str, data: bytes, kind: str = "application/octet-stream") -> Response:
-    response = send_file(io.BytesIO(data), kind, as_attachment=True, download_name=name)
-    response.headers["Cache-Control"] = "no-store"
-    return response
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    shared = report.templates()
-    own = jinja2.PackageLoader(__package__)
-    assert shared.loader
-    templates = shared.overlay(loader=jinja2.ChoiceLoader([own, shared.loader]))
-    templates.globals = shared.globals | {
-        "may_send": may_send,
-        "url_for": url_for,
-        "csrf_token": generate_csrf,
-    }
-    templates.filters = shared.filters | {"moment": _moment, "in_utc": _in_utc}
-    return templates
 
 
 def only(who: Who) -> Callable[[View], View]:
@@ -283,7 +102,7 @@ def admit() -> None:
         session.pop("link", None)  # a cookie from release 0.2.0 holds the link itself
     g.visitor = asker
     # A stranger who has used up a shared address's limit must not keep the others from signing in.
-    if request.endpoint not in _OF_NO_CONTEST:
+    if request.endpoint not in OF_NO_CONTEST:
         limit("requests", asker)
     if request.endpoint is None:
         return

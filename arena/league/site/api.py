@@ -8,8 +8,16 @@ from flask import Response, abort, request
 from arena.errors import InputError
 from arena.league import contests, entrants, uploads, versions
 from arena.league.client import Receipt, Welcome
-from arena.league.site import access
-from arena.league.site.access import Routes, Who, contest, here, me, my_entrant
+from arena.league.site.access import Routes, Who
+from arena.league.site.context import (
+    choose_contest,
+    contest,
+    here,
+    me,
+    my_entrant,
+    open_to,
+    visible_contests,
+)
 from arena.league.store import Refused
 from arena.league.versions import Version
 from arena.text import listed
@@ -30,10 +38,10 @@ def welcome() -> Response:
 
 def _require_one_contest() -> None:
     """A bot that went to the wrong contest would take the place of the right one there."""
-    names = [own.name for own in access.open_to(me())]
+    names = [own.name for own in open_to(me())]
     if name := request.args.get("name"):
         try:
-            access.choose_contest(contests.called(access.visible_contests(), name).id)
+            choose_contest(contests.called(visible_contests(), name).id)
         except InputError as error:
             raise Refused(str(error), 404) from None
     elif len(names) > 1 and "contest" not in request.args:

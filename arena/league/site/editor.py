@@ -23,18 +23,18 @@ from arena.games.core import GameRules, View
 from arena.league import drafts, entrants, tries, uploads, versions
 from arena.league.drafts import Draft
 from arena.league.live import LiveContest
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who
+from arena.league.site.context import (
     contest,
+    contest_starters,
     fragment,
     here,
     live,
     me,
     my_entrant,
     page,
+    without_server_paths,
 )
-from arena.league.site.member import contest_starters, without_server_paths
 from arena.league.site.public import rule_texts
 from arena.league.store import LARGEST_ID, Refused
 from arena.league.tries import Task
@@ -207,7 +207,6 @@ def outcome(ticket: str) -> ResponseReturnValue:
         outcome=found,
         task=asked.task,
         left=queue.left(me().id),
-        without_paths=without_server_paths,
     )
     return {
         "html": html,
@@ -237,7 +236,6 @@ def check(number: int) -> ResponseReturnValue:
         version=version,
         again=again,
         plays=my_entrant().playing,
-        without_paths=without_server_paths,
     )
     problems = version.check.problems if version.check else []
     return {"html": html, "errors": list(map(without_server_paths, problems))}

@@ -1,6 +1,5 @@
 """A member's own page. Its routes name no member, so none can lead to another's."""
 
-import re
 from contextlib import suppress
 from functools import partial
 
@@ -18,11 +17,11 @@ from arena.league.comparison import Comparison, compare_players
 from arena.league.entrants import Entrant
 from arena.league.matches import COUNTS
 from arena.league.members import Member
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who
+from arena.league.site.context import (
     attachment,
     contest,
+    contest_starters,
     here,
     live,
     me,
@@ -38,10 +37,6 @@ from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, StandingsRow
 
 routes = Routes("member", Who.MEMBER, "/me")
-
-_BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
-_ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
-_OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\.py:)|…\Z)', re.M)
 
 
 class _FaultKind(Struct, frozen=True):
@@ -111,12 +106,6 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
 
 
-def without_server_paths(text: str) -> str:
-    """A bot's output or error as its author may see it. Version 0.2.0 stored these with paths."""
-    text = _BOTS_FOLDER.sub("", text)
-    return _OTHER_FOLDER.sub("", _ARENAS_CALL.sub("", text))
-
-
 @routes.get("")
 def home() -> str:
     return member_page(me())
@@ -152,7 +141,6 @@ def member_page(member: Member, **for_staff: object) -> str:
         forfeits=_forfeits(league, player) if player else None,
         troubles=_fault_kinds(league, player) if player else [],
         output=league.value(output, player),
-        without_paths=without_server_paths,
         left=uploads.uploads_left(league, entrant.id),
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=contest_starters(),
@@ -160,11 +148,6 @@ def member_page(member: Member, **for_staff: object) -> str:
         judging=_verdicts(entrant),
         **for_staff,
     )
-
-
-def contest_starters() -> dict[str, str]:
-    games = [variant.game for variant in live().plan.variants if contest().has_opened]
-    return {game: source for game, source in here().starters.items() if game in games}
 
 
 def _verdicts(entrant: Entrant) -> dict[str, object]:

@@ -14,17 +14,8 @@ from arena.league.final import refuse_after_final, reopen
 from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
 from arena.league.members import Member, Role
-from arena.league.site.access import (
-    Routes,
-    Who,
-    answer,
-    attachment,
-    contest,
-    here,
-    live,
-    page,
-    replace_link,
-)
+from arena.league.site.access import Routes, Who, answer, replace_link
+from arena.league.site.context import attachment, contest, here, live, page
 from arena.league.site.member import member_page, send_version
 from arena.league.store import LARGEST_ID, Refused
 from arena.reports.grades import GRADEBOOKS, grade_file

@@ -9,23 +9,22 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
-from flask import Response, abort, make_response, request
+from flask import Response, abort, request
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
 from arena.league import entrants, milestones
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who, only
+from arena.league.site.context import (
     contest,
     fragment,
     here,
     is_staff,
     live,
-    only,
     own_entrant,
     page,
+    unless_unchanged,
 )
 from arena.league.store import Refused
 from arena.reports.html import page as report
@@ -61,15 +60,6 @@ def _asset(name: str, kind: str) -> str:
     else:
         first, own = [], ["editor.css"]
     return "\n".join(first + [(files(__package__) / "static" / n).read_text("utf-8") for n in own])
-
-
-def unless_unchanged(content: str | Response) -> Response:
-    """Respond with `content`, or with 304 if the browser has it already."""
-    response = make_response(content)
-    response.headers["Cache-Control"] = "private, no-cache"
-    response.add_etag()
-    response.make_conditional(request)
-    return response
 
 
 @routes.get("/", endpoint="standings")

@@ -16,20 +16,20 @@ from arena.errors import ArenaError, ignore_warning
 from arena.league import entrants, milestones, versions
 from arena.league.live import ShownFinal
 from arena.league.pairing import MOST_DEALS
-from arena.league.site import access
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who, limit, only
+from arena.league.site.context import (
+    choose_contest,
     contest,
     here,
     is_staff,
     live,
+    my_entrant,
     own_entrant,
     page,
+    unless_unchanged,
     visitor,
+    without_server_paths,
 )
-from arena.league.site.member import without_server_paths
-from arena.league.site.public import unless_unchanged
 from arena.league.store import LARGEST_ID, Refused, as_json
 from arena.reports.html.page import attempt_losses
 from arena.reports.html.replays import LONGEST_GAME, NAMED, EmbeddedGames, Pick, packed, replay_data
@@ -122,7 +122,7 @@ def matches() -> Response:
 @routes.get("/final/matches")
 @_reading_runs()
 def final_matches() -> Response:
-    access.limit("replays", visitor())
+    limit("replays", visitor())
     (asked, before), (_, found) = _asked(), _final()
     chosen = [
         (match, seats)
@@ -167,10 +167,10 @@ def _seats(found: list[_Match], names: dict[int, str]) -> list[list[_Seat]]:
 @routes.get(f"/matches/{_NUMBER}")
 @_reading_runs()
 def match(number: int) -> str:
-    access.limit("replays", visitor())
+    limit("replays", visitor())
     league = here().league
     found = league.first(_Match, "SELECT * FROM matches WHERE id = ?", number) or abort(404)
-    access.choose_contest(found.contest)
+    choose_contest(found.contest)
     [seats] = _seats([found], entrants.public_names(contest()))
     if found.practice and not any(_is_own(seat.entrant) for seat in seats):
         abort(404)
@@ -184,7 +184,7 @@ def match(number: int) -> str:
 @routes.get(f"/final/matches/{_NUMBER}")
 @_reading_runs()
 def final_match(number: int) -> str:
-    access.limit("replays", visitor())
+    limit("replays", visitor())
     public, found = _final()
     match, seats, offsets = found[number - 1] if 0 < number <= len(found) else abort(404)
     run, bots = public.run, {name: bot for bot, name in public.aliases.items()}
@@ -283,11 +283,11 @@ def _watch(public: PublicRun, match: _Match, seats: list[_Seat], played: Iterabl
 
 
 @routes.get("/milestones/<int(max=999999999):id>/<int(min=1, max=999):number>")
-@access.only(Who.SIGNED_IN)
+@only(Who.SIGNED_IN)
 def losses(id: int, number: int) -> str:
     """Some games that the entrant with this id lost at a milestone."""
-    access.limit("replays", visitor())
-    if not is_staff() and id != access.my_entrant().id:
+    limit("replays", visitor())
+    if not is_staff() and id != my_entrant().id:
         raise Refused("These are another member's games.", 403)
     if not (is_staff() or contest().final_has_begun):
         raise Refused("Every version gets these deals, so they are secret until the final.", 403)
