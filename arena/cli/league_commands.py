@@ -109,7 +109,7 @@ def final(
         try:
             chosen, plan = final_to_play(league, contest)
             run = play_final(chosen, plan, progress, warn, workers=workers, cluster=cluster)
-            milestones.settle(chosen, plan, warn, workers=workers, cluster=cluster)
+            milestones.judge_all(chosen, plan, warn, workers=workers, cluster=cluster)
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise

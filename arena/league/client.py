@@ -125,7 +125,7 @@ class Site:
 
 
 def _as_one_file(path: Path) -> tuple[str, bytes]:
-    """A folder is zipped, and so is a .py file that has data of its own name beside it."""
+    """The name and bytes to send. A folder is zipped, as is a .py file with data of its name."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"there is no file or folder {path}")
     try:

@@ -37,7 +37,10 @@ class Comparison(Struct, frozen=True):
 
 
 def scores(league: League, player: int, variant: str) -> Scores:
-    """No deal counts twice: a table's repeats are left out, and each deal goes to one opponent."""
+    """Read a player's scores against each opponent.
+
+    No deal counts twice: a table's repeats are left out, and each deal goes to one opponent.
+    """
     rows = league.sql(
         "SELECT own.position, leads, deals, (SELECT json_group_object(position, player) FROM seats "
         "WHERE match = own.match) FROM seats own JOIN matches ON matches.id = own.match "
@@ -75,14 +78,14 @@ def compare_players(
 def _compared(
     league: League, old: int, new: int, variant: str, by_points: bool, _: object
 ) -> Comparison | None:
-    """A page that is open asks every few seconds, mostly with nothing new."""
+    """Compare anew only when the last argument changes: an open page asks every few seconds."""
     if by_points:
         return compare_points(tables_of(league, old, variant), tables_of(league, new, variant))
     return compare(scores(league, old, variant), scores(league, new, variant), old + new)
 
 
 def compare(old: Scores, new: Scores, seed: int) -> Comparison | None:
-    """By a betting test, which stays valid however often the page is looked at.
+    """Compare scores by a betting test, which stays valid however often the page is looked at.
 
     Each bet is on one deal of each version against an opponent drawn by lot. That weighs every
     opponent alike, and more games only ever add bets at the end. An opponent with only one deal
@@ -117,7 +120,7 @@ def tables_of(league: League, player: int, variant: str) -> Tables:
 
 
 def compare_points(old: Tables, new: Tables) -> Comparison | None:
-    """By mean points at the tables that both have had, with the errors of the standings.
+    """Compare mean points at the tables that both have had, with the errors of the standings.
 
     Points have no known bounds to bet within, so a wider gap allows for looking again and again.
     """

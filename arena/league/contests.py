@@ -33,11 +33,11 @@ class ContestSettings(Struct, frozen=True):
 class Contest:
     """One contest of an open league."""
 
-    def __init__(self, league: League, id: int, name: str, terms: str) -> None:
+    def __init__(self, league: League, id: int, name: str, settings: str) -> None:
         self.league, self.id, self.name = league, id, name
-        self.terms = msgspec.json.decode(terms, type=ContestSettings)
-        self.deals, self.variants = self.terms.deals, self.terms.variants
-        self.limits, self.milestones = self.terms.limits, self.terms.milestones
+        self.settings = msgspec.json.decode(settings, type=ContestSettings)
+        self.deals, self.variants = self.settings.deals, self.settings.variants
+        self.limits, self.milestones = self.settings.limits, self.settings.milestones
         self.seats = {name: variant["seats"] for name, variant in self.variants.items()}
         self.in_a_row = {name: variant.get("match", 1) for name, variant in self.variants.items()}
         self.final_folder: Path = league.path / (FINAL if id == 1 else f"{FINAL}-{id}")
@@ -61,7 +61,7 @@ class Contest:
 
     @property
     def has_opened(self) -> bool:
-        return time.time() >= (self.terms.opens or 0)
+        return time.time() >= (self.settings.opens or 0)
 
     @property
     def final_has_begun(self) -> bool:

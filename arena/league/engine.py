@@ -34,7 +34,7 @@ _RUNNER_SECONDS = 600.0
 _TURN_SECONDS = 8.0
 _TIDY_SECONDS = 60.0
 _FINAL_RETRY_SECONDS = 30.0
-_MOST_TRIES = 3
+_MOST_FAILED_CHECKS = 3
 _SCORING_SHARE = 0.15
 
 
@@ -60,7 +60,8 @@ class Engine:
         self._lock = threading.Lock()
         self._checking: dict[int, float] = {}
         """By entrant, when the check began."""
-        self._tries = Counter[int]()
+        self._failed_checks = Counter[int]()
+        """By version, how often the arena has failed to check it."""
         self._stopping = threading.Event()
         self._news = threading.Condition()
         self._threads: list[threading.Thread] = []
@@ -107,6 +108,11 @@ class Engine:
                     self._news.wait(_IDLE_SECONDS)
         self.league.close()
 
+    def _rest(self, seconds: float) -> None:
+        """Pause a job's thread. A job that is called by itself does not rest."""
+        if self._threads:
+            self._stopping.wait(seconds)
+
     def check_uploads(self) -> None:
         """Check uploads until none is waiting: an entrant's one at a time, in order."""
         with ExitStack() as stack:
@@ -121,7 +127,7 @@ class Engine:
                     # No upload is the cause of a full disk, or of a runner that does not start.
                     is_stuck = live not in runners or isinstance(error, sqlite3.Error)
                     if not is_stuck and _has_temporary_space():
-                        self._count_try(version)
+                        self._count_failed_check(version)
                     raise
                 finally:
                     del self._checking[version.entrant]
@@ -143,9 +149,9 @@ class Engine:
         lately = time.monotonic() - _QUICK_SECONDS
         return sum(began > lately for began in list(self._checking.values()))
 
-    def _count_try(self, version: Version) -> None:
-        self._tries[version.id] += 1
-        if self._tries[version.id] >= _MOST_TRIES:
+    def _count_failed_check(self, version: Version) -> None:
+        self._failed_checks[version.id] += 1
+        if self._failed_checks[version.id] >= _MOST_FAILED_CHECKS:
             versions.fail(self.league, version, versions.UNCHECKED)
 
     def play_games(self) -> None:
@@ -161,10 +167,13 @@ class Engine:
         go_on = partial(self._may_play, time.monotonic() + _RUNNER_SECONDS)
         if go_on():
             warn = partial(self.failures.note, "judging milestones")
-            milestones.settle(live.contest, live.plan, warn, go_on, **self._where)
+            milestones.judge_all(live.contest, live.plan, warn, go_on, **self._where)
 
     def _play_turn(self, live: LiveContest) -> None:
-        """Workers remember every bot, so even a contest that is alone gets new ones at times."""
+        """Play one contest's games for a while, on workers of their own.
+
+        Workers remember every bot, so even a contest that is alone gets new ones at times.
+        """
         began, others = time.monotonic(), [c for c in self.contests.values() if c is not live]
 
         def go_on(*, giving_way: bool = False) -> bool:
@@ -202,7 +211,7 @@ class Engine:
         return bool(self._quick_checks() or self.tries.quick())
 
     def _give_way(self) -> None:
-        """Checks and tries come first, but never for more than half of the time."""
+        """Wait for checks and tries to end, but never for more than half of the time."""
         began = time.monotonic()
         if began > self._steady_until:
             while self._is_anyone_waiting() and time.monotonic() < began + _GIVE_WAY_SECONDS:
@@ -222,8 +231,7 @@ class Engine:
         began = time.monotonic()
         for live in self.contests.values():
             live.keep_score()
-        if self._threads:
-            self._stopping.wait((time.monotonic() - began) / _SCORING_SHARE)
+        self._rest((time.monotonic() - began) / _SCORING_SHARE)
 
     def make_reviews(self) -> None:
         """Make the reviews that are wanted, with as long a rest after each."""
@@ -231,8 +239,7 @@ class Engine:
         while not self._stopping.is_set() and any(
             c.reviews.make_next() for c in self.contests.values()
         ):
-            if self._threads:
-                self._stopping.wait(time.monotonic() - began)
+            self._rest(time.monotonic() - began)
             began = time.monotonic()
 
     def tidy(self) -> None:
@@ -240,8 +247,7 @@ class Engine:
             live.find_repeats()
         with suppress(InputError), self.league.exclusive_lock("backup", "a backup needs them"):
             matches.free_old_games(self.league)
-        if self._threads:
-            self._stopping.wait(_TIDY_SECONDS)
+        self._rest(_TIDY_SECONDS)
 
     def read_final(self) -> None:
         for live in self.contests.values():
@@ -257,16 +263,17 @@ class Engine:
                 continue
             try:
                 if not finished_final(contest):
-                    play_final(contest, live.plan, self._go_on, ignore_warning, **self._where)
+                    play_final(contest, live.plan, self._halt, ignore_warning, **self._where)
             except ArenaError as error:
                 if not self._stopping.is_set():
                     self.failures.note(f"playing the final of {contest.title}", error)
                 if contest.final_has_begun:
-                    self._stopping.wait(_FINAL_RETRY_SECONDS * bool(self._threads))
+                    self._rest(_FINAL_RETRY_SECONDS)
                     continue
             contest.set(final_wanted=False)
 
-    def _go_on(self, done: int, total: int | None) -> None:
+    def _halt(self, done: int, total: int | None) -> None:
+        """Take a final's progress, and cut it short once the league is stopping."""
         if self._stopping.is_set():
             raise ArenaError("the league is stopping")
 

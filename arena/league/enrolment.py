@@ -141,7 +141,7 @@ def enrol(
         if any(person.team for person in roster):
             teams = {member.id: person.team for member, _, person in enrolled}
             place_in_teams(contest, teams, warn)
-        if contest.terms.teams and any(person.team in person.groups for person in roster):
+        if contest.settings.teams and any(person.team in person.groups for person in roster):
             warn("each of its groups is a team; if all work alone, put `teams: false` in `league`")
         for member, was, person in enrolled:
             if person.deadline != was.deadline:
@@ -184,8 +184,8 @@ def set_deadline(contest: Contest, member: Member, deadline: float | None) -> No
 def _extend(
     found: Sequence[Contest], member: Member, was: Person, person: Person, warn: Warn
 ) -> None:
-    """A roster's deadline is for the contest whose own deadline comes last before it."""
-    zone = next(filter(None, (split_zone(c.terms.deadline or "")[1] for c in found)), "")
+    """Give a member a roster's deadline, in the contest whose own comes last before it."""
+    zone = next(filter(None, (split_zone(c.settings.deadline or "")[1] for c in found)), "")
     try:
         old, new = (read_deadline(_as_iso(one.deadline), usual_zone=zone) for one in (was, person))
     except ValueError as error:
@@ -204,7 +204,7 @@ def _extend(
 
 
 def _as_iso(typed: str) -> str:
-    """A spreadsheet rewrites a date in its country's way. Raises `ValueError` if it is unclear."""
+    """Undo a spreadsheet's local spelling of a date. Raises `ValueError` if it is unclear."""
     if not (found := _LOCAL_DATE.match(typed)):
         return typed
     first, mark, second, last, hour, rest, half = found.groups()

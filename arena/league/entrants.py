@@ -99,7 +99,7 @@ def why_closed(contest: Contest, entrant: Entrant | None = None) -> str:
     if contest.final_has_begun:
         return "Entries are closed, as the final has begun."
     if not contest.has_opened:
-        return f"Entries open on {local_time(contest.terms.opens or 0)}."
+        return f"Entries open on {local_time(contest.settings.opens or 0)}."
     if (deadline := deadline_of(contest, entrant)) is not None and time.time() > deadline:
         return f"Entries closed on {local_time(deadline)}."
     return ""

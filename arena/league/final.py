@@ -17,7 +17,7 @@ from arena.formats.round_robin import RoundRobin
 from arena.league import contests, entrants, members, versions
 from arena.league.contests import Contest
 from arena.league.entrants import Entrant
-from arena.league.opening import require_same_game, require_sandbox, terms_of
+from arena.league.opening import require_same_game, require_sandbox, settings_of
 from arena.league.store import League, Refused, as_json
 from arena.league.teams import regroup
 from arena.league.uploads import check, read_entry, sandboxed_runner
@@ -72,7 +72,7 @@ def play_final(contest: Contest, plan: Plan, progress: OnProgress, tell: Warn, *
 
     _require_resumable(contest)
     require_sandbox(plan, league.path)
-    require_same_game(contest, terms_of(plan))
+    require_same_game(contest, settings_of(plan))
     with league.exclusive_lock(folder.name, "the final is being played already; wait for it"):
         last = contest.last_deadline
         if not contest.final_has_begun and last and last != contest.deadline and last > time.time():

@@ -55,7 +55,7 @@ class MatchQueue:
         self._aside: dict[tuple[str, tuple[int, ...]], float] = {}
         """Tables that the arena failed to play, and when to try them again."""
         self._unreadable: dict[int, float] = {}
-        self._tries, self._rng = Counter[object](), Random(0)
+        self._times_aside, self._rng = Counter[object](), Random(0)
         self._seconds: dict[int, tuple[float, float]] = {}
         """By player, the time for a game and for a start in its latest match."""
         self._credit = 0.0
@@ -210,8 +210,8 @@ class MatchQueue:
         self._field = None  # its deals were counted, and will not be played
         if blame:
             table = match.variant.name, _ids(match.players)
-            self._tries[table] += 1
-            wait = min(_ASIDE_SECONDS * self._tries[table] ** 2, _LONGEST_ASIDE_SECONDS)
+            self._times_aside[table] += 1
+            wait = min(_ASIDE_SECONDS * self._times_aside[table] ** 2, _LONGEST_ASIDE_SECONDS)
             # By lot, or a sound table would always come back beside the one that fails.
             self._aside[table] = time.monotonic() + wait * self._rng.uniform(0.5, 1)
 

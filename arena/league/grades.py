@@ -88,20 +88,19 @@ def _final_marks(contest: Contest) -> dict[int, Mark] | None:
 
 def _milestone_marks(contest: Contest) -> tuple[dict[int, Mark], float]:
     """By entrant, what its milestones earn; and the most that they can."""
-    wanted, verdicts = milestones.marks(contest)
-    league, marks = contest.league, {}
+    if not contest.milestones:
+        return {}, 0
+    league, verdicts, marks = contest.league, milestones.by_entrant(contest), {}
     waiting = {version.entrant for version in versions.waiting(league)}
     if not contest.final_has_begun:  # which checks them again
         latest = versions.latest_of_each(contest).values()
         waiting |= {v.entrant for v in latest if v.status == "failed" and v.check == UNCHECKED}
-    for entrant in entrants.of_contest(contest) if wanted else ():
-        mark, own = (
-            Mark(_heading(contest), "played", "", bot=entrant.name),
-            verdicts.get(entrant.id),
-        )
-        if entrant.id in waiting or not all(verdict.is_settled for verdict in own or ()):
+    for entrant in entrants.of_contest(contest):
+        mark = Mark(_heading(contest), "played", "", bot=entrant.name)
+        own = verdicts.get(entrant.id, [])
+        if entrant.id in waiting or not all(verdict.is_settled for verdict in own):
             mark.status, mark.cause = "unsettled", "its milestones are not all judged yet"
-        elif excuse := excuse_in(own or ()):
+        elif excuse := excuse_in(own):
             mark.status, mark.cause = "unsettled", excuse
         elif own:
             mark.met = [verdict.milestone for verdict in own if verdict.is_met]
@@ -111,7 +110,7 @@ def _milestone_marks(contest: Contest) -> tuple[dict[int, Mark], float]:
         else:
             continue
         marks[entrant.id] = mark
-    return marks, sum(milestone.points for milestone in wanted)
+    return marks, sum(milestone.points for milestone in contest.milestones)
 
 
 def _by_member(

@@ -93,9 +93,10 @@ def latest(contest: Contest) -> Intake:
 
 
 def take_in(contest: Contest, download: Path, *, reopening: bool = False) -> None:
-    """Without a roster, whoever is not yet a member becomes one.
+    """Make each entry of a download its owner's next version, or else a leftover.
 
-    With `reopening`, a final is set aside, and `auto_final` plays another.
+    Without a roster, whoever is not yet a member becomes one. With `reopening`, a final is set
+    aside, and `auto_final` plays another.
     """
     if not reopening:
         refuse_after_final(contest, "take in a download")

@@ -63,7 +63,10 @@ class Record(Struct, frozen=True):
 
 
 def as_stored(plan: Plan, earlier: Sequence[Milestone]) -> list[Milestone]:
-    """A shipped target keeps its first hash, or an upgrade would judge everyone on new deals."""
+    """A plan's milestones, as the league stores them.
+
+    A shipped target keeps its first hash, or an upgrade would judge everyone on new deals.
+    """
     first = {(m.beat, m.use, m.params): m.hash for m in earlier}
     return [
         replace(m, hash=first.get((m.beat, m.use, m.params), m.hash)) if target.trusted else m
@@ -71,13 +74,12 @@ def as_stored(plan: Plan, earlier: Sequence[Milestone]) -> list[Milestone]:
     ]
 
 
-def marks(contest: Contest) -> tuple[list[Milestone], dict[int, list[Verdict]]]:
-    """The milestones and, by the id of each entrant that has a bot in, that bot's verdicts."""
-    milestones = contest.milestones
-    return milestones, {p.entrant: _verdicts(own, milestones) for p, own in _entries(contest)}
+def by_entrant(contest: Contest) -> dict[int, list[Verdict]]:
+    """By the id of each entrant that has a bot in, that bot's verdicts."""
+    return {p.entrant: _verdicts(record, contest.milestones) for p, record in _entries(contest)}
 
 
-def of_entrant(contest: Contest, entrant: int) -> dict[int, list[Verdict]]:
+def by_player(contest: Contest, entrant: int) -> dict[int, list[Verdict]]:
     """By player, the verdicts of each code of an entrant's that has been judged."""
     records = _records_of(contest.league, entrant)
     return {player: _verdicts(record, contest.milestones) for player, record in records.items()}
@@ -92,7 +94,7 @@ def folder_of(league: League, player: int) -> Path:
     return league.path / MILESTONES / str(player)
 
 
-def settle(
+def judge_all(
     contest: Contest, plan: Plan, warn: Warn, go_on: Callable[[], bool] = lambda: True, **where: Any
 ) -> None:
     """Play until every entry has its verdicts, or no longer `go_on()`. `where` is a `Runner`'s."""
@@ -108,7 +110,7 @@ def settle(
         judging = _Judging(contest, plan, runner)
         while go_on() and judging.step():
             pass
-    named = {str(entrant): verdicts for entrant, verdicts in marks(contest)[1].items()}
+    named = {str(entrant): verdicts for entrant, verdicts in by_entrant(contest).items()}
     for remark in spoilt_remarks(milestones, named):
         warn(remark)
     for error in judging.unreadable.values():
@@ -181,7 +183,10 @@ class _Judging:
 def _fresh_record(
     player: Player, records: dict[int, Record], milestones: list[Milestone]
 ) -> Record:
-    """Code that met a milestone before the entrant had missed it keeps that first test."""
+    """Make a record with no verdicts yet, in which a milestone that was missed is a retry.
+
+    Code that met a milestone before the entrant had missed it keeps that first test.
+    """
     own = records.get(player.id) or Record(player.version, [], [], [])
     missed = {goal for record in records.values() for goal in record.missed} - own.met_at_once
     retries = [_goal(milestone) in missed for milestone in milestones]

@@ -41,7 +41,8 @@ def require_sandbox(plan: Plan, data: Path) -> None:
         )
 
 
-def terms_of(plan: Plan) -> ContestSettings:
+def settings_of(plan: Plan) -> ContestSettings:
+    """A contest's settings, as they would be after being stored and read again."""
     variants = {
         v.name: {
             "game": v.game,
@@ -56,18 +57,18 @@ def terms_of(plan: Plan) -> ContestSettings:
     limits, own = structs.asdict(plan.limits), plan.contest
     opens = read_deadline(own.opens, first=True)
     in_teams = plan.league.teams if own.teams is None else own.teams
-    terms = ContestSettings(plan.deals, variants, limits, own.deadline, opens, in_teams)
-    return msgspec.json.decode(msgspec.json.encode(terms), type=ContestSettings)
+    settings = ContestSettings(plan.deals, variants, limits, own.deadline, opens, in_teams)
+    return msgspec.json.decode(msgspec.json.encode(settings), type=ContestSettings)
 
 
 def require_same_game(contest: Contest, new: ContestSettings) -> None:
-    """Refuse terms under which old and new games could not be compared.
+    """Refuse settings under which old and new games could not be compared.
 
     A later release may add options, with defaults.
     """
     if not contest.has_uploads:
         return
-    old = contest.terms
+    old = contest.settings
     changes: dict[str, tuple[object, object]]
     changes = {"the list of variants": (sorted(old.variants), sorted(new.variants))}
     changes |= {key: (was, new.limits.get(key)) for key, was in old.limits.items()}
@@ -91,7 +92,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
     known = _known_contests(league, plans, warn)
     for plan, contest in zip(plans, known):
         if contest:
-            require_same_game(contest, terms_of(plan))
+            require_same_game(contest, settings_of(plan))
     for message in dict.fromkeys(message for plan in plans for message in _warnings(plan)):
         warn(message)
     probed = []
@@ -126,7 +127,7 @@ def apply_config(league: League, plans: Sequence[Plan], cluster: str | None, war
         if first.roster and roster != league.get("roster", str):
             league.set("roster", roster)
             enrolment.enrol(league, first.roster, warn=warn)
-    league.remove_leftovers()
+    league.remove_stray_folders()
 
 
 def _warnings(plan: Plan) -> list[str]:
@@ -182,13 +183,14 @@ def _is_in_use(contest: Contest) -> bool:
 
 def _store_contest(league: League, plan: Plan, earlier: Contest | None, position: int) -> Contest:
     goals = milestones.as_stored(plan, earlier.milestones if earlier else ())
-    terms, name = as_json(structs.replace(terms_of(plan), milestones=goals)), plan.contest.name
-    id = earlier.id if earlier else league.insert("contests", name=name, terms=terms)
-    contest = Contest(league, id, name, terms)
-    contest.set(name=name, position=position, terms=terms)
+    settings = as_json(structs.replace(settings_of(plan), milestones=goals))
+    name = plan.contest.name
+    id = earlier.id if earlier else league.insert("contests", name=name, terms=settings)
+    contest = Contest(league, id, name, settings)
+    contest.set(name=name, position=position, terms=settings)
     # The organiser's page can set it too, and whichever was changed last holds.
-    if earlier is None or earlier.terms.deadline != contest.terms.deadline:
-        contest.set(deadline=read_deadline(contest.terms.deadline))
+    if earlier is None or earlier.settings.deadline != contest.settings.deadline:
+        contest.set(deadline=read_deadline(contest.settings.deadline))
     # Until the first upload the rules may change, and the house bots then start afresh.
     if not contest.has_uploads:
         game = msgspec.json.encode([contest.variants, contest.limits], order="sorted")

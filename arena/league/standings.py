@@ -151,7 +151,7 @@ def render_league(path: Path, style: Style, since: Run | None, name: str | None 
         listed = contests.listed(league)
         contest = contests.called(listed, name) if name else contests.current(listed)
         standings, names = live_standings(contest).standings, entrants.of_contest(contest)
-        teams, (goals, judged) = entrants.teams(contest), milestones.marks(contest)
+        teams, judged = entrants.teams(contest), milestones.by_entrant(contest)
         if contest.final_has_begun:
             for analysis in standings.analysis.values():
                 final = path / contest.final_folder.name
@@ -163,5 +163,7 @@ def render_league(path: Path, style: Style, since: Run | None, name: str | None 
     people = {e.name: [m.on_roster for m in teams[e.id]] for e in names if e.id in teams}
     ids = entrant_ids({row.bot: row.source for row in standings.overall}, people, ())
     text = render_standings(standings, style, named_as_in(ids, since) if since else None)
+    if not contest.milestones:
+        return text
     verdicts = {entrant.name: judged[entrant.id] for entrant in names if entrant.id in judged}
-    return with_verdicts(text, style, verdicts, milestone_table(goals, verdicts)) if goals else text
+    return with_verdicts(text, style, verdicts, milestone_table(contest.milestones, verdicts))

@@ -216,7 +216,7 @@ class League:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
-    def remove_leftovers(self) -> None:
+    def remove_stray_folders(self) -> None:
         """Delete any folder that a crash left before the database named it."""
         with self.transaction():
             for table, folder in ("versions", self.entry_folder), ("matches", self.run_folder):

@@ -34,10 +34,10 @@ def set_team(contest: Contest, member: Member, team: str, warn: Warn) -> None:
 
 
 def place_in_teams(contest: Contest, teams: Mapping[int, str], warn: Warn) -> None:
-    """`teams` are by member's id. See `set_team`."""
+    """Put members, by their ids, in `teams`, in the contests that `set_team` describes."""
     league = contest.league
-    reached = [contest] if contest.is_over else contests.stored(league)
-    for one in (one for one in reached if one is contest or not one.is_over):
+    still_open = [one for one in contests.stored(league) if not one.is_over]
+    for one in [contest] if contest.is_over else still_open:
         query = "SELECT member, team FROM places WHERE contest = ?"
         changed = [id for id, was in league.sql(query, one.id) if teams.get(id, was) != was]
         if changed and one.final_has_begun:
@@ -71,7 +71,7 @@ def regroup(league: League) -> None:
 
 
 def _add_places(contest: Contest, everyone: Mapping[int, Member]) -> None:
-    """Someone who comes after the entries are in has no team in that contest."""
+    """Give each new member a place. One who comes after the entries are in has no team there."""
     league = contest.league
     placed = league.sql("SELECT member FROM places WHERE contest = ?", contest.id)
     is_late = contest.is_over and contest.has_uploads
@@ -86,10 +86,11 @@ def _add_entrant(contest: Contest, key: str) -> int:
 
 
 def _key(contest: Contest, member: int, team: str) -> str:
-    return f"team {team}" if team and contest.terms.teams else f"member {member}"
+    return f"team {team}" if team and contest.settings.teams else f"member {member}"
 
 
 def _move_members(contest: Contest) -> None:
+    """Give each team, and each member who is alone, the entrant that it has best claim to."""
     league, groups, had = contest.league, defaultdict(set), defaultdict(set)
     query = "SELECT member, team, entrant FROM taking_part WHERE contest = ? ORDER BY member"
     for member, team, entrant in league.sql(query, contest.id).fetchall():

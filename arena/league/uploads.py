@@ -54,9 +54,8 @@ def upload(contest: Contest, member: Member, file: str, data: bytes) -> tuple[Ve
             if is_live and (latest.file, latest.digest) == (file, digest):
                 return latest, False
         passed = "SELECT 1 FROM versions WHERE (entrant, file, digest) = (?, ?, ?) AND player"
-        _require_allowance(
-            league, entrant.id, is_free=league.value(passed, entrant.id, file, digest)
-        )
+        is_going_back = bool(league.value(passed, entrant.id, file, digest))
+        _require_allowance(league, entrant.id, is_free=is_going_back)
         stored = league.value("SELECT total(size) FROM versions WHERE entrant = ?", entrant.id)
         if stored + len(data) > MOST_STORED * most * 10**6:
             raise Refused(

@@ -28,7 +28,7 @@ def judged(club, name, source=None):
     if source:
         club.enter(name, source)
     club.engine.judge(club.live)
-    return milestones.marks(club.contest)[1][club.entrant(name).id]
+    return milestones.by_entrant(club.contest)[club.entrant(name).id]
 
 
 def facts(verdicts):
@@ -104,7 +104,7 @@ def test_the_deals_are_secret_until_the_final_which_keeps_the_verdicts(tmp_path)
     assert ada.text("/me").count("PEEK") == printed_in_the_check and losses not in ada.text("/me")
 
     club.play_final()
-    _, verdicts = milestones.marks(club.contest)
+    verdicts = milestones.by_entrant(club.contest)
     assert verdicts[club.entrant("Ada").id] == before
     assert verdicts[club.entrant("Bo").id][0].is_settled
     assert losses in ada.text("/me") and 'id="viewer"' in ada.text(losses)
@@ -115,10 +115,11 @@ def test_the_deals_are_secret_until_the_final_which_keeps_the_verdicts(tmp_path)
 def test_changed_milestones_are_judged_from_the_games_so_far(tmp_path):
     met, _ = judged(club_with(tmp_path), "Ada", RANDOM)
     club = club_with(tmp_path, [{**GOALS[0], "points": 7}])
-    assert not milestones.marks(club.contest)[1][club.entrant("Ada").id][0].is_settled
+    assert not milestones.by_entrant(club.contest)[club.entrant("Ada").id][0].is_settled
     [now] = judged(club, "Ada")
     assert (now.points, now.attempt, now.score) == (7, met.attempt, met.score)
-    assert milestones.marks(club_with(tmp_path, []).contest) == ([], {})
+    contest = club_with(tmp_path, []).contest
+    assert (contest.milestones, milestones.by_entrant(contest)) == ([], {})
 
 
 def test_a_target_that_cannot_play_stops_the_start_and_one_that_forfeits_is_told_of(tmp_path):
@@ -137,7 +138,7 @@ def test_an_entry_that_cannot_be_read_holds_nobody_up(tmp_path):
     (club.league.entry_folder(lost.id) / lost.file).unlink()
     with pytest.raises(InputError, match="the entry of Ada"):
         club.engine.judge(club.live)
-    assert milestones.marks(club.contest)[1][club.entrant("Bo").id][0].is_met
+    assert milestones.by_entrant(club.contest)[club.entrant("Bo").id][0].is_met
 
 
 def test_verify_finds_an_altered_verdict(tmp_path):

@@ -84,7 +84,7 @@ def _within(root: str, path: str) -> str:
 
 
 def largest_body(site: Flask, path: str, cookies: str) -> int:
-    """Only the organiser can make the server take in more than one upload's worth."""
+    """The most bytes that a request may send. Only the organiser's may far exceed an upload."""
     context: Context = site.extensions[EXTENSION]
     upload = context.league.settings.options.upload_mb * 10**6 + _FORM_BYTES
     path = _within(site.config["APPLICATION_ROOT"].rstrip("/"), path)

@@ -159,7 +159,7 @@ def page(template: str, **values: Any) -> str:
     shown, entrant = contest(), own_entrant()
     deadline, closed = entrants.deadline_of(shown, entrant), entrants.why_closed(shown, entrant)
     if closed and not shown.has_opened:
-        closed = Markup("Entries open on {}.").format(_moment(shown.terms.opens or 0))
+        closed = Markup("Entries open on {}.").format(_moment(shown.settings.opens or 0))
     elif closed and deadline and not shown.final_has_begun:
         closed = Markup("Entries closed on {}.").format(_moment(deadline))
     return fragment(

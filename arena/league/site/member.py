@@ -155,7 +155,7 @@ def _verdicts(entrant: Entrant) -> dict[str, object]:
     league, goals = here().league, contest().milestones
     if not (goals and entrant.playing):
         return {}
-    judged = milestones.of_entrant(contest(), entrant.id)
+    judged = milestones.by_player(contest(), entrant.id)
     own = judged.get(versions.as_player(league, entrant.playing).id) or milestones.unjudged(goals)
     best = max(judged, key=lambda player: earned(judged[player]), default=0)
     was_better = best and all(v.is_settled for v in own) and earned(judged[best]) > earned(own)
@@ -221,7 +221,7 @@ def _progress(
 
 @routes.post("/versions")
 def upload() -> ResponseReturnValue:
-    """A new file, or that of the version to go `back` to."""
+    """Upload a new file, or that of the version to go `back` to."""
     league = here().league
     if back := request.form.get("back"):
         own = {str(v.number): v for v in versions.versions_of(league, my_entrant().id)}
@@ -243,7 +243,7 @@ def version(number: int) -> Response:
 
 
 def send_version(member: Member, number: int) -> Response:
-    """With `earlier` in the address, `number` is the id of a version that they left behind."""
+    """Send a version's file. With `earlier` in the address, `number` is a left-behind one's id."""
     league = here().league
     if "earlier" in request.args:
         found = next((v for v in versions.left_behind(contest(), member) if v.id == number), None)

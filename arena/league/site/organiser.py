@@ -275,7 +275,7 @@ def leftover_file(id: int) -> Response:
 
 @routes.post(_LEFTOVER)
 def settle(id: int) -> ResponseReturnValue:
-    """`owner` is a member's id, `new`, `nobody` or `undo`."""
+    """Say whose a leftover is. The form's `owner` is a member's id, `new`, `nobody` or `undo`."""
     league, said, owner = here().league, request.form.get("owner"), None
     with league.transaction():
         leftover = _leftover(id)

@@ -82,7 +82,7 @@ def before_the_final() -> Response:
 
 
 def _tables(view: str, *, of_final: bool) -> Response:
-    """Each table is rendered once for each new score, however many are watching."""
+    """A page of results. A table is rendered once for each new score, however many watch."""
     shown = live().final if of_final else live().shown
     standings, rendered = (shown.standings, shown.rendered) if shown else (None, {})
     tables: dict[str, Overall] = {}
@@ -108,11 +108,11 @@ def _tables(view: str, *, of_final: bool) -> Response:
 @routes.get("/milestones")
 @only(Who.ORGANISER)
 def verdicts() -> str:
-    goals, found = milestones.marks(contest())
+    found = milestones.by_entrant(contest())
     names = {e.id: e.name for e in entrants.of_contest(contest()) if e.id in found}
     return page(
         "milestones.html",
-        milestones=goals or abort(404),
+        milestones=contest().milestones or abort(404),
         verdicts={names[id]: own for id, own in found.items()},
         ids={name: id for id, name in names.items()},
     )

@@ -88,7 +88,7 @@ class _FinalMatch(NamedTuple):
 
 @contextmanager
 def _reading_runs() -> Iterator[None]:
-    """The cause of a failure names the server's files, so only the organiser is told it."""
+    """Refuse unreadable games. The cause names files, so only the organiser is told it."""
     try:
         yield
     except Refused:
@@ -100,7 +100,7 @@ def _reading_runs() -> Iterator[None]:
 
 @routes.get("/matches")
 def matches() -> Response:
-    """Bots go by their public names here too, since entrants' ids follow the roster's order."""
+    """List matches. The address has public names, as entrants' ids follow the roster's order."""
     league, names, (asked, before) = here().league, entrants.public_names(contest()), _asked()
     ids = {name: entrant for entrant, name in names.items()}
     values: list[object] = [contest().id]
@@ -291,7 +291,7 @@ def losses(id: int, number: int) -> str:
         raise Refused("These are another member's games.", 403)
     if not (is_staff() or contest().final_has_begun):
         raise Refused("Every version gets these deals, so they are secret until the final.", 403)
-    goals, verdicts = milestones.marks(contest())
+    goals, verdicts = contest().milestones, milestones.by_entrant(contest())
     if id not in verdicts or number > len(goals):
         abort(404)
     league, verdict = here().league, verdicts[id][number - 1]
