@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from arena.engine.check import BotCheck
 from arena.errors import ArenaError, InputError
+from arena.league.entrants import local_time
 from arena.league.uploads import packed, read_upload
 from arena.submissions.files import Unusable
 from arena.text import time_left
@@ -82,7 +83,7 @@ class Site:
         which = f"?{urlencode({'name': contest})}" if contest else ""
         welcome = self._ask(f"/api/me{which}", Welcome)
         if welcome.deadline is not None:
-            when = time.strftime("%d %b %Y, %H:%M %Z", time.localtime(welcome.deadline)).lstrip("0")
+            when = local_time(welcome.deadline)
             if welcome.seconds_left < 0:
                 raise ArenaError(f"Entries closed on {when}.")
             say(f"Entries close on {when}, in {time_left(welcome.seconds_left)}.")
@@ -124,7 +125,7 @@ class Site:
 
 
 def _as_one_file(path: Path) -> tuple[str, bytes]:
-    """A folder is zipped, and so is a .py file that has data of its own name beside it."""
+    """The name and bytes to send. A folder is zipped, as is a .py file with data of its name."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"there is no file or folder {path}")
     try:

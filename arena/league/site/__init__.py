@@ -12,10 +12,18 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
 from arena.errors import InputError
-from arena.league import intake, members, versions
+from arena.league import entrants, intake, members
 from arena.league.engine import Engine
 from arena.league.site import access, api, editor, member, organiser, public, replays
-from arena.league.site.access import EXTENSION, Context, here, page
+from arena.league.site.context import (
+    EXTENSION,
+    Context,
+    contest,
+    here,
+    name_contest,
+    own_entrant,
+    page,
+)
 from arena.league.store import Refused
 from arena.submissions import roster
 
@@ -51,7 +59,7 @@ def create_site(engine: Engine, starters: Mapping[str, str]) -> Flask:
         site.register_blueprint(part.routes)
     site.before_request(access.refuse_other_hosts)
     site.before_request(access.admit)
-    site.url_defaults(access.name_contest)
+    site.url_defaults(name_contest)
     site.after_request(_finish)
     site.register_error_handler(Exception, _explain)
     _mount(site, root)
@@ -76,7 +84,7 @@ def _within(root: str, path: str) -> str:
 
 
 def largest_body(site: Flask, path: str, cookies: str) -> int:
-    """Only the organiser can make the server take in more than one upload's worth."""
+    """The most bytes that a request may send. Only the organiser's may far exceed an upload."""
     context: Context = site.extensions[EXTENSION]
     upload = context.league.settings.options.upload_mb * 10**6 + _FORM_BYTES
     path = _within(site.config["APPLICATION_ROOT"].rstrip("/"), path)
@@ -122,5 +130,5 @@ def _explain(error: Exception) -> ResponseReturnValue:
     headers = {"Retry-After": "60"} if status == 429 else {}
     if request.path.startswith("/api/") or request.accept_mimetypes.best == "application/json":
         return {"error": message}, status, headers
-    is_late = message == versions.why_closed(access.contest(), access.own_entrant())
+    is_late = message == entrants.why_closed(contest(), own_entrant())
     return page("refused.html", message=message, status=status, is_late=is_late), status, headers

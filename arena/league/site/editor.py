@@ -20,23 +20,23 @@ from msgspec import Meta, Struct
 
 from arena.config.plugins import Entrant, Variant, options_of
 from arena.games.core import GameRules, View
-from arena.league import drafts, entrants, tries, versions
+from arena.league import drafts, entrants, tries, uploads, versions
 from arena.league.drafts import Draft
 from arena.league.live import LiveContest
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who
+from arena.league.site.context import (
     contest,
+    contest_starters,
     fragment,
     here,
     live,
     me,
     my_entrant,
     page,
+    without_server_paths,
 )
-from arena.league.site.member import contest_starters, without_server_paths
 from arena.league.site.public import rule_texts
-from arena.league.store import Refused
+from arena.league.store import LARGEST_ID, Refused
 from arena.league.tries import Task
 from arena.league.versions import Version
 from arena.results.manifest import Finding
@@ -53,7 +53,7 @@ class _Sent(Struct):
 
     owner: str
     id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
-    base: int | None
+    base: Annotated[int, Meta(ge=0, le=LARGEST_ID)] | None
     files: Annotated[
         dict[Annotated[str, Meta(max_length=1000)], str], Meta(max_length=drafts.MOST_FILES)
     ]
@@ -67,7 +67,7 @@ class _Sent(Struct):
 def _wait_for_the_opening() -> None:
     """Until a contest opens, its rules and house bots are not to be seen."""
     if not contest().has_opened:
-        raise Refused(versions.why_closed(contest()), 403)
+        raise Refused(entrants.why_closed(contest()), 403)
 
 
 @routes.get("")
@@ -207,7 +207,6 @@ def outcome(ticket: str) -> ResponseReturnValue:
         outcome=found,
         task=asked.task,
         left=queue.left(me().id),
-        without_paths=without_server_paths,
     )
     return {
         "html": html,
@@ -221,7 +220,7 @@ def enter() -> ResponseReturnValue:
     """Upload the draft, as any file would be."""
     sent = _sent()
     name, data = drafts.as_upload(_base_file(sent), sent.files)
-    version, is_new = versions.upload(contest(), me(), name, data)
+    version, is_new = uploads.upload(contest(), me(), name, data)
     here().engine.wake()
     return {"next": url_for(".check", number=version.number, again=None if is_new else 1)}, 202
 
@@ -237,7 +236,6 @@ def check(number: int) -> ResponseReturnValue:
         version=version,
         again=again,
         plays=my_entrant().playing,
-        without_paths=without_server_paths,
     )
     problems = version.check.problems if version.check else []
     return {"html": html, "errors": list(map(without_server_paths, problems))}

@@ -1,6 +1,5 @@
 """A member's own page. Its routes name no member, so none can lead to another's."""
 
-import re
 from contextlib import suppress
 from functools import partial
 
@@ -13,16 +12,16 @@ from msgspec.structs import replace
 from arena.errors import ArenaError
 from arena.lab.review.coach import Moment, Review
 from arena.lab.review.output import as_html
-from arena.league import entrants, milestones, versions
+from arena.league import entrants, milestones, uploads, versions
 from arena.league.comparison import Comparison, compare_players
 from arena.league.entrants import Entrant
 from arena.league.matches import COUNTS
 from arena.league.members import Member
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league.site.access import Routes, Who
+from arena.league.site.context import (
     attachment,
     contest,
+    contest_starters,
     here,
     live,
     me,
@@ -38,10 +37,6 @@ from arena.results.run import Run
 from arena.results.standings import Analysis, Meeting, StandingsRow
 
 routes = Routes("member", Who.MEMBER, "/me")
-
-_BOTS_FOLDER = re.compile(r"""(file://)?(?<![\w/])/(?! )[^"'\n:]{0,200}?/arena-\w{8}(/[\w-]+/?)?""")
-_ARENAS_CALL = re.compile(r'^  File "(/.*/)?arena/.*", line .*\n?(    .*\n?)*', re.M)
-_OTHER_FOLDER = re.compile(r'(?<=File ")/[^"\n]*(/|…\Z)|^/[^\s:]*(/(?=[^/\s]+\.py:)|…\Z)', re.M)
 
 
 class _FaultKind(Struct, frozen=True):
@@ -104,17 +99,11 @@ def _fault_kinds(league: League, player: int) -> list[_FaultKind]:
     """The faults of all the versions that have this player's code, the commonest first."""
     rows = league.sql(
         "SELECT fault, sum(games), number, min(match), deal FROM faults "
-        "JOIN versions ON id = version WHERE entrant = (SELECT entrant FROM versions WHERE id = ?1)"
-        " AND player = ?1 GROUP BY likeness ORDER BY 2 DESC",
+        "JOIN versions ON id = version WHERE id IN (SELECT version FROM seats WHERE player = ?) "
+        "GROUP BY likeness ORDER BY 2 DESC",
         player,
     )
     return [_FaultKind(msgspec.json.decode(fault, type=Fault), *rest) for fault, *rest in rows]
-
-
-def without_server_paths(text: str) -> str:
-    """A bot's output or error as its author may see it. Version 0.2.0 stored these with paths."""
-    text = _BOTS_FOLDER.sub("", text)
-    return _OTHER_FOLDER.sub("", _ARENAS_CALL.sub("", text))
 
 
 @routes.get("")
@@ -152,8 +141,7 @@ def member_page(member: Member, **for_staff: object) -> str:
         forfeits=_forfeits(league, player) if player else None,
         troubles=_fault_kinds(league, player) if player else [],
         output=league.value(output, player),
-        without_paths=without_server_paths,
-        left=versions.uploads_left(league, entrant.id),
+        left=uploads.uploads_left(league, entrant.id),
         ahead=[v.entrant for v in versions.waiting(league)],
         starters=contest_starters(),
         final=_in_the_final(name),
@@ -162,17 +150,12 @@ def member_page(member: Member, **for_staff: object) -> str:
     )
 
 
-def contest_starters() -> dict[str, str]:
-    games = [variant.game for variant in live().plan.variants if contest().has_opened]
-    return {game: source for game, source in here().starters.items() if game in games}
-
-
 def _verdicts(entrant: Entrant) -> dict[str, object]:
     """What the page shows of an entrant's milestones. Empty if there is nothing."""
     league, goals = here().league, contest().milestones
     if not (goals and entrant.playing):
         return {}
-    judged = milestones.of_entrant(contest(), entrant.id)
+    judged = milestones.by_player(contest(), entrant.id)
     own = judged.get(versions.as_player(league, entrant.playing).id) or milestones.unjudged(goals)
     best = max(judged, key=lambda player: earned(judged[player]), default=0)
     was_better = best and all(v.is_settled for v in own) and earned(judged[best]) > earned(own)
@@ -238,7 +221,7 @@ def _progress(
 
 @routes.post("/versions")
 def upload() -> ResponseReturnValue:
-    """A new file, or that of the version to go `back` to."""
+    """Upload a new file, or that of the version to go `back` to."""
     league = here().league
     if back := request.form.get("back"):
         own = {str(v.number): v for v in versions.versions_of(league, my_entrant().id)}
@@ -248,7 +231,7 @@ def upload() -> ResponseReturnValue:
         name, data = file.filename or "", file.read()
     else:
         raise Refused("Choose your bot's .py file, or a zip of its folder.", 400)
-    version, is_new = versions.upload(contest(), me(), name, data)
+    version, is_new = uploads.upload(contest(), me(), name, data)
     if not is_new:
         flash(f"That file is version {version.number} already, so nothing has changed.")
     return redirect(url_for(".home"), 303)
@@ -260,7 +243,7 @@ def version(number: int) -> Response:
 
 
 def send_version(member: Member, number: int) -> Response:
-    """With `earlier` in the address, `number` is the id of a version that they left behind."""
+    """Send a version's file. With `earlier` in the address, `number` is a left-behind one's id."""
     league = here().league
     if "earlier" in request.args:
         found = next((v for v in versions.left_behind(contest(), member) if v.id == number), None)

@@ -9,24 +9,15 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from arena.config.keys import MAX_NAME, read_deadline
-from arena.league import enrolment, entrants, intake, members, teams, versions
+from arena.league import enrolment, entrants, intake, members, teams, uploads, versions
 from arena.league.final import refuse_after_final, reopen
 from arena.league.grades import default_item, league_grades
 from arena.league.intake import Leftover
 from arena.league.members import Member, Role
-from arena.league.site.access import (
-    Routes,
-    Who,
-    answer,
-    attachment,
-    contest,
-    here,
-    live,
-    page,
-    replace_link,
-)
+from arena.league.site.access import Routes, Who, answer, replace_link
+from arena.league.site.context import attachment, contest, here, live, page
 from arena.league.site.member import member_page, send_version
-from arena.league.store import Refused
+from arena.league.store import LARGEST_ID, Refused
 from arena.reports.grades import GRADEBOOKS, grade_file
 from arena.reports.tables import Style, TextTable, render
 from arena.submissions import roster
@@ -97,13 +88,18 @@ def _file() -> FileStorage:
     return file
 
 
-def _person(id: int | None) -> Member:
+def _person(id: int) -> Member:
     return members.find(here().league, id=id) or abort(404)
 
 
-def _member(id: int | None) -> Member:
+def _member(id: int) -> Member:
     member = _person(id)
     return member if member.role == "member" else abort(404)
+
+
+def _member_in_form(field: str) -> Member:
+    id = request.form.get(field, 0, type=int)
+    return _member(id) if 0 < id <= LARGEST_ID else abort(404)
 
 
 def _links(links: list[tuple[Member, str]], done: str = "") -> ResponseReturnValue:
@@ -194,7 +190,7 @@ def set_removed(id: int) -> ResponseReturnValue:
 @routes.post(f"{_MEMBER}/merge")
 def merge(id: int) -> ResponseReturnValue:
     with here().league.transaction():
-        kept, gone = _member(id), _member(request.form.get("other", type=int))
+        kept, gone = _member(id), _member_in_form("other")
         if kept == gone or kept.removed or gone.removed:
             raise Refused("Choose two different members, of whom neither is removed.", 400)
         enrolment.merge(here().league, kept, gone)
@@ -242,7 +238,7 @@ def version(id: int, number: int) -> Response:
 def download() -> ResponseReturnValue:
     file = _file()
     with tempfile.TemporaryDirectory() as folder:
-        file.save(path := Path(folder, versions.safe_name(file.filename or "")))
+        file.save(path := Path(folder, uploads.safe_name(file.filename or "")))
         intake.take_in(contest(), path, reopening="reopen" in request.form)
     live().read_final()
     return redirect(url_for(".taken_in"), 303)
@@ -274,12 +270,12 @@ def _leftover(id: int) -> Leftover:
 @routes.get(_LEFTOVER)
 def leftover_file(id: int) -> Response:
     leftover = _leftover(id)
-    return attachment(versions.safe_name(leftover.file), intake.data_of(contest(), leftover))
+    return attachment(uploads.safe_name(leftover.file), intake.data_of(contest(), leftover))
 
 
 @routes.post(_LEFTOVER)
 def settle(id: int) -> ResponseReturnValue:
-    """`owner` is a member's id, `new`, `nobody` or `undo`."""
+    """Say whose a leftover is. The form's `owner` is a member's id, `new`, `nobody` or `undo`."""
     league, said, owner = here().league, request.form.get("owner"), None
     with league.transaction():
         leftover = _leftover(id)
@@ -289,7 +285,7 @@ def settle(id: int) -> ResponseReturnValue:
         if said == "new":
             owner = enrolment.add_sender(league, Person(leftover.name, leftover.name))
         elif said != "nobody":
-            owner = _member(request.form.get("owner", type=int))
+            owner = _member_in_form("owner")
         intake.settle(contest(), leftover, owner)
     whose = f"the entry of {owner.name}" if owner else "set aside"
     return _back(f"{leftover.name} is {whose}.", ".taken_in")

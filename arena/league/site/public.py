@@ -9,23 +9,22 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
-from flask import Response, abort, make_response, request
+from flask import Response, abort, request
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from arena.config.plugins import SHIPPED, Variant, options_of
-from arena.league import entrants, milestones, versions
-from arena.league.site.access import (
-    Routes,
-    Who,
+from arena.league import entrants, milestones
+from arena.league.site.access import Routes, Who, only
+from arena.league.site.context import (
     contest,
     fragment,
     here,
     is_staff,
     live,
-    only,
     own_entrant,
     page,
+    unless_unchanged,
 )
 from arena.league.store import Refused
 from arena.reports.html import page as report
@@ -63,15 +62,6 @@ def _asset(name: str, kind: str) -> str:
     return "\n".join(first + [(files(__package__) / "static" / n).read_text("utf-8") for n in own])
 
 
-def unless_unchanged(content: str | Response) -> Response:
-    """Respond with `content`, or with 304 if the browser has it already."""
-    response = make_response(content)
-    response.headers["Cache-Control"] = "private, no-cache"
-    response.add_etag()
-    response.make_conditional(request)
-    return response
-
-
 @routes.get("/", endpoint="standings")
 @routes.get("/crosstable", endpoint="crosstable")
 @routes.get("/projector", endpoint="projector")
@@ -92,7 +82,7 @@ def before_the_final() -> Response:
 
 
 def _tables(view: str, *, of_final: bool) -> Response:
-    """Each table is rendered once for each new score, however many are watching."""
+    """A page of results. A table is rendered once for each new score, however many watch."""
     shown = live().final if of_final else live().shown
     standings, rendered = (shown.standings, shown.rendered) if shown else (None, {})
     tables: dict[str, Overall] = {}
@@ -118,11 +108,11 @@ def _tables(view: str, *, of_final: bool) -> Response:
 @routes.get("/milestones")
 @only(Who.ORGANISER)
 def verdicts() -> str:
-    goals, found = milestones.marks(contest())
+    found = milestones.by_entrant(contest())
     names = {e.id: e.name for e in entrants.of_contest(contest()) if e.id in found}
     return page(
         "milestones.html",
-        milestones=goals or abort(404),
+        milestones=contest().milestones or abort(404),
         verdicts={names[id]: own for id, own in found.items()},
         ids={name: id for id, name in names.items()},
     )
@@ -132,7 +122,7 @@ def verdicts() -> str:
 def rules() -> str:
     """Options are shown as bots are shown them, since a game may keep some secret."""
     if not (contest().has_opened or is_staff()):
-        raise Refused(versions.why_closed(contest()), 403)
+        raise Refused(entrants.why_closed(contest()), 403)
     variants = live().plan.variants
     return page(
         "rules.html",
