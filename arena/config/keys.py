@@ -144,6 +144,8 @@ def read_deadline(text: str | None, *, first: bool = False, usual_zone: str = ""
             raise ValueError("it has two zones")
         zone = zone or ("" if start.tzinfo else usual_zone)
         seconds = (start.replace(tzinfo=ZoneInfo(zone)) if zone else start).timestamp()
+        if not 1 < start.year < 9999:  # in a reader's zone, it could be off the calendar
+            raise OverflowError
         return seconds if first else seconds + 0.999
     except (KeyError, OSError):
         raise ValueError(f"{zone} is no time zone; name one as in Europe/Amsterdam") from None

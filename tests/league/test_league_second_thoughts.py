@@ -386,3 +386,9 @@ def test_a_form_that_names_a_member_who_could_not_exist_is_no_failure(course):
     for form in leftover, f"/members/{course.member('Bo Ng').id}/merge":
         sent = course.organiser.post(f"/organiser{form}", owner=2**70, other=2**70)
         assert sent.status_code == 404
+
+
+def test_a_deadline_at_the_end_of_the_calendar_is_refused_and_breaks_no_page(course):
+    form = {"deadline": "9999-12-31T23:59", "zone": "America/New_York"}
+    assert course.organiser.post("/organiser/deadline", **form).status_code == 400
+    assert "Deadline and final" in course.page()
