@@ -17,11 +17,11 @@ from msgspec import structs
 from arena.bot import Bot
 from arena.config.plan import Plan, plan_from
 from arena.config.plugins import Entrant
-from arena.engine.admission import build_manifest
+from arena.engine.admission import one_table_manifest
 from arena.engine.probe import ProbeResult
 from arena.engine.seats import Guest
 from arena.engine.tournament import RESULTS, claim, finish
-from arena.engine.workers import Chunk, PlayedChunk, Probed
+from arena.engine.workers import Chunk, PlayedChunk
 from arena.errors import ArenaError, InputError, unknown
 from arena.games.cards import RANKS, show_card
 from arena.games.core import Event, GameRules, View
@@ -42,7 +42,7 @@ from arena.reports.tables import WIDTH
 from arena.reports.transcript import position_lines
 from arena.results.folder import RunWriter, is_unused
 from arena.results.log import Game
-from arena.results.manifest import BY_HAND, BotEntry, Finding
+from arena.results.manifest import BotEntry, Finding
 from arena.results.replay import pairing_seed
 from arena.sandbox.faults import Resign
 from arena.text import count, for_shell, keyword, listed, printable, prints_aside, shorten, wrap
@@ -156,19 +156,17 @@ def _hint(line_up: LineUp, strongest: Callable[[], Entrant | None], views: Seque
 def _save(plan: Plan, played: PlayedChunk, out: Path | None) -> Path:
     """Write the game as a run. `plan` has the seed and the isolation that it was played with."""
     assert plan.seed is not None
-    trials = {variant.name: ProbeResult(Finding()) for variant in plan.variants}
-    probed = {bot.name: Probed(bot.name, results=trials) for bot in plan.entrants}
-    manifest = build_manifest(plan, probed, plan.seed, plan.isolation or "sandbox")
+    trials = {bot.name: ProbeResult(Finding()) for bot in plan.entrants}
+    manifest = one_table_manifest(plan, trials, plan.seed, plan.isolation or "sandbox")
     seated = {
         name: digest for game in played.results() for name, digest in zip(game.bots, game.hashes)
     }
     guests = [
-        BotEntry(name, "guest", digest) for name, digest in seated.items() if name not in probed
+        BotEntry(name, "guest", digest) for name, digest in seated.items() if name not in trials
     ]
     bots = [*manifest.bots, *guests]
     manifest = structs.replace(
         manifest,
-        config=structs.replace(manifest.config, format={"use": BY_HAND}),
         bots=bots,
         variants=[structs.replace(v, bots=[bot.name for bot in bots]) for v in manifest.variants],
     )

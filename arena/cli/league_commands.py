@@ -16,6 +16,7 @@ from arena.terminal import (
     WorkersFlag,
     argument,
     option,
+    print_and_go_on,
     say,
     showing_progress,
     warn,
@@ -155,9 +156,9 @@ def submit(
 
     receipt = Site(link).submit(path, contest, say)
     if style is Style.JSON:
-        print(render([], style, receipt))
+        print_and_go_on(render([], style, receipt))
     elif receipt.check:
-        print(render_checks([receipt.check], style), flush=True)
+        print_and_go_on(render_checks([receipt.check], style))
     if receipt.status != "passed":
         what = "failed its check" if receipt.status == "failed" else "was removed by the organiser"
         stays = f" Version {receipt.playing} still plays." if receipt.playing else ""

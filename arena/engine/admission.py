@@ -13,7 +13,7 @@ from arena.clock import BY_THE_CLOCK
 from arena.config import trust
 from arena.config.plan import Plan, new_seed
 from arena.config.plugins import SHIPPED, Entrant, Packaged, Variant, content_hash, options_of
-from arena.engine.probe import GAMES
+from arena.engine.probe import GAMES, ProbeResult
 from arena.engine.runner import Runner
 from arena.engine.workers import Probed
 from arena.errors import InputError
@@ -22,6 +22,7 @@ from arena.games.chance import derive
 from arena.games.presentation import starter_source
 from arena.results.log import Ledger
 from arena.results.manifest import (
+    BY_HAND,
     DEALING_VERSION,
     FORMAT_VERSION,
     BotEntry,
@@ -173,6 +174,17 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         milestones=list(plan.milestones),
         time_allowance=allowance_of(isolation),
     )
+
+
+def one_table_manifest(
+    plan: Plan, trials: Mapping[str, ProbeResult], seed: str, isolation: str
+) -> Manifest:
+    """That of a run of one variant that no format pairs. `trials` are by entrant."""
+    [variant] = plan.variants
+    probed = {bot: Probed(bot, results={variant.name: trial}) for bot, trial in trials.items()}
+    manifest = build_manifest(plan, probed, seed, isolation)
+    config = structs.replace(manifest.config, format={"use": BY_HAND})
+    return structs.replace(manifest, config=config)
 
 
 def games_planned(plan: Plan, manifest: Manifest) -> dict[str, int | None]:

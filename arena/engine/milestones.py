@@ -12,7 +12,7 @@ from msgspec import structs
 from arena.config.milestones import Milestone
 from arena.config.plan import Plan, new_seed
 from arena.config.plugins import Entrant, Packaged, Variant
-from arena.engine.admission import build_manifest
+from arena.engine.admission import one_table_manifest
 from arena.engine.probe import ProbeResult
 from arena.engine.runner import Runner
 from arena.engine.workers import Chunk, PlayedChunk, Probed
@@ -23,7 +23,7 @@ from arena.games.chance import derive
 from arena.games.core import GameRules
 from arena.results.folder import GAMES, RunWriter, locked, read_lines, write_json
 from arena.results.log import Result
-from arena.results.manifest import BY_HAND, Manifest
+from arena.results.manifest import Manifest
 from arena.results.milestones import (
     ENTRY,
     MILESTONES,
@@ -97,10 +97,7 @@ class Attempt:
             plugins=judge.plan.plugins,
             closed=True,
         )
-        probed = {n: Probed(n, results={self.variant.name: f}) for n, f in self._found.items()}
-        manifest = build_manifest(plan, probed, self._seed, judge.isolation)
-        config = structs.replace(manifest.config, format={"use": BY_HAND})
-        return structs.replace(manifest, config=config)
+        return one_table_manifest(plan, self._found, self._seed, judge.isolation)
 
     @property
     def wanted(self) -> int:

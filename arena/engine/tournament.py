@@ -44,6 +44,7 @@ from arena.results.schedule import field_of, rounds
 from arena.sandbox.choice import CONFINED
 from arena.sandbox.readable import is_exposed
 from arena.submissions.files import NOT_IN_WASM, as_path
+from arena.text import for_shell
 
 RESULTS = Path("results")
 
@@ -107,7 +108,7 @@ def resumable(path: Path, work: str = "run", parts: str = "games") -> Iterator[N
     except (OSError, ArenaError) as error:
         raise ArenaError(
             f"the {work} could not finish: {error}\n"
-            f"The {parts} so far are safe; continue with --resume --out {path}"
+            f"The {parts} so far are safe; continue with --resume --out {for_shell(path)}"
         ) from error
 
 

@@ -26,7 +26,7 @@ from arena.submissions.people import (
     same_by_id,
 )
 from arena.submissions.roster import item_in
-from arena.text import count, listed, some_of
+from arena.text import count, for_shell, listed, some_of
 
 Status = Literal["played", "left out", "unsettled", "missing"]
 _BEST_FIRST: tuple[Status, ...] = ("played", "left out", "unsettled", "missing")
@@ -278,8 +278,8 @@ def _require_finished(run: Run) -> None:
     if not run.standings.finished or (run.manifest.milestones and not run.milestones):
         raise InputError(
             f"{run.path} is not finished, so some have played more of their games than others. "
-            f"Let it end, or continue it with `arena run CONFIG --resume --out {run.path}` in "
-            f"release {run.manifest.arena_version}"
+            "Let it end, or continue it with `arena run CONFIG --resume --out "
+            f"{for_shell(run.path)}` in release {run.manifest.arena_version}"
         )
 
 
