@@ -157,6 +157,19 @@ def test_each_variant_seats_the_named_bots_that_play_it():
     assert "starr: none of --bots plays it, so random does." in result["notes"]
 
 
+def test_a_bot_does_not_forfeit_for_another_of_the_same_name():
+    for folder, move in ("old", "view.legal[0]"), ("new", "None"):
+        Path(folder).mkdir()
+        write_bot(f"{folder}/mine.py", move)
+    (found,) = study("smf --bots old/mine.py,new/mine.py --deals 2 --skill-deals 0")["variants"]
+    assert (found["bots"], found["forfeits"]) == (["mine", "mine-2"], {"mine-2": 4})
+    line = "smf --best old/mine.py --simple new/mine.py --deals 1 --skill-deals 2 --rungs 1"
+    (found,) = study(line)["variants"]
+    assert found["best_vs_simple"]["score"]["value"] == 1
+    (found,) = study("smf --bots old/mine.py,./old/mine.py --deals 2 --skill-deals 0")["variants"]
+    assert (found["bots"], found["games"]) == (["mine", "mine"], 2)
+
+
 def test_more_war_has_a_score_for_every_seat():
     line = "more-war-chaos --rule players=3 --rule max_rounds=60 --rule at_limit=most_cards"
     result = study(line + " --deals 4 --rungs 3")

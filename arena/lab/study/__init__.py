@@ -78,10 +78,10 @@ def study(
 ) -> None:
     """Measure how long, how fair and how skilful a game is."""
     from arena.config.catalog import Catalog
-    from arena.config.plan import entrant_from, new_seed, normal_seed
+    from arena.config.plan import new_seed, normal_seed
     from arena.engine.runner import Runner
     from arena.lab.line_up import LineUp
-    from arena.lab.study.measure import StudyRequest, columns, run_study
+    from arena.lab.study.measure import StudyRequest, columns, entrants_from, run_study
     from arena.lab.study.output import show
 
     if match is not None:
@@ -90,10 +90,12 @@ def study(
         )
     catalog = Catalog(plugin)
     compared = columns(catalog, variants, rule or [], sweeps or [])
+    players = [name for listed in bots or [] for name in bot_names(listed)]
+    entrants = entrants_from(catalog, filter(None, [*players, best, simple]))
     request = StudyRequest(
-        [entrant_from(catalog, name) for listed in bots or [] for name in bot_names(listed)],
-        entrant_from(catalog, best) if best else None,
-        entrant_from(catalog, simple) if simple else None,
+        [entrants[name] for name in players],
+        entrants[best] if best else None,
+        entrants[simple] if simple else None,
         deals,
         skill_deals,
         rungs,

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from arena.config.catalog import Catalog
-from arena.config.plan import variant_from
+from arena.config.plan import entrant_from, named_apart, variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
 from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share
@@ -82,6 +82,14 @@ def _values(sweep: str) -> list[str]:
     if not all(values):
         raise InputError(f"--sweep {sweep}: list the values to compare, as in face_down=1,2,3")
     return [f"{key.strip()}={value}" for value in values]
+
+
+def entrants_from(catalog: Catalog, names: Iterable[str]) -> dict[str, Entrant]:
+    """The bot for each name or path. Different bots get different names, as the referee needs."""
+    bots = {name: entrant_from(catalog, name) for name in names}
+    distinct = {(bot.name, bot.hash): bot for bot in bots.values()}
+    renamed = dict(zip(distinct, named_apart(list(distinct.values()))))
+    return {name: renamed[bot.name, bot.hash] for name, bot in bots.items()}
 
 
 def happenings(rounds: Iterable[Round]) -> dict[str, int]:
