@@ -26,6 +26,7 @@ from test_docs import blocks
 from arena.config.plan import read_plan
 from arena.engine.hosts import UnpackedBots
 from arena.engine.runner import Runner
+from arena.lab.tune.request import try_extremes
 from arena.stats import score
 
 PLANTED = """
@@ -201,6 +202,17 @@ def test_a_changed_bot_or_flag_does_not_resume(no_plot):
     assert Path("out/tune.json").read_bytes() == before
 
 
+def test_a_tuning_that_took_the_folder_during_the_probe_is_not_overwritten(no_plot, monkeypatch):
+    def probe_while_another_finishes(*arguments):
+        write("out/tune.json", "another's")
+        return try_extremes(*arguments)
+
+    monkeypatch.setattr("arena.lab.tune.tuner.try_extremes", probe_while_another_finishes)
+    result = invoke("tune", *SMALL, *HERE, "--budget", 20, "--out", "out")
+    assert result.exit_code == 2 and "already holds a tuning" in result.stderr
+    assert Path("out/tune.json").read_text() == "another's"
+
+
 @pytest.mark.slow
 @needs_linux
 @pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
@@ -263,6 +275,24 @@ def test_one_game_repeated_shows_no_gain(here):
     found = json.loads(result.stdout)
     assert (found["repeated"], found["verdict"]) == (True, "undecided")
     assert found["high"] - found["low"] > 0.6
+
+
+def test_the_gain_is_from_every_deal_if_only_the_defaults_repeat_their_games(no_plot):
+    lucky = """
+        import arena
+        class Lucky(arena.Bot):
+            def __init__(self, luck=0.0):
+                self.luck = luck
+            def choose(self, view):
+                is_lucky = self.rng.random() < self.luck
+                return self.rng.choice(view.legal) if is_lucky else view.legal[-1]
+    """
+    words = write("lucky.py", lucky), "--param", "luck=0.2:1.0", "--budget", 200, "--seed", 1
+    shown = invoke("tune", *words, *HERE, "--out", "out").stdout
+    found = read_json("out", "result.json")
+    lead = found["candidate_score"]["value"] - found["defaults"]["value"]
+    assert found["repeated"] and found["gain"]["value"] == pytest.approx(lead)
+    assert "In one row or both, every deal repeated the same games" in shown
 
 
 def test_a_game_that_is_ranked_by_points_is_tuned_for_points_and_not_for_wins():

@@ -90,7 +90,7 @@ class Tuning(Struct, frozen=True):
     effects: list[Effect]
     trials: list[Trial]
     repeated: bool = False
-    """Whether the fresh deals only repeated the same games, so that the ranges are of one."""
+    """Whether the candidate or the defaults only repeated the same games, which count once."""
     rank_by: RankBy = "wins"
     """With `points`, every score and gain here is in the game's points a game."""
 
@@ -221,9 +221,10 @@ def _share(found: Tuning, score: Estimate) -> str:
 def _sentence(found: Tuning) -> str:
     keep = "Keep the defaults. " if found.gain else ""
     if found.repeated and found.verdict in (None, "undecided"):
+        every = "In one row or both, every" if found.gain else "Every"
         return (
-            f"{keep}Every deal repeated the same games, as when neither the bots nor the game use "
-            "luck, so the ranges count them once. Tune against one that uses luck, such as random."
+            f"{keep}{every} deal repeated the same games, as when neither the bots nor the game "
+            "use luck, so those count once. Tune against one that uses luck, such as random."
         )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."

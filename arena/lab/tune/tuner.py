@@ -197,7 +197,11 @@ class Tuner:
         return scores, all(self._record.played[f"{role} {start}"].repeated for start in starts)
 
     def _distinct(self, scores: list[float], repeated: bool) -> list[float]:
-        return scores[:: self._plan.final_deals] if repeated else scores
+        """The scores that count: if the games were `repeated`, each table's mean as one deal."""
+        if not repeated:
+            return scores
+        step = self._plan.final_deals
+        return [fmean(scores[start : start + step]) for start in range(0, len(scores), step)]
 
     def _play(
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
@@ -298,6 +302,9 @@ def run_tuning(
     runner.require_plays(request.bot_with(request.space.middle()), request.variant)
     request = fit_opponents(runner, request, warn)
     split_budget(request.budget, len(request.opponents), request.variant.match)
+    finding = try_extremes(runner, request)
+
+    # The folder is looked at last, or another tuning could take it during the probes.
     if resume:
         if not (earlier := [out] if out else runs_named(RESULTS, name, FILE)):
             raise InputError(
@@ -309,8 +316,6 @@ def run_tuning(
         _require_unused(out)
         if resume:
             warn(f"{out} holds nothing to resume, so this tuning starts from the beginning")
-    finding = try_extremes(runner, request)
-
     folder = out or new_folder(RESULTS, name)
     record = record or SavedTuning(seed or new_seed(), request.fingerprints())
     try:
