@@ -19,6 +19,8 @@ from arena.rl import Observation, actions, observe
 from arena.settings import Setting, convert_options
 from arena.stats import score
 
+_TRIAL_DEALS = 100
+
 Infos = dict[str, dict[str, Any]]
 Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
@@ -59,8 +61,8 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         if missing := lacks(rules):
             raise InputError(missing)
         self._illegal: set[int] = set()
-        trial = rules.new_game(Random(0))
-        if trial.places is not None:
+        deals = (rules.new_game(Random(seed)) for seed in range(_TRIAL_DEALS))
+        if (trial := next((state for state in deals if state.places is None), None)) is None:
             raise InputError("with these options the game is over before any seat has a choice")
         shape = observe(trial.view(0), rules)["observation"].shape
         self.action_spaces = {a: spaces.Discrete(len(self._moves)) for a in self.possible_agents}
@@ -105,7 +107,7 @@ class Environment(ParallelEnv):  # type: ignore[misc]
         if illegal:
             self._illegal.update(illegal)
             state.forfeit(illegal)
-        else:
+        elif state.places is None:  # a deal can decide a game before anyone has a choice
             state.advance(moves)
 
         rewards = dict.fromkeys(agents, 0.0)

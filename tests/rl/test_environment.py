@@ -188,6 +188,29 @@ def test_bad_settings_name_their_cause(variant, options, cause):
         parallel_env(variant, **options)
 
 
+class Sudden(StarrRules, frozen=True):
+    """One deal in two is a single card each, so it is over before anyone has a choice."""
+
+    game = "sudden"
+    parity: int = 0
+
+    def deal(self, chance):
+        return ("A", "2") if chance.below(2) == self.parity else super().deal(chance)
+
+
+@pytest.mark.parametrize("parity", [0, 1])
+def test_a_deal_that_leaves_no_choice_is_an_episode_of_one_step(parity):
+    env, settled = parallel_env(Sudden(parity=parity)), 0
+    for seed in range(10):
+        seen, _ = env.reset(seed=seed)
+        if not seen["player_0"]["action_mask"].any():
+            _, rewards, over, _, infos = env.step({})
+            assert rewards == {"player_0": 1, "player_1": -1} and all(over.values())
+            assert (infos["player_0"]["rounds"], env.agents) == (1, [])
+            settled += 1
+    assert 0 < settled < 10
+
+
 def test_misuse_names_its_cause():
     with pytest.raises(ArenaError, match="reset"):
         parallel_env("smf").step({})
