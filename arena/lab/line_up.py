@@ -74,6 +74,7 @@ class LineUp:
                 self.first_fault.setdefault(game.bots[fault.seat], str(fault))
 
     def simplest(self) -> Entrant | None:
+        """The first of the game's simple bots that plays under these rules."""
         return self._first(presentation_of(self.variant.rules).simple_bots)
 
     def strongest(self, others: Sequence[Entrant] = (), first_deal: int = 0) -> Entrant | None:

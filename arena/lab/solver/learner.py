@@ -52,8 +52,8 @@ from arena.results.log import Fault, Game
 from arena.stats import score, summarise
 
 WIDTHS = (INPUTS + MEMORY_INPUTS, 128, 64, 6)
-HABIT_BATCH = 512
-HABIT_RATE = 4e-3
+MODEL_BATCH = 512
+MODEL_RATE = 4e-3
 LONGEST = 200
 """How many choices of one game are learned from. A game that goes in a circle repeats itself."""
 HELD_OUT = 8
@@ -123,16 +123,16 @@ class BotModel:
         )
         if not len(rows) or not len(kept_back):
             return
-        best, rate = self._loss(kept_back), HABIT_RATE
-        steps = max(min(100, 1 + len(rows) // 16), len(rows) // HABIT_BATCH)
+        best, rate = self._loss(kept_back), MODEL_RATE
+        steps = max(min(100, 1 + len(rows) // 16), len(rows) // MODEL_BATCH)
         for _ in range(6):
             before = [layer.copy() for layer in self.network.layers]
             optimiser = Optimiser(self.network)
             for done in range(steps):
-                batch = rows[self.rng.integers(len(rows), size=HABIT_BATCH)]
+                batch = rows[self.rng.integers(len(rows), size=MODEL_BATCH)]
                 signals = self.network.forward(as_seen(batch[:, :COLUMNS]))
                 error = _softmax(signals[-1], batch)
-                error[np.arange(HABIT_BATCH), batch[:, COLUMNS]] -= 1
+                error[np.arange(MODEL_BATCH), batch[:, COLUMNS]] -= 1
                 gradients = self.network.gradients(signals, error)
                 optimiser.step(gradients, rate * min(1, 2 - 2 * done / steps))
             if (loss := self._loss(kept_back)) < best:
@@ -159,19 +159,20 @@ class Learner:
     def __init__(self, law: Law, values: Network, rng: np.random.Generator) -> None:
         self.law, self.rng = law, rng
         self.values = values.with_memory()
-        self.habits = BotModel(law, rng)
+        self.model = BotModel(law, rng)
 
     def scores(self, positions: Positions, against: Floats) -> Floats:
+        """What each of the reply's moves scores `against` the bot's mix in each position."""
         payoffs = estimate(self.values, successors(self.law, positions))
         return move_scores(positions, payoffs, against)
 
-    def practise(self, steps: int, progress: Callable[[], None] = lambda: None) -> None:
+    def practise(self, steps: int, progress: Callable[[], None]) -> None:
         """Fitted value iteration against the model."""
         law, rng = self.law, self.rng
         optimiser = Optimiser(self.values)
         positions = opening(law, REPLY_BATCH)
         for done in range(-min(30, steps), steps):  # the first moves only spread the games out
-            against = self.habits.mixes(positions)
+            against = self.model.mixes(positions)
             scores = self.scores(positions, against)
             if done >= 0:
                 targets = 0.5 + HURRY * (scores.max(axis=1) - 0.5)
@@ -206,7 +207,7 @@ class LearnedReply(Bot):
             return self.rng.choice(view.legal)
         likeliest = np.argsort(-self.weights, kind="stable")[:LIKELIEST]
         positions = self.positions[likeliest]
-        scores = self.learner.scores(positions, self.learner.habits.mixes(positions))
+        scores = self.learner.scores(positions, self.learner.model.mixes(positions))
         return RANKS[(self.weights[likeliest] @ scores).argmax()]
 
     def _follow(self, own: str, other: str) -> None:
@@ -218,7 +219,7 @@ class LearnedReply(Bot):
         rows, moves = np.argwhere(possible).T.copy()
         weights = self.weights[rows]
         if len(rows) > 1:
-            weights *= self.learner.habits.mixes(self.positions)[rows, moves] + 1e-4
+            weights *= self.learner.model.mixes(self.positions)[rows, moves] + 1e-4
         after = step(self.learner.law, self.positions[rows], np.full(len(rows), move), moves)
         if len(rows) > 1 and other == UNSEEN:
             after, merged = np.unique(after, axis=0, return_inverse=True)
@@ -258,8 +259,8 @@ def exploit(
     variant: Variant,
     budget: Budget,
     seed: str,
-    say: Callable[[str], None] = lambda text: None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    say: Callable[[str], None],
+    progress: Callable[[int, int], None],
 ) -> Exploited:
     """Learn a reply to `bot` within `budget`, and measure it."""
     law = Law.of(smf_rules(variant.rules, "exploit"))
@@ -279,22 +280,22 @@ def exploit(
         reply = Guest(
             f"reply-to-{bot.name}", LearnedReply, {"learner": learner, "explore": explore}
         )
-        for number, size in enumerate(_shares(games, 2 * -(-games // (2 * HOST_GAMES)))):
+        for number, size in enumerate(_split_evenly(games, 2 * -(-games // (2 * HOST_GAMES)))):
             seat = number % 2
             block = list(islice(deals, size))
             for [game] in runner.deals(variant, [reply, bot], seed, block, [seat]):
                 tick()
                 yield game, seat
 
-    stages = zip(_shares(budget.games, STAGES), _shares(budget.steps, STAGES))
+    stages = zip(_split_evenly(budget.games, STAGES), _split_evenly(budget.steps, STAGES))
     for stage, (games, steps) in enumerate(stages, 1):
         scores = []
         for game, seat in play(games, EXPLORE):
             assert game.moves is not None
-            learner.habits.watch(game.moves[seat], game.moves[1 - seat])
+            learner.model.watch(game.moves[seat], game.moves[1 - seat])
             scores.append(score(game.places, seat))
         say(f"Learning, stage {stage} of {STAGES}: {np.mean(scores):.0%} in {games:,} trial games.")
-        learner.habits.fit()
+        learner.model.fit()
         learner.practise(steps, tick)
 
     say(f"Measuring the reply on {budget.test_games:,} fresh games.")
@@ -329,5 +330,5 @@ def _require_playable(runner: Runner, bot: Entrant, variant: Variant) -> None:
             raise ArenaError(f"{bot.name} cannot finish a game: {trial.finding.retired}")
 
 
-def _shares(total: int, parts: int) -> list[int]:
+def _split_evenly(total: int, parts: int) -> list[int]:
     return [(total + part) // parts for part in range(parts)]

@@ -23,8 +23,10 @@ from arena.lab.solver.positions import (
     Indexes,
     Positions,
     bag,
+    can_be_solved,
     counts,
     keys,
+    plays_like,
     ranks_in,
 )
 
@@ -51,6 +53,8 @@ class MatrixGame(NamedTuple):
 
 
 class Solved(NamedTuple):
+    """How positions are scored under some rules, and up to which round that holds."""
+
     exact: bool
     last_round: int
     payoffs: Callable[[GameState[Any], int], MatrixGame]
@@ -60,15 +64,14 @@ def solved(rules: GameRules) -> Solved | None:
     """How to score positions under `rules`; None if neither a table nor the network covers them."""
     if type(rules) is not SmfRules or rules.max_rounds < FULL.max_rounds:
         return None
-    law = rules.upsets, rules.stakes, rules.copies
-    exact = rules.copies == 1 and (rules.open_wars or not rules.stakes)
-    if exact and law == (SMALL.upsets, SMALL.stakes, SMALL.copies):
+    exact = can_be_solved(rules)
+    if exact and plays_like(rules, SMALL):
         scorer = _looked_up(*shipped_table())
     elif exact and find_spec("numba"):
         from arena.lab.solver.solutions import solution
 
         scorer = _looked_up(*solution(rules)[:2])
-    elif law == (FULL.upsets, FULL.stakes, FULL.copies):
+    elif plays_like(rules, FULL):
         # In single precision the last bits depend on the processor, and a review would too.
         network = Network([layer.astype(float) for layer in nash_network().layers])
         scorer = partial(estimate, network, both_ways=True)
@@ -163,6 +166,7 @@ class _Matrices:
 
 @cache
 def shipped_table() -> tuple[Indexes, Floats]:
+    """The key and the score of each position of smf-small."""
     with np.load(BOTS_FOLDER / "nash" / "small.npz") as mixes, np.load(SMALL_SCORES) as scores:
         return mixes["key_gaps"].cumsum(), scores["scores"] / UNIT
 

@@ -71,6 +71,16 @@ class Law(NamedTuple):
         )
 
 
+def can_be_solved(rules: SmfRules) -> bool:
+    """Whether the game is small enough for a table, and hides nothing."""
+    return rules.copies == 1 and not Law.of(rules).hidden
+
+
+def plays_like(rules: SmfRules, other: SmfRules) -> bool:
+    """Whether they have the same deck, upsets and stakes. Either may hide its stakes."""
+    return (rules.copies, rules.upsets, rules.stakes) == (other.copies, other.upsets, other.stakes)
+
+
 def between_rounds(bags: NDArray[np.integer]) -> Positions:
     """Positions from rows of four bags, with any empty hand replaced by its reserve."""
     positions = np.zeros((len(bags), COLUMNS), np.int32)

@@ -32,12 +32,14 @@ from arena.lab.solver.positions import (
     Positions,
     bag,
     between_rounds,
+    can_be_solved,
     cards_in,
     counts,
     final_scores,
     keys,
     mirrored,
     opening,
+    plays_like,
     uniform,
 )
 from arena.lab.solver.steps import equilibria, move_scores, successors
@@ -242,15 +244,14 @@ def smf_rules(rules: GameRules, command: str) -> SmfRules:
 
 def is_exact(rules: SmfRules) -> bool:
     """True if the game can be solved, and False if it can be estimated. Others are refused."""
-    smf_rules(rules, "solve")
     if rules.max_rounds < FULL.max_rounds:
         raise InputError(
             f"max_rounds: the solver ignores the round limit, so it must be {FULL.max_rounds} "
             f"or more, not {rules.max_rounds}"
         )
-    if rules.copies == 1 and not Law.of(rules).hidden:
+    if can_be_solved(rules):
         return True
-    if (rules.upsets, rules.stakes, rules.copies) == (FULL.upsets, FULL.stakes, FULL.copies):
+    if plays_like(rules, FULL):
         return False
     raise InputError(
         "these house rules cannot be solved. An exact answer needs copies=1 and open_wars=true, "
