@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".png", ".svg", ".pdf")
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
 """Okabe and Ito's. Give each a shape too, so that nothing rests on colour vision."""
+GREY = "#666666"
 
 _STYLE = {
     "font.size": 9,
@@ -25,6 +26,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.spines.left": False,
     "ytick.left": False,
+    "grid.color": "#e4e4e4",
     "legend.frameon": False,
     "hatch.linewidth": 0.6,
 }

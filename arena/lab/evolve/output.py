@@ -164,6 +164,6 @@ def draw(found: Evolution, figure: "Figure") -> None:
     axes.set_title(f"{printable(found.variant)}, by {found.rank_by}: share of the population")
     axes.set_xlabel("Generation. The bands are 95% ranges, from resampling the games.")
     axes.margins(x=0, y=0.02)
-    axes.grid(axis="y", color="#e4e4e4")
+    axes.grid(axis="y")
     axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")

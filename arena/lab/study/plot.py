@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from msgspec.structs import astuple
 
 from arena.lab.estimates import Estimate
-from arena.lab.figures import COLOURS
+from arena.lab.figures import COLOURS, GREY
 from arena.lab.study.output import Column, SkillScore, Study, end_label, rules_set
 from arena.text import printable
 
@@ -35,7 +35,7 @@ def draw(study: Study, figure: Figure) -> None:
     panels["L"].set_yticks(range(len(variants)), names)
     panels["L"].set_ylim(len(variants) - 0.45, -0.55)
     for axes in panels.values():
-        axes.grid(axis="x", color="#e4e4e4")
+        axes.grid(axis="x")
 
     _lengths(panels["L"], variants)
     _endings(panels["E"], variants)
@@ -64,9 +64,9 @@ def draw(study: Study, figure: Figure) -> None:
     for row, found in enumerate(variants):
         if found.best_vs_random is None:
             why = "not measured" if found.bots else "no choices"
-            panels["T"].annotate(f" {why}", (0.5, row), va="center", color="#666666")
+            panels["T"].annotate(f" {why}", (0.5, row), va="center", color=GREY)
     for axes, reach in (panels["S"], (0.4, 0.6)), (panels["T"], (0.45, 1.02)):
-        axes.axvline(0.5, color="#666666", linewidth=0.8, zorder=1)
+        axes.axvline(0.5, color=GREY, linewidth=0.8, zorder=1)
         low, high = axes.get_xlim()
         axes.set_xlim(min(low, reach[0]), max(high, reach[1]))
         axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
@@ -74,7 +74,7 @@ def draw(study: Study, figure: Figure) -> None:
     key = "Bands, and lines through the marks, are 95% intervals."
     if any(text.get_gid() == _OPEN for axes in panels.values() for text in axes.texts):
         key += " A dotted line stands for a bound that needs more deals."
-    figure.supxlabel(f"{remark} {key}".strip(), size=9, color="#666666")
+    figure.supxlabel(f"{remark} {key}".strip(), size=9, color=GREY)
 
 
 def _score(match: SkillScore | None) -> Estimate | None:
@@ -118,7 +118,7 @@ def _curves(axes: Axes, variants: Sequence[Column]) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(steps, [f"{n:,}" for n in steps])
     axes.set(title="What thinking buys: the Elo of mcts over its weakest", xlabel="steps a move")
-    axes.grid(axis="y", color="#e4e4e4")
+    axes.grid(axis="y")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(variants) // 13)
 
 

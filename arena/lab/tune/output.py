@@ -16,12 +16,13 @@ from arena.config.keys import MAX_NAME
 from arena.config.plan import params_from
 from arena.games.core import RankBy
 from arena.lab.estimates import Estimate
+from arena.lab.figures import COLOURS, GREY
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.text import count, listed, printable, shorten
 
 _SUFFIX = "-tuned"
 _MOST_NAMED = 3
-_FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
+_FIT, _BEST = COLOURS[:2]
 _ACROSS = 3
 _KEY = (
     "Blue: the fitted score with the other params at their best, and its 95% range. "
@@ -250,7 +251,7 @@ def draw(found: Tuning, variant: str, figure: Figure) -> None:
     key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
     letters = int(13 * width)
     figure.suptitle(textwrap.fill(printable(_title(found, variant)), letters * 3 // 4), size=11)
-    figure.supxlabel(textwrap.fill(key, letters), size=9, color=_GREY)
+    figure.supxlabel(textwrap.fill(key, letters), size=9, color=GREY)
 
 
 def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
@@ -271,7 +272,7 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
         axes.plot(values, scores, color=_FIT)
         tried = [trial.params[effect.param] for trial in found.trials]
         foot = axes.get_xaxis_transform()
-        axes.plot(tried, [0.02] * len(tried), "|", color=_GREY, alpha=0.35, transform=foot)
+        axes.plot(tried, [0.02] * len(tried), "|", color=GREY, alpha=0.35, transform=foot)
         if effect.scale == "log":
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
@@ -281,11 +282,11 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=is_whole, steps=[1, 2, 5, 10]))
     axes.plot(values[chosen], scores[chosen], "D", color=_BEST, markersize=7)
     if found.defaults:
-        axes.axhline(found.defaults.value, color=_GREY, linestyle="--", linewidth=0.9)
+        axes.axhline(found.defaults.value, color=GREY, linestyle="--", linewidth=0.9)
     heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
     axes.set_title(f"{heading}\n{_size(found, effect)}")
     axes.margins(y=0.1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if found.rank_by == "wins":
         axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
-    axes.grid(axis="y", color="#e4e4e4")
+    axes.grid(axis="y")
