@@ -16,7 +16,7 @@ from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
 from arena.lab.estimates import Mean, quantile, ratio, share
-from arena.lab.study.measure import difference, happenings, rate
+from arena.lab.study.measure import count_events, difference, rate
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
 from arena.results.ranges import chances
@@ -62,13 +62,13 @@ def test_a_game_worked_by_hand_gives_every_figure():
 def test_a_war_of_many_flips_counts_once():
     rules = WarRules(face_down=0)
     state = rules.begin(("33A", "332"), Chance(b""), record=True)
-    assert happenings(rounds_of(state.story)) == {"wars": 1, "upsets": 0, "lead_changes": 0}
+    assert count_events(rounds_of(state.story)) == {"wars": 1, "upsets": 0, "lead_changes": 0}
 
 
 def test_the_lead_changes_only_when_another_seat_has_it():
     held = [(3, 1), (2, 2), (3, 1), (2, 2), (1, 3), (3, 1)]
     story = [Scene(Event("round", n), held=cards) for n, cards in enumerate(held, 1)]
-    assert happenings(rounds_of(story))["lead_changes"] == 2
+    assert count_events(rounds_of(story))["lead_changes"] == 2
 
 
 def test_a_score_is_the_share_of_opponents_outplaced():

@@ -24,7 +24,7 @@ _MARGIN = 1 + 1e-9  # for the noise of the arithmetic
 def show(found: Evolution, invader: str | None, style: Style) -> str:
     """The three tables, or for CSV one of plain numbers."""
     if style is Style.CSV:
-        return render([_numbers(found, invader)], style)
+        return render([_csv_table(found, invader)], style)
     ranges = (
         f"A range holds {CONFIDENCE:.0%} of the answers from {found.resamples} resamples of the "
         "games."
@@ -128,7 +128,7 @@ def _cells(figure: Estimate) -> tuple[str, str]:
     return f"{figure.value:.1%}", f"{figure.low:.1%}–{figure.high:.1%}"
 
 
-def _numbers(found: Evolution, invader: str | None) -> TextTable:
+def _csv_table(found: Evolution, invader: str | None) -> TextTable:
     headers = (
         "bot share share_low share_high largest mixture mixture_low mixture_high in_mixture "
         "invader fixation fixation_low fixation_high"

@@ -52,9 +52,9 @@ def review(
     name = manifest.entrant_called(name_of_bot(manifest, bot) or "")
     wanted = GameFilter(bot=name, variant=variant).checked(manifest).variant
     reviews = review_run(opened, [name], decisions, budget, wanted)[name]
-    for variant in (found.variant for found in reviews if found.obstacle == UNREAD):
+    for unread in (found.variant for found in reviews if found.obstacle == UNREAD):
         try:
-            opened.variant(variant)
+            opened.variant(unread)  # for the cause, which a review leaves out
         except InputError as error:
             warn(str(error))
     if not reviews:

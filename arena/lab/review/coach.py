@@ -15,9 +15,9 @@ from arena.games.presentation import presentation_of
 from arena.lab.estimates import Mean
 from arena.lab.review.choices import Choice, Choices, SeatedGame, replayed
 from arena.lab.review.habits import (
+    DecisionKind,
     Habit,
     JudgedChoice,
-    Kind,
     Observer,
     Predictability,
     habits_of,
@@ -25,7 +25,7 @@ from arena.lab.review.habits import (
     is_seen,
 )
 from arena.lab.review.judges import Method, MoveValues, judge_of
-from arena.lab.review.trials import NO_BUDGET, Trials
+from arena.lab.review.trials import NO_BUDGET, TrialResults
 from arena.results.replay import ReplayError
 
 _MOST_MOMENTS = 5
@@ -70,10 +70,10 @@ class Review(Struct, frozen=True):
     """Those that were played through again."""
     forfeits: int = 0
     """How many of those the bot forfeited."""
-    kinds: list[Kind] = []
+    kinds: list[DecisionKind] = []
     habits: list[Habit] = []
     worst: list[Moment] = []
-    trials: Trials = Trials(NO_BUDGET)
+    trials: TrialResults = TrialResults(NO_BUDGET)
 
     @property
     def exact(self) -> bool:
@@ -141,21 +141,21 @@ class _Coach:
         for number, choice in enumerate(islice(in_turn, max(decisions, len(seen)))):
             if judge.steps > _STEPS_FOR_A_DECISION * decisions and number >= len(seen):
                 break
-            verdict, guess = self._weigh(choice, observers[choice.view.decision])
+            verdict, guess = self._judge_choice(choice, observers[choice.view.decision])
             verdicts[choice.view.decision].append(verdict)
             guesses[choice.view.decision] += [guess] if guess else []
 
         kinds, habits = [], []
         for name, judged in verdicts.items():
             losses = [verdict.loss for verdict in judged]
-            kind = Kind(
+            kind = DecisionKind(
                 name,
                 len(found.by_kind[name]) / found.games,
                 len(judged),
                 max(fmean(losses), 0.0),
                 Mean(losses).margin() if len(losses) > 1 else 1.0,
                 is_real(losses, judge.doubt),
-                self._reading(guesses[name]),
+                self._predictability(guesses[name]),
             )
             kinds.append(kind)
             habits += habits_of(kind, judged, judge.doubt)
@@ -179,7 +179,7 @@ class _Coach:
             return Observer(self._rules, at_once, self._rng)
         return None
 
-    def _weigh(
+    def _judge_choice(
         self, choice: Choice, observer: Observer | None
     ) -> tuple[JudgedChoice, _Guess | None]:
         """Judge one choice, and what guessing it would gain.
@@ -198,7 +198,7 @@ class _Coach:
             return verdict, None
         return verdict, _reply_to_guess(choice, watched.guess(choice), first, second)
 
-    def _reading(self, guesses: Sequence[_Guess]) -> Predictability | None:
+    def _predictability(self, guesses: Sequence[_Guess]) -> Predictability | None:
         if not guesses:
             return None
         right, by_chance, cost = map(fmean, zip(*guesses))

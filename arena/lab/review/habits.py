@@ -41,7 +41,7 @@ class Predictability(Struct, frozen=True):
     """Whether the cost is both large and more than noise."""
 
 
-class Kind(Struct, frozen=True):
+class DecisionKind(Struct, frozen=True):
     """One kind of decision."""
 
     decision: str
@@ -89,7 +89,7 @@ def is_real(losses: Sequence[float], doubt: float) -> bool:
     return len(losses) >= _FEWEST and fmean(losses) > max(doubt, Mean(losses).margin(_SURE))
 
 
-def habits_of(kind: Kind, verdicts: Sequence[JudgedChoice], doubt: float) -> list[Habit]:
+def habits_of(kind: DecisionKind, verdicts: Sequence[JudgedChoice], doubt: float) -> list[Habit]:
     """Find the few habits that explain most of the loss in one kind of decision."""
     times, chances, surprise = Counter[str](), Counter[str](), defaultdict[str, float](float)
     for choice, habits, *_ in verdicts:

@@ -22,7 +22,7 @@ from arena.games.chance import derive
 from arena.lab.review import DEALS, DECISIONS, SECONDS
 from arena.lab.review.choices import SeatedGame, most_games, replayed
 from arena.lab.review.coach import Review, review
-from arena.lab.review.trials import MOST_OPPONENTS, NO_BUDGET, TrialPlan, Trials, try_changes
+from arena.lab.review.trials import MOST_OPPONENTS, NO_BUDGET, TrialPlan, TrialResults, try_changes
 from arena.results.log import Result
 from arena.results.manifest import Finding
 from arena.results.replay import seed_of
@@ -57,7 +57,7 @@ class Job(Struct, frozen=True):
             if not found.kinds:
                 return found
             if isinstance(self.trials, str):
-                return replace(found, trials=Trials(self.trials))
+                return replace(found, trials=TrialResults(self.trials))
             made = replayed(variant.rules, games, _CHOICES_SEEN, variant.rules.max_rounds).by_kind
             choices = (choice for some in made.values() for choice in some[:_CHOICES_SEEN])
             seed = derive(games[0].seed, "advice").hex()

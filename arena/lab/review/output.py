@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict, astuple
 
 from arena.lab.review.coach import Moment, Review
-from arena.lab.review.habits import Habit, Kind
-from arena.lab.review.trials import Change, Trials, Tried
+from arena.lab.review.habits import DecisionKind, Habit
+from arena.lab.review.trials import Change, TrialResults, Tried
 from arena.reports.tables import WIDTH, Style, TextTable, markdown_text, render, to_json
 from arena.reports.transcript import position_lines
 from arena.text import count, for_shell, printable, wrap
@@ -124,7 +124,7 @@ def instruction(change: Change) -> str:
     return f"Whenever it {change.habit}, have it pick at random among the moves that do not."
 
 
-def outcome(tried: Tried, trials: Trials) -> str:
+def outcome(tried: Tried, trials: TrialResults) -> str:
     """What a change did, with the 95% range of its gain."""
     what, form = _MEASURES[trials.rank_by]
     gain, low, high = (format(figure, f"+{form}") for figure in astuple(tried.gain))
@@ -134,7 +134,7 @@ def outcome(tried: Tried, trials: Trials) -> str:
     )
 
 
-def on_trials(trials: Trials) -> str:
+def on_trials(trials: TrialResults) -> str:
     """How the advice was tried, or why there is none."""
     if trials.obstacle:
         return f"None is given, as none could be tried: {trials.obstacle}."
@@ -151,7 +151,7 @@ def on_trials(trials: Trials) -> str:
     return f"{said} None showed a clear gain, so none is recommended.{hope}"
 
 
-def row(kind: Kind) -> list[str]:
+def row(kind: DecisionKind) -> list[str]:
     loss = figure(kind.loss) + (f" ±{figure(kind.margin)}" if kind.judged > 1 else "")
     cells = [kind.decision, f"{kind.per_game:,.1f}", f"{kind.judged:,}", loss]
     if not (reading := kind.reading):
@@ -238,7 +238,7 @@ def _markdown(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
         yield "\n".join(f"- {markdown_text(': '.join(line))}" for line in moment.position)
 
 
-def _csv_row(review: Review, kind: Kind) -> list[Any]:
+def _csv_row(review: Review, kind: DecisionKind) -> list[Any]:
     read = kind.reading
     figures = kind.per_game, kind.judged, kind.loss, kind.margin
     guessed = (read.right, read.by_chance, read.cost) if read else (None, None, None)
@@ -258,7 +258,7 @@ def _data(bot: str, reviews: Sequence[Review], run: Sequence[str]) -> dict[str, 
 
 
 def _totals(reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
-    kinds: dict[str, list[Kind]] = defaultdict(list)
+    kinds: dict[str, list[DecisionKind]] = defaultdict(list)
     for kind in (kind for review in reviews for kind in review.kinds):
         kinds[kind.decision].append(kind)
     moments = sorted((m for review in reviews for m in review.worst), key=lambda m: -m.loss)

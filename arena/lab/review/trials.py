@@ -60,7 +60,7 @@ class Tried(Struct, frozen=True):
     gain: Estimate
 
 
-class Trials(Struct, frozen=True):
+class TrialResults(Struct, frozen=True):
     """What came of trying changes to a bot."""
 
     obstacle: str = ""
@@ -100,13 +100,15 @@ class _OutOfTime(ArenaError):
     pass
 
 
-def try_changes(variant: Variant, plan: TrialPlan, choices: Iterable[Choice], seed: str) -> Trials:
+def try_changes(
+    variant: Variant, plan: TrialPlan, choices: Iterable[Choice], seed: str
+) -> TrialResults:
     """Try the changes that would have altered some of the bot's `choices`."""
     with Runner(None, lambda _: None, plan.limits) as runner:
-        return _Trier(runner, variant, plan, seed).run(choices)
+        return _TrialRunner(runner, variant, plan, seed).run(choices)
 
 
-class _Trier:
+class _TrialRunner:
     """Plays one bot's trials in one variant. Where there are matches, a deal stands for one."""
 
     def __init__(self, runner: Runner, variant: Variant, plan: TrialPlan, seed: str) -> None:
@@ -121,22 +123,24 @@ class _Trier:
         self._began, self._deadline = process_time(), monotonic() + plan.patience
         self._moves, self._thinking = 0, 0.0
 
-    def run(self, choices: Iterable[Choice]) -> Trials:
+    def run(self, choices: Iterable[Choice]) -> TrialResults:
         before = self._baseline()
         if len(before) < min(_FEWEST_DEALS, self._part):
-            return Trials(_TOO_SLOW)
+            return TrialResults(_TOO_SLOW)
         changes, tried = self._changes(choices), []
         with suppress(_OutOfTime):
             for change in self._race(changes, len(before)):
                 [after] = self._play([change], 0, len(before))
                 tried.append(Tried(change, fmean(before), fmean(after), paired_gain(after, before)))
         if changes and not tried:
-            return Trials(_TOO_SLOW)
+            return TrialResults(_TOO_SLOW)
         tried.sort(key=lambda one: -one.gain.value)
         opponents = min(len(self._plan.players) - 1, len(before))
         deals = len(before) * self._variant.match
         left_out = max(self._plan.met - opponents, 0)
-        return Trials("", self._variant.rank_by, len(changes), deals, opponents, tried, left_out)
+        return TrialResults(
+            "", self._variant.rank_by, len(changes), deals, opponents, tried, left_out
+        )
 
     def _has_spent(self, share: float) -> bool:
         """Whether that share of the plan's seconds has gone, or all its patience."""

@@ -92,7 +92,7 @@ def entrants_from(catalog: Catalog, names: Iterable[str]) -> dict[str, Entrant]:
     return {name: renamed[bot.name, bot.hash] for name, bot in bots.items()}
 
 
-def happenings(rounds: Iterable[Round]) -> dict[str, int]:
+def count_events(rounds: Iterable[Round]) -> dict[str, int]:
     """How many of a game's rounds had a war, had an upset, and ended with a new leader."""
     wars = upsets = lead_changes = 0
     for played, new_leader in with_new_leaders(rounds):
@@ -129,7 +129,7 @@ class _Tally:
             self.lengths[game.rounds] += 1
             self.ends[game.end] += 1
             self.draws += game.winner is None
-            totals.update(happenings(story.rounds()), rounds=game.rounds)
+            totals.update(count_events(story.rounds()), rounds=game.rounds)
             # The log holds a move only where the seat had two or more to choose from.
             totals["choices"] += sum(map(len, game.moves or ()))
         self.deals += 1
@@ -156,10 +156,10 @@ class StudyRequest(Struct, frozen=True):
 
 
 class _Measurer:
-    """A variant with its players and its number of deals settled."""
+    """Measures one variant: `plan` its deals, `play` them, and then read its `findings`."""
 
     def __init__(self, line_up: LineUp, request: StudyRequest) -> None:
-        self.line_up, rules = line_up, line_up.variant.rules
+        self.line_up, self.request, rules = line_up, request, line_up.variant.rules
         self.tally = _Tally(rules.seats)
         self.matches: dict[str, SkillScore] = {}
         self.ladder: list[Rung] = []
@@ -172,9 +172,9 @@ class _Measurer:
             )
         self.bots = list(islice(cycle(self.named or [line_up.random]), rules.seats))
 
-    def plan(self, request: StudyRequest) -> int:
+    def plan(self) -> int:
         """Choose the deals and the matches, and say how many deals that is in all."""
-        line_up, rules = self.line_up, self.line_up.variant.rules
+        line_up, request, rules = self.line_up, self.request, self.line_up.variant.rules
         self.deals = request.deals or self._default_deals()
         usual = min(self.deals, _SKILL_GAMES // rules.seats)
         self.skill_deals = usual if request.skill_deals is None else request.skill_deals
@@ -227,7 +227,7 @@ class _Measurer:
             for (role, rival), found in zip(self.rivals.items(), scores):
                 self.matches[role] = SkillScore(best.name, rival.name, self.skill_deals, found)
         if self.rung_deals:
-            self.ladder = _climb(line_up, self.rungs, self.rung_deals, tick)
+            self.ladder = _play_ladder(line_up, self.rungs, self.rung_deals, tick)
         elif not line_up.variant.rules.has_choices:  # every bot would play the very same games
             self.ladder = [Rung(_FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
 
@@ -265,9 +265,9 @@ class _Measurer:
             forfeits=dict(self.line_up.forfeits),
         )
 
-    def notes(self, request: StudyRequest) -> list[str]:
+    def notes(self) -> list[str]:
         line_up, rules, notes = self.line_up, self.line_up.variant.rules, []
-        if rules.has_choices and request.bots and not self.named:
+        if rules.has_choices and self.request.bots and not self.named:
             notes.append("none of --bots plays it, so random does.")
         for bot in dict.fromkeys(self.passed_over):
             notes.append(f"{bot} does not play it, and was left out.")
@@ -288,7 +288,7 @@ class _Measurer:
         return [f"{line_up.variant.name}: {note}" for note in notes]
 
 
-def _climb(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
+def _play_ladder(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
     """Rate `mcts` at doubling strengths, with so many `deals` between each two."""
     listing = line_up.catalog.bot("mcts")
     bots = [listing.enter(f"mcts-{_FOOT << n}", {"steps": _FOOT << n}) for n in range(rungs)]
@@ -340,7 +340,7 @@ def run_study(
             names = " or ".join(line_up.variant.name for line_up in line_ups)
             raise InputError(f"{bot.name} does not play {names}")
     columns = [_Measurer(line_up, request) for line_up in line_ups]
-    done, total = 0, sum(column.plan(request) for column in columns)
+    done, total = 0, sum(column.plan() for column in columns)
 
     def tick() -> None:
         nonlocal done
@@ -357,5 +357,5 @@ def run_study(
         line_ups[0].seed,
         list(request.rules),
         [column.findings(edges, ends, columns[0]) for column in columns],
-        [note for column in columns for note in column.notes(request)],
+        [note for column in columns for note in column.notes()],
     )

@@ -113,7 +113,7 @@ class _Row(Struct, frozen=True):
 
 def show(study: Study, style: Style) -> str:
     if style is Style.CSV:
-        return render([_tidy(study)], style)
+        return render([_csv_table(study)], style)
     ladders = [_ladders(study)] if any(found.ladder for found in study.variants) else []
     return render([_figures(study), *ladders, _lengths(study)], style, study)
 
@@ -171,11 +171,11 @@ def _figures(study: Study) -> TextTable:
         if not any(estimates) or (key == "upsets" and not any(e and e.value for e in estimates)):
             continue
         if key == "best_vs_random":
-            rows.append(words("best bot", lambda found: _of(found.best_vs_random, "bot")))
-            rows.append(words("deals a match", lambda f: _of(f.best_vs_random, "deals")))
+            rows.append(words("best bot", lambda found: _field(found.best_vs_random, "bot")))
+            rows.append(words("deals a match", lambda f: _field(f.best_vs_random, "deals")))
         if key == "best_vs_simple":
-            rows.append(words("simple bot", lambda found: _of(found.best_vs_simple, "against")))
-        rows.append([figures[0].label, *map(_cell, figures)])
+            rows.append(words("simple bot", lambda found: _field(found.best_vs_simple, "against")))
+        rows.append([figures[0].label, *(_cell(e, figures[0].is_share) for e in estimates)])
         if key == "skill_difference":
             rows.append(words("beyond noise?", lambda found: _verdict(found.skill_difference)))
     notes = [
@@ -200,16 +200,15 @@ def _verdict(difference: Estimate | None) -> str:
     return "yes, more skill" if more else "yes, less skill" if less else "no"
 
 
-def _of(match: SkillScore | None, field: str) -> str:
+def _field(match: SkillScore | None, field: str) -> str:
     value = getattr(match, field, "")
     return f"{value:,}" if isinstance(value, int) else value
 
 
-def _cell(figure: _Row) -> str:
-    estimate = figure.estimate
+def _cell(estimate: Estimate | None, is_share: bool = False) -> str:
     if estimate is None:
         return "–"
-    if figure.is_share:
+    if is_share:
         scale, unit, digits = 100, "%", 1
     else:
         scale, unit = 1, ""
@@ -244,7 +243,7 @@ def _ladders(study: Study) -> TextTable:
 
     def cell(rating: Estimate | None) -> str:
         bar = f"{_bar(rating.value / highest):{_BAR}} " if rating else ""
-        return bar + _cell(_Row("", "", rating))
+        return bar + _cell(rating)
 
     rows: list[list[Cell]] = [
         [f"{steps:,}", *(cell(ladder.get(steps)) for ladder in ladders)]
@@ -268,7 +267,7 @@ def _lengths(study: Study) -> TextTable:
     return _chart(study, "Share of games by length", "rounds", rows)
 
 
-def _tidy(study: Study) -> TextTable:
+def _csv_table(study: Study) -> TextTable:
     rows: list[list[Cell]] = []
     for found in study.variants:
         rows.append([found.name, "deals", found.deals, None, None])

@@ -134,11 +134,11 @@ def _title(found: Tuning, variant: str) -> str:
 def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     """Write out a tuning. `variant` is the game's name for a heading."""
     if style in (Style.JSON, Style.CSV):
-        return render([_one_row(found)], style, found)
+        return render([_csv_table(found)], style, found)
     params = TextTable(
         ["Param", "Searched", "Candidate", f"Effect on the {found.measure}"],
         [
-            [e.param, _searched(e), written(found.candidate[e.param]), _size(found, e)]
+            [e.param, _searched(e), written(found.candidate[e.param]), _effect_text(found, e)]
             for e in found.effects
         ],
         f"{_title(found, variant)}: {count(len(found.trials), 'trial')}, "
@@ -146,8 +146,8 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         _notes(found),
         left=(0, 1, 2, 3),
     )
-    rows = [["candidate", _share(found, found.candidate_score)]]
-    rows += [["defaults", _share(found, found.defaults)]] if found.defaults else []
+    rows = [["candidate", _with_range(found, found.candidate_score)]]
+    rows += [["defaults", _with_range(found, found.defaults)]] if found.defaults else []
     notes = [
         f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
         for one in found.forfeits
@@ -156,7 +156,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         ["Params", f"{found.measure.title()} (95% range)"],
         rows,
         f"On {count(found.fresh_deals, 'fresh deal')}",
-        [*notes, _sentence(found)],
+        [*notes, _verdict_text(found)],
     )
     shown = render([params, measure], style)
     if found.verdict not in (None, "better"):
@@ -168,7 +168,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     )
 
 
-def _one_row(found: Tuning) -> TextTable:
+def _csv_table(found: Tuning) -> TextTable:
     row: dict[str, Cell] = {"bot": found.bot, "variant": found.variant}
     row |= {"params": written(found.params), "score": found.score}
     row |= {"low": found.low, "high": found.high}
@@ -185,7 +185,7 @@ def _searched(effect: Effect) -> str:
     return ", ".join(values) if effect.scale == "listed" else f"{values[0]} to {values[-1]}"
 
 
-def _size(found: Tuning, effect: Effect) -> str:
+def _effect_text(found: Tuning, effect: Effect) -> str:
     if effect.verdict == "unknown":
         return "too few games to say"
     if effect.verdict == "negligible":
@@ -214,12 +214,12 @@ def _notes(found: Tuning) -> list[str]:
     return notes
 
 
-def _share(found: Tuning, score: Estimate) -> str:
+def _with_range(found: Tuning, score: Estimate) -> str:
     value, low, high = map(found.amount, astuple(score))
     return f"{value} ({low}{'–' if found.rank_by == 'wins' else ' to '}{high})"
 
 
-def _sentence(found: Tuning) -> str:
+def _verdict_text(found: Tuning) -> str:
     keep = "Keep the defaults. " if found.gain else ""
     if found.repeated and found.verdict in (None, "undecided"):
         every = "In one row or both, every" if found.gain else "Every"
@@ -284,7 +284,7 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
     if found.defaults:
         axes.axhline(found.defaults.value, color=GREY, linestyle="--", linewidth=0.9)
     heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
-    axes.set_title(f"{heading}\n{_size(found, effect)}")
+    axes.set_title(f"{heading}\n{_effect_text(found, effect)}")
     axes.margins(y=0.1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if found.rank_by == "wins":

@@ -55,23 +55,23 @@ class SavedTuning(Struct):
     """Each finished chunk."""
 
 
-def _earlier_record(folder: Path, setup: dict[str, str], seed: str | None) -> SavedTuning | None:
+def _read_saved(folder: Path, setup: dict[str, str], seed: str | None) -> SavedTuning | None:
     """What `folder` holds, which must have been begun in the same way."""
     path = folder / FILE
     if not path.is_file():
         return None
     try:
-        record = msgspec.json.decode(path.read_bytes(), type=SavedTuning)
+        saved = msgspec.json.decode(path.read_bytes(), type=SavedTuning)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
-    changed = [what for what in setup | record.setup if setup.get(what) != record.setup.get(what)]
-    changed += ["--seed"] if seed not in (None, record.seed) else []
+    changed = [what for what in setup | saved.setup if setup.get(what) != saved.setup.get(what)]
+    changed += ["--seed"] if seed not in (None, saved.seed) else []
     if changed:
         raise InputError(
             f"{folder} cannot be resumed, as {listed(changed)} changed since it began. "
             "Undo that, or start again with no --resume and another --out"
         )
-    return record
+    return saved
 
 
 def _require_unused(folder: Path) -> None:
@@ -94,30 +94,30 @@ class Tuner:
         request: TuneRequest,
         finding: Finding,
         folder: Path,
-        record: SavedTuning,
+        saved: SavedTuning,
         progress: Callable[[int, int], None],
         warn: Warn,
     ) -> None:
         self._runner, self._request, self._finding = runner, request, finding
-        self._folder, self._record, self._saved = folder, record, 0.0
+        self._folder, self._saved, self._saved_at = folder, saved, 0.0
         self._progress, self._warn = progress, warn
         self._tables, self._seats = request.tables(), request.variant.rules.seats
         self._on_points = request.variant.rank_by == "points"
         self._match = request.variant.match
-        self._plan = split_budget(request.budget, len(self._tables), self._match)
-        self._search_deals = sum(self._plan.rounds) * self._plan.trial_deals * len(self._tables)
-        self._final_deals = self._plan.final_deals * len(self._tables)
+        self._split = split_budget(request.budget, len(self._tables), self._match)
+        self._search_deals = sum(self._split.rounds) * self._split.trial_deals * len(self._tables)
+        self._final_deals = self._split.final_deals * len(self._tables)
         self._defaults: Entrant | None = request.bot_with(request.space.fixed)
         if not runner.describe(self._defaults, [request.variant]).results:
             self._defaults = None
         self._total = self._search_deals + self._final_deals * (2 if self._defaults else 1)
-        self._done = sum(len(one.taken) for one in self._record.played.values())
+        self._done = sum(len(one.taken) for one in self._saved.played.values())
         self._forfeits: dict[str, Forfeits] = {}
         self._has_warned = False
 
     def save(self) -> None:
-        write_whole(self._folder / FILE, msgspec.json.encode(self._record))
-        self._saved = time.monotonic()
+        write_whole(self._folder / FILE, msgspec.json.encode(self._saved))
+        self._saved_at = time.monotonic()
 
     def run(self) -> Tuning:
         request, space = self._request, self._request.space
@@ -151,7 +151,7 @@ class Tuner:
             line=config_line(request.use, request.bot.name, params),
             deals=self._total * self._match,
             fresh_deals=self._final_deals * self._match,
-            seed=self._record.seed,
+            seed=self._saved.seed,
             forfeits=list(self._forfeits.values()),
             effects=[_in_units(one, *span) for one in effects(trials, best, self._rng("effects"))],
             trials=[Trial(space.at(p), fmean(one)) for p, one in zip(trials.points, taken)],
@@ -160,19 +160,19 @@ class Tuner:
         )
 
     def _rng(self, *purpose: object) -> np.random.Generator:
-        return np.random.default_rng(list(derive(self._record.seed, "tune", *purpose)))
+        return np.random.default_rng(list(derive(self._saved.seed, "tune", *purpose)))
 
     def _search(self) -> list[list[float]]:
         """Play the trials, and give what each took from each of its deals."""
-        request, points = self._request, self._record.points
-        deals = self._plan.trial_deals * len(self._tables)
+        request, points = self._request, self._saved.points
+        deals = self._split.trial_deals * len(self._tables)
         taken: list[list[float]] = []
-        for size in self._plan.rounds:
+        for size in self._split.rounds:
             first = len(taken)
             if len(points) == first:
                 points += map(list, propose(self._as_trials(taken), size, self._rng(first)))
             bots = [request.bot_with(request.space.at(p)) for p in points[first : first + size]]
-            taken += self._play(_TRIAL, bots, first * deals, self._plan.trial_deals)
+            taken += self._play(_TRIAL, bots, first * deals, self._split.trial_deals)
         return taken
 
     def _as_trials(self, taken: list[list[float]]) -> Trials:
@@ -182,32 +182,32 @@ class Tuner:
         """
         least, width = span_of([deal for trial in taken for deal in trial])
         scores = [(fmean(trial) - least) / width for trial in taken]
-        deals, tosses = self._plan.trial_deals * len(self._tables), self._seats
+        deals, tosses = self._split.trial_deals * len(self._tables), self._seats
         if (self._on_points or self._match > 1) and taken and deals > 1:
             noise, mean = fmean(map(variance, taken)) / width**2, fmean(scores)
             tosses = max(tosses, int(min(_MOST_TOSSES, mean * (1 - mean) / (noise or 1e-9))))
-        points = self._record.points[: len(taken)]
+        points = self._saved.points[: len(taken)]
         return Trials(self._request.space.searched, deals * tosses, list(points), scores)
 
     def _measure(self, role: str, bot: Entrant) -> tuple[list[float], bool]:
         """Give the scores on the fresh deals, and whether every table only repeated its games."""
-        first, step = self._search_deals, self._plan.final_deals
+        first, step = self._search_deals, self._split.final_deals
         [scores] = self._play(role, [bot], first, step)
         starts = range(first, first + self._final_deals, step)
-        return scores, all(self._record.played[f"{role} {start}"].repeated for start in starts)
+        return scores, all(self._saved.played[f"{role} {start}"].repeated for start in starts)
 
     def _distinct(self, scores: list[float], repeated: bool) -> list[float]:
         """The scores that count: if the games were `repeated`, each table's mean as one deal."""
         if not repeated:
             return scores
-        step = self._plan.final_deals
+        step = self._split.final_deals
         return [fmean(scores[start : start + step]) for start in range(0, len(scores), step)]
 
     def _play(
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
     ) -> list[list[float]]:
         """Each bot's score on each deal, with `deals` at every table. None is played again."""
-        record, seats, match = self._record, self._seats, self._match
+        saved, seats, match = self._saved, self._seats, self._match
         starts: list[list[int]] = [[] for _ in bots]
         wanted = {}
         for own, bot in zip(starts, bots):
@@ -215,27 +215,27 @@ class Tuner:
             for table in self._tables:
                 for start in range(first, first + deals, _CHUNK_DEALS):
                     own.append(start)
-                    if f"{role} {start}" not in record.played:
+                    if f"{role} {start}" not in saved.played:
                         block = range(start, min(start + _CHUNK_DEALS, first + deals))
                         wanted[start] = [bot, *table], block
                 first += deals
         with_moves = role != _TRIAL  # by which a measurement's repeats are found
         chunks = (
-            Chunk(self._request.variant, players, record.seed, [games] * seats, with_moves)
+            Chunk(self._request.variant, players, saved.seed, [games] * seats, with_moves)
             for players, block in wanted.values()
             for games in [list(range(match * block.start, match * block.stop))]
         )
         for chunk in self._runner.play(chunks):
             games = chunk.games()
             [bot, *_], block = wanted[min(game.deal for game in games) // match]
-            record.played[f"{role} {block.start}"] = self._summed_up(role, bot, block, games)
-            if time.monotonic() - self._saved >= _SAVE_SECONDS:
+            saved.played[f"{role} {block.start}"] = self._summed_up(role, bot, block, games)
+            if time.monotonic() - self._saved_at >= _SAVE_SECONDS:
                 self.save()
             self._done += len(block)
             self._progress(self._done, self._total)
 
-        played = [[record.played[f"{role} {start}"] for start in own] for own in starts]
-        _add(self._forfeits, [f for own in played for one in own for f in one.forfeits])
+        played = [[saved.played[f"{role} {start}"] for start in own] for own in starts]
+        _add_forfeits(self._forfeits, [f for own in played for one in own for f in one.forfeits])
         most = match * seats * (1 if self._on_points else 2 * (seats - 1))
         return [[taken / most for one in own for taken in one.taken] for own in played]
 
@@ -258,11 +258,11 @@ class Tuner:
                     if not self._has_warned:
                         self._warn(f"{bot.name} forfeited a game, which counts as a loss, {cause}")
                     self._has_warned = True
-                _add(forfeits, [Forfeits(who, 1, cause)])
+                _add_forfeits(forfeits, [Forfeits(who, 1, cause)])
         return ChunkResult(taken, list(forfeits.values()), bool(repeats.seatings()))
 
 
-def _add(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
+def _add_forfeits(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None:
     for one in more:
         total = totals.get(one.who, Forfeits(one.who, 0, one.first))
         totals[one.who] = Forfeits(one.who, total.games + one.games, total.first)
@@ -298,7 +298,7 @@ def run_tuning(
     warn: Warn,
 ) -> tuple[Tuning, Path]:
     """Tune, and give the answer and its folder. Nothing is written until all checks pass."""
-    name, record = f"tune-{request.bot.name}", None
+    name, saved = f"tune-{request.bot.name}", None
     runner.require_plays(request.bot_with(request.space.middle()), request.variant)
     request = fit_opponents(runner, request, warn)
     split_budget(request.budget, len(request.opponents), request.variant.match)
@@ -311,19 +311,19 @@ def run_tuning(
                 f"--resume: {RESULTS}/ has no tuning of this bot; name its folder with --out"
             )
         out = earlier[-1]
-        record = _earlier_record(out, request.fingerprints(), seed)
-    if out and not record:
+        saved = _read_saved(out, request.fingerprints(), seed)
+    if out and not saved:
         _require_unused(out)
         if resume:
             warn(f"{out} holds nothing to resume, so this tuning starts from the beginning")
     folder = out or new_folder(RESULTS, name)
-    record = record or SavedTuning(seed or new_seed(), request.fingerprints())
+    saved = saved or SavedTuning(seed or new_seed(), request.fingerprints())
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder} cannot be made: {error.strerror}") from None
     with locked(folder), resumable(folder, "tuning", "trials"):
-        tuner = Tuner(runner, request, finding, folder, record, progress, warn)
+        tuner = Tuner(runner, request, finding, folder, saved, progress, warn)
         tuner.save()
         try:
             found = tuner.run()
