@@ -16,7 +16,7 @@ from arena import Chance, Event, WarRules
 from arena.cli import app
 from arena.games.core import Scene
 from arena.lab.estimates import Mean, quantile, ratio, share
-from arena.lab.study.measure import difference, happenings, rate
+from arena.lab.study.measure import count_events, difference, rate
 from arena.lab.study.output import MAX_BINS, bin_edges, binned
 from arena.reports.commentary import rounds_of
 from arena.results.ranges import chances
@@ -62,13 +62,13 @@ def test_a_game_worked_by_hand_gives_every_figure():
 def test_a_war_of_many_flips_counts_once():
     rules = WarRules(face_down=0)
     state = rules.begin(("33A", "332"), Chance(b""), record=True)
-    assert happenings(rounds_of(state.story)) == {"wars": 1, "upsets": 0, "lead_changes": 0}
+    assert count_events(rounds_of(state.story)) == {"wars": 1, "upsets": 0, "lead_changes": 0}
 
 
 def test_the_lead_changes_only_when_another_seat_has_it():
     held = [(3, 1), (2, 2), (3, 1), (2, 2), (1, 3), (3, 1)]
     story = [Scene(Event("round", n), held=cards) for n, cards in enumerate(held, 1)]
-    assert happenings(rounds_of(story))["lead_changes"] == 2
+    assert count_events(rounds_of(story))["lead_changes"] == 2
 
 
 def test_a_score_is_the_share_of_opponents_outplaced():
@@ -155,6 +155,19 @@ def test_each_variant_seats_the_named_bots_that_play_it():
     assert (smf["bots"], smf["games"]) == (["highest", "sniper"], 4)
     assert (starr["bots"], starr["games"]) == (["random", "random"], 2)
     assert "starr: none of --bots plays it, so random does." in result["notes"]
+
+
+def test_a_bot_does_not_forfeit_for_another_of_the_same_name():
+    for folder, move in ("old", "view.legal[0]"), ("new", "None"):
+        Path(folder).mkdir()
+        write_bot(f"{folder}/mine.py", move)
+    (found,) = study("smf --bots old/mine.py,new/mine.py --deals 2 --skill-deals 0")["variants"]
+    assert (found["bots"], found["forfeits"]) == (["mine", "mine-2"], {"mine-2": 4})
+    line = "smf --best old/mine.py --simple new/mine.py --deals 1 --skill-deals 2 --rungs 1"
+    (found,) = study(line)["variants"]
+    assert found["best_vs_simple"]["score"]["value"] == 1
+    (found,) = study("smf --bots old/mine.py,./old/mine.py --deals 2 --skill-deals 0")["variants"]
+    assert (found["bots"], found["games"]) == (["mine", "mine"], 2)
 
 
 def test_more_war_has_a_score_for_every_seat():

@@ -16,12 +16,13 @@ from arena.config.keys import MAX_NAME
 from arena.config.plan import params_from
 from arena.games.core import RankBy
 from arena.lab.estimates import Estimate
+from arena.lab.figures import COLOURS, GREY
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.text import count, listed, printable, shorten
 
 _SUFFIX = "-tuned"
 _MOST_NAMED = 3
-_FIT, _BEST, _GREY = "#0072b2", "#d55e00", "#666666"
+_FIT, _BEST = COLOURS[:2]
 _ACROSS = 3
 _KEY = (
     "Blue: the fitted score with the other params at their best, and its 95% range. "
@@ -90,7 +91,7 @@ class Tuning(Struct, frozen=True):
     effects: list[Effect]
     trials: list[Trial]
     repeated: bool = False
-    """Whether the fresh deals only repeated the same games, so that the ranges are of one."""
+    """Whether the candidate or the defaults only repeated the same games, which count once."""
     rank_by: RankBy = "wins"
     """With `points`, every score and gain here is in the game's points a game."""
 
@@ -133,11 +134,11 @@ def _title(found: Tuning, variant: str) -> str:
 def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     """Write out a tuning. `variant` is the game's name for a heading."""
     if style in (Style.JSON, Style.CSV):
-        return render([_one_row(found)], style, found)
+        return render([_csv_table(found)], style, found)
     params = TextTable(
         ["Param", "Searched", "Candidate", f"Effect on the {found.measure}"],
         [
-            [e.param, _searched(e), written(found.candidate[e.param]), _size(found, e)]
+            [e.param, _searched(e), written(found.candidate[e.param]), _effect_text(found, e)]
             for e in found.effects
         ],
         f"{_title(found, variant)}: {count(len(found.trials), 'trial')}, "
@@ -145,8 +146,8 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         _notes(found),
         left=(0, 1, 2, 3),
     )
-    rows = [["candidate", _share(found, found.candidate_score)]]
-    rows += [["defaults", _share(found, found.defaults)]] if found.defaults else []
+    rows = [["candidate", _with_range(found, found.candidate_score)]]
+    rows += [["defaults", _with_range(found, found.defaults)]] if found.defaults else []
     notes = [
         f"{one.who} forfeited {count(one.games, 'game')}; the first: {one.first}"
         for one in found.forfeits
@@ -155,7 +156,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
         ["Params", f"{found.measure.title()} (95% range)"],
         rows,
         f"On {count(found.fresh_deals, 'fresh deal')}",
-        [*notes, _sentence(found)],
+        [*notes, _verdict_text(found)],
     )
     shown = render([params, measure], style)
     if found.verdict not in (None, "better"):
@@ -167,7 +168,7 @@ def render_tuning(found: Tuning, variant: str, style: Style) -> str:
     )
 
 
-def _one_row(found: Tuning) -> TextTable:
+def _csv_table(found: Tuning) -> TextTable:
     row: dict[str, Cell] = {"bot": found.bot, "variant": found.variant}
     row |= {"params": written(found.params), "score": found.score}
     row |= {"low": found.low, "high": found.high}
@@ -184,7 +185,7 @@ def _searched(effect: Effect) -> str:
     return ", ".join(values) if effect.scale == "listed" else f"{values[0]} to {values[-1]}"
 
 
-def _size(found: Tuning, effect: Effect) -> str:
+def _effect_text(found: Tuning, effect: Effect) -> str:
     if effect.verdict == "unknown":
         return "too few games to say"
     if effect.verdict == "negligible":
@@ -213,17 +214,18 @@ def _notes(found: Tuning) -> list[str]:
     return notes
 
 
-def _share(found: Tuning, score: Estimate) -> str:
+def _with_range(found: Tuning, score: Estimate) -> str:
     value, low, high = map(found.amount, astuple(score))
     return f"{value} ({low}{'–' if found.rank_by == 'wins' else ' to '}{high})"
 
 
-def _sentence(found: Tuning) -> str:
+def _verdict_text(found: Tuning) -> str:
     keep = "Keep the defaults. " if found.gain else ""
     if found.repeated and found.verdict in (None, "undecided"):
+        every = "In one row or both, every" if found.gain else "Every"
         return (
-            f"{keep}Every deal repeated the same games, as when neither the bots nor the game use "
-            "luck, so the ranges count them once. Tune against one that uses luck, such as random."
+            f"{keep}{every} deal repeated the same games, as when neither the bots nor the game "
+            "use luck, so those count once. Tune against one that uses luck, such as random."
         )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."
@@ -249,7 +251,7 @@ def draw(found: Tuning, variant: str, figure: Figure) -> None:
     key = _KEY + (" Dashes: the defaults' score on fresh deals." if found.defaults else "")
     letters = int(13 * width)
     figure.suptitle(textwrap.fill(printable(_title(found, variant)), letters * 3 // 4), size=11)
-    figure.supxlabel(textwrap.fill(key, letters), size=9, color=_GREY)
+    figure.supxlabel(textwrap.fill(key, letters), size=9, color=GREY)
 
 
 def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
@@ -270,7 +272,7 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
         axes.plot(values, scores, color=_FIT)
         tried = [trial.params[effect.param] for trial in found.trials]
         foot = axes.get_xaxis_transform()
-        axes.plot(tried, [0.02] * len(tried), "|", color=_GREY, alpha=0.35, transform=foot)
+        axes.plot(tried, [0.02] * len(tried), "|", color=GREY, alpha=0.35, transform=foot)
         if effect.scale == "log":
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
@@ -280,11 +282,11 @@ def _panel(axes: Axes, found: Tuning, effect: Effect) -> None:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=is_whole, steps=[1, 2, 5, 10]))
     axes.plot(values[chosen], scores[chosen], "D", color=_BEST, markersize=7)
     if found.defaults:
-        axes.axhline(found.defaults.value, color=_GREY, linestyle="--", linewidth=0.9)
+        axes.axhline(found.defaults.value, color=GREY, linestyle="--", linewidth=0.9)
     heading = f"{shorten(printable(effect.param), 20)} = {shorten(written(best), 14)}"
-    axes.set_title(f"{heading}\n{_size(found, effect)}")
+    axes.set_title(f"{heading}\n{_effect_text(found, effect)}")
     axes.margins(y=0.1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if found.rank_by == "wins":
         axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
-    axes.grid(axis="y", color="#e4e4e4")
+    axes.grid(axis="y")
