@@ -114,7 +114,7 @@ def final(
         except KeyboardInterrupt:
             say("Interrupted. The games so far are safe; give the same command to go on.")
             raise
-    print(render_standings(run.standings, style), flush=True)
+    print_and_go_on(render_standings(run.standings, style))
     say(f"\nThe final is in {run.path}")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from arena.errors import InputError
 from arena.lab.figures import check_target, save
 from arena.reports.tables import Style
-from arena.terminal import FormatFlag, RunArgument, option, say, warn
+from arena.terminal import FormatFlag, RunArgument, option, print_and_go_on, say, warn
 from arena.text import progress_bar
 
 
@@ -48,7 +48,7 @@ def evolve(
         raise InputError(f"{invader} has played no game of {payoffs.variant} in {run}")
     with progress_bar("Resampling") as progress:
         found = evolution_of(payoffs, generations, population, progress)
-    print(show(found, invader, style))
+    print_and_go_on(show(found, invader, style))
     for note in found.notes if style is Style.CSV else ():
         warn(note)
     if plot is not None:

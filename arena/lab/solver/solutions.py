@@ -164,7 +164,8 @@ def _distinct(positions: Positions) -> Positions:
 
 def table_path(rules: SmfRules, *, everything: bool = False) -> Path:
     """Where the table for `rules` is cached."""
-    folder = Path(os.environ.get("ARENA_CACHE_DIR") or user_cache_path("war-arena")).expanduser()
+    usual = user_cache_path("war-arena", appauthor=False)
+    folder = Path(os.environ.get("ARENA_CACHE_DIR") or usual).expanduser()
     name = hashlib.sha256(repr((FORMAT, rules.version, *Law.of(rules))).encode()).hexdigest()[:16]
     return folder / f"smf-{name}{'-all' if everything else ''}.npz"
 

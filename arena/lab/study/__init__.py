@@ -17,6 +17,7 @@ from arena.terminal import (
     argument,
     bot_names,
     option,
+    print_and_go_on,
     say,
     showing_progress,
     warn,
@@ -110,7 +111,7 @@ def study(
     ):
         line_ups = [LineUp(catalog, runner, variant, seed) for variant in compared]
         found = run_study(line_ups, request, progress)
-    print(show(found, style))
+    print_and_go_on(show(found, style))
     if style is Style.CSV:
         for note in found.notes:
             warn(note)

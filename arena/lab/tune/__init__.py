@@ -21,11 +21,13 @@ from arena.terminal import (
     argument,
     bot_names,
     option,
+    print_and_go_on,
     say,
     showing_progress,
     titled,
     warn,
 )
+from arena.text import for_shell
 
 _MOST_DEALS = 10_000_000
 
@@ -105,10 +107,11 @@ def tune(
                 runner, request, seed=seed, out=out, resume=resume, progress=progress, warn=warn
             )
     except Interrupted as stop:
-        say(f"Interrupted. The trials so far are safe; continue with --resume --out {stop.path}")
+        flags = for_shell("--resume", "--out", stop.path)
+        say(f"Interrupted. The trials so far are safe; continue with {flags}")
         raise
     heading = titled(chosen.name, rule) + f", in matches of {match}" * (chosen.match > 1)
     plot = plot or folder / "effects.png"
-    print(render_tuning(found, heading, style), flush=True)
+    print_and_go_on(render_tuning(found, heading, style))
     save(partial(draw, found, heading), plot)
     say(f"\nEach param's effect is drawn in {plot}")
