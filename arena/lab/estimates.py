@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from arena.results.ranges import student
 from arena.stats import Z, summarise
@@ -71,6 +72,24 @@ def span_of(values: Sequence[float]) -> tuple[float, float]:
     """A least value and a width that put all `values` between 0 and 1. Scores stay as they are."""
     least = min([0, *values])
     return least, max([1, *values]) - least
+
+
+def mean_of(deals: Sequence[float]) -> Estimate:
+    """Estimate the mean of each deal's score or points."""
+    least, width = span_of(deals)
+    scaled = score_of((taken - least) / width for taken in deals)
+    return Estimate(*(least + width * figure for figure in astuple(scaled)))
+
+
+def total_of(parts: Iterable[tuple[float, Estimate]]) -> Estimate:
+    """Estimate a sum of independent figures, each times its weight, which may be negative."""
+    value = below = above = 0.0
+    for weight, part in parts:
+        middle, *ends = (weight * figure for figure in astuple(part))
+        value += middle
+        below = math.hypot(below, middle - min(ends))
+        above = math.hypot(above, max(ends) - middle)
+    return Estimate(value, value - below, value + above)
 
 
 def paired_gain(after: Sequence[float], before: Sequence[float]) -> Estimate:

@@ -261,20 +261,34 @@ def test_a_bot_is_unpacked_once_however_many_params_are_tried(monkeypatch):
     assert len(folders) == 2
 
 
+FIXED = """
+    import arena
+    class Fixed(arena.Bot):
+        def __init__(self, pick=0):
+            self.pick = pick
+        def choose(self, view):
+            return view.legal[self.pick % len(view.legal)]
+"""
+
+
 def test_one_game_repeated_shows_no_gain(here):
-    fixed = """
-        import arena
-        class Fixed(arena.Bot):
-            def __init__(self, pick=0):
-                self.pick = pick
-            def choose(self, view):
-                return view.legal[self.pick % len(view.legal)]
-    """
-    words = write("fixed.py", fixed), "--param", "pick=0,-1", "--against", "thrifty", "--seed", 1
+    words = write("fixed.py", FIXED), "--param", "pick=0,-1", "--against", "thrifty", "--seed", 1
     result = invoke("tune", *words, "--budget", 200, *HERE, "--format", "json")
     found = json.loads(result.stdout)
     assert (found["repeated"], found["verdict"]) == (True, "undecided")
     assert found["high"] - found["low"] > 0.6
+
+
+def test_one_game_repeated_shows_no_gain_beside_an_opponent_that_varies(no_plot):
+    """The candidate does no better against random, and happens to sweep thrifty."""
+    words = write("fixed.py", FIXED), "--param", "pick=0:4", "--against", "thrifty,random"
+    shown = invoke("tune", *words, "--budget", 600, "--seed", 1, *HERE, "--out", "out").stdout
+    found = read_json("out", "result.json")
+    assert (found["repeated"], found["verdict"]) == (True, "undecided")
+    assert 0.3 < found["high"] - found["low"] < 0.6
+    lead = found["candidate_score"]["value"] - found["defaults"]["value"]
+    assert found["gain"]["value"] == pytest.approx(lead) and lead > 0.4
+    assert "every deal against some opponent repeated" in " ".join(shown.split())
 
 
 def test_the_gain_is_from_every_deal_if_only_the_defaults_repeat_their_games(no_plot):

@@ -91,7 +91,7 @@ class Tuning(Struct, frozen=True):
     effects: list[Effect]
     trials: list[Trial]
     repeated: bool = False
-    """Whether the candidate or the defaults only repeated the same games, which count once."""
+    """Whether the candidate or the defaults only repeated games at a table, which count once."""
     rank_by: RankBy = "wins"
     """With `points`, every score and gain here is in the game's points a game."""
 
@@ -223,9 +223,11 @@ def _verdict_text(found: Tuning) -> str:
     keep = "Keep the defaults. " if found.gain else ""
     if found.repeated and found.verdict in (None, "undecided"):
         every = "In one row or both, every" if found.gain else "Every"
+        where = " against some opponent" if len(found.against) > 1 else ""
         return (
-            f"{keep}{every} deal repeated the same games, as when neither the bots nor the game "
-            "use luck, so those count once. Tune against one that uses luck, such as random."
+            f"{keep}{every} deal{where} repeated the same games, as when neither the bots nor the "
+            "game use luck, so those count once. Tune only against bots that use luck, such as "
+            "random."
         )
     if not (gain := found.gain):
         return f"No gain was measured, as {found.bot} has no defaults to compare with."

@@ -16,7 +16,7 @@ from arena.engine.tournament import RESULTS, resumable
 from arena.engine.workers import Chunk
 from arena.errors import InputError, Warn
 from arena.games.chance import derive
-from arena.lab.estimates import Estimate, paired_gain, score_of, span_of
+from arena.lab.estimates import Estimate, mean_of, paired_gain, span_of, total_of
 from arena.lab.tune.output import Effect, Forfeits, Level, Trial, Tuning, assigned, config_line
 from arena.lab.tune.request import TuneRequest, fit_opponents, split_budget, try_extremes
 from arena.lab.tune.search import Trials, effects, propose, recommend
@@ -126,13 +126,13 @@ class Tuner:
         trials, span = self._as_trials(taken), span_of([deal for one in taken for deal in one])
         best = recommend(trials, self._rng("best"))
         tuned, repeated = self._measure(_BEST, request.bot_with(space.at(best)))
-        found, baseline, gain = _mean_of(self._distinct(tuned, repeated)), None, None
+        found, baseline, gain = self._estimate(mean_of, repeated, tuned), None, None
         params, score, verdict = space.at(best), found, None
         if self._defaults:
             plain, plain_repeated = self._measure(_DEFAULTS, self._defaults)
-            baseline = _mean_of(self._distinct(plain, plain_repeated))
+            baseline = self._estimate(mean_of, plain_repeated, plain)
             repeated |= plain_repeated
-            gain = paired_gain(self._distinct(tuned, repeated), self._distinct(plain, repeated))
+            gain = self._estimate(paired_gain, repeated, tuned, plain)
             if (verdict := verdict_on(gain)) != "better":
                 params, score = space.fixed, baseline
         return Tuning(
@@ -155,7 +155,7 @@ class Tuner:
             forfeits=list(self._forfeits.values()),
             effects=[_in_units(one, *span) for one in effects(trials, best, self._rng("effects"))],
             trials=[Trial(space.at(p), fmean(one)) for p, one in zip(trials.points, taken)],
-            repeated=repeated,
+            repeated=bool(repeated),
             rank_by=request.variant.rank_by,
         )
 
@@ -189,19 +189,29 @@ class Tuner:
         points = self._saved.points[: len(taken)]
         return Trials(self._request.space.searched, deals * tosses, list(points), scores)
 
-    def _measure(self, role: str, bot: Entrant) -> tuple[list[float], bool]:
-        """Give the scores on the fresh deals, and whether every table only repeated its games."""
+    def _measure(self, role: str, bot: Entrant) -> tuple[list[list[float]], set[int]]:
+        """Give each table's scores on the fresh deals, and the tables that only repeated games."""
         first, step = self._search_deals, self._split.final_deals
         [scores] = self._play(role, [bot], first, step)
-        starts = range(first, first + self._final_deals, step)
-        return scores, all(self._saved.played[f"{role} {start}"].repeated for start in starts)
+        starts = range(0, self._final_deals, step)
+        chunks = [self._saved.played[f"{role} {first + start}"] for start in starts]
+        repeated = {table for table, chunk in enumerate(chunks) if chunk.repeated}
+        return [scores[start : start + step] for start in starts], repeated
 
-    def _distinct(self, scores: list[float], repeated: bool) -> list[float]:
-        """The scores that count: if the games were `repeated`, each table's mean as one deal."""
-        if not repeated:
-            return scores
-        step = self._split.final_deals
-        return [fmean(scores[start : start + step]) for start in range(0, len(scores), step)]
+    def _estimate(
+        self, estimator: Callable[..., Estimate], repeated: set[int], *measures: list[list[float]]
+    ) -> Estimate:
+        """Every table weighs the same, but the range takes a `repeated` one as a single deal."""
+        tables = len(self._tables)
+        varied = [table for table in range(tables) if table not in repeated]
+        parts = []
+        if varied:
+            deals = [[deal for table in varied for deal in scores[table]] for scores in measures]
+            parts.append((len(varied) / tables, estimator(*deals)))
+        if repeated:
+            means = [[fmean(scores[table]) for table in repeated] for scores in measures]
+            parts.append((len(repeated) / tables, estimator(*means)))
+        return total_of(parts)
 
     def _play(
         self, role: str, bots: Sequence[Entrant], first: int, deals: int
@@ -266,12 +276,6 @@ def _add_forfeits(totals: dict[str, Forfeits], more: Sequence[Forfeits]) -> None
     for one in more:
         total = totals.get(one.who, Forfeits(one.who, 0, one.first))
         totals[one.who] = Forfeits(one.who, total.games + one.games, total.first)
-
-
-def _mean_of(deals: Sequence[float]) -> Estimate:
-    least, width = span_of(deals)
-    share = score_of((taken - least) / width for taken in deals)
-    return Estimate(*(least + width * figure for figure in msgspec.structs.astuple(share)))
 
 
 def _in_units(effect: Effect, least: float, width: float) -> Effect:
