@@ -83,8 +83,8 @@ class Search:
             while self.steps < halve_at:
                 openings = self._openings(moves, inf if totals else steps)
                 world = self.rules.sample(self.view, rng)
-                for move, result in zip(moves, self.compare(world, openings, rng)):
-                    totals[move] = totals.get(move, 0) + result
+                for move, results in zip(moves, self.compare(world, openings, rng)):
+                    totals[move] = totals.get(move, 0) + results[self.view.seat]
             moves = sorted(moves[: len(totals)], key=totals.__getitem__, reverse=True)
             del moves[ceil(len(moves) / 2) :]
         return moves[0]
@@ -95,8 +95,8 @@ class Search:
 
     def compare(
         self, world: GameState[Any], openings: Iterable[Mapping[int, str]], rng: Random
-    ) -> list[float]:
-        """This seat's result in one playout of `world` for each opening: first moves, by seat."""
+    ) -> list[Sequence[float]]:
+        """Each seat's result in one playout of `world` for each opening: first moves, by seat."""
         [luck] = tee(iter(rng.random, None), 1)  # each copy of it gives the same draws
         points = _points(world)
         playouts = [self._play_out(world.copy(), moves, copy(luck), points) for moves in openings]
@@ -106,7 +106,7 @@ class Search:
                 node.visits += 1
                 node.tries[move] += 1
                 node.totals[move] += results[seat]
-        return [results[self.view.seat] for _, results in playouts]
+        return [results for _, results in playouts]
 
     def _play_out(
         self,

@@ -12,14 +12,20 @@ from arena.engine.runner import Runner
 from arena.engine.workers import Chunk
 from arena.errors import InputError
 from arena.games.presentation import presentation_of
-from arena.lab.estimates import Estimate, score_of
-from arena.results.log import Game
+from arena.lab.estimates import Estimate, mean_of
+from arena.results.log import Game, Result
 from arena.stats import score
 from arena.submissions.files import Unusable
 
 _QUALIFYING_DEALS = 20
 _CHUNK_DEALS = 10
 """Few, so that the games of a bot that searches are spread over the workers."""
+
+
+def taken_from(game: Result, variant: Variant) -> float:
+    """What the first bot of a table took from one of its games: its score, or its points."""
+    seat = -game.rotation % variant.rules.seats
+    return game.points[seat] if variant.rank_by == "points" else score(game.places, seat)
 
 
 class LineUp:
@@ -48,7 +54,8 @@ class LineUp:
         first_deal: int = 0,
         tick: Callable[[], None] = lambda: None,
     ) -> list[Estimate]:
-        """What each bot scores when its rival has every other seat. No two pairs share a deal."""
+        """What each bot scores when its rival has every other seat, or its points a game if the
+        variant is ranked by them. No two pairs share a deal."""
         seats, numbers = self.variant.rules.seats, count(first_deal)
         chunks = (
             Chunk(self.variant, [bot, *[rival] * (seats - 1)], self.seed, [block] * seats, False)
@@ -56,16 +63,16 @@ class LineUp:
             for start in range(0, deals, _CHUNK_DEALS)
             for block in [list(islice(numbers, min(_CHUNK_DEALS, deals - start)))]
         )
-        scores = [Counter[float]() for _ in pairs]
+        scores: list[list[float]] = [[] for _ in pairs]
         for played in self.runner.play(chunks):
             games, by_deal = played.games(), defaultdict[int, list[float]](list)
             self._count_faults(games)
             for game in games:
-                by_deal[game.deal].append(score(game.places, -game.rotation % seats))
+                by_deal[game.deal].append(taken_from(game, self.variant))
             for deal, own in by_deal.items():
-                scores[(deal - first_deal) // deals][fmean(own)] += 1
+                scores[(deal - first_deal) // deals].append(fmean(own))
                 tick()
-        return list(map(score_of, scores))
+        return list(map(mean_of, scores))
 
     def _count_faults(self, games: Sequence[Game]) -> None:
         for game in games:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from arena.games.core import GameRules
+from arena.games.core import GameRules, RankBy
 from arena.games.presentation import presentation_of
 from arena.lab.estimates import Mean
 from arena.lab.review.choices import Choice, Choices, SeatedGame, replayed
@@ -74,6 +74,8 @@ class Review(Struct, frozen=True):
     habits: list[Habit] = []
     worst: list[Moment] = []
     trials: TrialResults = TrialResults(NO_BUDGET)
+    rank_by: RankBy = "wins"
+    """With `points`, every loss and cost is in the game's points, and not a share of a win."""
 
     @property
     def exact(self) -> bool:
@@ -100,12 +102,18 @@ def _obstacle_to(rules: GameRules, keeps_moves: bool) -> str:
     return ""
 
 
-def review(variant: str, rules: GameRules, games: Sequence[SeatedGame], decisions: int) -> Review:
+def review(
+    variant: str,
+    rules: GameRules,
+    games: Sequence[SeatedGame],
+    decisions: int,
+    rank_by: RankBy = "wins",
+) -> Review:
     """Judge about so many `decisions`, or fewer if they are slow. It is the same every time."""
     if obstacle := _obstacle_to(rules, all(seated.game.moves is not None for seated in games)):
         return Review(variant, obstacle)
     try:
-        return _Coach(variant, rules, games, decisions).review()
+        return _Coach(variant, rules, games, decisions, rank_by).review()
     except ReplayError:
         return Review(variant, "one of the games does not replay, and `arena verify` says which")
     except Exception as error:
@@ -119,11 +127,16 @@ class _Coach:
     """Makes one review: replays the games, judges their choices, and sums them up."""
 
     def __init__(
-        self, variant: str, rules: GameRules, games: Sequence[SeatedGame], decisions: int
+        self,
+        variant: str,
+        rules: GameRules,
+        games: Sequence[SeatedGame],
+        decisions: int,
+        rank_by: RankBy,
     ) -> None:
         self._variant, self._rules, self._games, self._decisions = variant, rules, games, decisions
         self._presentation = presentation_of(rules)
-        self._judge = judge_of(rules)
+        self._judge = judge_of(rules, rank_by)
         self._rng = Random(0)
 
     def review(self) -> Review:
@@ -171,6 +184,7 @@ class _Coach:
             kinds=kinds,
             habits=sorted(habits, key=lambda h: (not h.habit, not h.is_rule, -h.per_game)),
             worst=self._worst([v for name in verdicts if name in weak for v in verdicts[name]]),
+            rank_by=judge.rank_by,
         )
 
     def _observer(self, choices: Sequence[Choice], games: int) -> Observer | None:
@@ -252,7 +266,7 @@ def _reply_to_guess(
     legal, cost = choice.view.legal, 0.0
     made, mix = legal.index(choice.move), [chances.get(move, 0.0) for move in legal]
     for replies in [replies for replies in second.payoffs if replies in first.payoffs]:
-        expected = [sum(map(mul, mix, column)) for column in zip(*first.payoffs[replies])]
+        expected = [sum(map(mul, mix, column)) for column in zip(*first.rival_losses[replies])]
         answered = second.payoffs[replies][made][expected.index(min(expected))]
         cost += second.shares[replies] * (second.by_replies[replies][made] - answered)
     return _Guess(max(chances, key=chances.__getitem__) == choice.move, 1 / len(legal), cost)

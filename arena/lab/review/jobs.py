@@ -53,7 +53,7 @@ class Job(Struct, frozen=True):
     def perform(self) -> Review:
         variant, games = self.variant, self.games
         with prints_aside():
-            found = review(variant.name, variant.rules, games, self.decisions)
+            found = review(variant.name, variant.rules, games, self.decisions, variant.rank_by)
             if not found.kinds:
                 return found
             if isinstance(self.trials, str):

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from arena.games.core import GameRules, GameState, View
+from arena.games.core import GameRules, GameState, RankBy, View
 from arena.games.presentation import presentation_of
 from arena.games.search import Search, chances_of, is_won_by_capture, random_game
+from arena.lab.estimates import span_of
 from arena.lab.review.choices import rival_of
 from arena.lab.solver.matrix import Matrix, against, sound_replies, value
 from arena.lab.solver.payoffs import Solved, solved
@@ -27,23 +28,38 @@ _SEARCH_STEPS_IN_A_STEP = 2
 _TRIAL_GAMES, _TRIAL_STEPS = 8, 500
 
 
+class _World(NamedTuple):
+    """One guess at what is hidden, and what each move and reply come to in it."""
+
+    replies: Replies
+    payoffs: Matrix
+    rival_losses: Matrix
+    """What the rival keeps low. They are the payoffs, unless it has points of its own to earn."""
+
+
 class MoveValues:
     """What each move is worth, as the mean of several sampled worlds' payoffs.
 
     Worlds in which the rival has other moves stay apart, since it knows which moves it has.
     """
 
-    def __init__(self, worlds: list[tuple[Replies, Matrix]]) -> None:
-        groups: dict[Replies, list[Matrix]] = {}
-        for replies, payoffs in worlds:
-            groups.setdefault(replies, []).append(payoffs)
+    def __init__(self, worlds: list[_World]) -> None:
+        groups: dict[Replies, list[_World]] = {}
+        for world in worlds:
+            groups.setdefault(world.replies, []).append(world)
         self.shares = {replies: len(group) / len(worlds) for replies, group in groups.items()}
-        self.payoffs = {replies: _mean(group) for replies, group in groups.items()}
+        self.payoffs = {r: _mean([w.payoffs for w in group]) for r, group in groups.items()}
+        self.rival_losses = {
+            r: _mean([w.rival_losses for w in group]) for r, group in groups.items()
+        }
 
     @cached_property
     def by_replies(self) -> dict[Replies, list[float]]:
         """Each move's score against a rival that chooses soundly."""
-        return {r: against(payoffs, sound_replies(payoffs)) for r, payoffs in self.payoffs.items()}
+        return {
+            replies: against(payoffs, _rivals_mix(payoffs, self.rival_losses[replies]))
+            for replies, payoffs in self.payoffs.items()
+        }
 
     @cached_property
     def scores(self) -> list[float]:
@@ -57,12 +73,31 @@ def _mean(matrices: list[Matrix]) -> Matrix:
     return [[sum(cell) / len(cell) for cell in zip(*rows)] for rows in zip(*matrices)]
 
 
+def _rivals_mix(payoffs: Matrix, losses: Matrix) -> list[float]:
+    """How a sound rival replies. With points of its own to earn, it takes its favourite among the
+    pairs of moves that neither seat would leave. Otherwise it assures itself of the most."""
+    best = list(map(max, zip(*payoffs)))
+    stable = [
+        (loss, sum(others[reply] for others in losses), reply)
+        for own, row in zip(payoffs, losses)
+        for reply, loss in enumerate(row)
+        if loss == min(row) and own[reply] == best[reply]
+    ]
+    if stable and losses != payoffs:
+        *_, favourite = min(stable)
+        return [float(reply == favourite) for reply in range(len(best))]
+    least, width = span_of([loss for row in losses for loss in row])
+    return sound_replies([[(loss - least) / width for loss in row] for row in losses])
+
+
 class MoveJudge:
     """Estimates what a seat's moves are worth. A subclass gives one sampled world's payoffs."""
 
     method: Method
     doubt: float
     """A mean loss below this may be the judge's own fault."""
+    rank_by: RankBy = "wins"
+    """Whether its values are shares of a win, or the game's points."""
 
     def __init__(self, rules: GameRules) -> None:
         self.rules = rules
@@ -73,32 +108,40 @@ class MoveJudge:
 
     def estimate(self, view: View, rng: Random, further: int = 0) -> MoveValues:
         """Value the moves on fresh hidden cards, looking `further` rounds past any horizon."""
-        worlds: list[tuple[Replies, Matrix]] = []
+        worlds: list[_World] = []
         for seed in self._seeds(view, rng, worlds):
             state = self.rules.sample(view, Random(seed))
             if state.choices[view.seat] != view.legal:
                 raise ValueError("sample() gave a state in which the seat has other moves")
             rival = rival_of(state, view.seat)
             replies = ("",) if rival is None else state.choices[rival]
-            worlds.append((replies, self._payoffs(state, view, seed, further)))
+            worlds.append(self._world(replies, state, view, seed, further))
         return MoveValues(worlds)
 
-    def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
+    def _seeds(self, view: View, rng: Random, worlds: list[_World]) -> Iterator[int]:
         """Two worlds that agree show that little or nothing is hidden."""
         while len(worlds) < _WORLDS and (len(worlds) != 2 or worlds[0] != worlds[1]):
             yield rng.getrandbits(60)
+
+    def _world(
+        self, replies: Replies, state: GameState[Any], view: View, seed: int, further: int
+    ) -> _World:
+        payoffs = self._payoffs(state, view, seed, further)
+        return _World(replies, payoffs, payoffs)
 
     def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
         raise NotImplementedError
 
 
-def judge_of(rules: GameRules) -> MoveJudge:
-    """Choose the best judge for a game."""
+def judge_of(rules: GameRules, rank_by: RankBy = "wins") -> MoveJudge:
+    """Choose the best judge for a game. One that is won by capture has no points but its wins."""
     if known := solved(rules):
         return _Solver(rules, known)
-    if rules.seats == 2 and is_won_by_capture(rules) and _has_few_moves(rules):
+    if not is_won_by_capture(rules):
+        return _Mcts(rules, rank_by)
+    if rules.seats == 2 and _has_few_moves(rules):
         return _Search(rules)
-    return _Mcts(rules)
+    return _Mcts(rules, "wins")
 
 
 def _has_few_moves(rules: GameRules) -> bool:
@@ -160,26 +203,35 @@ class _Mcts(MoveJudge):
 
     method = "mcts"
 
-    def __init__(self, rules: GameRules) -> None:
+    def __init__(self, rules: GameRules, rank_by: RankBy) -> None:
         super().__init__(rules)
+        self.rank_by = rank_by
         self.doubt = 0.003 if is_won_by_capture(rules) else 0.01
 
     def estimate(self, view: View, rng: Random, further: int = 0) -> MoveValues:
-        self._search = Search(self.rules, view, further=further)
+        self._search = Search(
+            self.rules, view, for_points=self.rank_by == "points", further=further
+        )
         values = super().estimate(view, rng)
         self.steps += self._search.steps // _SEARCH_STEPS_IN_A_STEP
         return values
 
-    def _seeds(self, view: View, rng: Random, worlds: list[Any]) -> Iterator[int]:
+    def _seeds(self, view: View, rng: Random, worlds: list[_World]) -> Iterator[int]:
         playouts = 0
         while playouts < _PLAYOUTS or len(worlds) < _WORLDS:
             yield rng.getrandbits(60)
-            playouts += len(view.legal) * len(worlds[-1][0])
+            playouts += len(view.legal) * len(worlds[-1].replies)
 
-    def _payoffs(self, state: GameState[Any], view: View, seed: int, further: int) -> Matrix:
+    def _world(
+        self, replies: Replies, state: GameState[Any], view: View, seed: int, further: int
+    ) -> _World:
         rival = rival_of(state, view.seat)
-        replies = [{}] if rival is None else [{rival: reply} for reply in state.choices[rival]]
-        openings = [{view.seat: move, **reply} for move in view.legal for reply in replies]
+        answers = [{}] if rival is None else [{rival: reply} for reply in replies]
+        openings = [{view.seat: move, **answer} for move in view.legal for answer in answers]
         luck = Random(~seed << 1)  # apart from the stream that fills in the hidden cards
         results = iter(self._search.compare(state, openings, luck))
-        return [[next(results) for _ in replies] for _ in view.legal]
+        rows = [[next(results) for _ in replies] for _ in view.legal]
+        payoffs = [[by_seat[view.seat] for by_seat in row] for row in rows]
+        if rival is None or self.rank_by == "wins":
+            return _World(replies, payoffs, payoffs)
+        return _World(replies, payoffs, [[-by_seat[rival] for by_seat in row] for row in rows])

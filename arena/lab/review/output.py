@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, astuple
 
+from arena.games.core import RankBy
 from arena.lab.review.coach import Moment, Review
 from arena.lab.review.habits import DecisionKind, Habit
 from arena.lab.review.trials import Change, TrialResults, Tried
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from arena.reports.html.page import Advice
 
 
-UNIT = "A point is a hundredth of a win."
+_UNITS = {"wins": "A point is a hundredth of a win.", "points": "The points are the game's own."}
 _NOT_ADVICE = "This is what its moves show, and is not advice: dropping a habit may gain nothing."
 _METHODS = {
     "table": "The values are exact: each move is set against the best one, if both sides then "
@@ -40,13 +41,14 @@ _MOMENT = "game variant seat round decision move better loss position"
 _CSV = "variant decision exact per_game judged loss margin guessed by_chance cost_if_guessed"
 
 
-def figure(share: float) -> str:
-    """A share of a win, in points."""
-    return f"{100 * share:,.{0 if share >= 0.9995 else 1 if share >= 0.00995 else 2}f}"
+def figure(loss: float, rank_by: RankBy) -> str:
+    """A loss in points: the game's own, or hundredths of a win."""
+    amount = loss if rank_by == "points" else 100 * loss
+    return f"{amount:,.{0 if amount >= 99.95 else 1 if amount >= 0.995 else 2}f}"
 
 
-def points(share: float) -> str:
-    return f"{figure(share)} points"
+def points(loss: float, rank_by: RankBy) -> str:
+    return f"{figure(loss, rank_by)} points"
 
 
 def scope(review: Review) -> str:
@@ -57,7 +59,8 @@ def scope(review: Review) -> str:
 
 def method(review: Review) -> str:
     assert review.method
-    return f"{_METHODS[review.method]} They use only what the bot could know at the time. {UNIT}"
+    unit = _UNITS[review.rank_by]
+    return f"{_METHODS[review.method]} They use only what the bot could know at the time. {unit}"
 
 
 def summary(review: Review) -> list[str]:
@@ -98,18 +101,20 @@ def headline(habit: Habit) -> str:
     return f"It {often}{habit.habit}." if often else f"It loses score when it {habit.habit}."
 
 
-def evidence(habit: Habit) -> str:
+def evidence(habit: Habit, rank_by: RankBy = "wins") -> str:
     """How often the bot did it, and what that cost."""
     said = []
     if habit.habit:
         said.append(f"It did so in {habit.times:,} of {count(habit.chances, 'chance')}.")
     if habit.loss:
-        said.append(f"Against strong play that gives away {points(habit.loss)} each time.")
+        said.append(f"Against strong play that gives away {points(habit.loss, rank_by)} each time.")
     if read := habit.reading:
+        takes = "would gain" if rank_by == "wins" else "would cost it"
+        cost = f"{takes} {points(read.cost, rank_by)}"
         said.append(
             f"{'That makes it predictable: an' if said else 'An'} opponent who had studied its "
             f"other games would guess {read.right:.0%} of its {habit.decision} decisions, where "
-            f"chance gives {read.by_chance:.0%}, and would gain {points(read.cost)} "
+            f"chance gives {read.by_chance:.0%}, and {cost} "
             f"{'more ' * bool(habit.loss)}on each."
         )
     return " ".join(said)
@@ -151,27 +156,28 @@ def on_trials(trials: TrialResults) -> str:
     return f"{said} None showed a clear gain, so none is recommended.{hope}"
 
 
-def row(kind: DecisionKind) -> list[str]:
-    loss = figure(kind.loss) + (f" ±{figure(kind.margin)}" if kind.judged > 1 else "")
+def row(kind: DecisionKind, rank_by: RankBy) -> list[str]:
+    margin = f" ±{figure(kind.margin, rank_by)}" if kind.judged > 1 else ""
+    loss = figure(kind.loss, rank_by) + margin
     cells = [kind.decision, f"{kind.per_game:,.1f}", f"{kind.judged:,}", loss]
     if not (reading := kind.reading):
         return [*cells, "", ""]
-    cost = figure(reading.cost) if reading.is_costly else "none shown"
+    cost = figure(reading.cost, rank_by) if reading.is_costly else "none shown"
     return [*cells, f"{reading.right:.0%} (chance {reading.by_chance:.0%})", cost]
 
 
 def table(review: Review) -> tuple[list[str], list[list[str]]]:
     """Headings and rows. Where the seats take turns, nothing is guessed."""
     width = None if any(kind.reading for kind in review.kinds) else -2
-    return list(HEADINGS[:width]), [row(kind)[:width] for kind in review.kinds]
+    return list(HEADINGS[:width]), [row(kind, review.rank_by)[:width] for kind in review.kinds]
 
 
-def slip(moment: Moment, exact: bool) -> str:
+def slip(moment: Moment, review: Review) -> str:
     """A costly moment in one sentence."""
     move, better = moment.shown
     return (
         f"Round {moment.round:,}, {moment.decision}: it chose {move}, and {better} was better by "
-        f"{'' if exact else 'about '}{points(moment.loss)}."
+        f"{'' if review.exact else 'about '}{points(moment.loss, review.rank_by)}."
     )
 
 
@@ -203,7 +209,7 @@ def sections(review: Review) -> dict[str, tuple[str, list[tuple[str, str]]]]:
     """By heading, a lead and then items, each of which is a sentence and its evidence."""
     trials = review.trials
     advice = [(instruction(one.change), outcome(one, trials)) for one in trials.advice]
-    habits = [(headline(habit), evidence(habit)) for habit in review.habits]
+    habits = [(headline(habit), evidence(habit, review.rank_by)) for habit in review.habits]
     found = {"Advice": (on_trials(trials), advice)} if review.kinds else {}
     return found | ({"Habits": (_NOT_ADVICE, habits)} if habits else {})
 
@@ -219,7 +225,7 @@ def _plain(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
     if review.worst:
         yield "The costliest moments"
     for number, moment in enumerate(review.worst, 1):
-        lines = [_wrapped(slip(moment, review.exact), f"{number}. ", "   ")]
+        lines = [_wrapped(slip(moment, review), f"{number}. ", "   ")]
         lines += position_lines(moment.position, 5)
         yield "\n".join([*lines, f"   {printable(replay_command(moment, run))}"])
 
@@ -233,7 +239,7 @@ def _markdown(bot: str, review: Review, run: Sequence[str]) -> Iterator[str]:
     if review.kinds:
         yield render([TextTable(*table(review), notes=[method(review)])], Style.MARKDOWN)
     for moment in review.worst:
-        yield f"#### {markdown_text(slip(moment, review.exact))}"
+        yield f"#### {markdown_text(slip(moment, review))}"
         yield f"    {printable(replay_command(moment, run))}"
         yield "\n".join(f"- {markdown_text(': '.join(line))}" for line in moment.position)
 
@@ -248,7 +254,7 @@ def _csv_row(review: Review, kind: DecisionKind) -> list[Any]:
 
 def _data(bot: str, reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
     variants = [
-        {key: getattr(review, key) for key in ("variant", "method", "games", "forfeits")}
+        {key: getattr(review, key) for key in ("variant", "method", "rank_by", "games", "forfeits")}
         | {"obstacle": review.obstacle or None, "summary": summary(review)}
         | _totals([review], run)
         | {"decisions": review.kinds, "trials": review.trials}
@@ -275,7 +281,7 @@ def _totals(reviews: Sequence[Review], run: Sequence[str]) -> dict[str, Any]:
             for one in r.trials.advice
         ],
         "habits": [
-            {"variant": review.variant, "text": f"{headline(h)} {evidence(h)}"}
+            {"variant": review.variant, "text": f"{headline(h)} {evidence(h, review.rank_by)}"}
             | {key: getattr(h, key) for key in ("decision", "habit", "times", "chances", "loss")}
             | {"predictable": h.reading is not None}
             for review in reviews

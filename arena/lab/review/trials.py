@@ -25,9 +25,9 @@ from arena.games.chance import derive
 from arena.games.core import RankBy, View
 from arena.games.presentation import presentation_of
 from arena.lab.estimates import Estimate, paired_gain
+from arena.lab.line_up import taken_from
 from arena.lab.review.choices import Choice
 from arena.results.manifest import Finding
-from arena.stats import score
 
 MOST_OPPONENTS = 8
 _MOST_CHANGES, _FINALISTS = 48, 3
@@ -219,10 +219,8 @@ class _TrialRunner:
         [played] = self._runner.play([batch])
         means = [[0.0] * deals for _ in changes]
         for game in played.results():
-            seat = -game.rotation % seats
-            taken = game.points[seat] if variant.rank_by == "points" else score(game.places, seat)
             change, deal = divmod(game.deal // match - first, deals)
-            means[change][deal] += taken / seats / match
+            means[change][deal] += taken_from(game, variant) / seats / match
         self._thinking += sum(seat.usage.thinking for seat in played.seats)
         self._moves += sum(seat.moves for seat in played.seats if seat.bot == bot.name)
         return means

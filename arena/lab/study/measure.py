@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations, cycle, islice, product
-from math import ceil, comb, hypot
+from math import ceil, comb
 
 import numpy as np
 from msgspec import Struct, structs
@@ -13,7 +13,7 @@ from arena.config.catalog import Catalog
 from arena.config.plan import entrant_from, named_apart, variant_from
 from arena.config.plugins import Entrant, Variant
 from arena.errors import InputError, unknown
-from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share
+from arena.lab.estimates import Estimate, Mean, quantile, ratio, score_of, share, total_of
 from arena.lab.line_up import LineUp
 from arena.lab.study.output import Column, Rung, SkillScore, Study, bin_edges, binned
 from arena.reports.commentary import Round, Story, with_new_leaders
@@ -160,6 +160,7 @@ class _Measurer:
 
     def __init__(self, line_up: LineUp, request: StudyRequest) -> None:
         self.line_up, self.request, rules = line_up, request, line_up.variant.rules
+        self.for_points = line_up.variant.rank_by == "points"
         self.tally = _Tally(rules.seats)
         self.matches: dict[str, SkillScore] = {}
         self.ladder: list[Rung] = []
@@ -185,7 +186,7 @@ class _Measurer:
             each = self.skill_deals
             if not (request.deals or request.skill_deals):  # fewer where games are long
                 each = min(each, max(self.deals // 10, _LEAST_GAMES // rules.seats))
-            self.rung_deals = ceil(each / (self.rungs - 1))
+            self.rung_deals = each if self.for_points else ceil(each / (self.rungs - 1))
         self.best, self.rivals = None, {}
         if rules.has_choices and self.skill_deals:
             self.best = self._if_admitted(request.best) or line_up.strongest(
@@ -198,7 +199,7 @@ class _Measurer:
             if simple := self._if_admitted(request.simple) or line_up.simplest():
                 self.rivals["simple"] = simple
         line_up.forfeits.clear()  # those of the sizing deals and qualifiers are in no figure
-        ladder_deals = self.rung_deals * comb(self.rungs, 2)
+        ladder_deals = self.rung_deals * (self.rungs if self.for_points else comb(self.rungs, 2))
         return self.deals + self.skill_deals * len(self.rivals) + ladder_deals
 
     def _if_admitted(self, bot: Entrant | None) -> Entrant | None:
@@ -227,7 +228,8 @@ class _Measurer:
             for (role, rival), found in zip(self.rivals.items(), scores):
                 self.matches[role] = SkillScore(best.name, rival.name, self.skill_deals, found)
         if self.rung_deals:
-            self.ladder = _play_ladder(line_up, self.rungs, self.rung_deals, tick)
+            play_ladder = _ladder_in_points if self.for_points else _ladder_in_elo
+            self.ladder = play_ladder(line_up, self.rungs, self.rung_deals, tick)
         elif not line_up.variant.rules.has_choices:  # every bot would play the very same games
             self.ladder = [Rung(_FOOT << n, Estimate(0, 0, 0)) for n in range(self.rungs)]
 
@@ -236,11 +238,13 @@ class _Measurer:
         games, rounds = tally.lengths.total(), tally.means["rounds"]
         has_choices, upsets = variant.rules.has_choices, tally.means["upsets"].estimate()
         points = list(map(_points, tally.points))
-        compared = self is not first and self.ladder and first.ladder
+        is_alike = variant.rank_by == first.line_up.variant.rank_by
+        compared = self is not first and is_alike and self.ladder and first.ladder
         return Column(
             name=variant.name,
             game=variant.game,
             rules=variant.options,
+            rank_by=variant.rank_by,
             bots=[bot.name for bot in self.bots] if has_choices else [],
             deals=tally.deals,
             games=games,
@@ -288,12 +292,30 @@ class _Measurer:
         return [f"{line_up.variant.name}: {note}" for note in notes]
 
 
-def _play_ladder(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
-    """Rate `mcts` at doubling strengths, with so many `deals` between each two."""
+def _ladder_bots(line_up: LineUp, rungs: int) -> list[Entrant]:
+    """`mcts` at doubling strengths."""
     listing = line_up.catalog.bot("mcts")
     bots = [listing.enter(f"mcts-{_FOOT << n}", {"steps": _FOOT << n}) for n in range(rungs)]
     for bot in bots:  # it is known to play, and its probes would cost as much as a small ladder
         line_up.runner.set_probe_result(bot, line_up.variant, Finding())
+    return bots
+
+
+def _ladder_in_points(
+    line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]
+) -> list[Rung]:
+    """Each rung's points in so many `deals` against the weakest, less the weakest's own."""
+    bots = _ladder_bots(line_up, rungs)
+    rival = structs.replace(bots[0], name="mcts")
+    pairs = [(bot, rival) for bot in reversed(bots)]  # the slowest first, for the workers
+    foot, *others = reversed(line_up.scores(pairs, deals, tick=tick))
+    leads = [Estimate(0, 0, 0), *(total_of([(1, own), (-1, foot)]) for own in others)]
+    return [Rung(_FOOT << n, lead) for n, lead in enumerate(leads)]
+
+
+def _ladder_in_elo(line_up: LineUp, rungs: int, deals: int, tick: Callable[[], None]) -> list[Rung]:
+    """Rate the rungs, with so many `deals` between each two."""
+    bots = _ladder_bots(line_up, rungs)
     points, games = np.zeros((rungs, rungs)), deals * line_up.variant.rules.seats
     pairs = list(combinations(reversed(range(rungs)), 2))  # the slowest first, for the workers
     scores = line_up.scores([(bots[high], bots[low]) for high, low in pairs], deals, tick=tick)
@@ -315,9 +337,10 @@ def rate(points: Floats) -> list[Rung]:
 
 def difference(ladder: Sequence[Rung], other: Sequence[Rung]) -> Estimate:
     """How much higher the top of one ladder is than that of another."""
-    tops = ladder[-1].rating, other[-1].rating
-    margin = hypot(*[(top.high or 0) - top.value for top in tops])
-    return _around(tops[0].value - tops[1].value, margin)
+    top, other_top = ladder[-1].rating, other[-1].rating
+    lead = total_of([(1, top), (-1, other_top)])
+    is_whole = isinstance(top.value - other_top.value, int)  # as Elo is
+    return Estimate(*map(round, structs.astuple(lead))) if is_whole else lead
 
 
 def _around(elo: float, margin: float) -> Estimate:

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from arena.games.core import RankBy
 from arena.lab.estimates import Estimate
 from arena.reports.tables import Cell, Style, TextTable, render
 from arena.text import shorten
@@ -51,7 +52,7 @@ class Rung(Struct, frozen=True):
 
     steps: int
     rating: Estimate
-    """In Elo above the foot."""
+    """In Elo above the foot, or in points a game."""
 
 
 class SkillScore(Struct, frozen=True):
@@ -67,6 +68,8 @@ class Column(Struct, frozen=True):
     name: str
     game: str
     rules: dict[str, Any]
+    rank_by: RankBy
+    """With `points`, the best bot's scores, the ladder and the skill are in points a game."""
     bots: list[str]
     deals: int
     games: int
@@ -114,8 +117,19 @@ class _Row(Struct, frozen=True):
 def show(study: Study, style: Style) -> str:
     if style is Style.CSV:
         return render([_csv_table(study)], style)
-    ladders = [_ladders(study)] if any(found.ladder for found in study.variants) else []
+    ladders = [_ladders(*chart) for chart in ladder_charts(study).items()]
     return render([_figures(study), *ladders, _lengths(study)], style, study)
+
+
+def ladder_charts(study: Study) -> dict[str, list[Column]]:
+    """The columns that have a ladder, by the title of its chart. Elo and points stay apart."""
+    charts: dict[str, list[Column]] = {}
+    for found in study.variants:
+        if found.ladder:
+            unit = "points" if found.rank_by == "points" else "Elo"
+            title = f"What thinking buys: the {unit} of mcts over its weakest"
+            charts.setdefault(title, []).append(found)
+    return charts
 
 
 def rules_set(study: Study) -> str:
@@ -148,9 +162,16 @@ def _figures_of(found: Column, seats: int) -> Iterator[_Row]:
     for seat in range(max(seats, 2)):
         points = found.seat_points[seat] if seat < len(found.seat_points) else None
         yield _Row(f"seat_{seat}_points", f"seat {seat} points", points)
+
+    def by(rank_by: RankBy, estimate: Estimate | None) -> Estimate | None:
+        return estimate if found.rank_by == rank_by else None
+
     for role, match in ("random", found.best_vs_random), ("simple", found.best_vs_simple):
-        yield _Row(f"best_vs_{role}", f"best vs {role}", match.score if match else None, True)
-    yield _Row("skill", "skill, in Elo", found.skill)
+        taken = match.score if match else None
+        yield _Row(f"best_vs_{role}", f"best vs {role}", by("wins", taken), True)
+        yield _Row(f"best_vs_{role}_points", f"best's points vs {role}", by("points", taken))
+    yield _Row("skill", "skill, in Elo", by("wins", found.skill))
+    yield _Row("skill_points", "skill, in points", by("points", found.skill))
     yield _Row("skill_difference", "skill − the first", found.skill_difference)
 
 
@@ -168,13 +189,13 @@ def _figures(study: Study) -> TextTable:
     # With two seats, the second's score is just the rest.
     for figures in zip(*[_figures_of(found, 1 if seats == 2 else seats) for found in variants]):
         key, estimates = figures[0].key, [figure.estimate for figure in figures]
-        if not any(estimates) or (key == "upsets" and not any(e and e.value for e in estimates)):
-            continue
-        if key == "best_vs_random":
+        if key == "best_vs_random" and any(found.best_vs_random for found in variants):
             rows.append(words("best bot", lambda found: _field(found.best_vs_random, "bot")))
             rows.append(words("deals a match", lambda f: _field(f.best_vs_random, "deals")))
-        if key == "best_vs_simple":
+        if key == "best_vs_simple" and any(found.best_vs_simple for found in variants):
             rows.append(words("simple bot", lambda found: _field(found.best_vs_simple, "against")))
+        if not any(estimates) or (key == "upsets" and not any(e and e.value for e in estimates)):
+            continue
         rows.append([figures[0].label, *(_cell(e, figures[0].is_share) for e in estimates)])
         if key == "skill_difference":
             rows.append(words("beyond noise?", lambda found: _verdict(found.skill_difference)))
@@ -232,24 +253,23 @@ def _bar(share: float) -> str:
     return "█" * full + " ▏▎▍▌▋▊▉"[eighths].strip()
 
 
-def _chart(study: Study, title: str, label: str, rows: list[list[Cell]]) -> TextTable:
-    headers = [label, *(found.name for found in study.variants)]
+def _chart(variants: Sequence[Column], title: str, label: str, rows: list[list[Cell]]) -> TextTable:
+    headers = [label, *(found.name for found in variants)]
     return TextTable(headers, rows, title, left=range(1, len(headers)), labels=1, whole=(0,))
 
 
-def _ladders(study: Study) -> TextTable:
-    ladders = [{rung.steps: rung.rating for rung in found.ladder} for found in study.variants]
-    highest = max(100, *(rating.value for ladder in ladders for rating in ladder.values()))
+def _ladders(title: str, variants: Sequence[Column]) -> TextTable:
+    least = 1 if variants[0].rank_by == "points" else 100
+    highest = max(least, *(rung.rating.value for found in variants for rung in found.ladder))
 
-    def cell(rating: Estimate | None) -> str:
-        bar = f"{_bar(rating.value / highest):{_BAR}} " if rating else ""
-        return bar + _cell(rating)
+    def cell(rung: Rung) -> str:
+        return f"{_bar(rung.rating.value / highest):{_BAR}} {_cell(rung.rating)}"
 
     rows: list[list[Cell]] = [
-        [f"{steps:,}", *(cell(ladder.get(steps)) for ladder in ladders)]
-        for steps in max(ladders, key=len)
+        [f"{rungs[0].steps:,}", *map(cell, rungs)]
+        for rungs in zip(*[found.ladder for found in variants])
     ]
-    return _chart(study, "What thinking buys: the Elo of mcts over its weakest", "steps", rows)
+    return _chart(variants, title, "steps", rows)
 
 
 def _lengths(study: Study) -> TextTable:
@@ -264,7 +284,7 @@ def _lengths(study: Study) -> TextTable:
         [_span(bins[0]), *(bar(bin.games / found.games) for bin, found in zip(bins, variants))]
         for bins in zip(*[found.histogram for found in variants])
     ]
-    return _chart(study, "Share of games by length", "rounds", rows)
+    return _chart(variants, "Share of games by length", "rounds", rows)
 
 
 def _csv_table(study: Study) -> TextTable:
@@ -272,7 +292,8 @@ def _csv_table(study: Study) -> TextTable:
     for found in study.variants:
         rows.append([found.name, "deals", found.deals, None, None])
         rows.append([found.name, "games", found.games, None, None])
-        rungs = [_Row(f"rating_at_{r.steps}_steps", "", r.rating) for r in found.ladder]
+        unit = "points" if found.rank_by == "points" else "rating"
+        rungs = [_Row(f"{unit}_at_{r.steps}_steps", "", r.rating) for r in found.ladder]
         for figure in *_figures_of(found, len(found.seat_scores)), *rungs:
             if estimate := figure.estimate:
                 numbers = estimate.value, estimate.low, estimate.high

@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from arena.lab.estimates import Estimate
 from arena.lab.figures import COLOURS, GREY
-from arena.lab.study.output import Column, SkillScore, Study, end_label, rules_set
+from arena.lab.study.output import Column, SkillScore, Study, end_label, ladder_charts, rules_set
 from arena.text import printable
 
 _MARKERS = "osD^v<>P"
@@ -23,13 +23,13 @@ Series = Mapping[str, Sequence[Estimate | None]]
 
 def draw(study: Study, figure: Figure) -> None:
     variants, remark = study.variants, printable(rules_set(study))
-    ladders = [found for found in variants if found.ladder]
-    heights = [2.8 + 1.3 * len(variants), *[3] * bool(ladders)]
+    ladders = ladder_charts(study)
+    heights = [2.8 + 1.3 * len(variants), *[3] * len(ladders)]
     figure.set_size_inches(12, sum(heights))
     figure.get_layout_engine().set(hspace=0.06, wspace=0.05)  # type: ignore[union-attr, call-arg]
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    if ladders:
-        _curves(parts[1].subplots(), ladders)
+    for part, (title, rated) in zip(parts[1:], ladders.items()):
+        _curves(part.subplots(), title, rated)
     panels = parts[0].subplot_mosaic("LLE\nAST", sharey=True)
     names = [textwrap.fill(printable(found.name), 22) for found in variants]
     panels["L"].set_yticks(range(len(variants)), names)
@@ -57,13 +57,14 @@ def draw(study: Study, figure: Figure) -> None:
     }
     _dots(panels["S"], "Seat advantage: a seat's score", by_seat)
     skill: Series = {
-        "against random": [_score(f.best_vs_random) for f in variants],
-        "against a simple bot": [_score(f.best_vs_simple) for f in variants],
+        "against random": [_score(f, f.best_vs_random) for f in variants],
+        "against a simple bot": [_score(f, f.best_vs_simple) for f in variants],
     }
     _dots(panels["T"], "Skill: the best bot's score", skill)
     for row, found in enumerate(variants):
-        if found.best_vs_random is None:
+        if _score(found, found.best_vs_random) is None:
             why = "not measured" if found.bots else "no choices"
+            why = "played for points" if found.best_vs_random else why
             panels["T"].annotate(f" {why}", (0.5, row), va="center", color=GREY)
     for axes, reach in (panels["S"], (0.4, 0.6)), (panels["T"], (0.45, 1.02)):
         axes.axvline(0.5, color=GREY, linewidth=0.8, zorder=1)
@@ -77,8 +78,8 @@ def draw(study: Study, figure: Figure) -> None:
     figure.supxlabel(f"{remark} {key}".strip(), size=9, color=GREY)
 
 
-def _score(match: SkillScore | None) -> Estimate | None:
-    return match.score if match else None
+def _score(found: Column, match: SkillScore | None) -> Estimate | None:
+    return match.score if match and found.rank_by == "wins" else None
 
 
 def _lengths(axes: Axes, variants: Sequence[Column]) -> None:
@@ -109,7 +110,7 @@ def _lengths(axes: Axes, variants: Sequence[Column]) -> None:
     _dots(axes, "Game length in rounds", marks, spread=0.39, below=0.28)
 
 
-def _curves(axes: Axes, variants: Sequence[Column]) -> None:
+def _curves(axes: Axes, title: str, variants: Sequence[Column]) -> None:
     steps = [rung.steps for rung in variants[0].ladder]
     for found, colour, marker in zip(variants, cycle(COLOURS), cycle(_MARKERS[:-1])):
         rating, low, high = zip(*[astuple(rung.rating) for rung in found.ladder])
@@ -117,7 +118,7 @@ def _curves(axes: Axes, variants: Sequence[Column]) -> None:
         axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
     axes.set_xscale("log", base=2)
     axes.set_xticks(steps, [f"{n:,}" for n in steps])
-    axes.set(title="What thinking buys: the Elo of mcts over its weakest", xlabel="steps a move")
+    axes.set(title=title, xlabel="steps a move")
     axes.grid(axis="y")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(variants) // 13)
 
