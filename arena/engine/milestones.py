@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +21,7 @@ from arena.formats.base import in_whole_matches
 from arena.formats.round_robin import RoundRobin
 from arena.games.chance import derive
 from arena.games.core import GameRules
-from arena.results.folder import GAMES, RunWriter, locked, read_lines, write_json
+from arena.results.folder import RunWriter, games_to_keep, locked, write_json
 from arena.results.log import Result
 from arena.results.manifest import Manifest
 from arena.results.milestones import (
@@ -81,7 +81,7 @@ class Attempt:
         self.path = judge.path / derive(seed, msgspec.json.encode(terms)).hex()[:12]
         self.milestones: list[Milestone] = []
         self._wanted: int | None = None
-        games = (game for _, game in read_lines(self.path / GAMES, Result))
+        games = games_to_keep(self.path, self._manifest)
         self.scores = Scores(len(table), games, variant.match, judge.isolation)
         self.deal_seconds = len(table) * sum(found.game_seconds for found in self._found.values())
 
@@ -96,6 +96,7 @@ class Attempt:
             log=judge.plan.log,
             plugins=judge.plan.plugins,
             closed=True,
+            file=judge.plan.file,
         )
         return one_table_manifest(plan, self._found, self._seed, judge.isolation)
 
@@ -112,13 +113,14 @@ class Attempt:
             self._wanted = None
 
     def chunks(self) -> Iterator[Chunk[Entrant]]:
-        """The games that its next test lacks."""
+        """The games that its next test lacks. No match is split between chunks."""
         size = max(1, min(_MOST_DEALS, int(_CHUNK_SECONDS / max(self.deal_seconds, 1e-6))))
         size = in_whole_matches(size, self.variant.match)
         findings = {name: found.finding for name, found in self._found.items()}
-        lacking = self.scores.missing(range(self.wanted))
-        for start in range(0, max(map(len, lacking)), size):
-            deals = [own[start : start + size] for own in lacking]
+        lacking = sorted(set(chain(*self.scores.missing(range(self.wanted)))))
+        for start in range(0, len(lacking), size):
+            block = lacking[start : start + size]
+            deals = self.scores.missing(range(block[0], block[-1] + 1))
             yield Chunk(
                 *(self.variant, self._players, self._seed, deals, self._keep_moves),
                 findings=findings,

@@ -8,13 +8,13 @@ from msgspec import structs
 
 from arena.config import trust
 from arena.config.plan import Plan
-from arena.config.plugins import SHIPPED
+from arena.config.plugins import SHIPPED, Packaged
 from arena.errors import InputError
 from arena.formats.base import Format
 from arena.formats.knockout import Knockout
 from arena.formats.round_robin import Gauntlet
-from arena.results.folder import STANDINGS
-from arena.results.log import Game, Ledger, Result
+from arena.results.folder import STANDINGS, games_to_keep
+from arena.results.log import Game, Ledger
 from arena.results.manifest import Manifest, RunConfig
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, walk
@@ -77,10 +77,15 @@ def carry_over(earlier: Run, manifest: Manifest, plan: Plan) -> Ledger:
             f"{manifest.isolation}. Start a new run, or ask for --isolation {was_in}"
             + ("" if was_in in CONFINED else " if you trust every bot with all your files")
         )
-    if reason := _conflict(earlier.manifest, manifest, format) or _edited_rules(earlier, plan):
+    if reason := (
+        _conflict(earlier.manifest, manifest, format)
+        or _swapped_bot(earlier.manifest, plan)
+        or _edited_rules(earlier, plan)
+    ):
         raise _refusal(earlier, reason)
     ledger = manifest.empty_ledger()
-    for _, result in Run(earlier.path, manifest=manifest).counted(Result):
+    counts = Run(earlier.path, manifest=manifest).counts
+    for result in filter(counts, games_to_keep(earlier.path, manifest)):
         ledger.add(result)
     scheduled = sum(walk(manifest, v, format, ledger).found for v in manifest.variants)
     if scheduled < ledger.size:
@@ -107,8 +112,7 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
 
 def continuing(old: Manifest, new: Manifest, plan: Plan) -> Manifest:
     """`new`, with what it takes to deal the run's earlier games as `old` did."""
-    entries = old.entries
-    hashes = {bot.name: bot.hash for bot in old.bots if bot.name in entries}
+    hashes = {bot.name: bot.hash for bot in old.bots}
     shuffled = {variant.name for variant in plan.variants if variant.rules.shuffles}
     first = {v.name: hashes | v.first_hashes for v in old.variants if v.name in shuffled}
     variants = [structs.replace(v, first_hashes=first.get(v.name, {})) for v in new.variants]
@@ -189,6 +193,16 @@ def _why_rescheduled(old: RunConfig, new: RunConfig) -> str:
             return "the format does not schedule some of the games in the log"
         return f"deals was {old.deals} and is now {new.deals}, which changes the pairings"
     return "there are more tables than max_tables, and other bots give another sample of them"
+
+
+def _swapped_bot(old: Manifest, plan: Plan) -> str:
+    """Which name has gone to another bot of the same plugin, if one has. They share its hash."""
+    uses = {(bot.name, bot.hash): bot.use for bot in old.bots}
+    for bot in plan.entrants:
+        was = uses.get((bot.name, bot.hash))
+        if isinstance(bot.code, Packaged) and was and was != bot.use:
+            return f"{bot.name} was {was} and is now {bot.use}"
+    return ""
 
 
 def _edited_rules(earlier: Run, plan: Plan) -> str:

@@ -65,12 +65,35 @@ def read_lines(path: Path, kind: type[Line], start: int = 0) -> Iterator[tuple[i
             try:
                 game = decode(line)
             except (ValueError, RecursionError) as error:
-                # A last line with no end is still being written, or was cut off by a crash.
-                if line.isspace() or not line.endswith(b"\n"):
+                if not line.endswith(b"\n"):  # it is still being written, or a crash cut it off
+                    return
+                if line.isspace():
                     continue
                 problem = f"this line is not a game: {error}"
                 raise DamagedLog(f"{line_name(path, offset)}: {problem}") from None
             yield offset, game
+
+
+def games_to_keep(run: Path, manifest: Manifest) -> Iterator[Result]:
+    """The games that will still be in the log once a `RunWriter` has opened it."""
+    cut = _cut_match(run, manifest)
+    return (game for _, game in takewhile(lambda at: at[0] != cut, read_lines(run / GAMES, Result)))
+
+
+def _cut_match(run: Path, manifest: Manifest) -> int | None:
+    """The offset of the log's last match, if a crash has cut it short.
+
+    It must be played again whole, as a bot that goes by the clock may not repeat its first games.
+    """
+    lengths = {variant.name: variant.match for variant in manifest.variants}
+    start = None
+    for offset, game in read_lines(run / GAMES, Result) if max(lengths.values()) > 1 else ():
+        length = lengths.get(game.variant, 1)
+        if (game.deal + 1) % length == 0:
+            start = None
+        elif game.deal % length == 0:
+            start = offset
+    return start
 
 
 def line_name(path: Path, offset: int) -> str:
@@ -231,13 +254,18 @@ class RunWriter:
         self.path = path
         for name in STANDINGS, VERDICTS:  # they would not match the games to come
             (path / name).unlink(missing_ok=True)
+        self._hashes = {bot.name: bot.hash for bot in manifest.bots}
+        for bot in read_manifest(path).bots if (path / MANIFEST).exists() else ():
+            if self._hashes.get(bot.name) != bot.hash:  # other code printed that
+                output_file(path, bot.name).unlink(missing_ok=True)
         write_json(path / MANIFEST, manifest)
         trust.remember_entered({bot.name: bot.use for bot in manifest.bots})
         self._games = (path / GAMES).open("a+b", buffering=0)
         _mend_last_line(self._games, Result)
+        if (cut := _cut_match(path, manifest)) is not None:
+            self._games.truncate(cut)
         self._synced = time.monotonic()
         self._timings = {(t.bot, t.hash, t.variant): t for t in read_timings(path)}
-        self._hashes = {bot.name: bot.hash for bot in manifest.bots}
 
     def append(self, lines: bytes, outputs: Sequence[FaultOutput] = ()) -> None:
         """Add games, and first what their faults printed, so that no logged game lacks that."""

@@ -1,5 +1,7 @@
+import io
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -58,6 +60,20 @@ def test_a_log_cut_anywhere_gives_just_its_whole_games(copy, size):
     (copy / "games.jsonl").write_bytes(LOG[:size])
     whole = LOG[: size + 1].split(b"\n")[:-1]
     assert [game.id for game in Run(copy).games()] == [json.loads(g)["id"] for g in whole]
+
+
+def test_a_line_that_is_finished_while_the_log_is_read_is_no_damage(copy, monkeypatch):
+    class Growing(io.BytesIO):
+        def __next__(self):
+            line = super().__next__()
+            if not line.endswith(b"\n"):  # the run's write goes on
+                self.write(LOG[self.tell() :])
+                self.seek(cut)
+            return line
+
+    cut, run = LOG.index(b"\n") + 30, Run(copy)
+    monkeypatch.setattr(Path, "open", lambda *_: Growing(LOG[:cut]))
+    assert run.standings.games >= 1
 
 
 VALUES = st.recursive(
