@@ -57,7 +57,7 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     if met:
         notes.append(f"Milestones met: {'; '.join(f'{n} is {m}' for n, m in enumerate(met, 1))}.")
     if "Score" in columns:
-        headers += [shorten(run, 10) for run in runs]
+        headers += _headings(runs)
         for marks in list(zip(*(grade.runs for grade in in_order)))[: len(runs)]:
             cells.append([f"{mark.score:.1%}" if mark.games else "–" for mark in marks])
     left = [i for i, heading in enumerate(columns) if heading not in ("Place", "Score", "Points")]
@@ -70,6 +70,12 @@ def render_grades(grades: Sequence[Grade], style: Style) -> str:
     if causes:
         tables.append(TextTable(["Name", "Cause"], list(causes.values()), left=(0, 1)))
     return render(tables, style, grades)
+
+
+def _headings(runs: Sequence[str]) -> list[str]:
+    """Short ones for the runs' columns. Names that begin alike give way to numbers."""
+    short = [shorten(run, 10) for run in runs]
+    return short if len(set(short)) == len(runs) else [f"Run {n + 1}" for n in range(len(runs))]
 
 
 def _spreadsheet(grades: Sequence[Grade], runs: Sequence[str]) -> TextTable:
@@ -153,8 +159,8 @@ def grade_file(
             + ", as text" * (format == "blackboard")
             + (f". To fill in {some_of(items, 'or')}, give that as the item" if items else "")
         )
-    if blank := [grade.name for grade in grades if grade.points is None]:
-        warn(f"left blank, until you say whose each entry is: {some_of(blank)}")
+    if blank := [f"{grade.name} ({grade.cause})" for grade in grades if grade.points is None]:
+        warn(f"left blank, as they are unsettled: {some_of(blank)}")
     marks = ["" if grade.points is None else _number(grade.points) for grade in grades]
 
     if format == "canvas":

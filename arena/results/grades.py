@@ -12,7 +12,7 @@ from arena.errors import InputError, Warn
 from arena.formats.duel import Duel
 from arena.formats.round_robin import Gauntlet, RoundRobin
 from arena.results.log import Result
-from arena.results.milestones import earned, excuse_in, spoilt_remarks
+from arena.results.milestones import VERDICTS, earned, excuse_in, spoilt_remarks
 from arena.results.run import Run
 from arena.stats import score
 from arena.submissions.files import NOT_IN_WASM
@@ -99,7 +99,7 @@ def grade(
     names = _run_names(runs)
     milestones = [sum(each.points for each in run.manifest.milestones) for run in runs]
     marks, ranked = [], True
-    for run, name, indexes in zip(runs, names, on_own_roster):
+    for run, name, indexes, most in zip(runs, names, on_own_roster, milestones):
 
         def remark(message: str, name: str = name) -> None:
             warn(f"{name}: " * (len(runs) > 1) + message)
@@ -115,7 +115,7 @@ def grade(
         try:
             _require_same_field(run, found[1])
         except InputError:
-            if points or not run.manifest.milestones:
+            if points or not most:
                 raise
             ranked = False
     everyone = everyone or authors.people()
@@ -275,7 +275,8 @@ class _Authors:
 
 
 def _require_finished(run: Run) -> None:
-    if not run.standings.finished or (run.manifest.milestones and not run.milestones):
+    is_judged = not run.manifest.milestones or (run.path / VERDICTS).exists()
+    if not (run.standings.finished and is_judged):
         raise InputError(
             f"{run.path} is not finished, so some have played more of their games than others. "
             "Let it end, or continue it with `arena run CONFIG --resume --out "
@@ -373,12 +374,14 @@ def marks_of(run: Run, name: str, entries: Mapping[int, Sequence[str]]) -> dict[
             elif seat not in forfeited:
                 marks[bot].score += score(game.places, seat)
     graded = {entry for own in entries.values() for entry in own}
-    variants = [variant for variant in manifest.variants if graded.intersection(variant.bots)]
+    usual_games = {
+        variant: max((row.games for row in rows if row.bot in graded), default=0)
+        for variant, rows in run.standings.variants.items()
+    }
     for bot, mark in marks.items():
         sat_out = [variant.name for variant in manifest.variants if bot not in variant.bots]
-        # A variant that it sat out earns nothing, or playing only its best would pay.
-        share = fmean(bot in variant.bots for variant in variants) if variants else 0
-        mark.score *= share / max(mark.games, 1)
+        # A variant that it sat out counts as forfeited, or playing only its best would pay.
+        mark.score /= max(mark.games + sum(usual_games[variant] for variant in sat_out), 1)
         retired = [v.probe[bot].retired for v in manifest.variants if bot in v.probe]
         mark.explain(sat_out, faults[bot], next(filter(None, retired), ""))
         if not mark.games:

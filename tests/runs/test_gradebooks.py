@@ -129,6 +129,13 @@ def test_a_mark_is_left_blank_while_an_entry_could_be_that_persons(format):
         assert rows[-1][-1 - (format == "brightspace")] == ""
 
 
+def test_the_warning_of_a_blank_mark_gives_its_true_cause():
+    people, said = parse_roster(EXPORTS["canvas"].encode(), "r.csv"), []
+    marks = {0: Mark("1", "unsettled", "the wasm sandbox cannot run it")}
+    grade_file(grade_sheet(people, ["1"], [marks]), people, "canvas", "Week 1", said.append)
+    assert f"{people[0].name} (the wasm sandbox cannot run it)" in said[-1]
+
+
 @pytest.mark.parametrize("format", ["canvas", "blackboard", "brightspace"])
 def test_an_item_that_the_gradebook_lacks_is_not_added_unsaid(format):
     people, said = parse_roster(EXPORTS[format].encode(), "r.csv"), []

@@ -264,3 +264,31 @@ def test_out_saves_the_bytes_that_would_be_printed(here):
     assert (here / "marks.csv").read_bytes() == printed and "Zoë".encode() in printed
     assert "add --format csv" in invoke("grades", run, "--out", "marks.csv").stderr
     assert (here / "marks.csv").read_bytes() == printed
+
+
+def test_sitting_a_variant_out_earns_what_forfeiting_it_earns(here):
+    write_bot("in/sits.py", "return view.legal[0]", top="MyBot.games = ('smf',)")
+    write_bot("in/fails.py", "assert isinstance(view, arena.SmfView); return view.legal[0]")
+    starr = {"game": "starr", "rules": {"max_rounds": 5}}
+    rows = grades(week("run", ["in", "highest", "tracker", "top"], variants=["smf", starr]))
+    assert rows["fails"]["runs"][0]["forfeits"] == 4
+    assert rows["sits"]["score"] == rows["fails"]["score"] > 0
+
+
+def test_a_run_is_finished_though_its_milestones_had_nobody_to_judge(here):
+    write("in/ann.py", "def (")
+    targets = [{"beat": bot, "score": 0.5} for bot in ("random", "sniper")]
+    rows = grades(week("run", ["in", "random", "sniper"], milestones=targets))
+    assert (rows["ann"]["status"], rows["ann"]["points"]) == ("left out", 0)
+
+
+def test_milestones_that_earn_nothing_do_not_let_a_swiss_be_graded_on_its_scores(here):
+    copies(["highest", "thrifty"], 4)
+    free = [{"beat": "random", "score": 0.99, "points": 0}]
+    assert "whom a bot was paired" in refusal(week("run", ["in"], format="swiss", milestones=free))
+
+
+def test_the_columns_of_runs_whose_names_begin_alike_can_be_told_apart(here):
+    write_bot("in/ann.py")
+    runs = [week(f"contest-2026010{day}-120000", ["in", "random"]) for day in (1, 8)]
+    assert invoke("grades", *runs).stdout.splitlines()[0].split()[-4:] == ["Run", "1", "Run", "2"]
