@@ -173,6 +173,7 @@ def build_manifest(plan: Plan, probed: Mapping[str, Probed], seed: str, isolatio
         closed=plan.closed,
         milestones=list(plan.milestones),
         time_allowance=allowance_of(isolation),
+        config_file=as_text(plan.file.resolve()) if plan.file else "",
     )
 
 

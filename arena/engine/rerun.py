@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, structs
 
-from arena.bot import Limits
 from arena.clock import BY_THE_CLOCK
 from arena.config import trust
 from arena.config.catalog import Listing
@@ -21,11 +19,12 @@ from arena.errors import InputError, Warn
 from arena.games.core import View
 from arena.results.folder import CODE
 from arena.results.log import Fault, Game
+from arena.results.milestones import own_hash
 from arena.results.replay import seed_of, set_up, turns
 from arena.results.run import Run
 from arena.sandbox import choice
 from arena.sandbox.process import KEPT_OUTPUT
-from arena.submissions.files import Unusable
+from arena.submissions.files import Unusable, as_path
 from arena.submissions.people import entrant_ids, same_by_id
 from arena.text import for_shell
 
@@ -71,11 +70,11 @@ def rerun(
     if bot not in game.bots and not os.path.lexists(bot):
         with suppress(InputError):
             bot = manifest.entrant_called(bot)
-    with Runner(isolation, warn, msgspec.convert(manifest.config.limits, Limits)) as runner:
+    with Runner(isolation, warn, run.limits) as runner:
         kept = _kept(run, game, bot, warn) if runner.isolation in choice.CONFINED else None
         entrant = kept or _present(run, game, bot, runner.isolation)
         seat = game.bots.index(entrant.name)
-        if entrant.hash != game.hashes[seat]:
+        if entrant.hash != own_hash(game.hashes[seat]):
             warn(f"{entrant.name} has changed since this game; this is the present version")
         finding = manifest.variant(game.variant).probe.get(entrant.name)
         if finding and finding.one_by_one == BY_THE_CLOCK:
@@ -139,9 +138,10 @@ def _present(run: Run, game: Game, bot: str, isolation: str) -> Entrant:
         raise InputError(f"{bot} did not play game {game.id}; its bots are {', '.join(game.bots)}")
     if not use:
         raise InputError(f"{bot} is not a bot that can be run again")
+    config = Path(as_path(run.manifest.config_file)) if run.manifest.config_file else None
     try:
         entrant = _listing(run, name, use).enter(
-            name, entries[name].params if name in entries else {}
+            name, entries[name].params if name in entries else {}, without=config
         )
     except (Unusable, InputError) as cause:
         if isolation not in choice.CONFINED and bot in entries and (run.path / CODE).is_dir():

@@ -57,7 +57,7 @@ class VariantEntry(Struct, frozen=True):
     rules_class: str = ""
     """The name of a class that a program passed in, which may share its `game` with another."""
     first_hashes: dict[str, str] = {}
-    """In a resumed run of a shuffled game, the code that each entry began with."""
+    """In a resumed run of a shuffled game, the code that each bot began with."""
     rank_by: RankBy = "wins"
     match: Annotated[int, Meta(ge=1, le=MAX_MATCH)] = 1
     library: str = ""
@@ -118,6 +118,8 @@ class Manifest(Struct, frozen=True):
     milestones: list[Milestone] = []
     time_allowance: int = 1
     """How many real seconds counted as one of a bot's."""
+    config_file: Annotated[str, Meta(pattern=r"^[^\x00]*$")] = ""
+    """Its absolute path. If it lies among a bot's files, it is no part of that bot."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.config.format.get("use"), str):

@@ -101,6 +101,11 @@ def attempt_seed(secret: str, milestone: Milestone) -> str:
     return derive(secret, MILESTONES, milestone.variant, milestone.hash, milestone.beat).hex()
 
 
+def own_hash(seated: str) -> str:
+    """A bot's hash, from the one that it has in an attempt, where a plugin's ends in its name."""
+    return seated.partition("-")[0]
+
+
 def is_target(use: str, hash: str, milestones: Iterable[Milestone]) -> bool:
     """Whether a bot is itself one to beat, and so is not judged."""
     return any((use, hash) == (milestone.use, milestone.hash) for milestone in milestones)

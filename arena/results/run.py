@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arena.bot import Bot
+from arena.bot import Bot, Limits
 from arena.config.catalog import Catalog
 from arena.config.plugins import SHIPPED, Entrant, Origin, Variant, bot_name, options_of
 from arena.errors import InputError, spelled, unknown
@@ -337,6 +337,13 @@ class Run:
         if name not in self._variants:
             self._variants[name] = self._plugins.variant(self.manifest.variant(name))
         return self._variants[name]
+
+    @property
+    def limits(self) -> Limits:
+        try:
+            return msgspec.convert(self.manifest.config.limits, Limits)
+        except msgspec.ValidationError as error:
+            raise InputError(f"this run's limits do not fit: {error}") from None
 
     @cached_property
     def format(self) -> Format | None:

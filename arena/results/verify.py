@@ -23,6 +23,7 @@ from arena.results.milestones import (
     Verdict,
     attempt_seed,
     is_target,
+    own_hash,
 )
 from arena.results.replay import ReplayError, seed_of, set_up, turns
 from arena.results.run import Run
@@ -112,7 +113,7 @@ def verdicts_follow(
     for name in {verdict.attempt for verdict in stored} - {""}:
         run = attempts[name]
         own = [m for m in milestones if attempt_seed(secret, m) == run.manifest.seed]
-        if not own or run.manifest.bots[0].hash.partition("-")[0] != code:
+        if not own or own_hash(run.manifest.bots[0].hash) != code:
             return False
         games = (game for _, game in run.counted(Result))
         terms = run.manifest

@@ -104,3 +104,12 @@ def test_no_late_or_changed_entry_is_dealt_cards_that_a_replay_could_have_shown(
         assert verify(run).games == 12
     deals = Counter(str(game["start"]) for game in games("run"))
     assert list(deals.values()) == [2] * 10
+
+
+def test_a_config_among_a_bots_files_is_no_part_of_it_in_a_rerun(here):
+    write_bot("a/bot.py", "print(os.path.exists('contest.yaml'))")
+    config = write("a/contest.yaml", "variants: [smf]\nbots: [., random]\ndeals: 1")
+    game = games(arena.run(config, out="run", workers=1))[0]
+    for words in ["a"], ["./a"], ["a", "--isolation", "process"]:
+        result, printed, _ = rerun(game, *words)
+        assert printed == {"False\n"} and "has changed" not in result.stderr

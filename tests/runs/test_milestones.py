@@ -243,3 +243,21 @@ def test_a_dry_run_tells_the_cost_and_a_check_the_verdicts(here):
     done = invoke("check", "ada.py", "--config", "c.yaml", "--milestones", "--isolation", "none")
     assert "Milestones: 4 of 6.5 points" in done.stdout and done.exit_code == 0
     assert {path.name for path in here.iterdir()} == {"ada.py", "c.yaml"}
+
+
+def test_a_plugins_bot_has_not_changed_since_its_games_for_a_milestone(here):
+    plugin = """
+        import arena
+
+        class Low(arena.Bot):
+            def choose(self, view):
+                return view.legal[0]
+
+        @arena.hookimpl
+        def arena_bots():
+            return [Low]
+    """
+    run = judged("r", ["low", "random"], [HARD], plugins=[str(write("mine.py", plugin))])
+    attempt = run.attempt("low", "1")
+    done = invoke("replay", attempt.path, games(attempt)[0]["id"], "--rerun", "entry")
+    assert done.exit_code == 0 and "has changed" not in done.stderr

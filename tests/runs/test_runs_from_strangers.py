@@ -169,3 +169,17 @@ def test_a_line_deleted_from_a_swiss_gets_one_true_message(here):
     verified, resumed = invoke("verify", "run").stderr, invoke(*run, "--resume").stderr
     assert verified.removeprefix("error: ") in resumed and "--resume" not in verified
     assert json.loads(first)["id"] in verified and "taken out of the log" in verified
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda run: run["config"]["limits"].update(move_seconds=-1),
+        lambda run: run.update(config_file="a\0b"),
+    ],
+)
+def test_a_rerun_says_what_does_not_fit_in_run_json(here, damage):
+    run = play("run", [write_bot("ada.py"), "random"], isolation="none")
+    edit(run, damage)
+    done = invoke("replay", run.path, games(run)[0]["id"], "--rerun", "ada", "--isolation", "none")
+    assert done.exit_code == 2 and "Expected" in done.stderr
