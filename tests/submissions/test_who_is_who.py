@@ -220,4 +220,5 @@ def test_a_variant_that_a_bot_sits_out_earns_nothing(here):
     done = play("run", ["in", "random"], variants=variants, isolation="none")
     [row] = [row for row in done.standings.variants["smf"] if row.bot == "picky"]
     grades = {grade["id"]: grade["score"] for grade in printed("grades", "run")}
-    assert grades["picky"] == pytest.approx(row.score / 2, abs=1e-6) and row.score > 0
+    share = row.games / (row.games + done.standings.variants["starr"][0].games)
+    assert grades["picky"] == pytest.approx(row.score * share, abs=1e-6) and row.score > 0

@@ -12,7 +12,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arena.bot import Limits
 from arena.config.plugins import Variant
 from arena.engine.rerun import as_it_played
 from arena.engine.runner import cores
@@ -103,7 +102,7 @@ def _trial_plan(
         return f"its opponents' code is {_NOT_AT_HAND}"
     probe = run.manifest.variant(first.variant).probe
     findings = {bot.name: probe.get(bot.name, Finding()) for bot in players}
-    limits = msgspec.convert(run.manifest.config.limits, Limits)
+    limits = run.limits
     return TrialPlan(list(map(with_files, players)), findings, limits, deals, seconds, met=len(met))
 
 
