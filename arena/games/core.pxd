@@ -4,7 +4,7 @@ from .objects cimport empty, holds
 
 cdef class GameState:
     cdef public object rules, chance, round, decision, places, end, final_points, story
-    cdef public object _lowest_points
+    cdef public object _lowest_points, _is_walkover
     cdef public tuple choices, _absent
     cdef public list out_in, seen
 

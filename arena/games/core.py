@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from importlib import import_module
+from math import isfinite
 from numbers import Real
 from operator import attrgetter
 from random import Random
@@ -130,7 +131,7 @@ class GameRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def begin(self, deal: Deal, chance: Chance, *, record: bool = False) -> "GameState[Any]":
         """A game, played up to its first choice. With `record`, it keeps its `story`."""
-        state = self.lay_out(deal, chance)
+        state = self.lay_out(copy_of(deal), chance)
         if record:
             state.story = []
         state._go_to_first_choice()
@@ -171,6 +172,8 @@ class GameState(Generic[R]):
         self.story: list[Scene] | None = None
         self._absent: tuple[int, ...] = ()
         """The seats that forfeited, and whose moves are left to chance."""
+        self._is_walkover = False
+        """Whether a forfeit has left just one seat, which plays on for its points."""
         self._lowest_points: float = 0
 
     # What a game writes.
@@ -194,8 +197,7 @@ class GameState(Generic[R]):
         return (0,) * len(self.out_in)
 
     def withdraw(self, seats: Sequence[int]) -> None:
-        """Play on without `seats`, which forfeited. By default, chance makes their moves."""
-        self._absent += tuple(seats)
+        """Play on without `seats`, which forfeited. Chance makes any moves that they are left."""
 
     # What a search bot calls.
 
@@ -221,9 +223,11 @@ class GameState(Generic[R]):
     def copy(self) -> Self:
         """An independent game that plays on alike, chance included."""
         clone = self.shallow_copy()
+        # One memo for all, so that attributes which share an object still do.
+        copies = {id(self): clone, id(self.rules): self.rules, id(self.chance): clone.chance}
         for name, value in vars(self).items():
-            if getattr(clone, name) is value and value is not self.rules:
-                setattr(clone, name, copy.deepcopy(value))
+            if getattr(clone, name) is value:
+                setattr(clone, name, copy.deepcopy(value, copies))
         return clone
 
     def shallow_copy(self) -> Self:
@@ -275,11 +279,14 @@ class GameState(Generic[R]):
             self.play([legal[0] if legal else "" for legal in self.choices])
 
     def _choose_for_absent(self) -> None:
-        """Leave each absent seat that has a choice just one move."""
+        """Leave each absent seat that has a choice just one move.
+
+        They are sorted, as a game may take them from a set, which each process orders differently.
+        """
         choices = list(self.choices)
         for seat in self._absent:
             if len(legal := choices[seat]) > 1:
-                choices[seat] = (legal[self.chance.below(len(legal))],)
+                choices[seat] = (sorted(legal)[self.chance.below(len(legal))],)
         self.choices = tuple(choices)
 
     def forfeit(self, seats: Sequence[int]) -> None:
@@ -292,10 +299,12 @@ class GameState(Generic[R]):
                 self.seen[seat] = []
         if self.rules.rank_by == "points" and len(self.still_in()) > len(seats):
             self._put_out(seats, "forfeit")
+            self._is_walkover = len(self.still_in()) == 1
         else:
             self.knock_out(seats, "forfeit")
         if self.places is None:
             self.withdraw(seats)
+            self._absent += tuple(seats)
             self.play_forced()
 
     # What a game calls.
@@ -321,7 +330,8 @@ class GameState(Generic[R]):
             for events in self.seen:
                 events.append(event)
         if self.story is not None:
-            self.story.append(Scene(event, seen))
+            versions = [seen[seat] for seat in range(len(seen))] if seen else ()
+            self.story.append(Scene(event, tuple(versions)))
 
     def end_round(self) -> None:
         """Start the next round, or end the game at the round limit."""
@@ -342,8 +352,9 @@ class GameState(Generic[R]):
 
     def knock_out(self, seats: Iterable[int], why: str) -> None:
         """Put `seats` out together. The game ends as `why` if at most one seat is left."""
-        self._put_out(seats, why)
-        if len(self.still_in()) < 2:
+        leaving = list(seats)
+        self._put_out(leaving, why)
+        if len(self.still_in()) < 2 and (leaving or not self._is_walkover):
             self.finish(why)
 
     def _put_out(self, seats: Iterable[int], why: str) -> None:
@@ -355,31 +366,51 @@ class GameState(Generic[R]):
     def win(self, seat: int, end: str) -> None:
         """End the game with `seat` first, and the others that are still in level behind it."""
         self.finish(end, [other == seat for other in range(len(self.out_in))])
-        self.final_points = None
+        self._keep_points(self.points_so_far())
 
     def finish(self, end: str, points: Sequence[float] | None = None) -> None:
         """End the game. Seats still in are placed by `points` or `points_so_far`, or else tie.
         They are all ahead of those that left."""
+        if not isinstance(end, str):
+            raise TypeError(f"`end` must be a word for why the game ended, not {end!r}")
         if points is None:
             points = self.points_so_far()
         standing = [
-            (1, points[seat] if points else 0) if out is None else (0, out)
+            (1, points[seat] if points is not None and len(points) else 0)
+            if out is None
+            else (0, out)
             for seat, out in enumerate(self.out_in)
         ]
-        self.places = tuple([1 + sum([other > own for other in standing]) for own in standing])
-        if points and not [own for _, own in standing if not isinstance(own, Real)]:
-            self.final_points = tuple([_plain(p) if is_in else None for is_in, p in standing])
-            scores = [own if isinstance(own, Real) else 0 for own in points]
-            self._lowest_points = _plain(min(0, *scores))
-        self.end = "forfeit" if len(self._absent) == len(standing) - 1 else end
+        ahead = [[other for other in standing if other > own] for own in standing]
+        self.places = tuple([1 + len(others) for others in ahead])
+        if points is not None:
+            self._keep_points(points)
+        self.end = "forfeit" if self._is_walkover else end
         self.decision = ""
         self.choices = ((),) * len(standing)
         if self.story is not None:
             self._close_scene()
 
+    def _keep_points(self, points: Sequence[float] | None) -> None:
+        """Make `points` the final ones, if each seat that is still in has a number."""
+        self.final_points = None
+        if points is None or not len(points):
+            return
+        by_seat = points.items() if isinstance(points, Mapping) else enumerate(points)
+        scores = {seat: _plain(own) for seat, own in by_seat if _is_number(own)}
+        if scores.keys() >= set(self.still_in()):
+            final = [scores[seat] if out is None else None for seat, out in enumerate(self.out_in)]
+            self.final_points = tuple(final)
+            self._lowest_points = min([0, *scores.values()])
+
     def _close_scene(self) -> None:
         assert self.story is not None
         self.story.append(Scene(Event("round", self.round), held=tuple(self.held())))
+
+
+def copy_of(deal: Deal) -> Deal:
+    """A deal that a state may keep and change."""
+    return [cards[:] for cards in deal]
 
 
 def result_points(state: GameState[Any]) -> tuple[float, ...]:
@@ -414,6 +445,10 @@ def state_type(rules: GameRules, shipped: type[GameRules], plain: type[S]) -> ty
 def _packing() -> Any:
     """Imported late, as it knows the games that are built on this module."""
     return import_module("arena.games.packing")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and isfinite(value)
 
 
 def _plain(number: float) -> float:

@@ -48,11 +48,11 @@ def whose(name: str) -> str:
 
 
 def _cards_by_seat(event: Event) -> dict[int, str]:
-    return {seat: show_card(str(card)) for seat, card in enumerate(event.cards) if card is not None}
+    return {seat: show_card(str(card)) for seat, card in enumerate(event.cards) if card}
 
 
 def _moves_by_seat(event: Event) -> dict[int, str]:
-    return {seat: str(move) for seat, move in enumerate(event.moves) if move is not None}
+    return {seat: str(move) for seat, move in enumerate(event.moves) if move}
 
 
 def _moves(event: Event) -> str:

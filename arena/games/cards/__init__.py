@@ -75,8 +75,8 @@ class State(GameState[R]):
         held = self.held()
         self.finish("round_limit", held if self.rules.at_limit == "most_cards" else None)
         counts = tuple([None if out else cards for cards, out in zip(held, self.out_in)])
-        if self.final_points == counts:
-            self.final_points = None  # a count of cards that broke a tie is not a score
+        if self.final_points == counts:  # a count of cards that broke a tie is not a score
+            self._keep_points(self.points_so_far())
 
 
 def read_cards(typed: str) -> str:
