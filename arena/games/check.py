@@ -3,17 +3,18 @@
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, pairwise
 from random import Random
 from typing import Any, NamedTuple, NoReturn
 
 import msgspec
+from msgspec.structs import astuple
 
 from arena.errors import InputError
 from arena.games.cards import Rules, State
 from arena.games.chance import Chance, derive
-from arena.games.core import Deal, GameRules, GameState, View
+from arena.games.core import Deal, GameRules, GameState, View, copy_of
 from arena.games.presentation import Presentation, presentation_of
 
 _STEPS_IN_A_ROUND = 10_000
@@ -21,6 +22,11 @@ _GAMES_FOR_A_RESULT = 100  # played only while all have ended as if by accident
 _VIEWS_SAMPLED = 20
 _CARD_SWAPS = 12
 _MOVE_CHANGES = 3  # for each kind of decision
+_OPENING_STEPS = 100
+_UNREPEATABLE = (
+    "the same seed gave another game; take all luck from `self.chance`, and make the state's lists "
+    "and dicts in __init__, as those of its class are shared by every game"
+)
 
 
 def check_game(rules: GameRules | type[GameRules], *, games: int = 20, seed: int | str = 0) -> None:
@@ -52,7 +58,7 @@ def check_game(rules: GameRules | type[GameRules], *, games: int = 20, seed: int
 def _accident(endings: Sequence[GameState[Any]]) -> str:
     """How all of these finished games ended, if that is a way that no designer means."""
     rules = endings[0].rules
-    if any(state.final_points for state in endings) or not rules.has_choices:
+    if any(state.final_points and state.still_in() for state in endings) or not rules.has_choices:
         return ""
     if all(s.end == "all_cards" and (s.round == 1 or not s.still_in()) for s in endings):
         return (
@@ -73,16 +79,19 @@ def _name(rules: GameRules) -> str:
 
 
 def lacks(rules: GameRules) -> str:
-    """Say what a game is missing that would stop a run or be blamed on a bot; empty if nothing.
+    """Say what in a game would stop or spoil a run, or be blamed on a bot; empty if nothing.
 
-    It plays one deal as far as the first choice, so it is quick enough to go before every run.
+    It plays only the opening of one deal, so it is quick enough to go before every run.
     """
     problem = ""
     try:
-        if rules.has_choices:
-            problem = _try_first_choice(rules.new_game(Random(0)))
-        else:
-            rules.lay_out(rules.deal(Chance(b"")), Chance(b"")).held()
+        _check_deal(deal := rules.deal(Chance(b"")))
+        if not rules.has_choices:
+            rules.lay_out(copy_of(deal), Chance(b"")).held()
+        elif _opening(rules) != _opening(rules):
+            _fail(_UNREPEATABLE)
+    except _Broken as broken:
+        problem = str(broken)
     except NotImplementedError as error:
         method = traceback.extract_tb(error.__traceback__)[-1].name
         owner = "Rules" if hasattr(Rules, method) else "State"
@@ -94,16 +103,21 @@ def lacks(rules: GameRules) -> str:
     return problem and f"{game} cannot be played: {problem}"
 
 
-def _try_first_choice(state: GameState[Any]) -> str:
-    for seat in _asked(state)[:1]:
-        kind, declared = type(state.view(seat)), state.rules.view_type
-        if issubclass(kind, View) and kind.__struct_fields__ != declared.__struct_fields__:
-            return (
-                f"its views are of class {kind.__name__}, but bots would be sent a "
-                f"{declared.__name__}; add `view_type = {kind.__name__}` to its Rules class"
-            )
-        state.copy().step([legal[0] if legal else None for legal in state.choices])
-    return ""
+def _opening(rules: GameRules) -> list[object]:
+    """The first views of a seeded random game, each checked, and any result."""
+    rng, views = Random(0), []
+    state = rules.new_game(rng)
+    for _ in range(_OPENING_STEPS):
+        if state.places is not None:
+            break
+        _check_choices(state)
+        for view in map(state.view, _asked(state)):
+            _check_sent(view, rules.view_type)
+            views.append(view)
+        out_in = state.out_in[:]
+        state.step([rng.choice(legal) if legal else None for legal in state.choices])
+        _check_outs(out_in, state)
+    return [*views, state.places, state.final_points]
 
 
 class _Broken(Exception):
@@ -134,15 +148,16 @@ class _RandomGame:
 
     def play(self) -> GameState[Any]:
         self.deal = self.dealt("deal")
+        _check_deal(self.deal)
         if self.dealt("deal") != self.deal:
             _fail("the same seed gave another deal; take all luck from `chance`")
         self.doing = "playing a random game"
-        state = self.state = self.rules.lay_out(self.deal, Chance(self.key))
+        state = self.state = self.rules.lay_out(copy_of(self.deal), Chance(self.key))
         if not isinstance(state, State):
             state.story = []
         state.start_round()
         self.moves = self.play_out(state, chain(*self.deal))
-        closed = [scene.event.round for scene in state.story or () if scene.event.kind == "round"]
+        closed = [scene.event.round for scene in state.story or () if scene.held]
         if len(set(closed)) < len(closed):
             _fail("the game ended twice, and the first result was lost; return after finish()")
         self.outcome = _outcome(state)
@@ -189,11 +204,14 @@ class _RandomGame:
             this_round = state.round
             if steps > _STEPS_IN_A_ROUND:
                 _fail(f"the game does not end: one round has taken {_STEPS_IN_A_ROUND:,} steps")
+            _check_choices(state)
             state._choose_for_absent()
             moves = [self.rng.choice(legal) if legal else "" for legal in state.choices]
             if asked := _asked(state):
                 chosen.append({seat: moves[seat] for seat in asked})
+            out_in = state.out_in[:]
             state.play(moves)
+            _check_outs(out_in, state)
 
     def follow(self, state: GameState[Any], problem: str, first: int = 0) -> None:
         """Play the game's moves from step `first`, expecting the same views and the same end."""
@@ -223,11 +241,14 @@ class _RandomGame:
 
     def check_replays(self) -> None:
         self.doing = "replaying the same moves"
-        problem = "the same seed gave another game; take all luck from `self.chance`"
-        self.follow(self.begin(), problem)
-        self.follow(self.begin(), problem)
+        self.follow(self.begin(), _UNREPEATABLE)
+        self.follow(self.begin(), _UNREPEATABLE)
         self.doing = "replaying with record=True"
-        self.follow(self.begin(record=True), "recording changed the game")
+        recorded = self.begin(record=True)
+        self.follow(recorded, "recording changed the game")
+        self.scenes = [scene for scene in recorded.story or () if not scene.held]
+        if any(0 < len(scene.seen) < self.rules.seats for scene in self.scenes):
+            _fail("tell(event, seen) needs a version for every seat")
 
     def check_copies(self) -> None:
         self.doing = "playing on from copy()"
@@ -257,11 +278,9 @@ class _RandomGame:
         state = self.reach(step)
         others = [seat for seat in state.still_in() if seat not in seats]
         state.forfeit(seats)
-        later = self.play_out(state, chain(*self.deal))
+        self.play_out(state, chain(*self.deal))
         if len(others) < 2 and state.end != "forfeit":
             _fail("a forfeit that left no contest did not end the game as `forfeit`")
-        if any(seat in moves for moves in later for seat in seats):
-            _fail("a seat was asked for a move after its forfeit")
         assert state.places is not None
         if any(state.places[seat] < state.places[other] for seat in seats for other in others):
             _fail(f"a seat that forfeited is ahead of one that played on: places {state.places}")
@@ -269,6 +288,9 @@ class _RandomGame:
     def check_presentation(self) -> None:
         self.doing = "showing the game with its Presentation"
         shown, names = presentation_of(self.rules), [f"bot-{n}" for n in range(self.rules.seats)]
+        events = (event for scene in self.scenes for event in (scene.event, *scene.seen))
+        if not all(isinstance(shown.describe(event, names), str) for event in events):
+            _fail("describe() must return a sentence for every event")
         sizes = set()
         for view, _ in (turn for step in self.steps[:_VIEWS_SAMPLED] for turn in step.values()):
             list(shown.facts(view, names))
@@ -276,8 +298,6 @@ class _RandomGame:
                 widths = {*map(len, grid.cells), len(grid.columns or grid.cells[0])}
                 if len(widths) > 1 or len(grid.rows) not in (0, len(grid.cells)):
                     _fail("a Grid's rows must be alike in length, with a label for all or none")
-            if not all(isinstance(shown.describe(event, names), str) for event in view.events):
-                _fail("describe() must return a sentence for every event")
             if type(shown).encode is not Presentation.encode:
                 sizes.add(len(numbers := shown.encode(view)))
                 if len(sizes) > 1 or not all(0 <= number <= 1 for number in numbers):
@@ -384,13 +404,37 @@ def _mixed(
     return ["".join(new) if isinstance(old, str) else new for old, new in zip(deal, hands)]
 
 
+def _check_deal(deal: Deal) -> None:
+    try:
+        msgspec.json.decode(msgspec.json.encode(deal), type=list[str | list[str]])
+    except (TypeError, msgspec.MsgspecError):
+        _fail(f"deal() must give a list of lists of strings, for the log, not {deal!r:.200}")
+
+
+def _check_choices(state: GameState[Any]) -> None:
+    choices, seats = state.choices, state.rules.seats
+    if len(choices) != seats or not all(isinstance(legal, Collection) for legal in choices):
+        _fail(f"choices must have a tuple of moves for each of the {seats} seats: {choices!r:.200}")
+
+
+def _check_outs(before: Sequence[int | None], state: GameState[Any]) -> None:
+    for seat, (was, now) in enumerate(zip(before, state.out_in)):
+        if was is not None and now is not None and now > was:
+            _fail(
+                f"seat {seat} was put out again, which would raise its place; "
+                "give knock_out() only seats that are still_in()"
+            )
+
+
 def _check_ending(state: GameState[Any]) -> None:
     places = state.places or ()
     ranked = [1 + sum(other < place for other in places) for place in places]
     if len(places) != state.rules.seats or list(places) != ranked:
         _fail(f"places {places} are not valid: one a seat, from 1, and ties share the better")
-    if not state.end or any(state.choices):
+    if not state.end:
         _fail("the game has places but is not over; end it with finish() or knock_out()")
+    if any(state.choices):
+        _fail("the game went on after it had ended; return as soon as `self.places` is set")
 
 
 def _check_view(state: GameState[Any], seat: int, view: View) -> None:
@@ -403,6 +447,17 @@ def _check_view(state: GameState[Any], seat: int, view: View) -> None:
             _fail(f"view.{field} is {getattr(view, field)!r}, not {value!r}")
     if len(set(view.legal)) < len(view.legal):
         _fail(f"view.legal lists a move twice: {view.legal}")
+    _check_sent(view, kind)
+
+
+def _check_sent(view: View, kind: type[View]) -> None:
+    """Fail unless a bot gets the same view wherever it runs."""
+    if view.__struct_fields__ != kind.__struct_fields__:
+        name = type(view).__name__
+        _fail(
+            f"its views are of class {name}, but bots would be sent a {kind.__name__}; "
+            f"add `view_type = {name}` to its Rules class"
+        )
     try:
         hash(view)
     except TypeError as error:
@@ -413,5 +468,7 @@ def _check_view(state: GameState[Any], seat: int, view: View) -> None:
         received = msgspec.msgpack.decode(msgspec.msgpack.encode(view), type=kind)
     except (TypeError, OverflowError, msgspec.MsgspecError) as error:
         raise _Broken(f"a view cannot be sent to a bot as a {kind.__name__}: {error}") from None
-    if received != view:
+    if astuple(received) != astuple(view):
         _fail(f"a view changes on its way to a bot: {_difference(view, received)}")
+    if any(event.kind == "round" for event in received.events):
+        _fail("an event's kind cannot be `round`, as that marks the end of a round in a replay")
