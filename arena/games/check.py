@@ -157,7 +157,7 @@ class _RandomGame:
             state.story = []
         state.start_round()
         self.moves = self.play_out(state, chain(*self.deal))
-        closed = [scene.event.round for scene in state.story or () if scene.held]
+        closed = [scene.event.round for scene in state.story or () if scene.closes_round]
         if len(set(closed)) < len(closed):
             _fail("the game ended twice, and the first result was lost; return after finish()")
         self.outcome = _outcome(state)
@@ -246,7 +246,7 @@ class _RandomGame:
         self.doing = "replaying with record=True"
         recorded = self.begin(record=True)
         self.follow(recorded, "recording changed the game")
-        self.scenes = [scene for scene in recorded.story or () if not scene.held]
+        self.scenes = [scene for scene in recorded.story or () if not scene.closes_round]
         if any(0 < len(scene.seen) < self.rules.seats for scene in self.scenes):
             _fail("tell(event, seen) needs a version for every seat")
 
@@ -470,5 +470,3 @@ def _check_sent(view: View, kind: type[View]) -> None:
         raise _Broken(f"a view cannot be sent to a bot as a {kind.__name__}: {error}") from None
     if astuple(received) != astuple(view):
         _fail(f"a view changes on its way to a bot: {_difference(view, received)}")
-    if any(event.kind == "round" for event in received.events):
-        _fail("an event's kind cannot be `round`, as that marks the end of a round in a replay")

@@ -41,13 +41,17 @@ class Event(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
 
 
 class Scene(Struct, frozen=True, gc=False):
-    """An event with nothing hidden, for onlookers. A scene of kind `round` closes each round."""
+    """An event with nothing hidden, for onlookers."""
 
     event: Event
     seen: tuple[Event, ...] = ()
     """The event as each seat saw it; empty if all saw it whole."""
     held: tuple[int, ...] = ()
-    """In a `round` scene, what the state's `held` gave."""
+    """In the scene that closes a round, what the state's `held` gave."""
+
+    @property
+    def closes_round(self) -> bool:
+        return bool(self.held)  # and not by its kind, which a game's own events may have too
 
 
 class View(Struct, frozen=True, array_like=True, gc=False):

@@ -273,7 +273,10 @@ def search_for(rules: GameRules, view: View) -> Search:
 
 
 def _points(state: GameState[Any]) -> tuple[float, ...]:
-    return tuple(state.points_so_far() or [0] * len(state.choices))
+    points, seats = state.points_so_far(), len(state.choices)
+    if points is None or not len(points):
+        return (0,) * seats
+    return tuple([points[seat] for seat in range(seats)])
 
 
 def chances_of(worth: Sequence[float]) -> list[float]:
@@ -293,7 +296,7 @@ def _holding_wins(kind: type[Rules], options: bytes) -> bool:
     rules, rng = decode(options, type=kind), Random(0)
     for _ in range(_TRIAL_GAMES):
         *_, state = random_game(rules, rng, _LONGEST_PLAYOUT)
-        if state.final_points or state.points_so_far():
+        if state.final_points or state.points_so_far() is not None:
             return False
         if state.places and state.places.count(1) == 1:
             others = list(state.held())

@@ -74,7 +74,7 @@ class Story:
                     by_round[number] = tuple(points)
 
         def watch(scene: Scene) -> None:
-            if self.first_points and scene.event.kind == "round":
+            if self.first_points and scene.closes_round:
                 note_points(scene.event.round)
             look(state, len(scenes))
 
@@ -121,7 +121,7 @@ def rounds_of(
     events: list[Event] = []
     score = points.get(0, ())
     for scene in scenes:
-        if scene.event.kind == "round":
+        if scene.closes_round:
             score = points.get(scene.event.round, score)
             yield Round(scene.event.round, tuple(events), scene.held, score)
             events = []

@@ -48,6 +48,13 @@ def set_up(
     return cards, rules.begin(cards, Chance((seed, "chance", variant, deal)), record=record)
 
 
+def deal_as_left(rules: GameRules, seed: str, variant: str, deal: int) -> Deal:
+    """A deal as its game has changed it by the first choice. Releases up to 0.2.0 logged that."""
+    cards, _ = set_up(rules, seed, variant, deal)
+    rules.lay_out(cards, Chance((seed, "chance", variant, deal)))._go_to_first_choice()
+    return cards
+
+
 def bot_seed(seed: str, variant: str, deal: int, bots: Sequence[str], seat: int) -> bytes:
     """What a bot's random stream starts from. It tells nothing of the deal."""
     return derive(seed, "bot", variant, deal, seat, *bots)

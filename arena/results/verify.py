@@ -11,7 +11,7 @@ from msgspec import Struct
 from arena.config.milestones import Milestone
 from arena.errors import ArenaError
 from arena.formats.base import Format
-from arena.games.core import GameRules, result_points
+from arena.games.core import Deal, GameRules, result_points
 from arena.results.folder import STANDINGS, DamagedLog
 from arena.results.log import Game, Ledger, Result, game_id, is_intact, winner_of
 from arena.results.manifest import Manifest
@@ -25,7 +25,7 @@ from arena.results.milestones import (
     is_target,
     own_hash,
 )
-from arena.results.replay import ReplayError, seed_of, set_up, turns
+from arena.results.replay import ReplayError, deal_as_left, seed_of, set_up, turns
 from arena.results.run import Run
 from arena.results.schedule import hole_in_log, missing_game, walk
 from arena.version import __version__
@@ -152,11 +152,15 @@ def game_problem(game: Game, manifest: Manifest, rules: GameRules | None) -> str
     if manifest.config.log == "moves" and (game.start is None or game.moves is None):
         return "its cards or moves have been removed"
     if game.moves is not None or not rules.has_choices:
-        start, state = set_up(rules, seed_of(manifest, game), game.variant, game.deal)
-        if game.start is not None and list(map(list, start)) != list(map(list, game.start)):
+        dealt = rules, seed_of(manifest, game), game.variant, game.deal
+        start, state = set_up(*dealt)
+        if game.start is not None and not (
+            _same_deal(game.start, start)
+            or (manifest.dealing_version == 1 and _same_deal(game.start, deal_as_left(*dealt)))
+        ):
             return f"its start is not deal {game.deal} of this seed"
         try:
-            forfeits = [(view.seat, view.round) for view, move in turns(state, game) if not move]
+            forfeits = [(v.seat, v.round) for v, move in turns(state, game) if move is None]
         except ReplayError as error:
             return f"its moves do not replay: {error}"
         for what, logged, played in (
@@ -169,6 +173,10 @@ def game_problem(game: Game, manifest: Manifest, rules: GameRules | None) -> str
             if logged != played:
                 return f"the log has {what} {logged}, but its moves give {played}"
     return "" if is_intact(game) else "the line has been edited: its check does not fit"
+
+
+def _same_deal(one: Deal, other: Deal) -> bool:
+    return list(map(list, one)) == list(map(list, other))
 
 
 class _Stored(Struct):

@@ -13,6 +13,10 @@ import arena
 from arena.games.check import lacks
 from arena.games.core import result_points
 from arena.games.presentation import presentation_of
+from arena.reports.commentary import Story
+from arena.results.log import Game
+from arena.results.replay import seed_of
+from arena.results.run import GameFilter
 
 FIFTEEN = (ROOT / "docs/examples/fifteen.py").read_text()
 
@@ -188,6 +192,24 @@ def test_a_seat_with_no_part_in_a_step_is_left_out_of_its_sentence(game):
     assert presentation_of(game(DARTS)()).describe(event, "abc") == "a chooses 1 and c chooses 2."
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        ('Event("choice"', 'Event("round"'),
+        ('("1", "2")', '("", "2")'),
+        ("[0] * rules.seats", "__import__('numpy').zeros(3)"),
+    ],
+)
+def test_any_kind_any_move_and_an_array_of_points_verify_and_replay(plugin, tmp_path, change):
+    path = plugin(DARTS, change, ("int(move)", "int(move or 1)"))
+    bots = [{"use": "random", "name": name} for name in "abc"]
+    run = play(tmp_path / "run", bots, variants=["darts"], plugins=[str(path)], isolation="none")
+    assert invoke("verify", run.path, "--plugin", path).exit_code == 0
+    first = next(run.select(Game, GameFilter()))
+    story = Story(run.rules("darts"), seed_of(run.manifest, first), first)
+    assert [len(played.events) for played in story.rounds()] == [1] * 4
+
+
 def test_what_each_seat_is_told_may_be_a_dict_but_must_leave_no_seat_out(game):
     def telling(seats):
         seen = f"{{seat: arena.Event('hush', self.round) for seat in range({seats})}}"
@@ -209,7 +231,6 @@ MISTAKES = {
     "Expected `str`, got `int`": [('("1", "2")', "(1, 2)")],
     "a view must be immutable": [("(seat, tuple(int(", "(seat, self.points or (int(")],
     "each of the 3 seats": [('"2"),) * self.rules.seats', '"2"),) * 2')],
-    "cannot be `round`": [('Event("choice"', 'Event("round"')],
     "seat 0 was put out again": [(END, f"        self.knock_out([0], 'missed')\n{END}")],
 }
 

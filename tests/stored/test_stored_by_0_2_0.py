@@ -72,3 +72,9 @@ def test_a_league_verifies_and_has_the_standings_and_grades_that_it_had(tmp_path
         ("104", "left out", 0),
         ("105", "missing", 0),
     ]
+
+
+def test_a_game_that_changed_its_deal_before_the_first_choice_verifies():
+    run = STORED / "burn"
+    assert len(games(run)[0]["start"][0]) == 25
+    assert printed("verify", run, "--plugin", run / "burn.py")["replayed"] == 4

@@ -214,7 +214,7 @@ def replay_data(
     seen: list[dict[int, tuple[Any, ...]]] = [{} for _ in seats]
     settled = [0]
     for number, scene in enumerate(story.scenes, 1):
-        if scene.event.kind == "round":
+        if scene.closes_round:
             continue
         for versions, version in zip(seen, scene.seen):
             if version != scene.event:
@@ -265,7 +265,7 @@ def _end_of_round(scenes: Sequence[Scene], told: int) -> int | None:
     """
     while told < len(scenes) and scenes[told].event.kind == "out":
         told += 1
-    return told + 1 if told < len(scenes) and scenes[told].event.kind == "round" else None
+    return told + 1 if told < len(scenes) and scenes[told].closes_round else None
 
 
 def _without_laid_cards(table: _TableAtStep | None, laid: bool) -> _TableAtStep | None:
