@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -44,7 +45,7 @@ class LocalBot:
         self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(self.sources))))
         try:
             with self.at_home(), _Generators(bytes(16)).lent():
-                self.loaded = LoadedBot(code, params, limits, hosted=False)
+                self.loaded = LoadedBot(code, deepcopy(params), limits, hosted=False)
         except BaseException:
             self.close()
             raise
@@ -52,7 +53,7 @@ class LocalBot:
             self.draws = _prepare_to_draw(_libraries_of(self.loaded.kind))
 
     def watch(self) -> None:
-        """Note its own modules' data. Libraries are shared here, and cannot be loaded afresh."""
+        """Note its params and a drop-in's own modules. Nothing else can be loaded afresh here."""
         self._snapshot = MemorySnapshot(self._own_modules, self.loaded.params, libraries=False)
 
     def _own_modules(self) -> list[ModuleType]:
@@ -60,6 +61,9 @@ class LocalBot:
 
     def is_unchanged(self) -> bool:
         return self._snapshot is None or self._snapshot.is_unchanged()
+
+    def has_cached(self) -> bool:
+        return self._snapshot is not None and self._snapshot.has_cached()
 
     @contextmanager
     def at_home(self) -> Iterator[None]:
@@ -161,6 +165,9 @@ class LocalSeat(Seat):
 
     def end_play(self) -> bool:
         return self.alone or self._bot.is_unchanged()
+
+    def has_cached(self) -> bool:
+        return self._bot.has_cached()
 
     def close(self) -> None:
         self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked

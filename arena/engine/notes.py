@@ -71,7 +71,9 @@ def moves_stand(
             if suspect and (starting := starting + witness.usage.startup) < _STARTING_SECONDS:
                 witness.close()
             again = LiveGame(number, variant.rules, seed, variant.name, game.deal, game.bots)
-            own = ((view, move) for view, move in turns(again.state, game, seat) if move)
+            own = list(turns(again.state, game, seat))
+            if (seed, game.deal, seat) not in played.presumed_faults:
+                own = [(view, move) for view, move in own if move is not None]
             if not witness.makes_again(again, seat, own, at_once):
                 return False
         witness.end_play()

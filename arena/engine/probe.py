@@ -79,7 +79,7 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
             and not same_play(first.games, _first_game(referee, entrant, variant).games)
         )
 
-    variant = structs.replace(variant, match=1)
+    in_matches, variant = variant.match > 1, structs.replace(variant, match=1)
     first = _first_game(referee, entrant, variant)
     [game], usage = first.games, first.usage[0]
     if usage.thinking >= _LONG_GAME and _got_through(game) and goes_by_the_clock():
@@ -105,6 +105,8 @@ def probe(referee: Referee, entrant: Entrant, variant: Variant) -> ProbeResult:
         why = "it is an outside program"
     elif used.uses_global_random:
         why = GLOBAL_RANDOM.message
+    if in_matches and why not in (BY_THE_CLOCK, NEVER_REPEATS):
+        why = ""  # every bot plays a match one game at a time, and may keep notes through it
     found = structs.replace(trial(why), moves=_digest_of_moves(together.games))
     if referee.runs_here(entrant):
         return found

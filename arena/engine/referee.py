@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -36,7 +36,7 @@ from arena.results.replay import turns
 from arena.sandbox.faults import Forfeit
 from arena.sandbox.loading import Description
 from arena.sandbox.supervisor import ProcessLost
-from arena.submissions.files import DropIn, Program, Unusable
+from arena.submissions.files import Program, Unusable
 
 
 class Referee:
@@ -179,13 +179,15 @@ class Referee:
         """The games, and the names of the bots whose moves in them do not stand."""
         tables, deals = share_out(batch)
         with ExitStack() as stack:
-            seats, lacking = {}, []
+            seats, lacking, loaded = {}, [], Counter[str]()
             for index, copy in deals:
                 player = batch.players[index]
                 finding = batch.findings.get(player.name, Finding())
                 finding = Finding(one_by_one=KEEPS_NOTES) if player.name in caught else finding
+                number = loaded[player.name]  # the batch's list may have a bot more than once
+                loaded[player.name] += 1
                 made = seats[index, copy] = stack.enter_context(
-                    self.seat(player, batch.variant, finding, copy, one_by_one=batch.one_by_one)
+                    self.seat(player, batch.variant, finding, number, one_by_one=batch.one_by_one)
                 )
                 if isinstance(made, RemoteSeat) and not made.alone:
                     unseen = {} if is_shipped(player) else deals[index, copy]
@@ -207,11 +209,10 @@ class Referee:
             games, by_seat = play_games(batch, seated, sizes, threads, progress)
             unchanged = {made: made.end_play() for made in seats.values()}
             found: set[str] = set()
-            for (index, copy), made in seats.items():
+            for (index, _), made in seats.items():
                 player, own = batch.players[index], by_seat[made]
                 if not (
-                    player.name in found
-                    or self._stand(batch, player, made, copy, own, unchanged[made])
+                    player.name in found or self._stand(batch, player, made, own, unchanged[made])
                 ):
                     found.add(player.name)
         used = []
@@ -222,34 +223,29 @@ class Referee:
         return BatchResult(games, used), found
 
     def _stand(
-        self,
-        batch: Batch[Any],
-        bot: Any,
-        seat: Seat,
-        copy: int,
-        games: list[DealtGame],
-        is_unchanged: bool,
+        self, batch: Batch[Any], bot: Any, seat: Seat, games: list[DealtGame], is_unchanged: bool
     ) -> bool:
         """Whether the seat's moves in `games` are those that it would have made in each alone."""
         if batch.checked == "none" or seat.alone or seat.amend:
             return True
-        if not isinstance(seat, RemoteSeat):
-            if is_unchanged or len(batch.seatings) == len(games) == 1:
-                return True
-            return self._stand_here(batch.variant, bot, copy, games)
-        if is_shipped(bot) or seat.games_before + len(games) < 2:
-            return True
         in_full = batch.checked == "all" or not is_unchanged
+        if isinstance(seat, LocalSeat):
+            if len(games) < 2 or (is_unchanged and not seat.has_cached()):
+                return True
+            asked = games[::-1] if in_full else sample_of(games, 0)
+            return self._stand_here(batch.variant, bot, asked)
+        if not isinstance(seat, RemoteSeat) or is_shipped(bot):
+            return True
+        if seat.games_before + len(games) < 2:
+            return True
         asked = games[::-1] if in_full else sample_of(games, seat.games_before)
         return moves_stand(self._hosts, bot, batch.variant, seat, asked, suspect=not is_unchanged)
 
-    def _stand_here(
-        self, variant: Variant, bot: Entrant, copy: int, games: list[DealtGame]
-    ) -> bool:
+    def _stand_here(self, variant: Variant, bot: Entrant, games: Sequence[DealtGame]) -> bool:
         """Whether a bot of this process makes the same moves when loaded afresh for each game."""
         alone = Finding(one_by_one=KEEPS_NOTES)
-        with self.seat(bot, variant, alone, copy, one_by_one=True) as witness:
-            for seed, game, seat in games[::-1]:
+        with self.seat(bot, variant, alone, one_by_one=True) as witness:
+            for seed, game, seat in games:
                 again = LiveGame(1, variant.rules, seed, variant.name, game.deal, game.bots)
                 own = turns(again.state, game, seat)
                 if not (isinstance(witness, LocalSeat) and witness.makes_again(again, own)):
@@ -302,9 +298,9 @@ class Referee:
         """The bot as it is when just loaded. One that might share its globals has `copy`s."""
         code = entrant.code
         assert not isinstance(code, Program)
-        is_watched = isinstance(code, DropIn) and not is_shipped(entrant)
+        is_watched = not is_shipped(entrant)
         key = entrant.name, entrant.hash, copy if is_watched else 0
-        if (old := self._local.get(key)) and old.is_unchanged():
+        if (old := self._local.get(key)) and old.is_unchanged() and not old.has_cached():
             return old
         unpacked = self._hosts.unpacked
         found = code if isinstance(code, Packaged) else unpacked.for_debugger(entrant, code)

@@ -5,10 +5,9 @@ it happens in a new process that has been shown no other game.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import islice
 from time import monotonic
 
 from msgspec import structs
@@ -60,6 +59,8 @@ class RemoteSeat(Seat):
         """All the remote seats of its batch, which share the machine's memory."""
         self.games_before = 0
         """How many games its kept host had played."""
+        self.presumed_faults: set[tuple[str, int, int]] = set()
+        """The seed, deal and seat of each fault that was not tried alone, as its bug was known."""
         self._key = b""
         self._deals: Mapping[str, range] = {}
         self._kept: Host | None = None
@@ -158,25 +159,30 @@ class RemoteSeat(Seat):
         return sum(seat._supervisor.memory for seat in self.neighbours if seat._supervisor) > most
 
     def makes_again(
-        self, game: LiveGame, seat: int, turns: Iterator[tuple[View, str]], at_once: int
+        self, game: LiveGame, seat: int, turns: Sequence[tuple[View, str | None]], at_once: int
     ) -> bool:
-        """Whether it answers each view of a finished game with the move that goes with it."""
+        """Whether it makes each move of a finished game again, and fails where it has none."""
         try:
             host = self._connected()
             self._introduce(host, game, seat)
-            while some := list(islice(turns, at_once)):
-                reply = host.connection.ask([game.number] * len(some), [view for view, _ in some])
-                if reply != ([view.legal.index(move) for view, move in some], {}):
+            for start in range(0, len(turns), at_once):
+                some = turns[start : start + at_once]
+                views = [view for view, _ in some]
+                answers, causes = host.connection.ask([game.number] * len(some), views)
+                made = [None if at in causes else answer for at, answer in enumerate(answers)]
+                if made != [None if move is None else v.legal.index(move) for v, move in some]:
                     return False
         except ProcessLost:
+            stands = self._is_alone()
             self._stop()
-            return False
+            return not stands and self.makes_again(game, seat, turns, at_once)
         self.leave(game)
         return True
 
     def _confirm(self, cause: Cause, game: LiveGame, seat: int, view: View) -> Cause | None:
         """How `game` fails in a process of its own. If it does not, this one is given up."""
         if _signature(cause) in self._bugs and not _FROM_THE_SYSTEM.search(cause.message):
+            self.presumed_faults.add((game.seed, game.deal, seat))
             return self._with_output(cause)
         who = self._hosts, self._entrant, self._variant
         with closing(RemoteSeat(*who, one_by_one=True, traces=self._traces)) as alone:

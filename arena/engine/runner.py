@@ -326,4 +326,4 @@ def _entrants(players: Players) -> list[Entrant]:
 
 def _key(variant: Variant, bot: Entrant | None = None) -> bytes:
     rules = variant.name, variant.origin.target, variant.origin.token, variant.options
-    return msgspec.msgpack.encode((rules, bot and (bot.name, bot.hash)))
+    return msgspec.msgpack.encode((rules, variant.match, bot and (bot.name, bot.hash)))

@@ -21,7 +21,7 @@ from zlib import crc32
 _MOST_VALUES = 50_000
 _ATOMS = frozenset({str, bytes, int, float, complex, bool, range, type(None)})
 _IMMUTABLE_TYPE = 1 << 8
-_PASSED_OVER = type(lru_cache(print)), io.IOBase
+_CACHE = type(lru_cache(print))
 
 
 class MemorySnapshot:
@@ -31,18 +31,25 @@ class MemorySnapshot:
         self, modules: Callable[[], list[ModuleType]], params: object, *, libraries: bool
     ) -> None:
         self._modules, self._params, self._libraries = modules, params, libraries
-        self._values, self._digests = self._take()
+        self._values, self._digests, caches = self._take()
+        self._caches = {cache: cache.cache_info().misses for cache in caches}
+
+    def has_cached(self) -> bool:
+        """Whether a `functools.cache` of the bot's own has been added to."""
+        return any(cache.cache_info().misses != misses for cache, misses in self._caches.items())
 
     def is_unchanged(self) -> bool:
-        values, digests = self._take()
+        """Whether all is as it was, apart from what is in a `functools.cache`."""
+        values, digests, _ = self._take()
         same = len(values) == len(self._values) and all(map(is_, values, self._values))
         return same and digests == self._digests
 
-    def _take(self) -> tuple[list[object], list[object]]:
-        """What the bot can reach, nearest first, and digests of what changes in place."""
+    def _take(self) -> tuple[list[object], list[object], list[Any]]:
+        """What the bot can reach, nearest first; digests of what changes in place; its caches."""
         own = {module.__name__: module for module in self._modules()}
         values: list[object] = []
         digests: list[object] = []
+        caches = []
         waiting: deque[Any] = deque([self._params, *own.values()])
         # `GlobalRandom` watches the global generator, from among the import hooks.
         seen = {id(vars(random)["_inst"]), id(sys.meta_path), id(sys.modules)}
@@ -54,16 +61,18 @@ class MemorySnapshot:
                 digests.append(len(value))
                 if len(values) + len(value) > _MOST_VALUES:
                     continue
-            if isinstance(value, ModuleType | type):
+            if _is_a(value, ModuleType | type):
                 parts = _named(value)
                 values += parts
                 if _module_of(value) not in own:  # a library's data, but not all that it imports
-                    parts = [p for p in parts if not isinstance(p, ModuleType | FunctionType)]
-            elif isinstance(value, FunctionType):
+                    parts = [p for p in parts if not _is_a(p, ModuleType | FunctionType)]
+            elif _is_a(value, FunctionType):
                 parts = [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
                 if value.__module__ in own:
                     parts += _modules_named_by(value.__code__)
-            elif isinstance(value, _PASSED_OVER):
+            elif _is_a(value, _CACHE | io.IOBase):
+                if type(value) is _CACHE and value.__module__ in own:
+                    caches.append(value)
                 continue
             else:
                 with suppress(Exception):  # one that objects to being looked at
@@ -72,12 +81,12 @@ class MemorySnapshot:
                 parts = gc.get_referents(value)
                 values += parts
             waiting += [part for part in parts if self._is_followed(part, own)]
-        return values, digests
+        return values, digests, caches
 
-    def _is_followed(self, value: object, own: dict[str, ModuleType]) -> bool:
-        if isinstance(value, type) and value.__flags__ & _IMMUTABLE_TYPE:
+    def _is_followed(self, value: Any, own: dict[str, ModuleType]) -> bool:
+        if _is_a(value, type) and value.__flags__ & _IMMUTABLE_TYPE:
             return False
-        if isinstance(value, ModuleType | type):
+        if _is_a(value, ModuleType | type):
             return self._libraries or _module_of(value) in own
         return type(value) not in _ATOMS
 
@@ -96,6 +105,11 @@ def modules_under(root: str) -> list[ModuleType]:
         and (file := getattr(module, "__dict__", {}).get("__file__"))
         and (file == root or str(file).startswith(inside))
     ]
+
+
+def _is_a(value: object, kinds: Any) -> bool:
+    """`isinstance` would ask a proxy what it stands for, which can raise."""
+    return issubclass(type(value), kinds)
 
 
 def _module_of(value: ModuleType | type) -> object:
