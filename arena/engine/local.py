@@ -24,6 +24,7 @@ from arena.games.core import GameRules, View
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser, LoadedBot, Unpacked, add_to_path, seed_generators
 from arena.sandbox.memory import MemorySnapshot
+from arena.submissions.files import DropIn
 
 _DRAWING = r"random|numpy|scipy|pandas|sklearn"
 """Libraries that draw from a global generator. Lending one is slow, so only their users get it."""
@@ -41,8 +42,8 @@ class LocalBot:
         self._path: list[str] = []
         self._modules: dict[str, Any] = {}
         self._main: ModuleType | None = None
-        self.sources = _sources(code) if isinstance(code, Unpacked) else []
-        self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(self.sources))))
+        sources = _sources(code) if isinstance(code, Unpacked) else []
+        self.draws = _prepare_to_draw(set(_IMPORTS.findall("\n".join(sources))))
         try:
             with self.at_home(), _Generators(bytes(16)).lent():
                 self.loaded = LoadedBot(code, deepcopy(params), limits, hosted=False)
@@ -126,6 +127,8 @@ class LocalSeat(Seat):
         super().__init__()
         bot = self._bot = load()
         self._load, self._rules, self.alone = load, rules, alone
+        self._cwd = os.getcwd() if isinstance(bot.loaded.code, Unpacked) else None
+        """Gone back to at the end. Only a bot with a folder is brought back after each move."""
         kind = bot.loaded.kind
         self._has_constructor = (kind.__new__, kind.__init__) != (object.__new__, object.__init__)
 
@@ -171,6 +174,8 @@ class LocalSeat(Seat):
 
     def close(self) -> None:
         self.usage.asks_the_time = self._bot.loaded.timekeeper.has_asked
+        if self._cwd:
+            os.chdir(self._cwd)
 
     def choose_line(self) -> tuple[str, str]:
         return self._bot.loaded.choose_line()
@@ -222,12 +227,16 @@ def _sources(code: Unpacked) -> list[str]:
     return [file.read_text("utf-8-sig", "replace") for file in files if file.is_file()]
 
 
-def may_order_a_set(source: str) -> bool:
+def may_order_a_set(code: DropIn) -> bool:
     """Whether it makes a set for more than a test, a count or a sort."""
+    return any(_orders_a_set(code.files[name]) for name in code.files if name.endswith(".py"))
+
+
+def _orders_a_set(source: bytes) -> bool:
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return False  # a file that is never imported
+    except (SyntaxError, ValueError, RecursionError):
+        return False  # a file that cannot be imported
     blind = (n for n in nodes if isinstance(n, ast.Compare) or _called(n) in _ORDER_BLIND)
     harmless = {child for node in blind for child in ast.iter_child_nodes(node)}
     return any(

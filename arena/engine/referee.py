@@ -1,9 +1,7 @@
 """The referee: given players and deals, it returns games."""
 
-import sys
-import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -22,7 +20,7 @@ from arena.engine.batches import (
     sizes_for,
 )
 from arena.engine.hosts import Hosts, is_shipped, key_of
-from arena.engine.local import LocalBot, LocalSeat, may_order_a_set
+from arena.engine.local import LocalBot, LocalSeat
 from arena.engine.loops import reporting_game_bugs
 from arena.engine.matches import Match, RemoteMatchSeat, match_of, play_match
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE, DealtGame, moves_stand, sample_of
@@ -42,13 +40,7 @@ from arena.submissions.files import Program, Unusable
 class Referee:
     """Plays games in this process, with each bot wherever the isolation puts it."""
 
-    def __init__(
-        self,
-        isolation: str,
-        limits: Limits | None = None,
-        warn: Callable[[str], None] = warnings.warn,
-    ) -> None:
-        self._warn = warn
+    def __init__(self, isolation: str, limits: Limits | None = None) -> None:
         self.isolation = str(isolation)
         self.limits = limits or Limits()
         self.threads = 1
@@ -309,10 +301,4 @@ class Referee:
             old.close()
         if is_watched:
             bot.watch()
-        shuffled = sys.flags.hash_randomization and not (entrant.trusted or copy or old)
-        if shuffled and any(map(may_order_a_set, bot.sources)):
-            self._warn(
-                f"{entrant.name} uses sets. Without isolation their order changes from run to "
-                "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
-            )
         return bot

@@ -20,6 +20,7 @@ from arena.bot import Limits
 from arena.config.plugins import SHIPPED, Entrant, Variant
 from arena.engine.batches import Batch, Progress
 from arena.engine.cluster import Cluster
+from arena.engine.local import may_order_a_set
 from arena.engine.matches import show_again
 from arena.engine.notes import KEEPS_NOTES, PLAYED_ALONE
 from arena.engine.probe import ProbeResult
@@ -33,6 +34,7 @@ from arena.results.log import Fault, Game
 from arena.results.manifest import Finding
 from arena.sandbox import wasm_runtime
 from arena.sandbox.choice import choose_isolation, require_may_run
+from arena.submissions.files import DropIn
 
 ISOLATIONS = ("sandbox", "wasm", "process", "none")
 _DEALS_AT_ONCE = 250
@@ -85,6 +87,7 @@ class Runner:
         self._note_keepers: set[tuple[str, str, str]] = set()
         """The variant, name and hash of each bot that was found out in play."""
         self._checked_games: set[bytes] = set()
+        self._checked_for_sets: set[str] = set()
         with ExitStack() as stack:
             dask = stack.enter_context(closing(Cluster(cluster, warn))) if cluster else None
             self._obstacle = dask.sandbox_obstacle() if dask else None
@@ -93,7 +96,7 @@ class Runner:
                 wasm_runtime.runtime()  # here, and not in each worker
             # This machine may lack the sandbox that a cluster's workers have.
             here = choose_isolation(None) if self.isolation == "sandbox" else self.isolation
-            self._referee = stack.enter_context(Referee(here, limits, warn))
+            self._referee = stack.enter_context(Referee(here, limits))
             if dask:
                 dask.start(self.isolation, limits)
                 self._pool = dask
@@ -140,6 +143,7 @@ class Runner:
         """Load a bot, and ask which of `variants` it plays. It is not probed."""
         self.require_may_run([bot])
         self._check_games(variants)
+        self._warn_of_sets([bot])
         [done] = self._do(
             [Probe((bot,), variants, {v.name: ProbeResult(Finding()) for v in variants})]
         )
@@ -163,6 +167,7 @@ class Runner:
         """Probe each bot, at most once in a variant. The results are by name, in order."""
         self.require_may_run(bots)
         self._check_games(variants)
+        self._warn_of_sets(bots)
 
         def known(bot: Entrant) -> dict[str, ProbeResult]:
             return {v.name: t for v in variants if (t := self.probe_result(bot, v))}
@@ -299,6 +304,19 @@ class Runner:
                 if problem := lacks(variant.rules):
                     raise InputError(problem)
                 self._checked_games.add(_key(variant))
+
+    def _warn_of_sets(self, bots: Sequence[Entrant]) -> None:
+        if self.isolation != "none" or not sys.flags.hash_randomization:
+            return
+        for bot in bots:
+            if bot.trusted or bot.files_key in self._checked_for_sets:
+                continue
+            self._checked_for_sets.add(bot.files_key)
+            if isinstance(bot.code, DropIn) and may_order_a_set(bot.code):
+                self._warn(
+                    f"{bot.name} uses sets. Without isolation their order changes from run to "
+                    "run, and so may its games. Loop over sorted(...), or set PYTHONHASHSEED=0"
+                )
 
     def _do(self, tasks: Iterable[Probe | Batch[Any]], progress: Progress = None) -> Iterator[Done]:
         def needs_this_process(task: Probe | Batch[Any]) -> bool:

@@ -10,7 +10,7 @@ import numpy
 import pytest
 from msgspec.structs import replace
 from seated import at_one_table
-from support import entrant, needs_sandbox, variant, write, write_bot
+from support import entrant, lines, needs_sandbox, play, variant, write, write_bot
 
 import arena
 from arena.engine.probe import probe
@@ -240,12 +240,20 @@ def test_global_generators_play_alike_without_isolation_and_are_put_back(
     assert games == sit(hosted, *bots, deals=4)
 
 
-def test_the_order_of_a_set_is_warned_of_without_isolation(tmp_path):
-    ordered = write_bot(tmp_path / "a.py", "for move in set(view.legal): return move")
-    tested = write_bot(tmp_path / "b.py", "'A' in set(view.legal), sorted({*view.legal})")
-    with warnings.catch_warnings(record=True) as heard, Referee("none") as unhosted:
+def test_a_bot_that_changes_folder_does_not_take_the_run_with_it(here):
+    (here / "elsewhere").mkdir()
+    write_bot("a.py", init=f"os.chdir({str(here / 'elsewhere')!r})")
+    play("run", ["a.py", "random"], variants=["smf-small"], isolation="none")
+    assert os.path.samefile(".", here) and len(lines(here / "run")) == 6
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_order_of_a_set_is_warned_of_without_isolation(here, workers):
+    write_bot("a.py", "for move in set(view.legal): return move")
+    write_bot("b.py", "'A' in set(view.legal), sorted({*view.legal})")
+    with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always")
-        sit(unhosted, ordered, tested)
+        play("run", ["a.py", "b.py"], variants=["smf-small"], isolation="none", workers=workers)
     expected = ["a uses sets"] * sys.flags.hash_randomization
     assert [str(warning.message).partition(".")[0] for warning in heard] == expected
 
