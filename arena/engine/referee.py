@@ -35,6 +35,7 @@ from arena.sandbox.faults import Forfeit
 from arena.sandbox.loading import Description
 from arena.sandbox.supervisor import ProcessLost
 from arena.submissions.files import Program, Unusable
+from arena.text import keyword
 
 
 class Referee:
@@ -84,7 +85,7 @@ class Referee:
             if isinstance(code, Program):
                 self._hosts.require_can_run(entrant, variants)
                 self._hosts.unpacked.command(entrant, code)
-                plays = [code.games is None or v.game in code.games for v in variants]
+                plays = [code.games is None or keyword(v.game) in code.games for v in variants]
                 return Description(code.about, code.games, plays)
             if self.runs_here(entrant):
                 bot = self._local_bot(entrant)

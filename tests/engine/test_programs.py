@@ -7,6 +7,7 @@ from seated import at_one_table
 from support import entrant, needs_linux, needs_sandbox, variant, write
 
 import arena
+from arena.config.plugins import Variant
 from arena.engine.referee import Referee
 from arena.sandbox.choice import choose_isolation
 from arena.submissions.files import Unusable
@@ -108,3 +109,13 @@ def test_a_program_that_never_flushes_is_told_to(tmp_path):
     script = "import sys\nout = open(1, 'w')\nfor line in sys.stdin: out.write('\"9\"\\n')"
     [fault], _ = sit(program(tmp_path / "p", "python a.py", a_py=script), move_seconds=0.2)
     assert fault.kind == "timeout" and "flush stdout" in fault.message
+
+
+def test_a_program_plays_a_game_that_it_names_however_that_is_spelled(here):
+    class Spelled(type(variant("smf").rules), frozen=True, kw_only=True):
+        game = "My_game"
+
+    program(here / "p", "python main.py\ngames: [My_game]", main_py="")
+    with Referee("process") as referee:
+        played = [Variant.of("own", Spelled()), variant("smf")]
+        assert referee.describe(entrant(here / "p"), played).plays == [True, False]
