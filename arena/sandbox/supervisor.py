@@ -2,7 +2,8 @@
 
 Every few milliseconds of waiting, the supervisor looks at the process, as a sampling profiler
 would, and charges the game that it is working on. A bot pays for the processor time it used and
-the time it spent asleep, but not for time spent waiting for a core.
+the time it spent asleep, but not for time spent waiting for a core. A process that is found working
+while nobody waits for it is paused between its moves from then on.
 """
 
 import os
@@ -25,6 +26,8 @@ _MOST_EXCUSED = 1.0
 """Seconds that a process may spend, uncharged, waiting for its printing to be read."""
 _MESSAGE_SECONDS = 40e-6
 """What a message may cost a process that does nothing but answer."""
+_LONGEST_UNSEEN, _MOST_UNASKED = 0.25, 0.05
+"""Seconds by the clock between two looks, and of work in that time that nobody waited for."""
 _INTERPRETER_MB = 64
 """What a runtime needs before the bot has done anything; it comes on top of `memory_mb`."""
 _NO_MEMORY = re.compile(rb"out of memory|java\.lang\.OutOfMemoryError")
@@ -126,7 +129,8 @@ class Supervisor:
         self.memory = self._shared_memory = 0
         """The bytes that it had to itself when last looked at."""
         self._printed_at_start = b""
-        self.born = monotonic()
+        self.born = self._next_look = monotonic()
+        self._is_paused_between = False
 
     def exchange(
         self, message: bytes, games: Sequence[int], is_whole: Callable[[bytes], bool]
@@ -140,10 +144,13 @@ class Supervisor:
         if core.cores is not self._cores and not self.starting:
             self._follow_core()
         began = monotonic()
+        if self._is_paused_between:
+            self.process.thaw()
         data = self._ask(message, self._tick - self._since_look)
         took = monotonic() - began
         self._since_look += took
-        if data and self._since_look < self._tick and not self.starting and is_whole(data):
+        is_due = self._since_look >= self._tick or began >= self._next_look
+        if data and not (is_due or self.starting or self._is_paused_between) and is_whole(data):
             self._note(took, games)
             return data
         return self._wait(data, began, began + took, games, is_whole)
@@ -176,12 +183,15 @@ class Supervisor:
                 if len(reply) > MAX_REPLY:
                     raise self.garbled(f"sent a reply of over {MAX_REPLY:,} bytes")
             done = bool(data) and is_whole(reply)
-            if self._since_look >= self._tick or (done and self.starting):
+            is_due = self.starting or now >= self._next_look
+            if self._since_look >= self._tick or (done and is_due):
                 self._look(games, done)
             if done:
                 if not self.starting:
                     self._note(now - began, games)
                 self.starting = False
+                if self._is_paused_between:
+                    self.process.freeze()
                 return reply
             if now - began >= self._tick:
                 self._core.let_go()
@@ -193,6 +203,7 @@ class Supervisor:
     def _look(self, games: Sequence[int], done: bool) -> None:
         """Measure the process, and charge it for the time since the last look."""
         waited, self._since_look = self._since_look, 0.0
+        self._next_look = monotonic() + _LONGEST_UNSEEN
         if (reading := self.process.measure()) is None:
             return  # it has died, and its pipe will say so
         cpu, memory, running = reading.cpu, reading.memory, reading.running
@@ -224,6 +235,7 @@ class Supervisor:
                 raise self._halt("timeout", f"took over {seconds} to start (startup_seconds)")
             self.starting = done or not (self.is_program and self.process.has_read())
         else:
+            self._is_paused_between |= used > waited + _MOST_UNASKED
             self._charged += used * self._allowance
             self._charge(self._current(games) or games[0], used, asleep)
 

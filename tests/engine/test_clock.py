@@ -249,3 +249,19 @@ def test_a_program_is_told_its_time(tmp_path):
     assert [line["game_seconds_left"] for line in lines if line["new_game"]] == [5, 5]
     assert {line["move_seconds_left"] for line in lines} == {2}
     assert 4 < lines[-1]["game_seconds_left"] < 4.92
+
+
+@needs_linux
+def test_a_thread_cannot_go_on_thinking_while_the_opponent_moves(tmp_path):
+    ponder = "def ponder():\n    while time.process_time() < 3: pass"
+    init = "threading.Thread(target=ponder, daemon=True).start()"
+    say = "print(time.process_time())"
+    sly = write_bot(tmp_path / "sly.py", say, init=init, top=f"import threading\n{ponder}")
+    slow = write_bot(tmp_path / "slow.py", "time.sleep(0.2)")
+    ten_rounds = variant("starr", "max_rounds=10", "free_draw=true")
+    with Referee("process") as referee:
+        played = referee.play(
+            at_one_table(ten_rounds, [entrant(sly), entrant(slow)], "s", [0], True)
+        )
+    used = list(map(float, played.usage[0].output.split()))
+    assert len(used) >= 10 and used[-1] - used[4] < 0.4
