@@ -85,7 +85,8 @@ class Planner:
         """The games of one round, tile by tile, and in each the early deals first."""
         deals, match = sum(len(pairing.deals) for pairing in pairings), self._variant.match
         # A small round needs several batches to share out, and a large one is quicker in few.
-        depth = max(_FEWEST_DEALS, min(MOST_DEALS, max(deals // 16, int(sqrt(12 * deals)))))
+        share = deals // min(16, 4 * self._workers)
+        depth = max(_FEWEST_DEALS, min(MOST_DEALS, max(share, int(sqrt(12 * deals)))))
         for tile in self._tiles(pairings):
             # A table with a row for each deal, or match, and a column for each pairing.
             rows, top, left = max(len(pairing.deals) for pairing, _ in tile) // match, 0, 0

@@ -34,6 +34,8 @@ def _table(low: list[int], high: list[int]) -> bytes:
 
 
 _LOW, _HIGH = _spellings(RANKS[:3]), _spellings(RANKS[3:])
+_SPELLED: list[str | None] = [None] * 729**2
+"""By bag, for the plain Python. A dict or `lru_cache` is slower than spelling it again."""
 _SIZES = [a + b + c for a, b, c in _COUNTS]
 _BITS = [(a > 0) + 2 * (b > 0) + 4 * (c > 0) for a, b, c in _COUNTS]
 _BARS = [(2**a - 1) | (2**b - 1) << 8 | (2**c - 1) << 16 for a, b, c in _COUNTS]
@@ -58,7 +60,10 @@ def bag(cards: Iterable[str]) -> int:
 
 def spelled(cards: int) -> str:
     """A bag's cards, lowest first."""
-    return _LOW[cards % 729] + _HIGH[cards // 729]
+    text = _SPELLED[cards]
+    if text is None:
+        text = _SPELLED[cards] = _LOW[cards % 729] + _HIGH[cards // 729]
+    return text
 
 
 def merged(bags: Iterable[int]) -> int:
