@@ -1,15 +1,17 @@
 # C types for the module of this name.
 cimport cython
 from .core cimport GameState
-from .objects cimport empty, holds
+from .objects cimport empty, holds, prefetch
 from .packing cimport Packer
 from .seats cimport LiveGame
 
 @cython.locals(
     live=list, going=list, asking=list, questions=dict, game=LiveGame, question=_Question,
-    is_answered=bint, seat=Py_ssize_t, by_table=dict, step=list, unanswered=list,
+    is_answered=bint, seat=Py_ssize_t, by_table=dict, step=list, unanswered=list, at=Py_ssize_t,
 )
 cpdef _play_in_step(games, seats, Py_ssize_t most, finish, ask)
+@cython.locals(game=LiveGame)
+cdef _prefetch(list games)
 @cython.locals(question=_Question)
 cpdef _ask_each(list questions)
 @cython.locals(seat=Py_ssize_t, question=_Question)

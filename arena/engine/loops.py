@@ -13,7 +13,7 @@ from arena.compiled import compiled
 from arena.engine.seats import LiveGame, Seat
 from arena.errors import ArenaError
 from arena.games.core import GameRules, GameState, View
-from arena.games.objects import empty, holds
+from arena.games.objects import empty, holds, prefetch
 from arena.games.packing import Packer
 from arena.sandbox.faults import Cause, Forfeit
 from arena.sandbox.loading import Chooser
@@ -69,7 +69,9 @@ def _play_in_step(
     live: list[LiveGame] = []
     while True:
         going = []
-        for game in live:
+        for at, game in enumerate(live):
+            if game.built is not None and not at % 16:
+                _prefetch(live[at : at + 16])
             is_answered = True
             for seat, question in enumerate(game.questions):
                 if not question.give_answer(game, seat, step, unanswered):
@@ -106,6 +108,14 @@ def _play_in_step(
         if not live:
             return
         ask(asking)
+
+
+def _prefetch(games: list[LiveGame]) -> None:
+    """The hosts' turn has pushed them out of the cache, and many are fetched as quickly as one."""
+    for game in games:
+        if game.built is not None:
+            prefetch(game.moves)
+            game.built._prefetch()
 
 
 def _ask_each(questions: list["_Question"]) -> None:

@@ -1,6 +1,6 @@
 # C types for core.py. A plugin's game extends the plain class, and only shipped games this one.
 cimport cython
-from .objects cimport empty, holds
+from .objects cimport empty, holds, prefetch
 
 cdef class GameState:
     cdef public object rules, chance, round, decision, places, end, final_points, story
@@ -20,6 +20,7 @@ cdef class GameState:
     cpdef advance(self, list moves)
     @cython.locals(legal=tuple)
     cpdef play_forced(self)
+    cdef _prefetch(self)
     cpdef _go_to_first_choice(self)
     @cython.locals(events=list, seat=Py_ssize_t)
     cdef tell(self, event, seen=*)

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 from arena.compiled import compiled, is_compiled
 from arena.errors import InputError
 from arena.games.chance import Chance
-from arena.games.objects import empty, holds
+from arena.games.objects import empty, holds, prefetch
 from arena.stats import score
 
 Deal = Sequence[Sequence[str]]
@@ -264,6 +264,10 @@ class GameState(Generic[R]):
         self.play(moves)
         if len(self.choices[0]) < 2 or self._absent:
             self.play_forced()
+
+    def _prefetch(self) -> None:
+        """Bring what the next step reads into the processor's cache."""
+        prefetch(self.seen)
 
     def _go_to_first_choice(self) -> None:
         self.start_round()

@@ -92,6 +92,23 @@ cdef inline int empty(list items) except -1:
         Py_DECREF(last)
     return 0
 
+cdef extern from *:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(at, to_write)
+    #endif
+    static inline void prefetch(PyObject *items) {
+        for (Py_ssize_t index = 0; PyList_Check(items) && index < Py_SIZE(items); index++) {
+            PyObject *item = PyList_GET_ITEM(items, index);
+            if (PyList_CheckExact(item) && Py_SIZE(item))
+                item = PyList_GET_ITEM(item, Py_SIZE(item) - 1);
+            __builtin_prefetch(item, 1);
+            __builtin_prefetch((char *)item + 64, 1);
+        }
+    }
+    """
+    void prefetch(object)
+
 cdef inline list popped(list items, tuple words):
     cdef list taken = []
     for word in words:

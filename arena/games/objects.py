@@ -24,6 +24,10 @@ made_of_6 = made_of_11 = made_of_13 = call
 """A `Struct` from its class and all its fields. It must have `gc=False` and no `__post_init__`."""
 
 
+def prefetch(items: list[Any]) -> None:
+    """Bring each item, or the end of one that is a list, into the processor's cache. Only C can."""
+
+
 def field_of_6(record: Any, place: int) -> Any:
     return astuple(record)[place]
 

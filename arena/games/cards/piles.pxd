@@ -1,7 +1,7 @@
 # C types for piles.py. A plugin's game extends the plain PileState, and only starr this one.
 cimport cython
 from .cards cimport State
-from .objects cimport all_true, but_first, but_last, joined, letters, made_of_6
+from .objects cimport all_true, but_first, but_last, joined, letters, made_of_6, prefetch
 
 cdef dict _FACES
 cdef bytes _WORTH
@@ -16,6 +16,7 @@ cdef class PileState(State):
     cdef public object _ace_high
 
     cdef tuple view_fields(self, seat)
+    cdef _prefetch(self)
     cdef held(self)
     cdef can_lay(self)
     @cython.locals(a=Py_UCS4, b=Py_UCS4, first=int, second=int, moves=tuple, cards=tuple, tables=list)

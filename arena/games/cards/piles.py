@@ -10,7 +10,7 @@ from arena.errors import InputError
 from arena.games.cards import DECK, RANKS, UNSEEN, Rules, State, read_cards
 from arena.games.chance import Chance
 from arena.games.core import Deal, Event, View
-from arena.games.objects import all_true, but_first, but_last, joined, letters, made_of_6
+from arena.games.objects import all_true, but_first, but_last, joined, letters, made_of_6, prefetch
 
 # Both seats have always seen the same cards, so one string serves for a pile and for what is known
 # of it: a card that nobody has seen is a lower-case letter until it is shown.
@@ -147,6 +147,11 @@ class PileState(State[P]):
             self.tables[seat] and masked(self.tables[seat]),
             self.tables[1 - seat] and masked(self.tables[1 - seat]),
         )
+
+    def _prefetch(self) -> None:
+        prefetch(self.seen)
+        prefetch(self.piles)
+        prefetch(self.tables)
 
     def held(self) -> Sequence[int]:
         return len(self.piles[0]), len(self.piles[1])
