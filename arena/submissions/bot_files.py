@@ -14,6 +14,7 @@ from arena.errors import InputError, Warn
 from arena.settings import convert, parse
 from arena.submissions.files import (
     ENTRIES,
+    LANGUAGES,
     MAX_BYTES,
     DropIn,
     File,
@@ -42,10 +43,7 @@ _TESTS = ("test/", "tests/")
 _SAVE_AS_PY = "save the bot as a .py file"
 _CURES = {
     **dict.fromkeys((".tar", ".gz", ".tgz", ".rar", ".7z"), "the only archive that opens is .zip"),
-    **dict.fromkeys(
-        (".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
-        "another language needs a bot.yaml with its command",
-    ),
+    **dict.fromkeys(set(LANGUAGES) - {".py"}, "another language needs a bot.yaml with its command"),
 }
 
 

@@ -30,10 +30,12 @@ _HEAD = 1_000_000
 _IN_MEMORY = 1_000_000
 
 ENTRIES = ("bot.yaml", "bot.yml", "bot.py")
-CODE = {
-    *(".py", ".ipynb", ".js", ".mjs", ".java", ".c", ".cpp", ".rs", ".go", ".rb"),
-    *(".zip", ".tar", ".tgz", ".rar", ".7z"),
+LANGUAGES = {
+    **dict.fromkeys((".py", ".rb"), "#"),
+    **dict.fromkeys((".js", ".mjs", ".ts", ".java", ".c", ".cpp", ".rs", ".go"), "//"),
 }
+"""The suffixes of programs, each with what starts a comment there."""
+CODE = {*LANGUAGES, ".ipynb", ".zip", ".tar", ".tgz", ".rar", ".7z"}
 """What somebody meant as an entry. If it cannot be used, they must hear of it."""
 NOT_IN_WASM = "the wasm sandbox cannot run it, which is no fault of the bot's"
 CELL = "# %% cell "

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from hashlib import blake2b
 
-from arena.submissions.files import ENTRIES, DropIn, Program, suffix
+from arena.submissions.files import ENTRIES, LANGUAGES, DropIn, Program, suffix
 
 _MOST_BYTES = 1_000_000
 """Of an entry's source code. No more is split into words."""
@@ -22,9 +22,8 @@ _PYTHON = re.compile(
 _BRACES = re.compile(
     r"(?P<comment>//[^\n]*+|/\*.*?(?:\*/|\Z))|(?P<text>`(?:[^`\\]|\\.)*+`?" + _REST, re.S
 )
-_LANGUAGES = {".py": _PYTHON, ".rb": _PYTHON} | dict.fromkeys(
-    (".js", ".mjs", ".ts", ".java", ".c", ".cpp", ".h", ".rs", ".go"), _BRACES
-)
+_SYNTAX = {ending: _PYTHON if mark == "#" else _BRACES for ending, mark in LANGUAGES.items()}
+_SYNTAX[".h"] = _BRACES  # source, though never an entry by itself
 _FIXED = {*keyword.kwlist, *dir(builtins), "true", "false", "null", "this", "self"}
 _UNREAD = "__unread__"
 _MAY_USE_ANY = {_UNREAD, "listdir", "scandir", "walk", "glob", "rglob", "iterdir", "import_module"}
@@ -96,7 +95,7 @@ def _sources(files: Mapping[str, bytes]) -> dict[str, list[str]]:
     """The words of each source file. Of what is past the limit there is only a digest."""
     sources, room = {}, _MOST_BYTES
     for name in sorted(files):
-        if room and (language := _LANGUAGES.get(suffix(name))):
+        if room and (language := _SYNTAX.get(suffix(name))):
             data = re.sub(rb"\r\n?", b"\n", files[name])
             head, rest = data[:room], data[room:]
             room -= len(head)

@@ -89,6 +89,12 @@ def test_nothing_vanishes_without_a_word(here):
     assert plan.warnings == ["in: passed over, as no code is in them: ben.docx"]
 
 
+@pytest.mark.parametrize("ending", ["js", "mjs", "ts", "java", "c", "cpp", "rs", "go", "rb"])
+def test_a_lone_program_in_another_language_is_told_what_it_lacks(here, ending):
+    plan = read(save("in", {"ben.py": BOT, f"ida.{ending}": b"x"}))
+    assert list(files_of(plan)) == ["ben"] and "needs a bot.yaml" in causes_of(plan)["ida"]
+
+
 def test_no_name_can_stop_the_others(here):
     long = "n" * 200
     names = ["house", "random", "ben", f"{long}1", f"{long}2", "\x1b[2J"]
