@@ -22,7 +22,7 @@ _PYTHON = re.compile(
 _BRACES = re.compile(
     r"(?P<comment>//[^\n]*+|/\*.*?(?:\*/|\Z))|(?P<text>`(?:[^`\\]|\\.)*+`?" + _REST, re.S
 )
-_SYNTAX = {ending: _PYTHON if mark == "#" else _BRACES for ending, mark in LANGUAGES.items()}
+_SYNTAX = {ending: {"#": _PYTHON, "//": _BRACES}[mark] for ending, mark in LANGUAGES.items()}
 _SYNTAX[".h"] = _BRACES  # source, though never an entry by itself
 _FIXED = {*keyword.kwlist, *dir(builtins), "true", "false", "null", "this", "self"}
 _UNREAD = "__unread__"
